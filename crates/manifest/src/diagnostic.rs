@@ -1,0 +1,194 @@
+//! What is said when something is skipped.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Worth knowing; nothing needs mending.
+    Note,
+    /// Something is ignored or may not work as its author meant.
+    Warning,
+    /// An item cannot be used.
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
+/// One kind of diagnostic. Declare codes with [`diagnostic_codes!`](crate::diagnostic_codes).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Code {
+    name: &'static str,
+    severity: Severity,
+    summary: &'static str,
+}
+
+impl Code {
+    /// A code with its stable name and a sentence for the reference.
+    pub const fn new(name: &'static str, severity: Severity, summary: &'static str) -> Self {
+        Self { name, severity, summary }
+    }
+
+    /// The stable name.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// The severity of every diagnostic with this code.
+    pub fn severity(self) -> Severity {
+        self.severity
+    }
+
+    /// What the code means.
+    pub fn summary(self) -> &'static str {
+        self.summary
+    }
+}
+
+/// Declares diagnostic [`Code`]s, and `ALL`, which lists them.
+///
+/// ```
+/// plugwright_manifest::diagnostic_codes! {
+///     TIDE_UNKNOWN = Warning "tide-unknown" "No table covers this harbour.";
+/// }
+/// assert_eq!(ALL[0].name(), "tide-unknown");
+/// ```
+#[macro_export]
+macro_rules! diagnostic_codes {
+    ($($constant:ident = $severity:ident $name:literal $summary:literal;)*) => {
+        $(
+            #[doc = $summary]
+            pub const $constant: $crate::Code =
+                $crate::Code::new($name, $crate::Severity::$severity, $summary);
+        )*
+        /// Every code of this module.
+        pub const ALL: &[$crate::Code] = &[$($constant),*];
+    };
+}
+
+/// One thing that was skipped or looks wrong, with its cause.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Diagnostic(Box<Fields>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Fields {
+    code: Cow<'static, str>,
+    severity: Severity,
+    message: String,
+    path: Option<String>,
+    line: Option<u32>,
+    hint: Option<String>,
+    excerpt: Option<String>,
+}
+
+impl Diagnostic {
+    /// A diagnostic with no place yet.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self(Box::new(Fields {
+            code: Cow::Borrowed(code.name),
+            severity: code.severity,
+            message: message.into(),
+            path: None,
+            line: None,
+            hint: None,
+            excerpt: None,
+        }))
+    }
+
+    /// Names the file: relative for a file of a package, else absolute.
+    #[must_use]
+    pub fn in_file(mut self, path: impl fmt::Display) -> Self {
+        self.0.path = Some(path.to_string());
+        self
+    }
+
+    /// Names the line, counted from 1. Zero means unknown.
+    #[must_use]
+    pub fn at_line(mut self, line: u32) -> Self {
+        self.0.line = (line > 0).then_some(line);
+        self
+    }
+
+    /// Says how to mend it.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        self.with_optional_hint(Some(hint.into()))
+    }
+
+    /// Says how to mend it, where that is known.
+    #[must_use]
+    pub fn with_optional_hint(mut self, hint: Option<String>) -> Self {
+        self.0.hint = hint;
+        self
+    }
+
+    /// Quotes the source line, less anything in it that may be a secret.
+    #[must_use]
+    pub fn with_excerpt(mut self, line: &str) -> Self {
+        self.0.excerpt = Some(text::excerpt(line));
+        self
+    }
+
+    /// The stable name of the code.
+    pub fn code(&self) -> &str {
+        &self.0.code
+    }
+
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.0.severity
+    }
+
+    /// One sentence with the cause. It may quote plugin text: see [`text::printable`].
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The file concerned.
+    pub fn path(&self) -> Option<&str> {
+        self.0.path.as_deref()
+    }
+
+    /// The line in that file, counted from 1.
+    pub fn line(&self) -> Option<u32> {
+        self.0.line
+    }
+
+    /// How to mend it.
+    pub fn hint(&self) -> Option<&str> {
+        self.0.hint.as_deref()
+    }
+
+    /// The text of that line.
+    pub fn excerpt(&self) -> Option<&str> {
+        self.0.excerpt.as_deref()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.path(), self.line()) {
+            (Some(path), Some(line)) => write!(formatter, "{path}:{line}: ")?,
+            (Some(path), None) => write!(formatter, "{path}: ")?,
+            (None, _) => {}
+        }
+        formatter.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Diagnostic {}

@@ -1,0 +1,288 @@
+//! Parses each job, and settles which of two declarations with one name stays.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::jobs::Job;
+use crate::discovery::Declarations;
+use crate::discovery::plan::{Component, Plan};
+use crate::skill::{SkillPlace, first_paragraph};
+use crate::syntax::{Fault, Node, Report};
+use crate::{
+    AgentDeclaration, AppDeclaration, Diagnostic, Dialect, HookFile, McpServerDeclaration,
+    PackagePath, SkillDeclaration, SkillOrigin, codes, hook, server,
+};
+
+pub(super) struct Results<'a> {
+    plan: &'a Plan,
+    found: Declarations,
+    servers: BTreeMap<String, McpServerDeclaration>,
+}
+
+impl<'a> Results<'a> {
+    pub(super) fn new(plan: &'a Plan, diagnostics: Vec<Diagnostic>) -> Self {
+        Self {
+            plan,
+            found: Declarations { diagnostics, ..Declarations::default() },
+            servers: BTreeMap::new(),
+        }
+    }
+
+    /// Records that something of this component is lost.
+    pub(super) fn fail(&mut self, component: Component, diagnostic: Diagnostic) {
+        match component {
+            Component::Skills => {
+                self.found.skills_had_errors |= diagnostic.code() != codes::PATH_MISSING.name()
+            }
+            Component::Hooks => self.found.hook_load_warnings.push(diagnostic.clone()),
+            _ => {}
+        }
+        self.found.diagnostics.push(diagnostic);
+    }
+
+    pub(super) fn take(&mut self, job: &Job<'_>, content: Result<Vec<u8>, Diagnostic>) {
+        let component = match job {
+            Job::File { component, .. } | Job::Inline(component, _) => *component,
+            Job::SkillMetadata(_) => Component::Skills,
+            Job::MappedCommand { .. } => Component::Commands,
+        };
+        let mut said = Vec::new();
+        let parsed = content.and_then(|bytes| self.parse(job, &bytes, &mut said));
+        if component == Component::Hooks {
+            self.found.hook_load_warnings.extend(said.iter().cloned());
+        }
+        self.found.diagnostics.extend(said);
+        if let Err(error) = parsed {
+            self.fail(component, error);
+        }
+    }
+
+    fn parse(
+        &mut self,
+        job: &Job<'_>,
+        bytes: &[u8],
+        said: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        match job {
+            Job::Inline(component, value) => {
+                self.settings(
+                    *component,
+                    &value.file,
+                    &value.node,
+                    &mut Report::new(&value.file, "", said),
+                );
+                Ok(())
+            }
+            Job::File {
+                component: kind @ (Component::Servers | Component::Apps | Component::Hooks),
+                path,
+                ..
+            } => Report::json(path.as_str(), bytes, said, |node, report| {
+                self.settings(*kind, path.as_str(), &node, report);
+                Ok(())
+            }),
+            Job::File { component, path, root } => {
+                Report::prose(path.as_str(), bytes, said, |text, report| {
+                    self.markdown(*component, path, root, text, report)
+                })
+            }
+            Job::SkillMetadata(path) => {
+                let folder = path.parent().and_then(|agents| agents.parent());
+                if let Some(skill) =
+                    self.found.skills.last_mut().filter(|skill| skill.path.parent() == folder)
+                {
+                    Report::prose(path.as_str(), bytes, said, |text, report| {
+                        skill.apply_metadata(text, report)
+                    });
+                }
+                Ok(())
+            }
+            Job::MappedCommand { name, fields, declared_in, path } => {
+                let file = path
+                    .clone()
+                    .or_else(|| PackagePath::parse(declared_in).ok())
+                    .unwrap_or_default();
+                Report::prose(file.as_str(), bytes, said, |text, report| {
+                    let command = self.mapped_command(
+                        name,
+                        fields,
+                        &file,
+                        path.is_some().then_some(text),
+                        report,
+                    );
+                    let skipped =
+                        |fault: Fault| fault.within(format!("command `{name}` is skipped"));
+                    self.found.skills.push(command.map_err(|fault| {
+                        report.diagnostic(codes::SKILL_INVALID, skipped(fault))
+                    })?);
+                    Ok(())
+                })
+            }
+        }
+    }
+
+    fn settings(&mut self, component: Component, file: &str, node: &Node, report: &mut Report<'_>) {
+        match component {
+            Component::Apps => self.found.apps.extend(AppDeclaration::parse_all(node, report)),
+            Component::Hooks => {
+                let handlers = hook::parse::parse_all(node, report);
+                if !handlers.is_empty() {
+                    self.found.hooks.push(HookFile { source: file.to_owned(), handlers });
+                }
+            }
+            _ => {
+                let servers = match self.plan.dialect {
+                    Dialect::AgentPlugins => server::portable::parse_all(node, report),
+                    _ => server::vendor::parse_all(node, report),
+                };
+                for server in servers {
+                    if let Some(earlier) = self.servers.insert(server.name.clone(), server)
+                        && self.servers.get(&earlier.name) != Some(&earlier)
+                    {
+                        let message = format!(
+                            "server `{}` is declared twice, and this later one is used",
+                            earlier.name
+                        );
+                        report.add(codes::NAME_TAKEN, Fault::new(0, message));
+                    }
+                }
+            }
+        }
+    }
+
+    fn markdown(
+        &mut self,
+        component: Component,
+        path: &PackagePath,
+        root: &PackagePath,
+        text: &str,
+        report: &mut Report<'_>,
+    ) -> Result<(), Diagnostic> {
+        let relative = path.below(root).unwrap_or(path.name());
+        let stem = relative.rsplit_once('.').map_or(relative, |(stem, _)| stem).replace('/', ":");
+        let folder = path.parent().unwrap_or_default();
+        let folder = if folder.is_root() { &self.plan.name } else { folder.name() };
+        let (what, code, parsed) = match component {
+            Component::Agents => {
+                let agent =
+                    AgentDeclaration::parse(text, path, self.plan.namespace(), &stem, report);
+                ("agent", codes::AGENT_INVALID, agent.map(|agent| self.found.agents.push(agent)))
+            }
+            _ => {
+                let (what, origin, name) = match component {
+                    Component::Skills => ("skill", SkillOrigin::Skill, folder),
+                    _ => ("command", SkillOrigin::Command, stem.as_str()),
+                };
+                let skill = SkillDeclaration::parse(
+                    text,
+                    &place(self.plan, origin, name, path, root),
+                    report,
+                );
+                (what, codes::SKILL_INVALID, skill.map(|skill| self.found.skills.push(skill)))
+            }
+        };
+        parsed.map_err(|fault| {
+            report.diagnostic(code, fault.within(format!("the {what} `{path}` is skipped")))
+        })
+    }
+
+    fn mapped_command(
+        &self,
+        name: &str,
+        fields: &Node,
+        file: &PackagePath,
+        text: Option<&str>,
+        report: &mut Report<'_>,
+    ) -> Result<SkillDeclaration, Fault> {
+        let root = file.parent().unwrap_or_default();
+        let place = place(self.plan, SkillOrigin::Command, name, file, &root);
+        let mut command = match text {
+            Some(text) => SkillDeclaration::parse(text, &place, report)?,
+            None => {
+                let body = fields.required_text("content")?;
+                let description = first_paragraph(&body).unwrap_or_default();
+                let command =
+                    SkillDeclaration::from_fields(fields, None, &description, &place, report)?;
+                SkillDeclaration { inline_body: Some(body), ..command }
+            }
+        };
+        if let Ok(Some(description)) = fields.text("description") {
+            command.description = crate::text::one_line(&description);
+        }
+        Ok(command)
+    }
+
+    pub(super) fn finish(self) -> Declarations {
+        let Self { mut found, servers, .. } = self;
+        // The sort is stable, so skills stay in the order of their paths, ahead of commands.
+        found.skills.sort_by_key(|skill| skill.origin != SkillOrigin::Skill);
+        found.skills = first_of_each_name(
+            found.skills,
+            |skill| &skill.name,
+            |first, later| {
+                let code = if first.origin == later.origin {
+                    codes::NAME_TAKEN
+                } else {
+                    codes::COMMAND_SHADOWED
+                };
+                found.diagnostics.push(name_taken(code, &later.name, &first.path, &later.path));
+            },
+        );
+        found.agents = first_of_each_name(
+            found.agents,
+            |agent| &agent.name,
+            |first, later| {
+                found.diagnostics.push(name_taken(
+                    codes::NAME_TAKEN,
+                    &later.name,
+                    &first.path,
+                    &later.path,
+                ));
+            },
+        );
+        Declarations { mcp_servers: servers.into_values().collect(), ..found }
+    }
+}
+
+fn place<'a>(
+    plan: &'a Plan,
+    origin: SkillOrigin,
+    default_name: &'a str,
+    path: &'a PackagePath,
+    root: &'a PackagePath,
+) -> SkillPlace<'a> {
+    SkillPlace {
+        dialect: plan.dialect,
+        namespace: plan.namespace(),
+        default_name,
+        path,
+        root,
+        origin,
+    }
+}
+
+fn first_of_each_name<T>(
+    items: Vec<T>,
+    name: fn(&T) -> &String,
+    mut lost: impl FnMut(&T, &T),
+) -> Vec<T> {
+    let mut kept = BTreeMap::new();
+    for item in items {
+        match kept.entry(name(&item).clone()) {
+            Entry::Occupied(first) => lost(first.get(), &item),
+            Entry::Vacant(slot) => drop(slot.insert(item)),
+        }
+    }
+    kept.into_values().collect()
+}
+
+fn name_taken(
+    code: crate::Code,
+    name: &str,
+    first: &PackagePath,
+    later: &PackagePath,
+) -> Diagnostic {
+    Diagnostic::new(code, format!("`{later}` is skipped: `{first}` already has the name `{name}`"))
+        .in_file(later)
+        .with_hint("rename one of them")
+}

@@ -1,0 +1,124 @@
+//! The rules for where to look in a package, written once for every way of reading one.
+//!
+//! Discovery runs in rounds: choose the manifest, locate what it names, search the folders, read
+//! the files. Each round asks the [`PackageReader`] for everything that it needs at once.
+
+mod choose;
+mod collect;
+mod plan;
+mod reader;
+mod scan;
+mod tree;
+mod unused;
+
+use serde::{Deserialize, Serialize};
+
+use self::plan::Plan;
+pub use self::reader::{EntryKind, FolderListing, PackageReader, ReadError};
+use self::tree::Tree;
+use crate::{
+    AgentDeclaration, AppDeclaration, Diagnostic, EntryManifest, HookFile, McpServerDeclaration,
+    PackagePath, PluginManifest, SkillDeclaration,
+};
+
+/// Which declarations to read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LoadScope {
+    /// Everything.
+    #[default]
+    AllCapabilities,
+    /// Hooks alone. No skill, server or app file is opened.
+    HooksOnly,
+}
+
+/// Everything that a package declares, before the user's settings and any variable apply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Declarations {
+    /// The folders that were searched for skills, sorted.
+    pub skill_roots: Vec<PackagePath>,
+    /// Skills and commands, sorted by name.
+    pub skills: Vec<SkillDeclaration>,
+    /// Whether a skill or a skill folder failed, so that there may be more than those listed.
+    pub skills_had_errors: bool,
+    /// MCP servers, sorted by name.
+    pub mcp_servers: Vec<McpServerDeclaration>,
+    /// Apps, in the order written.
+    pub apps: Vec<AppDeclaration>,
+    /// Hooks, by file.
+    pub hooks: Vec<HookFile>,
+    /// Agent roles, sorted by name.
+    pub agents: Vec<AgentDeclaration>,
+    /// All that was skipped, and why.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Those of the diagnostics that concern hooks.
+    pub hook_load_warnings: Vec<Diagnostic>,
+}
+
+/// Reads one package.
+#[derive(Clone, Debug)]
+pub struct Discovery {
+    fallback_name: String,
+    entry: Option<EntryManifest>,
+}
+
+/// A package's manifest, from which its declarations can be read.
+#[derive(Clone, Debug)]
+pub struct FoundManifest {
+    manifest: PluginManifest<PackagePath>,
+    path: Option<PackagePath>,
+    plan: Plan,
+    tree: Tree,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Discovery {
+    /// `fallback_name` names a plugin whose manifest does not: its id's name, or its folder's.
+    pub fn new(fallback_name: impl Into<String>) -> Self {
+        Self { fallback_name: fallback_name.into(), entry: None }
+    }
+
+    /// Adds the package's catalog entry, which stands in for a missing manifest.
+    #[must_use]
+    pub fn with_entry(self, entry: Option<EntryManifest>) -> Self {
+        Self { entry, ..self }
+    }
+
+    /// Finds and parses the manifest. `None` means that the folder is not a plugin.
+    ///
+    /// The first manifest that exists decides; if it is broken, no other is tried.
+    pub async fn find_manifest(
+        &self,
+        reader: &impl PackageReader,
+    ) -> Result<Option<FoundManifest>, Diagnostic> {
+        choose::find(reader, &self.fallback_name, self.entry.as_ref()).await
+    }
+
+    /// Reads the skills of a folder that is not a plugin. Their names have no namespace.
+    pub async fn standalone_skills(&self, reader: &impl PackageReader) -> Declarations {
+        let plan = Plan::standalone(&self.fallback_name);
+        collect::run(reader, Tree::default(), &plan, LoadScope::AllCapabilities, Vec::new()).await
+    }
+}
+
+impl FoundManifest {
+    /// The manifest, with what the catalog entry adds to it.
+    pub fn manifest(&self) -> &PluginManifest<PackagePath> {
+        &self.manifest
+    }
+
+    /// The manifest's file, or `None` if the catalog entry stands in for it.
+    pub fn path(&self) -> Option<&PackagePath> {
+        self.path.as_ref()
+    }
+
+    /// Reads what the manifest names and what lies in the default places.
+    pub async fn declarations(
+        &self,
+        reader: &impl PackageReader,
+        scope: LoadScope,
+    ) -> Declarations {
+        collect::run(reader, self.tree.clone(), &self.plan, scope, self.diagnostics.clone()).await
+    }
+}

@@ -1,0 +1,140 @@
+//! Where each dialect looks: which defaults apply, and what a declared path does to them.
+
+use crate::{Dialect, InlineValue, PackagePath, PluginManifest, Source};
+
+pub(super) const DEFAULT_HOOKS: &str = "hooks/hooks.json";
+
+/// A kind of thing that a package can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Component {
+    Skills,
+    Commands,
+    Agents,
+    Servers,
+    Apps,
+    Hooks,
+}
+
+/// One place to look for one component.
+#[derive(Clone, Debug)]
+pub(super) struct Target {
+    pub(super) component: Component,
+    pub(super) source: Source<PackagePath>,
+    /// The file that names it. A default has none, and may be missing without a word.
+    pub(super) declared_in: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Plan {
+    pub(super) dialect: Dialect,
+    pub(super) name: String,
+    pub(super) is_plugin: bool,
+    pub(super) targets: Vec<Target>,
+}
+
+impl Plan {
+    pub(super) fn new(manifest: &PluginManifest<PackagePath>, file: &str) -> Self {
+        use {Component::*, Dialect::*};
+        let dialect = manifest.dialect;
+        let mut plan =
+            Self { dialect, name: manifest.name.clone(), is_plugin: true, targets: Vec::new() };
+        let adds = dialect == Claude;
+        let is_vendor = dialect != AgentPlugins;
+        let defaults = [
+            (Skills, "skills", adds || manifest.skills.is_empty()),
+            (Commands, "commands", is_vendor && manifest.commands.is_empty()),
+            (Agents, "agents", is_vendor && manifest.agents.is_empty()),
+            (Servers, ".mcp.json", is_vendor && (adds || manifest.mcp_servers.is_empty())),
+            (
+                Servers,
+                "mcp.json",
+                matches!(dialect, AgentPlugins | Cursor) && manifest.mcp_servers.is_empty(),
+            ),
+            (Apps, ".app.json", is_vendor && manifest.apps.is_none()),
+            (Hooks, DEFAULT_HOOKS, is_vendor && (adds || manifest.hooks.is_empty())),
+        ];
+        for (component, path, _) in defaults.into_iter().filter(|(_, _, applies)| *applies) {
+            plan.targets.push(Target {
+                component,
+                source: Source::Path(PackagePath::known(path)),
+                declared_in: None,
+            });
+        }
+        plan.add(manifest, file);
+        plan
+    }
+
+    /// A folder of skills that belongs to no plugin, read by the most lenient rules.
+    pub(super) fn standalone(name: &str) -> Self {
+        let root = Target {
+            component: Component::Skills,
+            source: Source::Path(PackagePath::ROOT),
+            declared_in: None,
+        };
+        Self {
+            dialect: Dialect::Claude,
+            name: name.to_owned(),
+            is_plugin: false,
+            targets: vec![root],
+        }
+    }
+
+    /// Adds what `manifest` declares to what is planned already.
+    pub(super) fn add(&mut self, manifest: &PluginManifest<PackagePath>, file: &str) {
+        self.declare(Component::Skills, as_sources(&manifest.skills), file);
+        self.declare(Component::Commands, manifest.commands.iter().cloned(), file);
+        self.declare(Component::Agents, as_sources(&manifest.agents), file);
+        self.declare(Component::Servers, manifest.mcp_servers.iter().cloned(), file);
+        self.declare(Component::Apps, as_sources(manifest.apps.as_slice()), file);
+        self.declare(Component::Hooks, manifest.hooks.iter().cloned(), file);
+    }
+
+    pub(super) fn keep_only_skills(&mut self, skills: &[PackagePath], file: &str) {
+        self.targets.retain(|target| target.component != Component::Skills);
+        self.declare(Component::Skills, as_sources(skills), file);
+    }
+
+    fn declare(
+        &mut self,
+        component: Component,
+        sources: impl Iterator<Item = Source<PackagePath>>,
+        file: &str,
+    ) {
+        self.targets.extend(sources.map(|source| Target {
+            component,
+            source,
+            declared_in: Some(file.to_owned()),
+        }));
+    }
+
+    pub(super) fn namespace(&self) -> Option<&str> {
+        self.is_plugin.then_some(&self.name)
+    }
+
+    /// Whether a `SKILL.md` at the root counts when there is no `skills` folder.
+    pub(super) fn takes_root_skill(&self) -> bool {
+        let is_declared =
+            |target: &Target| target.component == Component::Skills && target.declared_in.is_some();
+        self.is_plugin && self.dialect == Dialect::Claude && !self.targets.iter().any(is_declared)
+    }
+}
+
+impl Target {
+    pub(super) fn path(&self) -> Option<&PackagePath> {
+        match &self.source {
+            Source::Path(path) => Some(path),
+            Source::Inline(_) => None,
+        }
+    }
+
+    pub(super) fn inline(&self) -> Option<&InlineValue> {
+        match &self.source {
+            Source::Path(_) => None,
+            Source::Inline(value) => Some(value),
+        }
+    }
+}
+
+fn as_sources(paths: &[PackagePath]) -> impl Iterator<Item = Source<PackagePath>> {
+    paths.iter().cloned().map(Source::Path)
+}

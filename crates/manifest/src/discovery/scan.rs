@@ -1,0 +1,145 @@
+//! Searching folders for skills, commands and agents, all folders of one level at a time.
+
+use std::collections::HashSet;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::plan::Component;
+use super::tree::Tree;
+use super::{EntryKind, PackageReader};
+use crate::{Diagnostic, PackagePath, codes};
+
+pub(super) const SKILL_FILE: &str = "SKILL.md";
+/// Codex's limits for one root.
+pub(super) const DEPTH: usize = 6;
+const MOST_FOLDERS: usize = 2_000;
+const MOST_ENTRIES: usize = 20_000;
+
+/// The search of one root.
+pub(super) struct Search {
+    pub(super) component: Component,
+    pub(super) root: PackagePath,
+    /// The files found: each `SKILL.md`, or each Markdown file.
+    pub(super) files: Vec<PackagePath>,
+    pub(super) diagnostics: Vec<Diagnostic>,
+    /// Whether only the folders directly under the root count, as in Agent Plugins.
+    children_only: bool,
+    pattern: Option<GlobMatcher>,
+    frontier: Vec<PackagePath>,
+    visited: HashSet<PackagePath>,
+    entries: usize,
+}
+
+/// Divides a Cursor path such as `rules/*/x.md` into the folder to search and a pattern.
+pub(super) fn split_glob(path: &PackagePath) -> Option<(PackagePath, GlobMatcher)> {
+    let is_literal = |part: &&str| !part.contains(['*', '?', '[', '{']);
+    let mut literal = path.parts().take_while(is_literal);
+    let folder = literal.try_fold(PackagePath::ROOT, |folder, part| folder.child(part))?;
+    let glob = (folder != *path)
+        .then(|| GlobBuilder::new(path.as_str()).literal_separator(true).build())?;
+    Some((folder, glob.ok()?.compile_matcher()))
+}
+
+impl Search {
+    pub(super) fn new(
+        component: Component,
+        root: PackagePath,
+        pattern: Option<GlobMatcher>,
+        children_only: bool,
+    ) -> Self {
+        Self {
+            component,
+            frontier: vec![root.clone()],
+            root,
+            files: Vec::new(),
+            diagnostics: Vec::new(),
+            children_only,
+            pattern,
+            visited: HashSet::new(),
+            entries: 0,
+        }
+    }
+
+    /// A search that is over before it begins, for a file that is named outright.
+    pub(super) fn of_file(component: Component, file: PackagePath) -> Self {
+        let search = Self::new(component, file.parent().unwrap_or_default(), None, false);
+        Self { frontier: Vec::new(), files: vec![file], ..search }
+    }
+
+    fn visit_frontier(&mut self, tree: &Tree, level: usize) {
+        let descends = level < if self.children_only { 1 } else { DEPTH };
+        for folder in std::mem::take(&mut self.frontier) {
+            let listing = match tree.listing(&folder) {
+                Ok(listing) => listing,
+                Err(error) => {
+                    self.diagnostics.push(error);
+                    continue;
+                }
+            };
+            if !self.visited.insert(listing.real_path.clone()) {
+                continue;
+            }
+            self.entries += listing.entries.len();
+            if self.component == Component::Skills && (level > 0 || !self.children_only) {
+                let skill = tree.child(&folder, SKILL_FILE);
+                self.take(skill.map(|found| found.path));
+            }
+            for (name, kind) in listing.entries.iter().filter(|(name, _)| !name.starts_with('.')) {
+                if *kind == EntryKind::Folder {
+                    self.frontier.extend(folder.child(name).filter(|_| descends));
+                } else if self.component != Component::Skills && markdown_stem(name).is_some() {
+                    self.take(folder.child(name));
+                }
+            }
+        }
+        let room = if self.entries > MOST_ENTRIES {
+            0
+        } else {
+            MOST_FOLDERS.saturating_sub(self.visited.len())
+        };
+        if self.frontier.len() > room {
+            self.frontier.truncate(room);
+            let message = format!(
+                "`{}` is searched only in part: it has over {MOST_FOLDERS} folders or {MOST_ENTRIES} entries",
+                self.root
+            );
+            let diagnostic = Diagnostic::new(codes::SCAN_TRUNCATED, message).in_file(&self.root);
+            if self.diagnostics.iter().all(|earlier| earlier.code() != diagnostic.code()) {
+                self.diagnostics
+                    .push(diagnostic.with_hint("name the folders that matter in the manifest"));
+            }
+        }
+    }
+
+    fn take(&mut self, file: Option<PackagePath>) {
+        let matches = |file: &PackagePath| {
+            let mut upwards = std::iter::successors(Some(file.clone()), PackagePath::parent);
+            self.pattern
+                .as_ref()
+                .is_none_or(|pattern| upwards.any(|path| pattern.is_match(path.as_str())))
+        };
+        let file = file.filter(matches);
+        self.files.extend(file);
+    }
+}
+
+/// The name without `.md`, unless it is no Markdown file or is a folder's README.
+pub(super) fn markdown_stem(name: &str) -> Option<&str> {
+    let (stem, extension) = name.rsplit_once('.')?;
+    (extension.eq_ignore_ascii_case("md") && !stem.eq_ignore_ascii_case("readme")).then_some(stem)
+}
+
+pub(super) async fn run(reader: &impl PackageReader, tree: &mut Tree, searches: &mut [Search]) {
+    let frontier = |searches: &[Search]| -> Vec<_> {
+        searches.iter().flat_map(|search| search.frontier.iter().cloned()).collect()
+    };
+    let roots = frontier(searches);
+    if !roots.is_empty() {
+        reader.expect_search(&roots, DEPTH).await;
+    }
+    for level in 0..=DEPTH {
+        let folders = frontier(searches).into_iter().collect();
+        tree.load(reader, folders).await;
+        searches.iter_mut().for_each(|search| search.visit_frontier(tree, level));
+    }
+}

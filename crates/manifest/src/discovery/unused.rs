@@ -1,0 +1,73 @@
+//! Naming the declaration files that lie where nothing reads them.
+
+use std::collections::HashSet;
+
+use super::EntryKind;
+use super::scan::markdown_stem;
+use super::tree::Tree;
+use crate::{Diagnostic, PackagePath, codes};
+
+const DECLARE: &str = "name it in the manifest, or remove it";
+/// Places that some host reads, or that authors take for one.
+const PLACES: &[(&str, &str)] = &[
+    ("skills", DECLARE),
+    ("commands", DECLARE),
+    (".mcp.json", DECLARE),
+    ("mcp.json", "name it in the manifest's `mcpServers`, or rename it to `.mcp.json`"),
+    (".app.json", DECLARE),
+    ("hooks/hooks.json", DECLARE),
+    ("hooks.json", "name it in the manifest's `hooks`, or move it to `hooks/hooks.json`"),
+    ("SKILL.md", "move it to `skills/<name>/SKILL.md`"),
+];
+const VENDOR_FOLDERS: &[&str] = &[".codex-plugin", ".claude-plugin", ".cursor-plugin"];
+const COMPONENTS: &[&str] =
+    &["skills", "commands", "agents", "hooks", "hooks.json", ".mcp.json", "mcp.json"];
+const UNSUPPORTED: &[(&str, &str)] = &[
+    (".lsp.json", "language servers"),
+    ("output-styles", "output styles"),
+    ("workflows", "workflows"),
+    ("rules", "rules"),
+    ("monitors", "monitors"),
+    ("themes", "themes"),
+];
+
+/// `used` holds every file that was read and every folder that was searched.
+pub(super) fn notes(
+    tree: &Tree,
+    used: &HashSet<PackagePath>,
+    skill_roots: &[PackagePath],
+) -> Vec<Diagnostic> {
+    let find = |path: &str| Some(tree.find(&PackagePath::parse(path).ok()?).ok()??.path);
+    let note = |path: PackagePath, hint: &str| {
+        let is_used = used.iter().any(|used| used.below(&path).is_some());
+        let diagnostic = Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"));
+        (!is_used).then(|| diagnostic.in_file(path).with_hint(hint))
+    };
+    let mut notes: Vec<_> =
+        PLACES.iter().filter_map(|(path, hint)| note(find(path)?, hint)).collect();
+    for folder in VENDOR_FOLDERS.iter().filter_map(|folder| find(folder)) {
+        let misplaced = COMPONENTS.iter().filter_map(|name| tree.child(&folder, name));
+        notes
+            .extend(misplaced.filter_map(|found| note(found.path, "move it to the plugin's root")));
+    }
+    for root in skill_roots.iter().filter(|root| root.name().eq_ignore_ascii_case("skills")) {
+        for (name, kind) in tree.listing(root).map_or(&[][..], |listing| &listing.entries) {
+            if let (Some(stem), Some(path), EntryKind::File) =
+                (markdown_stem(name), root.child(name), kind)
+                && !used.contains(&path)
+            {
+                let hint = format!("if it is a skill, move it to `{root}/{stem}/SKILL.md`");
+                let diagnostic =
+                    Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"));
+                notes.push(diagnostic.in_file(path).with_hint(hint));
+            }
+        }
+    }
+    for (path, feature) in
+        UNSUPPORTED.iter().filter_map(|(path, feature)| Some((find(path)?, feature)))
+    {
+        let message = format!("`{path}` is not used: {feature} are not supported");
+        notes.push(Diagnostic::new(codes::FEATURE_UNSUPPORTED, message).in_file(path));
+    }
+    notes
+}

@@ -1,0 +1,64 @@
+//! A catalog entry as a second description of its package.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::Dialect;
+use crate::syntax::{Kind, Node, parse_json};
+
+/// What a catalog entry says about its package, apart from where to get it.
+///
+/// An entry can stand in for a missing manifest and can declare components of its own, so it is
+/// kept with the installed revision and is part of that revision's identity.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EntryManifest {
+    dialect: Dialect,
+    at_catalog_root: bool,
+    fields: Box<RawValue>,
+}
+
+impl EntryManifest {
+    /// An entry that declares nothing, so that a package without a manifest gets the defaults.
+    pub fn blank() -> Self {
+        Self { dialect: Dialect::Claude, at_catalog_root: false, fields: RawValue::NULL.to_owned() }
+    }
+
+    #[doc(hidden)]
+    pub fn from_node(dialect: Dialect, at_catalog_root: bool, entry: &Node) -> Self {
+        // The source is left out: equal content is one revision, wherever it came from.
+        let pairs = entry.pairs().iter().filter(|(key, _)| !key.eq_ignore_ascii_case("source"));
+        let json = Node { line: 0, kind: Kind::Map(pairs.cloned().collect()) }.canonical_json();
+        let fields = RawValue::from_string(json).unwrap_or_else(|_| RawValue::NULL.to_owned());
+        Self { dialect, at_catalog_root, fields }
+    }
+
+    /// A text that is equal for two entries exactly when they say the same.
+    pub fn fingerprint(&self) -> String {
+        format!("{} {} {}", self.dialect.key(), self.at_catalog_root, self.fields)
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// Whether the package is the whole marketplace, which several entries may share.
+    pub(crate) fn is_at_catalog_root(&self) -> bool {
+        self.at_catalog_root
+    }
+
+    pub(crate) fn fields(&self) -> Node {
+        let mut node = parse_json(self.fields.get()).map_or(Node::EMPTY_MAP, |(node, _)| node);
+        node.forget_lines();
+        node
+    }
+}
+
+impl PartialEq for EntryManifest {
+    fn eq(&self, other: &Self) -> bool {
+        (self.dialect, self.at_catalog_root, self.fields.get())
+            == (other.dialect, other.at_catalog_root, other.fields.get())
+    }
+}
+
+impl Eq for EntryManifest {}

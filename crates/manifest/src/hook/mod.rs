@@ -1,0 +1,96 @@
+//! Hooks as a plugin declares them.
+
+mod events;
+mod matcher;
+pub(crate) mod parse;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::matcher::HookMatcher;
+
+/// The handlers of one hook file or inline object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HookFile {
+    /// The file that holds them, relative to the plugin's root.
+    pub source: String,
+    /// The handlers, in the order written.
+    pub handlers: Vec<HookHandler>,
+}
+
+/// One thing to do when an event fires.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HookHandler {
+    /// The event, such as `PreToolUse`.
+    pub event: String,
+    /// Which occurrences of the event it is for; see [`HookMatcher`].
+    pub matcher: Option<String>,
+    /// A further condition on the tool call, such as `Bash(git *)`.
+    pub condition: Option<String>,
+    /// What to do.
+    pub action: HookAction,
+    /// How long it may take.
+    pub timeout: Option<Duration>,
+    /// What to show while it runs.
+    pub status_message: Option<String>,
+    /// Whether it runs in the background, with no say in the event.
+    pub is_async: bool,
+    /// Whether it runs only the first time in a session.
+    pub once: bool,
+    /// Whether its failure blocks the action.
+    pub blocks_on_failure: bool,
+}
+
+/// What a hook handler does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum HookAction {
+    /// Runs a program.
+    #[non_exhaustive]
+    Command {
+        /// A shell command or, with `args`, a program.
+        command: String,
+        /// Arguments. With these, no shell is used.
+        args: Option<Vec<String>>,
+        /// The command to use on Windows instead.
+        command_windows: Option<String>,
+        /// The shell that it is written for, such as `powershell`.
+        shell: Option<String>,
+    },
+    /// Calls a tool of an MCP server.
+    #[non_exhaustive]
+    McpTool {
+        /// The server's name.
+        server: String,
+        /// The tool's name.
+        tool: String,
+        /// The arguments, as JSON text.
+        input: Option<String>,
+    },
+    /// Posts the event to an address.
+    #[non_exhaustive]
+    Http {
+        /// The address.
+        url: String,
+        /// Headers to send.
+        headers: BTreeMap<String, String>,
+        /// The only variables that the headers may use.
+        allowed_env_vars: Vec<String>,
+    },
+}
+
+impl HookHandler {
+    /// The name that Plugwright uses for an event of any host, given in any letter case.
+    pub fn canonical_event(name: &str) -> Option<&'static str> {
+        events::canonical(name)
+    }
+
+    /// Every event that some host fires.
+    pub fn known_events() -> impl Iterator<Item = &'static str> {
+        events::EVENTS.iter().copied()
+    }
+}

@@ -1,0 +1,45 @@
+//! The vocabulary that every other Plugwright crate shares: ids, manifests, declarations and
+//! diagnostics, their parsers, and the rules for where to look in a package.
+//!
+//! Invariant: this crate does no I/O. [`Discovery`] asks a [`PackageReader`] for listings and
+//! files, so a folder on this machine and one across a network are read by the same rules.
+
+mod agent;
+mod app;
+pub mod codes;
+mod diagnostic;
+mod discovery;
+mod entry;
+mod hook;
+mod id;
+pub mod limits;
+mod manifest;
+mod path;
+mod server;
+mod skill;
+#[doc(hidden)]
+pub mod syntax;
+pub mod text;
+pub mod variables;
+mod version;
+
+pub use agent::AgentDeclaration;
+pub use app::AppDeclaration;
+pub use diagnostic::{Code, Diagnostic, Severity};
+pub use discovery::{
+    Declarations, Discovery, EntryKind, FolderListing, FoundManifest, LoadScope, PackageReader,
+    ReadError,
+};
+pub use entry::EntryManifest;
+pub use hook::{HookAction, HookFile, HookHandler, HookMatcher};
+pub use id::{IdError, PluginId};
+pub use manifest::{
+    Dependency, Dialect, InlineValue, Interface, PluginManifest, Source, UserOption,
+};
+pub use path::{PackagePath, PathError};
+pub use server::{
+    ApprovalMode, HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy,
+    StdioServer,
+};
+pub use skill::{SkillDeclaration, SkillOrigin};
+pub use version::{Version, VersionError};

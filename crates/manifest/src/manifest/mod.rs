@@ -1,0 +1,206 @@
+//! What a plugin says about itself.
+
+mod interface;
+pub(crate) mod portable;
+mod resources;
+pub(crate) mod vendor;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::interface::Interface;
+use crate::syntax::Node;
+
+/// Whose rules a manifest or catalog is read by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Dialect {
+    /// A root `plugin.json` under the Agent Plugins 1.0 schema.
+    AgentPlugins,
+    /// `.codex-plugin/plugin.json`.
+    Codex,
+    /// `.claude-plugin/plugin.json`.
+    Claude,
+    /// `.cursor-plugin/plugin.json`.
+    Cursor,
+}
+
+impl Dialect {
+    /// The name that stored files use.
+    pub(crate) fn key(self) -> &'static str {
+        match self {
+            Self::AgentPlugins => "agent-plugins",
+            Self::Codex => "codex",
+            Self::Claude => "claude",
+            Self::Cursor => "cursor",
+        }
+    }
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::AgentPlugins => "Agent Plugins",
+            Self::Codex => "Codex",
+            Self::Claude => "Claude Code",
+            Self::Cursor => "Cursor",
+        })
+    }
+}
+
+/// A plugin's manifest, generic over how it points at the files of its package.
+///
+/// It holds only what is declared. [`Discovery`](crate::Discovery) adds the defaults.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PluginManifest<Resource> {
+    /// The rules that it was read by.
+    pub dialect: Dialect,
+    /// The namespace of the plugin's skills. It may differ from the name in the id.
+    pub name: String,
+    /// The version as written.
+    pub version: Option<String>,
+    /// What the plugin is for.
+    pub description: Option<String>,
+    /// Words to find it by.
+    pub keywords: Vec<String>,
+    /// How a host presents it.
+    pub interface: Interface<Resource>,
+    /// Folders to search for skills.
+    pub skills: Vec<Resource>,
+    /// The `SKILL.md` that introduces the plugin to a new user.
+    pub onboarding_skill: Option<Resource>,
+    /// MCP servers.
+    pub mcp_servers: Vec<Source<Resource>>,
+    /// The file that declares its apps.
+    pub apps: Option<Resource>,
+    /// Hooks.
+    pub hooks: Vec<Source<Resource>>,
+    /// Commands, which load as skills.
+    pub commands: Vec<Source<Resource>>,
+    /// Agent roles.
+    pub agents: Vec<Resource>,
+    /// Other plugins that it needs.
+    pub dependencies: Vec<Dependency>,
+    /// Values that it asks the user for.
+    pub user_config: Vec<UserOption>,
+}
+
+/// A declaration that lies in a file of its own, or in the manifest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source<Resource> {
+    /// In this file or folder.
+    Path(Resource),
+    /// In the manifest or the catalog entry.
+    Inline(InlineValue),
+}
+
+/// A declaration written into a manifest or a catalog entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InlineValue {
+    pub(crate) file: String,
+    pub(crate) node: Node,
+}
+
+impl InlineValue {
+    /// The declaration as compact JSON.
+    pub fn json(&self) -> String {
+        self.node.canonical_json()
+    }
+}
+
+/// Another plugin that this one needs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Dependency {
+    /// Its name.
+    pub name: String,
+    /// Its marketplace, if not this plugin's own.
+    pub marketplace: Option<String>,
+    /// The versions that will do, as an npm range.
+    pub range: Option<String>,
+}
+
+/// A value that the user supplies, used as `${user_config.KEY}`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UserOption {
+    /// The `KEY`.
+    pub key: String,
+    /// What to ask for.
+    pub description: Option<String>,
+    /// The value when the user gives none.
+    pub default: Option<String>,
+    /// Whether the plugin cannot work without it.
+    pub required: bool,
+    /// Whether it is a secret, which must not reach a prompt.
+    pub sensitive: bool,
+}
+
+impl<Resource> PluginManifest<Resource> {
+    /// A manifest that declares nothing but its name.
+    pub fn new(dialect: Dialect, name: impl Into<String>) -> Self {
+        Self {
+            dialect,
+            name: name.into(),
+            version: None,
+            description: None,
+            keywords: Vec::new(),
+            interface: Interface::default(),
+            skills: Vec::new(),
+            onboarding_skill: None,
+            mcp_servers: Vec::new(),
+            apps: None,
+            hooks: Vec::new(),
+            commands: Vec::new(),
+            agents: Vec::new(),
+            dependencies: Vec::new(),
+            user_config: Vec::new(),
+        }
+    }
+
+    /// The name to show a person.
+    pub fn display_name(&self) -> &str {
+        self.interface.display_name.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Turns every resource, icons included, into another type. Inline values pass through.
+    pub fn try_map_resources<Mapped, Error>(
+        self,
+        mut map: impl FnMut(Resource) -> Result<Mapped, Error>,
+    ) -> Result<PluginManifest<Mapped>, Error> {
+        let mut sources = |sources: Vec<Source<Resource>>| {
+            let mapped = sources.into_iter().map(|source| match source {
+                Source::Path(resource) => map(resource).map(Source::Path),
+                Source::Inline(value) => Ok(Source::Inline(value)),
+            });
+            mapped.collect::<Result<Vec<_>, Error>>()
+        };
+        Ok(PluginManifest {
+            mcp_servers: sources(self.mcp_servers)?,
+            hooks: sources(self.hooks)?,
+            commands: sources(self.commands)?,
+            interface: self.interface.try_map_resources(&mut map)?,
+            skills: self.skills.into_iter().map(&mut map).collect::<Result<_, _>>()?,
+            onboarding_skill: self.onboarding_skill.map(&mut map).transpose()?,
+            apps: self.apps.map(&mut map).transpose()?,
+            agents: self.agents.into_iter().map(&mut map).collect::<Result<_, _>>()?,
+            dialect: self.dialect,
+            name: self.name,
+            version: self.version,
+            description: self.description,
+            keywords: self.keywords,
+            dependencies: self.dependencies,
+            user_config: self.user_config,
+        })
+    }
+
+    pub(crate) fn declares_components(&self) -> bool {
+        let lists = [&self.mcp_servers, &self.hooks, &self.commands];
+        !(self.skills.is_empty()
+            && self.agents.is_empty()
+            && lists.iter().all(|list| list.is_empty()))
+    }
+}

@@ -1,0 +1,178 @@
+//! The manifests of Codex, Claude Code and Cursor, and catalog entries that stand in for them.
+
+use super::resources::Resources;
+use super::{Dependency, Dialect, PluginManifest, UserOption, interface};
+use crate::syntax::{Fault, Kind, Node, Report};
+use crate::{PackagePath, PluginId, codes};
+
+const READ_KEYS: &[&str] = &[
+    "name",
+    "version",
+    "description",
+    "keywords",
+    "interface",
+    "extensions",
+    "skills",
+    "commands",
+    "agents",
+    "mcpServers",
+    "hooks",
+    "apps",
+    "dependencies",
+    "userConfig",
+    "variables",
+];
+const METADATA_KEYS: &[&str] = &[
+    "author",
+    "homepage",
+    "repository",
+    "license",
+    "displayName",
+    "metadata",
+    "defaultEnabled",
+    "icon",
+    "documentationUrl",
+    "supportUrl",
+    "privacyPolicyUrl",
+    "termsOfServiceUrl",
+    "category",
+    "publisher",
+    "logo",
+    "tags",
+    "minClientVersions",
+    "types",
+];
+const ENTRY_KEYS: &[&str] = &["source", "policy", "strict", "relevance"];
+const UNSUPPORTED_KEYS: &[&str] = &[
+    "lspServers",
+    "outputStyles",
+    "workflows",
+    "channels",
+    "themes",
+    "monitors",
+    "experimental",
+    "settings",
+    "rules",
+];
+
+/// Reads a manifest. Only a bad shape or name is fatal; any other fault costs its field.
+pub(crate) fn parse(
+    node: &Node,
+    dialect: Dialect,
+    file: &str,
+    fallback_name: &str,
+    report: &mut Report<'_>,
+) -> Result<PluginManifest<PackagePath>, Fault> {
+    node.expect_map("the manifest")?;
+    report.unknown_keys(node, &[READ_KEYS, METADATA_KEYS, UNSUPPORTED_KEYS, ENTRY_KEYS]);
+    let name = match node.text("name")? {
+        Some(name) => checked_name(name, dialect, node.line_of("name"))?,
+        None if dialect == Dialect::Codex => fallback_name.to_owned(),
+        None => {
+            let fault = node.fault(format!("`name` is missing, so `{fallback_name}` is used"));
+            report.add(codes::FIELD_IGNORED, fault.hint(format!("{dialect} requires a name")));
+            fallback_name.to_owned()
+        }
+    };
+    Ok(fields(node, PluginManifest::new(dialect, name), file, report))
+}
+
+/// Fills `manifest` with everything in `node` but the name.
+pub(crate) fn fields(
+    node: &Node,
+    manifest: PluginManifest<PackagePath>,
+    file: &str,
+    report: &mut Report<'_>,
+) -> PluginManifest<PackagePath> {
+    for key in UNSUPPORTED_KEYS {
+        if let Some(value) = node.get(key) {
+            report
+                .add(codes::FEATURE_UNSUPPORTED, value.fault(format!("`{key}` is not supported")));
+        }
+    }
+    let resources = Resources { dialect: manifest.dialect, file };
+    let extension = node.get("extensions").and_then(|extensions| extensions.get("com.openai"));
+    PluginManifest {
+        version: report.optional(node.text("version")),
+        description: report.optional(node.text("description")),
+        keywords: report.optional(node.words("keywords", &[','])).unwrap_or_default(),
+        interface: interface::parse(node, &resources, report),
+        skills: resources.paths(node, "skills", report),
+        onboarding_skill: resources.path(extension.unwrap_or(node), "onboardingSkill", report),
+        mcp_servers: resources.sources(node, "mcpServers", report),
+        apps: resources.path(node, "apps", report),
+        hooks: resources.sources(node, "hooks", report),
+        commands: resources.sources(node, "commands", report),
+        agents: resources.paths(node, "agents", report),
+        dependencies: dependencies(node, report),
+        user_config: user_config(node, report),
+        ..manifest
+    }
+}
+
+fn checked_name(name: String, dialect: Dialect, line: u32) -> Result<String, Fault> {
+    let (valid, rule) = match dialect {
+        Dialect::Claude => (
+            !name.contains(|c: char| c.is_whitespace() || c.is_control() || "@:/\\<>".contains(c)),
+            "use no spaces, `@`, `:`, slashes or angle brackets",
+        ),
+        _ => (
+            name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)),
+            "use ASCII letters, digits, `.`, `_` and `-`",
+        ),
+    };
+    if valid && name.chars().count() <= 128 && !name.chars().all(|c| c == '.') {
+        return Ok(name);
+    }
+    let fault =
+        Fault::new(line, format!("`{}` is not a valid name", crate::text::shorten(&name, 128)));
+    Err(fault.hint(format!("{rule}, up to 128 characters; a title belongs in `displayName`")))
+}
+
+fn dependencies(node: &Node, report: &mut Report<'_>) -> Vec<Dependency> {
+    let items = node.get("dependencies").map_or(&[][..], Node::one_or_many).iter();
+    let parsed = |item| dependency(item).map_err(|fault| fault.within("a dependency is ignored"));
+    items.filter_map(|item| report.keep(codes::FIELD_IGNORED, parsed(item))).collect()
+}
+
+fn dependency(item: &Node) -> Result<Dependency, Fault> {
+    let dependency = match &item.kind {
+        Kind::Text(text) => {
+            let (name, marketplace) = text.trim().split_once('@').unzip();
+            let name = name.unwrap_or(text.trim()).to_owned();
+            Dependency { name, marketplace: marketplace.map(str::to_owned), range: None }
+        }
+        _ => Dependency {
+            name: item.required_text("name")?,
+            marketplace: item.text("marketplace")?,
+            range: item.text("version")?,
+        },
+    };
+    let marketplace = dependency.marketplace.as_deref();
+    PluginId::check_plugin_name(&dependency.name)
+        .and_then(|()| marketplace.map_or(Ok(()), PluginId::check_marketplace_name))
+        .map_err(|error| item.fault(error.to_string()).hint(error.hint()))?;
+    Ok(dependency)
+}
+
+/// Claude Code's `userConfig`, or the properties of Cursor's `variables` schema.
+fn user_config(node: &Node, report: &mut Report<'_>) -> Vec<UserOption> {
+    let schema = node.get("variables");
+    let options = node.get("userConfig").or_else(|| schema?.get("properties"));
+    let required = schema.and_then(|schema| schema.texts("required").ok()?).unwrap_or_default();
+    let options =
+        options.map_or(&[][..], |options| report.optional(options.expect_map("`userConfig`")));
+    let option = |(key, option): &(String, Node)| UserOption {
+        key: key.clone(),
+        description: report.optional(
+            option.text("description").and_then(|text| Ok(text.or(option.text("title")?))),
+        ),
+        default: option.get("default").and_then(Node::as_text).map(str::to_owned),
+        required: report
+            .optional(option.flag("required"))
+            .unwrap_or_else(|| required.contains(key)),
+        // A flag that cannot be read must not let a secret through.
+        sensitive: option.flag("sensitive").map_or(true, |flag| flag.unwrap_or(false)),
+    };
+    options.iter().map(option).collect()
+}

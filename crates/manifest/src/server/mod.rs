@@ -1,0 +1,286 @@
+//! MCP servers as a plugin declares them.
+
+pub(crate) mod portable;
+pub(crate) mod vendor;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::syntax::{Fault, Node};
+use crate::variables;
+
+/// One MCP server. Variables other than the plugin's folders stay as written until launch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct McpServerDeclaration {
+    /// The name that qualifies its tools.
+    pub name: String,
+    /// How to reach it.
+    pub transport: McpTransport,
+    /// What of it may be used.
+    pub policy: ServerPolicy,
+    /// How long it may take to start.
+    pub startup_timeout: Option<Duration>,
+    /// How long one call may take.
+    pub tool_timeout: Option<Duration>,
+    /// Whether `${VAR}` is expanded at launch. Agent Plugins forbids that.
+    pub expands_variables: bool,
+}
+
+/// How a server is reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum McpTransport {
+    /// A child process.
+    Stdio(StdioServer),
+    /// Streamable HTTP.
+    Http(Box<HttpServer>),
+}
+
+/// A server that runs as a child process.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct StdioServer {
+    /// The program.
+    pub command: String,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Variables to set.
+    pub env: BTreeMap<String, String>,
+    /// Its working folder; `None` means the host's.
+    pub cwd: Option<String>,
+    /// Names of the user's variables to pass on.
+    pub env_vars: Vec<String>,
+}
+
+/// A server at an HTTP address.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct HttpServer {
+    /// The address.
+    pub url: String,
+    /// Headers to send.
+    pub headers: BTreeMap<String, String>,
+    /// Headers to send, each with the name of the variable that holds its value.
+    pub env_headers: BTreeMap<String, String>,
+    /// The variable that holds a bearer token.
+    pub bearer_token_env_var: Option<String>,
+    /// Settings for an OAuth login.
+    pub oauth: OAuthSettings,
+}
+
+/// What a plugin says about logging in to its server.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OAuthSettings {
+    /// A client that is already registered.
+    pub client_id: Option<String>,
+    /// The loopback port that this client's redirect uses.
+    pub callback_port: Option<u16>,
+    /// Scopes to ask for.
+    pub scopes: Vec<String>,
+    /// The resource indicator, if it is not the server's address.
+    pub resource: Option<String>,
+}
+
+/// When a tool call needs the user's approval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ApprovalMode {
+    /// Unless the tool says that it is read-only, or harmless and closed.
+    #[default]
+    Auto,
+    /// Always.
+    Prompt,
+    /// Unless the tool says that it is read-only.
+    Writes,
+    /// Never.
+    Approve,
+}
+
+/// The switches of one server. The user's config is laid over the plugin's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ServerPolicy {
+    /// Whether it is used at all; `None` means yes.
+    pub enabled: Option<bool>,
+    /// The only tools that may be used.
+    pub enabled_tools: Option<Vec<String>>,
+    /// Tools that may not be used, applied second.
+    pub disabled_tools: Option<Vec<String>>,
+    /// The approval mode of tools that have none of their own.
+    pub default_approval: Option<ApprovalMode>,
+    /// Approval modes by tool.
+    pub tool_approvals: BTreeMap<String, ApprovalMode>,
+    /// Surfaces that its tools stay off: `direct`, `deferred` or `code_mode`.
+    pub omit_tools_from: Option<Vec<String>>,
+}
+
+impl ServerPolicy {
+    #[doc(hidden)]
+    pub const KEYS: &[&str] = &[
+        "enabled",
+        "disabled",
+        "enabled_tools",
+        "disabled_tools",
+        "default_tools_approval_mode",
+        "tools",
+        "omit_tools_from",
+    ];
+
+    #[doc(hidden)]
+    pub fn parse(node: &Node) -> Result<Self, Fault> {
+        let mut tool_approvals = BTreeMap::new();
+        for (tool, settings) in node.get("tools").map_or(&[][..], Node::pairs) {
+            tool_approvals
+                .extend(approval(settings, "approval_mode")?.map(|mode| (tool.clone(), mode)));
+        }
+        Ok(Self {
+            enabled: node.flag("enabled")?.or(node.flag("disabled")?.map(|disabled| !disabled)),
+            enabled_tools: node.words("enabled_tools", &[','])?,
+            disabled_tools: node.words("disabled_tools", &[','])?,
+            default_approval: approval(node, "default_tools_approval_mode")?,
+            tool_approvals,
+            omit_tools_from: node.words("omit_tools_from", &[','])?,
+        })
+    }
+
+    /// Whether the server is used at all.
+    pub fn is_enabled(&self) -> bool {
+        self.enabled != Some(false)
+    }
+
+    /// Whether the lists let this tool through.
+    pub fn allows_tool(&self, tool: &str) -> bool {
+        let has = |list: &Vec<String>| list.iter().any(|listed| listed == tool);
+        self.enabled_tools.as_ref().is_none_or(has)
+            && !self.disabled_tools.as_ref().is_some_and(has)
+    }
+
+    /// The approval mode of this tool.
+    pub fn approval_for(&self, tool: &str) -> ApprovalMode {
+        self.tool_approvals.get(tool).copied().or(self.default_approval).unwrap_or_default()
+    }
+
+    /// Takes every switch that `user` sets.
+    pub fn overlay(&mut self, user: &Self) {
+        let user = user.clone();
+        // A mode that the user sets for the whole server outranks the plugin's modes per tool.
+        if user.default_approval.is_some() {
+            self.tool_approvals.clear();
+        }
+        self.tool_approvals.extend(user.tool_approvals);
+        self.enabled = user.enabled.or(self.enabled);
+        self.enabled_tools = user.enabled_tools.or(self.enabled_tools.take());
+        self.disabled_tools = user.disabled_tools.or(self.disabled_tools.take());
+        self.default_approval = user.default_approval.or(self.default_approval);
+        self.omit_tools_from = user.omit_tools_from.or(self.omit_tools_from.take());
+    }
+}
+
+fn approval(node: &Node, key: &str) -> Result<Option<ApprovalMode>, Fault> {
+    let Some(mode) = node.text(key)? else { return Ok(None) };
+    match mode.to_ascii_lowercase().as_str() {
+        "auto" => Ok(Some(ApprovalMode::Auto)),
+        "prompt" => Ok(Some(ApprovalMode::Prompt)),
+        "writes" => Ok(Some(ApprovalMode::Writes)),
+        "approve" => Ok(Some(ApprovalMode::Approve)),
+        _ => Err(Fault::new(node.line_of(key), format!("`{mode}` is not an approval mode"))
+            .suggest(&mode, &["auto", "prompt", "writes", "approve"])),
+    }
+}
+
+impl McpServerDeclaration {
+    /// A server with default settings.
+    pub fn new(name: impl Into<String>, transport: McpTransport) -> Self {
+        Self {
+            name: name.into(),
+            transport,
+            policy: ServerPolicy::default(),
+            startup_timeout: None,
+            tool_timeout: None,
+            expands_variables: true,
+        }
+    }
+
+    /// Fills in the plugin's folders, given as text in the convention of their environment.
+    pub fn bind_roots(&mut self, root: &str, data: Option<&str>) {
+        let portable = !self.expands_variables;
+        let expand = |text: &mut String| {
+            *text = match portable {
+                true => variables::expand(text, |name, default| match (name, default) {
+                    ("PLUGIN_ROOT", None) => Some(root.to_owned()),
+                    ("PLUGIN_DATA", None) => data.map(str::to_owned),
+                    _ => None,
+                }),
+                false => variables::expand_roots(text, root, data),
+            }
+        };
+        match &mut self.transport {
+            McpTransport::Stdio(server) => {
+                server
+                    .args
+                    .iter_mut()
+                    .chain(server.env.values_mut())
+                    .chain(&mut server.cwd)
+                    .for_each(expand);
+                if !portable {
+                    expand(&mut server.command);
+                }
+                // Without a working folder, the host's would decide which program `./x` is.
+                if server.command.starts_with("./") && (portable || server.cwd.is_none()) {
+                    server.command = under(root, &server.command);
+                }
+                if let Some(cwd) = server.cwd.as_mut().filter(|cwd| is_relative(cwd)) {
+                    *cwd = under(root, cwd);
+                }
+            }
+            McpTransport::Http(_) if portable => {}
+            McpTransport::Http(server) => {
+                std::iter::once(&mut server.url)
+                    .chain(server.headers.values_mut())
+                    .for_each(expand);
+            }
+        }
+    }
+}
+
+fn is_relative(path: &str) -> bool {
+    !path.starts_with(['/', '\\', '$']) && path.as_bytes().get(1) != Some(&b':')
+}
+
+fn under(root: &str, relative: &str) -> String {
+    let parts = relative.split('/').filter(|part| !matches!(*part, "" | "."));
+    std::iter::once(root).chain(parts).collect::<Vec<_>>().join("/")
+}
+
+/// Refuses headers that could not be sent, or that could smuggle in another header.
+pub(crate) fn check_headers(node: &Node, headers: &BTreeMap<String, String>) -> Result<(), Fault> {
+    let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+    for (name, value) in headers {
+        if name.is_empty() || !name.chars().all(is_token) {
+            return Err(node.fault(format!("`{name}` is not a valid header name")));
+        }
+        if value.contains(|c: char| c.is_control() && c != '\t') {
+            return Err(node.fault(format!("the header `{name}` has a control character")));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses an address that is not HTTP. One with a variable is checked at launch.
+pub(crate) fn check_url(node: &Node, url: &str) -> Result<(), Fault> {
+    let is_http = url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    if is_http || url.contains("${") {
+        return Ok(());
+    }
+    Err(Fault::new(node.line_of("url"), "`url` is not an HTTP address")
+        .hint("start it with `https://`"))
+}

@@ -1,0 +1,179 @@
+//! `.mcp.json` and inline servers of Codex, Claude Code and Cursor.
+
+use std::time::Duration;
+
+use super::{
+    HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy, StdioServer,
+    check_headers, check_url,
+};
+use crate::codes;
+use crate::syntax::{Fault, Node, Report, is_comment};
+
+const WRAPPERS: &[&str] = &["mcpServers", "mcp_servers", "servers"];
+const KEYS: &[&str] = &[
+    "type",
+    "command",
+    "args",
+    "env",
+    "env_vars",
+    "cwd",
+    "url",
+    "headers",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token_env_var",
+    "oauth",
+    "auth",
+    "scopes",
+    "oauth_resource",
+    "startup_timeout_sec",
+    "startup_timeout_ms",
+    "tool_timeout_sec",
+    "timeout",
+    "required",
+    "supports_parallel_tool_calls",
+    "startup_readiness",
+    "alwaysLoad",
+    "description",
+    "note",
+];
+const HELPER_KEYS: &[&str] = &["headersHelper", "http_headers_helper"];
+const SECOND: Duration = Duration::from_secs(1);
+const MILLISECOND: Duration = Duration::from_millis(1);
+
+/// Reads `{"mcpServers": {…}}` or a bare map of servers. A bad server costs only itself.
+pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<McpServerDeclaration> {
+    let is_server = |node: &Node| {
+        ["command", "url"].iter().any(|key| node.get(key).is_some_and(|value| !value.is_map()))
+    };
+    let wrapped = WRAPPERS.iter().find_map(|key| file.get(key).filter(|node| !is_server(node)));
+    if wrapped.is_some() {
+        report.unknown_keys(file, &[WRAPPERS]);
+    }
+    let servers = wrapped.unwrap_or(file).expect_map("the set of MCP servers");
+    let servers = report.keep(codes::SERVER_INVALID, servers).unwrap_or_default().iter();
+    servers
+        .filter(|(name, node)| !is_comment(name) && !node.is_null())
+        .filter_map(|(name, node)| {
+            let skipped = |fault: Fault| fault.within(format!("server `{name}` is skipped"));
+            report.keep(codes::SERVER_UNSUPPORTED, check_supported(node).map_err(skipped))?;
+            report.unknown_keys(node, &[KEYS, HELPER_KEYS, ServerPolicy::KEYS, &["bearer_token"]]);
+            let server = parse(name, node, report).map_err(skipped);
+            report.keep(codes::SERVER_INVALID, server)
+        })
+        .collect()
+}
+
+fn kind(node: &Node) -> Result<Option<String>, Fault> {
+    Ok(node.text("type")?.map(|kind| kind.to_ascii_lowercase().replace(['-', '_'], "")))
+}
+
+fn check_supported(node: &Node) -> Result<(), Fault> {
+    match kind(node).ok().flatten().as_deref() {
+        Some(kind @ ("ws" | "sdk")) => Err(Fault::new(
+            node.line_of("type"),
+            format!("the `{kind}` transport is not supported"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn parse(name: &str, node: &Node, report: &mut Report<'_>) -> Result<McpServerDeclaration, Fault> {
+    node.expect_map("it")?;
+    if name.trim().is_empty() {
+        return Err(node.fault("its name is blank"));
+    }
+    let transport = match (kind(node)?.as_deref(), node.text("command")?, node.text("url")?) {
+        (_, Some(_), Some(_)) => {
+            return Err(node.fault("it has both `command` and `url`").hint("keep one"));
+        }
+        (_, None, None) => {
+            let hint = "give a `command` to start, or a `url` to connect to";
+            return Err(node.fault("it has neither `command` nor `url`").hint(hint));
+        }
+        (None | Some("stdio"), Some(command), _) => McpTransport::Stdio(stdio(command, node)?),
+        (kind @ (None | Some("http" | "streamablehttp" | "sse")), _, Some(url)) => {
+            if kind == Some("sse") {
+                let message = format!(
+                    "server `{name}` asks for the older SSE transport; streamable HTTP is tried"
+                );
+                report.add(codes::FEATURE_UNSUPPORTED, Fault::new(node.line_of("type"), message));
+            }
+            McpTransport::Http(Box::new(http(name, url, node, report)?))
+        }
+        (_, command, _) => {
+            let (field, wanted) =
+                if command.is_some() { ("command", "stdio") } else { ("url", "http") };
+            let message =
+                format!("the type `{}` does not go with `{field}`", node.required_text("type")?);
+            return Err(Fault::new(node.line_of("type"), message).hint(format!("use `{wanted}`")));
+        }
+    };
+    let mut duration = |key, unit| report.optional(node.duration(key, unit));
+    Ok(McpServerDeclaration {
+        policy: ServerPolicy::parse(node)?,
+        startup_timeout: duration("startup_timeout_sec", SECOND)
+            .or(duration("startup_timeout_ms", MILLISECOND)),
+        tool_timeout: duration("tool_timeout_sec", SECOND).or(duration("timeout", MILLISECOND)),
+        ..McpServerDeclaration::new(name, transport)
+    })
+}
+
+fn stdio(command: String, node: &Node) -> Result<StdioServer, Fault> {
+    let passed = node.get("env_vars").map_or(&[][..], Node::one_or_many).iter();
+    let name = |item: &Node| {
+        item.as_text().map_or_else(|| item.required_text("name"), |name| Ok(name.to_owned()))
+    };
+    Ok(StdioServer {
+        command,
+        args: node.texts("args")?.unwrap_or_default(),
+        env: node.text_map("env")?,
+        cwd: node.text("cwd")?,
+        env_vars: passed.map(name).collect::<Result<_, _>>()?,
+    })
+}
+
+fn http(
+    name: &str,
+    url: String,
+    node: &Node,
+    report: &mut Report<'_>,
+) -> Result<HttpServer, Fault> {
+    check_url(node, &url)?;
+    if node.get("bearer_token").is_some() {
+        let fault =
+            Fault::new(node.line_of("bearer_token"), "a token may not be written into a plugin");
+        return Err(fault.hint("replace `bearer_token` with `bearer_token_env_var`"));
+    }
+    for (key, helper) in HELPER_KEYS.iter().filter_map(|key| Some((key, node.get(key)?))) {
+        report.add(
+            codes::FEATURE_UNSUPPORTED,
+            helper.fault(format!("`{key}` of server `{name}` is not run")),
+        );
+    }
+    let mut headers = node.text_map("http_headers")?;
+    headers.extend(node.text_map("headers")?);
+    let env_headers = node.text_map("env_http_headers")?;
+    check_headers(node, &headers).and_then(|()| check_headers(node, &env_headers))?;
+    Ok(HttpServer {
+        url,
+        headers,
+        env_headers,
+        bearer_token_env_var: node.text("bearer_token_env_var")?,
+        oauth: report.optional(oauth(node)),
+    })
+}
+
+fn oauth(server: &Node) -> Result<OAuthSettings, Fault> {
+    let empty = Node::EMPTY_MAP;
+    let node = server.get("oauth").or(server.get("auth")).unwrap_or(&empty);
+    Ok(OAuthSettings {
+        client_id: node.text("clientId")?.or(node.text("client_id")?),
+        callback_port: node.number("callbackPort")?.or(node.number("callback_port")?),
+        scopes: server
+            .words("scopes", &[' '])?
+            .or(node.words("scopes", &[' '])?)
+            .unwrap_or_default(),
+        resource: server.text("oauth_resource")?,
+    })
+}

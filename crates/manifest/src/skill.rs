@@ -1,0 +1,208 @@
+//! Skills and commands: their front matter, and Codex's `agents/openai.yaml`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::manifest::portable;
+use crate::syntax::{Fault, Node, Report, parse_yaml, split_front_matter};
+use crate::{Dialect, PackagePath, codes, text};
+
+const NAME_CHARACTERS: usize = 64;
+const PORTABLE_LIMITS: [(&str, usize); 2] = [("description", 1024), ("compatibility", 500)];
+const PARAGRAPH_CHARACTERS: usize = 1024;
+/// Keys whose misspelling would change what the model sees. Other stray keys are common.
+const GUARDED_KEYS: &[&str] =
+    &["name", "description", "disable-model-invocation", "user-invocable"];
+
+/// Which kind of file a skill came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SkillOrigin {
+    /// A `SKILL.md`.
+    Skill,
+    /// A Markdown file under `commands/`.
+    Command,
+}
+
+/// What is known of a skill without its body.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SkillDeclaration {
+    /// `<manifest name>:<skill name>`, or the bare name outside a plugin.
+    pub name: String,
+    /// When to use it, on one line.
+    pub description: String,
+    /// A shorter text for menus.
+    pub short_description: Option<String>,
+    /// The file with its instructions.
+    pub path: PackagePath,
+    /// The folder that was searched to find it.
+    pub root: PackagePath,
+    /// Which kind of file that is.
+    pub origin: SkillOrigin,
+    /// Whether a model may choose it unasked.
+    pub allows_implicit_use: bool,
+    /// Whether a person may ask for it by name.
+    pub user_invocable: bool,
+    /// What to type after its name.
+    pub argument_hint: Option<String>,
+    /// The products that it is meant for; `None` means all.
+    pub products: Option<Vec<String>>,
+    /// The instructions of a command that the manifest holds itself.
+    pub inline_body: Option<String>,
+}
+
+/// Where a skill was found, and under which rules.
+pub(crate) struct SkillPlace<'a> {
+    pub(crate) dialect: Dialect,
+    pub(crate) namespace: Option<&'a str>,
+    pub(crate) default_name: &'a str,
+    pub(crate) path: &'a PackagePath,
+    pub(crate) root: &'a PackagePath,
+    pub(crate) origin: SkillOrigin,
+}
+
+impl SkillDeclaration {
+    pub(crate) fn parse(
+        text: &str,
+        place: &SkillPlace<'_>,
+        report: &mut Report<'_>,
+    ) -> Result<Self, Fault> {
+        let file = split_front_matter(text)?;
+        let is_skill = place.origin == SkillOrigin::Skill;
+        let needs_description =
+            is_skill && matches!(place.dialect, Dialect::Codex | Dialect::AgentPlugins);
+        if needs_description && file.yaml.is_none() {
+            let fault = Fault::new(1, "it has no front matter");
+            return Err(
+                fault.hint("open the file with `name:` and `description:` between `---` lines")
+            );
+        }
+        let fields = match place.dialect {
+            Dialect::AgentPlugins => {
+                check_portable(file.strict_fields(report)?, place.default_name)?
+            }
+            _ => file.fields(report)?,
+        };
+        misspelt_keys(&fields, report);
+        let description = match fields.text("description")? {
+            Some(description) => description,
+            None if needs_description => {
+                let fault = fields.fault("`description` is missing");
+                return Err(fault.hint("say in a sentence when the model should use it"));
+            }
+            None => first_paragraph(file.body)
+                .ok_or_else(|| fields.fault("it has neither a `description` nor any text"))?,
+        };
+        let name = if is_skill { fields.text("name")? } else { None };
+        Self::from_fields(&fields, name.as_deref(), &description, place, report)
+    }
+
+    pub(crate) fn from_fields(
+        fields: &Node,
+        name: Option<&str>,
+        description: &str,
+        place: &SkillPlace<'_>,
+        report: &mut Report<'_>,
+    ) -> Result<Self, Fault> {
+        let name = text::one_line(name.unwrap_or(place.default_name));
+        if name.chars().count() > NAME_CHARACTERS {
+            let message = format!("its name is over {NAME_CHARACTERS} characters");
+            return Err(Fault::new(fields.line_of("name"), message).hint("shorten `name`"));
+        }
+        let short = fields.get("metadata").and_then(|node| node.text("short-description").ok()?);
+        let hint = report.optional(fields.text("argument-hint"));
+        Ok(Self {
+            name: qualified(place.namespace, &name),
+            description: text::one_line(description),
+            short_description: short.as_deref().map(text::one_line),
+            path: place.path.clone(),
+            root: place.root.clone(),
+            origin: place.origin,
+            allows_implicit_use: report.optional(fields.flag("disable-model-invocation"))
+                != Some(true),
+            user_invocable: report.optional(fields.flag("user-invocable")) != Some(false),
+            argument_hint: hint.or_else(|| fields.text("argumentHint").ok()?),
+            products: None,
+            inline_body: None,
+        })
+    }
+
+    /// Applies `agents/openai.yaml`. A broken one changes nothing.
+    pub(crate) fn apply_metadata(&mut self, text: &str, report: &mut Report<'_>) {
+        let read = || {
+            let node = parse_yaml(text, 0, &mut Vec::new())?;
+            let empty = Node::EMPTY_MAP;
+            let [interface, policy] =
+                ["interface", "policy"].map(|key| node.get(key).unwrap_or(&empty));
+            let implicit = policy.flag("allow_implicit_invocation")?;
+            Ok((interface.text("short_description")?, implicit, policy.words("products", &[','])?))
+        };
+        let read = read().map_err(|fault: Fault| fault.within("the skill loads without this file"));
+        if let Some((short, implicit, products)) = report.keep(codes::SKILL_METADATA_IGNORED, read)
+        {
+            self.short_description = short.or(self.short_description.take());
+            self.allows_implicit_use &= implicit != Some(false);
+            self.products = products.filter(|products| !products.is_empty());
+        }
+    }
+
+    /// Whether a host that calls itself `product` may use it. A nameless host may use all.
+    pub fn is_for_product(&self, product: Option<&str>) -> bool {
+        let listed = |(products, product): (&Vec<String>, &str)| {
+            products.iter().any(|listed| listed.eq_ignore_ascii_case(product))
+        };
+        self.products.as_ref().zip(product).is_none_or(listed)
+    }
+}
+
+pub(crate) fn qualified(namespace: Option<&str>, name: &str) -> String {
+    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}:{name}"))
+}
+
+fn misspelt_keys(fields: &Node, report: &mut Report<'_>) {
+    for (key, value) in fields.pairs() {
+        let absent = GUARDED_KEYS.iter().copied().filter(|known| fields.get(known).is_none());
+        if let Some(near) =
+            text::closest(key, absent).filter(|near| !near.eq_ignore_ascii_case(key))
+        {
+            let fault = value.fault(format!("unknown key `{key}` is ignored"));
+            report.add(codes::KEY_MISSPELT, fault.hint(format!("did you mean `{near}`?")));
+        }
+    }
+}
+
+fn check_portable(fields: Node, folder: &str) -> Result<Node, Fault> {
+    let name = fields.required_text("name")?;
+    if !portable::is_name(&name, "-") || name != folder {
+        let message =
+            format!("Agent Plugins does not allow the name `{name}` in the folder `{folder}`");
+        let hint = "give both one name of `a-z`, `0-9` and single hyphens inside";
+        return Err(Fault::new(fields.line_of("name"), message).hint(hint));
+    }
+    for (key, most) in PORTABLE_LIMITS {
+        if fields.text(key)?.is_some_and(|text| text.chars().count() > most) {
+            return Err(Fault::new(
+                fields.line_of(key),
+                format!("`{key}` is over {most} characters"),
+            ));
+        }
+    }
+    fields.text_map("metadata")?;
+    Ok(fields)
+}
+
+/// The first paragraph of prose, or the first heading if there is nothing else.
+pub(crate) fn first_paragraph(body: &str) -> Option<String> {
+    let lines = || body.lines().map(str::trim);
+    let is_prose = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let prose: Vec<_> = lines().skip_while(|line| !is_prose(line)).take_while(is_prose).collect();
+    let paragraph = match prose.is_empty() {
+        true => lines()
+            .map(|line| line.trim_start_matches(['#', ' ']))
+            .find(|line| !line.is_empty())?
+            .to_owned(),
+        false => prose.join(" "),
+    };
+    Some(text::shorten(&paragraph, PARAGRAPH_CHARACTERS).into_owned())
+}

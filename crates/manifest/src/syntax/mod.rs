@@ -1,0 +1,16 @@
+//! JSON, YAML and front matter as one tree that knows its lines.
+//!
+//! Shared with the other Plugwright crates, which pin this one's exact version. It is not part
+//! of the public API.
+
+mod front_matter;
+mod json;
+mod node;
+mod report;
+mod yaml;
+
+pub use front_matter::{FrontMatter, split_front_matter};
+pub use json::parse_json;
+pub use node::{Fault, Kind, Node};
+pub use report::{Report, decode_strictly};
+pub(crate) use {report::is_comment, yaml::parse_yaml};

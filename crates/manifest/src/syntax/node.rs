@@ -1,0 +1,269 @@
+//! The value tree, with readers that accept what people type.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text;
+
+/// Longer than any real wait, and short enough to add to an `Instant`.
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// A value and the line where it, or its key, starts. Line 0 means unknown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    pub line: u32,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Null,
+    Bool(bool),
+    /// As written, so that a version `1.10` keeps its zero.
+    Number(String),
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(String, Node)>),
+}
+
+/// What is wrong with one value. The caller decides what that costs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub line: u32,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Fault {
+    pub fn new(line: u32, message: impl Into<String>) -> Self {
+        Self { line, message: message.into(), hint: None }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Suggests the candidate nearest to `word`, or else lists them all.
+    pub fn suggest(self, word: &str, candidates: &[&str]) -> Self {
+        let listed = || format!("use one of: {}", candidates.join(", "));
+        self.hint(text::did_you_mean(word, candidates.iter().copied()).unwrap_or_else(listed))
+    }
+
+    /// Puts the consequence in front of the cause.
+    pub fn within(self, consequence: impl std::fmt::Display) -> Self {
+        Self { message: format!("{consequence}: {}", self.message), ..self }
+    }
+}
+
+impl Node {
+    pub const EMPTY_MAP: Self = Self { line: 0, kind: Kind::Map(Vec::new()) };
+
+    /// A map in which the later of two equal keys wins. Each repeat is added to `repeated`.
+    pub(super) fn map(
+        line: u32,
+        pairs: Vec<(String, Node)>,
+        repeated: &mut Vec<(String, u32)>,
+    ) -> Self {
+        let last: HashMap<&str, usize> =
+            pairs.iter().enumerate().map(|(index, (key, _))| (key.as_str(), index)).collect();
+        if last.len() == pairs.len() {
+            return Self { line, kind: Kind::Map(pairs) };
+        }
+        let winners: Vec<_> = pairs.iter().map(|(key, _)| last[key.as_str()]).collect();
+        let mut kept = Vec::new();
+        for (index, (key, node)) in pairs.into_iter().enumerate() {
+            match winners[index] == index {
+                true => kept.push((key, node)),
+                false => repeated.push((key, node.line)),
+            }
+        }
+        Self { line, kind: Kind::Map(kept) }
+    }
+
+    pub fn fault(&self, message: impl Into<String>) -> Fault {
+        Fault::new(self.line, message)
+    }
+
+    /// "`what` must be `wanted`, not a list". The value itself may be a secret, and is not quoted.
+    pub fn mismatch(&self, what: &str, wanted: &str) -> Fault {
+        let found = match self.kind {
+            Kind::Null => "null",
+            Kind::Bool(_) => "true or false",
+            Kind::Number(_) => "a number",
+            Kind::Text(_) => "text",
+            Kind::List(_) => "a list",
+            Kind::Map(_) => "an object",
+        };
+        self.fault(format!("{what} must be {wanted}, not {found}"))
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.kind, Kind::Map(_))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Null)
+    }
+
+    pub fn expect_map(&self, what: &str) -> Result<&[(String, Node)], Fault> {
+        if self.is_map() { Ok(self.pairs()) } else { Err(self.mismatch(what, "an object")) }
+    }
+
+    /// The pairs of a map; none for anything else.
+    pub fn pairs(&self) -> &[(String, Node)] {
+        match &self.kind {
+            Kind::Map(pairs) => pairs,
+            _ => &[],
+        }
+    }
+
+    /// The items of a list, or the value as the only item.
+    pub fn one_or_many(&self) -> &[Node] {
+        match &self.kind {
+            Kind::List(items) => items,
+            Kind::Null => &[],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The value of `key` in any letter case. Null counts as absent.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        let pairs = self.pairs();
+        let exact = pairs.iter().find(|(name, _)| name == key);
+        let found = exact.or_else(|| pairs.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)));
+        found.map(|(_, node)| node).filter(|node| !node.is_null())
+    }
+
+    /// The line of `key`, or of the map if it has no such key.
+    pub fn line_of(&self, key: &str) -> u32 {
+        self.get(key).unwrap_or(self).line
+    }
+
+    /// Text, or a number or boolean where text is meant.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Text(text) | Kind::Number(text) => Some(text),
+            Kind::Bool(flag) => Some(if *flag { "true" } else { "false" }),
+            _ => None,
+        }
+    }
+
+    fn read<'a, T>(
+        &'a self,
+        key: &str,
+        wanted: &str,
+        convert: impl FnOnce(&'a Node) -> Option<T>,
+    ) -> Result<Option<T>, Fault> {
+        let Some(node) = self.get(key) else { return Ok(None) };
+        convert(node).map(Some).ok_or_else(|| node.mismatch(&format!("`{key}`"), wanted))
+    }
+
+    /// The text at `key`, trimmed. Blank counts as absent.
+    pub fn text(&self, key: &str) -> Result<Option<String>, Fault> {
+        let text = self.read(key, "text", Node::as_text)?.map(str::trim);
+        Ok(text.filter(|text| !text.is_empty()).map(str::to_owned))
+    }
+
+    pub fn required_text(&self, key: &str) -> Result<String, Fault> {
+        self.text(key)?.ok_or_else(|| Fault::new(self.line_of(key), format!("`{key}` is missing")))
+    }
+
+    pub fn flag(&self, key: &str) -> Result<Option<bool>, Fault> {
+        self.read(key, "true or false", |node| {
+            match node.as_text()?.trim().to_ascii_lowercase().as_str() {
+                "true" | "yes" | "on" | "1" => Some(true),
+                "false" | "no" | "off" | "0" => Some(false),
+                _ => None,
+            }
+        })
+    }
+
+    pub fn number<T: std::str::FromStr>(&self, key: &str) -> Result<Option<T>, Fault> {
+        self.read(key, "a whole number in range", |node| node.as_text()?.trim().parse().ok())
+    }
+
+    /// A count of `unit`s. Zero counts as absent.
+    pub fn duration(&self, key: &str, unit: Duration) -> Result<Option<Duration>, Fault> {
+        let duration = self.read(key, "a positive number", |node| {
+            let count: f64 = node.as_text()?.trim().parse().ok()?;
+            let seconds = (count * unit.as_secs_f64()).clamp(-1.0, LONGEST_WAIT.as_secs_f64());
+            Duration::try_from_secs_f64(seconds).ok()
+        })?;
+        Ok(duration.filter(|duration| !duration.is_zero()))
+    }
+
+    /// A list of texts, each kept exactly.
+    pub fn texts(&self, key: &str) -> Result<Option<Vec<String>>, Fault> {
+        self.read(key, "a list of texts", |node| match &node.kind {
+            Kind::List(items) => {
+                items.iter().map(|item| Some(item.as_text()?.to_owned())).collect()
+            }
+            _ => None,
+        })
+    }
+
+    /// A list of texts, or one text that `separators` divide outside parentheses.
+    pub fn words(&self, key: &str, separators: &[char]) -> Result<Option<Vec<String>>, Fault> {
+        let Some(text) = self.get(key).and_then(Node::as_text) else { return self.texts(key) };
+        let mut depth = 0_usize;
+        let words = text.split(|c: char| {
+            match c {
+                '(' => depth += 1,
+                ')' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            depth == 0 && separators.contains(&c)
+        });
+        Ok(Some(words.map(str::trim).filter(|word| !word.is_empty()).map(Into::into).collect()))
+    }
+
+    /// An object of texts. Null values are left out.
+    pub fn text_map(&self, key: &str) -> Result<BTreeMap<String, String>, Fault> {
+        let Some(node) = self.get(key) else { return Ok(BTreeMap::new()) };
+        let pairs = node.expect_map(&format!("`{key}`"))?.iter();
+        pairs
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| match value.as_text() {
+                Some(text) => Ok((name.clone(), text.to_owned())),
+                None => Err(value.mismatch(&format!("`{key}.{name}`"), "text")),
+            })
+            .collect()
+    }
+
+    /// Compact JSON with sorted keys and numbers as written: equal values give equal text.
+    pub fn canonical_json(&self) -> String {
+        match &self.kind {
+            Kind::Null => "null".to_owned(),
+            Kind::Bool(flag) => flag.to_string(),
+            Kind::Number(number) => number.clone(),
+            Kind::Text(text) => Value::from(text.as_str()).to_string(),
+            Kind::List(items) => {
+                format!(
+                    "[{}]",
+                    items.iter().map(Node::canonical_json).collect::<Vec<_>>().join(",")
+                )
+            }
+            Kind::Map(pairs) => {
+                let mut members: Vec<_> = pairs
+                    .iter()
+                    .map(|(key, node)| format!("{}:{}", Value::from(&**key), node.canonical_json()))
+                    .collect();
+                members.sort();
+                format!("{{{}}}", members.join(","))
+            }
+        }
+    }
+
+    /// Forgets all lines, for a value that has left its file.
+    pub fn forget_lines(&mut self) {
+        self.line = 0;
+        match &mut self.kind {
+            Kind::List(items) => items.iter_mut().for_each(Node::forget_lines),
+            Kind::Map(pairs) => pairs.iter_mut().for_each(|(_, node)| node.forget_lines()),
+            _ => {}
+        }
+    }
+}

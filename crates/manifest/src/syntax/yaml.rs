@@ -1,0 +1,107 @@
+//! YAML into [`Node`]s. Scalars stay as written, so `name: 1.10` and `name: no` are text.
+
+use std::collections::HashMap;
+
+use granit_parser::{Event, Parser, ScalarStyle};
+
+use super::{Fault, Kind, Node};
+use crate::limits::NESTING_LEVELS;
+
+/// Bytes that aliases may repeat, so that a small file cannot become a huge value.
+const ALIAS_BUDGET: usize = 1 << 20;
+
+/// A list or map whose end has not come yet.
+struct Open {
+    line: u32,
+    anchor: usize,
+    is_map: bool,
+    items: Vec<Node>,
+}
+
+/// Parses the first document of `text`, which follows `lines_before` lines of its file.
+pub(crate) fn parse_yaml(
+    text: &str,
+    lines_before: u32,
+    repeated: &mut Vec<(String, u32)>,
+) -> Result<Node, Fault> {
+    let in_file = |line: usize| lines_before.saturating_add(line.try_into().unwrap_or(u32::MAX));
+    let (mut open, mut anchors) = (Vec::<Open>::new(), HashMap::<usize, Node>::new());
+    let mut budget = ALIAS_BUDGET;
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| {
+            Fault::new(in_file(error.marker().line()), format!("invalid YAML: {}", error.info()))
+        })?;
+        let line = in_file(span.start.line());
+        let (node, anchor) = match event {
+            Event::Scalar { value, style, anchor_id, .. } => {
+                let null = matches!(style, ScalarStyle::Plain { .. })
+                    && matches!(&*value, "" | "~" | "null");
+                let kind = if null { Kind::Null } else { Kind::Text(value.into_owned()) };
+                (Node { line, kind }, anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let target = anchors.get(&anchor_id);
+                let target = target.ok_or_else(|| Fault::new(line, "an alias has no anchor"))?;
+                (copy_within(target, &mut budget, open.len())?, 0)
+            }
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                if open.len() >= NESTING_LEVELS {
+                    return Err(Fault::new(
+                        line,
+                        format!("YAML nests over {NESTING_LEVELS} levels"),
+                    ));
+                }
+                let is_map = matches!(event, Event::MappingStart { .. });
+                open.push(Open { line, anchor: anchor_id, is_map, items: Vec::new() });
+                continue;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match open.pop() {
+                Some(ended) => {
+                    let anchor = ended.anchor;
+                    (close(ended, repeated)?, anchor)
+                }
+                None => continue,
+            },
+            _ => continue,
+        };
+        if anchor != 0 {
+            anchors.insert(anchor, copy_within(&node, &mut budget, 0)?);
+        }
+        match open.last_mut() {
+            Some(parent) => parent.items.push(node),
+            None => return Ok(node),
+        }
+    }
+    Ok(Node { line: in_file(1), kind: Kind::Null })
+}
+
+fn close(ended: Open, repeated: &mut Vec<(String, u32)>) -> Result<Node, Fault> {
+    if !ended.is_map {
+        return Ok(Node { line: ended.line, kind: Kind::List(ended.items) });
+    }
+    let (mut items, mut pairs) = (ended.items.into_iter(), Vec::new());
+    while let (Some(key), Some(value)) = (items.next(), items.next()) {
+        let name = key.as_text().ok_or_else(|| key.mismatch("a key", "text"))?;
+        pairs.push((name.to_owned(), Node { line: key.line, ..value }));
+    }
+    Ok(Node::map(ended.line, pairs, repeated))
+}
+
+fn copy_within(node: &Node, budget: &mut usize, depth: usize) -> Result<Node, Fault> {
+    let left = weight(node, depth).and_then(|weight| budget.checked_sub(weight));
+    *budget = left.ok_or_else(|| node.fault("YAML aliases repeat too much"))?;
+    Ok(node.clone())
+}
+
+/// Roughly the node's size in memory, or `None` if it nests too deeply.
+fn weight(node: &Node, depth: usize) -> Option<usize> {
+    let below = (depth <= NESTING_LEVELS).then_some(depth + 1)?;
+    let inner: Option<usize> = match &node.kind {
+        Kind::List(items) => items.iter().map(|item| weight(item, below)).sum(),
+        Kind::Map(pairs) => {
+            pairs.iter().map(|(key, item)| Some(key.len() + weight(item, below)?)).sum()
+        }
+        _ => Some(node.as_text().map_or(0, str::len)),
+    };
+    Some(inner? + size_of::<Node>())
+}

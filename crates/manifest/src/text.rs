@@ -1,0 +1,124 @@
+//! Handling text that comes from plugins and users.
+
+use std::borrow::Cow;
+
+const EXCERPT_CHARACTERS: usize = 160;
+/// A value after one of these words may be a secret.
+const SECRET_WORDS: &[&str] = &[
+    "token",
+    "secret",
+    "passw",
+    "auth\"",
+    "authoriz",
+    "bearer",
+    "credential",
+    "cookie",
+    "key\"",
+    "key=",
+    "key ",
+    "key:",
+    "\"env\"",
+    "env =",
+    "header",
+    "\"args\"",
+    "sk-",
+    "ghp_",
+];
+
+/// Decodes UTF-8, or UTF-16 after a byte order mark. The flag says that bytes were replaced.
+pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, replaced) = encoding_rs::UTF_8.decode(bytes);
+    (text, replaced)
+}
+
+/// The text on one line, with single spaces between its words.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+    }
+    line
+}
+
+/// The text with control and direction-changing characters replaced, so that a terminal shows
+/// it and does not obey it. Line breaks and tabs become spaces.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let obeyed =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(obeyed) {
+        return Cow::Borrowed(text);
+    }
+    let shown = |c: char| match c {
+        '\n' | '\r' | '\t' => ' ',
+        c if obeyed(c) => char::REPLACEMENT_CHARACTER,
+        c => c,
+    };
+    text.chars().map(shown).collect()
+}
+
+/// At most `characters` characters of the text, the last being `…` if it was cut.
+pub fn shorten(text: &str, characters: usize) -> Cow<'_, str> {
+    if text.chars().nth(characters).is_none() {
+        return Cow::Borrowed(text);
+    }
+    text.chars().take(characters.saturating_sub(1)).chain((characters > 0).then_some('…')).collect()
+}
+
+/// The candidate that `word` most likely misspells.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
+    let word = fold(word);
+    let allowed = (word.len() / 4).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter_map(|candidate| {
+            let folded = fold(candidate);
+            (folded.len().abs_diff(word.len()) <= allowed)
+                .then(|| (strsim::osa_distance(&word, &folded), candidate))
+        })
+        .filter(|(distance, _)| *distance <= allowed && *distance < word.len())
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// "did you mean …?" for the [`closest`] candidate.
+pub fn did_you_mean<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    closest(word, candidates).map(|near| format!("did you mean `{near}`?"))
+}
+
+/// The text with the user name and password of every HTTP address in it masked.
+pub fn without_credentials(text: &str) -> String {
+    let mut pieces = text.split("://");
+    let mut masked = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_ssh = masked.ends_with("ssh");
+        masked.push_str("://");
+        let authority = piece.split(['/', ' ', '"', '\n']).next().unwrap_or_default();
+        match authority.rfind('@').filter(|_| !is_ssh || authority.contains(':')) {
+            Some(at) if !is_ssh || authority[..at].contains(':') => {
+                masked.push_str("***");
+                masked.push_str(&piece[at..]);
+            }
+            _ => masked.push_str(piece),
+        }
+    }
+    masked
+}
+
+/// A source line fit to show: short, and cut off where a secret may follow.
+pub(crate) fn excerpt(line: &str) -> String {
+    let line = without_credentials(shorten(line, 4 * EXCERPT_CHARACTERS).trim());
+    let lower = line.to_ascii_lowercase();
+    let cut = SECRET_WORDS.iter().filter_map(|word| Some(lower.find(word)? + word.len())).min();
+    let shown = match cut {
+        Some(end) if end < line.len() => format!("{}…", &line[..end]),
+        _ => line,
+    };
+    printable(&shorten(&shown, EXCERPT_CHARACTERS)).into_owned()
+}
