@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::excerpt::excerpt;
 
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -140,7 +140,7 @@ impl Diagnostic {
     /// Quotes the source line, less anything in it that may be a secret.
     #[must_use]
     pub fn with_excerpt(mut self, line: &str) -> Self {
-        self.0.excerpt = Some(text::excerpt(line));
+        self.0.excerpt = Some(excerpt(line));
         self
     }
 
@@ -154,7 +154,8 @@ impl Diagnostic {
         self.0.severity
     }
 
-    /// One sentence with the cause. It may quote plugin text: see [`text::printable`].
+    /// One sentence with the cause. It may quote plugin text: see
+    /// [`printable`](crate::text::printable).
     pub fn message(&self) -> &str {
         &self.0.message
     }

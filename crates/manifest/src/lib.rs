@@ -10,6 +10,7 @@ pub mod codes;
 mod diagnostic;
 mod discovery;
 mod entry;
+mod excerpt;
 mod hook;
 mod id;
 pub mod limits;

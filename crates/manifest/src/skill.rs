@@ -6,7 +6,9 @@ use crate::manifest::portable;
 use crate::syntax::{Fault, Node, Report, parse_yaml, split_front_matter};
 use crate::{Dialect, PackagePath, codes, text};
 
-const NAME_CHARACTERS: usize = 64;
+const CODEX_NAME_CHARACTERS: usize = 64;
+/// The other hosts set no limit, and the name of a nested command holds its folders.
+const NAME_CHARACTERS: usize = 256;
 const PORTABLE_LIMITS: [(&str, usize); 2] = [("description", 1024), ("compatibility", 500)];
 const PARAGRAPH_CHARACTERS: usize = 1024;
 /// Keys whose misspelling would change what the model sees. Other stray keys are common.
@@ -85,6 +87,7 @@ impl SkillDeclaration {
             _ => file.fields(report)?,
         };
         misspelt_keys(&fields, report);
+        report.unsupported_keys(&fields, &["hooks"]);
         let description = match fields.text("description")? {
             Some(description) => description,
             None if needs_description => {
@@ -106,8 +109,12 @@ impl SkillDeclaration {
         report: &mut Report<'_>,
     ) -> Result<Self, Fault> {
         let name = text::one_line(name.unwrap_or(place.default_name));
-        if name.chars().count() > NAME_CHARACTERS {
-            let message = format!("its name is over {NAME_CHARACTERS} characters");
+        let most = match (place.dialect, place.origin) {
+            (Dialect::Codex, SkillOrigin::Skill) => CODEX_NAME_CHARACTERS,
+            _ => NAME_CHARACTERS,
+        };
+        if name.chars().count() > most {
+            let message = format!("its name is over {most} characters");
             return Err(Fault::new(fields.line_of("name"), message).hint("shorten `name`"));
         }
         let short = fields.get("metadata").and_then(|node| node.text("short-description").ok()?);
@@ -161,10 +168,11 @@ pub(crate) fn qualified(namespace: Option<&str>, name: &str) -> String {
 }
 
 fn misspelt_keys(fields: &Node, report: &mut Report<'_>) {
+    let absent: Vec<_> =
+        GUARDED_KEYS.iter().copied().filter(|known| fields.get(known).is_none()).collect();
     for (key, value) in fields.pairs() {
-        let absent = GUARDED_KEYS.iter().copied().filter(|known| fields.get(known).is_none());
-        if let Some(near) =
-            text::closest(key, absent).filter(|near| !near.eq_ignore_ascii_case(key))
+        if let Some(near) = text::closest(key, absent.iter().copied())
+            .filter(|near| !near.eq_ignore_ascii_case(key))
         {
             let fault = value.fault(format!("unknown key `{key}` is ignored"));
             report.add(codes::KEY_MISSPELT, fault.hint(format!("did you mean `{near}`?")));

@@ -2,29 +2,6 @@
 
 use std::borrow::Cow;
 
-const EXCERPT_CHARACTERS: usize = 160;
-/// A value after one of these words may be a secret.
-const SECRET_WORDS: &[&str] = &[
-    "token",
-    "secret",
-    "passw",
-    "auth\"",
-    "authoriz",
-    "bearer",
-    "credential",
-    "cookie",
-    "key\"",
-    "key=",
-    "key ",
-    "key:",
-    "\"env\"",
-    "env =",
-    "header",
-    "\"args\"",
-    "sk-",
-    "ghp_",
-];
-
 /// Decodes UTF-8, or UTF-16 after a byte order mark. The flag says that bytes were replaced.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, replaced) = encoding_rs::UTF_8.decode(bytes);
@@ -109,16 +86,4 @@ pub fn without_credentials(text: &str) -> String {
         }
     }
     masked
-}
-
-/// A source line fit to show: short, and cut off where a secret may follow.
-pub(crate) fn excerpt(line: &str) -> String {
-    let line = without_credentials(shorten(line, 4 * EXCERPT_CHARACTERS).trim());
-    let lower = line.to_ascii_lowercase();
-    let cut = SECRET_WORDS.iter().filter_map(|word| Some(lower.find(word)? + word.len())).min();
-    let shown = match cut {
-        Some(end) if end < line.len() => format!("{}…", &line[..end]),
-        _ => line,
-    };
-    printable(&shorten(&shown, EXCERPT_CHARACTERS)).into_owned()
 }

@@ -1,10 +1,12 @@
 //! Which manifest wins, and how a catalog entry joins it.
 
-use super::plan::{DEFAULT_HOOKS, Plan};
+use std::collections::HashSet;
+
+use super::plan::{DEFAULT_APPS, DEFAULT_HOOKS, Plan};
 use super::tree::Tree;
 use super::{FoundManifest, PackageReader};
 use crate::manifest::{portable, vendor};
-use crate::syntax::{Node, Report};
+use crate::syntax::{Kind, Node, Report};
 use crate::{Diagnostic, Dialect, EntryManifest, PackagePath, PluginManifest, Source, codes, text};
 
 const ROOT_MANIFEST: &str = "plugin.json";
@@ -104,7 +106,7 @@ fn choose(
             if let Some(file) = candidates.next_if(|_| !has_extension) {
                 match read_vendor(&file, fallback_name, diagnostics) {
                     Ok(host) => {
-                        portable::take_host_fields(&mut manifest, with_default_hooks(host, tree))
+                        portable::take_host_fields(&mut manifest, with_defaults(host, tree))
                     }
                     Err(error) => diagnostics.push(error),
                 }
@@ -166,7 +168,7 @@ fn read_vendor(
 
 /// Beside an Agent Plugins manifest Codex runs only declared hooks; the other hosts also run
 /// those in the default file.
-fn with_default_hooks(mut host: Manifest, tree: &Tree) -> Manifest {
+fn with_defaults(mut host: Manifest, tree: &Tree) -> Manifest {
     let applies =
         host.dialect == Dialect::Claude || host.dialect == Dialect::Cursor && host.hooks.is_empty();
     if let Ok(Some(found)) = tree.find(&PackagePath::known(DEFAULT_HOOKS))
@@ -174,7 +176,15 @@ fn with_default_hooks(mut host: Manifest, tree: &Tree) -> Manifest {
     {
         host.hooks.insert(0, Source::Path(found.path));
     }
+    host.apps = host.apps.or_else(|| Some(tree.child(&PackagePath::ROOT, DEFAULT_APPS)?.path));
     host
+}
+
+fn inline_json(source: &Source<PackagePath>) -> Option<String> {
+    match source {
+        Source::Inline(value) => Some(value.json()),
+        Source::Path(_) => None,
+    }
 }
 
 /// What a catalog entry declares.
@@ -192,10 +202,16 @@ impl Listed {
         has_manifest: bool,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
-        // In a Codex catalog, a package's own manifest wins outright.
-        let is_ignored = has_manifest && entry.dialect() == Dialect::Codex;
-        let node = if is_ignored { Node::EMPTY_MAP } else { entry.fields() };
+        let mut node = entry.fields();
+        // In a Codex catalog, a package's own manifest wins in all but its category.
+        if let Kind::Map(pairs) = &mut node.kind
+            && has_manifest
+            && entry.dialect() == Dialect::Codex
+        {
+            pairs.retain(|(key, _)| key.eq_ignore_ascii_case("category"));
+        }
         let mut report = Report::new(ENTRY_FILE, "", diagnostics);
+        vendor::unknown_keys(&node, &mut report);
         Self {
             manifest: vendor::fields(
                 &node,
@@ -214,7 +230,14 @@ impl Listed {
         file: Option<&PackagePath>,
         plan: &mut Plan,
     ) -> Result<(), Diagnostic> {
-        let listed = self.manifest;
+        let mut listed = self.manifest;
+        if file.is_some() {
+            // An entry often repeats its manifest, and a repeated hook would run twice.
+            let own: HashSet<_> = manifest.hooks.iter().filter_map(inline_json).collect();
+            listed
+                .hooks
+                .retain(|source| inline_json(source).is_none_or(|json| !own.contains(&json)));
+        }
         let picks_skills = self.is_at_catalog_root && !listed.skills.is_empty();
         if let Some(file) = file {
             if self.is_whole && manifest.declares_components() && listed.declares_components() {
@@ -235,6 +258,7 @@ impl Listed {
             interface.display_name =
                 listed.interface.display_name.or(interface.display_name.take());
             interface.category = listed.interface.category.or(interface.category.take());
+            manifest.apps = manifest.apps.take().or(listed.apps);
             manifest.skills.extend(listed.skills);
             manifest.mcp_servers.extend(listed.mcp_servers);
             manifest.hooks.extend(listed.hooks);

@@ -2,6 +2,7 @@
 
 use crate::{Dialect, InlineValue, PackagePath, PluginManifest, Source};
 
+pub(super) const DEFAULT_APPS: &str = ".app.json";
 pub(super) const DEFAULT_HOOKS: &str = "hooks/hooks.json";
 
 /// A kind of thing that a package can hold.
@@ -50,7 +51,7 @@ impl Plan {
                 "mcp.json",
                 matches!(dialect, AgentPlugins | Cursor) && manifest.mcp_servers.is_empty(),
             ),
-            (Apps, ".app.json", is_vendor && manifest.apps.is_none()),
+            (Apps, DEFAULT_APPS, is_vendor && manifest.apps.is_none()),
             (Hooks, DEFAULT_HOOKS, is_vendor && (adds || manifest.hooks.is_empty())),
         ];
         for (component, path, _) in defaults.into_iter().filter(|(_, _, applies)| *applies) {

@@ -49,14 +49,32 @@ pub enum EntryKind {
 pub struct FolderListing {
     pub(super) real_path: PackagePath,
     pub(super) entries: Vec<(String, EntryKind)>,
+    /// Indices into `entries`, sorted without regard to letter case.
+    folded_order: Vec<usize>,
 }
 
 impl FolderListing {
     /// `real_path` is where the folder lies once links are followed, which tells loops apart.
     pub fn new(real_path: PackagePath, mut entries: Vec<(String, EntryKind)>) -> Self {
         entries.sort();
-        Self { real_path, entries }
+        let mut folded_order = Vec::from_iter(0..entries.len());
+        folded_order.sort_by(|a, b| folded(&entries[*a].0).cmp(folded(&entries[*b].0)));
+        Self { real_path, entries, folded_order }
     }
+
+    /// The entry `name`, or failing that the first that differs from it in letter case.
+    pub(super) fn entry(&self, name: &str) -> Option<&(String, EntryKind)> {
+        let exact = self.entries.binary_search_by(|(entry, _)| entry.as_str().cmp(name));
+        let index = exact.ok().or_else(|| {
+            let is_before = |index: &usize| folded(&self.entries[*index].0).lt(folded(name));
+            self.folded_order.get(self.folded_order.partition_point(is_before)).copied()
+        })?;
+        self.entries.get(index).filter(|(entry, _)| entry.eq_ignore_ascii_case(name))
+    }
+}
+
+fn folded(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().map(|byte| byte.to_ascii_lowercase())
 }
 
 /// Why a file or folder of a package cannot be read.

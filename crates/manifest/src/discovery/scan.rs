@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use super::plan::Component;
 use super::tree::Tree;
@@ -14,6 +14,8 @@ pub(super) const SKILL_FILE: &str = "SKILL.md";
 pub(super) const DEPTH: usize = 6;
 const MOST_FOLDERS: usize = 2_000;
 const MOST_ENTRIES: usize = 20_000;
+const GLOB_MARKS: [char; 4] = ['*', '?', '[', '{'];
+const LONGEST_GLOB: usize = 1024;
 
 /// The search of one root.
 pub(super) struct Search {
@@ -24,27 +26,35 @@ pub(super) struct Search {
     pub(super) diagnostics: Vec<Diagnostic>,
     /// Whether only the folders directly under the root count, as in Agent Plugins.
     children_only: bool,
-    pattern: Option<GlobMatcher>,
+    pattern: Option<GlobSet>,
     frontier: Vec<PackagePath>,
     visited: HashSet<PackagePath>,
     entries: usize,
 }
 
+pub(super) fn is_glob(path: &PackagePath) -> bool {
+    path.as_str().contains(GLOB_MARKS)
+}
+
 /// Divides a Cursor path such as `rules/*/x.md` into the folder to search and a pattern.
-pub(super) fn split_glob(path: &PackagePath) -> Option<(PackagePath, GlobMatcher)> {
-    let is_literal = |part: &&str| !part.contains(['*', '?', '[', '{']);
+pub(super) fn split_glob(path: &PackagePath) -> Option<(PackagePath, GlobSet)> {
+    let is_literal = |part: &&str| !part.contains(GLOB_MARKS);
+    if !is_glob(path) || path.as_str().len() > LONGEST_GLOB {
+        return None;
+    }
     let mut literal = path.parts().take_while(is_literal);
     let folder = literal.try_fold(PackagePath::ROOT, |folder, part| folder.child(part))?;
-    let glob = (folder != *path)
-        .then(|| GlobBuilder::new(path.as_str()).literal_separator(true).build())?;
-    Some((folder, glob.ok()?.compile_matcher()))
+    let glob =
+        GlobBuilder::new(path.as_str()).literal_separator(true).case_insensitive(true).build();
+    // A set reports a pattern that is too complex, where a single matcher would panic.
+    Some((folder, GlobSet::builder().add(glob.ok()?).build().ok()?))
 }
 
 impl Search {
     pub(super) fn new(
         component: Component,
         root: PackagePath,
-        pattern: Option<GlobMatcher>,
+        pattern: Option<GlobSet>,
         children_only: bool,
     ) -> Self {
         Self {
@@ -64,6 +74,16 @@ impl Search {
     pub(super) fn of_file(component: Component, file: PackagePath) -> Self {
         let search = Self::new(component, file.parent().unwrap_or_default(), None, false);
         Self { frontier: Vec::new(), files: vec![file], ..search }
+    }
+
+    /// Whether this is the search of a whole folder.
+    pub(super) fn is_whole(&self) -> bool {
+        self.pattern.is_none() && self.files.is_empty()
+    }
+
+    /// Whether a pattern was given and matched nothing.
+    pub(super) fn is_fruitless(&self) -> bool {
+        self.pattern.is_some() && self.files.is_empty()
     }
 
     fn visit_frontier(&mut self, tree: &Tree, level: usize) {
@@ -123,10 +143,10 @@ impl Search {
     }
 }
 
-/// The name without `.md`, unless it is no Markdown file or is a folder's README.
+/// The name without `.md`, if it is that of a Markdown file.
 pub(super) fn markdown_stem(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
-    (extension.eq_ignore_ascii_case("md") && !stem.eq_ignore_ascii_case("readme")).then_some(stem)
+    extension.eq_ignore_ascii_case("md").then_some(stem)
 }
 
 pub(super) async fn run(reader: &impl PackageReader, tree: &mut Tree, searches: &mut [Search]) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{EntryKind, FolderListing, PackageReader, ReadError};
+use crate::limits::NESTING_LEVELS;
 use crate::{Diagnostic, PackagePath};
 
 /// A path as it is spelt on disk, and what lies there.
@@ -47,11 +48,7 @@ impl Tree {
 
     /// The entry `name` of a listed folder, or failing that one that differs in letter case.
     pub(super) fn child(&self, folder: &PackagePath, name: &str) -> Option<Found> {
-        let entries = &self.listings.get(folder)?.as_ref().ok()?.entries;
-        let (name, kind) = match entries.binary_search_by(|(entry, _)| entry.as_str().cmp(name)) {
-            Ok(index) => &entries[index],
-            Err(_) => entries.iter().find(|(entry, _)| entry.eq_ignore_ascii_case(name))?,
-        };
+        let (name, kind) = self.listings.get(folder)?.as_ref().ok()?.entry(name)?;
         Some(Found { path: folder.child(name)?, kind: *kind })
     }
 
@@ -80,8 +77,9 @@ impl Tree {
     /// The error is the folder on the way that has no listing.
     fn descend(&self, path: &PackagePath) -> Result<Option<Found>, PackagePath> {
         let mut found = Found { path: PackagePath::ROOT, kind: EntryKind::Folder };
-        for part in path.parts() {
-            if found.kind != EntryKind::Folder {
+        for (level, part) in path.parts().enumerate() {
+            // A link to its own folder would otherwise make a path of any depth exist.
+            if found.kind != EntryKind::Folder || level > NESTING_LEVELS {
                 return Ok(None);
             }
             if !matches!(self.listings.get(&found.path), Some(Ok(_))) {

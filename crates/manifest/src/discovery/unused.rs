@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::EntryKind;
-use super::scan::markdown_stem;
+use super::scan::{SKILL_FILE, markdown_stem};
 use super::tree::Tree;
 use crate::{Diagnostic, PackagePath, codes};
 
@@ -12,6 +12,7 @@ const DECLARE: &str = "name it in the manifest, or remove it";
 const PLACES: &[(&str, &str)] = &[
     ("skills", DECLARE),
     ("commands", DECLARE),
+    ("agents", DECLARE),
     (".mcp.json", DECLARE),
     ("mcp.json", "name it in the manifest's `mcpServers`, or rename it to `.mcp.json`"),
     (".app.json", DECLARE),
@@ -55,12 +56,14 @@ pub(super) fn notes(
             if let (Some(stem), Some(path), EntryKind::File) =
                 (markdown_stem(name), root.child(name), kind)
                 && !used.contains(&path)
+                && !stem.eq_ignore_ascii_case("readme")
             {
                 let hint = format!("if it is a skill, move it to `{root}/{stem}/SKILL.md`");
                 let diagnostic =
                     Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"));
                 notes.push(diagnostic.in_file(path).with_hint(hint));
             }
+            notes.extend(root.child(name).and_then(|folder| misnamed_skill(tree, &folder, used)));
         }
     }
     for (path, feature) in
@@ -70,4 +73,21 @@ pub(super) fn notes(
         notes.push(Diagnostic::new(codes::FEATURE_UNSUPPORTED, message).in_file(path));
     }
     notes
+}
+
+/// A file such as `SKILLS.md` or `SKILL.md.txt` in a folder that has no `SKILL.md`.
+fn misnamed_skill(
+    tree: &Tree,
+    folder: &PackagePath,
+    used: &HashSet<PackagePath>,
+) -> Option<Diagnostic> {
+    let listing =
+        tree.listing(folder).ok().filter(|listing| listing.entry(SKILL_FILE).is_none())?;
+    let (name, _) = listing.entries.iter().find(|(name, kind)| {
+        let name = name.to_ascii_lowercase();
+        *kind == EntryKind::File && (name.starts_with("skill") || name.ends_with("skill.md"))
+    })?;
+    let path = folder.child(name).filter(|path| !used.contains(path))?;
+    let diagnostic = Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"));
+    Some(diagnostic.in_file(path).with_hint("if it is a skill, rename it to `SKILL.md`"))
 }

@@ -4,6 +4,9 @@ use fancy_regex::Regex;
 
 use crate::{Diagnostic, codes};
 
+/// Every handler of a group holds a copy of its matcher.
+const MOST_CHARACTERS: usize = 4096;
+
 /// A compiled `matcher`: everything, a list of exact names, or an unanchored regular expression.
 ///
 /// ```
@@ -26,6 +29,10 @@ impl HookMatcher {
     /// Compiles a matcher by Claude Code's rules, which include Codex's.
     pub fn new(matcher: &str) -> Result<Self, Diagnostic> {
         let matcher = matcher.trim();
+        if matcher.chars().nth(MOST_CHARACTERS).is_some() {
+            let message = format!("the matcher is over {MOST_CHARACTERS} characters");
+            return Err(Diagnostic::new(codes::HOOK_INVALID, message));
+        }
         if matches!(matcher, "" | "*") {
             return Ok(Self(Rule::All));
         }

@@ -46,7 +46,8 @@ pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<HookHandler
     let events = wrapped.unwrap_or(file).expect_map("the set of hook events");
     let mut handlers = Vec::new();
     for (name, groups) in report.keep(codes::HOOK_INVALID, events).unwrap_or_default() {
-        if is_comment(name) || FILE_KEYS.contains(&name.as_str()) && !groups.is_map() {
+        let is_remark = FILE_KEYS.contains(&name.as_str()) && groups.as_text().is_some();
+        if is_comment(name) || is_remark || groups.is_null() {
             continue;
         }
         let Some(event) = events::canonical(name) else {
@@ -55,7 +56,7 @@ pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<HookHandler
             report.add(codes::HOOK_EVENT_UNKNOWN, Fault { line: groups.line, message, hint });
             continue;
         };
-        for group in groups.one_or_many() {
+        for group in groups.one_or_many().iter().filter(|group| !group.is_null()) {
             handlers.extend(parse_group(event, group, report));
         }
     }
@@ -84,7 +85,7 @@ fn parse_group(event: &str, group: &Node, report: &mut Report<'_>) -> Vec<HookHa
         let handler = parse_handler(event, shared.as_deref(), node, report).map_err(skipped);
         report.keep(codes::HOOK_INVALID, handler)
     };
-    members.iter().filter_map(handler).collect()
+    members.iter().filter(|node| !node.is_null()).filter_map(handler).collect()
 }
 
 fn kind(node: &Node) -> Result<Option<String>, Fault> {

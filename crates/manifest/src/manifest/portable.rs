@@ -4,7 +4,7 @@ use super::{Dialect, PluginManifest, vendor};
 use crate::PackagePath;
 use crate::syntax::{Fault, Kind, Node, Report};
 
-pub(crate) const SCHEMA_HOST: &str = "agent-plugins.org/schemas/";
+pub(crate) const SCHEMA_HOST: &str = "agent-plugins.org";
 const TEXT_KEYS: &[&str] = &["name", "version", "description", "homepage", "repository", "license"];
 const OTHER_KEYS: &[&str] = &["keywords", "author", "extensions"];
 const AUTHOR_KEYS: &[&str] = &["name", "email", "url"];
@@ -16,7 +16,7 @@ pub(crate) fn is_claimed(node: &Node) -> bool {
 
 /// Checks that `$schema` names version 1.0.0 of the `kind` ("plugin" or "mcp") schema.
 pub(crate) fn check_schema(node: &Node, kind: &str) -> Result<(), Fault> {
-    let wanted = format!("https://{SCHEMA_HOST}1.0.0/{kind}.schema.json");
+    let wanted = format!("https://{SCHEMA_HOST}/schemas/1.0.0/{kind}.schema.json");
     let hint = format!("set `$schema` to `{wanted}`");
     match node.required_text("$schema") {
         Ok(schema) if schema == wanted => Ok(()),
@@ -36,11 +36,12 @@ pub(crate) fn parse(
 ) -> Result<(PluginManifest<PackagePath>, bool), Fault> {
     check_schema(node, "plugin")?;
     report.unknown_keys(node, &[TEXT_KEYS, OTHER_KEYS]);
-    check_texts(node, TEXT_KEYS)?;
+    check_single_texts(node, TEXT_KEYS)?;
+    check_texts(node, &["keywords"])?;
     if let Some(author) = node.get("author") {
         author.expect_map("`author`")?;
         check_only(author, AUTHOR_KEYS)?;
-        check_texts(author, AUTHOR_KEYS)?;
+        check_single_texts(author, AUTHOR_KEYS)?;
     }
     let name = node.required_text("name")?;
     if !is_name(&name, ".-") {
@@ -92,6 +93,11 @@ pub(crate) fn check_only(node: &Node, allowed: &[&str]) -> Result<(), Fault> {
             .suggest(key, allowed)),
         None => Ok(()),
     }
+}
+
+fn check_single_texts(node: &Node, keys: &[&str]) -> Result<(), Fault> {
+    keys.iter().try_for_each(|key| node.text(key).map(drop))?;
+    check_texts(node, keys)
 }
 
 /// Checks that each of `keys` is a JSON string, or a list or object of them.

@@ -2,7 +2,7 @@
 
 use super::{Dialect, InlineValue, Source};
 use crate::syntax::{Fault, Kind, Node, Report};
-use crate::{PackagePath, codes};
+use crate::{PackagePath, codes, text};
 
 /// Reads path fields of one file by one dialect's rules. A bad path is named and dropped.
 pub(super) struct Resources<'a> {
@@ -51,6 +51,7 @@ impl Resources<'_> {
         };
         let written = Some(written.trim()).filter(|written| !written.is_empty())?;
         let dropped = |cause: &dyn std::fmt::Display| {
+            let written = text::without_credentials(written);
             Fault::new(item.line, format!("the path `{written}` in `{key}` is ignored: {cause}"))
         };
         let needs_prefix = self.dialect != Dialect::Cursor && key != "onboardingSkill";

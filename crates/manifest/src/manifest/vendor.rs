@@ -1,5 +1,7 @@
 //! The manifests of Codex, Claude Code and Cursor, and catalog entries that stand in for them.
 
+use std::collections::HashSet;
+
 use super::resources::Resources;
 use super::{Dependency, Dialect, PluginManifest, UserOption, interface};
 use crate::syntax::{Fault, Kind, Node, Report};
@@ -21,6 +23,7 @@ const READ_KEYS: &[&str] = &[
     "dependencies",
     "userConfig",
     "variables",
+    "onboardingSkill",
 ];
 const METADATA_KEYS: &[&str] = &[
     "author",
@@ -64,7 +67,7 @@ pub(crate) fn parse(
     report: &mut Report<'_>,
 ) -> Result<PluginManifest<PackagePath>, Fault> {
     node.expect_map("the manifest")?;
-    report.unknown_keys(node, &[READ_KEYS, METADATA_KEYS, UNSUPPORTED_KEYS, ENTRY_KEYS]);
+    unknown_keys(node, report);
     let name = match node.text("name")? {
         Some(name) => checked_name(name, dialect, node.line_of("name"))?,
         None if dialect == Dialect::Codex => fallback_name.to_owned(),
@@ -77,6 +80,10 @@ pub(crate) fn parse(
     Ok(fields(node, PluginManifest::new(dialect, name), file, report))
 }
 
+pub(crate) fn unknown_keys(node: &Node, report: &mut Report<'_>) {
+    report.unknown_keys(node, &[READ_KEYS, METADATA_KEYS, UNSUPPORTED_KEYS, ENTRY_KEYS]);
+}
+
 /// Fills `manifest` with everything in `node` but the name.
 pub(crate) fn fields(
     node: &Node,
@@ -84,12 +91,7 @@ pub(crate) fn fields(
     file: &str,
     report: &mut Report<'_>,
 ) -> PluginManifest<PackagePath> {
-    for key in UNSUPPORTED_KEYS {
-        if let Some(value) = node.get(key) {
-            report
-                .add(codes::FEATURE_UNSUPPORTED, value.fault(format!("`{key}` is not supported")));
-        }
-    }
+    report.unsupported_keys(node, UNSUPPORTED_KEYS);
     let resources = Resources { dialect: manifest.dialect, file };
     let extension = node.get("extensions").and_then(|extensions| extensions.get("com.openai"));
     PluginManifest {
@@ -160,6 +162,7 @@ fn user_config(node: &Node, report: &mut Report<'_>) -> Vec<UserOption> {
     let schema = node.get("variables");
     let options = node.get("userConfig").or_else(|| schema?.get("properties"));
     let required = schema.and_then(|schema| schema.texts("required").ok()?).unwrap_or_default();
+    let required: HashSet<String> = required.into_iter().collect();
     let options =
         options.map_or(&[][..], |options| report.optional(options.expect_map("`userConfig`")));
     let option = |(key, option): &(String, Node)| UserOption {

@@ -6,8 +6,8 @@ use super::{
     HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy, StdioServer,
     check_headers, check_url,
 };
-use crate::codes;
 use crate::syntax::{Fault, Node, Report, is_comment};
+use crate::{Dialect, codes};
 
 const WRAPPERS: &[&str] = &["mcpServers", "mcp_servers", "servers"];
 const KEYS: &[&str] = &[
@@ -37,18 +37,32 @@ const KEYS: &[&str] = &[
     "description",
     "note",
 ];
+const STDIO_ONLY_KEYS: &[&str] = &["args", "env", "env_vars", "cwd"];
+const HTTP_ONLY_KEYS: &[&str] = &[
+    "headers",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token",
+    "bearer_token_env_var",
+    "oauth",
+];
 const HELPER_KEYS: &[&str] = &["headersHelper", "http_headers_helper"];
 const SECOND: Duration = Duration::from_secs(1);
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 /// Reads `{"mcpServers": {…}}` or a bare map of servers. A bad server costs only itself.
-pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<McpServerDeclaration> {
+pub(crate) fn parse_all(
+    file: &Node,
+    dialect: Dialect,
+    report: &mut Report<'_>,
+) -> Vec<McpServerDeclaration> {
     let is_server = |node: &Node| {
         ["command", "url"].iter().any(|key| node.get(key).is_some_and(|value| !value.is_map()))
     };
-    let wrapped = WRAPPERS.iter().find_map(|key| file.get(key).filter(|node| !is_server(node)));
-    if wrapped.is_some() {
-        report.unknown_keys(file, &[WRAPPERS]);
+    let wrapper = |key| Some((key, file.get(key).filter(|node| !is_server(node))?));
+    let (key, wrapped) = WRAPPERS.iter().copied().find_map(wrapper).unzip();
+    if let Some(key) = key {
+        report.unknown_keys(file, &[&[key]]);
     }
     let servers = wrapped.unwrap_or(file).expect_map("the set of MCP servers");
     let servers = report.keep(codes::SERVER_INVALID, servers).unwrap_or_default().iter();
@@ -58,7 +72,7 @@ pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<McpServerDe
             let skipped = |fault: Fault| fault.within(format!("server `{name}` is skipped"));
             report.keep(codes::SERVER_UNSUPPORTED, check_supported(node).map_err(skipped))?;
             report.unknown_keys(node, &[KEYS, HELPER_KEYS, ServerPolicy::KEYS, &["bearer_token"]]);
-            let server = parse(name, node, report).map_err(skipped);
+            let server = parse(name, node, dialect, report).map_err(skipped);
             report.keep(codes::SERVER_INVALID, server)
         })
         .collect()
@@ -78,12 +92,19 @@ fn check_supported(node: &Node) -> Result<(), Fault> {
     }
 }
 
-fn parse(name: &str, node: &Node, report: &mut Report<'_>) -> Result<McpServerDeclaration, Fault> {
+fn parse(
+    name: &str,
+    node: &Node,
+    dialect: Dialect,
+    report: &mut Report<'_>,
+) -> Result<McpServerDeclaration, Fault> {
     node.expect_map("it")?;
     if name.trim().is_empty() {
         return Err(node.fault("its name is blank"));
     }
-    let transport = match (kind(node)?.as_deref(), node.text("command")?, node.text("url")?) {
+    // Codex goes by `command` or `url` alone, whatever the type says.
+    let kind = kind(node)?.filter(|kind| dialect != Dialect::Codex || kind == "sse");
+    let transport = match (kind.as_deref(), node.text("command")?, node.text("url")?) {
         (_, Some(_), Some(_)) => {
             return Err(node.fault("it has both `command` and `url`").hint("keep one"));
         }
@@ -109,6 +130,7 @@ fn parse(name: &str, node: &Node, report: &mut Report<'_>) -> Result<McpServerDe
             return Err(Fault::new(node.line_of("type"), message).hint(format!("use `{wanted}`")));
         }
     };
+    misplaced_keys(name, node, &transport, report);
     let mut duration = |key, unit| report.optional(node.duration(key, unit));
     Ok(McpServerDeclaration {
         policy: ServerPolicy::parse(node)?,
@@ -117,6 +139,22 @@ fn parse(name: &str, node: &Node, report: &mut Report<'_>) -> Result<McpServerDe
         tool_timeout: duration("tool_timeout_sec", SECOND).or(duration("timeout", MILLISECOND)),
         ..McpServerDeclaration::new(name, transport)
     })
+}
+
+/// Names the settings that belong to the other transport.
+fn misplaced_keys(name: &str, node: &Node, transport: &McpTransport, report: &mut Report<'_>) {
+    let (keys, needed) = match transport {
+        McpTransport::Stdio(_) => (HTTP_ONLY_KEYS, "url"),
+        McpTransport::Http(_) => (STDIO_ONLY_KEYS, "command"),
+    };
+    for (key, value) in keys.iter().filter_map(|key| Some((key, node.get(key)?))) {
+        let is_empty =
+            value.pairs().is_empty() && (value.is_map() || value.one_or_many().is_empty());
+        if !is_empty {
+            let message = format!("`{key}` is ignored, since server `{name}` has no `{needed}`");
+            report.add(codes::FIELD_IGNORED, value.fault(message));
+        }
+    }
 }
 
 fn stdio(command: String, node: &Node) -> Result<StdioServer, Fault> {

@@ -15,6 +15,10 @@ pub struct FrontMatter<'a> {
 }
 
 pub fn split_front_matter(text: &str) -> Result<FrontMatter<'_>, Fault> {
+    // UTF-16 without a byte order mark decodes as text with a NUL beside every letter.
+    if text.bytes().take(2).any(|byte| byte == 0) {
+        return Err(Fault::new(0, "the file is not UTF-8 text").hint("save it as UTF-8"));
+    }
     let opened = text.trim_start();
     let skipped = text[..text.len() - opened.len()].matches('\n').count();
     let lines_before = u32::try_from(skipped + 1).unwrap_or(u32::MAX);

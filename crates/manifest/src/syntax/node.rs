@@ -195,11 +195,12 @@ impl Node {
         Ok(duration.filter(|duration| !duration.is_zero()))
     }
 
-    /// A list of texts, each kept exactly.
+    /// A list of texts, each kept exactly. Nulls are left out.
     pub fn texts(&self, key: &str) -> Result<Option<Vec<String>>, Fault> {
         self.read(key, "a list of texts", |node| match &node.kind {
             Kind::List(items) => {
-                items.iter().map(|item| Some(item.as_text()?.to_owned())).collect()
+                let items = items.iter().filter(|item| !item.is_null());
+                items.map(|item| Some(item.as_text()?.to_owned())).collect()
             }
             _ => None,
         })

@@ -99,6 +99,13 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// Names each of `keys` that `node` has, as a feature that is not run.
+    pub(crate) fn unsupported_keys(&mut self, node: &Node, keys: &[&str]) {
+        for (key, value) in keys.iter().filter_map(|key| Some((key, node.get(key)?))) {
+            self.add(codes::FEATURE_UNSUPPORTED, value.fault(format!("`{key}` is not supported")));
+        }
+    }
+
     /// Names every key of `node` that is in none of the `known` lists.
     pub fn unknown_keys(&mut self, node: &Node, known: &[&[&str]]) {
         let known = || known.iter().copied().flatten().copied();

@@ -10,6 +10,9 @@ use crate::discovery::{EntryKind, PackageReader};
 use crate::syntax::Node;
 use crate::{Diagnostic, Dialect, InlineValue, PackagePath, codes};
 
+/// Each pattern costs a search of its own.
+const MOST_GLOBS: usize = 64;
+
 /// One thing to parse.
 pub(super) enum Job<'a> {
     /// A file of this component, and the folder in which it was found.
@@ -53,6 +56,7 @@ pub(super) async fn find<'a>(
     let paths: Vec<_> = targets.iter().filter_map(|target| target.path().cloned()).collect();
     tree.open_towards(reader, &paths).await;
     let (mut jobs, mut searches, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let (mut whole_folders, mut globs) = (HashSet::new(), 0);
     for target in targets {
         let component = target.component;
         match (target.inline(), target.path()) {
@@ -61,11 +65,29 @@ pub(super) async fn find<'a>(
             }
             (Some(value), _) => jobs.push(Job::Inline(component, value)),
             (_, Some(path)) if seen.insert((component, path.clone())) => {
+                let is_glob = plan.dialect == Dialect::Cursor && scan::is_glob(path);
+                globs += usize::from(is_glob);
+                if is_glob && globs > MOST_GLOBS {
+                    let message =
+                        format!("`{path}` is ignored: there are over {MOST_GLOBS} patterns");
+                    let file = target.declared_in.as_deref().unwrap_or_default();
+                    results.fail(
+                        component,
+                        Diagnostic::new(codes::PATH_DROPPED, message).in_file(file),
+                    );
+                    continue;
+                }
                 match locate(tree, plan, target, path) {
                     Ok(Some(Located::File(path))) => {
                         jobs.push(Job::File { component, path, root: PackagePath::ROOT })
                     }
-                    Ok(Some(Located::Search(search))) => searches.push(*search),
+                    Ok(Some(Located::Search(search))) => {
+                        if !search.is_whole()
+                            || whole_folders.insert((component, search.root.clone()))
+                        {
+                            searches.push(*search);
+                        }
+                    }
                     Ok(None) => {}
                     Err(error) => results.fail(component, error),
                 }
@@ -120,8 +142,8 @@ fn locate(
     let component = target.component;
     let is_searched =
         matches!(component, Component::Skills | Component::Commands | Component::Agents);
-    let glob = scan::split_glob(path).filter(|_| is_searched && plan.dialect == Dialect::Cursor);
-    let (folder, pattern) = glob.unzip();
+    let takes_globs = is_searched && plan.dialect == Dialect::Cursor;
+    let (folder, pattern) = takes_globs.then(|| scan::split_glob(path)).flatten().unzip();
     let missing = |cause: &str| {
         let file = target.declared_in.as_deref().unwrap_or(path.as_str());
         Diagnostic::new(codes::PATH_MISSING, format!("`./{}` {cause}", path.as_str())).in_file(file)
@@ -156,7 +178,15 @@ fn found_files(
     results: &mut Results<'_>,
 ) -> Vec<(Component, PackagePath, PackagePath)> {
     let mut found = Vec::new();
-    for Search { component, root, files, diagnostics, .. } in searches {
+    for search in searches {
+        if search.is_fruitless() {
+            let message = format!("a declared pattern matches nothing in `{}`", search.root);
+            results.fail(
+                search.component,
+                Diagnostic::new(codes::PATH_MISSING, message).in_file(&search.root),
+            );
+        }
+        let Search { component, root, files, diagnostics, .. } = search;
         diagnostics.into_iter().for_each(|diagnostic| results.fail(component, diagnostic));
         found.extend(files.into_iter().map(|file| (component, file, root.clone())));
     }

@@ -46,6 +46,11 @@ impl<'a> Results<'a> {
             Job::SkillMetadata(_) => Component::Skills,
             Job::MappedCommand { .. } => Component::Commands,
         };
+        if let (Job::SkillMetadata(path), Err(error)) = (job, &content) {
+            let message = format!("the skill loads without this file: {}", error.message());
+            let warning = Diagnostic::new(codes::SKILL_METADATA_IGNORED, message).in_file(path);
+            return self.found.diagnostics.push(warning);
+        }
         let mut said = Vec::new();
         let parsed = content.and_then(|bytes| self.parse(job, &bytes, &mut said));
         if component == Component::Hooks {
@@ -132,8 +137,11 @@ impl<'a> Results<'a> {
             }
             _ => {
                 let servers = match self.plan.dialect {
-                    Dialect::AgentPlugins => server::portable::parse_all(node, report),
-                    _ => server::vendor::parse_all(node, report),
+                    // Servers that a catalog entry adds are written in the catalog's dialect.
+                    Dialect::AgentPlugins if file.eq_ignore_ascii_case("mcp.json") => {
+                        server::portable::parse_all(node, report)
+                    }
+                    dialect => server::vendor::parse_all(node, dialect, report),
                 };
                 for server in servers {
                     if let Some(earlier) = self.servers.insert(server.name.clone(), server)
@@ -158,6 +166,15 @@ impl<'a> Results<'a> {
         text: &str,
         report: &mut Report<'_>,
     ) -> Result<(), Diagnostic> {
+        // A README describes its folder, unless front matter says that it is meant to load.
+        if path.name() == "README.md" && !text.trim_start().starts_with("---") {
+            let message = format!("`{path}` is taken for documentation, and is not loaded");
+            report.add(
+                codes::FILE_UNUSED,
+                Fault::new(0, message).hint("give it front matter to load it"),
+            );
+            return Ok(());
+        }
         let relative = path.below(root).unwrap_or(path.name());
         let stem = relative.rsplit_once('.').map_or(relative, |(stem, _)| stem).replace('/', ":");
         let folder = path.parent().unwrap_or_default();
@@ -208,6 +225,9 @@ impl<'a> Results<'a> {
         };
         if let Ok(Some(description)) = fields.text("description") {
             command.description = crate::text::one_line(&description);
+        }
+        if let Ok(Some(hint)) = fields.text("argumentHint") {
+            command.argument_hint = Some(hint);
         }
         Ok(command)
     }

@@ -1,0 +1,157 @@
+//! Skills, commands and agent roles: where they are found, and their front matter.
+
+use plugwright_manifest::{Discovery, SkillOrigin};
+use serde_json::json;
+
+use crate::package::*;
+
+const FILE: &str = "skills/a/SKILL.md";
+
+#[test]
+fn front_matter_loads_as_people_type_it() {
+    for (text, description) in [
+        ("\u{feff}---\ndescription: Plain.\n---\n", "Plain."),
+        ("\n\n--- \r\ndescription: >\r\n  Two\r\n  lines.\r\n---\r\n", "Two lines."),
+        ("---\rdescription: Old Mac.\r---\r", "Old Mac."),
+        ("---\ndescription: Use when: x\nargument-hint: [a] [b]\n---", "Use when: x"),
+        ("---\ndescription: [beta]\n---\n", "[beta]"),
+        ("---\ndescription: {{x}} y\n---\n", "{{x}} y"),
+        ("---\ndescription: *Bold* start\n---\n", "*Bold* start"),
+        ("---\ndescription: `code` first\n---\n", "`code` first"),
+        ("---\ndescription: 'It's fine'\n---\n", "It's fine"),
+        ("---\ndescription: \"a\\tb\"\nx: y: z\n---\n", "a b"),
+        ("---\ndescription: |\n\tTabbed\n\ttext\n---\n", "Tabbed text"),
+        ("---\ndescription: Runs\non: and on\n---\n", "Runs"),
+        ("---\ndescription: Runs\nand on\n---\n", "Runs and on"),
+        ("---\nname:a\ndescription:Tight\n---\n", "Tight"),
+        ("---\nname:\nDescription: 1.10\n---\n", "1.10"),
+    ] {
+        for manifest in [CODEX, CLAUDE, CURSOR] {
+            let loaded = plugin(manifest, json!({})).file(FILE, text).check("p:a", "");
+            assert_eq!(loaded.skills[0].description, description, "{text:?}");
+        }
+    }
+}
+
+#[test]
+fn a_bad_skill_costs_only_itself() {
+    let long_name = format!("---\nname: {}\ndescription: d\n---\n", "n".repeat(65));
+    let long_description = format!("---\nname: a\ndescription: {}\n---\n", "é".repeat(1025));
+    for (manifest, text) in [
+        (CODEX, "No front matter."),
+        (CODEX, "---\nname: a\n"),
+        (CODEX, "---\nname: a\n---\nBody."),
+        (CODEX, &long_name),
+        (CLAUDE, ""),
+        (CLAUDE, "-\0-\0-\0\n\0"),
+        (PORTABLE, "---\nname: other\ndescription: d\n---\n"),
+        (PORTABLE, "---\nname: a\ndescription: Use when: x\n---\n"),
+        (PORTABLE, &long_description),
+    ] {
+        let loaded = plugin(manifest, json!({}))
+            .file(FILE, text)
+            .skill("skills/b")
+            .check("p:b", "skill-invalid");
+        assert!(loaded.skills_had_errors && loaded.diagnostics[0].path() == Some(FILE), "{text}");
+    }
+    plugin(CLAUDE, json!({})).file(FILE, long_name).check(&format!("p:{}", "n".repeat(65)), "");
+}
+
+#[test]
+fn claude_describes_a_skill_by_its_first_paragraph() {
+    let loaded = plugin(CLAUDE, json!({}))
+        .file("SKILL.md", "# Title\n\nOne\ntwo.\n\nThree.")
+        .check("p:p", "");
+    assert_eq!(loaded.skills[0].description, "One two.");
+}
+
+#[test]
+fn the_search_goes_six_levels_down_but_one_in_agent_plugins() {
+    let folders = ["a", "a/inner", "1/2/3/4/5/six", "1/2/3/4/5/6/seven", ".hidden/h"];
+    for (manifest, expected) in
+        [(CODEX, "p:a p:inner p:six"), (CLAUDE, "p:a p:inner p:six"), (PORTABLE, "p:a")]
+    {
+        let add = |package: Package, folder| package.skill(&format!("skills/{folder}"));
+        folders.into_iter().fold(plugin(manifest, json!({})), add).check(expected, "");
+    }
+}
+
+#[test]
+fn links_are_followed_once_and_never_outwards() {
+    let package = || plugin(CODEX, json!({})).skill("skills/a");
+    package().link("skills/a/again", "skills").check("p:a", "");
+    package().skill("common/b").link("skills/b", "common/b").check("p:a p:b", "");
+    package().link("skills/out", "..").check("p:a", "link-outside-root");
+}
+
+#[test]
+fn of_one_name_the_first_skill_by_path_stays() {
+    let package = plugin(CODEX, json!({})).skill("skills/y/a").skill("skills/x/a");
+    let loaded = package.file("commands/a.md", "Does.").check("p:a", "name-taken command-shadowed");
+    assert_eq!(loaded.skills[0].path.as_str(), "skills/x/a/SKILL.md");
+}
+
+#[test]
+fn files_that_look_like_skills_are_named() {
+    for path in [
+        "skills/a.md",
+        "skills/a/SKILLS.md",
+        "skills/a/SKILL.md.txt",
+        "SKILL.md",
+        "commands/README.md",
+    ] {
+        let loaded = plugin(CODEX, json!({})).file(path, "Text.").check("", "file-unused");
+        assert_eq!(loaded.diagnostics[0].path(), Some(path));
+    }
+}
+
+#[test]
+fn commands_are_named_by_their_path_or_their_key() {
+    let package = plugin(CLAUDE, json!({})).file("commands/git/push.md", "Pushes.");
+    let loaded = package.file("commands/readme.md", "Writes one.").check("p:git:push p:readme", "");
+    assert_eq!(loaded.skills[0].origin, SkillOrigin::Command);
+
+    let map = json!({"a": {"content": "Inline."}, "b": {"source": "./x.md", "argumentHint": "[n]"}, "c": {"source": "../x.md"}});
+    let loaded = plugin(CLAUDE, json!({"commands": map}))
+        .file("x.md", "Filed.")
+        .check("p:a p:b", "path-dropped");
+    assert_eq!(loaded.skills[0].inline_body.as_deref(), Some("Inline."));
+    assert_eq!(loaded.skills[1].argument_hint.as_deref(), Some("[n]"));
+}
+
+#[test]
+fn codex_metadata_applies_and_a_broken_file_is_ignored() {
+    let with = |yaml: &str| {
+        plugin(CODEX, json!({})).skill("skills/a").file("skills/a/agents/openai.yaml", yaml)
+    };
+    let loaded =
+        with("policy:\n  allow_implicit_invocation: false\n  products: [CODEX]").check("p:a", "");
+    let skill = &loaded.skills[0];
+    assert!(!skill.allows_implicit_use);
+    assert_eq!(
+        [None, Some("codex"), Some("atlas")].map(|name| skill.is_for_product(name)),
+        [true, true, false]
+    );
+    for broken in ["policy: [", &" ".repeat(5 << 20)] {
+        assert!(!with(broken).check("p:a", "skill-metadata-ignored").skills_had_errors);
+    }
+}
+
+#[test]
+fn agent_roles_keep_their_restrictions() {
+    let text = "---\nname: r\ndescription: d\ntools: Read, Bash(git log *)\nmodel: inherit\npermissionMode: x\n---\n";
+    let loaded = plugin(CLAUDE, json!({}))
+        .file("agents/team/x.md", text)
+        .check("agent=p:team:r", "feature-unsupported");
+    assert_eq!(loaded.agents[0].tools.as_deref().unwrap(), ["Read", "Bash(git log *)"]);
+    assert_eq!(loaded.agents[0].model, None);
+    plugin(CLAUDE, json!({}))
+        .file("agents/x.md", "---\ntools: {a: b}\n---\nText.")
+        .check("", "agent-invalid");
+}
+
+#[test]
+fn standalone_skills_have_no_namespace() {
+    let folder = Package::default().skill("a").skill("deep/b");
+    assert_eq!(contents(&ready(Discovery::new("folder").standalone_skills(&folder))), "a b");
+}
