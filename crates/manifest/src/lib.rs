@@ -16,6 +16,7 @@ mod id;
 pub mod limits;
 mod manifest;
 mod path;
+mod root;
 mod server;
 mod skill;
 #[doc(hidden)]
@@ -38,6 +39,7 @@ pub use manifest::{
     Dependency, Dialect, InlineValue, Interface, PluginManifest, Source, UserOption,
 };
 pub use path::{PackagePath, PathError};
+pub use root::{LOCAL_ENVIRONMENT, RootLocation, SelectedCapabilityRoot};
 pub use server::{
     ApprovalMode, HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy,
     StdioServer,
