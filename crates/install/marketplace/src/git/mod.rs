@@ -1,0 +1,216 @@
+//! Git repositories as sources.
+
+mod command;
+mod fetch;
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use plugwright_manifest::{PackagePath, text};
+use url::Url;
+
+/// A repository at a revision, whole or in part.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct GitSource {
+    url: String,
+    revision: GitRevision,
+    sparse_paths: Vec<PackagePath>,
+}
+
+/// Which commit of a repository is wanted.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum GitRevision {
+    /// The tip of the default branch.
+    Default,
+    /// A branch or tag.
+    Reference(String),
+    /// One commit, by its whole hash. A branch of that name is never taken for it.
+    Commit(String),
+}
+
+/// Why a git source is unusable. No message holds a credential.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum GitError {
+    /// The text is no address that git may be given.
+    #[error("`{0}` is not a git address")]
+    Address(String),
+    /// The text is no branch, tag or commit.
+    #[error("`{0}` is not a git branch, tag or commit")]
+    Revision(String),
+    /// The `git` program did not start.
+    #[error("cannot run `git`: {0}")]
+    Unavailable(String),
+    /// Git gave up.
+    #[error("cannot fetch `{repository}`: {cause}")]
+    Failed { repository: String, cause: String },
+}
+
+impl GitError {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<&'static str> {
+        let says = |cause: &str, signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
+        match self {
+            Self::Address(_) => {
+                Some("use `owner/repo`, `https://…`, `ssh://…`, `git@host:path` or `file://…`")
+            }
+            Self::Revision(_) => None,
+            Self::Unavailable(_) => Some("install git and put it on the PATH"),
+            Self::Failed { cause, .. }
+                if says(
+                    cause,
+                    &["prompts disabled", "Authentication", "Permission denied", "Host key"],
+                ) =>
+            {
+                Some(
+                    "check the address; a private repository needs a git credential helper or an SSH agent, since nothing prompts",
+                )
+            }
+            Self::Failed { cause, .. } if says(cause, &["remote ref", "no commit"]) => {
+                Some("check that the branch, tag or commit has been pushed")
+            }
+            Self::Failed { .. } => None,
+        }
+    }
+}
+
+impl FromStr for GitRevision {
+    type Err = GitError;
+
+    fn from_str(text: &str) -> Result<Self, GitError> {
+        if matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Ok(Self::Commit(text.to_ascii_lowercase()));
+        }
+        // These would make git read the name as an option, a refspec or an expression.
+        let is_plain = !text.is_empty()
+            && !text.starts_with(['-', '+'])
+            && !text.contains("..")
+            && !text
+                .contains(|c: char| c.is_whitespace() || c.is_control() || "~^:?*[\\".contains(c));
+        if is_plain {
+            Ok(Self::Reference(text.to_owned()))
+        } else {
+            Err(GitError::Revision(text.to_owned()))
+        }
+    }
+}
+
+impl GitRevision {
+    /// The branch, tag or commit as text.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Default => None,
+            Self::Reference(name) | Self::Commit(name) => Some(name),
+        }
+    }
+}
+
+impl GitSource {
+    /// Checks an address. `owner/repo` means GitHub over HTTPS.
+    pub fn new(address: &str, revision: GitRevision) -> Result<Self, GitError> {
+        let is_word = |part: &str| {
+            !part.starts_with(['.', '-'])
+                && !part.is_empty()
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
+        let url = match address.split_once('/') {
+            Some((owner, name))
+                if is_word(owner)
+                    && !owner.contains('.')
+                    && is_word(name.trim_start_matches('.')) =>
+            {
+                format!("https://github.com/{owner}/{}.git", name.trim_end_matches(".git"))
+            }
+            _ => address.to_owned(),
+        };
+        let source = Self { url, revision, sparse_paths: Vec::new() };
+        let is_known = |url: Url| matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file");
+        let is_valid = !address.contains(char::is_control)
+            && !address.starts_with('-')
+            && source.parsed().is_some_and(is_known)
+            && !source.host().is_some_and(|host| host.starts_with('-'));
+        if is_valid {
+            Ok(source)
+        } else {
+            Err(GitError::Address(text::without_credentials(address)))
+        }
+    }
+
+    /// Checks out only these folders. None means all.
+    #[must_use]
+    pub fn with_sparse_paths(self, sparse_paths: Vec<PackagePath>) -> Self {
+        Self { sparse_paths, ..self }
+    }
+
+    /// The same repository at another revision.
+    #[must_use]
+    pub fn with_revision(self, revision: GitRevision) -> Self {
+        Self { revision, ..self }
+    }
+
+    /// The address as git gets it. It may hold credentials, so show the source itself instead.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The commit that is wanted.
+    pub fn revision(&self) -> &GitRevision {
+        &self.revision
+    }
+
+    /// The folders to check out.
+    pub fn sparse_paths(&self) -> &[PackagePath] {
+        &self.sparse_paths
+    }
+
+    /// The host that git will contact, in lower case.
+    pub fn host(&self) -> Option<String> {
+        Some(self.parsed()?.host_str()?.to_ascii_lowercase())
+    }
+
+    /// Whether both name one repository, apart from credentials, `.git` and a trailing slash.
+    pub fn is_same_repository(&self, other: &Self) -> bool {
+        let key = |source: &Self| {
+            let url = source.parsed()?;
+            let path = url.path().trim_end_matches('/').trim_end_matches(".git").to_owned();
+            Some((url.scheme().to_owned(), source.host(), url.port(), path))
+        };
+        key(self) == key(other)
+    }
+
+    /// The address as a URL, also when it is a path or in scp's form.
+    fn parsed(&self) -> Option<Url> {
+        if Path::new(&self.url).is_absolute() {
+            return Url::from_file_path(&self.url).ok();
+        }
+        // A URL parser and git would disagree on the host of these.
+        if self.url.contains(['\\', '#', '?']) || self.url.contains("::") && !self.url.contains('[')
+        {
+            return None;
+        }
+        match self.url.split_once(':')? {
+            (_, rest) if rest.starts_with("//") => Url::parse(&self.url).ok(),
+            (host, _) if host.contains('/') => None,
+            (host, path) => {
+                Url::parse(&format!("ssh://{host}/{}", path.trim_start_matches('/'))).ok()
+            }
+        }
+    }
+}
+
+/// Shows the address and revision without credentials.
+impl fmt::Display for GitSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&text::without_credentials(&self.url))?;
+        self.revision.name().map_or(Ok(()), |name| write!(formatter, "#{name}"))
+    }
+}
+
+impl fmt::Debug for GitSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "GitSource({self})")
+    }
+}

@@ -1,0 +1,187 @@
+//! Which marketplaces may be used.
+
+use std::path::PathBuf;
+
+use fancy_regex::Regex;
+
+use crate::source::is_same_folder;
+use crate::{GitRevision, GitSource, MarketplaceSource};
+
+/// Names that only a host or an administrator may bind to a source.
+const RESERVED_NAMES: &[&str] = &["openai-curated"];
+
+/// The rules of admission. The default admits every source under an unreserved name.
+#[derive(Clone, Debug, Default)]
+pub struct MarketplacePolicy {
+    /// A source must be on each of these lists.
+    allow_lists: Vec<Vec<AllowedSource>>,
+    managed: Vec<(String, MarketplaceSource)>,
+    broken: Option<String>,
+}
+
+/// One entry of an allow-list.
+#[derive(Clone, Debug)]
+pub struct AllowedSource(Rule);
+
+#[derive(Clone, Debug)]
+enum Rule {
+    Git(GitSource),
+    Host(Box<Regex>),
+    Folder(PathBuf),
+}
+
+/// Why a marketplace is not admitted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum PolicyError {
+    /// Restrictions are on, and the source is not on the list.
+    #[error("policy does not allow the source `{0}`")]
+    NotAllowed(String),
+    /// Restrictions are on, and the config does not say where the marketplace comes from.
+    #[error("policy allows only configured marketplaces, and `{0}` is not one")]
+    NotConfigured(String),
+    /// The name is bound to another source.
+    #[error("the name `{0}` is reserved for a managed marketplace")]
+    ReservedName(String),
+    /// The marketplace's files are not where the config puts them.
+    #[error("the marketplace `{name}` really lies at `{}`, which policy does not allow", real.display())]
+    Misplaced { name: String, real: PathBuf },
+    /// A rule cannot be understood, so nothing is admitted.
+    #[error("no source is allowed, because the policy is invalid: {0}")]
+    InvalidRule(String),
+}
+
+impl PolicyError {
+    /// The next thing to try.
+    pub fn hint(&self) -> &'static str {
+        match self {
+            Self::ReservedName(_) => "add it under another name with `--name`",
+            Self::InvalidRule(_) => "ask your administrator to correct `requirements.toml`",
+            _ => "ask your administrator to allow it in `requirements.toml`",
+        }
+    }
+}
+
+impl AllowedSource {
+    /// This repository: at any revision, unless `source` names one.
+    pub fn git(source: GitSource) -> Self {
+        Self(Rule::Git(source))
+    }
+
+    /// Every repository on a host that this unanchored regular expression matches.
+    pub fn host_pattern(pattern: &str) -> Result<Self, PolicyError> {
+        let regex = Regex::new(pattern)
+            .map_err(|error| PolicyError::InvalidRule(format!("`{pattern}`: {error}")))?;
+        Ok(Self(Rule::Host(Box::new(regex))))
+    }
+
+    /// This absolute folder.
+    pub fn folder(path: PathBuf) -> Result<Self, PolicyError> {
+        match path.is_absolute() {
+            true => Ok(Self(Rule::Folder(path))),
+            false => Err(PolicyError::InvalidRule(format!(
+                "`{}` is not an absolute path",
+                path.display()
+            ))),
+        }
+    }
+
+    fn allows(&self, source: &MarketplaceSource) -> bool {
+        match (&self.0, source) {
+            (Rule::Git(rule), MarketplaceSource::Git(git)) => {
+                rule.is_same_repository(git)
+                    && [&GitRevision::Default, git.revision()].contains(&rule.revision())
+            }
+            (Rule::Host(pattern), MarketplaceSource::Git(git)) => {
+                git.host().is_some_and(|host| pattern.is_match(&host).unwrap_or(false))
+            }
+            (Rule::Folder(rule), MarketplaceSource::Folder(folder)) => is_same_folder(rule, folder),
+            _ => false,
+        }
+    }
+}
+
+impl MarketplacePolicy {
+    /// Admits only these sources. A second list narrows the first, and never widens it.
+    #[must_use]
+    pub fn restricted_to(mut self, allowed: Vec<AllowedSource>) -> Self {
+        self.allow_lists.push(allowed);
+        self
+    }
+
+    /// Binds a name to one source, which is then admitted whatever the lists say.
+    /// The first binding of a name stands.
+    #[must_use]
+    pub fn with_managed(mut self, name: impl Into<String>, source: MarketplaceSource) -> Self {
+        self.managed.push((name.into(), source));
+        self
+    }
+
+    /// Admits nothing, because a rule that was meant to restrict cannot be read.
+    #[must_use]
+    pub fn with_invalid_rule(mut self, cause: impl Into<String>) -> Self {
+        self.broken.get_or_insert(cause.into());
+        self
+    }
+
+    /// The names that are bound to a source.
+    pub fn managed(&self) -> impl Iterator<Item = (&str, &MarketplaceSource)> {
+        self.managed.iter().map(|(name, source)| (name.as_str(), source))
+    }
+
+    /// Checks a source before anything is fetched from it, when its name is not known yet.
+    pub fn admit_source(&self, source: &MarketplaceSource) -> Result<(), PolicyError> {
+        self.check_valid()?;
+        match self.managed().any(|(_, managed)| managed.is_same(source)) {
+            true => Ok(()),
+            false => self.check_lists(source),
+        }
+    }
+
+    /// Checks a marketplace by its name and its configured source, if it has one.
+    pub fn admit(&self, name: &str, source: Option<&MarketplaceSource>) -> Result<(), PolicyError> {
+        self.check_valid()?;
+        let reserved = || Err(PolicyError::ReservedName(name.to_owned()));
+        match (self.managed().find(|(bound, _)| bound.eq_ignore_ascii_case(name)), source) {
+            (Some((_, managed)), Some(source)) if !managed.is_same(source) => reserved(),
+            (Some(_), _) => Ok(()),
+            (None, Some(_))
+                if RESERVED_NAMES.iter().any(|bound| bound.eq_ignore_ascii_case(name)) =>
+            {
+                reserved()
+            }
+            (None, Some(source)) => self.check_lists(source),
+            (None, None) if self.allow_lists.is_empty() => Ok(()),
+            (None, None) => Err(PolicyError::NotConfigured(name.to_owned())),
+        }
+    }
+
+    /// With restrictions on, checks that a checkout is no link to some other folder.
+    pub fn admit_checkout(
+        &self,
+        name: &str,
+        checkout: &std::path::Path,
+    ) -> Result<(), PolicyError> {
+        match checkout.read_link() {
+            Ok(real)
+                if !self.allow_lists.is_empty()
+                    || self.managed().any(|(bound, _)| bound == name) =>
+            {
+                Err(PolicyError::Misplaced { name: name.to_owned(), real })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_valid(&self) -> Result<(), PolicyError> {
+        self.broken.clone().map_or(Ok(()), |cause| Err(PolicyError::InvalidRule(cause)))
+    }
+
+    fn check_lists(&self, source: &MarketplaceSource) -> Result<(), PolicyError> {
+        match self.allow_lists.iter().all(|list| list.iter().any(|rule| rule.allows(source))) {
+            true => Ok(()),
+            false => Err(PolicyError::NotAllowed(source.to_string())),
+        }
+    }
+}

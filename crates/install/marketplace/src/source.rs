@@ -1,0 +1,95 @@
+//! Where a marketplace comes from, as a user writes it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::{Catalog, GitError, GitRevision, GitSource};
+
+/// The place of a catalog.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MarketplaceSource {
+    /// An absolute folder on this machine, read live.
+    Folder(PathBuf),
+    /// A git repository.
+    Git(GitSource),
+}
+
+/// Why a text names no marketplace.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SourceError {
+    /// It looks like a path, but nothing is there.
+    #[error("the folder `{}` does not exist", .0.display())]
+    NoSuchFolder(PathBuf),
+    /// It is not a usable git address or revision.
+    #[error(transparent)]
+    Git(#[from] GitError),
+}
+
+impl SourceError {
+    /// The next thing to try.
+    pub fn hint(&self) -> Option<&'static str> {
+        match self {
+            Self::NoSuchFolder(_) => Some("give a folder, `owner/repo` or a git address"),
+            Self::Git(error) => error.hint(),
+        }
+    }
+}
+
+impl MarketplaceSource {
+    /// Reads a folder, a catalog file, `owner/repo[@ref]` or a git address with an optional `#ref`.
+    ///
+    /// Relative paths start at `working_folder`. A folder that exists beats the shorthand.
+    pub fn parse(text: &str, working_folder: &Path) -> Result<Self, SourceError> {
+        let text = text.trim();
+        let path = match (text.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => working_folder.join(text),
+        };
+        if let Ok(real) = dunce::canonicalize(&path) {
+            let is_bare_repository = real.join("HEAD").is_file() && real.join("objects").is_dir();
+            return Ok(match is_bare_repository {
+                true => Self::Git(GitSource::new(&real.to_string_lossy(), GitRevision::Default)?),
+                false => Self::Folder(Catalog::root_of(&real).to_owned()),
+            });
+        }
+        let is_path = text.starts_with(['.', '~'])
+            || Path::new(text).is_absolute()
+            || !text.contains(['/', ':']);
+        if is_path {
+            return Err(SourceError::NoSuchFolder(path));
+        }
+        let shorthand_ref =
+            || text.split_once('@').filter(|(name, _)| name.contains('/') && !name.contains(':'));
+        let (address, reference) = text.split_once('#').or_else(shorthand_ref).unzip();
+        let revision = reference.map_or(Ok(GitRevision::Default), str::parse)?;
+        Ok(Self::Git(GitSource::new(address.unwrap_or(text), revision)?))
+    }
+
+    /// Whether both name one folder, or one repository at one revision however it is spelt.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Folder(one), Self::Folder(other)) => is_same_folder(one, other),
+            (Self::Git(one), Self::Git(other)) => {
+                one.is_same_repository(other) && one.revision() == other.revision()
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(crate) fn is_same_folder(one: &Path, other: &Path) -> bool {
+    let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    one == other || real(one) == real(other)
+}
+
+/// Shows the source without credentials.
+impl fmt::Display for MarketplaceSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder(path) => path.display().fmt(formatter),
+            Self::Git(source) => source.fmt(formatter),
+        }
+    }
+}

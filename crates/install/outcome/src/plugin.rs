@@ -1,0 +1,144 @@
+//! One configured plugin after loading.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plugwright_manifest::{
+    AgentDeclaration, AppDeclaration, Diagnostic, HookHandler, McpServerDeclaration, PackagePath,
+    PluginId, PluginManifest, SkillDeclaration,
+};
+
+/// A configured plugin, whether or not it works. Cloning shares the large parts.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LoadedPlugin {
+    /// Its key in the config.
+    pub config_name: String,
+    /// That key as an id, if it is a valid one.
+    pub id: Option<PluginId>,
+    /// Whether the config wants it loaded.
+    pub enabled: bool,
+    /// Why nothing of it could be loaded. A bad skill, server or hook is not such an error.
+    pub error: Option<Diagnostic>,
+    /// The version of its active revision.
+    pub version: Option<String>,
+    /// What a user's trust in it is tied to.
+    pub identity: Option<String>,
+    /// Whether the user has trusted that identity, so that its servers and hooks may run.
+    pub trusted: bool,
+    /// The folder with its files.
+    pub root: Option<PathBuf>,
+    /// The folder for its own data, which may not exist yet.
+    pub data_root: Option<PathBuf>,
+    /// Its manifest.
+    pub manifest: Option<Arc<PluginManifest<PackagePath>>>,
+    /// The folders that were searched for skills, sorted.
+    pub skill_roots: Vec<PathBuf>,
+    /// Its skills and commands, disabled ones too, sorted by name.
+    pub skills: Arc<[LoadedSkill]>,
+    /// Whether a skill failed to load, so that there may be more than those listed.
+    pub skills_had_errors: bool,
+    /// Its MCP servers with the user's settings applied, disabled ones too, sorted by name.
+    pub mcp_servers: Vec<McpServerDeclaration>,
+    /// Its apps.
+    pub apps: Vec<AppDeclaration>,
+    /// Its hooks, by file.
+    pub hook_sources: Vec<PluginHookSource>,
+    /// Those of the diagnostics that concern hooks.
+    pub hook_load_warnings: Vec<Diagnostic>,
+    /// Its agent roles, with paths relative to the root.
+    pub agents: Arc<[AgentDeclaration]>,
+    /// All that was skipped, and why.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl LoadedPlugin {
+    /// A plugin of which nothing has been read.
+    pub fn new(config_name: impl Into<String>, enabled: bool) -> Self {
+        let config_name = config_name.into();
+        Self { id: config_name.parse().ok(), config_name, enabled, ..Self::default() }
+    }
+
+    /// The same plugin, failed for this reason.
+    #[must_use]
+    pub fn with_error(self, error: Diagnostic) -> Self {
+        Self { error: Some(error), ..self }
+    }
+
+    /// Whether it is enabled and loaded.
+    pub fn is_active(&self) -> bool {
+        self.enabled && self.error.is_none()
+    }
+
+    /// The prefix of its skills' names.
+    pub fn namespace(&self) -> &str {
+        self.manifest.as_ref().map_or(&self.config_name, |manifest| &manifest.name)
+    }
+
+    /// Whether it may have a usable skill. A failed scan cannot prove that it has none.
+    pub fn has_enabled_skills(&self) -> bool {
+        self.skills_had_errors || self.skills.iter().any(LoadedSkill::is_enabled)
+    }
+
+    /// Whether it has parts that need the user's trust.
+    pub fn has_parts_that_run(&self) -> bool {
+        !self.mcp_servers.is_empty() || !self.hook_sources.is_empty()
+    }
+
+    /// Every hook handler, in the order written.
+    pub fn hook_handlers(&self) -> impl Iterator<Item = &HookHandler> {
+        self.hook_sources.iter().flat_map(|source| &source.handlers)
+    }
+}
+
+/// A skill of a loaded plugin.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LoadedSkill {
+    /// What the package says about it.
+    pub declaration: SkillDeclaration,
+    /// The absolute path of its instructions.
+    pub path: PathBuf,
+    /// Whether it may be used.
+    pub state: SkillState,
+}
+
+/// Whether a skill may be used, and if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SkillState {
+    /// It may be used.
+    Enabled,
+    /// A rule in the config turns it off.
+    DisabledByConfig,
+    /// It is meant for other products than this host.
+    ForOtherProducts,
+}
+
+impl LoadedSkill {
+    /// Joins a declaration with its place and state.
+    pub fn new(declaration: SkillDeclaration, path: PathBuf, state: SkillState) -> Self {
+        Self { declaration, path, state }
+    }
+
+    /// Whether it may be used.
+    pub fn is_enabled(&self) -> bool {
+        self.state == SkillState::Enabled
+    }
+}
+
+/// The hooks of one file or inline object, with all that is needed to run them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PluginHookSource {
+    /// The plugin's key in the config.
+    pub plugin: String,
+    /// The plugin's folder.
+    pub plugin_root: PathBuf,
+    /// The plugin's data folder.
+    pub data_root: Option<PathBuf>,
+    /// The file that declares them, relative to the plugin's folder.
+    pub source: String,
+    /// The handlers, each with its event.
+    pub handlers: Vec<HookHandler>,
+}

@@ -1,0 +1,124 @@
+//! Which revision of a plugin is the active one.
+
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::{Diagnostic, EntryManifest, PluginId, Version};
+
+use crate::receipt::{Receipt, Record};
+use crate::{PluginStore, StoreError, disk};
+
+/// The folder name that overrides the receipt when someone places it by hand.
+pub(crate) const LOCAL: &str = "local";
+
+/// One installed copy of a plugin. Its files never change.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Revision {
+    root: PathBuf,
+    record: Record,
+    hides: Option<Version>,
+}
+
+impl Revision {
+    pub(crate) fn new(plugin_folder: &Path, record: Record) -> Self {
+        Self { root: plugin_folder.join(record.folder.as_str()), record, hides: None }
+    }
+
+    /// Its folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Its folder's name.
+    pub fn name(&self) -> &str {
+        self.record.folder.as_str()
+    }
+
+    /// The version that it declares, else its folder's name.
+    pub fn version(&self) -> &str {
+        self.record.version.as_deref().unwrap_or(self.name())
+    }
+
+    /// The hash over its files and catalog entry. A folder that Plugwright did not write has none.
+    pub fn identity(&self) -> Option<&str> {
+        self.record.identity.as_deref()
+    }
+
+    /// Where it came from, without credentials.
+    pub fn source(&self) -> Option<&str> {
+        self.record.source.as_deref()
+    }
+
+    /// The git commit that it came from.
+    pub fn commit(&self) -> Option<&str> {
+        self.record.commit.as_deref()
+    }
+
+    /// What its catalog entry said when it was installed.
+    pub fn entry(&self) -> Option<&EntryManifest> {
+        self.record.entry.as_ref()
+    }
+
+    /// What was left out when it was copied.
+    pub fn dropped(&self) -> &[Diagnostic] {
+        &self.record.dropped
+    }
+
+    /// The installed revision that this hand-placed `local` folder hides.
+    pub fn hides(&self) -> Option<&str> {
+        self.hides.as_ref().map(Version::as_str)
+    }
+}
+
+impl PluginStore {
+    /// The revision to load: a hand-placed `local`, else the receipt's, else the highest version.
+    pub fn active(&self, id: &PluginId) -> Result<Option<Revision>, StoreError> {
+        let folder = self.plugin_folder(id);
+        let receipt = match Receipt::read(&folder)? {
+            Some(receipt) => receipt,
+            None => {
+                let found = without_receipt(&revision_folders(&folder)?);
+                // A writer may have begun meanwhile, and what it has put there is not active yet.
+                match Receipt::read(&folder)? {
+                    Some(receipt) => receipt,
+                    None => {
+                        return Ok(found.map(|name| Revision::new(&folder, Record::adopted(name))));
+                    }
+                }
+            }
+        };
+        if let Some(local) = hand_placed(&folder, &receipt) {
+            return Ok(Some(Revision {
+                hides: receipt.active,
+                ..Revision::new(&folder, Record::adopted(local))
+            }));
+        }
+        let record = receipt
+            .revisions
+            .into_iter()
+            .find(|record| Some(&record.folder) == receipt.active.as_ref());
+        Ok(record.map(|record| Revision::new(&folder, record)))
+    }
+
+    /// Whether anything of this plugin is in the store, active or not.
+    pub fn contains(&self, id: &PluginId) -> bool {
+        self.plugin_folder(id).exists()
+    }
+}
+
+pub(crate) fn hand_placed(plugin_folder: &Path, receipt: &Receipt) -> Option<Version> {
+    let is_listed = receipt.revisions.iter().any(|record| record.folder.as_str() == LOCAL);
+    (!is_listed && plugin_folder.join(LOCAL).is_dir()).then(|| LOCAL.parse().ok())?
+}
+
+/// Every folder that is named like a version.
+pub(crate) fn revision_folders(plugin_folder: &Path) -> Result<Vec<Version>, StoreError> {
+    let names = disk::names_in(plugin_folder)?.into_iter();
+    Ok(names
+        .filter(|name| plugin_folder.join(name).is_dir())
+        .filter_map(|name| name.try_into().ok())
+        .collect())
+}
+
+pub(crate) fn without_receipt(folders: &[Version]) -> Option<Version> {
+    folders.iter().find(|name| name.as_str() == LOCAL).or(folders.iter().max()).cloned()
+}

@@ -1,0 +1,130 @@
+//! Making staged packages the active revisions. A batch shares its flushes.
+
+mod plan;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use plugwright_manifest::{PluginId, Version};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use self::plan::Plan;
+use crate::disk::{self, Flush};
+use crate::{Revision, StagedPackage, StoreError, StoreWriter};
+
+/// A staged package, and the plugin whose revision it is to become.
+#[derive(Debug)]
+pub struct Publication {
+    id: PluginId,
+    package: StagedPackage,
+    version: Option<Version>,
+    source: Option<String>,
+    commit: Option<String>,
+}
+
+impl Publication {
+    /// Without a version, the revision's folder is `local+<hash>`.
+    pub fn new(id: PluginId, package: StagedPackage, version: Option<Version>) -> Self {
+        Self { id, package, version, source: None, commit: None }
+    }
+
+    /// Records where the package came from.
+    #[must_use]
+    pub fn with_source(self, source: String, commit: Option<String>) -> Self {
+        Self { source: Some(source), commit, ..self }
+    }
+}
+
+/// What publishing did to a plugin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Change {
+    /// It had no active revision.
+    Installed,
+    /// Another revision was active.
+    Updated,
+    /// This revision was active, but its files had been changed.
+    Repaired,
+    /// This revision was active already.
+    Unchanged,
+}
+
+/// A revision that the receipt now names as active.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Published {
+    /// The revision.
+    pub revision: Revision,
+    /// What changed.
+    pub change: Change,
+    /// A hand-placed `local` folder that is loaded in its place.
+    pub hidden_by: Option<PathBuf>,
+}
+
+impl StoreWriter<'_> {
+    /// Publishes a batch with distinct ids, and answers in its order. One failure costs one plugin.
+    pub fn publish(&self, batch: Vec<Publication>) -> Vec<Result<Published, StoreError>> {
+        let mut spellings = Spellings::default();
+        let checked: Vec<_> =
+            batch.into_iter().map(|item| spellings.claim(self, &item.id).map(|()| item)).collect();
+        let mut plans: Vec<_> =
+            checked.into_par_iter().map(|item| Plan::stage(self, item?)).collect();
+        flush(&mut plans, Plan::staged_paths);
+        // The receipt lists a folder before it exists, so that no folder of ours is ever unlisted.
+        for step in [Plan::announce, Plan::move_into_place, Plan::activate] {
+            plans = plans
+                .into_iter()
+                .map(|plan| plan.and_then(|plan| step(&plan).map(|()| plan)))
+                .collect();
+            flush(&mut plans, Plan::changed_folders);
+        }
+        // Sweeping is housekeeping: if it fails, the next write to that plugin tries again.
+        if let Ok(held) = self.store.held_revisions() {
+            for plan in plans.iter().flatten() {
+                let _ = self.sweep(&plan.folder, &plan.receipt, &held);
+            }
+        }
+        plans.into_iter().map(|plan| plan.map(Plan::published)).collect()
+    }
+}
+
+fn flush(plans: &mut [Result<Plan, StoreError>], paths: fn(&Plan) -> Vec<PathBuf>) {
+    if let Err(error) = Flush::of(plans.iter().flatten().flat_map(paths)).run() {
+        plans.iter_mut().filter(|plan| plan.is_ok()).for_each(|plan| *plan = Err(error.clone()));
+    }
+}
+
+/// The names in each folder of the cache, by their lower-case form.
+#[derive(Default)]
+struct Spellings(HashMap<PathBuf, HashMap<String, String>>);
+
+impl Spellings {
+    fn claim(&mut self, writer: &StoreWriter<'_>, id: &PluginId) -> Result<(), StoreError> {
+        let cache = writer.store.cache();
+        for (folder, name) in
+            [(cache.clone(), id.marketplace()), (cache.join(id.marketplace()), id.plugin())]
+        {
+            if !self.0.contains_key(&folder) {
+                let names = disk::names_in(&folder)?
+                    .into_iter()
+                    .map(|name| (name.to_ascii_lowercase(), name));
+                self.0.insert(folder.clone(), names.collect());
+            }
+            let present = self
+                .0
+                .entry(folder)
+                .or_default()
+                .entry(name.to_ascii_lowercase())
+                .or_insert(name.to_owned());
+            if present != name {
+                return Err(StoreError::CaseConflict {
+                    wanted: name.to_owned(),
+                    present: present.clone(),
+                });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! Scratch space inside the home, which goes with its owner or with the next writer.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::claim::{self, Claim};
+use crate::{PluginStore, StoreError, disk};
+
+/// A scratch folder on the store's file system. Dropping it deletes whatever is still in it.
+#[derive(Debug)]
+pub struct Staging {
+    pub(crate) home: PathBuf,
+    folder: PathBuf,
+    next: AtomicUsize,
+    _claim: Claim,
+}
+
+impl PluginStore {
+    /// Makes a scratch folder, and sweeps those of processes that have died.
+    pub fn staging(&self) -> Result<Staging, StoreError> {
+        let parent = self.state("staging");
+        let (_, dead) = Claim::survey(&parent)?;
+        drop(dead);
+        // A folder is made after its claim and outlives it only if its owner died.
+        for folder in disk::names_in(&parent)?.into_iter().map(|name| parent.join(name)) {
+            if !folder.with_extension(claim::EXTENSION).exists() {
+                delete(&folder);
+            }
+        }
+        let claim = Claim::new(&parent, b"")?;
+        let folder = claim.path.with_extension("");
+        disk::create_folders(&folder)?;
+        Ok(Staging { home: self.home.clone(), folder, next: AtomicUsize::new(0), _claim: claim })
+    }
+}
+
+impl Staging {
+    /// A path in this folder that nothing has used yet.
+    pub fn fresh_path(&self) -> PathBuf {
+        self.folder.join(self.next.fetch_add(1, Ordering::Relaxed).to_string())
+    }
+
+    /// Takes `path` out of its place in one step. It is deleted with this folder.
+    pub fn discard(&self, path: &Path) -> Result<(), StoreError> {
+        match path.symlink_metadata() {
+            Err(error) if disk::is_absent(&error) => Ok(()),
+            _ => disk::step("remove", path, || fs::rename(path, self.fresh_path())),
+        }
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        delete(&self.folder);
+    }
+}
+
+/// What cannot be deleted now is tried again by the next writer.
+fn delete(folder: &Path) {
+    let _ = fs::remove_dir_all(folder);
+}
