@@ -27,4 +27,7 @@ crate::diagnostic_codes! {
     APP_INVALID = Error "app-invalid" "An app is skipped because it names no connector.";
     HOOK_INVALID = Error "hook-invalid" "A hook handler, group or file is skipped because of its settings.";
     HOOK_EVENT_UNKNOWN = Warning "hook-event-unknown" "No host fires this event, so its handlers are skipped.";
+    SERVICE_MANY_CAPABILITIES = Warning "service-many-capabilities" "A service has more than one capability, so they cannot be versioned apart.";
+    SERVICE_SCHEMA_EMPTY = Warning "service-schema-empty" "A capability's schema has no JSON Schema keyword, so it checks nothing.";
+    SERVICE_DEBUG = Warning "service-debug" "A service has `debug` on, so its raw input and output are logged.";
 }

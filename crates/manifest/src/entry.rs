@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::Dialect;
 use crate::syntax::{Kind, Node, parse_json};
+use crate::{Dialect, Stage};
 
 /// What a catalog entry says about its package, apart from where to get it.
 ///
@@ -36,6 +36,12 @@ impl EntryManifest {
     /// A text that is equal for two entries exactly when they say the same.
     pub fn fingerprint(&self) -> String {
         format!("{} {} {}", self.dialect.key(), self.at_catalog_root, self.fields)
+    }
+
+    /// The stage that a flat catalog gave this version. Every other entry is stable.
+    pub fn stage(&self) -> Stage {
+        let stated = || self.fields().get("stage")?.as_text()?.parse().ok();
+        (self.dialect == Dialect::Service).then(stated).flatten().unwrap_or_default()
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

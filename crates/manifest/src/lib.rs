@@ -16,9 +16,12 @@ mod id;
 pub mod limits;
 mod manifest;
 mod path;
+mod range;
 mod root;
 mod server;
+mod service;
 mod skill;
+mod stage;
 #[doc(hidden)]
 pub mod syntax;
 pub mod text;
@@ -39,10 +42,16 @@ pub use manifest::{
     Dependency, Dialect, InlineValue, Interface, PluginManifest, Source, UserOption,
 };
 pub use path::{PackagePath, PathError};
+pub use range::{RangeError, VersionRange};
 pub use root::{LOCAL_ENVIRONMENT, RootLocation, SelectedCapabilityRoot};
 pub use server::{
     ApprovalMode, HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy,
     StdioServer,
 };
+pub use service::{
+    ContainerRuntime, LambdaRuntime, ProcessRuntime, ServiceAuth, ServiceCapability,
+    ServiceContract, ServiceEndpoints, ServiceProtocol, ServiceRuntime,
+};
 pub use skill::{SkillDeclaration, SkillOrigin};
+pub use stage::{Stage, StageError};
 pub use version::{Version, VersionError};

@@ -9,7 +9,8 @@ pub const DATA_NAMES: &[&str] =
 
 /// Replaces each variable for which `value(name, default)` answers; the rest stay as written.
 ///
-/// There is one pass, so a value is never searched for further variables.
+/// There is one pass, so a value is never searched for further variables. A default that holds
+/// variables, as in `${A:-${B}}`, is passed as empty, and is expanded only if the answer is empty.
 ///
 /// ```
 /// use plugwright_manifest::variables::expand;
@@ -21,27 +22,46 @@ pub const DATA_NAMES: &[&str] =
 /// ```
 pub fn expand(text: &str, mut value: impl FnMut(&str, Option<&str>) -> Option<String>) -> String {
     let mut expanded = String::with_capacity(text.len());
-    let (mut position, mut close) = (0, 0);
-    while let Some(found) = text[position..].find("${") {
-        let inside = position + found + 2;
-        // Remembering the brace keeps a run of unclosed openers linear.
-        if close < inside {
-            let Some(distance) = text[inside..].find('}') else { break };
-            close = inside + distance;
+    let mut position = 0;
+    // The closing braces of the variables whose default is being expanded, innermost last.
+    let mut dropped = Vec::new();
+    let copy = |expanded: &mut String, dropped: &mut Vec<usize>, mut from: usize, to: usize| {
+        while let Some(brace) = dropped.pop_if(|brace| *brace < to) {
+            expanded.push_str(&text[from..brace]);
+            from = brace + 1;
         }
-        expanded.push_str(&text[position..inside - 2]);
-        match name_and_default(&text[inside..close]).and_then(|(name, or)| value(name, or)) {
-            Some(replacement) => {
-                expanded.push_str(&replacement);
-                position = close + 1;
-            }
-            None => {
-                expanded.push_str("${");
-                position = inside;
-            }
+        expanded.push_str(&text[from..to]);
+    };
+    let mut variables = braces(text).into_iter().peekable();
+    while let Some((open, close)) = variables.next() {
+        let Some(close) = close.filter(|_| open >= position) else { continue };
+        let Some((name, default)) = name_and_default(&text[open + 2..close]) else { continue };
+        let nested = default.filter(|_| variables.peek().is_some_and(|(next, _)| *next < close));
+        let Some(replacement) = value(name, nested.map(|_| "").or(default)) else { continue };
+        copy(&mut expanded, &mut dropped, position, open);
+        expanded.push_str(&replacement);
+        position = close + 1;
+        if let Some(default) = nested.filter(|_| replacement.is_empty()) {
+            position = close - default.len();
+            dropped.push(close);
         }
     }
-    expanded + &text[position..]
+    copy(&mut expanded, &mut dropped, position, text.len());
+    expanded
+}
+
+/// Where each `${` is, in order, with the `}` that closes it.
+fn braces(text: &str) -> Vec<(usize, Option<usize>)> {
+    let (mut pairs, mut unclosed) = (Vec::new(), Vec::new());
+    for (at, mark) in text.match_indices(['$', '}']) {
+        if text[at..].starts_with("${") {
+            unclosed.push(pairs.len());
+            pairs.push((at, None));
+        } else if let Some(index) = unclosed.pop_if(|_| mark == "}") {
+            pairs[index].1 = Some(at);
+        }
+    }
+    pairs
 }
 
 fn name_and_default(inside: &str) -> Option<(&str, Option<&str>)> {

@@ -7,7 +7,10 @@ use super::tree::Tree;
 use super::{FoundManifest, PackageReader};
 use crate::manifest::{portable, vendor};
 use crate::syntax::{Kind, Node, Report};
-use crate::{Diagnostic, Dialect, EntryManifest, PackagePath, PluginManifest, Source, codes, text};
+use crate::{
+    Diagnostic, Dialect, EntryManifest, PackagePath, PluginManifest, ServiceContract, Source,
+    codes, service, text,
+};
 
 const ROOT_MANIFEST: &str = "plugin.json";
 const VENDOR_MANIFESTS: [(Dialect, &str); 3] = [
@@ -27,6 +30,20 @@ struct Candidate {
     bytes: Result<Vec<u8>, Diagnostic>,
 }
 
+/// What a root `plugin.json` turns out to be.
+enum Root {
+    /// With whether it has the extension that holds a host's fields.
+    Portable(Box<Manifest>, bool),
+    Service(Box<ServiceContract>),
+}
+
+/// The manifest that wins.
+struct Chosen {
+    path: PackagePath,
+    manifest: Manifest,
+    service: Option<Box<ServiceContract>>,
+}
+
 pub(super) async fn find(
     reader: &impl PackageReader,
     fallback_name: &str,
@@ -34,7 +51,10 @@ pub(super) async fn find(
 ) -> Result<Option<FoundManifest>, Diagnostic> {
     let (mut tree, mut diagnostics) = (Tree::default(), Vec::new());
     let candidates = read_candidates(reader, &mut tree).await?;
-    let own = choose(candidates, fallback_name, &tree, &mut diagnostics)?;
+    let mut own = choose(candidates, fallback_name, &tree, &mut diagnostics)?;
+    let service = own.as_mut().and_then(|own| own.service.take());
+    // A flat catalog's entry cannot stand in for a contract.
+    let entry = entry.filter(|entry| own.is_some() || entry.dialect() != Dialect::Service);
     let listed =
         entry.map(|entry| Listed::read(entry, fallback_name, own.is_some(), &mut diagnostics));
     let (path, mut manifest, listed) = match (own, listed) {
@@ -42,13 +62,13 @@ pub(super) async fn find(
         (None, Some(listed)) => {
             (None, listed.manifest.clone(), Some(Listed { is_whole: true, ..listed }))
         }
-        (Some((path, manifest)), listed) => (Some(path), manifest, listed),
+        (Some(own), listed) => (Some(own.path), own.manifest, listed),
     };
     let mut plan = Plan::new(&manifest, path.as_ref().map_or(ENTRY_FILE, PackagePath::as_str));
     if let Some(listed) = listed {
         listed.join(&mut manifest, path.as_ref(), &mut plan)?;
     }
-    Ok(Some(FoundManifest { manifest, path, plan, tree, diagnostics }))
+    Ok(Some(FoundManifest { manifest, path, service, plan, tree, diagnostics }))
 }
 
 async fn read_candidates(
@@ -94,15 +114,18 @@ fn choose(
     fallback_name: &str,
     tree: &Tree,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Option<(PackagePath, Manifest)>, Diagnostic> {
+) -> Result<Option<Chosen>, Diagnostic> {
     let mut candidates = candidates.into_iter().peekable();
     let root = candidates.next_if(|file| file.dialect == Dialect::AgentPlugins);
-    let portable = match &root {
+    let parsed = match &root {
         Some(root) => read_root(root, candidates.peek().is_some(), diagnostics)?,
         None => None,
     };
-    let chosen = match (root, portable) {
-        (Some(root), Some((mut manifest, has_extension))) => {
+    let chosen = match (root, parsed) {
+        (Some(root), Some(Root::Service(contract))) => {
+            Chosen { path: root.path, manifest: contract.manifest(), service: Some(contract) }
+        }
+        (Some(root), Some(Root::Portable(mut manifest, has_extension))) => {
             if let Some(file) = candidates.next_if(|_| !has_extension) {
                 match read_vendor(&file, fallback_name, diagnostics) {
                     Ok(host) => {
@@ -111,18 +134,18 @@ fn choose(
                     Err(error) => diagnostics.push(error),
                 }
             }
-            (root.path, manifest)
+            Chosen { path: root.path, manifest: *manifest, service: None }
         }
         _ => match candidates.next() {
             Some(file) => {
                 let manifest = read_vendor(&file, fallback_name, diagnostics)?;
-                (file.path, manifest)
+                Chosen { path: file.path, manifest, service: None }
             }
             None => return Ok(None),
         },
     };
     for file in candidates {
-        let message = format!("`{}` is not read, since `{}` comes first", file.path, chosen.0);
+        let message = format!("`{}` is not read, since `{}` comes first", file.path, chosen.path);
         diagnostics.push(Diagnostic::new(codes::FILE_UNUSED, message).in_file(&file.path));
     }
     Ok(Some(chosen))
@@ -133,11 +156,23 @@ fn read_root(
     file: &Candidate,
     has_vendor_manifest: bool,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Option<(Manifest, bool)>, Diagnostic> {
+) -> Result<Option<Root>, Diagnostic> {
+    let mut cause = "it has neither the Agent Plugins `$schema` nor `capabilities`";
     let parse = |node: Node, report: &mut Report<'_>| {
-        let parsed =
-            portable::is_claimed(&node).then(|| portable::parse(&node, file.path.as_str(), report));
-        parsed.transpose().map_err(|fault| report.diagnostic(codes::MANIFEST_INVALID, fault))
+        let parsed = if portable::is_claimed(&node) {
+            portable::parse(&node, file.path.as_str(), report).map(|(manifest, has_extension)| {
+                Some(Root::Portable(Box::new(manifest), has_extension))
+            })
+        } else if !service::parse::is_claimed(&node) {
+            Ok(None)
+        } else if has_vendor_manifest {
+            cause = "a vendor's manifest comes before a service contract";
+            Ok(None)
+        } else {
+            service::parse::contract(&node, report)
+                .map(|contract| Some(Root::Service(Box::new(contract))))
+        };
+        parsed.map_err(|fault| report.diagnostic(codes::MANIFEST_INVALID, fault))
     };
     let bytes = file.bytes.as_deref().map_err(Clone::clone);
     let claims =
@@ -146,8 +181,7 @@ fn read_root(
         Ok(Some(parsed)) => Ok(Some(parsed)),
         Err(error) if claims || !has_vendor_manifest => Err(error),
         _ => {
-            let message =
-                format!("`{}` is not read, since it has no Agent Plugins `$schema`", file.path);
+            let message = format!("`{}` is not read, since {cause}", file.path);
             diagnostics.push(Diagnostic::new(codes::FILE_UNUSED, message).in_file(&file.path));
             Ok(None)
         }
@@ -209,6 +243,11 @@ impl Listed {
             && entry.dialect() == Dialect::Codex
         {
             pairs.retain(|(key, _)| key.eq_ignore_ascii_case("category"));
+        }
+        if let Kind::Map(pairs) = &mut node.kind
+            && entry.dialect() == Dialect::Service
+        {
+            pairs.retain(|(key, _)| key == "dependencies");
         }
         let mut report = Report::new(ENTRY_FILE, "", diagnostics);
         vendor::unknown_keys(&node, &mut report);

@@ -18,7 +18,7 @@ pub use self::reader::{EntryKind, FolderListing, PackageReader, ReadError};
 use self::tree::Tree;
 use crate::{
     AgentDeclaration, AppDeclaration, Diagnostic, EntryManifest, HookFile, McpServerDeclaration,
-    PackagePath, PluginManifest, SkillDeclaration,
+    PackagePath, PluginManifest, ServiceContract, SkillDeclaration,
 };
 
 /// Which declarations to read.
@@ -50,6 +50,8 @@ pub struct Declarations {
     pub hooks: Vec<HookFile>,
     /// Agent roles, sorted by name.
     pub agents: Vec<AgentDeclaration>,
+    /// The contract, if this is a service plugin.
+    pub service: Option<ServiceContract>,
     /// All that was skipped, and why.
     pub diagnostics: Vec<Diagnostic>,
     /// Those of the diagnostics that concern hooks.
@@ -68,6 +70,7 @@ pub struct Discovery {
 pub struct FoundManifest {
     manifest: PluginManifest<PackagePath>,
     path: Option<PackagePath>,
+    service: Option<Box<ServiceContract>>,
     plan: Plan,
     tree: Tree,
     diagnostics: Vec<Diagnostic>,
@@ -113,12 +116,21 @@ impl FoundManifest {
         self.path.as_ref()
     }
 
+    /// The contract, if this is a service plugin.
+    pub fn service(&self) -> Option<&ServiceContract> {
+        self.service.as_deref()
+    }
+
     /// Reads what the manifest names and what lies in the default places.
     pub async fn declarations(
         &self,
         reader: &impl PackageReader,
         scope: LoadScope,
     ) -> Declarations {
-        collect::run(reader, self.tree.clone(), &self.plan, scope, self.diagnostics.clone()).await
+        let declarations =
+            collect::run(reader, self.tree.clone(), &self.plan, scope, self.diagnostics.clone())
+                .await;
+        let service = self.service().filter(|_| scope == LoadScope::AllCapabilities).cloned();
+        Declarations { service, ..declarations }
     }
 }

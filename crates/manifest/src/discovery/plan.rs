@@ -40,7 +40,7 @@ impl Plan {
         let mut plan =
             Self { dialect, name: manifest.name.clone(), is_plugin: true, targets: Vec::new() };
         let adds = dialect == Claude;
-        let is_vendor = dialect != AgentPlugins;
+        let is_vendor = !matches!(dialect, AgentPlugins | Service);
         let defaults = [
             (Skills, "skills", adds || manifest.skills.is_empty()),
             (Commands, "commands", is_vendor && manifest.commands.is_empty()),

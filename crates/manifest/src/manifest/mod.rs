@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::interface::Interface;
 use crate::syntax::Node;
+use crate::{RangeError, VersionRange};
 
 /// Whose rules a manifest or catalog is read by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub enum Dialect {
     Claude,
     /// `.cursor-plugin/plugin.json`.
     Cursor,
+    /// A root `plugin.json` with `capabilities`, or a flat catalog of such plugins.
+    Service,
 }
 
 impl Dialect {
@@ -35,6 +38,7 @@ impl Dialect {
             Self::Codex => "codex",
             Self::Claude => "claude",
             Self::Cursor => "cursor",
+            Self::Service => "service",
         }
     }
 }
@@ -46,6 +50,7 @@ impl fmt::Display for Dialect {
             Self::Codex => "Codex",
             Self::Claude => "Claude Code",
             Self::Cursor => "Cursor",
+            Self::Service => "service plugin",
         })
     }
 }
@@ -119,8 +124,19 @@ pub struct Dependency {
     pub name: String,
     /// Its marketplace, if not this plugin's own.
     pub marketplace: Option<String>,
-    /// The versions that will do, as an npm range.
+    /// The versions that will do, as written. See [`versions`](Self::versions).
     pub range: Option<String>,
+}
+
+impl Dependency {
+    /// The versions that will do for a plugin of this dialect; `None` means any.
+    pub fn versions(&self, dialect: Dialect) -> Result<Option<VersionRange>, RangeError> {
+        let parse = |range: &str| match dialect {
+            Dialect::Service => range.parse(),
+            _ => VersionRange::npm(range),
+        };
+        self.range.as_deref().map(parse).transpose()
+    }
 }
 
 /// A value that the user supplies, used as `${user_config.KEY}`.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use url::{Host, Url};
+use url::Url;
 
 use super::{HttpServer, McpServerDeclaration, McpTransport, StdioServer, check_headers};
 use crate::manifest::portable::{check_only, check_schema, check_texts};
@@ -103,13 +103,7 @@ fn http(node: &Node) -> Result<HttpServer, Fault> {
 }
 
 fn is_allowed(url: &Url) -> bool {
-    let loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    (url.scheme() == "https" || url.scheme() == "http" && loopback)
+    crate::syntax::is_secure_address(url)
         && url.username().is_empty()
         && url.password().is_none()
         && url.fragment().is_none()

@@ -236,23 +236,34 @@ impl Node {
 
     /// Compact JSON with sorted keys and numbers as written: equal values give equal text.
     pub fn canonical_json(&self) -> String {
+        self.compact_json(true)
+    }
+
+    /// Compact JSON with keys and numbers as written.
+    pub fn json(&self) -> String {
+        self.compact_json(false)
+    }
+
+    fn compact_json(&self, sorted: bool) -> String {
         match &self.kind {
             Kind::Null => "null".to_owned(),
             Kind::Bool(flag) => flag.to_string(),
             Kind::Number(number) => number.clone(),
             Kind::Text(text) => Value::from(text.as_str()).to_string(),
             Kind::List(items) => {
-                format!(
-                    "[{}]",
-                    items.iter().map(Node::canonical_json).collect::<Vec<_>>().join(",")
-                )
+                let items: Vec<_> = items.iter().map(|item| item.compact_json(sorted)).collect();
+                format!("[{}]", items.join(","))
             }
             Kind::Map(pairs) => {
                 let mut members: Vec<_> = pairs
                     .iter()
-                    .map(|(key, node)| format!("{}:{}", Value::from(&**key), node.canonical_json()))
+                    .map(|(key, node)| {
+                        format!("{}:{}", Value::from(&**key), node.compact_json(sorted))
+                    })
                     .collect();
-                members.sort();
+                if sorted {
+                    members.sort();
+                }
                 format!("{{{}}}", members.join(","))
             }
         }

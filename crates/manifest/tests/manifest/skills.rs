@@ -155,3 +155,11 @@ fn standalone_skills_have_no_namespace() {
     let folder = Package::default().skill("a").skill("deep/b");
     assert_eq!(contents(&ready(Discovery::new("folder").standalone_skills(&folder))), "a b");
 }
+
+#[test]
+fn a_skill_that_links_put_under_two_roots_is_one_skill() {
+    plugin(CLAUDE, json!({"skills": "./more"}))
+        .skill("skills/a")
+        .link("more/a", "skills/a")
+        .check("p:a", "");
+}

@@ -110,7 +110,7 @@ pub(super) async fn find<'a>(
         wanted.map(|search| search.root.clone()).collect()
     };
     let (skill_roots, searched) = (Vec::from_iter(roots(true)), Vec::from_iter(roots(false)));
-    let found = found_files(searches, results);
+    let found = found_files(searches, tree, results);
     let metadata: Vec<_> =
         found.iter().map(|(component, path, _)| metadata_path(*component, path)).collect();
     tree.open_towards(reader, &metadata.iter().flatten().cloned().collect::<Vec<_>>()).await;
@@ -175,6 +175,7 @@ fn locate(
 /// Each file once, with its component and root: skills before commands, and then by path.
 fn found_files(
     searches: Vec<Search>,
+    tree: &Tree,
     results: &mut Results<'_>,
 ) -> Vec<(Component, PackagePath, PackagePath)> {
     let mut found = Vec::new();
@@ -191,7 +192,13 @@ fn found_files(
         found.extend(files.into_iter().map(|file| (component, file, root.clone())));
     }
     found.sort_by(|a, b| (a.0 as u8).cmp(&(b.0 as u8)).then_with(|| a.1.parts().cmp(b.1.parts())));
-    found.dedup_by(|later, first| (later.0, &later.1) == (first.0, &first.1));
+    // Links can give one folder several paths.
+    let real_path =
+        |file: &PackagePath| tree.listing(&file.parent()?).ok()?.real_path.child(file.name());
+    let mut seen = HashSet::new();
+    found.retain(|(component, file, _)| {
+        seen.insert((*component, real_path(file).unwrap_or_else(|| file.clone())))
+    });
     found
 }
 

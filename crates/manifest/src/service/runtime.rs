@@ -1,0 +1,107 @@
+//! Reading a contract's `runtime`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU16;
+
+use url::Url;
+
+use super::fields::Fields;
+use super::{ContainerRuntime, LambdaRuntime, ProcessRuntime, ServiceProtocol, ServiceRuntime};
+use crate::syntax::{Fault, Node, Report, is_secure_address};
+
+pub(super) const TYPES: &[&str] = &["process", "container", "lambda"];
+
+pub(super) fn parse(
+    fields: &Fields<'_>,
+    protocol: ServiceProtocol,
+    report: &mut Report<'_>,
+) -> Result<ServiceRuntime, Fault> {
+    let network = fields.read("network", Node::flag)?.unwrap_or(false);
+    let mut expect_keys = |keys| report.unknown_keys(fields.node, &[&["type", "network"], keys]);
+    let uses_socket = protocol == ServiceProtocol::Container;
+    Ok(match fields.choice("type", TYPES)? {
+        "process" => {
+            expect_keys(&["command", "args", "env"]);
+            ServiceRuntime::Process(ProcessRuntime {
+                command: fields.text("command")?,
+                args: fields.read("args", Node::texts)?.unwrap_or_default(),
+                env: env(fields)?,
+                network,
+            })
+        }
+        "container" => {
+            expect_keys(&["image", "ports", "env"]);
+            let (image, ports) = (image(fields)?, ports(fields)?);
+            if ports.is_empty() && !uses_socket {
+                let hint = "list the port that it listens on, or set `protocol` to `container`";
+                return Err(fields.missing("ports").hint(hint));
+            }
+            ServiceRuntime::Container(ContainerRuntime { image, ports, env: env(fields)?, network })
+        }
+        _ if uses_socket => {
+            let fault = fields.fault(
+                "type",
+                "is `lambda`, but `protocol` is `container`, a socket on this machine",
+            );
+            return Err(fault.hint("set `protocol` to `https`"));
+        }
+        _ => {
+            expect_keys(&["url"]);
+            ServiceRuntime::Lambda(LambdaRuntime { url: url(fields)? })
+        }
+    })
+}
+
+fn env(fields: &Fields<'_>) -> Result<BTreeMap<String, String>, Fault> {
+    let env = fields.read("env", Node::text_map)?;
+    let is_bad_name = |name: &String| name.is_empty() || name.contains(['=', '\0']);
+    match env.keys().any(is_bad_name) {
+        true => Err(fields.fault("env", "has a name that is empty or holds `=`")),
+        false => Ok(env),
+    }
+}
+
+fn image(fields: &Fields<'_>) -> Result<String, Fault> {
+    let image = fields.text("image")?;
+    // The first character also keeps an engine from taking the image for an option.
+    let is_plain = image.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && image.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c));
+    let names_registry = image.split_once('/').is_some_and(|(registry, rest)| {
+        let (host, port) = registry.split_once(':').unzip();
+        // Anything but a port after the colon would be one of Podman's transports, such as `dir:`.
+        !rest.is_empty()
+            && port.is_none_or(|port| port.parse::<u16>().is_ok())
+            && (host.is_some() || registry.contains('.') || registry == "localhost")
+    });
+    if is_plain && names_registry {
+        return Ok(image);
+    }
+    let hint =
+        "write it in full, such as `registry.example/team/weather:1.0` or `localhost/weather`";
+    Err(fields.fault("image", "must be an image name that starts with its registry").hint(hint))
+}
+
+fn ports(fields: &Fields<'_>) -> Result<Vec<u16>, Fault> {
+    let port = |item: &Node| {
+        let number = item
+            .as_text()
+            .and_then(|text| text.trim().trim_end_matches("/tcp").parse::<NonZeroU16>().ok());
+        number.map(u16::from).ok_or_else(|| {
+            let fault = fields.fault("ports", "must list numbers from 1 to 65535");
+            fault.hint(
+                "give only the port inside the container; the one outside is chosen at random",
+            )
+        })
+    };
+    fields.node.get("ports").map_or(&[][..], Node::one_or_many).iter().map(port).collect()
+}
+
+fn url(fields: &Fields<'_>) -> Result<String, Fault> {
+    let written = fields.text("url")?;
+    let is_allowed =
+        |url: Url| is_secure_address(&url) && url.username().is_empty() && url.password().is_none();
+    match Url::parse(&written).is_ok_and(is_allowed) {
+        true => Ok(written),
+        false => Err(fields.fault("url", "must be HTTPS, or HTTP on loopback, with no user name")),
+    }
+}
