@@ -1,0 +1,30 @@
+//! What is searched.
+
+/// The texts by which one thing can be found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Document {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) details: String,
+}
+
+impl Document {
+    /// A document with a name, whose words weigh most.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), description: String::new(), details: String::new() }
+    }
+
+    /// Adds a text that says what it is for.
+    #[must_use]
+    pub fn with_description(mut self, description: &str) -> Self {
+        self.description.extend([description, "\n"]);
+        self
+    }
+
+    /// Adds a text of less weight, such as a parameter's name, a keyword or the name of its server.
+    #[must_use]
+    pub fn with_detail(mut self, detail: &str) -> Self {
+        self.details.extend([detail, "\n"]);
+        self
+    }
+}
