@@ -1,0 +1,11 @@
+//! The diagnostics that any contributor can give.
+
+plugwright_manifest::diagnostic_codes! {
+    CONTRIBUTOR_FAILED = Error "contributor-failed" "An extension failed or panicked; the others go on.";
+    SETTING_INVALID = Warning "setting-invalid" "A setting has a value of the wrong kind, so its default applies.";
+    UNTRUSTED = Warning "untrusted" "A plugin's servers, hooks and services are not used until it is trusted.";
+    VARIABLE_MISSING = Error "variable-missing" "A server, hook or service needs a variable or option that is not set.";
+    PROCESS_FAILED = Error "process-failed" "A plugin's program could not be started.";
+    SERVER_REPLACED = Note "server-replaced" "An MCP server gives way to another of the same name.";
+    TOOL_INPUT_INVALID = Error "tool-input-invalid" "A tool was called with arguments that it cannot use.";
+}

@@ -1,0 +1,89 @@
+//! The settings that extensions read, in layers.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::context::panicked;
+use crate::{Diagnostic, ExtensionContext, codes};
+
+/// Supplies one layer of settings, such as the user's `config.toml`. A later layer wins.
+///
+/// ```
+/// use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
+///
+/// let mut builder = ExtensionRegistryBuilder::new();
+/// builder.add_config(std::sync::Arc::new(serde_json::json!({ "tides": { "days": 3 } })));
+/// let context = ExtensionContext::new(builder.build(), ThreadSettings::new("t"));
+/// assert_eq!(context.setting::<u32>(&["tides", "days"]), Some(3));
+/// ```
+pub trait ConfigContributor: Send + Sync {
+    /// The layer as it is now. It is asked for once in a step.
+    fn config(&self, context: &ExtensionContext) -> Result<Arc<Value>, Diagnostic>;
+}
+
+impl ConfigContributor for Arc<Value> {
+    fn config(&self, _: &ExtensionContext) -> Result<Arc<Value>, Diagnostic> {
+        Ok(self.clone())
+    }
+}
+
+struct Layers(Vec<Arc<Value>>);
+
+impl ExtensionContext {
+    /// The setting at a path of keys, with the tables of all layers merged.
+    ///
+    /// Keys on the path match in any letter case. A value of the wrong kind is reported and
+    /// counts as absent.
+    pub fn setting<T: DeserializeOwned>(&self, path: &[&str]) -> Option<T> {
+        let layers = self.step_data().get_or_insert_with(|| self.layers());
+        let values = layers
+            .0
+            .iter()
+            .filter_map(|layer| path.iter().try_fold(&**layer, |table, key| member(table, key)));
+        let value = values.cloned().reduce(merged).filter(|value| !value.is_null())?;
+        let parsed = T::deserialize(&value).map_err(|error| {
+            // Serde quotes the value, which may be a secret, before it says what it expected.
+            let error = error.to_string();
+            let cause = error
+                .rsplit_once(", expected")
+                .map_or(error.clone(), |(_, wanted)| format!("expected{wanted}"));
+            let message = format!("the setting `{}` is ignored: {cause}", path.join("."));
+            self.report(
+                Diagnostic::new(codes::SETTING_INVALID, message)
+                    .with_hint("correct it in `config.toml`"),
+            );
+        });
+        parsed.ok()
+    }
+
+    fn layers(&self) -> Layers {
+        let layers =
+            self.registry().all::<dyn ConfigContributor>().iter().filter_map(|contributor| {
+                let layer = catch_unwind(AssertUnwindSafe(|| contributor.config(self)));
+                layer
+                    .unwrap_or_else(|panic| Err(panicked(&*panic)))
+                    .map_err(|failure| self.report(failure))
+                    .ok()
+            });
+        Layers(layers.chain([Arc::new(self.settings().config.clone().into())]).collect())
+    }
+}
+
+fn member<'a>(table: &'a Value, key: &str) -> Option<&'a Value> {
+    let table = table.as_object()?;
+    table.get(key).or_else(|| {
+        table.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
+    })
+}
+
+fn merged(lower: Value, upper: Value) -> Value {
+    let (Value::Object(mut lower), Value::Object(_)) = (lower, &upper) else { return upper };
+    for (key, value) in upper.as_object().into_iter().flatten() {
+        let slot = lower.entry(key).or_insert(Value::Null);
+        *slot = merged(slot.take(), value.clone());
+    }
+    lower.into()
+}

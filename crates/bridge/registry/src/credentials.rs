@@ -1,0 +1,193 @@
+//! Variables and tokens, which are read only when something is launched or called.
+
+use std::fmt;
+
+use async_trait::async_trait;
+use plugwright_manifest::variables;
+
+use crate::{Diagnostic, ExtensionContext, Origin, codes};
+
+const OPTION_PREFIX: &str = "user_config.";
+
+/// The host's secrets. The first contributor that answers wins.
+///
+/// ```
+/// struct Vault;
+///
+/// impl plugwright_registry::Credentials for Vault {
+///     fn variable(&self, name: &str) -> Option<String> {
+///         (name == "TIDES_KEY").then(|| "from the vault".to_owned())
+///     }
+/// }
+/// ```
+#[async_trait]
+pub trait Credentials: Send + Sync {
+    /// The value of a variable that the host's own environment lacks.
+    fn variable(&self, name: &str) -> Option<String> {
+        let _ = name;
+        None
+    }
+
+    /// A token from `provider` for `audience`, to be sent to the plugin at `origin` alone.
+    async fn token(
+        &self,
+        origin: &Origin,
+        provider: &str,
+        audience: &str,
+    ) -> Result<Option<Token>, Diagnostic> {
+        let _ = (origin, provider, audience);
+        Ok(None)
+    }
+}
+
+/// A bearer token. It is never shown.
+#[derive(Clone)]
+pub struct Token {
+    secret: String,
+    audience: String,
+}
+
+impl Token {
+    /// A token, and the audience that it was issued for.
+    pub fn new(secret: impl Into<String>, audience: impl Into<String>) -> Self {
+        Self { secret: secret.into(), audience: audience.into() }
+    }
+
+    /// The text to send.
+    pub fn secret(&self) -> &str {
+        &self.secret
+    }
+
+    /// Whom it may be sent to.
+    pub fn audience(&self) -> &str {
+        &self.audience
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Token").field("audience", &self.audience).finish_non_exhaustive()
+    }
+}
+
+impl ExtensionContext {
+    /// A variable of the host's environment, else of its [`Credentials`].
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let sources = self.registry().all::<dyn Credentials>();
+        std::env::var(name).ok().or_else(|| sources.iter().find_map(|source| source.variable(name)))
+    }
+
+    /// The first token that the host's [`Credentials`] give. The caller checks its audience.
+    pub async fn token(
+        &self,
+        origin: &Origin,
+        provider: &str,
+        audience: &str,
+    ) -> Result<Option<Token>, Diagnostic> {
+        for source in self.registry().all::<dyn Credentials>() {
+            if let Some(token) = source.token(origin, provider, audience).await? {
+                return Ok(Some(token));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The user's value for one of a plugin's `userConfig` options, else its default.
+    ///
+    /// Values lie under `[plugins."<id>".options]`, and may be `${VAR}` to keep a secret out of there.
+    pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
+        let declared = origin.options.iter().find(|option| option.key == key);
+        match self.setting::<serde_json::Value>(&["plugins", &origin.plugin, "options", key]) {
+            Some(value) => substitute(&option_text(&value), |name, default| {
+                self.required(origin, name, default)
+            })
+            .map(Some),
+            None => Ok(declared.and_then(|option| option.default.clone())),
+        }
+    }
+
+    /// Expands `${VAR}`, `${VAR:-default}`, `${user_config.KEY}` and the plugin's folders, in one pass.
+    ///
+    /// The result may hold secrets. A variable that is not set is an error that names it.
+    pub fn expand(&self, origin: &Origin, text: &str) -> Result<String, Diagnostic> {
+        substitute(text, |name, default| {
+            let Some(key) = name.strip_prefix(OPTION_PREFIX) else {
+                return self.required(origin, name, default);
+            };
+            let is_optional =
+                origin.options.iter().any(|option| option.key == key && !option.required);
+            let value = self
+                .option(origin, key)?
+                .or(default.map(str::to_owned))
+                .or(is_optional.then(String::new));
+            value.ok_or_else(|| {
+                Diagnostic::new(
+                    codes::VARIABLE_MISSING,
+                    format!("`{}` needs a value for its option `{key}`", origin.plugin),
+                )
+                .with_hint(format!(
+                    "set `{key}` under `[plugins.\"{}\".options]` in `config.toml`",
+                    origin.plugin
+                ))
+            })
+        })
+    }
+
+    /// The variables that tell a plugin's process where its own folders and the project are.
+    pub fn folder_variables(&self, origin: &Origin) -> Vec<(&'static str, String)> {
+        let roots = variables::ROOT_NAMES.iter().map(|name| (*name, origin.root.clone()));
+        let data = variables::DATA_NAMES
+            .iter()
+            .filter_map(|name| Some((*name, origin.data_root.clone()?)));
+        let project = origin
+            .is_local()
+            .then(|| self.settings().working_folder.to_string_lossy().into_owned());
+        roots.chain(data).chain(project.map(|folder| ("CLAUDE_PROJECT_DIR", folder))).collect()
+    }
+
+    fn required(
+        &self,
+        origin: &Origin,
+        name: &str,
+        default: Option<&str>,
+    ) -> Result<String, Diagnostic> {
+        let folder = self.folder_variables(origin).into_iter().find(|(known, _)| *known == name);
+        let value = folder.map(|(_, value)| value).or_else(|| self.variable(name));
+        match (value, default) {
+            (Some(value), None) => Ok(value),
+            (Some(value), Some(_)) if !value.is_empty() => Ok(value),
+            (_, Some(default)) => {
+                substitute(default, |name, default| self.required(origin, name, default))
+            }
+            (None, None) => Err(Diagnostic::new(
+                codes::VARIABLE_MISSING,
+                format!("`{}` needs the variable `{name}`, which is not set", origin.plugin),
+            )
+            .with_hint("set it in the environment, or in the file `env` in the Plugwright home")),
+        }
+    }
+}
+
+fn option_text(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Array(items) => {
+            items.iter().map(option_text).collect::<Vec<_>>().join(",")
+        }
+        other => other.to_string(),
+    }
+}
+
+fn substitute(
+    text: &str,
+    value: impl Fn(&str, Option<&str>) -> Result<String, Diagnostic>,
+) -> Result<String, Diagnostic> {
+    let mut failure = None;
+    let expanded = variables::expand(text, |name, default| {
+        Some(value(name, default).unwrap_or_else(|missing| {
+            failure.get_or_insert(missing);
+            String::new()
+        }))
+    });
+    failure.map_or(Ok(expanded), Err)
+}

@@ -1,0 +1,68 @@
+//! The traits that extensions implement, and the registry where they meet.
+//!
+//! Invariant: one contributor's failure or panic is a [`Diagnostic`] and costs nobody else. A
+//! package never registers itself: its manifest is data that some contributor reads.
+//!
+//! A host fills an [`ExtensionRegistryBuilder`] at start-up. Every call to a contributor gets an
+//! [`ExtensionContext`], through which it reaches the thread, the config and other contributors.
+//!
+//! ```
+//! use plugwright_registry::{ExtensionRegistryBuilder, Tool, ToolOutput};
+//! use serde_json::{Value, json};
+//!
+//! pub fn install(builder: &mut ExtensionRegistryBuilder) {
+//!     let schema = json!({ "type": "object" });
+//!     let ping = Tool::new("ping", "Answers pong.", schema, |_context, _input: Value| async {
+//!         Ok(ToolOutput::text("pong"))
+//!     });
+//!     builder.add_tools(std::sync::Arc::<[Tool]>::from([ping]));
+//! }
+//! ```
+
+mod approval;
+pub mod codes;
+mod config;
+mod context;
+mod credentials;
+mod data;
+mod event;
+mod lifecycle;
+mod mcp;
+mod origin;
+mod process;
+mod prompt;
+mod provider;
+mod registry;
+mod settings;
+mod skill;
+#[cfg(feature = "testing")]
+pub mod testing;
+mod tool;
+
+/// Put this on each `impl` of a trait with async methods.
+pub use async_trait::async_trait;
+#[doc(no_inline)]
+pub use plugwright_manifest::Diagnostic;
+
+pub use crate::approval::{Approval, ApprovalContributor, ApprovalRequest};
+pub use crate::config::ConfigContributor;
+pub use crate::context::ExtensionContext;
+pub use crate::credentials::{Credentials, Token};
+pub use crate::data::ExtensionData;
+pub use crate::event::{Decision, HookEvent, HookOutcome, Interceptor};
+pub use crate::lifecycle::{LifecycleContributor, LifecycleEvent, TokenUsage, TurnEnd};
+pub use crate::mcp::{
+    McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution, McpServerContributor,
+};
+pub use crate::origin::{KeepAlive, Origin, PackageFiles};
+pub use crate::process::{
+    InheritedVariables, Process, ProcessControl, ProcessLauncher, ProcessRequest,
+};
+pub use crate::prompt::{
+    ContextContributor, Fragment, Role, Section, Selection, TurnInput, TurnInputContributor,
+};
+pub use crate::provider::{Contribution, PluginSummary, Provider, UsableApp};
+pub use crate::registry::{ExtensionRegistry, ExtensionRegistryBuilder};
+pub use crate::settings::{ModelInfo, ThreadSettings, ThreadSource, ToolMode};
+pub use crate::skill::{Authority, Skill, SkillProvider};
+pub use crate::tool::{Surfaces, Tool, ToolContributor, ToolOutput};

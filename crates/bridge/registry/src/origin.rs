@@ -1,0 +1,141 @@
+//! Where a contribution comes from, and the only way to its files and processes.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use plugwright_manifest::{Dialect, LOCAL_ENVIRONMENT, PackagePath, ReadError, UserOption};
+
+use crate::{Diagnostic, Process, ProcessLauncher, ProcessRequest, codes};
+
+/// Keeps a package's files in place for as long as a clone of it lives.
+pub type KeepAlive = Arc<dyn Any + Send + Sync>;
+
+/// Reads inside one package, in the environment that owns it.
+#[async_trait]
+pub trait PackageFiles: Send + Sync {
+    /// A regular file of at most [`DECLARATION_BYTES`](plugwright_manifest::limits::DECLARATION_BYTES).
+    /// A link that leaves the package is refused.
+    async fn read(&self, path: &PackagePath) -> Result<Vec<u8>, ReadError>;
+}
+
+/// The package that a skill, server, hook, app, agent role or service comes from.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Origin {
+    /// An installed plugin's id, or a selected root's.
+    pub plugin: String,
+    /// The name in its manifest, which is the prefix of its skills' names.
+    pub name: String,
+    /// The rules that its manifest was read by, if it has one.
+    pub dialect: Option<Dialect>,
+    /// A text that changes whenever its files do. `None` for a folder that is read live.
+    pub revision: Option<String>,
+    /// The environment that owns it.
+    pub environment_id: String,
+    /// Its folder, by that environment's convention.
+    pub root: String,
+    /// The folder for its own data there, which may not exist yet.
+    pub data_root: Option<String>,
+    /// Whether the thread selected it, rather than the user installing it.
+    pub is_selected: bool,
+    /// Whether its servers, hooks and services may run.
+    pub is_trusted: bool,
+    /// The values that it asks the user for.
+    pub options: Vec<UserOption>,
+    /// The way to its files.
+    pub files: Option<Arc<dyn PackageFiles>>,
+    /// The way to start a process in its environment.
+    pub launcher: Option<Arc<dyn ProcessLauncher>>,
+    /// Held by each of its processes until that exits.
+    pub keep_alive: Option<KeepAlive>,
+}
+
+impl Origin {
+    /// An untrusted package at `root` on the host, with no way yet to read or start anything.
+    pub fn new(plugin: impl Into<String>, root: impl Into<String>) -> Self {
+        let plugin = plugin.into();
+        Self {
+            name: plugin.clone(),
+            plugin,
+            dialect: None,
+            revision: None,
+            environment_id: LOCAL_ENVIRONMENT.to_owned(),
+            root: root.into(),
+            data_root: None,
+            is_selected: false,
+            is_trusted: false,
+            options: Vec::new(),
+            files: None,
+            launcher: None,
+            keep_alive: None,
+        }
+    }
+
+    /// Something that the host or the user's own config defines. It has no package and is trusted.
+    pub fn host(name: impl Into<String>) -> Self {
+        Self { is_trusted: true, ..Self::new(name, "") }
+    }
+
+    /// Whether its paths are the host's own.
+    pub fn is_local(&self) -> bool {
+        self.environment_id == LOCAL_ENVIRONMENT
+    }
+
+    /// Call this before contacting an address that the package names.
+    pub fn require_trust(&self) -> Result<(), Diagnostic> {
+        if self.is_trusted {
+            return Ok(());
+        }
+        let message = format!(
+            "`{}` is not trusted, so its servers, hooks and services are not used",
+            self.plugin
+        );
+        let hint = match self.is_selected {
+            true => "select the root with `--trust`".to_owned(),
+            false => format!("review them with `plugwright trust {}`", self.plugin),
+        };
+        Err(Diagnostic::new(codes::UNTRUSTED, message).with_hint(hint))
+    }
+
+    /// Reads one of its files.
+    pub async fn read(&self, path: &PackagePath) -> Result<Vec<u8>, ReadError> {
+        self.files.as_ref().ok_or(ReadError::NotFound)?.read(path).await
+    }
+
+    /// Starts a process in its environment, if it is trusted. The process holds its files in place.
+    pub async fn start(&self, mut request: ProcessRequest) -> Result<Process, Diagnostic> {
+        self.require_trust()?;
+        let failed = |cause: &dyn fmt::Display| {
+            Diagnostic::new(
+                codes::PROCESS_FAILED,
+                format!("`{}` cannot start a process: {cause}", self.plugin),
+            )
+        };
+        let launcher =
+            self.launcher.as_ref().ok_or_else(|| failed(&"its environment runs no programs"))?;
+        if let Some(data_root) = self.data_root.as_ref().filter(|_| self.is_local()) {
+            // A plugin that needs the folder says so itself if this fails, as on a read-only home.
+            let _ = std::fs::create_dir_all(data_root);
+        }
+        request.keep_alive.clone_from(&self.keep_alive);
+        launcher.start(request).await.map_err(|error| {
+            let is_missing = error.kind() == std::io::ErrorKind::NotFound;
+            failed(&error).with_optional_hint(
+                is_missing.then(|| "install the program and put it on the PATH".to_owned()),
+            )
+        })
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Origin");
+        fields
+            .field("plugin", &self.plugin)
+            .field("environment_id", &self.environment_id)
+            .field("root", &self.root);
+        fields.field("is_trusted", &self.is_trusted).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,117 @@
+//! Declarations that packages offer to the capability that runs them.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::{Diagnostic, ExtensionContext, Origin};
+
+/// Offers declarations of one type, which [`ExtensionContext::provided`] gathers.
+///
+/// Both lines provide [`HookHandler`](plugwright_manifest::HookHandler),
+/// [`AppDeclaration`](plugwright_manifest::AppDeclaration),
+/// [`AgentDeclaration`](plugwright_manifest::AgentDeclaration) and
+/// [`ServiceContract`](plugwright_manifest::ServiceContract), of untrusted packages too. A fixed list
+/// is a provider:
+///
+/// ```
+/// use plugwright_registry::{Contribution, ExtensionRegistryBuilder, Origin};
+///
+/// #[derive(Clone)]
+/// struct Theme(&'static str);
+///
+/// let themes = vec![Contribution::new(Theme("dusk"), Origin::host("built-in"))];
+/// ExtensionRegistryBuilder::new().add_provider(themes);
+/// ```
+#[async_trait]
+pub trait Provider<T>: Send + Sync {
+    /// What there is for this step.
+    async fn provide(&self, context: &ExtensionContext)
+    -> Result<Vec<Contribution<T>>, Diagnostic>;
+}
+
+/// A declaration and the package that it comes from. Cloning is cheap.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Contribution<T> {
+    /// The declaration.
+    pub item: Arc<T>,
+    /// Its package.
+    pub origin: Arc<Origin>,
+}
+
+/// What a model may be told about an active plugin. Its texts are the plugin's own, not escaped.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PluginSummary {
+    /// The name to show.
+    pub display_name: String,
+    /// What it is for.
+    pub description: Option<String>,
+    /// Whether it may have a usable skill.
+    pub has_skills: bool,
+}
+
+/// An app of a plugin whose connector is accessible and enabled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UsableApp {
+    /// The name to show.
+    pub name: String,
+    /// The id by which the host knows the connector.
+    pub connector_id: String,
+}
+
+impl<T> Contribution<T> {
+    /// Joins a declaration with its package.
+    pub fn new(item: T, origin: impl Into<Arc<Origin>>) -> Self {
+        Self { item: Arc::new(item), origin: origin.into() }
+    }
+}
+
+impl<T> Clone for Contribution<T> {
+    fn clone(&self) -> Self {
+        Self { item: self.item.clone(), origin: self.origin.clone() }
+    }
+}
+
+impl PluginSummary {
+    /// A summary from its parts.
+    pub fn new(
+        display_name: impl Into<String>,
+        description: Option<String>,
+        has_skills: bool,
+    ) -> Self {
+        Self { display_name: display_name.into(), description, has_skills }
+    }
+}
+
+impl UsableApp {
+    /// An app from its parts.
+    pub fn new(name: impl Into<String>, connector_id: impl Into<String>) -> Self {
+        Self { name: name.into(), connector_id: connector_id.into() }
+    }
+}
+
+#[async_trait]
+impl<T: Send + Sync> Provider<T> for Vec<Contribution<T>> {
+    async fn provide(&self, _: &ExtensionContext) -> Result<Vec<Contribution<T>>, Diagnostic> {
+        Ok(self.clone())
+    }
+}
+
+impl ExtensionContext {
+    /// Every declaration of type `T` at this step, in the providers' order of registration.
+    pub async fn provided<T: Send + Sync + 'static>(&self) -> Arc<Vec<Contribution<T>>> {
+        let gathered = async {
+            let asked = self
+                .registry()
+                .all::<dyn Provider<T>>()
+                .iter()
+                .map(|provider| provider.provide(self))
+                .collect();
+            self.attempt_all(asked).await.into_iter().flatten().collect()
+        };
+        self.step_data().once(gathered).await
+    }
+}

@@ -1,0 +1,119 @@
+//! What a host says about a thread.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plugwright_manifest::SelectedCapabilityRoot;
+use serde_json::{Map, Value};
+
+/// The settings of one thread. A step keeps those that it was taken with.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ThreadSettings {
+    /// The thread's id. A resumed thread has the id that it had before.
+    pub id: String,
+    /// Who started it.
+    pub source: ThreadSource,
+    /// The project folder on the host.
+    pub working_folder: PathBuf,
+    /// What its model can do.
+    pub model: ModelInfo,
+    /// The folders that it reads in place.
+    pub roots: Vec<SelectedCapabilityRoot>,
+    /// The ids of those roots whose servers, hooks and services may run.
+    pub trusted_roots: BTreeSet<String>,
+    /// The qualified names of the only tools that it may use; `None` means all.
+    pub allowed_tools: Option<Arc<BTreeSet<String>>>,
+    /// The host's name for how freely it acts. Hooks get it as `permission_mode`.
+    pub permission_mode: String,
+    /// Settings laid over those of every [`ConfigContributor`](crate::ConfigContributor).
+    pub config: Map<String, Value>,
+}
+
+/// Who started a thread.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ThreadSource {
+    /// The host.
+    #[default]
+    Host,
+    /// Another thread.
+    SubAgent {
+        /// That thread's id.
+        parent: String,
+        /// 1 for a child of a thread that the host started.
+        depth: u32,
+        /// The name of its agent role.
+        role: Option<String>,
+    },
+}
+
+/// What a thread's model can do, and what it wants to be told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModelInfo {
+    /// Its name, for hooks and subagents.
+    pub name: Option<String>,
+    /// How hard it is asked to think.
+    pub reasoning_effort: Option<String>,
+    /// Its context window in tokens, from which budgets are taken.
+    pub context_window: Option<u64>,
+    /// Whether it finds tools through `tool_search`. If not, every tool is on its menu.
+    pub searches_tools: bool,
+    /// How it calls tools.
+    pub tool_mode: ToolMode,
+    /// Whether it is told how plugins and apps work.
+    pub wants_guidance: bool,
+}
+
+/// How a model calls tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ToolMode {
+    /// By function calls alone.
+    #[default]
+    Direct,
+    /// By function calls, or from scripts that the host runs.
+    CodeMode,
+    /// From scripts wherever a tool allows that.
+    CodeModeOnly,
+}
+
+impl ThreadSettings {
+    /// A thread of the host in the current folder, with no roots and no restriction.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            source: ThreadSource::Host,
+            working_folder: std::env::current_dir().unwrap_or_default(),
+            model: ModelInfo::default(),
+            roots: Vec::new(),
+            trusted_roots: BTreeSet::new(),
+            allowed_tools: None,
+            permission_mode: "default".to_owned(),
+            config: Map::new(),
+        }
+    }
+
+    /// Selects a root. With `trusted`, its servers, hooks and services may run.
+    #[must_use]
+    pub fn with_root(mut self, root: SelectedCapabilityRoot, trusted: bool) -> Self {
+        self.trusted_roots.extend(trusted.then(|| root.id.clone()));
+        self.roots.push(root);
+        self
+    }
+}
+
+impl Default for ModelInfo {
+    fn default() -> Self {
+        Self {
+            name: None,
+            reasoning_effort: None,
+            context_window: None,
+            searches_tools: true,
+            tool_mode: ToolMode::Direct,
+            wants_guidance: true,
+        }
+    }
+}

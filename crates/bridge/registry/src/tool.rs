@@ -1,0 +1,209 @@
+//! Tools: what a model is offered, and what runs when it calls one.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::context::isolated;
+use crate::{Diagnostic, ExtensionContext, Origin, codes};
+
+type Handler = dyn Fn(ExtensionContext, Value) -> BoxFuture<'static, Result<ToolOutput, Diagnostic>>
+    + Send
+    + Sync;
+
+/// Supplies tools. A fixed `Arc<[Tool]>` is a contributor; the [crate's example](crate) has one.
+#[async_trait]
+pub trait ToolContributor: Send + Sync {
+    /// The tools of this step. Give the same `Arc` while nothing has changed, so that the menu and
+    /// its search index can be reused.
+    async fn tools(&self, context: &ExtensionContext) -> Result<Arc<[Tool]>, Diagnostic>;
+}
+
+/// One tool. The router gives it a qualified name and decides how it is exposed.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Tool {
+    /// Its own name.
+    pub name: String,
+    /// The server or connector that offers it. With one, its qualified name is `mcp__<server>__<name>`.
+    pub server: Option<String>,
+    /// What it does, for the model.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Arc<Value>,
+    /// The other members of its MCP description, such as `title`, `annotations` and `_meta`.
+    pub details: Arc<Map<String, Value>>,
+    /// Where it may be offered.
+    pub surfaces: Surfaces,
+    /// Whether a call needs the user's approval.
+    pub needs_approval: bool,
+    /// Whether one approval may stand for the rest of the thread.
+    pub remembers_approval: bool,
+    /// How long the router lets a call run; `None` leaves that to the tool.
+    pub timeout: Option<Duration>,
+    /// Other names that hooks and agent roles may know it by, such as `Bash`.
+    pub aliases: Vec<String>,
+    /// Further words to find it by, such as the names of its plugins.
+    pub keywords: Vec<String>,
+    /// The ids of the plugins that declare it.
+    pub plugins: Vec<String>,
+    /// The package whose code runs.
+    pub origin: Option<Arc<Origin>>,
+    handler: Arc<Handler>,
+}
+
+/// Where a tool may be offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Surfaces {
+    /// On the model's menu.
+    pub direct: bool,
+    /// Behind `tool_search`.
+    pub deferred: bool,
+    /// In scripts.
+    pub code_mode: bool,
+}
+
+/// The result of a call, in the shape of MCP's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolOutput {
+    /// MCP content blocks, such as `{"type": "text", "text": "…"}`.
+    pub content: Vec<Value>,
+    /// The result as data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured_content: Option<Value>,
+    /// Whether the tool failed.
+    pub is_error: bool,
+}
+
+impl Tool {
+    /// A tool on every surface that needs no approval. Its arguments are parsed into `Input`.
+    ///
+    /// The handler gets the context of the step that offered the tool.
+    pub fn new<Input: DeserializeOwned, Call>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        input_schema: Value,
+        handler: impl Fn(ExtensionContext, Input) -> Call + Send + Sync + 'static,
+    ) -> Self
+    where
+        Call: Future<Output = Result<ToolOutput, Diagnostic>> + Send + 'static,
+    {
+        let handler = move |context, input| match serde_json::from_value(input) {
+            Ok(input) => handler(context, input).boxed(),
+            Err(error) => {
+                let invalid = Diagnostic::new(
+                    codes::TOOL_INPUT_INVALID,
+                    format!("the arguments are invalid: {error}"),
+                );
+                std::future::ready(Err(invalid)).boxed()
+            }
+        };
+        Self {
+            name: name.into(),
+            server: None,
+            description: description.into(),
+            input_schema: Arc::new(input_schema),
+            details: Arc::default(),
+            surfaces: Surfaces::ALL,
+            needs_approval: false,
+            remembers_approval: false,
+            timeout: None,
+            aliases: Vec::new(),
+            keywords: Vec::new(),
+            plugins: Vec::new(),
+            origin: None,
+            handler: Arc::new(handler),
+        }
+    }
+
+    /// Keeps it on the model's menu, and out of `tool_search` and scripts.
+    #[must_use]
+    pub fn direct_only(self) -> Self {
+        Self { surfaces: Surfaces::ALL.without(["deferred", "code_mode"]), ..self }
+    }
+
+    /// Runs the handler alone. A model's calls go through the router, which adds hooks and approval.
+    pub async fn run(
+        &self,
+        context: &ExtensionContext,
+        input: Value,
+    ) -> Result<ToolOutput, Diagnostic> {
+        isolated(async { (self.handler)(context.clone(), input).await }).await
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Tool")
+            .field("server", &self.server)
+            .field("name", &self.name)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Surfaces {
+    /// Everywhere.
+    pub const ALL: Self = Self { direct: true, deferred: true, code_mode: true };
+
+    /// Subtracts surfaces by their names in `omit_tools_from`: `direct`, `deferred`, `code_mode`.
+    #[must_use]
+    pub fn without(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        for name in names {
+            match name.as_ref().trim().to_ascii_lowercase().replace(['_', '-'], "").as_str() {
+                "direct" => self.direct = false,
+                "deferred" => self.deferred = false,
+                "codemode" => self.code_mode = false,
+                _ => {}
+            }
+        }
+        self
+    }
+}
+
+impl ToolOutput {
+    /// A success with one text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { content: vec![json!({ "type": "text", "text": text.into() })], ..Self::default() }
+    }
+
+    /// A success with data, which is also given as text.
+    pub fn json(value: Value) -> Self {
+        Self { structured_content: Some(value.clone()), ..Self::text(value.to_string()) }
+    }
+
+    /// A failure for the model to read.
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(text) }
+    }
+
+    /// Its texts, one to a line. Other blocks are named by their type.
+    pub fn to_text(&self) -> String {
+        let block =
+            |block: &Value| match block["text"].as_str().or(block["resource"]["text"].as_str()) {
+                Some(text) => text.to_owned(),
+                None => format!("[{}]", block["type"].as_str().unwrap_or("content")),
+            };
+        match (&self.structured_content, self.content.is_empty()) {
+            (Some(value), true) => value.to_string(),
+            _ => self.content.iter().map(block).collect::<Vec<_>>().join("\n"),
+        }
+    }
+}
+
+#[async_trait]
+impl ToolContributor for Arc<[Tool]> {
+    async fn tools(&self, _: &ExtensionContext) -> Result<Arc<[Tool]>, Diagnostic> {
+        Ok(self.clone())
+    }
+}
