@@ -1,0 +1,7 @@
+//! The diagnostics that preparing a step can give.
+
+plugwright_manifest::diagnostic_codes! {
+    CONTRIBUTOR_SLOW = Error "contributor-slow" "An extension did not answer in time, so the step goes on without it.";
+    TOOL_NAME_TAKEN = Warning "tool-name-taken" "A tool is skipped because its name is reserved, or an earlier tool has it.";
+    SECTION_TAKEN = Warning "section-taken" "Two extensions give a section of world state one id; the later is skipped.";
+}

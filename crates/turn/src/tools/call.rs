@@ -1,0 +1,91 @@
+//! A request to the router, and its answer.
+
+use plugwright_registry::{Fragment, HookOutcome, ToolOutput};
+use serde::Serialize;
+use serde_json::Value;
+
+/// One call of a tool.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The tool's qualified name.
+    pub name: String,
+    /// Its arguments: an object, or null for none.
+    pub input: Value,
+    /// The model's id for the call, which hooks get. Without one, the router makes one.
+    pub id: Option<String>,
+    /// Whether a code-mode script makes the call, rather than the model.
+    pub is_from_script: bool,
+}
+
+/// How far a call got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum CallStatus {
+    /// The tool ran and succeeded.
+    Completed,
+    /// The tool failed, or its arguments were unusable.
+    Failed,
+    /// The step does not offer a tool of that name to this caller.
+    NotOffered,
+    /// A hook blocked it.
+    Blocked,
+    /// It needed approval and got none.
+    Denied,
+    /// It ran for too long.
+    TimedOut,
+    /// Its turn or thread was ended.
+    Cancelled,
+}
+
+/// The end of a call. Whatever happened, `output` is fit to give to the model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CallResult {
+    /// How far it got.
+    pub status: CallStatus,
+    /// The tool's output, or an error that says why there is none.
+    #[serde(flatten)]
+    pub output: ToolOutput,
+    /// Context that hooks added, for the model.
+    pub fragments: Vec<Fragment>,
+    /// What hooks have to say to the user.
+    pub system_messages: Vec<String>,
+    /// Set if a hook wants the agent to stop altogether.
+    pub stop_reason: Option<String>,
+}
+
+impl ToolCall {
+    /// A call that the model makes.
+    pub fn new(name: impl Into<String>, input: Value) -> Self {
+        Self { name: name.into(), input, id: None, is_from_script: false }
+    }
+
+    /// Adds the model's id for the call.
+    #[must_use]
+    pub fn with_id(self, id: impl Into<String>) -> Self {
+        Self { id: Some(id.into()), ..self }
+    }
+}
+
+impl CallResult {
+    pub(super) fn new(status: CallStatus, output: ToolOutput, hooks: HookOutcome) -> Self {
+        Self {
+            status,
+            output,
+            fragments: hooks.fragments(),
+            system_messages: hooks.system_messages,
+            stop_reason: hooks.stop_reason,
+        }
+    }
+
+    /// The output with the hooks' context added as text, for a caller that has no history.
+    pub fn into_output(mut self) -> ToolOutput {
+        self.output.content.extend(
+            self.fragments.iter().flat_map(|fragment| ToolOutput::text(fragment.text()).content),
+        );
+        self.output
+    }
+}

@@ -1,0 +1,87 @@
+//! Which surface a tool is offered on. The number of tools plays no part.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+use plugwright_registry::{ExtensionContext, Surfaces, Tool, ToolMode};
+use serde::Serialize;
+
+/// How a model can reach a tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Exposure {
+    /// It is on the menu.
+    Direct,
+    /// It is found through `tool_search`.
+    Deferred,
+    /// Only scripts can call it.
+    CodeModeOnly,
+    /// Nothing can call it.
+    Hidden,
+}
+
+impl fmt::Display for Exposure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Direct => "direct",
+            Self::Deferred => "deferred",
+            Self::CodeModeOnly => "code mode only",
+            Self::Hidden => "hidden",
+        })
+    }
+}
+
+/// The settings of a step that decide exposure.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Policy {
+    searches: bool,
+    mode: ToolMode,
+    direct_only: Vec<String>,
+    allowed: Option<Arc<BTreeSet<String>>>,
+}
+
+impl Policy {
+    pub(super) fn of(context: &ExtensionContext) -> Self {
+        let settings = context.settings();
+        Self {
+            searches: settings.model.searches_tools
+                && context.setting(&["tools", "search"]).unwrap_or(true),
+            mode: settings.model.tool_mode,
+            direct_only: context
+                .setting(&["tools", "direct_only_tool_namespaces"])
+                .unwrap_or_default(),
+            allowed: settings.allowed_tools.clone(),
+        }
+    }
+
+    /// The tool's exposure, and whether scripts may call it.
+    pub(super) fn apply(&self, name: &str, tool: &Tool) -> (Exposure, bool) {
+        if self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(name)) {
+            return (Exposure::Hidden, false);
+        }
+        let Surfaces { direct, deferred, code_mode, .. } = match self.is_direct_only(tool) {
+            true => tool.surfaces.without(["deferred", "code_mode"]),
+            false => tool.surfaces,
+        };
+        let is_deferred =
+            self.searches && deferred && (self.mode != ToolMode::CodeModeOnly || code_mode);
+        let exposure = match (is_deferred, direct, code_mode) {
+            (true, _, _) => Exposure::Deferred,
+            (false, true, _) => Exposure::Direct,
+            (false, false, true) => Exposure::CodeModeOnly,
+            (false, false, false) => Exposure::Hidden,
+        };
+        (exposure, code_mode && self.mode != ToolMode::Direct)
+    }
+
+    /// A namespace is a server's name, with or without `mcp__`; Codex writes its `-` as `_`.
+    fn is_direct_only(&self, tool: &Tool) -> bool {
+        let plain =
+            |name: &str| name.trim_start_matches("mcp__").trim_end_matches("__").replace('-', "_");
+        tool.server.as_ref().is_some_and(|server| {
+            self.direct_only.iter().any(|listed| plain(listed) == plain(server))
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! Naming, exposing, finding and calling tools.
+
+mod approval;
+mod call;
+mod exposure;
+mod menu;
+mod names;
+mod router;
+mod search;
+
+pub use self::call::{CallResult, CallStatus, ToolCall};
+pub use self::exposure::Exposure;
+pub(crate) use self::menu::MenuCache;
+pub use self::menu::ToolSpec;
+pub(crate) use self::names::is_free_name;
+pub use self::router::ToolRouter;
+pub use self::search::ToolIndex;

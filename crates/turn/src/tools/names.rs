@@ -1,0 +1,78 @@
+//! Qualified names that every model accepts: short, stable and unique.
+
+use std::collections::HashMap;
+
+use plugwright_registry::Tool;
+use sha2::{Digest, Sha256};
+
+use super::search::TOOL_SEARCH;
+
+const LONGEST: usize = 64;
+const PREFIX: &str = "mcp__";
+const HASH_BYTES: usize = 4;
+/// When both parts are long, the server keeps this much and the tool the rest.
+const SERVER_SHARE: usize = 16;
+
+fn is_allowed(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+/// Whether a tool without a server may have exactly this name.
+pub(crate) fn is_free_name(name: &str) -> bool {
+    (1..=LONGEST).contains(&name.len()) && name.chars().all(is_allowed) && !is_reserved(name)
+}
+
+pub(super) fn is_reserved(name: &str) -> bool {
+    name.starts_with(PREFIX) || name == TOOL_SEARCH
+}
+
+/// The name before anything is replaced or cut.
+pub(super) fn literal(tool: &Tool) -> String {
+    joined(tool.server.as_deref(), &tool.name)
+}
+
+/// One name for each tool. The result does not depend on their order.
+///
+/// A name that needed no change is never taken by one that did.
+pub(super) fn qualify(tools: &[&Tool]) -> Vec<String> {
+    let claims: Vec<_> = tools
+        .iter()
+        .map(|tool| literal(tool))
+        .map(|name| (cleaned(&name), name.chars().all(is_allowed)))
+        .collect();
+    let mut rivals = HashMap::<&str, (usize, usize)>::new();
+    for (name, is_literal) in &claims {
+        let (all, literal) = rivals.entry(name).or_default();
+        *all += 1;
+        *literal += usize::from(*is_literal);
+    }
+    let name = |(tool, (name, is_literal)): (&&Tool, &(String, bool))| {
+        let (all, literal) = rivals[name.as_str()];
+        let is_unique = all == 1 || (*is_literal && literal == 1);
+        let is_usable =
+            (1..=LONGEST).contains(&name.len()) && (tool.server.is_some() || !is_reserved(name));
+        if is_unique && is_usable { name.clone() } else { hashed(tool) }
+    };
+    tools.iter().zip(&claims).map(name).collect()
+}
+
+fn joined(server: Option<&str>, name: &str) -> String {
+    server.map_or_else(|| name.to_owned(), |server| format!("{PREFIX}{server}__{name}"))
+}
+
+fn cleaned(text: &str) -> String {
+    text.chars().map(|c| if is_allowed(c) { c } else { '_' }).collect()
+}
+
+fn hashed(tool: &Tool) -> String {
+    let room = LONGEST - 1 - 2 * HASH_BYTES;
+    let name = cleaned(&tool.name);
+    let server = tool.server.as_deref().map(cleaned).map(|mut server| {
+        server.truncate((room - PREFIX.len() - 2).saturating_sub(name.len()).max(SERVER_SHARE));
+        server
+    });
+    let mut kept = joined(server.as_deref(), &name);
+    kept.truncate(room);
+    let hash = Sha256::digest([tool.server.as_deref().unwrap_or_default(), &tool.name].join("\0"));
+    format!("{kept}_{}", hex::encode(&hash[..HASH_BYTES]))
+}

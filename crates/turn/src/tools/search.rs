@@ -1,0 +1,114 @@
+//! Finding tools by name, description and parameters.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use plugwright_manifest::text;
+use plugwright_registry::{ExtensionContext, Tool, ToolOutput};
+use plugwright_search::{Document, Index};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Exposure, ToolRouter, ToolSpec};
+
+pub(super) const TOOL_SEARCH: &str = "tool_search";
+const DEFAULT_LIMIT: usize = 8;
+const HIGHEST_LIMIT: usize = 50;
+const SOURCES_CHARACTERS: usize = 1024;
+const PARAMETER_LEVELS: usize = 3;
+
+/// Ranks tools for a query, as `tool_search` does.
+pub struct ToolIndex(Index);
+
+impl ToolIndex {
+    /// Indexes the items of an MCP `tools/list` result.
+    pub fn of_listing(tools: &[Value]) -> Self {
+        Self(Index::new(tools.iter().map(|tool| {
+            let text = |key: &str| tool[key].as_str().unwrap_or_default();
+            document(text("name"), text("description"), &tool["inputSchema"])
+                .with_detail(text("title"))
+        })))
+    }
+
+    pub(super) fn of_specs(specs: &[ToolSpec]) -> Self {
+        Self(Index::new(specs.iter().map(ToolSpec::tool).map(|tool| {
+            let details = tool.server.iter().chain(&tool.keywords);
+            details.fold(
+                document(&tool.name, &tool.description, &tool.input_schema),
+                |document, text| document.with_detail(text),
+            )
+        })))
+    }
+
+    /// The positions of the best tools, the best first.
+    pub fn search(&self, query: &str, limit: usize) -> Vec<usize> {
+        self.0.search(query, limit).into_iter().map(|hit| hit.position).collect()
+    }
+}
+
+impl fmt::Debug for ToolIndex {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ToolIndex").finish_non_exhaustive()
+    }
+}
+
+fn document(name: &str, description: &str, schema: &Value) -> Document {
+    with_parameters(Document::new(name).with_description(description), schema, PARAMETER_LEVELS)
+}
+
+fn with_parameters(document: Document, schema: &Value, levels: usize) -> Document {
+    let properties = schema["properties"].as_object().or(schema["items"]["properties"].as_object());
+    properties.filter(|_| levels > 0).into_iter().flatten().fold(
+        document,
+        |document, (name, property)| {
+            let described = document
+                .with_detail(name)
+                .with_detail(property["description"].as_str().unwrap_or_default());
+            with_parameters(described, property, levels - 1)
+        },
+    )
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    query: String,
+    limit: Option<usize>,
+}
+
+/// The `tool_search` tool, if one of `specs` is deferred and so can be found no other way.
+pub(super) fn tool(specs: &[ToolSpec]) -> Option<Tool> {
+    let mut deferred = specs.iter().filter(|spec| is_deferred(spec)).map(ToolSpec::tool).peekable();
+    deferred.peek()?;
+    let mut description =
+        "Finds tools that are not on your menu, by what they do. Returns each tool's name and \
+        full schema; then call it by that name."
+            .to_owned();
+    let sources: BTreeSet<_> =
+        deferred.map(|tool| tool.server.as_deref().unwrap_or(&tool.name)).collect();
+    let sources = text::printable(&Vec::from_iter(sources).join(", ")).into_owned();
+    description.extend([" Searches: ", &text::shorten(&sources, SOURCES_CHARACTERS)]);
+    let schema = json!({
+        "type": "object",
+        "properties": {
+            "query": { "type": "string", "description": "What the tool should do, or its name." },
+            "limit": { "type": "integer", "minimum": 1, "maximum": HIGHEST_LIMIT, "default": DEFAULT_LIMIT },
+        },
+        "required": ["query"],
+    });
+    let tool = Tool::new(TOOL_SEARCH, description, schema, |context, arguments| async move {
+        Ok(answer(&context, &arguments))
+    });
+    Some(tool.direct_only())
+}
+
+fn is_deferred(spec: &ToolSpec) -> bool {
+    spec.exposure() == Exposure::Deferred
+}
+
+fn answer(context: &ExtensionContext, arguments: &Arguments) -> ToolOutput {
+    let limit = arguments.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, HIGHEST_LIMIT);
+    let router = ToolRouter::of(context);
+    let found = router.iter().flat_map(|router| router.find(&arguments.query, limit, is_deferred));
+    let tools = found.map(|spec| json!({ "name": spec.name(), "description": spec.description(), "inputSchema": spec.input_schema() }));
+    ToolOutput::json(json!({ "tools": tools.collect::<Vec<_>>() }))
+}
