@@ -147,6 +147,7 @@ impl<'a> PluginLoader<'a> {
         plugin.hook_sources = found.hooks.into_iter().map(|file| self.hook_source(file)).collect();
         plugin.hook_load_warnings = found.hook_load_warnings;
         plugin.agents = found.agents.into();
+        plugin.service = found.service.map(Arc::new);
         plugin.diagnostics = found.diagnostics;
         plugin
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugwright_manifest::{
     AgentDeclaration, AppDeclaration, Diagnostic, HookHandler, McpServerDeclaration, PackagePath,
-    PluginId, PluginManifest, SkillDeclaration,
+    PluginId, PluginManifest, ServiceContract, SkillDeclaration,
 };
 
 /// A configured plugin, whether or not it works. Cloning shares the large parts.
@@ -20,8 +20,10 @@ pub struct LoadedPlugin {
     pub enabled: bool,
     /// Why nothing of it could be loaded. A bad skill, server or hook is not such an error.
     pub error: Option<Diagnostic>,
-    /// The version of its active revision.
+    /// The version that it declares, else the name of its revision.
     pub version: Option<String>,
+    /// The name of its active revision's folder. A linked plugin has none.
+    pub revision: Option<String>,
     /// What a user's trust in it is tied to.
     pub identity: Option<String>,
     /// Whether the user has trusted that identity, so that its servers and hooks may run.
@@ -48,6 +50,8 @@ pub struct LoadedPlugin {
     pub hook_load_warnings: Vec<Diagnostic>,
     /// Its agent roles, with paths relative to the root.
     pub agents: Arc<[AgentDeclaration]>,
+    /// Its contract, if it is a service plugin.
+    pub service: Option<Arc<ServiceContract>>,
     /// All that was skipped, and why.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -82,7 +86,7 @@ impl LoadedPlugin {
 
     /// Whether it has parts that need the user's trust.
     pub fn has_parts_that_run(&self) -> bool {
-        !self.mcp_servers.is_empty() || !self.hook_sources.is_empty()
+        !self.mcp_servers.is_empty() || !self.hook_sources.is_empty() || self.service.is_some()
     }
 
     /// Every hook handler, in the order written.

@@ -58,7 +58,7 @@ impl Revision {
         self.record.entry.as_ref()
     }
 
-    /// What was left out when it was copied.
+    /// What was left out, or remarked on, when it was copied.
     pub fn dropped(&self) -> &[Diagnostic] {
         &self.record.dropped
     }

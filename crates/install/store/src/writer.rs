@@ -8,6 +8,8 @@ use crate::disk::{self, Flush};
 use crate::error::{Doing, StoreError};
 use crate::{PluginStore, Staging};
 
+const STAMP: &str = "stamp";
+
 /// A lock on a file, held until this is dropped or the process ends.
 #[derive(Debug)]
 pub struct FileLock {
@@ -69,10 +71,27 @@ impl PluginStore {
     }
 }
 
+impl PluginStore {
+    /// A value that changes whenever a writer finishes. It is much cheaper to read than the receipts.
+    pub fn stamp(&self) -> Vec<u8> {
+        fs::read(self.state(STAMP)).unwrap_or_default()
+    }
+}
+
+impl Drop for StoreWriter<'_> {
+    fn drop(&mut self) {
+        // The stamp only hurries readers, who look at everything again soon in any case.
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let _ = fs::write(self.store.state(STAMP), format!("{now} {}", std::process::id()));
+    }
+}
+
 impl StoreWriter<'_> {
     /// Replaces a file durably and in one step. A link is followed, and permissions are kept.
     pub fn replace_file(&self, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
-        let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
+        let path =
+            dunce::canonicalize(path).ok().or_else(dangling).unwrap_or_else(|| path.to_owned());
         let folder = path.parent().unwrap_or(&path);
         // One fixed name: the writer is alone, and a killed one leaves nothing that piles up.
         let temporary =

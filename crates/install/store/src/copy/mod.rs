@@ -48,6 +48,11 @@ impl StagedPackage {
     pub fn identity(&self) -> &str {
         &self.identity
     }
+
+    /// Keeps a remark with the revision, for something that its files will not show.
+    pub fn remark(&mut self, diagnostic: Diagnostic) {
+        self.dropped.push(diagnostic);
+    }
 }
 
 impl Staging {

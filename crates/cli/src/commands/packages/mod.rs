@@ -1,0 +1,53 @@
+//! The commands that install plugins and show what is installed.
+
+mod add;
+mod explain;
+mod list;
+mod marketplace;
+mod outcome;
+mod remove;
+mod switch;
+mod trust;
+
+use clap::Subcommand;
+
+use crate::context::Context;
+use crate::failure::CommandResult;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Add, list, update or remove the catalogs that plugins come from
+    Marketplace(marketplace::Args),
+    /// Install plugins and enable them
+    Add(add::Args),
+    /// Uninstall plugins
+    Remove(remove::Args),
+    /// Turn on plugins, or one skill or server
+    Enable(switch::Args),
+    /// Turn off plugins, or one skill or server
+    Disable(switch::Args),
+    /// Let a plugin's servers, hooks and services run
+    Trust(trust::Args),
+    /// List the installed plugins, or those on offer
+    List(list::Args),
+    /// Show everything that is loaded
+    Outcome(outcome::Args),
+    /// Say why a plugin, skill, server or hook is or is not there
+    Explain(explain::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> CommandResult {
+        match self {
+            Self::Marketplace(args) => marketplace::run(args, context),
+            Self::Add(args) => add::run(args, context),
+            Self::Remove(args) => remove::run(args, context),
+            Self::Enable(args) => switch::run(args, true, context),
+            Self::Disable(args) => switch::run(args, false, context),
+            Self::Trust(args) => trust::run(args, context),
+            Self::List(args) => list::run(args, context),
+            Self::Outcome(args) => outcome::run(args, context),
+            Self::Explain(args) => explain::run(args, context),
+        }
+    }
+}

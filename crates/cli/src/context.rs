@@ -1,0 +1,85 @@
+//! What every command is given.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plugwright::manager::{ManagerError, PluginsManager, Progress};
+use serde_json::{Value, json};
+
+use crate::failure::{CommandResult, Failure};
+use crate::terminal::Terminal;
+
+pub(crate) struct Context {
+    /// The manager of the chosen home. Making it has touched no file.
+    pub(crate) manager: Arc<PluginsManager>,
+    /// Whether the result is wanted as JSON.
+    pub(crate) json: bool,
+    pub(crate) terminal: Terminal,
+}
+
+/// The results of a command over several names, where one failure does not stop the rest.
+pub(crate) struct Batch<'a> {
+    context: &'a Context,
+    /// The JSON keys of the list, and of each item's name.
+    keys: [&'static str; 2],
+    items: Vec<Value>,
+    has_failed: bool,
+}
+
+impl Context {
+    pub(crate) fn new(
+        home: Option<PathBuf>,
+        json: bool,
+        terminal: Terminal,
+    ) -> Result<Self, Failure> {
+        let no_home =
+            || Failure::Usage("there is no home folder; give one with `--home`".to_owned());
+        let home = home.or_else(PluginsManager::default_home).ok_or_else(no_home)?;
+        let shown = terminal.clone();
+        let manager = PluginsManager::new(home).with_progress(move |progress| match progress {
+            Progress::Waiting => shown.progress("Waiting for another Plugwright process", None),
+            Progress::Fetching { source, detail } => {
+                shown.long_step(&format!("Fetching {source}"), detail)
+            }
+            Progress::Copying { done, total } => shown.progress("Copying", Some((done, total))),
+            _ => {}
+        });
+        Ok(Self { manager: Arc::new(manager), json, terminal })
+    }
+
+    /// A batch whose JSON is `{list: [{name: …, "error": …}]}`.
+    pub(crate) fn batch(&self, list: &'static str, name: &'static str) -> Batch<'_> {
+        Batch { context: self, keys: [list, name], items: Vec::new(), has_failed: false }
+    }
+}
+
+impl Batch<'_> {
+    /// Prints `line`, or keeps the object `fields` for the JSON result.
+    pub(crate) fn done(&mut self, name: &str, line: impl std::fmt::Display, fields: Value) {
+        if !self.context.json {
+            return self.context.terminal.line(line);
+        }
+        let mut item = json!({ self.keys[1]: name, "error": null });
+        if let (Value::Object(item), Value::Object(fields)) = (&mut item, fields) {
+            item.extend(fields);
+        }
+        self.items.push(item);
+    }
+
+    pub(crate) fn failed(&mut self, name: &str, error: &ManagerError) {
+        let error = error.to_diagnostic();
+        let names_it = error.message().contains(&format!("`{name}`"));
+        self.context.terminal.diagnostic((!names_it).then_some(name), &error);
+        self.items.push(
+            json!({ self.keys[1]: name, "error": error.to_string(), "diagnostics": [error] }),
+        );
+        self.has_failed = true;
+    }
+
+    pub(crate) fn finish(self) -> CommandResult {
+        if self.context.json {
+            self.context.terminal.json(&json!({ self.keys[0]: self.items }));
+        }
+        if self.has_failed { Err(Failure::Reported) } else { Ok(()) }
+    }
+}

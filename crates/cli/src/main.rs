@@ -1,0 +1,5 @@
+//! The `plugwright` program.
+
+fn main() -> std::process::ExitCode {
+    plugwright_cli::main()
+}

@@ -1,0 +1,159 @@
+//! Everything that is printed or asked. All text is made printable on its way out.
+
+mod progress;
+mod table;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use anstyle::{AnsiColor, Style};
+use plugwright::manifest::text::printable;
+use plugwright::manifest::{Diagnostic, Severity};
+use serde::Serialize;
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const ADVICE: Style = AnsiColor::Cyan.on_default().bold();
+const DIM: Style = Style::new().dimmed();
+
+/// The process's three streams. Clones share one progress bar.
+#[derive(Clone, Default)]
+pub(crate) struct Terminal {
+    bar: Arc<Mutex<Option<indicatif::ProgressBar>>>,
+    has_lost_output: Arc<AtomicBool>,
+}
+
+impl Terminal {
+    /// One line of the result.
+    pub(crate) fn line(&self, line: impl Display) {
+        self.lines([line]);
+    }
+
+    /// Lines of the result, in one write.
+    pub(crate) fn lines(&self, lines: impl IntoIterator<Item = impl Display>) {
+        let lines = lines.into_iter().map(|line| format!("{}\n", printable(&line.to_string())));
+        self.stdout(lines.collect::<String>().as_bytes());
+    }
+
+    /// The result as JSON, in one write: indented for a person, on one line for a program.
+    pub(crate) fn json(&self, value: &impl Serialize) {
+        let json = match io::stdout().is_terminal() {
+            true => serde_json::to_string_pretty(value).map(|json| escaped(&json).into_bytes()),
+            false => serde_json::to_vec(value),
+        };
+        match json {
+            Ok(mut json) => {
+                json.push(b'\n');
+                self.stdout(&json);
+            }
+            Err(error) => self.lose_output(&error),
+        }
+    }
+
+    /// A line for the person that is no part of the result.
+    pub(crate) fn say(&self, line: impl Display) {
+        self.stderr(&format!("{}\n", printable(&line.to_string())));
+    }
+
+    pub(crate) fn error(&self, message: impl Display) {
+        self.labelled(ERROR, "error", message);
+    }
+
+    pub(crate) fn note(&self, message: impl Display) {
+        self.labelled(ADVICE, "note", message);
+    }
+
+    pub(crate) fn hint(&self, message: impl Display) {
+        self.labelled(ADVICE, "hint", message);
+    }
+
+    /// A diagnostic with its place, source line and hint. `owner` is the plugin that it is about.
+    pub(crate) fn diagnostic(&self, owner: Option<&str>, diagnostic: &Diagnostic) {
+        let style = match diagnostic.severity() {
+            Severity::Error => ERROR,
+            Severity::Warning => WARNING,
+            Severity::Note => ADVICE,
+        };
+        let owner = owner.map(|owner| format!("{}: ", printable(owner))).unwrap_or_default();
+        let (severity, message) = (diagnostic.severity(), printable(diagnostic.message()));
+        let mut text = format!("{style}{severity}:{style:#} {owner}{message}\n");
+        let line = diagnostic.line().map(|line| format!(":{line}")).unwrap_or_default();
+        let is_news = |path: &&str| !line.is_empty() || !message.contains(&format!("`{path}`"));
+        text.extend(
+            diagnostic
+                .path()
+                .filter(is_news)
+                .map(|path| format!("  {DIM}-->{DIM:#} {}{line}\n", printable(path))),
+        );
+        text.extend(
+            diagnostic.excerpt().map(|source| format!("  {DIM}  |{DIM:#} {}\n", printable(source))),
+        );
+        text.extend(
+            diagnostic
+                .hint()
+                .map(|hint| format!("  {ADVICE}hint:{ADVICE:#} {}\n", printable(hint))),
+        );
+        self.stderr(&text);
+    }
+
+    /// Whether there is a person to ask.
+    pub(crate) fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Asks a yes-or-no question. Without a terminal the answer is no.
+    pub(crate) fn confirm(&self, question: impl Display) -> bool {
+        if !self.can_ask() {
+            return false;
+        }
+        self.stderr(&format!("{} [y/N] ", printable(&question.to_string())));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).is_ok()
+            && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+    }
+
+    /// Whether a part of the result could not be written.
+    pub(crate) fn has_lost_output(&self) -> bool {
+        self.has_lost_output.load(Ordering::Relaxed)
+    }
+
+    fn labelled(&self, style: Style, label: &str, message: impl Display) {
+        self.stderr(&format!("{style}{label}:{style:#} {}\n", printable(&message.to_string())));
+    }
+
+    fn stdout(&self, bytes: &[u8]) {
+        self.clear_progress();
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            // A reader such as `head` has seen all that it wants.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => self.lose_output(&error),
+            _ => {}
+        }
+    }
+
+    fn stderr(&self, styled: &str) {
+        self.clear_progress();
+        // There is nowhere left to report that reporting failed.
+        let _ = anstream::stderr().write_all(styled.as_bytes());
+    }
+
+    fn lose_output(&self, cause: &dyn Display) {
+        if !self.has_lost_output.swap(true, Ordering::Relaxed) {
+            self.error(format_args!("cannot write the result: {cause}"));
+        }
+    }
+}
+
+/// JSON leaves some characters as they are that a terminal would obey.
+fn escaped(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c == '\n' || printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
+            true => shown.push(c),
+            false => shown.push_str(&format!("\\u{:04x}", u32::from(c))),
+        }
+    }
+    shown
+}

@@ -1,0 +1,23 @@
+//! The diagnostics that managing plugins can give.
+
+plugwright_manifest::diagnostic_codes! {
+    TOML_INVALID = Error "toml-invalid" "A settings file is not valid TOML.";
+    SETTING_INVALID = Error "setting-invalid" "A plugin or marketplace has a bad value in the config, so it is not used.";
+    SETTING_IGNORED = Warning "setting-ignored" "A feature switch or skill rule has a bad value, and counts as absent.";
+    ID_INVALID = Error "id-invalid" "A text is not a plugin id or a marketplace name.";
+    NAME_UNKNOWN = Error "name-unknown" "Nothing has this name.";
+    NAME_AMBIGUOUS = Error "name-ambiguous" "A short name fits more than one thing.";
+    NAME_IN_USE = Error "name-in-use" "A marketplace or linked plugin of this name comes from somewhere else.";
+    NOT_ADMITTED = Error "not-admitted" "Policy does not allow a marketplace or folder.";
+    NOT_INSTALLED = Error "not-installed" "A configured plugin has no active revision.";
+    NOT_INSTALLABLE = Error "not-installable" "A catalog lists a plugin that cannot or may not be installed.";
+    FETCH_FAILED = Error "fetch-failed" "A source is invalid or cannot be fetched.";
+    STORE_FAILED = Error "store-failed" "The home cannot be read or changed, or a package is past a limit.";
+    CONSENT_NEEDED = Error "consent-needed" "A trusted plugin has changed, and stays as it is until the new revision is trusted.";
+    VERSION_INVALID = Error "version-invalid" "A Codex manifest has a version that cannot name a folder.";
+    VERSION_UNUSABLE = Warning "version-unusable" "A version cannot name a folder, so the revision is named by its hash.";
+    SUBMODULE_SKIPPED = Warning "submodule-skipped" "A git submodule inside a plugin is not fetched.";
+    REVISION_HIDDEN = Warning "revision-hidden" "A folder `local`, placed by hand, is loaded instead of the installed revision.";
+    TRUST_OUTDATED = Warning "trust-outdated" "A plugin is no longer what the user trusted, so its parts do not run.";
+    TRUST_UNREADABLE = Warning "trust-unreadable" "The record of trust cannot be read, so nothing is trusted.";
+}

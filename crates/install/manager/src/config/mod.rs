@@ -1,0 +1,212 @@
+//! The user's `config.toml`. It may be shared with another host, so unknown keys are passed over.
+
+mod edit;
+mod requirements;
+pub(crate) mod source;
+mod toml;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use plugwright_loaders::SkillRules;
+use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
+use plugwright_manifest::{Diagnostic, ServerPolicy};
+use plugwright_marketplace::MarketplaceSource;
+use serde_json::Value;
+
+pub(crate) use self::edit::ConfigEditor;
+pub(crate) use self::toml::TomlFile;
+use crate::{ManagerError, PluginsManager, codes};
+
+/// The settings that decide what is loaded. A bad value costs only the plugin or rule that has it.
+#[derive(Clone)]
+pub struct PluginsConfig {
+    pub(crate) plugins: BTreeMap<String, PluginSettings>,
+    pub(crate) marketplaces: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
+    pub(crate) skill_rules: SkillRules,
+    features: Features,
+    diagnostics: Vec<Diagnostic>,
+    tree: Node,
+    json: OnceLock<Value>,
+}
+
+/// The switches under `[features]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Features {
+    /// Whether any plugin is loaded.
+    pub plugins: bool,
+    /// Whether plugins' hooks are handed out.
+    pub hooks: bool,
+    /// Whether plugins' apps are handed out.
+    pub apps: bool,
+    /// Whether the host's remote catalog stands in for the curated marketplace. Off by default.
+    pub remote_plugin: bool,
+}
+
+/// One table under `[plugins]`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct PluginSettings {
+    pub(crate) enabled: Option<bool>,
+    /// The folder of a linked plugin.
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) servers: BTreeMap<String, ServerPolicy>,
+    pub(crate) fault: Option<Diagnostic>,
+}
+
+impl PluginsManager {
+    /// Reads the home's `config.toml`. Only a file that is unreadable or not TOML is an error.
+    pub fn config(&self) -> Result<PluginsConfig, ManagerError> {
+        Ok(PluginsConfig::from_file(&TomlFile::read(&self.config_path())?)?)
+    }
+
+    pub(crate) fn config_path(&self) -> PathBuf {
+        self.home().join("config.toml")
+    }
+}
+
+impl PluginsConfig {
+    /// Reads a config that the host holds itself. Relative paths in it start beside `file`.
+    pub fn parse(text: &str, file: &Path) -> Result<Self, Diagnostic> {
+        Self::from_file(&TomlFile::new(file, text))
+    }
+
+    pub(crate) fn from_file(file: &TomlFile) -> Result<Self, Diagnostic> {
+        let (tree, shown, mut diagnostics) =
+            (file.parse()?, file.path.to_string_lossy(), Vec::new());
+        let base = file.path.parent().unwrap_or(&file.path);
+        let report = &mut Report::new(&shown, &file.text, &mut diagnostics);
+        let plugins = section(&tree, "plugins", report).iter().map(|(name, node)| {
+            let mut settings = PluginSettings::default();
+            let fault = settings.read(node, base).err();
+            settings.fault = fault.map(|fault| report.diagnostic(codes::SETTING_INVALID, fault));
+            (name.clone(), settings)
+        });
+        let plugins = plugins.collect();
+        let marketplaces = section(&tree, "marketplaces", report).iter().map(|(name, node)| {
+            let source = source::read(name, node, base);
+            (name.clone(), source.map_err(|fault| report.diagnostic(codes::SETTING_INVALID, fault)))
+        });
+        let marketplaces = marketplaces.collect();
+        let (features, skill_rules) = (features(&tree, report), skill_rules(&tree, base, report));
+        Ok(Self {
+            plugins,
+            marketplaces,
+            skill_rules,
+            features,
+            diagnostics,
+            tree,
+            json: OnceLock::new(),
+        })
+    }
+
+    /// The switches under `[features]`.
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    /// The faults that belong to no plugin and no marketplace.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// The whole file, for crates that have a section of their own. It may hold secrets.
+    pub fn json(&self) -> &Value {
+        self.json.get_or_init(|| to_json(&self.tree))
+    }
+
+    /// The table `[plugins."id".options]`: the user's values for a plugin's `userConfig`.
+    pub fn plugin_options(&self, config_name: &str) -> Option<&serde_json::Map<String, Value>> {
+        let member = |value: &'_ Value, key: &str| {
+            value.as_object()?.keys().find(|name| name.eq_ignore_ascii_case(key)).cloned()
+        };
+        let plugin = self.json().get(member(self.json(), "plugins")?)?.get(config_name)?;
+        plugin.get(member(plugin, "options")?)?.as_object()
+    }
+}
+
+impl PartialEq for PluginsConfig {
+    fn eq(&self, other: &Self) -> bool {
+        self.tree == other.tree
+    }
+}
+
+/// Leaves the values out, since any may be a secret.
+impl std::fmt::Debug for PluginsConfig {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("PluginsConfig")
+            .field("plugins", &self.plugins.keys())
+            .finish_non_exhaustive()
+    }
+}
+
+impl PluginSettings {
+    fn read(&mut self, node: &Node, base: &Path) -> Result<(), Fault> {
+        if !node.is_map() {
+            return Err(node
+                .mismatch("a plugin's settings", "a table")
+                .hint("write `{ enabled = true }`"));
+        }
+        self.enabled = node.flag("enabled")?;
+        self.path = node.text("path")?.map(|path| source::absolute(&path, base));
+        let Some(servers) = node.get("mcp_servers") else { return Ok(()) };
+        for (name, server) in servers.expect_map("`mcp_servers`")? {
+            server.expect_map(&format!("the server `{name}`"))?;
+            self.servers.insert(name.clone(), ServerPolicy::parse(server)?);
+        }
+        Ok(())
+    }
+}
+
+fn section<'a>(tree: &'a Node, key: &str, report: &mut Report<'_>) -> &'a [(String, Node)] {
+    let pairs = tree.get(key).map(|node| node.expect_map(&format!("`{key}`")));
+    pairs.and_then(|pairs| report.keep(codes::SETTING_INVALID, pairs)).unwrap_or_default()
+}
+
+fn features(tree: &Node, report: &mut Report<'_>) -> Features {
+    let mut flag = |key| report.keep(codes::SETTING_IGNORED, tree.get("features")?.flag(key))?;
+    Features {
+        plugins: flag("plugins").unwrap_or(true),
+        hooks: flag("hooks").unwrap_or(true),
+        apps: flag("apps").unwrap_or(true),
+        remote_plugin: flag("remote_plugin").unwrap_or(false),
+    }
+}
+
+fn skill_rules(tree: &Node, base: &Path, report: &mut Report<'_>) -> SkillRules {
+    let mut rules = SkillRules::default();
+    let mut add = |rule: &Node| {
+        rule.expect_map("it")?;
+        let enabled = rule.flag("enabled")?.ok_or_else(|| rule.fault("`enabled` is missing"))?;
+        match (rule.text("name")?, rule.text("path")?) {
+            (Some(name), None) => rules.set_name(name, enabled),
+            (None, Some(path)) => rules.set_path(&source::absolute(&path, base), enabled),
+            _ => return Err(rule.fault("it needs either `name` or `path`")),
+        }
+        Ok(())
+    };
+    for rule in tree
+        .get("skills")
+        .and_then(|skills| skills.get("config"))
+        .map_or(&[][..], Node::one_or_many)
+    {
+        report.keep(
+            codes::SETTING_IGNORED,
+            add(rule).map_err(|fault| fault.within("a skill rule is ignored")),
+        );
+    }
+    rules
+}
+
+fn to_json(node: &Node) -> Value {
+    match &node.kind {
+        Kind::Null => Value::Null,
+        Kind::Bool(flag) => Value::Bool(*flag),
+        Kind::Number(number) => number.parse().map_or(Value::Null, Value::Number),
+        Kind::Text(text) => Value::from(text.as_str()),
+        Kind::List(items) => items.iter().map(to_json).collect(),
+        Kind::Map(pairs) => pairs.iter().map(|(key, node)| (key.clone(), to_json(node))).collect(),
+    }
+}

@@ -1,0 +1,74 @@
+//! The administrator's `requirements.toml`. A rule that cannot be read admits nothing.
+
+use std::path::Path;
+
+use plugwright_manifest::syntax::{Fault, Node};
+use plugwright_marketplace::{AllowedSource, MarketplacePolicy, PolicyError};
+
+use super::{TomlFile, source};
+use crate::PluginsManager;
+
+const KEYS: [&str; 3] = ["restrict_to_allowed_sources", "allowed_sources", "managed"];
+
+impl PluginsManager {
+    /// Today's rules of admission: the host's, narrowed by the system's and then by the home's.
+    pub fn policy(&self) -> MarketplacePolicy {
+        let own = self.home().join("requirements.toml");
+        self.system_requirements.iter().chain([&own]).fold(
+            self.host_policy.clone(),
+            |policy, file| {
+                narrowed(policy.clone(), file)
+                    .unwrap_or_else(|cause| policy.with_invalid_rule(cause))
+            },
+        )
+    }
+}
+
+fn narrowed(policy: MarketplacePolicy, file: &Path) -> Result<MarketplacePolicy, String> {
+    let tree =
+        TomlFile::read(file).and_then(|file| file.parse()).map_err(|error| error.to_string())?;
+    let Some(rules) = tree.get("marketplaces") else { return Ok(policy) };
+    apply(policy, rules, file.parent().unwrap_or(file))
+        .map_err(|fault| format!("{}:{}: {}", file.display(), fault.line, fault.message))
+}
+
+fn apply(
+    mut policy: MarketplacePolicy,
+    rules: &Node,
+    base: &Path,
+) -> Result<MarketplacePolicy, Fault> {
+    for (key, value) in rules.expect_map("`marketplaces`")? {
+        // A misspelt restriction must not pass for no restriction.
+        let near = plugwright_manifest::text::closest(key, KEYS);
+        if let Some(near) = near.filter(|near| !near.eq_ignore_ascii_case(key)) {
+            return Err(value.fault(format!("`{key}` should be `{near}`")));
+        }
+    }
+    let tables =
+        |key: &str| rules.get(key).map_or(Ok(&[][..]), |node| node.expect_map(&format!("`{key}`")));
+    for (name, node) in tables("managed")? {
+        let source = source::read(name, node, base)?;
+        // A managed source passes every list, so a later file may bind only what is admitted already.
+        if policy.admit_source(&source).is_ok() {
+            policy = policy.with_managed(name, source);
+        }
+    }
+    if rules.flag("restrict_to_allowed_sources")? != Some(true) {
+        return Ok(policy);
+    }
+    let allowed = tables("allowed_sources")?.iter().map(|(_, rule)| allowed_source(rule));
+    Ok(policy.restricted_to(allowed.collect::<Result<_, _>>()?))
+}
+
+fn allowed_source(rule: &Node) -> Result<AllowedSource, Fault> {
+    let checked = match rule.required_text("source")?.to_ascii_lowercase().as_str() {
+        "git" => Ok(AllowedSource::git(source::git(rule, &rule.required_text("url")?)?)),
+        "host_pattern" => AllowedSource::host_pattern(&rule.required_text("host_pattern")?),
+        "local" => AllowedSource::folder(rule.required_text("path")?.into()),
+        kind => return Err(rule.fault(format!("`{kind}` is not `git`, `host_pattern` or `local`"))),
+    };
+    checked.map_err(|error| match error {
+        PolicyError::InvalidRule(cause) => rule.fault(cause),
+        error => rule.fault(error.to_string()),
+    })
+}

@@ -1,0 +1,80 @@
+//! A marketplace's source, as a table of the config.
+
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::syntax::{Fault, Node};
+use plugwright_manifest::{PackagePath, PluginId};
+use plugwright_marketplace::{GitError, GitRevision, GitSource, MarketplaceSource};
+
+use super::ConfigEditor;
+
+pub(super) fn read(name: &str, node: &Node, base: &Path) -> Result<MarketplaceSource, Fault> {
+    PluginId::check_marketplace_name(name)
+        .map_err(|error| node.fault(error.to_string()).hint(error.hint()))?;
+    node.expect_map(&format!("the marketplace `{name}`"))?;
+    let source = node.required_text("source")?;
+    match node.text("source_type")?.map(|kind| kind.to_ascii_lowercase()).as_deref() {
+        Some("local") => Ok(MarketplaceSource::Folder(absolute(&source, base))),
+        Some("git") => git(node, &source).map(MarketplaceSource::Git),
+        None => match MarketplaceSource::parse(&source, base) {
+            Ok(MarketplaceSource::Git(parsed)) if *parsed.revision() == GitRevision::Default => {
+                git(node, parsed.url()).map(MarketplaceSource::Git)
+            }
+            parsed => parsed.map_err(|error| Fault::new(node.line_of("source"), error.to_string())),
+        },
+        Some(kind) => Err(Fault::new(
+            node.line_of("source_type"),
+            format!("`{kind}` is not a kind of source"),
+        )
+        .suggest(kind, &["git", "local"])),
+    }
+}
+
+/// The repository at `address`, with the `ref` and `sparse_paths` of `node`.
+pub(super) fn git(node: &Node, address: &str) -> Result<GitSource, Fault> {
+    let fault = |error: GitError| Fault {
+        line: node.line,
+        message: error.to_string(),
+        hint: error.hint().map(Into::into),
+    };
+    let revision =
+        node.text("ref")?.map_or(Ok(GitRevision::Default), |name| name.parse()).map_err(fault)?;
+    let paths = node.words("sparse_paths", &[','])?.unwrap_or_default();
+    let paths = paths.iter().map(|path| {
+        PackagePath::parse(path).map_err(|error| {
+            Fault::new(node.line_of("sparse_paths"), format!("`{path}` is refused: {error}"))
+        })
+    });
+    Ok(GitSource::new(address, revision)
+        .map_err(fault)?
+        .with_sparse_paths(paths.collect::<Result<_, _>>()?))
+}
+
+pub(crate) fn write(editor: &mut ConfigEditor, name: &str, source: &MarketplaceSource) {
+    let table = ["marketplaces", name];
+    if let MarketplaceSource::Git(git) = source {
+        editor.set(&table, "source_type", "git");
+        editor.set(&table, "source", git.url());
+        if let Some(reference) = git.revision().name() {
+            editor.set(&table, "ref", reference);
+        }
+        if !git.sparse_paths().is_empty() {
+            editor.set(
+                &table,
+                "sparse_paths",
+                toml_edit::Array::from_iter(git.sparse_paths().iter().map(ToString::to_string)),
+            );
+        }
+    } else {
+        editor.set(&table, "source_type", "local");
+        editor.set(&table, "source", source.to_string());
+    }
+}
+
+/// A path as a person writes it in a file that lies in `base`.
+pub(super) fn absolute(written: &str, base: &Path) -> PathBuf {
+    match written.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => base.join(written),
+    }
+}

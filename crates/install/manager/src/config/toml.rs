@@ -1,0 +1,144 @@
+//! TOML files as people save them, read into the tree that knows its lines.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::limits::DECLARATION_BYTES;
+use plugwright_manifest::syntax::{Fault, Kind, Node, Report, decode_strictly};
+use plugwright_manifest::{Diagnostic, ReadError};
+use toml_edit::{Document, Item, TableLike, TomlError, Value};
+
+use crate::codes;
+
+const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
+const UTF16_LITTLE_MARK: &[u8] = b"\xff\xfe";
+const UTF16_BIG_MARK: &[u8] = b"\xfe\xff";
+
+pub(crate) struct TomlFile {
+    pub(crate) path: PathBuf,
+    /// The content, with `\n` ending every line.
+    pub(crate) text: String,
+    byte_order_mark: &'static [u8],
+    has_crlf: bool,
+}
+
+impl TomlFile {
+    /// A file that does not exist is an empty one.
+    pub(crate) fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let bytes = match read_bounded(path) {
+            Err(ReadError::NotFound) => Vec::new(),
+            bytes => bytes.map_err(|error| error.at(path.display()))?,
+        };
+        let text = decode_strictly(&path.to_string_lossy(), &bytes)?;
+        let mut marks = [UTF8_MARK, UTF16_LITTLE_MARK, UTF16_BIG_MARK].into_iter();
+        let byte_order_mark = marks.find(|mark| bytes.starts_with(mark)).unwrap_or_default();
+        Ok(Self { byte_order_mark, ..Self::new(path, &text) })
+    }
+
+    pub(crate) fn new(path: &Path, text: &str) -> Self {
+        let has_crlf = text.contains("\r\n");
+        let mut text = text.replace("\r\n", "\n");
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        Self { path: path.to_owned(), text, byte_order_mark: &[], has_crlf }
+    }
+
+    /// New content for this file, saved the way its owner saved it.
+    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+        let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
+        let mut bytes = self.byte_order_mark.to_vec();
+        match self.byte_order_mark {
+            UTF16_LITTLE_MARK => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+            UTF16_BIG_MARK => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+            _ => bytes.extend(text.as_bytes()),
+        }
+        bytes
+    }
+
+    pub(crate) fn parse(&self) -> Result<Node, Diagnostic> {
+        let document = Document::parse(self.text.as_str()).map_err(|error| self.invalid(&error))?;
+        Ok(Lines::of(&self.text).table(document.as_table(), 0))
+    }
+
+    pub(crate) fn invalid(&self, error: &TomlError) -> Diagnostic {
+        let line = Lines::of(&self.text).at(error.span()).unwrap_or(0);
+        let source = self.text.lines().nth((line as usize).saturating_sub(1)).unwrap_or_default();
+        let hint = match source.trim_start() {
+            header if header.starts_with('[') && header.contains('@') && !header.contains('"') => {
+                Some(r#"put the id in quotes, as in `[plugins."notes@team"]`"#)
+            }
+            text if text.contains(['“', '”', '‘', '’']) => Some("use straight quotes"),
+            text if text.contains(":\\") => Some("put a Windows path in single quotes"),
+            _ => None,
+        };
+        let message = format!("not valid TOML: {}", error.message());
+        let fault = Fault { line, message, hint: hint.map(Into::into) };
+        Report::new(&self.path.to_string_lossy(), &self.text, &mut Vec::new())
+            .diagnostic(codes::TOML_INVALID, fault)
+    }
+}
+
+fn read_bounded(path: &Path) -> Result<Vec<u8>, ReadError> {
+    match fs::metadata(path)? {
+        metadata if !metadata.is_file() => Err(ReadError::NotAFile),
+        metadata if metadata.len() > DECLARATION_BYTES => {
+            Err(ReadError::TooLarge(DECLARATION_BYTES))
+        }
+        _ => Ok(fs::read(path)?),
+    }
+}
+
+/// The offset at which each line ends.
+struct Lines(Vec<usize>);
+
+impl Lines {
+    fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
+    }
+
+    fn at(&self, span: Option<Range<usize>>) -> Option<u32> {
+        let start = span?.start;
+        u32::try_from((self.0.partition_point(|end| *end < start) + 1).min(self.0.len())).ok()
+    }
+
+    fn table(&self, table: &dyn TableLike, line: u32) -> Node {
+        let pairs = table.iter().map(|(key, item)| {
+            let line =
+                self.at(item.span()).or_else(|| self.at(table.key(key)?.span())).unwrap_or(line);
+            (key.to_owned(), self.item(item, line))
+        });
+        Node { line, kind: Kind::Map(pairs.collect()) }
+    }
+
+    fn item(&self, item: &Item, line: u32) -> Node {
+        match item {
+            Item::None => Node { line, kind: Kind::Null },
+            Item::Value(value) => self.value(value, line),
+            Item::Table(table) => self.table(table, line),
+            Item::ArrayOfTables(tables) => {
+                let items = tables
+                    .iter()
+                    .map(|table| self.table(table, self.at(table.span()).unwrap_or(line)));
+                Node { line, kind: Kind::List(items.collect()) }
+            }
+        }
+    }
+
+    fn value(&self, value: &Value, line: u32) -> Node {
+        let line = self.at(value.span()).unwrap_or(line);
+        let kind = match value {
+            Value::String(text) => Kind::Text(text.value().clone()),
+            Value::Integer(number) => Kind::Number(number.value().to_string()),
+            Value::Float(number) => Kind::Number(format!("{:?}", number.value())),
+            Value::Boolean(flag) => Kind::Bool(*flag.value()),
+            Value::Datetime(time) => Kind::Text(time.value().to_string()),
+            Value::Array(items) => {
+                Kind::List(items.iter().map(|item| self.value(item, line)).collect())
+            }
+            Value::InlineTable(table) => return self.table(table, line),
+        };
+        Node { line, kind }
+    }
+}

@@ -1,0 +1,136 @@
+//! Why the manager could not do something.
+
+use std::fmt;
+
+use plugwright_manifest::{Diagnostic, IdError};
+use plugwright_marketplace::{GitError, PolicyError, SourceError};
+use plugwright_store::StoreError;
+
+use crate::{PartChanges, codes};
+
+/// A failure of the manager. Whatever was installed before it is still whole.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum ManagerError {
+    /// A file says something that cannot be used: the config, a catalog or a manifest.
+    #[error(transparent)]
+    Invalid(#[from] Diagnostic),
+    /// A text is not an id.
+    #[error(transparent)]
+    Id(#[from] IdError),
+    /// Policy does not admit a source.
+    #[error(transparent)]
+    Policy(#[from] PolicyError),
+    /// A text names no marketplace.
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    /// Git could not fetch.
+    #[error(transparent)]
+    Git(#[from] GitError),
+    /// The store could not be read or changed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Nothing has this name.
+    #[error("no {kind} is named `{name}`")]
+    Unknown { kind: NameKind, name: String, closest: Option<String> },
+    /// A short name fits several things.
+    #[error("`{name}` could mean {}", .candidates.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" or "))]
+    Ambiguous { name: String, candidates: Vec<String> },
+    /// The name of a marketplace or linked plugin belongs to another source.
+    #[error("the name `{name}` is in use for {holder}")]
+    NameInUse { kind: NameKind, name: String, holder: String },
+    /// The catalog lists it, but it cannot or may not be installed.
+    #[error("`{id}` cannot be installed: {cause}")]
+    NotInstallable { id: String, cause: String },
+    /// A trusted plugin would move to a revision that the user has not trusted.
+    #[error("`{id}` has changed since it was trusted, so it stays at {active}")]
+    ConsentNeeded { id: String, active: String, changes: PartChanges },
+}
+
+/// What a name was meant to name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NameKind {
+    /// A configured marketplace.
+    Marketplace,
+    /// An entry of a catalog.
+    AvailablePlugin,
+    /// A configured plugin.
+    InstalledPlugin,
+    /// A skill of a plugin.
+    Skill,
+    /// An MCP server of a plugin.
+    Server,
+    /// A plugin or any part of one.
+    Anything,
+}
+
+impl fmt::Display for NameKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Marketplace => "marketplace",
+            Self::AvailablePlugin => "plugin on offer",
+            Self::InstalledPlugin => "installed plugin",
+            Self::Skill => "skill",
+            Self::Server => "MCP server",
+            Self::Anything => "plugin, skill, server, hook, app or agent",
+        })
+    }
+}
+
+impl ManagerError {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<String> {
+        let fixed = match self {
+            Self::Invalid(diagnostic) => diagnostic.hint(),
+            Self::Id(error) => Some(error.hint()),
+            Self::Policy(error) => Some(error.hint()),
+            Self::Source(error) => error.hint(),
+            Self::Git(error) => error.hint(),
+            Self::Store(error) => error.hint(),
+            Self::Unknown { closest: Some(name), .. } => {
+                return Some(format!("did you mean `{name}`?"));
+            }
+            Self::Unknown { kind, .. } => Some(match kind {
+                NameKind::Marketplace => "add it with `plugwright marketplace add SOURCE`",
+                NameKind::AvailablePlugin => {
+                    "`plugwright list --available` shows what the marketplaces offer"
+                }
+                NameKind::InstalledPlugin => "`plugwright list` shows what is installed",
+                _ => "`plugwright outcome` shows what is loaded",
+            }),
+            Self::Ambiguous { .. } => Some("say which one you mean"),
+            Self::NameInUse { kind: NameKind::Marketplace, .. } => {
+                Some("choose another name with `--name`")
+            }
+            Self::NameInUse { name, .. } => {
+                return Some(format!("run `plugwright remove {name}` first"));
+            }
+            Self::NotInstallable { .. } => None,
+            Self::ConsentNeeded { id, .. } => {
+                return Some(format!(
+                    "to accept the new revision, run `plugwright add {id} --trust`"
+                ));
+            }
+        };
+        fixed.map(str::to_owned)
+    }
+
+    /// The same failure with a stable code, and with its file and line where it has them.
+    pub fn to_diagnostic(&self) -> Diagnostic {
+        let code = match self {
+            Self::Invalid(diagnostic) => return diagnostic.clone(),
+            Self::Id(_) => codes::ID_INVALID,
+            Self::Policy(_) => codes::NOT_ADMITTED,
+            Self::Source(_) | Self::Git(_) => codes::FETCH_FAILED,
+            Self::Store(_) => codes::STORE_FAILED,
+            Self::Unknown { .. } => codes::NAME_UNKNOWN,
+            Self::Ambiguous { .. } => codes::NAME_AMBIGUOUS,
+            Self::NameInUse { .. } => codes::NAME_IN_USE,
+            Self::NotInstallable { .. } => codes::NOT_INSTALLABLE,
+            Self::ConsentNeeded { .. } => codes::CONSENT_NEEDED,
+        };
+        Diagnostic::new(code, self.to_string()).with_optional_hint(self.hint())
+    }
+}

@@ -1,0 +1,161 @@
+//! Installs plugins into a home, and hands out snapshots of what is loaded.
+//!
+//! Invariant: every change is made under the store's writer lock, on state read again under that
+//! lock, and a reader takes no lock at all. Nothing here runs plugin code.
+//!
+//! ```no_run
+//! use plugwright_manager::{MarketplaceRequest, PluginsManager};
+//!
+//! let manager = PluginsManager::new("agent-home");
+//! manager.add_marketplace(&MarketplaceRequest::new("./team-plugins"))?;
+//! for attempt in manager.plan_install(&["notes@team"])?.commit()? {
+//!     attempt.result?;
+//! }
+//! for plugin in manager.snapshot()?.outcome().active_plugins() {
+//!     println!("{} has {} skills", plugin.config_name, plugin.skills.len());
+//! }
+//! # Ok::<(), plugwright_manager::ManagerError>(())
+//! ```
+
+pub mod codes;
+mod config;
+mod error;
+mod explain;
+mod install;
+mod load;
+mod marketplaces;
+mod names;
+mod remove;
+mod snapshot;
+mod switches;
+mod transaction;
+mod trust;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use plugwright_marketplace::MarketplacePolicy;
+use plugwright_store::PluginStore;
+
+pub use crate::config::{Features, PluginsConfig};
+pub use crate::error::{ManagerError, NameKind};
+pub use crate::explain::{Explanation, Stage};
+pub use crate::install::{Candidate, InstallPlan, Installed};
+pub use crate::load::RemotePlugin;
+pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest};
+pub use crate::remove::Removed;
+pub use crate::snapshot::{LeasedSnapshot, Snapshot};
+pub use crate::switches::Switched;
+pub use crate::trust::{PartChanges, RunningPart, TrustReview};
+
+/// The marketplace in the id of a plugin that is read from its author's folder.
+pub const LINK_MARKETPLACE: &str = "link";
+
+/// The plugins of one home. It is synchronous, and made to be shared through an `Arc`.
+pub struct PluginsManager {
+    store: PluginStore,
+    product: Option<String>,
+    host_policy: MarketplacePolicy,
+    system_requirements: Option<PathBuf>,
+    progress: Box<dyn Fn(Progress<'_>) + Send + Sync>,
+    loads: load::Loads,
+    watch: Mutex<snapshot::Watch>,
+}
+
+/// What the manager is busy with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant says what its fields are")]
+pub enum Progress<'a> {
+    /// Another process is changing this home.
+    Waiting,
+    /// `source` is being fetched, and `detail` is the latest word on that.
+    Fetching { source: &'a str, detail: &'a str },
+    /// `done` of `total` packages have been copied.
+    Copying { done: usize, total: usize },
+    /// The plugins are about to be loaded, since no earlier result fits.
+    Loading,
+}
+
+/// What became of one name in a batch, where a failure costs only that name.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Attempt<T> {
+    /// The full name where it could be worked out, else the name as given.
+    pub name: String,
+    /// What was done, or why not.
+    pub result: Result<T, ManagerError>,
+}
+
+impl PluginsManager {
+    /// The manager of `home`, which need not exist yet.
+    pub fn new(home: impl Into<PathBuf>) -> Self {
+        let home = home.into();
+        let home = std::path::absolute(&home).unwrap_or(home);
+        Self {
+            store: PluginStore::new(home),
+            product: None,
+            host_policy: MarketplacePolicy::default(),
+            system_requirements: cfg!(unix).then(|| "/etc/plugwright/requirements.toml".into()),
+            progress: Box::new(|_| {}),
+            loads: load::Loads::default(),
+            watch: Mutex::default(),
+        }
+    }
+
+    /// `PLUGWRIGHT_HOME`, else `.plugwright` in the user's home folder.
+    pub fn default_home() -> Option<PathBuf> {
+        let chosen = std::env::var_os("PLUGWRIGHT_HOME").filter(|path| !path.is_empty());
+        chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".plugwright")))
+    }
+
+    /// Names the host, so that entries and skills meant for other products are left out.
+    #[must_use]
+    pub fn with_product(self, product: impl Into<String>) -> Self {
+        Self { product: Some(product.into()), ..self }
+    }
+
+    /// Sets the host's own rules of admission, which the requirements files then narrow.
+    #[must_use]
+    pub fn with_policy(self, host_policy: MarketplacePolicy) -> Self {
+        Self { host_policy, ..self }
+    }
+
+    /// Reads the administrator's rules from this file instead of the system's.
+    #[must_use]
+    pub fn with_system_requirements(self, system_requirements: Option<PathBuf>) -> Self {
+        Self { system_requirements, ..self }
+    }
+
+    /// Reports long work. The callback may be called from several threads at once.
+    #[must_use]
+    pub fn with_progress(self, progress: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
+        Self { progress: Box::new(progress), ..self }
+    }
+
+    /// The home, as an absolute path.
+    pub fn home(&self) -> &Path {
+        self.store.home()
+    }
+
+    /// The store in that home.
+    pub fn store(&self) -> &PluginStore {
+        &self.store
+    }
+
+    fn state(&self, name: &str) -> PathBuf {
+        self.home().join("state").join(name)
+    }
+}
+
+impl fmt::Debug for PluginsManager {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("PluginsManager").field("home", &self.home()).finish_non_exhaustive()
+    }
+}
+
+/// Every guarded value here is replaced whole, so a panic elsewhere cannot leave one half made.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,121 @@
+//! The parsed declarations of installed revisions, in one disposable file.
+//!
+//! The file is a checksum, the program's build, and one encoded package for each revision.
+//! Anything wrong with it means that packages are read from their folders again.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use plugwright_loaders::Package;
+use plugwright_manifest::codes::FILE_UNREADABLE;
+
+use super::Located;
+use crate::PluginsManager;
+
+/// The executable's size and time of change: another build may parse or encode differently.
+static BUILD: LazyLock<Option<(u64, u128)>> = LazyLock::new(|| {
+    // On Linux this path is the running file, even after an upgrade has replaced it.
+    let metadata =
+        fs::metadata("/proc/self/exe").or_else(|_| fs::metadata(std::env::current_exe()?)).ok()?;
+    Some((
+        metadata.len(),
+        metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos(),
+    ))
+});
+
+#[derive(Default)]
+pub(crate) struct Inventory {
+    path: PathBuf,
+    bytes: Vec<u8>,
+    /// By root: the identity, and where in `bytes` the package is.
+    entries: HashMap<String, (String, Range<usize>)>,
+    has_changed: bool,
+}
+
+impl PluginsManager {
+    pub(crate) fn inventory(&self) -> Inventory {
+        let path = self.state("cache").join("inventory");
+        let bytes = fs::read(&path).unwrap_or_default();
+        Inventory { entries: index(&bytes).unwrap_or_default(), path, bytes, has_changed: false }
+    }
+}
+
+fn index(bytes: &[u8]) -> Option<HashMap<String, (String, Range<usize>)>> {
+    let (checksum, body) = bytes.split_first_chunk()?;
+    let (build, mut rest) = postcard::take_from_bytes(body).ok()?;
+    if Some(build) != *BUILD || u32::from_le_bytes(*checksum) != crc32fast::hash(body) {
+        return None;
+    }
+    let mut entries = HashMap::new();
+    while !rest.is_empty() {
+        let ((root, identity, length), after): ((String, String, usize), _) =
+            postcard::take_from_bytes(rest).ok()?;
+        let start = bytes.len() - after.len();
+        rest = after.get(length..)?;
+        entries.insert(root, (identity, start..start + length));
+    }
+    Some(entries)
+}
+
+impl Inventory {
+    pub(crate) fn get(&self, located: &Located) -> Option<Package> {
+        let (identity, range) = self.entries.get(located.root().to_str()?)?;
+        let is_current = located.content_identity() == Some(identity) && located.root().is_dir();
+        postcard::from_bytes(self.bytes.get(range.clone()).filter(|_| is_current)?).ok()
+    }
+
+    /// Takes only what cannot change: a revision that the store wrote, read without a hitch.
+    pub(crate) fn insert(&mut self, located: &Located, package: &Package) {
+        let (Some(root), Some(identity)) = (located.root().to_str(), located.content_identity())
+        else {
+            return;
+        };
+        if package
+            .declarations
+            .diagnostics
+            .iter()
+            .any(|found| found.code() == FILE_UNREADABLE.name())
+        {
+            return;
+        }
+        let Ok(encoded) = postcard::to_stdvec(package) else { return };
+        let start = self.bytes.len();
+        self.bytes.extend(encoded);
+        self.entries.insert(root.to_owned(), (identity.to_owned(), start..self.bytes.len()));
+        self.has_changed = true;
+    }
+
+    /// Writes the file if it has changed. A failure costs only time, as on a read-only home.
+    pub(crate) fn save(self) {
+        if let Some(body) = self.has_changed.then(|| self.encode()).flatten() {
+            let _ = self.write(&body);
+        }
+    }
+
+    fn encode(&self) -> Option<Vec<u8>> {
+        let mut body = postcard::to_stdvec(&(*BUILD)?).ok()?;
+        for (root, (identity, range)) in
+            self.entries.iter().filter(|(root, _)| Path::new(root).is_dir())
+        {
+            body = postcard::to_extend(&(root, identity, range.len()), body).ok()?;
+            body.extend_from_slice(self.bytes.get(range.clone())?);
+        }
+        Some(body)
+    }
+
+    fn write(&self, body: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
+        // One fixed name, so that killed processes leave nothing that piles up.
+        let temporary = self.path.with_extension("new");
+        let mut file = File::options().write(true).create(true).truncate(false).open(&temporary)?;
+        file.try_lock()?;
+        file.set_len(0)?;
+        file.write_all(&crc32fast::hash(body).to_le_bytes())?;
+        file.write_all(body)?;
+        fs::rename(temporary, &self.path)
+    }
+}

@@ -1,0 +1,258 @@
+//! Adding, updating and removing marketplaces.
+
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::{Diagnostic, PackagePath, PluginId};
+use plugwright_marketplace::{Catalog, GitSource, MarketplaceSource};
+use plugwright_store::{Change, FileLock, Staging};
+
+use super::{Marketplace, Sources};
+use crate::{
+    LINK_MARKETPLACE, ManagerError, NameKind, PluginsManager, Progress, codes, config, names,
+};
+
+/// A marketplace to add, as the user gave it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct MarketplaceRequest {
+    /// A folder, `owner/repo[@ref]` or a git address.
+    pub source: String,
+    /// The name to use instead of the catalog's own.
+    pub name: Option<String>,
+    /// A branch, tag or commit, which beats one in `source`.
+    pub reference: Option<String>,
+    /// The only folders to check out, besides the catalog's.
+    pub sparse_paths: Vec<String>,
+}
+
+/// A marketplace after it was added or updated.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MarketplaceChange {
+    /// The marketplace as it is now.
+    pub marketplace: Marketplace,
+    /// Whether it is new, has moved to another commit, or is as it was.
+    pub change: Change,
+}
+
+/// A catalog that has been read, and its checkout if it had to be fetched.
+struct Obtained {
+    own_name: Option<String>,
+    checkout: Option<(PathBuf, String)>,
+}
+
+impl MarketplaceRequest {
+    /// The marketplace at `source`, under its own name.
+    pub fn new(source: impl Into<String>) -> Self {
+        Self { source: source.into(), ..Self::default() }
+    }
+
+    fn parse(&self) -> Result<MarketplaceSource, ManagerError> {
+        let refuse = |message: String| Diagnostic::new(codes::FETCH_FAILED, message);
+        let mut git = match MarketplaceSource::parse(
+            &self.source,
+            &std::env::current_dir().unwrap_or_default(),
+        )? {
+            MarketplaceSource::Git(git) => git,
+            source if self.reference.is_none() && self.sparse_paths.is_empty() => {
+                return Ok(source);
+            }
+            source => {
+                let error = refuse(format!(
+                    "`{source}` is read in place, so it has no ref and no sparse paths"
+                ));
+                return Err(error
+                    .with_hint("to fetch a repository on this machine, give a `file://` address")
+                    .into());
+            }
+        };
+        if let Some(reference) = &self.reference {
+            git = git.with_revision(reference.parse()?);
+        }
+        let paths = self.sparse_paths.iter().map(|path| {
+            PackagePath::parse(path)
+                .map_err(|error| refuse(format!("the sparse path `{path}` is refused: {error}")))
+        });
+        Ok(MarketplaceSource::Git(git.with_sparse_paths(paths.collect::<Result<_, _>>()?)))
+    }
+}
+
+impl PluginsManager {
+    /// Adds a marketplace to the config. Adding the same source again refreshes it.
+    pub fn add_marketplace(
+        &self,
+        request: &MarketplaceRequest,
+    ) -> Result<MarketplaceChange, ManagerError> {
+        let (mut source, sources) = (request.parse()?, self.sources(&self.config()?));
+        sources.policy.admit_source(&source)?;
+        let known = sources.by_name.iter().find(|(name, known)| {
+            known.as_ref().is_ok_and(|known| known.is_same(&source))
+                && request.name.as_ref().is_none_or(|wanted| wanted == *name)
+        });
+        if let Some((_, Ok(known))) = known.filter(|_| request.sparse_paths.is_empty()) {
+            source = known.clone();
+        }
+        let name = request.name.as_ref().or(known.map(|(name, _)| name));
+        name.map_or(Ok(()), |name| check_name(&sources, name, &source))?;
+        let staging = self.store.staging()?;
+        let obtained = self.obtain(&source, &staging)?;
+        let name =
+            name.cloned().or(obtained.own_name.clone()).unwrap_or_else(|| last_part(&source));
+
+        let _checkouts = obtained.checkout.as_ref().map(|_| self.lock_checkouts()).transpose()?;
+        let transaction = self.begin(&staging)?;
+        check_name(&self.sources(&transaction.config), &name, &source)?;
+        let is_new = !transaction.config.marketplaces.contains_key(&name);
+        let change = self.put_in_place(&transaction, &name, &obtained)?;
+        transaction.edit_config(|editor| config::source::write(editor, &name, &source))?;
+        let marketplace = self.open_marketplace(&self.sources(&self.config()?), &name);
+        Ok(MarketplaceChange {
+            marketplace,
+            change: if is_new { Change::Installed } else { change },
+        })
+    }
+
+    /// Fetches a git marketplace again. If that fails, or the new catalog is broken, the old stays.
+    pub fn update_marketplace(&self, name: &str) -> Result<MarketplaceChange, ManagerError> {
+        let sources = self.sources(&self.config()?);
+        let (source, staging) = (sources.admitted(name)?, self.store.staging()?);
+        let obtained = self.obtain(source, &staging)?;
+        let _checkouts = obtained.checkout.as_ref().map(|_| self.lock_checkouts()).transpose()?;
+        let transaction = self.begin(&staging)?;
+        let now = self.sources(&transaction.config);
+        now.admitted(name)?;
+        check_name(&now, name, source)?;
+        let change = self.put_in_place(&transaction, name, &obtained)?;
+        Ok(MarketplaceChange { marketplace: self.open_marketplace(&now, name), change })
+    }
+
+    /// Forgets a marketplace and deletes its checkout. Returns its plugins, which stay installed.
+    pub fn remove_marketplace(&self, name: &str) -> Result<Vec<String>, ManagerError> {
+        let staging = self.store.staging()?;
+        let _checkouts = self.lock_checkouts()?;
+        let transaction = self.begin(&staging)?;
+        let configured = &transaction.config.marketplaces;
+        if !configured.contains_key(name) {
+            return Err(match self.policy().managed().any(|(managed, _)| managed == name) {
+                true => Diagnostic::new(
+                    codes::NOT_ADMITTED,
+                    format!("`{name}` is managed, so it cannot be removed"),
+                )
+                .into(),
+                false => names::unknown(
+                    NameKind::Marketplace,
+                    name,
+                    configured.keys().map(String::as_str),
+                ),
+            });
+        }
+        transaction.edit_config(|editor| editor.remove("marketplaces", name))?;
+        if PluginId::check_marketplace_name(name).is_ok() {
+            staging.discard(&self.checkout(name))?;
+        }
+        let is_its =
+            |id: &&String| id.rsplit_once('@').is_some_and(|(_, marketplace)| marketplace == name);
+        Ok(transaction.config.plugins.keys().filter(is_its).cloned().collect())
+    }
+
+    /// Checks a repository out into staging, and returns the folder and the commit.
+    pub(crate) fn fetch_git(
+        &self,
+        git: &GitSource,
+        staging: &Staging,
+    ) -> Result<(PathBuf, String), ManagerError> {
+        let (folder, source) = (staging.fresh_path(), git.to_string());
+        let report = |detail: &str| (self.progress)(Progress::Fetching { source: &source, detail });
+        report("");
+        let commit = git.fetch(&folder, &report)?;
+        Ok((folder, commit))
+    }
+
+    fn obtain(
+        &self,
+        source: &MarketplaceSource,
+        staging: &Staging,
+    ) -> Result<Obtained, ManagerError> {
+        let own_name = |catalog: Catalog| catalog.name().map(str::to_owned);
+        match source {
+            MarketplaceSource::Folder(folder) => {
+                Ok(Obtained { own_name: own_name(Catalog::read(folder)?), checkout: None })
+            }
+            MarketplaceSource::Git(git) => {
+                let mut paths = git.sparse_paths().to_vec();
+                if !paths.is_empty() {
+                    paths.extend(
+                        Catalog::FOLDERS
+                            .iter()
+                            .filter_map(|folder| PackagePath::parse(folder).ok()),
+                    );
+                }
+                let (folder, commit) =
+                    self.fetch_git(&git.clone().with_sparse_paths(paths), staging)?;
+                let catalog =
+                    Catalog::read(&folder).map_err(|error| named_by_source(error, &folder, git))?;
+                Ok(Obtained { own_name: own_name(catalog), checkout: Some((folder, commit)) })
+            }
+            _ => Err(Diagnostic::new(
+                codes::FETCH_FAILED,
+                format!("`{source}` is a kind of source that is not supported"),
+            )
+            .into()),
+        }
+    }
+
+    fn put_in_place(
+        &self,
+        transaction: &crate::transaction::Transaction<'_>,
+        name: &str,
+        obtained: &Obtained,
+    ) -> Result<Change, ManagerError> {
+        let Some((folder, commit)) = &obtained.checkout else { return Ok(Change::Unchanged) };
+        let before =
+            self.existing_checkout(name).and_then(|old| GitSource::checked_out_commit(&old));
+        transaction.writer.replace_folder(folder, &self.checkout(name))?;
+        Ok(if before.as_ref() == Some(commit) { Change::Unchanged } else { Change::Updated })
+    }
+
+    fn lock_checkouts(&self) -> Result<FileLock, ManagerError> {
+        Ok(FileLock::exclusive(&self.checkouts_lock(), || (self.progress)(Progress::Waiting))?)
+    }
+}
+
+fn check_name(
+    sources: &Sources,
+    name: &str,
+    source: &MarketplaceSource,
+) -> Result<(), ManagerError> {
+    PluginId::check_marketplace_name(name).map_err(|error| {
+        Diagnostic::new(codes::ID_INVALID, error.to_string())
+            .with_hint(format!("give one with `--name`; {}", error.hint()))
+    })?;
+    sources.policy.admit(name, Some(source))?;
+    let rival = sources.by_name.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+    let holder = match rival {
+        _ if name.eq_ignore_ascii_case(LINK_MARKETPLACE) => "linked plugins".to_owned(),
+        Some((other, _)) if other != name => {
+            format!("`{other}`, which differs only in letter case")
+        }
+        Some((_, Ok(other))) if !other.is_same(source) => format!("`{other}`"),
+        _ => return Ok(()),
+    };
+    Err(ManagerError::NameInUse { kind: NameKind::Marketplace, name: name.to_owned(), holder })
+}
+
+/// The name of a catalog that has none: that of its folder or repository.
+fn last_part(source: &MarketplaceSource) -> String {
+    let shown = source.to_string();
+    let address = shown.split('#').next().unwrap_or_default().trim_end_matches('/');
+    address.rsplit(['/', '\\', ':']).next().unwrap_or_default().trim_end_matches(".git").to_owned()
+}
+
+/// The checkout is about to be deleted, so its path would tell the user nothing.
+fn named_by_source(error: Diagnostic, checkout: &Path, git: &GitSource) -> Diagnostic {
+    match error.path().and_then(|path| PackagePath::between(checkout, Path::new(path))) {
+        Some(file) if file.is_root() => error.in_file(git),
+        Some(file) => error.in_file(format!("{git}: {file}")),
+        None => error,
+    }
+}

@@ -1,0 +1,125 @@
+//! `state/trust.json`: for each plugin, the identities that the user has trusted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::PathBuf;
+
+use plugwright_manifest::Diagnostic;
+use plugwright_outcome::LoadedPlugin;
+use plugwright_store::{StoreError, StoreWriter};
+use serde::{Deserialize, Serialize};
+
+use super::TrustReview;
+use crate::{ManagerError, PluginsManager, codes};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TrustFile {
+    format: u32,
+    trusted: BTreeMap<String, BTreeSet<String>>,
+}
+
+pub(crate) enum TrustFault {
+    /// The next grant replaces it.
+    Damaged(PathBuf, serde_json::Error),
+    /// It may be sound, so it is never replaced.
+    Inaccessible(StoreError),
+}
+
+impl TrustFault {
+    pub(crate) fn warning(&self) -> Diagnostic {
+        let (cause, hint) = match self {
+            Self::Damaged(path, cause) => (
+                format!("`{}` is damaged: {cause}", path.display()),
+                Some("trust the plugin again"),
+            ),
+            Self::Inaccessible(error) => (error.to_string(), error.hint()),
+        };
+        Diagnostic::new(codes::TRUST_UNREADABLE, format!("nothing is trusted: {cause}"))
+            .with_optional_hint(hint.map(Into::into))
+    }
+}
+
+impl TrustFile {
+    const EMPTY: Self = Self { format: FORMAT, trusted: BTreeMap::new() };
+
+    pub(crate) fn contains(&self, name: &str, identity: &str) -> bool {
+        self.trusted.get(name).is_some_and(|identities| identities.contains(identity))
+    }
+
+    pub(crate) fn covers(&self, plugin: &LoadedPlugin) -> bool {
+        plugin
+            .identity
+            .as_ref()
+            .is_some_and(|identity| self.contains(&plugin.config_name, identity))
+    }
+
+    /// Whether any revision of this plugin was ever trusted.
+    pub(crate) fn knows(&self, name: &str) -> bool {
+        self.trusted.contains_key(name)
+    }
+
+    pub(crate) fn grant(&mut self, review: &TrustReview) {
+        self.trusted
+            .entry(review.id().to_string())
+            .or_default()
+            .extend(review.identities().cloned());
+    }
+
+    pub(crate) fn revoke(&mut self, name: &str) {
+        self.trusted.remove(name);
+    }
+}
+
+impl PluginsManager {
+    pub(crate) fn trust_file(&self) -> Result<TrustFile, TrustFault> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let path = self.state("trust.json");
+        let bytes = match std::fs::read(&path) {
+            Ok(bytes) => bytes,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(TrustFile::EMPTY),
+            Err(cause) => {
+                return Err(TrustFault::Inaccessible(StoreError::Io {
+                    action: "read",
+                    path,
+                    cause: cause.into(),
+                }));
+            }
+        };
+        match serde_json::from_slice(&bytes) {
+            Ok(Header { format }) if format > FORMAT => {
+                Err(TrustFault::Inaccessible(StoreError::NewerFormat { path, format }))
+            }
+            _ => serde_json::from_slice(&bytes).map_err(|cause| TrustFault::Damaged(path, cause)),
+        }
+    }
+
+    /// The record to base a change on.
+    pub(crate) fn trust_to_change(&self) -> Result<TrustFile, ManagerError> {
+        match self.trust_file() {
+            Ok(trust) => Ok(trust),
+            Err(TrustFault::Damaged(..)) => Ok(TrustFile::EMPTY),
+            Err(TrustFault::Inaccessible(error)) => Err(error.into()),
+        }
+    }
+
+    /// Changes the record, and returns it as it then is.
+    pub(crate) fn edit_trust(
+        &self,
+        writer: &StoreWriter<'_>,
+        edit: impl FnOnce(&mut TrustFile),
+    ) -> Result<TrustFile, ManagerError> {
+        let before = self.trust_to_change()?;
+        let mut after = before.clone();
+        edit(&mut after);
+        if after != before {
+            let json = serde_json::json!(after);
+            writer.replace_file(&self.state("trust.json"), format!("{json:#}\n").as_bytes())?;
+        }
+        Ok(after)
+    }
+}
