@@ -1,0 +1,170 @@
+//! What a handler's exit code and output mean.
+
+use plugwright_manifest::text;
+use plugwright_registry::{Decision, Diagnostic, HookOutcome};
+use serde_json::Value;
+
+use crate::codes;
+use crate::event::Kind;
+
+pub(crate) const MOST_REPLY_BYTES: usize = 4 << 20;
+pub(crate) const MOST_CHARACTERS: usize = 10_000;
+const BLOCKING_EXIT: i32 = 2;
+
+/// What a handler of any type gave back.
+#[derive(Default)]
+pub(crate) struct Reply {
+    pub(crate) code: i32,
+    /// Over [`MOST_REPLY_BYTES`] only if there was more.
+    pub(crate) output: Vec<u8>,
+    pub(crate) errors: String,
+}
+
+/// A handler can fail and have its say all the same.
+#[derive(Default)]
+pub(crate) struct Answer {
+    pub(crate) outcome: HookOutcome,
+    pub(crate) failure: Option<Diagnostic>,
+}
+
+impl Answer {
+    pub(crate) fn failed(failure: Diagnostic) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+
+    pub(crate) fn read(kind: Kind<'_>, reply: &Reply) -> Self {
+        let (output, _) = text::decode(&reply.output);
+        let (output, errors) = (output.trim(), reply.errors.trim());
+        let mut answer = Self::default();
+        match serde_json::from_str::<Value>(output) {
+            Ok(json @ Value::Object(_)) => answer.read_json(kind, &json),
+            _ if reply.code != 0 => {}
+            Err(error) if output.starts_with('{') && output.ends_with('}') => {
+                answer.fail(format!("its answer is not valid JSON: {error}"))
+            }
+            _ if reply.output.len() > MOST_REPLY_BYTES
+                && (output.starts_with('{') || !kind.takes_plain_context()) =>
+            {
+                answer.fail(format!("its answer is over {} MiB", MOST_REPLY_BYTES >> 20));
+            }
+            _ if kind.takes_plain_context() => {
+                answer.outcome.additional_context.extend(filled(output))
+            }
+            _ if output.lines().last().is_some_and(is_meant_as_answer) => {
+                answer.fail("it printed other text before its JSON answer".to_owned())
+            }
+            _ => {}
+        }
+        match reply.code {
+            0 => {}
+            BLOCKING_EXIT if kind.0 != "PermissionRequest" => {
+                let outcome = &mut answer.outcome;
+                let stated =
+                    outcome.reason.take().filter(|_| outcome.decision == Some(Decision::Deny));
+                (outcome.decision, outcome.reason) =
+                    (Some(Decision::Deny), stated.or(filled(errors)));
+            }
+            code => {
+                let meaning = match code {
+                    126 => " (not executable)",
+                    127 => " (program not found)",
+                    _ => "",
+                };
+                let said = filled(errors).map(|errors| format!(": {errors}")).unwrap_or_default();
+                answer.fail(format!("it exited with code {code}{meaning}{said}"));
+            }
+        }
+        answer
+    }
+
+    fn fail(&mut self, cause: String) {
+        self.failure = Some(Diagnostic::new(codes::HOOK_FAILED, cause));
+    }
+
+    fn read_json(&mut self, kind: Kind<'_>, json: &Value) {
+        let specific = &json["hookSpecificOutput"];
+        let request = &specific["decision"];
+        // The members in snake case are Cursor's.
+        let (to_agent, to_user) = (
+            first(json, &["agent_message", "agentMessage"]),
+            first(json, &["user_message", "userMessage"]),
+        );
+        self.decide(&json["decision"], first(json, &["reason"]));
+        self.decide(&json["permission"], to_agent.or(to_user.clone()));
+        self.decide(
+            &specific["permissionDecision"],
+            first(specific, &["permissionDecisionReason"]).or(first(json, &["reason"])),
+        );
+        self.decide(&request["behavior"], first(request, &["message"]));
+        if let Some(prompt) = first(json, &["followup_message"]).filter(|_| kind.is_stop()) {
+            self.outcome.merge(HookOutcome::decided(Decision::Deny, prompt));
+        }
+        let inputs = [&specific["updatedInput"], &request["updatedInput"], &json["updated_input"]];
+        match inputs.into_iter().find(|input| !input.is_null()) {
+            Some(input @ Value::Object(_)) => self.outcome.updated_input = Some(input.clone()),
+            Some(_) => self.fail("its `updatedInput` is not an object".to_owned()),
+            None => {}
+        }
+        let outcome = &mut self.outcome;
+        if json["continue"] == false
+            || request["interrupt"] == true && outcome.decision == Some(Decision::Deny)
+        {
+            let stated =
+                first(json, &["stopReason"]).or(to_user.clone()).or(outcome.reason.clone());
+            outcome.stop_reason = Some(stated.unwrap_or_default());
+        }
+        // Plugins for several hosts give the same text in each host's place.
+        let context = first(specific, &["additionalContext"])
+            .or_else(|| first(json, &["additional_context", "additionalContext"]));
+        outcome.additional_context.extend(context);
+        outcome.system_messages.extend(first(json, &["systemMessage"]).into_iter().chain(to_user));
+    }
+
+    fn decide(&mut self, verdict: &Value, reason: Option<String>) {
+        let decision =
+            match verdict.as_str().map(|word| word.trim().to_ascii_lowercase()).as_deref() {
+                None if verdict.is_null() => return,
+                Some("") => return,
+                Some("allow" | "approve") => Decision::Allow,
+                // A call cannot be put off here, so it waits for approval instead.
+                Some("ask" | "defer") => Decision::Ask,
+                Some("deny" | "block") => Decision::Deny,
+                _ => {
+                    return self.fail(format!(
+                        "its decision {verdict} is not `allow`, `ask`, `deny` or `block`"
+                    ));
+                }
+            };
+        if Some(decision) >= self.outcome.decision {
+            let earlier =
+                self.outcome.reason.take().filter(|_| Some(decision) == self.outcome.decision);
+            (self.outcome.decision, self.outcome.reason) = (Some(decision), reason.or(earlier));
+        }
+    }
+}
+
+/// Cuts each text to the limit, and says whether any was over it.
+pub(crate) fn cut_texts(outcome: &mut HookOutcome) -> bool {
+    let lists = outcome.additional_context.iter_mut().chain(&mut outcome.system_messages);
+    let texts = lists.chain(&mut outcome.reason).chain(&mut outcome.stop_reason);
+    let mut was_cut = false;
+    for long in texts.filter(|text| text.chars().nth(MOST_CHARACTERS).is_some()) {
+        *long = text::shorten(long, MOST_CHARACTERS).into_owned();
+        was_cut = true;
+    }
+    was_cut
+}
+
+fn is_meant_as_answer(line: &str) -> bool {
+    let members = ["hookSpecificOutput", "decision", "permission", "continue"];
+    serde_json::from_str::<Value>(line)
+        .is_ok_and(|json| members.iter().any(|member| json.get(member).is_some()))
+}
+
+fn first(object: &Value, members: &[&str]) -> Option<String> {
+    members.iter().find_map(|member| filled(object[member].as_str()?))
+}
+
+fn filled(text: &str) -> Option<String> {
+    (!text.trim().is_empty()).then(|| text.to_owned())
+}

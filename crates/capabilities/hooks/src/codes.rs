@@ -1,0 +1,12 @@
+//! The diagnostics that running hooks can give.
+
+plugwright_manifest::diagnostic_codes! {
+    HOOKS_OFF = Note "hooks-off" "The settings turn all hooks off.";
+    HOOK_UNSUPPORTED = Warning "hook-unsupported" "A hook is skipped because its type, shell or condition cannot be honoured.";
+    HOOK_PROGRAM_UNUSABLE = Error "hook-program-unusable" "A hook's program or script is missing or cannot be executed.";
+    HOOK_FAILED = Warning "hook-failed" "A hook ended in an error, or gave an answer that cannot be read.";
+    HOOK_TIMED_OUT = Warning "hook-timed-out" "A hook was ended because it took too long.";
+    HOOK_OUTPUT_CUT = Note "hook-output-cut" "A hook's text is past the limit, so its end is dropped.";
+    HOOK_OVERRULED = Warning "hook-overruled" "Hooks kept the agent from stopping too many times in a row.";
+    HOOK_NOT_STARTED = Warning "hook-not-started" "A background hook is skipped because too many are running, or the host is ending.";
+}

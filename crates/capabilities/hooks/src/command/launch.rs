@@ -1,0 +1,209 @@
+//! From a command handler to a process request.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use plugwright_manifest::{Dialect, HookAction, PackagePath, variables};
+use plugwright_registry::{
+    Diagnostic, ExtensionContext, InheritedVariables, Origin, ProcessRequest,
+};
+
+use super::program;
+use crate::codes;
+use crate::event::Payload;
+use crate::shell::{self, POSIX_SHELLS, Script};
+
+const OPTION_PREFIX: &str = "user_config.";
+
+/// Authors test with the `sh` of macOS, which is Bash.
+static LOCAL_SHELL: LazyLock<&str> =
+    LazyLock::new(|| if which::which("bash").is_ok() { "bash" } else { "sh" });
+
+/// How a command handler is started in its environment.
+pub(crate) enum Launch {
+    Exec { program: String, arguments: Vec<String> },
+    Posix { shell: String, command: String },
+    PowerShell { shell: &'static str, command: String },
+}
+
+impl Launch {
+    /// `None` for a handler of another type.
+    pub(crate) fn new(origin: &Origin, action: &HookAction) -> Result<Option<Self>, Diagnostic> {
+        let HookAction::Command { command, args, command_windows, shell, .. } = action else {
+            return Ok(None);
+        };
+        let unsupported = |cause: String| Diagnostic::new(codes::HOOK_UNSUPPORTED, cause);
+        let is_windows =
+            if origin.is_local() { cfg!(windows) } else { !origin.root.starts_with('/') };
+        let for_windows = command_windows.as_ref().filter(|_| is_windows);
+        let command = for_windows.unwrap_or(command).replace("\r\n", "\n");
+        if let Some(arguments) = args {
+            return Ok(Some(Self::Exec { program: command, arguments: arguments.clone() }));
+        }
+        if command.contains(&format!("${{{OPTION_PREFIX}")) {
+            return Err(unsupported(
+                "a shell would read the value of `${user_config.…}` as code".to_owned(),
+            )
+            .with_hint("use `args`, or read `$CLAUDE_PLUGIN_OPTION_<KEY>`"));
+        }
+        let usual = match for_windows {
+            Some(_) => "powershell",
+            None if origin.is_local() => *LOCAL_SHELL,
+            None => "sh",
+        };
+        let shell = shell.as_deref().unwrap_or(usual).trim().to_ascii_lowercase();
+        Ok(Some(match shell.as_str() {
+            "powershell" if is_windows => Self::PowerShell { shell: "powershell", command },
+            "powershell" | "pwsh"
+                if is_windows || origin.is_local() && which::which("pwsh").is_ok() =>
+            {
+                Self::PowerShell { shell: "pwsh", command }
+            }
+            name if POSIX_SHELLS.contains(&name) => Self::Posix { shell, command },
+            _ => return Err(unsupported(format!("its shell `{shell}` is not available"))),
+        }))
+    }
+
+    /// The request, without its input.
+    pub(super) async fn request(
+        &self,
+        context: &ExtensionContext,
+        origin: &Origin,
+        payload: &Payload,
+    ) -> Result<ProcessRequest, Diagnostic> {
+        let mut request = match self {
+            Self::Exec { program, arguments } => {
+                let mut program = substitute(context, origin, program)?;
+                if is_of_plugin(origin, &program).await {
+                    program = format!("{}{}", origin.root, &program[1..]);
+                }
+                let arguments =
+                    arguments.iter().map(|argument| substitute(context, origin, argument));
+                ProcessRequest::new(program, arguments.collect::<Result<Vec<_>, _>>()?)
+            }
+            Self::Posix { shell, command } => {
+                let script = Script::read(command);
+                let mut command = command.clone();
+                let first = script
+                    .commands
+                    .first()
+                    .and_then(|words| shell::invocations(words).next()?.first());
+                if let Some(program) = first
+                    && is_of_plugin(origin, &program.text).await
+                {
+                    command.insert_str(program.span.start, "${PLUGIN_ROOT}/");
+                }
+                ProcessRequest::new(shell, ["-c", &shell::for_posix(&command)])
+            }
+            Self::PowerShell { shell, command } => ProcessRequest::new(
+                *shell,
+                ["-NoProfile", "-NonInteractive", "-Command", &shell::for_powershell(command)],
+            ),
+        };
+        request.working_folder = working_folder(context, origin, payload);
+        request.inherited = InheritedVariables::All;
+        request.variables.extend(
+            context
+                .folder_variables(origin)
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value)),
+        );
+        for option in &origin.options {
+            let key =
+                option.key.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            match context.option(origin, &option.key) {
+                Ok(value) => request
+                    .variables
+                    .extend(value.map(|value| (format!("CLAUDE_PLUGIN_OPTION_{key}"), value))),
+                Err(missing) => context.report(missing),
+            }
+        }
+        Ok(request)
+    }
+
+    /// Why it cannot start, where the host's disk tells that.
+    pub(crate) fn obstacle(
+        &self,
+        context: &ExtensionContext,
+        origin: &Origin,
+    ) -> Option<Diagnostic> {
+        if !origin.is_local() {
+            return None;
+        }
+        match self {
+            Self::Exec { program, arguments } => {
+                let script = arguments
+                    .first()
+                    .and_then(|argument| substitute(context, origin, argument).ok());
+                program::obstacle(
+                    origin,
+                    &substitute(context, origin, program).ok()?,
+                    script.as_deref(),
+                )
+            }
+            Self::Posix { shell, command } => {
+                program::obstacle(origin, shell, None).or_else(|| {
+                    // Among several commands, one may well be allowed to fail, or change the `PATH`.
+                    let script = Script::read(command);
+                    let [words] = script.commands.as_slice() else { return None };
+                    let folders = context.folder_variables(origin);
+                    let program =
+                        words.first().filter(|word| !word.is_assignment())?.value(&folders)?;
+                    let argument = words.get(1).and_then(|word| word.value(&folders));
+                    program::obstacle(origin, &program, argument.as_deref())
+                        .filter(|_| !program::is_builtin(&program))
+                })
+            }
+            Self::PowerShell { shell, .. } => program::obstacle(origin, shell, None),
+        }
+    }
+}
+
+/// Fills in folders and options, in one pass. Any other `${…}` is the program's own business.
+fn substitute(
+    context: &ExtensionContext,
+    origin: &Origin,
+    text: &str,
+) -> Result<String, Diagnostic> {
+    let (folders, mut failure) = (context.folder_variables(origin), None);
+    let expanded = variables::expand(text, |name, default| {
+        if !name.starts_with(OPTION_PREFIX) {
+            return folders
+                .iter()
+                .find(|(known, _)| *known == name)
+                .map(|(_, value)| value.clone());
+        }
+        let value = context.expand(origin, &format!("${{{name}}}"));
+        value
+            .or_else(|missing| default.map(str::to_owned).ok_or(missing))
+            .map_err(|missing| failure = Some(missing))
+            .ok()
+    });
+    failure.map_or(Ok(expanded), Err)
+}
+
+/// Whether the program is `./` and a file of the plugin. Plugins of every host write that.
+async fn is_of_plugin(origin: &Origin, program: &str) -> bool {
+    if !program.starts_with("./") || origin.root.is_empty() {
+        return false;
+    }
+    if origin.is_local() {
+        return Path::new(&origin.root).join(program).is_file();
+    }
+    let Ok(path) = PackagePath::parse(program) else { return false };
+    origin.read(&path).await.is_ok()
+}
+
+fn working_folder(
+    context: &ExtensionContext,
+    origin: &Origin,
+    payload: &Payload,
+) -> Option<String> {
+    let root = Some(origin.root.clone()).filter(|root| !root.is_empty());
+    if !origin.is_local() || origin.dialect == Some(Dialect::Cursor) {
+        return root;
+    }
+    let named = payload.get("cwd").and_then(|folder| folder.as_str());
+    let folders = named.into_iter().chain(context.settings().working_folder.to_str());
+    folders.map(str::to_owned).find(|folder| Path::new(folder).is_dir()).or(root)
+}

@@ -1,0 +1,137 @@
+//! A handler's `if`, which is one of Claude Code's permission rules.
+
+mod command;
+mod path;
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use self::path::PathRule;
+
+/// A rule of the form `Tool` or `Tool(specifier)`.
+pub(crate) struct Condition {
+    tool: String,
+    specifier: Specifier,
+}
+
+enum Specifier {
+    Any,
+    Command(String),
+    Path(PathRule),
+    Domain(String),
+    /// A pattern for the first of these arguments that the call has.
+    Argument(&'static [&'static str], String),
+}
+
+/// The arguments of a tool call, and the folder that it is made in.
+pub(crate) struct Call<'a> {
+    pub(crate) input: &'a Value,
+    pub(crate) folder: &'a Path,
+}
+
+impl Condition {
+    /// The error says why the rule cannot be honoured.
+    pub(crate) fn new(rule: &str) -> Result<Self, String> {
+        let not_one_rule = || "it is not one rule of the form `Tool` or `Tool(pattern)`".to_owned();
+        let (tool, pattern) = match rule.split_once('(') {
+            Some((tool, rest)) => (
+                tool.trim(),
+                rest.strip_suffix(')')
+                    .filter(|inside| stays_inside(inside))
+                    .ok_or_else(not_one_rule)?,
+            ),
+            None => (rule, ""),
+        };
+        if tool.is_empty() || !tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-.*".contains(c))
+        {
+            return Err(not_one_rule());
+        }
+        let (tool, pattern) =
+            (tool.to_ascii_lowercase(), pattern.trim().replace("\\(", "(").replace("\\)", ")"));
+        let specifier = match tool.as_str() {
+            _ if matches!(pattern.as_str(), "" | "*") => Specifier::Any,
+            "bash" | "shell" => Specifier::Command(pattern),
+            "read" | "edit" | "write" | "multiedit" | "notebookedit" | "glob" | "grep" => {
+                Specifier::Path(PathRule::new(&pattern)?)
+            }
+            "webfetch" => match pattern.to_lowercase().strip_prefix("domain:") {
+                Some(domain) => Specifier::Domain(domain.trim().trim_end_matches('.').to_owned()),
+                None => return Err("`WebFetch` takes `domain:` and a host name".to_owned()),
+            },
+            "agent" | "task" => Specifier::Argument(&["subagent_type", "agent_type"], pattern),
+            "skill" => Specifier::Argument(&["skill", "name"], pattern),
+            _ => return Err("that tool takes no pattern".to_owned()),
+        };
+        Ok(Self { tool, specifier })
+    }
+
+    /// Whether the rule is about the tool of this name.
+    pub(crate) fn covers(&self, tool: &str) -> bool {
+        let tool = tool.to_ascii_lowercase();
+        match (self.tool.as_str(), tool.as_str()) {
+            ("edit", "write" | "multiedit" | "notebookedit" | "apply_patch")
+            | ("write", "apply_patch") => true,
+            ("agent" | "task", "agent" | "task") => true,
+            (rule, tool) => {
+                let is_server =
+                    rule.strip_prefix("mcp__").is_some_and(|server| !server.contains("__"));
+                fits(rule, tool)
+                    || is_server
+                        && tool.strip_prefix(rule).is_some_and(|rest| rest.starts_with("__"))
+            }
+        }
+    }
+
+    /// Whether a call of such a tool meets the rule.
+    pub(crate) fn accepts(&self, call: &Call<'_>) -> bool {
+        match &self.specifier {
+            Specifier::Any => true,
+            Specifier::Command(pattern) => command::accepts(pattern, call.input),
+            Specifier::Path(rule) => rule.accepts(call),
+            Specifier::Domain(pattern) => {
+                let address = call.input["url"].as_str().and_then(|url| url::Url::parse(url).ok());
+                address.is_some_and(|url| {
+                    url.host_str().is_some_and(|host| fits(pattern, host.trim_end_matches('.')))
+                })
+            }
+            Specifier::Argument(names, pattern) => names
+                .iter()
+                .find_map(|name| call.input[name].as_str())
+                .is_some_and(|value| fits_words(pattern, value)),
+        }
+    }
+}
+
+/// False for the inside of `Bash(a) || Bash(b)`, which is two rules.
+fn stays_inside(pattern: &str) -> bool {
+    let bare = pattern.replace("\\(", "").replace("\\)", "");
+    let depth = bare.chars().try_fold(0_usize, |depth, c| match c {
+        '(' => Some(depth + 1),
+        ')' => depth.checked_sub(1),
+        _ => Some(depth),
+    });
+    depth.is_some()
+}
+
+/// Like [`fits`], but a final ` *` or `:*` stands for any further words, or none.
+fn fits_words(pattern: &str, text: &str) -> bool {
+    match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")) {
+        Some(start) => {
+            fits(start, text) || fits(&format!("{start} *"), text) || fits(pattern, text)
+        }
+        None => fits(pattern, text),
+    }
+}
+
+/// Whether the whole text fits a pattern in which only `*` is special.
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    between
+        .and_then(|text| {
+            middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
+        })
+        .is_some()
+}

@@ -1,0 +1,127 @@
+//! Handlers that post the event to an address.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use plugwright_manifest::{syntax, variables};
+use plugwright_registry::{Diagnostic, ExtensionContext, Origin};
+use reqwest::header::HeaderValue;
+use reqwest::{Client, redirect};
+
+use crate::answer::{MOST_REPLY_BYTES, Reply};
+use crate::codes;
+use crate::event::Payload;
+
+/// Clients are made on first use, because that reads the system's certificates.
+#[derive(Default)]
+pub(crate) struct Clients {
+    loopback: OnceLock<Result<Client, Diagnostic>>,
+    other: OnceLock<Result<Client, Diagnostic>>,
+}
+
+pub(crate) struct Target<'a> {
+    pub(crate) url: &'a str,
+    pub(crate) headers: &'a BTreeMap<String, String>,
+    pub(crate) allowed_variables: &'a [String],
+}
+
+impl Clients {
+    pub(crate) async fn post(
+        &self,
+        context: &ExtensionContext,
+        origin: &Origin,
+        target: Target<'_>,
+        payload: &Payload,
+    ) -> Result<Reply, Diagnostic> {
+        origin.require_trust()?;
+        let url = target.expand(context, origin, target.url)?;
+        let url = url::Url::parse(&url)
+            .map_err(|error| failed(format!("its `url` is not an address: {error}")))?;
+        let mut request = self.client(syntax::is_loopback_address(&url))?.post(url);
+        for (name, value) in target.headers {
+            let value =
+                HeaderValue::from_str(target.expand(context, origin, &with_braces(value))?.trim());
+            let mut value = value.map_err(|_| {
+                failed(format!("its header `{name}` holds a line break or a control character"))
+            })?;
+            value.set_sensitive(true);
+            request = request.header(name, value);
+        }
+        let mut response = request.json(payload).send().await.map_err(transport_failure)?;
+        let status = response.status();
+        if !status.is_success() {
+            let remark =
+                if status.is_redirection() { ", and redirects are not followed" } else { "" };
+            return Err(failed(format!("the server answered {status}{remark}")));
+        }
+        let mut output = Vec::new();
+        while output.len() <= MOST_REPLY_BYTES
+            && let Some(chunk) = response.chunk().await.map_err(transport_failure)?
+        {
+            output.extend_from_slice(&chunk);
+        }
+        Ok(Reply { output, ..Reply::default() })
+    }
+
+    fn client(&self, is_loopback: bool) -> Result<Client, Diagnostic> {
+        let make = || {
+            let builder = Client::builder().redirect(redirect::Policy::none());
+            if is_loopback { builder.no_proxy() } else { builder }
+                .build()
+                .map_err(transport_failure)
+        };
+        if is_loopback { &self.loopback } else { &self.other }.get_or_init(make).clone()
+    }
+}
+
+impl Target<'_> {
+    /// Fills in the plugin's own options and the allowed variables. Any other variable is empty.
+    fn expand(
+        &self,
+        context: &ExtensionContext,
+        origin: &Origin,
+        text: &str,
+    ) -> Result<String, Diagnostic> {
+        let mut failure = None;
+        let expanded = variables::expand(text, |name, default| {
+            if !name.starts_with("user_config.")
+                && !self.allowed_variables.iter().any(|allowed| allowed == name)
+            {
+                return Some(default.unwrap_or_default().to_owned());
+            }
+            let value = context.expand(origin, &format!("${{{name}}}"));
+            value
+                .or_else(|missing| default.map(str::to_owned).ok_or(missing))
+                .map_err(|missing| failure = Some(missing))
+                .ok()
+        });
+        failure.map_or(Ok(expanded), Err)
+    }
+}
+
+/// Spells `$NAME` as `${NAME}`.
+fn with_braces(text: &str) -> String {
+    let mut pieces = text.split('$');
+    let mut braced = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let length =
+            piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
+        match piece.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+            true => braced.extend(["${", &piece[..length], "}", &piece[length..]]),
+            false => braced.extend(["$", piece]),
+        }
+    }
+    braced
+}
+
+/// The address is left out, since a webhook's is its secret.
+fn transport_failure(error: reqwest::Error) -> Diagnostic {
+    let error = error.without_url();
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    failed(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+}
+
+fn failed(cause: String) -> Diagnostic {
+    Diagnostic::new(codes::HOOK_FAILED, cause)
+}

@@ -1,0 +1,63 @@
+//! Whether each handler would run, told without running anything.
+
+use plugwright_manifest::{HookAction, HookHandler};
+use plugwright_registry::{Contribution, Diagnostic, ExtensionContext};
+
+use crate::command::Launch;
+use crate::filter::Filter;
+use crate::run::attribute;
+use crate::{are_hooks_on, codes, mcp_tool};
+
+/// A handler, and what keeps it from running.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HookStatus {
+    /// The handler and its plugin.
+    pub hook: Contribution<HookHandler>,
+    /// Every known reason why it would not run, the most general first.
+    pub obstacles: Vec<Diagnostic>,
+}
+
+impl HookStatus {
+    /// Whether it would run on an event that it matches.
+    pub fn would_run(&self) -> bool {
+        self.obstacles.is_empty()
+    }
+}
+
+/// Every handler of this step, in declared order. No process is started and no address contacted.
+pub async fn list(context: &ExtensionContext) -> Vec<HookStatus> {
+    let off = (!are_hooks_on(context)).then(|| {
+        Diagnostic::new(codes::HOOKS_OFF, "hooks are turned off")
+            .with_hint("remove `hooks = false` under `[features]` in `config.toml`")
+    });
+    let mut statuses = Vec::new();
+    for hook in context.provided::<HookHandler>().await.iter() {
+        let general = off.clone().into_iter().chain(hook.origin.require_trust().err());
+        let own = [Filter::new(&hook.item).err(), action_obstacle(context, hook).await];
+        let own =
+            own.into_iter().flatten().map(|cause| attribute(context, hook, "cannot run", &cause));
+        statuses.push(HookStatus { hook: hook.clone(), obstacles: general.chain(own).collect() });
+    }
+    statuses
+}
+
+async fn action_obstacle(
+    context: &ExtensionContext,
+    hook: &Contribution<HookHandler>,
+) -> Option<Diagnostic> {
+    let unsupported = |cause| Some(Diagnostic::new(codes::HOOK_UNSUPPORTED, cause));
+    match (Launch::new(&hook.origin, &hook.item.action), &hook.item.action) {
+        (Err(cause), _) => Some(cause),
+        (Ok(Some(_)), _) if hook.origin.launcher.is_none() && hook.origin.is_trusted => {
+            unsupported("its environment runs no programs")
+        }
+        (Ok(Some(launch)), _) => launch.obstacle(context, &hook.origin),
+        // An untrusted plugin's own server is untrusted too, which has been said already.
+        (_, HookAction::McpTool { server, .. }) => {
+            mcp_tool::server(context, server).await.err().filter(|_| hook.origin.is_trusted)
+        }
+        (_, HookAction::Http { .. }) => None,
+        _ => unsupported("its type is not supported"),
+    }
+}
