@@ -1,0 +1,126 @@
+//! A process tree that cannot outlive the host.
+//!
+//! A watchdog starts first and leads a new process group, which the process joins. It waits on a
+//! pipe that only the host holds, so it wakes however the host ends, and then ends its own group.
+//! While it lives, that group's id cannot pass to anybody else.
+
+use std::ffi::OsString;
+use std::io::{self, PipeWriter, Write};
+use std::process::{ExitStatus, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
+
+use super::{GRACE, ProcessRequest};
+
+/// The host sends the process's id, and an empty line once that id is free again.
+///
+/// `strays` names the descendants that have left the group, as `timeout` and `setsid` do. Each
+/// name holds a start time, so that an id which is reused during the grace is left alone.
+const WATCHDOG: &str = r#"
+trap '' HUP INT QUIT TERM PIPE ALRM USR1 USR2 TSTP TTIN TTOU
+echo; exec >/dev/null
+strays() {
+  ps -A -o pid= -o ppid= -o pgid= -o lstart= | awk -v group=$$ -v first="$1" -v known=" $2 " '
+    { parent[$1] = $2; name[$1] = $1 ":" $5 $6 $7 $8 }
+    $3 == group { inside[$1] }
+    $3 == group || $1 == first || $3 == first || index(known, " " name[$1] " ") { ours[$1] }
+    END {
+      do {
+        more = 0
+        for (p in parent) if (!(p in ours) && (parent[p] in ours)) { ours[p]; more = 1 }
+      } while (more)
+      for (p in ours) if (!(p in inside)) printf "%s ", name[p]
+    }'
+}
+read -r first
+read -r _ && first=
+found=$(strays "$first" "")
+for stray in $found; do kill -s TERM "${stray%%:*}"; done
+kill -s TERM 0
+sleep "$1"
+[ -z "$found" ] || for stray in $(strays "" "$found"); do kill -s KILL "${stray%%:*}"; done
+kill -s KILL 0
+"#;
+
+pub(super) struct Tree {
+    child: Child,
+    watchdog: Child,
+    /// Closing it, in whatever way, ends the tree.
+    lifeline: Option<PipeWriter>,
+}
+
+pub(super) fn program(request: &ProcessRequest) -> OsString {
+    request.program.clone().into()
+}
+
+impl Tree {
+    pub(super) async fn start(mut command: Command) -> io::Result<Self> {
+        let (watchdog, group, mut lifeline) = start_watchdog()
+            .await
+            .map_err(|error| io::Error::other(format!("its watchdog `/bin/sh` failed: {error}")))?;
+        let child = command.process_group(group).spawn()?;
+        if let Some(id) = child.id() {
+            lifeline.write_all(format!("{id}\n").as_bytes()).ok();
+        }
+        Ok(Self { child, watchdog, lifeline: Some(lifeline) })
+    }
+
+    pub(super) fn take_pipes(
+        &mut self,
+    ) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
+        (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take())
+    }
+
+    pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
+        let status = self.child.wait().await;
+        if let Some(mut lifeline) = self.lifeline.take() {
+            lifeline.write_all(b"\n").ok();
+        }
+        status
+    }
+
+    pub(super) async fn kill(&mut self) -> io::Result<ExitStatus> {
+        self.lifeline = None;
+        if let Ok(status) = timeout(GRACE + GRACE / 2, self.child.wait()).await {
+            return status;
+        }
+        self.child.start_kill()?;
+        self.child.wait().await
+    }
+
+    /// Gives what is left its grace, and reaps the watchdog.
+    pub(super) async fn clear(mut self) {
+        // The watchdog may itself have been stopped or killed. Until it is reaped, its id is ours.
+        tokio::time::sleep(GRACE * 2).await;
+        if let Some(group) = self.watchdog.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            kill_process_group(group, Signal::KILL).ok();
+        }
+        self.watchdog.wait().await.ok();
+    }
+}
+
+async fn start_watchdog() -> io::Result<(Child, i32, PipeWriter)> {
+    let (reader, lifeline) = io::pipe()?;
+    let mut path = OsString::from("/usr/bin:/bin:");
+    path.push(std::env::var_os("PATH").unwrap_or_default());
+    let mut watchdog = Command::new("/bin/sh")
+        .args(["-c", WATCHDOG, "plugwright-watchdog", &GRACE.as_secs().to_string()])
+        .env_clear()
+        .env("PATH", path)
+        .current_dir("/")
+        .stdin(reader)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    let group = watchdog.id().and_then(|id| i32::try_from(id).ok());
+    let (Some(group), Some(mut ready)) = (group, watchdog.stdout.take()) else {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    };
+    // Until its traps are set, a wrapper script's `kill 0` would end it.
+    ready.read_u8().await?;
+    Ok((watchdog, group, lifeline))
+}
