@@ -1,0 +1,5 @@
+//! The diagnostics that a thread's selection of roots can give.
+
+plugwright_manifest::diagnostic_codes! {
+    ROOT_ID_TAKEN = Error "root-id-taken" "Two selected roots have one id; the later is skipped, and the first is not trusted.";
+}

@@ -1,0 +1,94 @@
+//! The registry's way to start a process, over an environment.
+
+use std::io;
+use std::sync::Arc;
+
+use plugwright_executor::{self as executor, EnvironmentError, EnvironmentManager, Inherit};
+use plugwright_registry::{
+    InheritedVariables, Process, ProcessControl, ProcessLauncher, ProcessRequest, async_trait,
+};
+use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
+
+/// Starts processes in the environment with this id, and fails while there is none.
+///
+/// ```
+/// use plugwright_executor::EnvironmentManager;
+/// use plugwright_executor_contributors::process_launcher;
+/// use plugwright_manifest::LOCAL_ENVIRONMENT;
+///
+/// let mut origin = plugwright_registry::Origin::host("built-in");
+/// origin.launcher = Some(process_launcher(&EnvironmentManager::with_local(), LOCAL_ENVIRONMENT));
+/// ```
+pub fn process_launcher(
+    environments: &EnvironmentManager,
+    environment_id: &str,
+) -> Arc<dyn ProcessLauncher> {
+    Arc::new(Launcher {
+        environments: environments.clone(),
+        environment_id: environment_id.to_owned(),
+    })
+}
+
+struct Launcher {
+    environments: EnvironmentManager,
+    environment_id: String,
+}
+
+#[async_trait]
+impl ProcessLauncher for Launcher {
+    async fn start(&self, request: ProcessRequest) -> io::Result<Process> {
+        let environment = self.environments.get(&self.environment_id).map_err(io_error)?;
+        let mut process = environment.start(translate(request)).await.map_err(io_error)?;
+        let (Some(stdout), Some(stderr)) = (process.stdout.take(), process.stderr.take()) else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        let (stdout, stderr) = (stdout.compat(), stderr.compat());
+        Ok(match process.stdin.take() {
+            Some(stdin) => Process::new(stdin.compat_write(), stdout, stderr, Control(process)),
+            None => Process::new(futures::io::sink(), stdout, stderr, Control(process)),
+        })
+    }
+}
+
+fn translate(asked: ProcessRequest) -> executor::ProcessRequest {
+    let inherit = match asked.inherited {
+        InheritedVariables::All => Inherit::All,
+        InheritedVariables::Only(names) => Inherit::Only(names),
+        _ => Inherit::None,
+    };
+    let mut request = executor::ProcessRequest::new(asked.program)
+        .args(asked.arguments)
+        .inherit(inherit)
+        .keep_alive(asked.keep_alive);
+    for (name, value) in asked.variables {
+        request = request.env(name, value);
+    }
+    if let Some(folder) = asked.working_folder {
+        request = request.cwd(folder);
+    }
+    match asked.input {
+        Some(input) => request.input(input),
+        None => request.piped_stdin(),
+    }
+}
+
+fn io_error(error: EnvironmentError) -> io::Error {
+    match error {
+        EnvironmentError::ProgramNotFound(_) => io::Error::new(io::ErrorKind::NotFound, error),
+        _ => io::Error::other(error),
+    }
+}
+
+struct Control(executor::Process);
+
+#[async_trait]
+impl ProcessControl for Control {
+    async fn wait(&mut self) -> io::Result<i32> {
+        Ok(self.0.wait().await.map_err(io_error)?.code())
+    }
+
+    async fn kill(&mut self) {
+        // An environment that has failed has taken its processes with it.
+        self.0.kill().await.ok();
+    }
+}

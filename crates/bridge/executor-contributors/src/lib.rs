@@ -1,0 +1,44 @@
+//! Offers what a thread's selected roots declare to the registry.
+//!
+//! Invariant: all that is known of a root is kept with the thread that selected it, and comes
+//! through that root's own environment. The store and the installed plugins are never touched.
+//!
+//! ```
+//! use plugwright_executor::EnvironmentManager;
+//! use plugwright_executor_contributors::install_executor_plugins;
+//! use plugwright_registry::ExtensionRegistryBuilder;
+//!
+//! let mut builder = ExtensionRegistryBuilder::new();
+//! install_executor_plugins(&mut builder, EnvironmentManager::with_local());
+//! ```
+
+pub mod codes;
+mod contributors;
+mod launcher;
+mod package;
+mod selection;
+
+use plugwright_executor::EnvironmentManager;
+use plugwright_manifest::{AgentDeclaration, AppDeclaration, HookHandler, ServiceContract};
+use plugwright_registry::ExtensionRegistryBuilder;
+
+pub use crate::launcher::process_launcher;
+use crate::selection::SelectedRoots;
+
+/// Registers the servers, packages, skills, hooks, apps, agent roles and services of selected
+/// roots. Call it once for a registry.
+///
+/// A root is read once in a turn, when something first asks for it.
+pub fn install_executor_plugins(
+    builder: &mut ExtensionRegistryBuilder,
+    environments: EnvironmentManager,
+) {
+    let roots = SelectedRoots::new(environments);
+    builder
+        .add_mcp_servers(roots.clone())
+        .add_skills(roots.clone())
+        .add_provider::<HookHandler>(roots.clone())
+        .add_provider::<AppDeclaration>(roots.clone())
+        .add_provider::<AgentDeclaration>(roots.clone())
+        .add_provider::<ServiceContract>(roots);
+}
