@@ -1,77 +1,115 @@
-//! BM25 over an inverted index.
+//! Building the inverted index, with all of BM25F that does not depend on the query.
 
 use std::collections::HashMap;
 
-use rust_stemmers::{Algorithm, Stemmer};
-
 use crate::Document;
+use crate::common::Import;
+use crate::vocabulary::{Term, Vocabulary};
 use crate::words::{for_each_word, name_key};
+
+/// BM25's `k1`: how soon repeats of a word stop counting.
+const SATURATION: f32 = 1.5;
+/// BM25's `b`: how far a long field dilutes its words.
+const DILUTION: f32 = 0.5;
+/// The weights of the name, the description and the details.
+const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 0.5];
+const NAME: usize = 0;
+const DESCRIPTION: usize = 1;
+/// The weight of a word guessed inside a name such as `airquality`.
+const PART_WEIGHT: f32 = 1.0;
 
 /// Documents, ready to be searched.
 #[derive(Debug)]
 pub struct Index {
-    postings: HashMap<String, Vec<(usize, f32)>>,
-    names: Vec<String>,
-    lengths: Vec<f32>,
+    pub(crate) vocabulary: Vocabulary,
+    /// For each term, the documents that have it, in order.
+    pub(crate) postings: Vec<Vec<Posting>>,
+    pub(crate) names: Vec<String>,
+    /// Positions by [`name_key`].
+    pub(crate) named: HashMap<String, Vec<usize>>,
 }
 
-/// A document that matches a query.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Hit {
-    /// Its place among the documents as they were given.
-    pub position: usize,
-    /// How well it matches. Scores compare within one search only.
-    pub score: f32,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Posting {
+    pub(crate) position: usize,
+    pub(crate) weight: f32,
 }
 
 impl Index {
     /// Indexes the documents.
     pub fn new(documents: impl IntoIterator<Item = Document>) -> Self {
-        let stemmer = Stemmer::create(Algorithm::English);
-        let mut index = Self { postings: HashMap::new(), names: Vec::new(), lengths: Vec::new() };
-        for (position, document) in documents.into_iter().enumerate() {
-            let mut length = 0.0;
-            for (text, weight) in
-                [(&document.name, 2.0), (&document.description, 1.0), (&document.details, 0.5)]
-            {
-                for_each_word(text, |word| {
-                    length += weight;
-                    let postings =
-                        index.postings.entry(stemmer.stem(word).into_owned()).or_default();
-                    match postings.last_mut().filter(|last| last.0 == position) {
-                        Some(last) => last.1 += weight,
-                        None => postings.push((position, weight)),
-                    }
-                });
+        let mut vocabulary = Vocabulary::default();
+        let (names, fields): (Vec<_>, Vec<_>) = documents
+            .into_iter()
+            .map(|document| {
+                let texts = [&document.name, &document.description, &document.details];
+                let fields =
+                    std::array::from_fn(|field| terms(&mut vocabulary, field, texts[field]));
+                (document.name, fields)
+            })
+            .unzip();
+        vocabulary.finish();
+
+        let usual_lengths: [f32; 3] = std::array::from_fn(|field| usual_length(&fields, field));
+        let mut index = Self {
+            postings: vec![Vec::new(); vocabulary.len()],
+            vocabulary,
+            names: Vec::new(),
+            named: HashMap::new(),
+        };
+        for (position, (name, fields)) in names.iter().zip(&fields).enumerate() {
+            for (field, terms) in fields.iter().enumerate() {
+                let dilution =
+                    1.0 - DILUTION + DILUTION * terms.len() as f32 / usual_lengths[field];
+                terms
+                    .iter()
+                    .for_each(|&term| index.post(term, position, FIELD_WEIGHTS[field] / dilution));
             }
-            index.lengths.push(length);
-            index.names.push(name_key(&document.name));
+            index.post_parts(name, position);
+            index.named.entry(name_key(name)).or_default().push(position);
         }
-        index
+        for posting in index.postings.iter_mut().flatten() {
+            posting.weight *= (SATURATION + 1.0) / (posting.weight + SATURATION);
+        }
+        Self { names, ..index }
     }
 
-    /// At most `limit` documents that match, the best first.
-    pub fn search(&self, query: &str, limit: usize) -> Vec<Hit> {
-        let (stemmer, count) = (Stemmer::create(Algorithm::English), self.names.len() as f32);
-        let average = self.lengths.iter().sum::<f32>() / count;
-        let mut scores = vec![0.0; self.names.len()];
-        for_each_word(query, |word| {
-            let Some(postings) = self.postings.get(&*stemmer.stem(word)) else { return };
-            let rarity = ((count + 1.0) / (postings.len() as f32 + 0.5)).ln();
-            for &(position, weight) in postings {
-                scores[position] +=
-                    rarity * weight / (weight + 0.3 + 0.9 * self.lengths[position] / average);
+    fn post(&mut self, term: Term, position: usize, weight: f32) {
+        let postings = &mut self.postings[term];
+        match postings.last_mut().filter(|last| last.position == position) {
+            Some(last) => last.weight += weight,
+            None => postings.push(Posting { position, weight }),
+        }
+    }
+
+    /// Posts the words that are run together in a name, where the document lacks them otherwise.
+    fn post_parts(&mut self, name: &str, position: usize) {
+        for_each_word(name, |word| {
+            if self.vocabulary.word(word).is_some_and(|word| word.is_prose) {
+                return;
+            }
+            for term in self.vocabulary.parts(word) {
+                if self.postings[term].last().is_none_or(|last| last.position != position) {
+                    self.post(term, position, PART_WEIGHT);
+                }
             }
         });
-        let (key, best) = (name_key(query), scores.iter().copied().fold(1.0, f32::max));
-        let hits = scores.iter().enumerate().map(|(position, &score)| {
-            let is_named = !key.is_empty() && self.names[position] == key;
-            Hit { position, score: if is_named { score + best } else { score } }
-        });
-        let mut hits: Vec<_> = hits.filter(|hit| hit.score > 0.0).collect();
-        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        hits.truncate(limit);
-        hits
     }
+}
+
+fn terms(vocabulary: &mut Vocabulary, field: usize, text: &str) -> Vec<Term> {
+    let mut terms = Vec::with_capacity(text.len() / 6);
+    for_each_word(text, |word| {
+        let word = vocabulary.add(word, field == DESCRIPTION);
+        if field == NAME || word.import != Import::Grammar {
+            terms.push(word.term);
+        }
+    });
+    terms
+}
+
+/// The mean length of a field, among the documents that have it.
+fn usual_length(documents: &[[Vec<Term>; 3]], field: usize) -> f32 {
+    let lengths = documents.iter().map(|fields| fields[field].len()).filter(|&length| length > 0);
+    lengths.clone().sum::<usize>().max(1) as f32 / lengths.count().max(1) as f32
 }

@@ -3,6 +3,10 @@
 //! Invariant: the same documents and query give the same hits in the same order. A document whose
 //! name is the query comes first, and equal scores keep the order in which the documents were given.
 //!
+//! The ranking is BM25F over an inverted index of English stems. Identifiers are split into their
+//! words, case and accents are folded, and a word also matches its near spellings, at a discount.
+//! Chinese, Japanese and Korean are matched by pairs of characters, with no dictionary.
+//!
 //! ```
 //! use plugwright_search::{Document, Index};
 //!
@@ -14,9 +18,13 @@
 //! assert_eq!(hits[0].position, 1);
 //! ```
 
+mod common;
 mod document;
 mod index;
+mod query;
+mod vocabulary;
 mod words;
 
 pub use crate::document::Document;
-pub use crate::index::{Hit, Index};
+pub use crate::index::Index;
+pub use crate::query::Hit;
