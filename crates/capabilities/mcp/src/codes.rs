@@ -1,0 +1,16 @@
+//! The diagnostics of this crate.
+
+plugwright_manifest::diagnostic_codes! {
+    SERVER_FAILED = Error "mcp-server-failed" "An MCP server could not be started or reached, or has ended.";
+    SERVER_SLOW = Warning "mcp-server-slow" "An MCP server is still starting, so its tools are absent for now.";
+    SERVER_INVALID = Error "mcp-server-invalid" "An MCP server's address or header is unusable once its variables are filled in.";
+    REQUEST_FAILED = Error "mcp-request-failed" "An MCP server refused a request, or its answer was unusable.";
+    TIMED_OUT = Error "mcp-timed-out" "An MCP server did not start or answer in time.";
+    OUTPUT_SKIPPED = Warning "mcp-output-skipped" "An MCP server printed something that is no MCP message.";
+    TOOL_SKIPPED = Warning "mcp-tool-skipped" "Part of an MCP server's tool list is malformed or past a limit.";
+    VARIABLE_UNSET = Note "mcp-variable-unset" "An MCP server goes without an optional variable that is not set.";
+    HEADER_SKIPPED = Note "mcp-header-skipped" "A declared header is one that the transport sets itself.";
+    CACHE_UNWRITABLE = Note "mcp-cache-unwritable" "A tool list could not be saved, so the next host starts its server to list it.";
+    LOGIN_REQUIRED = Error "mcp-login-required" "An MCP server wants a login, or refused the credentials that it got.";
+    LOGIN_FAILED = Error "mcp-login-failed" "A login to an MCP server could not be made, kept or removed.";
+}

@@ -1,0 +1,149 @@
+//! The handshake, and requests that are cancelled when they are dropped.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{
+    CancelledNotificationParam, ClientConfig, ClientRequest, ErrorCode, Implementation,
+    ProtocolVersion, RequestId, ServerResult, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, NotificationContext, PeerRequestOptions,
+    RunningService, serve_client_with_lifecycle,
+};
+use rmcp::transport::{DynamicTransportError, Transport};
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use crate::remote;
+use crate::reporter::Fault;
+
+pub(crate) type Service = RunningService<RoleClient, Client>;
+
+/// How a connection opens.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Greeting {
+    /// What every server up to 2025-11-25 knows. It is tried first, because many of them ignore
+    /// an unknown method or end on one.
+    Initialize,
+    Discover,
+}
+
+pub(crate) struct Client {
+    tools_changed: Arc<Notify>,
+}
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        info.client_info = Implementation::new("plugwright", env!("CARGO_PKG_VERSION"));
+        info
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.tools_changed.notify_one();
+    }
+}
+
+pub(crate) async fn greet(
+    transport: impl Transport<RoleClient> + 'static,
+    greeting: Greeting,
+    tools_changed: Arc<Notify>,
+) -> Result<Service, Fault> {
+    let mode = match greeting {
+        Greeting::Initialize => ClientLifecycleMode::Initialize,
+        Greeting::Discover => ClientLifecycleMode::Discover {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+        },
+    };
+    serve_client_with_lifecycle(Client { tools_changed }, transport, mode).await.map_err(|error| {
+        match error {
+            ClientInitializeError::ConnectionClosed(_) => Fault::Closed,
+            ClientInitializeError::TransportError { error, .. } => transport_fault(error),
+            ClientInitializeError::JsonRpcError(error) => Fault::Refused(error),
+            ClientInitializeError::ExpectedInitResponse(_)
+            | ClientInitializeError::ExpectedInitResult(_) => {
+                Fault::Malformed("it is no MCP handshake".to_owned())
+            }
+            other => Fault::Malformed(other.to_string()),
+        }
+    })
+}
+
+/// Whether a server that answers `initialize` so may be one that knows only `server/discover`.
+pub(crate) fn may_want_discovery(fault: &Fault) -> bool {
+    let codes = [
+        ErrorCode::METHOD_NOT_FOUND,
+        ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+        ErrorCode::HEADER_MISMATCH,
+    ];
+    matches!(fault, Fault::Refused(error) if codes.contains(&error.code))
+}
+
+/// Since 2026-07-28, a server tells of changes only those who ask. This never returns.
+pub(crate) async fn subscribe(peer: &Peer<RoleClient>, tools_changed: &Notify) {
+    let must_ask = peer.peer_info().is_some_and(|info| {
+        let tells =
+            info.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+        tells && !info.protocol_version.has_initialize()
+    });
+    let mut filter = SubscriptionFilter::new();
+    filter.tools_list_changed = Some(true);
+    if must_ask && let Ok(mut subscription) = peer.listen(filter).await {
+        while let Ok(Some(_)) = subscription.next().await {
+            tools_changed.notify_one();
+        }
+    }
+    std::future::pending().await
+}
+
+/// The result as plain JSON, so that one odd member does not cost the rest.
+pub(crate) async fn request(
+    peer: &Peer<RoleClient>,
+    request: ClientRequest,
+    limit: Duration,
+) -> Result<Value, Fault> {
+    let answer = async {
+        let handle =
+            peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        let mut unanswered = Unanswered { peer, id: Some(handle.id.clone()) };
+        let answer = handle.await_response().await;
+        unanswered.id = None;
+        answer
+    };
+    match tokio::time::timeout(limit, answer).await.map_err(|_| Fault::TimedOut(limit))? {
+        Ok(ServerResult::CustomResult(result)) => Ok(result.0),
+        Ok(result) => {
+            serde_json::to_value(result).map_err(|error| Fault::Malformed(error.to_string()))
+        }
+        Err(ServiceError::McpError(error)) => Err(Fault::Refused(error)),
+        Err(ServiceError::TransportClosed) => Err(Fault::Closed),
+        Err(ServiceError::TransportSend(error)) => Err(transport_fault(error)),
+        Err(other) => Err(Fault::Malformed(other.to_string())),
+    }
+}
+
+/// Only HTTP can fail to send one message and then send the next.
+fn transport_fault(error: DynamicTransportError) -> Fault {
+    error.error.downcast().map_or(Fault::Closed, |error| remote::fault(*error))
+}
+
+struct Unanswered<'a> {
+    peer: &'a Peer<RoleClient>,
+    id: Option<RequestId>,
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        let Some(id) = self.id.take() else { return };
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let peer = self.peer.clone();
+        let cancelled = CancelledNotificationParam::new(
+            Some(id),
+            Some("the caller has stopped waiting".to_owned()),
+        );
+        runtime.spawn(async move { peer.notify_cancelled(cancelled).await });
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs the MCP servers that plugins declare, over stdio and streamable HTTP, and offers their tools.
+//!
+//! Invariant: a server is started or contacted only if its plugin is trusted and somebody needs
+//! what no cache holds, and its faults cost only its own calls. Nothing that a variable expands to
+//! reaches a diagnostic or the cache.
+//!
+//! Its futures need a Tokio runtime with I/O and time enabled.
+//!
+//! ```
+//! use plugwright_mcp::McpOptions;
+//! use plugwright_registry::ExtensionRegistryBuilder;
+//!
+//! let mut builder = ExtensionRegistryBuilder::new();
+//! let options = McpOptions::default().with_cache_folder("cache/tools").with_login_folder("logins");
+//! let mcp = plugwright_mcp::install(&mut builder, options);
+//! assert_eq!(mcp.tools_version(), 0);
+//! ```
+
+mod access;
+mod cache;
+mod check;
+pub mod codes;
+mod connection;
+mod files;
+mod handle;
+mod launch;
+mod listing;
+mod oauth;
+mod offer;
+mod output;
+mod pool;
+mod remote;
+mod reporter;
+mod run;
+mod secrets;
+mod server;
+mod settings;
+mod stdio;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use crate::check::ServerCheck;
+pub use crate::handle::{Mcp, McpOptions, install};
+
+/// The most that one message from a server may hold.
+const MESSAGE_BYTES: usize = 32 << 20;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,107 @@
+//! The access token for one server, renewed when it expires or is refused.
+
+use std::sync::{Arc, Mutex};
+
+use rmcp::transport::auth::OAuthClientConfig;
+use rmcp::transport::{AuthError, CredentialStore, InMemoryCredentialStore};
+
+use super::requests;
+use super::store::Login;
+use crate::launch::Address;
+use crate::lock;
+use crate::pool::Shared;
+use crate::reporter::Reporter;
+
+pub(crate) struct Tokens {
+    shared: Arc<Shared>,
+    address: Address,
+    reporter: Arc<Reporter>,
+    /// The last token that the reporter was told to hide.
+    hidden: Mutex<String>,
+    renewing: tokio::sync::Mutex<()>,
+}
+
+impl Tokens {
+    pub(crate) fn new(shared: Arc<Shared>, address: Address, reporter: Arc<Reporter>) -> Arc<Self> {
+        Arc::new(Self {
+            shared,
+            address,
+            reporter,
+            hidden: Mutex::default(),
+            renewing: tokio::sync::Mutex::default(),
+        })
+    }
+
+    pub(crate) async fn current(self: &Arc<Self>) -> Option<String> {
+        let login = self.shared.logins.load(&self.address.url)?;
+        let token = login.token()?;
+        // If renewing fails, the old token may still do. If not, its refusal brings the cause out.
+        if login.is_expiring(&token)
+            && let Ok(Some(renewed)) = self.renew(token.access_token.clone()).await
+        {
+            return Some(renewed);
+        }
+        Some(self.hide(token.access_token))
+    }
+
+    /// A token in place of `spent`, or `None` if only a new login can give one.
+    pub(crate) async fn renew(
+        self: &Arc<Self>,
+        spent: String,
+    ) -> Result<Option<String>, AuthError> {
+        // A task, because a renewal that is dropped half way loses the only refresh token.
+        let tokens = self.clone();
+        let renewing = self.shared.tasks.spawn(async move { tokens.replace(&spent).await });
+        let renewed =
+            renewing.await.map_err(|error| AuthError::InternalError(error.to_string()))??;
+        Ok(renewed.map(|token| self.hide(token)))
+    }
+
+    async fn replace(&self, spent: &str) -> Result<Option<String>, AuthError> {
+        let (logins, url) = (&self.shared.logins, &self.address.url);
+        let unkept = |error: std::io::Error| AuthError::CredentialStoreError(error.to_string());
+        let _alone = (self.renewing.lock().await, logins.lock(url).await.map_err(unkept)?);
+        let Some(mut login) = logins.load(url) else { return Ok(None) };
+        if let Some(token) = login.token().filter(|token| token.access_token != spent) {
+            return Ok(Some(token.access_token));
+        }
+        match self.refresh(&mut login).await {
+            Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => {
+                return Ok(None);
+            }
+            // The authorisation server has forgotten the client that was registered.
+            Err(AuthError::TokenRefreshFailed(cause)) if cause.contains("_client") => {
+                return Ok(None);
+            }
+            refreshed => refreshed?,
+        }
+        let token = login.token();
+        logins.save(url, login).map_err(unkept)?;
+        Ok(token.map(|token| token.access_token))
+    }
+
+    async fn refresh(&self, login: &mut Login) -> Result<(), AuthError> {
+        let mut manager =
+            requests::manager(&self.shared, &self.address, login.resource.clone()).await?;
+        let store = InMemoryCredentialStore::new();
+        store.save(login.credentials.clone()).await?;
+        manager.set_credential_store(store.clone());
+        manager.set_metadata(login.metadata.clone());
+        // A refresh has no redirect, but a client must name one.
+        let mut client = OAuthClientConfig::new(&login.credentials.client_id, "http://127.0.0.1/");
+        client.client_secret.clone_from(&login.client_secret);
+        manager.configure_client(client)?;
+        manager.refresh_token().await?;
+        login.credentials = store.load().await?.ok_or(AuthError::AuthorizationRequired)?;
+        Ok(())
+    }
+
+    fn hide(&self, token: String) -> String {
+        let mut hidden = lock(&self.hidden);
+        if *hidden != token {
+            self.reporter.hide(&token);
+            hidden.clone_from(&token);
+        }
+        token
+    }
+}

@@ -1,0 +1,159 @@
+//! Every server of one host.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, ToolOutput};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest};
+use serde_json::{Map, Value};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::cache::ToolCache;
+use crate::oauth::Logins;
+use crate::remote::Web;
+use crate::reporter::Fault;
+use crate::server::{Identity, Server};
+use crate::{codes, lock, output, settings};
+
+/// What background tasks need. They do not hold the pool, so dropping it stops them.
+pub(crate) struct Shared {
+    pub(crate) cache: ToolCache,
+    pub(crate) logins: Logins,
+    pub(crate) web: Web,
+    pub(crate) tasks: TaskTracker,
+    pub(crate) closing: CancellationToken,
+    pub(crate) tools_version: watch::Sender<u64>,
+}
+
+pub(crate) struct Pool {
+    pub(crate) shared: Arc<Shared>,
+    by_plugin: Mutex<HashMap<String, Vec<Arc<Server>>>>,
+}
+
+impl Shared {
+    pub(crate) fn tools_changed(&self) {
+        self.tools_version.send_modify(|version| *version += 1);
+    }
+}
+
+impl Pool {
+    pub(crate) fn new(cache: ToolCache, logins: Logins) -> Self {
+        let (web, tasks, closing, tools_version) = Default::default();
+        Self {
+            shared: Arc::new(Shared { cache, logins, web, tasks, closing, tools_version }),
+            by_plugin: Mutex::default(),
+        }
+    }
+
+    /// The server for a declaration, which may be that of an earlier step.
+    pub(crate) fn server(&self, context: &ExtensionContext, declared: &McpServer) -> Arc<Server> {
+        let (plugin, options) = (&declared.origin.plugin, Identity::options(context, declared));
+        let mut by_plugin = lock(&self.by_plugin);
+        let siblings = by_plugin.get(plugin).map_or(&[][..], Vec::as_slice);
+        if let Some(server) = siblings.iter().find(|server| server.identity.is(declared, &options))
+        {
+            return server.clone();
+        }
+        let server =
+            Arc::new(Server::new(self.shared.clone(), plugin, Identity::new(declared, options)));
+        // Its revision is an old one, unless a step goes on to offer it.
+        server
+            .set_replaced(siblings.iter().any(|sibling| sibling.identity.is_replaced_by(declared)));
+        by_plugin.entry(plugin.clone()).or_default().push(server.clone());
+        server
+    }
+
+    /// The server for a declaration of this step, whose revision therefore replaces all others.
+    pub(crate) fn current(
+        &self,
+        context: &ExtensionContext,
+        declared: &McpServer,
+    ) -> Result<Arc<Server>, Diagnostic> {
+        declared.origin.require_trust()?;
+        let server = self.server(context, declared);
+        for sibling in lock(&self.by_plugin).get(&declared.origin.plugin).into_iter().flatten() {
+            if Arc::ptr_eq(sibling, &server) {
+                sibling.set_replaced(false);
+            } else if sibling.identity.is_replaced_by(declared) {
+                sibling.set_replaced(true);
+            }
+        }
+        Ok(server)
+    }
+
+    /// The tools of a server that has no list yet.
+    pub(crate) async fn list(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        server: &Arc<Server>,
+    ) -> Result<Arc<[Tool]>, Diagnostic> {
+        let listed = server.list(context, declared, settings::listing_wait(context)).await;
+        let forgotten = || {
+            Diagnostic::new(
+                codes::SERVER_SLOW,
+                format!("the server `{}` is starting again", declared.item.name),
+            )
+        };
+        server.offer(self, context, declared).ok_or_else(|| listed.err().unwrap_or_else(forgotten))
+    }
+
+    pub(crate) async fn call(
+        &self,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        tool: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<ToolOutput, Diagnostic> {
+        let request = CallToolRequest::new(
+            CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
+        );
+        self.ask(context, declared, request.into(), |result| {
+            output::read(result, || settings::max_output_bytes(context))
+        })
+        .await
+    }
+
+    pub(crate) async fn ask<T>(
+        &self,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        request: ClientRequest,
+        read: impl FnOnce(Value) -> Result<T, Fault>,
+    ) -> Result<T, Diagnostic> {
+        let run = self.server(context, declared).run(context, declared).await?;
+        let result = run.request(request, settings::tool_timeout(&declared.item)).await;
+        run.reporter.pass_notes(context);
+        read(result?).map_err(|fault| run.reporter.explain(&fault))
+    }
+
+    /// Forgets the lists and failures of a server whose login has changed.
+    pub(crate) async fn forget(&self, context: &ExtensionContext, declared: &McpServer) {
+        self.server(context, declared);
+        let siblings =
+            lock(&self.by_plugin).get(&declared.origin.plugin).cloned().unwrap_or_default();
+        for server in siblings.iter().filter(|server| server.identity.is_named(declared)) {
+            server.forget().await;
+        }
+    }
+
+    pub(crate) fn trim(&self) {
+        for servers in lock(&self.by_plugin).values_mut() {
+            servers.retain(|server| server.trim() || Arc::strong_count(server) > 1);
+        }
+    }
+
+    pub(crate) async fn shut_down(&self) {
+        self.shared.closing.cancel();
+        self.shared.tasks.close();
+        self.shared.tasks.wait().await;
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shared.closing.cancel();
+    }
+}

@@ -1,0 +1,123 @@
+//! An HTTP client that sends the stored login, and renews it when it is refused.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::stream::BoxStream;
+use http::{HeaderName, HeaderValue};
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::streamable_http_client::{
+    SseError, StreamableHttpClient, StreamableHttpPostResponse, StreamableHttpResponseLimits,
+};
+use sse_stream::Sse;
+
+use super::{HttpError, is_unauthorized};
+use crate::MESSAGE_BYTES;
+use crate::oauth::Tokens;
+
+type Headers = HashMap<HeaderName, HeaderValue>;
+
+#[derive(Clone)]
+pub(crate) struct Authorized {
+    pub(crate) client: reqwest::Client,
+    /// `None` if the declaration has credentials of its own.
+    pub(crate) tokens: Option<Arc<Tokens>>,
+}
+
+impl Authorized {
+    async fn with_token<T, Sending>(
+        &self,
+        send: impl Fn(Option<String>) -> Sending,
+    ) -> Result<T, HttpError>
+    where
+        Sending: Future<Output = Result<T, HttpError>>,
+    {
+        let Some(tokens) = &self.tokens else { return send(None).await };
+        let Some(token) = tokens.current().await else { return send(None).await };
+        let refusal = match send(Some(token.clone())).await {
+            Err(error) if is_unauthorized(&error) => error,
+            answer => return answer,
+        };
+        match tokens.renew(token).await? {
+            Some(renewed) => send(Some(renewed)).await,
+            None => Err(refusal),
+        }
+    }
+}
+
+impl StreamableHttpClient for Authorized {
+    type Error = reqwest::Error;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<StreamableHttpPostResponse, HttpError> {
+        let mut limits = StreamableHttpResponseLimits::default();
+        (limits.max_json_response_size, limits.max_sse_event_size) = (MESSAGE_BYTES, MESSAGE_BYTES);
+        let posted = self.with_token(|token| {
+            let (uri, message, session, headers) =
+                (uri.clone(), message.clone(), session.clone(), headers.clone());
+            self.client
+                .post_message_with_response_limits(uri, message, session, token, headers, limits)
+        });
+        let mut answer = posted.await?;
+        if let StreamableHttpPostResponse::Json(ServerJsonRpcMessage::Error(refusal), _) =
+            &mut answer
+        {
+            if session.is_some() && is_unknown_session(&refusal.error.message) {
+                return Err(HttpError::SessionExpired);
+            }
+            // An error from in front of the server has no id, and the request would wait for ever.
+            if let ClientJsonRpcMessage::Request(request) = &message {
+                refusal.id = Some(request.id.clone());
+            }
+        }
+        Ok(answer)
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), HttpError> {
+        self.with_token(|token| {
+            self.client.delete_session(uri.clone(), session.clone(), token, headers.clone())
+        })
+        .await
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, HttpError> {
+        self.with_token(|token| {
+            let (uri, session, last_event, headers) =
+                (uri.clone(), session.clone(), last_event.clone(), headers.clone());
+            self.client.get_stream_with_max_sse_event_size(
+                uri,
+                session,
+                last_event,
+                token,
+                headers,
+                MESSAGE_BYTES,
+            )
+        })
+        .await
+    }
+}
+
+/// The protocol says 404, but servers built from the SDKs' examples answer 400 with these words.
+fn is_unknown_session(message: &str) -> bool {
+    let message = message.to_ascii_lowercase();
+    message.starts_with("bad request") && message.contains("session")
+}

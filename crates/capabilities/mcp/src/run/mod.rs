@@ -1,0 +1,238 @@
+//! One start of one server, from the launch to its end.
+
+mod task;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
+use rmcp::model::ClientRequest;
+use rmcp::{Peer, RoleClient};
+use serde_json::Value;
+use tokio::sync::{Notify, SetOnce};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::launch::{Launch, omissions};
+use crate::reporter::{Fault, Reporter};
+use crate::secrets::Secrets;
+use crate::server::Server;
+use crate::{codes, connection, lock, settings};
+
+/// A server that was started only to be listed stays no longer than this.
+const IDLE_WITHOUT_CALLS: Duration = Duration::from_secs(60);
+/// A step of a replaced revision may still make a few calls in a row.
+const IDLE_WHEN_REPLACED: Duration = Duration::from_secs(1);
+const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
+
+pub(crate) struct Run {
+    pub(crate) launch: Launch,
+    pub(crate) reporter: Arc<Reporter>,
+    pub(crate) started: Instant,
+    /// The failure of the run before, if it failed.
+    pub(crate) earlier: Option<Failure>,
+    /// The login that there was at the start.
+    pub(crate) login: Option<String>,
+    /// Set when the handshake is done, or has failed.
+    peer: SetOnce<Result<Peer<RoleClient>, Diagnostic>>,
+    /// Set when the first tool list is in, or has failed.
+    pub(crate) listed: SetOnce<Result<(), Diagnostic>>,
+    ending: SetOnce<Ending>,
+    usage: Mutex<Usage>,
+    usage_changed: Notify,
+    /// Told when a call times out, since the whole server may hang.
+    suspected: Notify,
+    stop: CancellationToken,
+}
+
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub(crate) cause: Diagnostic,
+    /// How many runs in a row have failed without answering a call.
+    count: u32,
+    pub(crate) retry_at: Instant,
+}
+
+pub(crate) enum Ending {
+    Stopped,
+    Failed(Failure),
+}
+
+struct Usage {
+    users: usize,
+    last_used: Instant,
+    idle_timeout: Duration,
+    has_answered: bool,
+    is_replaced: bool,
+    is_closed: bool,
+}
+
+/// Keeps a run from being stopped as idle.
+pub(crate) struct InUse(Arc<Run>);
+
+impl Run {
+    pub(crate) fn start(
+        server: &Arc<Server>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        launch: Launch,
+        earlier: Option<Failure>,
+        is_replaced: bool,
+    ) -> InUse {
+        let (has_credentials, login) = match &launch {
+            Launch::Http(address) => {
+                (address.has_credentials(), server.shared.logins.fingerprint(&address.url))
+            }
+            Launch::Stdio(_) => (false, None),
+        };
+        let reporter = Reporter::new(
+            &declared.item.name,
+            Secrets::of(context, declared, &launch),
+            has_credentials,
+        );
+        omissions(context, declared).into_iter().for_each(|omission| reporter.note(omission));
+        let (started, idle_timeout) = (Instant::now(), settings::idle_timeout(context));
+        let usage = Usage {
+            users: 1,
+            last_used: started,
+            idle_timeout,
+            has_answered: false,
+            is_replaced,
+            is_closed: false,
+        };
+        let run = Arc::new(Self {
+            launch,
+            reporter: Arc::new(reporter),
+            started,
+            earlier,
+            login,
+            peer: SetOnce::new(),
+            listed: SetOnce::new(),
+            ending: SetOnce::new(),
+            usage: Mutex::new(usage),
+            usage_changed: Notify::new(),
+            suspected: Notify::new(),
+            stop: server.shared.closing.child_token(),
+        });
+        server
+            .shared
+            .tasks
+            .spawn(task::Task::new(server.clone(), run.clone(), context, declared).run());
+        InUse(run)
+    }
+
+    /// `None` once it has ended or is about to.
+    pub(crate) fn enter(self: &Arc<Self>) -> Option<InUse> {
+        let mut usage = lock(&self.usage);
+        if usage.is_closed {
+            return None;
+        }
+        usage.users += 1;
+        Some(InUse(self.clone()))
+    }
+
+    pub(crate) fn ending(&self) -> Option<&Ending> {
+        self.ending.get()
+    }
+
+    pub(crate) async fn ended(&self) -> &Ending {
+        self.ending.wait().await
+    }
+
+    pub(crate) fn stop(&self) {
+        lock(&self.usage).is_closed = true;
+        self.stop.cancel();
+    }
+
+    pub(crate) fn set_replaced(&self, is_replaced: bool) {
+        lock(&self.usage).is_replaced = is_replaced;
+        self.usage_changed.notify_one();
+    }
+
+    /// Waits for the start, which has a time-out of its own, and then asks.
+    pub(crate) async fn request(
+        &self,
+        request: ClientRequest,
+        limit: Duration,
+    ) -> Result<Value, Diagnostic> {
+        let peer = self.peer.wait().await.as_ref().map_err(Clone::clone)?;
+        let answer = connection::request(peer, request, limit).await;
+        match &answer {
+            Ok(_) | Err(Fault::Refused(_)) => lock(&self.usage).has_answered = true,
+            Err(Fault::TimedOut(_)) => self.suspected.notify_one(),
+            Err(Fault::Closed) => return Err(self.cause(self.ended().await)),
+            Err(_) => {}
+        }
+        answer.map_err(|fault| self.reporter.explain(&fault))
+    }
+
+    fn cause(&self, ending: &Ending) -> Diagnostic {
+        match ending {
+            Ending::Failed(failure) => failure.cause.clone(),
+            Ending::Stopped => self.reporter.says(codes::SERVER_FAILED, "was stopped"),
+        }
+    }
+
+    /// Returns when it has been idle for long enough, and lets nobody in after that.
+    async fn idle(&self) {
+        loop {
+            let wake_at = {
+                let mut usage = lock(&self.usage);
+                let allowed = match (usage.is_replaced, usage.has_answered) {
+                    (true, _) => usage.idle_timeout.min(IDLE_WHEN_REPLACED),
+                    (false, false) => usage.idle_timeout.min(IDLE_WITHOUT_CALLS),
+                    (false, true) => usage.idle_timeout,
+                };
+                let now = Instant::now();
+                // Looking again later costs less than having each call wake this task.
+                match usage.users {
+                    0 if usage.last_used + allowed <= now => return usage.is_closed = true,
+                    0 => usage.last_used + allowed,
+                    _ => now + allowed.max(FIRST_BACK_OFF),
+                }
+            };
+            let _ = tokio::time::timeout_at(wake_at, self.usage_changed.notified()).await;
+        }
+    }
+
+    fn finish(&self, failure: Option<Diagnostic>) {
+        let has_answered = {
+            let mut usage = lock(&self.usage);
+            usage.is_closed = true;
+            usage.has_answered
+        };
+        let ending = failure.map_or(Ending::Stopped, |cause| {
+            let before =
+                self.earlier.as_ref().filter(|_| !has_answered).map_or(0, |earlier| earlier.count);
+            let wait =
+                FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(before)).min(LONGEST_BACK_OFF);
+            let wait = if has_answered { Duration::ZERO } else { wait };
+            Ending::Failed(Failure {
+                cause,
+                count: before.saturating_add(1),
+                retry_at: Instant::now() + wait,
+            })
+        });
+        let cause = self.cause(&ending);
+        let _ = self.ending.set(ending);
+        let _ = self.peer.set(Err(cause.clone()));
+        let _ = self.listed.set(Err(cause));
+    }
+}
+
+impl std::ops::Deref for InUse {
+    type Target = Arc<Run>;
+
+    fn deref(&self) -> &Arc<Run> {
+        &self.0
+    }
+}
+
+impl Drop for InUse {
+    fn drop(&mut self) {
+        let mut usage = lock(&self.0.usage);
+        usage.users -= 1;
+        usage.last_used = Instant::now();
+    }
+}

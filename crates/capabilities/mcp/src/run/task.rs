@@ -1,0 +1,225 @@
+//! The task that owns a run's process and connection, so that no caller's cancellation ends them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, ProcessRequest};
+use rmcp::{Peer, RoleClient};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::Run;
+use crate::connection::{self, Greeting, Service};
+use crate::launch::{Address, Launch};
+use crate::listing::{Listing, page_request};
+use crate::oauth::Tokens;
+use crate::remote::{self, Authorized};
+use crate::reporter::Fault;
+use crate::server::Server;
+use crate::stdio::Child;
+use crate::{codes, lock, settings};
+
+/// How long first calls wait for the tool list, so that a host which makes one call saves it too.
+const LISTING_HEAD_START: Duration = Duration::from_secs(1);
+/// The least time between two readings of the list, however often a server says that it changed.
+const LISTING_PAUSE: Duration = Duration::from_millis(100);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+const CLOSE_GRACE: Duration = Duration::from_secs(1);
+
+/// It holds no context, which would keep the whole registry alive.
+pub(super) struct Task {
+    server: Arc<Server>,
+    run: Arc<Run>,
+    declared: McpServer,
+    target: Target,
+    tools_changed: Arc<Notify>,
+}
+
+enum Target {
+    Process(ProcessRequest),
+    Address(Address),
+}
+
+/// Why a run ends.
+enum Halt {
+    Stopped,
+    Fault(Fault),
+    Unstarted(Diagnostic),
+    /// Words that go on from the server's name.
+    Silent(String),
+}
+
+impl Task {
+    pub(super) fn new(
+        server: Arc<Server>,
+        run: Arc<Run>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+    ) -> Self {
+        let target = match &run.launch {
+            Launch::Stdio(program) => Target::Process(program.request(context, declared)),
+            Launch::Http(address) => Target::Address(address.clone()),
+        };
+        Self { server, run, declared: declared.clone(), target, tools_changed: Arc::default() }
+    }
+
+    pub(super) fn run(self) -> impl Future<Output = ()> + Send {
+        // Nobody is left waiting if the task panics, or its runtime ends, even before it is polled.
+        struct Finish(Arc<Run>);
+        impl Drop for Finish {
+            fn drop(&mut self) {
+                self.0.finish(None);
+            }
+        }
+        let finish = Finish(self.run.clone());
+        async move {
+            let _finish = finish;
+            let mut child = None;
+            let limit = settings::startup_timeout(&self.declared.item);
+            let connected = tokio::select! {
+                biased;
+                () = self.run.stop.cancelled() => Err(Halt::Stopped),
+                connected = self.connect(&mut child) => connected,
+                () = sleep(limit) => Err(Halt::Silent(format!("did not start within {} s", limit.as_secs_f64()))),
+            };
+            let halt = match connected {
+                Ok(service) => self.serve(service, &mut child).await,
+                Err(halt) => halt,
+            };
+            lock(&self.run.usage).is_closed = true;
+            self.run.finish(self.end(halt, child).await);
+        }
+    }
+
+    async fn connect(&self, child: &mut Option<Child>) -> Result<Service, Halt> {
+        match self.greet(Greeting::Initialize, child).await {
+            Err(Halt::Fault(first)) if connection::may_want_discovery(&first) => {
+                if let Some(mut refuser) = child.take() {
+                    refuser.end(&self.run.reporter).await;
+                }
+                self.greet(Greeting::Discover, child).await.map_err(|_| Halt::Fault(first))
+            }
+            greeted => greeted,
+        }
+    }
+
+    async fn greet(&self, greeting: Greeting, child: &mut Option<Child>) -> Result<Service, Halt> {
+        let (reporter, shared, changed) =
+            (&self.run.reporter, &self.server.shared, self.tools_changed.clone());
+        let greeted = match &self.target {
+            Target::Process(request) => {
+                let (started, pipes) =
+                    Child::start(&self.declared.origin, request.clone(), reporter)
+                        .await
+                        .map_err(Halt::Unstarted)?;
+                tokio::select! {
+                    greeted = connection::greet(pipes, greeting, changed) => greeted,
+                    () = child.insert(started).exited() => Err(Fault::Closed),
+                }
+            }
+            Target::Address(address) => {
+                let client = shared
+                    .web
+                    .client_for(&address.url)
+                    .map_err(|cause| Halt::Fault(Fault::Unreachable(cause)))?;
+                let tokens = (!address.has_credentials())
+                    .then(|| Tokens::new(shared.clone(), address.clone(), reporter.clone()));
+                connection::greet(
+                    remote::transport(Authorized { client, tokens }, address),
+                    greeting,
+                    changed,
+                )
+                .await
+            }
+        };
+        greeted.map_err(Halt::Fault)
+    }
+
+    async fn serve(&self, service: Service, child: &mut Option<Child>) -> Halt {
+        let (peer, close) = (service.peer().clone(), service.cancellation_token());
+        let mut closed = std::pin::pin!(service.waiting());
+        let exited = async {
+            match child {
+                Some(child) => child.exited().await,
+                None => std::future::pending().await,
+            }
+        };
+        let admit = async {
+            let _ = timeout(LISTING_HEAD_START, self.run.listed.wait()).await;
+            let _ = self.run.peer.set(Ok(peer.clone()));
+            self.run.listed.wait().await;
+            self.run.idle().await;
+        };
+        let halt = tokio::select! {
+            _ = &mut closed => return Halt::Fault(Fault::Closed),
+            () = self.run.stop.cancelled() => Halt::Stopped,
+            () = admit => Halt::Stopped,
+            () = exited => Halt::Fault(Fault::Closed),
+            () = connection::subscribe(&peer, &self.tools_changed) => Halt::Stopped,
+            halt = self.follow_tools(&peer) => halt,
+            halt = self.watch_for_hangs(&peer) => halt,
+        };
+        lock(&self.run.usage).is_closed = true;
+        close.cancel();
+        let _ = timeout(CLOSE_GRACE, closed).await;
+        halt
+    }
+
+    async fn follow_tools(&self, peer: &Peer<RoleClient>) -> Halt {
+        let (reporter, limit) =
+            (&self.run.reporter, settings::startup_timeout(&self.declared.item));
+        loop {
+            match Listing::fetch(peer, limit, reporter).await {
+                Ok(listing) => self.server.publish(listing, reporter).await,
+                Err(Fault::Closed) => return Halt::Fault(Fault::Closed),
+                Err(Fault::TimedOut(_)) if !self.server.has_listing() => {
+                    return Halt::Silent(format!(
+                        "did not list its tools within {} s",
+                        limit.as_secs_f64()
+                    ));
+                }
+                Err(fault) if !self.server.has_listing() => return Halt::Fault(fault),
+                // The list that is already known goes on being served.
+                Err(fault) => reporter.note(reporter.explain(&fault)),
+            }
+            let _ = self.run.listed.set(Ok(()));
+            sleep(LISTING_PAUSE).await;
+            self.tools_changed.notified().await;
+        }
+    }
+
+    /// The probe is `tools/list`, because a hand-written server may ignore `ping`.
+    async fn watch_for_hangs(&self, peer: &Peer<RoleClient>) -> Halt {
+        let limit =
+            settings::tool_timeout(&self.declared.item).clamp(LISTING_HEAD_START, PROBE_TIMEOUT);
+        loop {
+            self.run.suspected.notified().await;
+            if let Err(Fault::TimedOut(_)) =
+                connection::request(peer, page_request(None), limit).await
+            {
+                return Halt::Silent("has stopped answering".to_owned());
+            }
+        }
+    }
+
+    async fn end(&self, halt: Halt, mut child: Option<Child>) -> Option<Diagnostic> {
+        let reporter = &self.run.reporter;
+        let exit = match &mut child {
+            Some(child) => Some(child.end(reporter).await),
+            None => None,
+        };
+        Some(match (halt, exit) {
+            (Halt::Stopped, _) => return None,
+            (Halt::Unstarted(failure), _) | (Halt::Fault(Fault::Closed), Some(failure)) => failure,
+            (Halt::Fault(fault), _) => reporter.explain(&fault),
+            (Halt::Silent(words), _) => {
+                let last_words = child.map(|child| child.last_words(reporter)).unwrap_or_default();
+                let hint = (!self.run.listed.initialized())
+                    .then(|| "raise its `startup_timeout_sec` if it needs longer".to_owned());
+                reporter
+                    .says(codes::TIMED_OUT, &format!("{words}{last_words}"))
+                    .with_optional_hint(hint)
+            }
+        })
+    }
+}

@@ -1,0 +1,323 @@
+//! One declared server at one revision: its tool list, and its runs.
+
+use std::sync::{Arc, Mutex, Once};
+use std::time::Duration;
+
+use plugwright_manifest::McpServerDeclaration;
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::launch::Launch;
+use crate::listing::Listing;
+use crate::offer::Offer;
+use crate::pool::{Pool, Shared};
+use crate::reporter::Reporter;
+use crate::run::{Ending, Failure, InUse, Run};
+use crate::{codes, files, lock, settings};
+
+/// A call waits out a back-off as short as this, and fails at once during a longer one.
+const AWAITED_BACK_OFF: Duration = Duration::from_secs(2);
+/// Threads may lay different policies over one server.
+const KEPT_OFFERS: usize = 8;
+/// Offers hold their plugin's files in place, so they go when no step has asked for this long.
+const OFFERS_KEPT_FOR: Duration = Duration::from_secs(60);
+
+/// All that decides which tools a server has, with no variable expanded.
+pub(crate) struct Identity {
+    item: Arc<McpServerDeclaration>,
+    revision: Option<String>,
+    environment: String,
+    root: String,
+    options: Vec<Value>,
+}
+
+pub(crate) struct Server {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) identity: Identity,
+    cache_key: String,
+    cache_read: Once,
+    state: Mutex<State>,
+}
+
+struct State {
+    listing: Option<Arc<Listing>>,
+    offers: Vec<Offer>,
+    /// The latest run of each launch.
+    runs: Vec<Arc<Run>>,
+    is_replaced: bool,
+    last_offered: Instant,
+}
+
+enum Entry {
+    Running(InUse),
+    Ending(Arc<Run>),
+    BackingOff(Failure),
+}
+
+impl Identity {
+    pub(crate) fn new(declared: &McpServer, options: Vec<Value>) -> Self {
+        let origin = &declared.origin;
+        let (revision, environment, root) =
+            (origin.revision.clone(), origin.environment_id.clone(), origin.root.clone());
+        Self { item: declared.item.clone(), revision, environment, root, options }
+    }
+
+    /// The plugin's options as the user wrote them, less those that are secrets.
+    pub(crate) fn options(context: &ExtensionContext, declared: &McpServer) -> Vec<Value> {
+        let origin = &declared.origin;
+        let public = origin.options.iter().filter(|option| !option.sensitive);
+        public
+            .map(|option| {
+                context
+                    .setting(&["plugins", &origin.plugin, "options", &option.key])
+                    .unwrap_or_default()
+            })
+            .collect()
+    }
+
+    pub(crate) fn is(&self, declared: &McpServer, options: &[Value]) -> bool {
+        let (own, other) = (&self.item, &declared.item);
+        self.is_named(declared)
+            && self.revision == declared.origin.revision
+            && self.root == declared.origin.root
+            && self.options == options
+            && (Arc::ptr_eq(own, other)
+                || own.transport == other.transport
+                    && own.expands_variables == other.expands_variables)
+    }
+
+    pub(crate) fn is_named(&self, declared: &McpServer) -> bool {
+        self.item.name == declared.item.name && self.environment == declared.origin.environment_id
+    }
+
+    pub(crate) fn is_replaced_by(&self, declared: &McpServer) -> bool {
+        self.environment == declared.origin.environment_id
+            && self.revision != declared.origin.revision
+    }
+}
+
+impl Server {
+    pub(crate) fn new(shared: Arc<Shared>, plugin: &str, identity: Identity) -> Self {
+        let Identity { item, revision, environment, root, options } = &identity;
+        let key = json!([
+            plugin,
+            item.name,
+            revision,
+            environment,
+            root,
+            item.transport,
+            item.expands_variables,
+            options
+        ]);
+        let state = State {
+            listing: None,
+            offers: Vec::new(),
+            runs: Vec::new(),
+            is_replaced: false,
+            last_offered: Instant::now(),
+        };
+        Self {
+            shared,
+            cache_key: files::digest(&key.to_string()),
+            identity,
+            cache_read: Once::new(),
+            state: Mutex::new(state),
+        }
+    }
+
+    /// Its tools, if they are known without asking it.
+    pub(crate) fn offer(
+        &self,
+        pool: &Arc<Pool>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+    ) -> Option<Arc<[Tool]>> {
+        self.read_cache();
+        let mut state = lock(&self.state);
+        state.last_offered = Instant::now();
+        state.runs.iter().for_each(|run| run.reporter.pass_notes(context));
+        let listing = state.listing.clone()?;
+        listing.diagnostics(&declared.item.name).for_each(|omission| context.report(omission));
+        if let Some(offer) = state.offers.iter().find(|offer| offer.fits(declared, &listing)) {
+            return Some(offer.tools.clone());
+        }
+        let offer = Offer::new(pool, declared, listing);
+        let tools = offer.tools.clone();
+        state.offers.truncate(KEPT_OFFERS - 1);
+        state.offers.insert(0, offer);
+        Some(tools)
+    }
+
+    /// Has it list its tools, and waits until `wait` after its start, not after now.
+    ///
+    /// A server that has failed is tried again in the background, and its failure stands meanwhile.
+    pub(crate) async fn list(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        wait: Duration,
+    ) -> Result<(), Diagnostic> {
+        let launch = Launch::resolve(context, declared)?;
+        let run = loop {
+            match self.enter(context, declared, &launch) {
+                Entry::Running(run) => break run,
+                Entry::Ending(run) => drop(run.ended().await),
+                Entry::BackingOff(failure) => return Err(failure.cause),
+            }
+        };
+        if let Some(earlier) = &run.earlier {
+            return Err(earlier.cause.clone());
+        }
+        let listed = match run.started + wait {
+            deadline if deadline > Instant::now() => {
+                tokio::time::timeout_at(deadline, run.listed.wait()).await.ok()
+            }
+            _ => run.listed.get(),
+        };
+        run.reporter.pass_notes(context);
+        listed.cloned().unwrap_or_else(|| {
+            let slow = run
+                .reporter
+                .says(codes::SERVER_SLOW, "is still starting, so its tools are absent for now");
+            Err(slow.with_hint(
+                "to wait longer, raise `listing_wait_sec` under `[mcp]` in `config.toml`",
+            ))
+        })
+    }
+
+    /// The run for this thread's launch, started if there is none.
+    pub(crate) async fn run(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+    ) -> Result<InUse, Diagnostic> {
+        let launch = Launch::resolve(context, declared)?;
+        loop {
+            match self.enter(context, declared, &launch) {
+                Entry::Running(run) => return Ok(run),
+                Entry::Ending(run) => drop(run.ended().await),
+                Entry::BackingOff(Failure { cause, retry_at, .. }) => match retry_at
+                    .saturating_duration_since(Instant::now())
+                {
+                    wait if wait <= AWAITED_BACK_OFF => tokio::time::sleep_until(retry_at).await,
+                    wait => {
+                        let hint = cause.hint().map_or_else(
+                            || format!("it is tried again in {} s", wait.as_secs() + 1),
+                            str::to_owned,
+                        );
+                        return Err(cause.with_hint(hint));
+                    }
+                },
+            }
+        }
+    }
+
+    /// Stops it, and has it list its tools anew.
+    pub(crate) async fn relist(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+    ) -> Result<(), Diagnostic> {
+        self.forget().await;
+        self.list(context, declared, 3 * settings::startup_timeout(&declared.item)).await
+    }
+
+    fn enter(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        launch: &Launch,
+    ) -> Entry {
+        self.read_cache();
+        let mut state = lock(&self.state);
+        let mut earlier = None;
+        if let Some(run) = state.runs.iter().find(|run| run.launch == *launch) {
+            if let Some(run) = run.enter() {
+                return Entry::Running(run);
+            }
+            run.reporter.pass_notes(context);
+            match run.ending() {
+                None => return Entry::Ending(run.clone()),
+                Some(Ending::Failed(_)) if self.has_other_login(run) => {}
+                Some(Ending::Failed(failure)) if failure.retry_at > Instant::now() => {
+                    return Entry::BackingOff(failure.clone());
+                }
+                Some(Ending::Failed(failure)) => earlier = Some(failure.clone()),
+                Some(Ending::Stopped) => {}
+            }
+        }
+        state
+            .runs
+            .retain(|run| run.launch != *launch && !matches!(run.ending(), Some(Ending::Stopped)));
+        let run = Run::start(self, context, declared, launch.clone(), earlier, state.is_replaced);
+        state.runs.push(Arc::clone(&run));
+        Entry::Running(run)
+    }
+
+    /// Whether the user has logged in since the run began, perhaps in another process.
+    fn has_other_login(&self, run: &Run) -> bool {
+        matches!(&run.launch, Launch::Http(address) if self.shared.logins.fingerprint(&address.url) != run.login)
+    }
+
+    fn read_cache(&self) {
+        self.cache_read.call_once(|| {
+            let cached = self.shared.cache.load(&self.cache_key);
+            lock(&self.state).listing = cached.map(Arc::new);
+        });
+    }
+
+    pub(crate) fn has_listing(&self) -> bool {
+        lock(&self.state).listing.is_some()
+    }
+
+    /// Takes the list that the server has just given.
+    pub(crate) async fn publish(self: &Arc<Self>, listing: Listing, reporter: &Arc<Reporter>) {
+        let listing = Arc::new(listing);
+        let (server, stored, secrets) = (self.clone(), listing.clone(), reporter.secrets());
+        let storing = self.shared.tasks.spawn_blocking(move || {
+            server.shared.cache.store(&server.cache_key, &stored, &secrets)
+        });
+        if let Ok(Err(error)) = storing.await {
+            reporter.note(reporter.says(
+                codes::CACHE_UNWRITABLE,
+                &format!("has a tool list that cannot be saved: {error}"),
+            ));
+        }
+        let mut state = lock(&self.state);
+        if state.listing.as_ref() != Some(&listing) {
+            state.listing = Some(listing);
+            state.offers.clear();
+            self.shared.tools_changed();
+        }
+    }
+
+    /// Stops its runs, and drops its failures and its list.
+    pub(crate) async fn forget(&self) {
+        self.read_cache();
+        let runs = std::mem::take(&mut lock(&self.state).runs);
+        runs.iter().for_each(|run| run.stop());
+        futures::future::join_all(runs.iter().map(|run| run.ended())).await;
+        self.shared.cache.forget(&self.cache_key);
+        let mut state = lock(&self.state);
+        state.listing = None;
+        state.offers.clear();
+        self.shared.tools_changed();
+    }
+
+    pub(crate) fn set_replaced(&self, is_replaced: bool) {
+        let mut state = lock(&self.state);
+        if std::mem::replace(&mut state.is_replaced, is_replaced) != is_replaced {
+            state.runs.iter().for_each(|run| run.set_replaced(is_replaced));
+        }
+    }
+
+    /// Lets go of what no step asks for, and says whether anything is left.
+    pub(crate) fn trim(&self) -> bool {
+        let mut state = lock(&self.state);
+        if state.is_replaced || state.last_offered.elapsed() > OFFERS_KEPT_FOR {
+            state.offers.clear();
+        }
+        !state.is_replaced || state.runs.iter().any(|run| run.ending().is_none())
+    }
+}

@@ -1,0 +1,40 @@
+//! The settings under `[mcp]`, and the default time-outs.
+
+use std::time::Duration;
+
+use plugwright_manifest::McpServerDeclaration;
+use plugwright_registry::ExtensionContext;
+
+/// Longer times are cut to this, so that adding one to the clock cannot overflow.
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+/// The least that `max_output_bytes` can be.
+pub(crate) const LEAST_OUTPUT_BYTES: usize = 1024;
+
+pub(crate) fn listing_wait(context: &ExtensionContext) -> Duration {
+    seconds(context, "listing_wait_sec", 10.0)
+}
+
+pub(crate) fn idle_timeout(context: &ExtensionContext) -> Duration {
+    seconds(context, "idle_timeout_sec", 1800.0)
+}
+
+pub(crate) fn login_wait(context: &ExtensionContext) -> Duration {
+    seconds(context, "login_wait_sec", 300.0)
+}
+
+pub(crate) fn max_output_bytes(context: &ExtensionContext) -> usize {
+    context.setting(&["mcp", "max_output_bytes"]).unwrap_or(48_000).max(LEAST_OUTPUT_BYTES)
+}
+
+pub(crate) fn startup_timeout(server: &McpServerDeclaration) -> Duration {
+    server.startup_timeout.unwrap_or(Duration::from_secs(30)).min(LONGEST)
+}
+
+pub(crate) fn tool_timeout(server: &McpServerDeclaration) -> Duration {
+    server.tool_timeout.unwrap_or(Duration::from_secs(300)).min(LONGEST)
+}
+
+fn seconds(context: &ExtensionContext, key: &str, default: f64) -> Duration {
+    let seconds: f64 = context.setting(&["mcp", key]).unwrap_or(default);
+    Duration::from_secs_f64(seconds.clamp(0.0, LONGEST.as_secs_f64()))
+}
