@@ -1,0 +1,250 @@
+//! The catalog that a model is shown: one section for each source, all within one budget.
+
+mod aliases;
+mod allocation;
+mod wording;
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
+
+use plugwright_manifest::SkillOrigin;
+use plugwright_registry::{
+    Authority, ContextContributor, Diagnostic, ExtensionContext, Section, Skill, async_trait,
+};
+
+use self::aliases::Aliases;
+use self::allocation::Allocation;
+use crate::library::Library;
+use crate::settings::CatalogSettings;
+use crate::{Listing, codes};
+
+const BYTES_PER_TOKEN: usize = 4;
+
+pub(crate) struct Sections;
+
+/// The layout whose diagnostics this thread has had.
+struct Reported(Weak<Layout>);
+
+#[async_trait]
+impl ContextContributor for Sections {
+    async fn sections(&self, context: &ExtensionContext) -> Result<Vec<Section>, Diagnostic> {
+        let layout = Library::of(context).await.layout();
+        let reported = context.thread_data().get::<Reported>();
+        if reported.is_none_or(|reported| reported.0.as_ptr() != Arc::as_ptr(&layout)) {
+            layout.diagnostics.iter().cloned().for_each(|diagnostic| context.report(diagnostic));
+            context.thread_data().insert(Reported(Arc::downgrade(&layout)));
+        }
+        Ok(layout.sections.clone())
+    }
+}
+
+/// The rendered catalog, and what became of each skill in it.
+pub(crate) struct Layout {
+    pub(crate) settings: CatalogSettings,
+    pub(crate) sections: Vec<Section>,
+    /// By skill id.
+    pub(crate) listings: Vec<Listing>,
+    /// The root that each alias stands for.
+    pub(crate) aliases: HashMap<String, String>,
+    pub(crate) left_out: usize,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// Everything that might be shown.
+struct Draft<'a> {
+    parts: Vec<Part>,
+    rows: Vec<Row<'a>>,
+    /// The rows of each plugin, in the order in which they are kept.
+    plugins: Vec<Vec<usize>>,
+    /// The bytes that all sections may have together.
+    capacity: usize,
+}
+
+/// One section.
+struct Part {
+    id: String,
+    authority: Authority,
+    title: String,
+    usage: &'static str,
+    rows: std::ops::Range<usize>,
+}
+
+/// One visible skill, with its texts made safe for one line.
+struct Row<'a> {
+    id: usize,
+    part: usize,
+    skill: &'a Skill,
+    name: Cow<'a, str>,
+    locator: Cow<'a, str>,
+    is_pinned: bool,
+    /// Under pressure most descriptions are never looked at.
+    description: OnceCell<wording::Description>,
+}
+
+impl Row<'_> {
+    fn description(&self) -> &wording::Description {
+        self.description
+            .get_or_init(|| wording::Description::new(&self.skill.description, self.is_pinned))
+    }
+}
+
+impl Layout {
+    pub(crate) fn new(library: &Library) -> Self {
+        let listing = |id| match library.entry(id).hidden_by {
+            Some(winner) => Listing::Hidden { by: library.skill(winner).locator.clone() },
+            None if library.skill(id).allows_implicit_use => Listing::LeftOut,
+            None => Listing::Unlisted,
+        };
+        let mut layout = Self {
+            settings: library.settings.catalog.clone(),
+            sections: Vec::new(),
+            listings: library.ids().map(listing).collect(),
+            aliases: HashMap::new(),
+            left_out: 0,
+            diagnostics: Vec::new(),
+        };
+        if layout.settings.is_included {
+            let pins = layout.pins(library);
+            layout.fill(&Draft::new(library, &pins));
+        }
+        layout.left_out =
+            layout.listings.iter().filter(|listing| **listing == Listing::LeftOut).count();
+        layout.report_losses(library);
+        layout
+    }
+
+    fn pins(&mut self, library: &Library) -> HashSet<usize> {
+        let mut pins = HashSet::new();
+        for pin in &self.settings.pinned {
+            let name = pin.trim().trim_start_matches('$');
+            let found: Vec<_> =
+                library.named(name).into_iter().chain(library.at(name).iter().copied()).collect();
+            if !found.iter().any(|id| library.is_visible(*id)) {
+                let message = format!("`{pin}` is pinned, but no listed skill has that name");
+                let hint = library.suggestion(name).filter(|_| found.is_empty());
+                self.diagnostics
+                    .push(Diagnostic::new(codes::PIN_IGNORED, message).with_optional_hint(hint));
+            }
+            pins.extend(found);
+        }
+        pins
+    }
+
+    fn fill(&mut self, draft: &Draft<'_>) {
+        let mut best = Allocation::new(draft, Aliases::default());
+        if !best.is_complete {
+            for aliases in Aliases::choices(draft) {
+                let aliased = Allocation::new(draft, aliases);
+                if aliased.merit() > best.merit() {
+                    best = aliased;
+                }
+            }
+        }
+        self.sections = draft
+            .parts
+            .iter()
+            .take(best.parts)
+            .map(|part| wording::section(draft, part, &best))
+            .collect();
+        self.aliases =
+            best.used_roots().map(|root| (root.alias.clone(), root.path.to_owned())).collect();
+        for (row, shown) in draft.rows.iter().zip(&best.shown) {
+            if let Some(bytes) = shown {
+                self.listings[row.id] = row.description().listing(*bytes);
+            }
+            if row.is_pinned && self.listings[row.id] != Listing::Whole {
+                let message =
+                    format!("`{}` is pinned, but its whole text does not fit the budget", row.name);
+                self.diagnostics.push(
+                    Diagnostic::new(codes::PIN_IGNORED, message)
+                        .with_hint("raise `budget` under `[skills]`"),
+                );
+            }
+        }
+        let (budget, count) = (self.settings.budget, draft.rows.len());
+        let left_out = best.shown.iter().filter(|shown| shown.is_none()).count();
+        let loss = match left_out {
+            0 if best.is_complete => return,
+            0 => Diagnostic::new(
+                codes::DESCRIPTIONS_SHORTENED,
+                format!("skill descriptions are shortened to fit {budget} tokens"),
+            ),
+            _ => Diagnostic::new(
+                codes::LEFT_OUT,
+                format!(
+                    "{left_out} of {count} skills are left out of the catalog to fit {budget} tokens"
+                ),
+            ),
+        };
+        self.diagnostics.push(loss.with_hint(
+            "under `[skills]`, raise `budget` or list the ones that matter in `pinned`",
+        ));
+    }
+
+    fn report_losses(&mut self, library: &Library) {
+        for (id, listing) in self.listings.iter().enumerate() {
+            if let Listing::Hidden { by } = listing {
+                let message =
+                    format!("the host's skill `{}` gives way to `{by}`", library.skill(id).name);
+                self.diagnostics.push(Diagnostic::new(codes::HIDDEN, message));
+            }
+        }
+    }
+}
+
+impl<'a> Draft<'a> {
+    fn new(library: &'a Library, pins: &HashSet<usize>) -> Self {
+        let (mut parts, mut rows) = (Vec::<Part>::new(), Vec::with_capacity(library.ids().len()));
+        let (mut plugins, mut plugin_numbers) = (Vec::<Vec<usize>>::new(), HashMap::new());
+        let mut last_source = None;
+        for id in library.ids().filter(|id| library.is_visible(*id)) {
+            let (skill, catalog, number) =
+                (library.skill(id), library.catalog(id), library.entry(id).catalog);
+            // The host's catalogs make one section.
+            let source = (catalog.authority != Authority::Host).then_some(number);
+            if last_source.replace(source) != Some(source) {
+                parts.push(wording::part(catalog.authority, catalog.provider.name(), rows.len()));
+            }
+            let part = parts.len() - 1;
+            parts[part].rows.end += 1;
+            let namespace = skill.name.split_once(':').map(|(plugin, _)| plugin);
+            let owner = skill.package.as_ref().map(|(origin, _)| origin.plugin.as_str());
+            let plugin = *plugin_numbers.entry((number, owner, namespace)).or_insert_with(|| {
+                plugins.push(Vec::new());
+                plugins.len() - 1
+            });
+            plugins[plugin].push(rows.len());
+            let (name, locator) = (wording::safe(&skill.name), wording::safe(&skill.locator));
+            rows.push(Row {
+                id,
+                part,
+                skill,
+                name,
+                locator,
+                is_pinned: pins.contains(&id),
+                description: OnceCell::new(),
+            });
+        }
+        for plugin in &mut plugins {
+            plugin.sort_by_key(|row| rows[*row].skill.kind != SkillOrigin::Skill);
+        }
+        // Where not every plugin can have a line, the user's own skills come before installed ones.
+        plugins.sort_by_key(|plugin| (rows[plugin[0]].part, rows[plugin[0]].name.contains(':')));
+        // Each section is rounded up to whole tokens by itself.
+        let rounding = parts.len().saturating_sub(1) * (BYTES_PER_TOKEN - 1);
+        let capacity = library
+            .settings
+            .catalog
+            .budget
+            .saturating_mul(BYTES_PER_TOKEN)
+            .saturating_sub(rounding);
+        // The host's section outlives the others, so it has the instructions that all share.
+        let guide = parts.iter().position(|part| part.authority == Authority::Host).unwrap_or(0);
+        if let Some(part) = parts.get_mut(guide) {
+            part.usage = wording::usage(capacity);
+        }
+        Self { parts, rows, plugins, capacity }
+    }
+}

@@ -1,0 +1,173 @@
+//! The skills of one step, and the work on them that later steps and other threads reuse.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+
+use plugwright_registry::{Authority, ExtensionContext, Skill};
+use plugwright_search::{Document, Index};
+
+use crate::catalog::Layout;
+use crate::discovery::{Catalog, discover};
+use crate::lookup::Tables;
+use crate::rules::{Rule, Switches};
+use crate::settings::{CatalogSettings, Settings};
+
+/// How many sets of skills, and how many layouts of each, are kept.
+const KEPT: usize = 8;
+
+/// Every enabled skill. A skill's id is its position among them.
+pub(crate) struct Library {
+    pub(crate) catalogs: Vec<Catalog>,
+    pub(crate) settings: Settings,
+    derived: Arc<Derived>,
+}
+
+pub(crate) struct Entry {
+    pub(crate) catalog: usize,
+    position: usize,
+    /// The id of the skill that has taken its name.
+    pub(crate) hidden_by: Option<usize>,
+}
+
+/// What follows from the catalogs and the rules alone.
+///
+/// It holds no skill, for that would keep a replaced plugin's files leased.
+struct Derived {
+    /// `None` stands for any empty catalog.
+    sources: Vec<Option<Weak<[Skill]>>>,
+    rules: Vec<Rule>,
+    entries: Vec<Entry>,
+    tables: Tables,
+    index: OnceLock<(Index, Vec<usize>)>,
+    layouts: Recent<Layout>,
+}
+
+/// Shared by all threads of a registry.
+#[derive(Default)]
+pub(crate) struct Cache(Recent<Derived>);
+
+struct Recent<T>(Mutex<VecDeque<Arc<T>>>);
+
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Recent<T> {
+    fn find_or_make(&self, fits: impl Fn(&T) -> bool, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let found =
+            kept.iter().position(|value| fits(value)).and_then(|position| kept.remove(position));
+        let value = found.unwrap_or_else(|| Arc::new(make()));
+        kept.truncate(KEPT - 1);
+        kept.push_front(value.clone());
+        value
+    }
+}
+
+impl Library {
+    /// The library of this step.
+    pub(crate) async fn of(context: &ExtensionContext) -> Arc<Self> {
+        let gather = async {
+            let (catalogs, settings) = (discover(context).await, Settings::read(context));
+            let cache = context.registry().all::<Cache>().first().cloned().unwrap_or_default();
+            let derived = cache.0.find_or_make(
+                |derived| derived.is_of(&catalogs, &settings.rules),
+                || Derived::new(&catalogs, &settings.rules),
+            );
+            Self { catalogs, settings, derived }
+        };
+        context.step_data().once(gather).await
+    }
+
+    pub(crate) fn ids(&self) -> std::ops::Range<usize> {
+        0..self.derived.entries.len()
+    }
+
+    pub(crate) fn entry(&self, id: usize) -> &Entry {
+        &self.derived.entries[id]
+    }
+
+    pub(crate) fn catalog(&self, id: usize) -> &Catalog {
+        &self.catalogs[self.entry(id).catalog]
+    }
+
+    pub(crate) fn skill(&self, id: usize) -> &Skill {
+        &self.catalog(id).skills[self.entry(id).position]
+    }
+
+    /// Whether a model may come upon it unasked.
+    pub(crate) fn is_visible(&self, id: usize) -> bool {
+        self.skill(id).allows_implicit_use && self.entry(id).hidden_by.is_none()
+    }
+
+    pub(crate) fn tables(&self) -> &Tables {
+        &self.derived.tables
+    }
+
+    pub(crate) fn layout(&self) -> Arc<Layout> {
+        let settings: &CatalogSettings = &self.settings.catalog;
+        self.derived
+            .layouts
+            .find_or_make(|layout| layout.settings == *settings, || Layout::new(self))
+    }
+
+    /// The visible skills that fit a query best.
+    pub(crate) fn search(&self, query: &str, limit: usize) -> Vec<usize> {
+        let (index, ids) = self.derived.index.get_or_init(|| {
+            let ids: Vec<_> = self.ids().filter(|id| self.is_visible(*id)).collect();
+            let skills = ids.iter().map(|id| self.skill(*id));
+            let documents =
+                skills.map(|skill| Document::new(&skill.name).with_description(&skill.description));
+            (Index::new(documents), ids)
+        });
+        index.search(query, limit).into_iter().map(|hit| ids[hit.position]).collect()
+    }
+}
+
+impl Derived {
+    fn new(catalogs: &[Catalog], rules: &[Rule]) -> Self {
+        let switches = Switches::new(rules);
+        let count = catalogs.iter().map(|catalog| catalog.skills.len()).sum();
+        let (mut entries, mut seen) = (Vec::with_capacity(count), HashSet::with_capacity(count));
+        // The catalogs that can hide a host skill come before the host's.
+        let mut taken = HashMap::new();
+        for (number, catalog) in catalogs.iter().enumerate() {
+            for (position, skill) in catalog.skills.iter().enumerate() {
+                // One folder can be both the user's and the project's.
+                if !switches.allow(skill) || !seen.insert((&skill.name, &skill.locator)) {
+                    continue;
+                }
+                let mut hidden_by = None;
+                match catalog.authority {
+                    Authority::Executor | Authority::Orchestrator => {
+                        taken.entry(&skill.name).or_insert(entries.len());
+                    }
+                    Authority::Host => hidden_by = taken.get(&skill.name).copied(),
+                    _ => {}
+                }
+                entries.push(Entry { catalog: number, position, hidden_by });
+            }
+        }
+        let source = |catalog: &Catalog| {
+            (!catalog.skills.is_empty()).then(|| Arc::downgrade(&catalog.skills))
+        };
+        Self {
+            sources: catalogs.iter().map(source).collect(),
+            rules: rules.to_vec(),
+            entries,
+            tables: Tables::default(),
+            index: OnceLock::new(),
+            layouts: Recent::default(),
+        }
+    }
+
+    fn is_of(&self, catalogs: &[Catalog], rules: &[Rule]) -> bool {
+        let is_same = |(source, catalog): (&Option<Weak<[Skill]>>, &Catalog)| match source {
+            Some(source) => std::ptr::addr_eq(source.as_ptr(), Arc::as_ptr(&catalog.skills)),
+            None => catalog.skills.is_empty(),
+        };
+        self.rules == rules && self.sources.iter().zip(catalogs).all(is_same)
+    }
+}

@@ -1,0 +1,246 @@
+//! From a name or a locator to the skills that it may mean.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use percent_encoding::percent_decode_str;
+use plugwright_manifest::{SkillOrigin, text};
+use plugwright_registry::{Authority, Diagnostic, ExtensionContext};
+
+use crate::library::Library;
+use crate::{codes, locator};
+
+const NAMED_CANDIDATES: usize = 12;
+const QUOTED_CHARACTERS: usize = 256;
+
+type Table = HashMap<String, Vec<usize>>;
+
+/// Each is built when it is first needed.
+#[derive(Default)]
+pub(crate) struct Tables {
+    exact: OnceLock<Table>,
+    bare: OnceLock<Table>,
+    folded: OnceLock<Table>,
+    folders: OnceLock<Table>,
+    spaced: OnceLock<Table>,
+    locators: OnceLock<Table>,
+    real_paths: OnceLock<Table>,
+}
+
+/// A name, then each ending of it that follows a colon.
+pub(crate) fn spellings(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| Some(name.split_once(':')?.1))
+}
+
+fn folded(name: &str) -> String {
+    name.to_lowercase().replace(char::is_whitespace, "-")
+}
+
+impl Library {
+    /// The skills that a name means, by the strictest spelling that fits any.
+    pub(crate) fn named(&self, name: &str) -> Vec<usize> {
+        let tables = self.tables();
+        let name_of = |id| self.skill(id).name.as_str();
+        let found = self
+            .by_name(&tables.exact, name, |id| [name_of(id).to_owned()])
+            .or_else(|| {
+                self.by_name(&tables.bare, name, |id| {
+                    spellings(name_of(id)).skip(1).map(str::to_owned)
+                })
+            })
+            .or_else(|| {
+                // A word in capitals is far more likely a variable than a skill.
+                let name = name.contains(char::is_lowercase).then(|| folded(name))?;
+                self.by_name(&tables.folded, &name, |id| spellings(name_of(id)).map(folded))
+                    .or_else(|| self.by_name(&tables.folders, &name, |id| self.folder_names(id)))
+            });
+        self.without_twin_commands(found.unwrap_or_default())
+    }
+
+    /// The longest name with spaces that `text` starts with. `word` is its first word.
+    pub(crate) fn spaced_name<'a>(&self, word: &str, text: &'a str) -> Option<&'a str> {
+        let names = |id| spellings(&self.skill(id).name);
+        let first_words =
+            |id| names(id).filter_map(|name| Some(name.split_once(' ')?.0.to_owned()));
+        let candidates = self
+            .by_name(&self.tables().spaced, word, first_words)?
+            .iter()
+            .flat_map(|id| names(*id));
+        let fits = |name: &&str| {
+            text.strip_prefix(name).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+        };
+        candidates.filter(fits).map(|name| &text[..name.len()]).max_by_key(|name| name.len())
+    }
+
+    /// The skills with exactly this locator, give or take its spelling.
+    pub(crate) fn at(&self, locator: &str) -> &[usize] {
+        let table = self
+            .tables()
+            .locators
+            .get_or_init(|| table(self.ids(), |id| [locator::key(&self.skill(id).locator)]));
+        table.get(&locator::key(locator)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The skills at a locator, which may be aliased, relative, a `file://` address or behind a link.
+    pub(crate) fn located(&self, context: &ExtensionContext, target: &str) -> Vec<usize> {
+        let decoded = percent_decode_str(target).decode_utf8_lossy();
+        let file = url::Url::parse(target)
+            .ok()
+            .filter(|url| url.scheme() == "file")
+            .and_then(|url| url.to_file_path().ok());
+        let spellings = [Some(target), Some(&*decoded), file.as_deref().and_then(Path::to_str)];
+        let found = spellings.into_iter().flatten().find_map(|target| {
+            let target = self.unaliased(target);
+            let mut found = self.at(&target);
+            if found.is_empty() && !target.contains("://") {
+                let path = context.settings().working_folder.join(&target);
+                found = self.at(path.to_str()?);
+                if found.is_empty() {
+                    found = self.at_real_path(path.to_str()?)?;
+                }
+            }
+            (!found.is_empty()).then(|| found.to_vec())
+        });
+        found.unwrap_or_else(|| self.behind_old_alias(target))
+    }
+
+    /// The skills that a name or a locator means.
+    pub(crate) fn referred_to(&self, context: &ExtensionContext, reference: &str) -> Vec<usize> {
+        let reference = reference.trim();
+        let found = self.named(reference.strip_prefix(['$', '/']).unwrap_or(reference));
+        if found.is_empty() && !reference.is_empty() {
+            self.located(context, reference)
+        } else {
+            found
+        }
+    }
+
+    /// The one skill among `found`, or why there is none.
+    pub(crate) fn only(&self, reference: &str, found: &[usize]) -> Result<usize, Diagnostic> {
+        let quoted = text::shorten(reference, QUOTED_CHARACTERS);
+        match found {
+            [id] => Ok(*id),
+            [] => Err(Diagnostic::new(codes::UNKNOWN, format!("there is no skill `{quoted}`"))
+                .with_optional_hint(self.suggestion(reference))),
+            _ => {
+                let shown =
+                    self.distinguished(&found[..found.len().min(NAMED_CANDIDATES)]).join("`, `");
+                let more = found.len().saturating_sub(NAMED_CANDIDATES);
+                let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+                Err(Diagnostic::new(
+                    codes::AMBIGUOUS,
+                    format!("`{quoted}` fits several skills: `{shown}`{more}"),
+                )
+                .with_hint("give the full name, or link to the locator as `[$name](locator)`"))
+            }
+        }
+    }
+
+    /// For each skill, what selects it alone: its name, or else its locator.
+    pub(crate) fn distinguished(&self, ids: &[usize]) -> Vec<String> {
+        let reference = |id: &usize| {
+            let skill = self.skill(*id);
+            if self.named(&skill.name) == [*id] {
+                skill.name.clone()
+            } else {
+                skill.locator.clone()
+            }
+        };
+        ids.iter().map(reference).collect()
+    }
+
+    pub(crate) fn suggestion(&self, name: &str) -> Option<String> {
+        text::did_you_mean(name, self.ids().flat_map(|id| spellings(&self.skill(id).name)))
+    }
+
+    /// The locator with an alias of this step's catalog written out.
+    pub(crate) fn unaliased(&self, target: &str) -> String {
+        let expanded = split_alias(target)
+            .and_then(|(alias, rest)| Some([self.layout().aliases.get(alias)?, rest].join("/")));
+        expanded.unwrap_or_else(|| target.to_owned())
+    }
+
+    /// A model may still hold an earlier catalog, whose aliases were others.
+    fn behind_old_alias(&self, target: &str) -> Vec<usize> {
+        let Some((_, rest)) = split_alias(target) else { return Vec::new() };
+        let ends_so = |id: &usize| {
+            self.skill(*id)
+                .locator
+                .strip_suffix(rest)
+                .is_some_and(|root| root.ends_with(locator::SEPARATORS))
+        };
+        self.ids().filter(ends_so).collect()
+    }
+
+    fn at_real_path(&self, path: &str) -> Option<&[usize]> {
+        let key = locator::real_key(path)?;
+        let local = self.ids().filter(|id| self.catalog(*id).authority == Authority::Host);
+        let table = self
+            .tables()
+            .real_paths
+            .get_or_init(|| table(local, |id| locator::real_key(&self.skill(id).locator)));
+        table.get(&key).map(Vec::as_slice)
+    }
+
+    fn by_name<'a, Keys: IntoIterator<Item = String>>(
+        &self,
+        cell: &'a OnceLock<Table>,
+        name: &str,
+        keys: impl Fn(usize) -> Keys,
+    ) -> Option<&'a [usize]> {
+        let ids = self.ids().filter(|id| self.entry(*id).hidden_by.is_none());
+        cell.get_or_init(|| table(ids, keys)).get(name).map(Vec::as_slice)
+    }
+
+    /// People also know a skill by its folder, which need not have its name.
+    fn folder_names(&self, id: usize) -> Vec<String> {
+        let skill = self.skill(id);
+        let folder = skill
+            .package
+            .as_ref()
+            .filter(|_| skill.kind == SkillOrigin::Skill)
+            .and_then(|(_, main)| main.parent());
+        let Some(folder) = folder.filter(|folder| !folder.is_root()) else { return Vec::new() };
+        let qualified =
+            skill.name.split_once(':').map(|(plugin, _)| format!("{plugin}:{}", folder.name()));
+        qualified.as_deref().into_iter().chain([folder.name()]).map(folded).collect()
+    }
+
+    /// Where one package has a skill and a command of one name, the name means the skill.
+    fn without_twin_commands(&self, found: &[usize]) -> Vec<usize> {
+        let identity = |id: usize| {
+            let skill = self.skill(id);
+            (&skill.name, skill.package.as_ref().map(|(origin, _)| &origin.plugin))
+        };
+        let is_skill = |id: &usize| self.skill(*id).kind == SkillOrigin::Skill;
+        let skills: std::collections::HashSet<_> =
+            found.iter().copied().filter(is_skill).map(identity).collect();
+        found
+            .iter()
+            .copied()
+            .filter(|id| is_skill(id) || !skills.contains(&identity(*id)))
+            .collect()
+    }
+}
+
+fn table<Keys: IntoIterator<Item = String>>(
+    ids: impl Iterator<Item = usize>,
+    keys: impl Fn(usize) -> Keys,
+) -> Table {
+    let mut table = Table::with_capacity(ids.size_hint().1.unwrap_or_default());
+    for id in ids {
+        for key in keys(id) {
+            let ids = table.entry(key).or_default();
+            if ids.last() != Some(&id) {
+                ids.push(id);
+            }
+        }
+    }
+    table
+}
+
+fn split_alias(target: &str) -> Option<(&str, &str)> {
+    let (alias, rest) = target.split_once(locator::SEPARATORS)?;
+    alias.strip_prefix(['r', 'e', 'o', 'c'])?.parse::<usize>().ok().map(|_| (alias, rest))
+}

@@ -1,0 +1,213 @@
+//! Filling in a skill's placeholders as the host that it was written for would.
+
+use plugwright_manifest::syntax::split_front_matter;
+use plugwright_manifest::{Dialect, SkillOrigin, limits, variables};
+use plugwright_registry::{Diagnostic, ExtensionContext, Origin, Skill};
+use serde_json::Value;
+
+use crate::{codes, locator};
+
+/// Past this length placeholders stay as written, so that many of them cannot multiply a long argument.
+const FILLED_BYTES: usize = limits::DECLARATION_BYTES as usize;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Arguments<'a> {
+    /// There was no call, so placeholders stay as written.
+    Absent,
+    /// The words after a mention. They are arguments only to a skill that asks for some.
+    Nearby(&'a str),
+    /// What was typed after a command.
+    Given(&'a str),
+}
+
+impl<'a> Arguments<'a> {
+    pub(crate) fn text(self) -> &'a str {
+        match self {
+            Self::Absent => "",
+            Self::Nearby(text) | Self::Given(text) => text,
+        }
+    }
+}
+
+/// The text less its front matter.
+pub(crate) fn body_of(text: &str) -> &str {
+    split_front_matter(text).map_or(text, |file| file.body)
+}
+
+/// Each placeholder is filled once: neither an argument nor a folder is searched for more.
+pub(crate) fn apply(
+    context: &ExtensionContext,
+    skill: &Skill,
+    text: &str,
+    arguments: Arguments<'_>,
+) -> String {
+    let origin = skill.package.as_ref().map(|(origin, _)| &**origin);
+    let is_command = skill.kind == SkillOrigin::Command;
+    // Commands are Claude's invention, and skills with no manifest are read by its rules.
+    let is_claude = is_command
+        || origin.is_some_and(|origin| matches!(origin.dialect, None | Some(Dialect::Claude)));
+    let origin = origin.filter(|origin| is_claude || origin.dialect == Some(Dialect::Cursor));
+    let expand = |piece: &str| match origin {
+        Some(origin) => variables::expand(piece, |name, _| variable(context, skill, origin, name)),
+        None => piece.to_owned(),
+    };
+    let body = body_of(text);
+    let front_matter = &text[..text.len() - body.len()];
+    let names = argument_names(front_matter);
+    let asks = is_command
+        || skill.argument_hint.is_some()
+        || !names.is_empty()
+        || body.contains("$ARGUMENTS");
+    let takes_arguments = match arguments {
+        Arguments::Absent => false,
+        Arguments::Nearby(_) => is_claude && asks,
+        Arguments::Given(_) => is_claude,
+    };
+    let (mut filled, mut copied) = (front_matter.to_owned(), 0);
+    if takes_arguments {
+        let call = Call { all: arguments.text(), words: words(arguments.text()), names };
+        for (sign, _) in body.match_indices('$') {
+            if let Some((value, length)) =
+                call.placeholder(&body[sign + 1..]).filter(|_| filled.len() < FILLED_BYTES)
+            {
+                filled += &expand(&body[copied..sign]);
+                filled += value;
+                copied = sign + 1 + length;
+            }
+        }
+    }
+    filled += &expand(&body[copied..]);
+    match arguments {
+        Arguments::Given(given) if copied == 0 && !given.is_empty() => {
+            format!("{}\n\nARGUMENTS: {given}", filled.trim_end())
+        }
+        _ => filled,
+    }
+}
+
+struct Call<'a> {
+    all: &'a str,
+    words: Vec<&'a str>,
+    names: Vec<&'a str>,
+}
+
+impl<'a> Call<'a> {
+    /// The value and the length of the placeholder that follows a `$`.
+    ///
+    /// A number with no such argument is none, for it is as likely a price or a shell's variable.
+    fn placeholder(&self, text: &str) -> Option<(&'a str, usize)> {
+        let leading = |text: &str| {
+            text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
+        };
+        let (word, rest) = text.split_at(leading(text));
+        let at = |position: usize| self.words.get(position).copied();
+        if word == "ARGUMENTS" {
+            let index = rest.strip_prefix('[').map(|inside| inside.split_at(leading(inside)));
+            let index = index
+                .filter(|(_, rest)| rest.starts_with(']'))
+                .and_then(|(digits, _)| Some((digits.parse().ok()?, digits.len())));
+            return Some(match index {
+                Some((position, digits)) => {
+                    (at(position).unwrap_or_default(), word.len() + digits + 2)
+                }
+                None => (self.all, word.len()),
+            });
+        }
+        let is_amount = rest
+            .strip_prefix(['.', ','])
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let value = match self.names.iter().position(|name| *name == word) {
+            Some(position) => at(position).unwrap_or_default(),
+            None => at(word.parse().ok().filter(|_| !is_amount)?)?,
+        };
+        Some((value, word.len()))
+    }
+}
+
+/// Splits at white space outside quotes. Unlike in a shell, `#12`, `it's` and `C:\x` stay as typed.
+fn words(mut text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    loop {
+        text = text.trim_start();
+        let quoted =
+            ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
+        let (word, rest) = match quoted {
+            Some(split) => split,
+            None if text.is_empty() => return words,
+            None => text.split_once(char::is_whitespace).unwrap_or((text, "")),
+        };
+        words.push(word);
+        text = rest;
+    }
+}
+
+/// The names under `arguments`, which are plain words, on one line or in a list.
+fn argument_names(front_matter: &str) -> Vec<&str> {
+    let mut lines = front_matter.lines().skip_while(|line| !line.starts_with("arguments:"));
+    let first = lines.next().and_then(|line| line.strip_prefix("arguments:"));
+    let items = lines.take_while(|line| line.starts_with([' ', '\t']) || line.starts_with("- "));
+    let lines: Vec<_> =
+        first.into_iter().chain(items).filter_map(|line| line.split('#').next()).collect();
+    if lines.iter().any(|line| line.contains(':')) {
+        return Vec::new();
+    }
+    let words =
+        lines.into_iter().flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
+    words.filter(|word| word.starts_with(char::is_alphabetic)).collect()
+}
+
+/// The folders of a remote root are given as addresses, which no tool takes for local paths.
+fn variable(
+    context: &ExtensionContext,
+    skill: &Skill,
+    origin: &Origin,
+    name: &str,
+) -> Option<String> {
+    if let Some(key) = name.strip_prefix("user_config.") {
+        return option(context, origin, key);
+    }
+    match name {
+        "CLAUDE_SESSION_ID" => Some(context.settings().id.clone()),
+        "CLAUDE_SKILL_DIR" if origin.is_local() => {
+            let folder = skill.package.as_ref()?.1.parent()?.under(origin.root.as_ref());
+            Some(folder.to_string_lossy().into_owned())
+        }
+        "CLAUDE_SKILL_DIR" => Some(locator::folder(skill).to_owned()),
+        _ if origin.is_local() => context
+            .folder_variables(origin)
+            .into_iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, folder)| folder),
+        _ if variables::ROOT_NAMES.contains(&name) => locator::root(skill).map(str::to_owned),
+        _ => None,
+    }
+}
+
+/// Unlike [`ExtensionContext::option`], this never follows a value into the environment.
+fn option(context: &ExtensionContext, origin: &Origin, key: &str) -> Option<String> {
+    let declared = origin.options.iter().find(|option| option.key == key)?;
+    let set = || {
+        context
+            .setting::<Value>(&["plugins", &origin.plugin, "options", key])
+            .map(|value| option_text(&value))
+    };
+    let cause = match set().or_else(|| declared.default.clone()) {
+        _ if declared.sensitive => "is sensitive",
+        Some(value) if value.contains("${") => "takes its value from a variable",
+        Some(value) => return Some(value),
+        None if declared.required => "has no value",
+        None => return Some(String::new()),
+    };
+    let message =
+        format!("the option `{key}` of `{}` {cause}, so it is not put into a skill", origin.plugin);
+    context.report(Diagnostic::new(codes::OPTION_WITHHELD, message));
+    None
+}
+
+fn option_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(option_text).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,213 @@
+//! `skill_read` and `skill_search`.
+
+use std::sync::Arc;
+
+use plugwright_manifest::text;
+use plugwright_registry::{
+    Diagnostic, ExtensionContext, Skill, Tool, ToolContributor, ToolOutput, async_trait,
+};
+use serde::Deserialize;
+use serde_json::{Map, json};
+
+use crate::library::Library;
+use crate::substitution::Arguments;
+use crate::{body, codes, locator};
+
+const PAGE_BYTES: usize = 32_000;
+const LOCATOR_BYTES: usize = 4096;
+const DESCRIPTION_CHARACTERS: usize = 1024;
+const RESULTS: usize = 8;
+const MOST_RESULTS: usize = 50;
+
+/// The three menus that there can be, so that each is always the same `Arc`.
+pub(crate) struct SkillTools {
+    none: Arc<[Tool]>,
+    read: Arc<[Tool]>,
+    both: Arc<[Tool]>,
+}
+
+#[derive(Deserialize)]
+struct ReadInput {
+    #[serde(alias = "name", alias = "locator", alias = "package")]
+    skill: String,
+    #[serde(alias = "resource")]
+    file: Option<String>,
+    arguments: Option<String>,
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize)]
+struct SearchInput {
+    query: String,
+    limit: Option<usize>,
+}
+
+impl SkillTools {
+    pub(crate) fn new() -> Self {
+        let read_schema = json!({
+            "type": "object",
+            "properties": {
+                "skill": { "type": "string", "description": "The skill's name or locator." },
+                "file": { "type": "string", "description": "A supporting file, relative to the skill's folder. Omit it for the instructions." },
+                "arguments": { "type": "string", "description": "The text for the skill's argument placeholders." },
+                "offset": { "type": "integer", "minimum": 0, "description": "Where to go on, as the previous page says." },
+            },
+            "required": ["skill"],
+        });
+        let search_schema = json!({
+            "type": "object",
+            "properties": {
+                "query": { "type": "string", "description": "The task, or words from a skill's name." },
+                "limit": { "type": "integer", "minimum": 1, "maximum": MOST_RESULTS, "default": RESULTS },
+            },
+            "required": ["query"],
+        });
+        let tools = [
+            Tool::new(
+                "skill_read",
+                "Reads a skill's instructions, or one of its supporting files.",
+                read_schema,
+                read,
+            ),
+            Tool::new(
+                "skill_search",
+                "Finds skills for a task, including those that the catalog leaves out.",
+                search_schema,
+                search,
+            ),
+        ];
+        let tools = tools.map(|mut tool| {
+            tool.details = Arc::new(Map::from_iter([(
+                "annotations".to_owned(),
+                json!({ "readOnlyHint": true }),
+            )]));
+            tool.direct_only()
+        });
+        Self { none: Arc::default(), read: tools[..1].into(), both: tools.into() }
+    }
+}
+
+#[async_trait]
+impl ToolContributor for SkillTools {
+    async fn tools(&self, context: &ExtensionContext) -> Result<Arc<[Tool]>, Diagnostic> {
+        let library = Library::of(context).await;
+        Ok(Arc::clone(match library.ids().is_empty() {
+            _ if library.settings.always_search => &self.both,
+            true => &self.none,
+            false if library.layout().left_out > 0 => &self.both,
+            false => &self.read,
+        }))
+    }
+}
+
+async fn search(context: ExtensionContext, input: SearchInput) -> Result<ToolOutput, Diagnostic> {
+    let library = Library::of(&context).await;
+    let limit = input.limit.unwrap_or(RESULTS).clamp(1, MOST_RESULTS);
+    // A query that is a name finds that skill first, and is the only way to an unlisted one.
+    let mut found = library.named(input.query.trim().trim_start_matches('$'));
+    found.truncate(limit);
+    let ranked: Vec<_> =
+        library.search(&input.query, limit).into_iter().filter(|id| !found.contains(id)).collect();
+    let describe = |id| {
+        let skill = library.skill(id);
+        json!({
+            "name": skill.name,
+            "description": text::shorten(&skill.description, DESCRIPTION_CHARACTERS),
+            "authority": library.catalog(id).authority,
+            "locator": skill.locator,
+        })
+    };
+    let skills: Vec<_> = found.into_iter().chain(ranked).take(limit).map(describe).collect();
+    Ok(ToolOutput::json(json!({ "skills": skills })))
+}
+
+async fn read(context: ExtensionContext, input: ReadInput) -> Result<ToolOutput, Diagnostic> {
+    let library = Library::of(&context).await;
+    let mut file = input.file.filter(|file| !file.trim().is_empty());
+    let mut found = library.referred_to(&context, &input.skill);
+    if found.is_empty() && file.is_none() && input.skill.len() <= LOCATOR_BYTES {
+        // The locator may be that of a file in a skill's folder.
+        let whole = locator::normalised(&library.unaliased(input.skill.trim()));
+        let mut folders =
+            std::iter::successors(locator::parent(&whole), |folder| locator::parent(folder));
+        found =
+            folders.find_map(|folder| library.at(folder).first()).copied().into_iter().collect();
+        file = Some(whole);
+    }
+    let id = library.only(&input.skill, &found)?;
+    let skill = library.skill(id);
+    let file = file.map(|file| relative_file(&library, skill, file.trim())).transpose()?.flatten();
+    let text = match &file {
+        Some(file) => body::read(&context, &library, id, Some(file)).await?,
+        None => {
+            let arguments = input.arguments.as_deref().map_or(Arguments::Absent, Arguments::Given);
+            body::instructions(&context, &library, id, arguments).await?
+        }
+    };
+    let offset = input.offset.unwrap_or(0);
+    if offset > text.len() {
+        let message = format!("`offset` {offset} is past the end, which is at {}", text.len());
+        return Err(Diagnostic::new(plugwright_registry::codes::TOOL_INPUT_INVALID, message));
+    }
+    let (start, end) =
+        (text.floor_char_boundary(offset), text.floor_char_boundary(offset + PAGE_BYTES));
+    let mut page = String::new();
+    if file.is_none() && start == 0 {
+        let label = locator::label(library.catalog(id).authority);
+        page = format!(
+            "Skill {} ({label}: {})\n\n",
+            text::printable(&skill.name),
+            text::printable(&skill.locator)
+        );
+    }
+    page += &text[start..end];
+    if end < text.len() {
+        page += &format!("\n[There is more. Call `skill_read` again with `offset` {end}.]");
+    }
+    Ok(ToolOutput::text(page))
+}
+
+/// A file as its provider wants it: relative to the skill's folder. `None` is the skill's own text.
+///
+/// It may be given that way, or in full below the plugin's root, which is how a skill's text has it.
+fn relative_file(
+    library: &Library,
+    skill: &Skill,
+    file: &str,
+) -> Result<Option<String>, Diagnostic> {
+    let refusal = |cause: &str| {
+        Diagnostic::new(codes::UNREADABLE, format!("`{}` {cause}", text::shorten(file, 256)))
+    };
+    let outside = || refusal(&format!("is outside the package of the skill `{}`", skill.name));
+    let folder = locator::normalised(locator::folder(skill));
+    let root = locator::root(skill).map_or_else(|| folder.clone(), locator::normalised);
+    let given =
+        Some(library.unaliased(file)).filter(|whole| locator::below(whole, &root).is_some());
+    let whole = match given {
+        Some(whole) => whole,
+        None if file.contains("://") || std::path::Path::new(file).has_root() => file.to_owned(),
+        None => format!("{folder}/{file}"),
+    };
+    let whole = locator::normalised(&whole);
+    if whole == locator::normalised(&locator::main_resource(skill)) {
+        return Ok(None);
+    }
+    let local_root = skill
+        .package
+        .as_ref()
+        .filter(|(origin, _)| origin.is_local())
+        .map(|(origin, _)| locator::normalised(&origin.root));
+    let inside = locator::below(&whole, &root)
+        .or_else(|| locator::below(&whole, local_root.as_ref()?))
+        .ok_or_else(outside)?;
+    let whole = format!("{root}/{inside}");
+    if let Some(own) = locator::below(&whole, &folder) {
+        return Ok(Some(own.to_owned()));
+    }
+    // A neighbour that is switched off must not be read through this skill.
+    if locator::package(&whole) != whole && library.at(&whole).is_empty() {
+        return Err(refusal("is not an enabled skill"));
+    }
+    let depth = locator::below(&folder, &root).map_or(0, |below| below.split('/').count());
+    Ok(Some("../".repeat(depth) + inside))
+}
