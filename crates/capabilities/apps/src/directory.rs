@@ -1,0 +1,120 @@
+//! What a host knows about connectors.
+
+use std::sync::Arc;
+
+use plugwright_manifest::McpServerDeclaration;
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Origin, async_trait};
+
+use crate::APPS_SERVER;
+
+/// Says which connectors there are. A fixed [`Directory`] is one:
+///
+/// ```
+/// use plugwright_apps::{Connector, Directory};
+/// use plugwright_manifest::{HttpServer, McpServerDeclaration, McpTransport};
+///
+/// let mut address = HttpServer::default();
+/// address.url = "https://apps.example/mcp".to_owned();
+/// let mut directory = Directory::default();
+/// directory.server = Some(McpServerDeclaration::new("", McpTransport::Http(Box::new(address))));
+/// directory.connectors.push(Connector::new("connector_tides"));
+/// plugwright_apps::install(&mut plugwright_registry::ExtensionRegistryBuilder::new(), directory);
+/// ```
+#[async_trait]
+pub trait ConnectorDirectory: Send + Sync {
+    /// The directory at this step.
+    ///
+    /// The step's MCP servers depend on the answer, so this must not wait for them or for its plugins.
+    async fn directory(&self, context: &ExtensionContext) -> Result<Directory, Diagnostic>;
+}
+
+/// Connectors, and the server that fronts them.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Directory {
+    /// The fronting server, which is renamed [`APPS_SERVER`]. It marks each tool with `_meta.connector_id`.
+    pub server: Option<McpServerDeclaration>,
+    /// The connectors that the host knows. The first of an id counts.
+    pub connectors: Vec<Connector>,
+    /// Whether any other connector that the server has tools for is accessible and enabled.
+    pub admits_unlisted: bool,
+}
+
+/// One connection to an outside service.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Connector {
+    /// The id that plugins declare.
+    pub id: String,
+    /// The name to show. Without one, the server's or else the plugin's is used.
+    pub name: Option<String>,
+    /// Whether the user's account may use it.
+    pub is_accessible: bool,
+    /// Whether the user has it switched on.
+    pub is_enabled: bool,
+    /// Surfaces that its tools stay off: `direct`, `deferred` or `code_mode`.
+    pub omit_tools_from: Vec<String>,
+    /// A server of its own, which is renamed `app_<id>`. All its tools are this connector's.
+    pub server: Option<McpServerDeclaration>,
+}
+
+#[async_trait]
+impl ConnectorDirectory for Directory {
+    async fn directory(&self, _: &ExtensionContext) -> Result<Directory, Diagnostic> {
+        Ok(self.clone())
+    }
+}
+
+impl Directory {
+    /// The directory of this step, which is empty if apps are off or the host failed to give it.
+    pub(crate) async fn of(context: &ExtensionContext) -> Arc<Self> {
+        let ask = async {
+            let source = context
+                .registry()
+                .all::<dyn ConnectorDirectory>()
+                .last()
+                .filter(|_| are_on(context))?;
+            let mut directory = context.attempt(source.directory(context)).await?;
+            let mut seen = std::collections::HashSet::new();
+            directory.connectors.retain(|connector| seen.insert(connector.id.clone()));
+            Some(directory)
+        };
+        context.step_data().once(async { ask.await.unwrap_or_default() }).await
+    }
+
+    pub(crate) fn front(&self) -> Option<McpServer> {
+        backend(self.server.as_ref()?, APPS_SERVER.to_owned())
+    }
+}
+
+impl Connector {
+    /// An accessible and enabled connector behind the fronting server.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            name: None,
+            is_accessible: true,
+            is_enabled: true,
+            omit_tools_from: Vec::new(),
+            server: None,
+        }
+    }
+
+    pub(crate) fn is_usable(&self) -> bool {
+        self.is_accessible && self.is_enabled
+    }
+
+    pub(crate) fn own_server(&self) -> Option<McpServer> {
+        backend(self.server.as_ref()?, format!("app_{}", self.id))
+    }
+}
+
+pub(crate) fn are_on(context: &ExtensionContext) -> bool {
+    context.setting(&["features", "apps"]).unwrap_or(true)
+}
+
+fn backend(declaration: &McpServerDeclaration, name: String) -> Option<McpServer> {
+    let mut declaration = declaration.policy.is_enabled().then(|| declaration.clone())?;
+    declaration.name = name;
+    Some(McpServer::new(declaration, Origin::host("apps")))
+}
