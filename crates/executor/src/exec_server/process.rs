@@ -117,12 +117,14 @@ fn start_params(session: &Session, request: &ProcessRequest) -> Result<Value, En
         "tty": false,
         "pipeStdin": !matches!(request.stdin, Stdin::Empty),
     });
-    // To the server an empty list means every variable, and no policy means none.
-    let names = match &request.inherit {
-        Inherit::All => &[][..],
-        Inherit::Only(names) if !names.is_empty() => names,
-        _ => return Ok(params),
+    // To the server names are patterns, an empty list means every variable, and no policy none.
+    let names: Vec<_> = match &request.inherit {
+        Inherit::Only(names) => names.iter().filter(|name| !name.contains(['*', '?'])).collect(),
+        _ => Vec::new(),
     };
+    if names.is_empty() && request.inherit != Inherit::All {
+        return Ok(params);
+    }
     params["envPolicy"] = json!({
         "inherit": "all",
         "ignoreDefaultExcludes": true,

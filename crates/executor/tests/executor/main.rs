@@ -8,6 +8,7 @@ mod paths;
 #[cfg(unix)]
 mod processes;
 mod resolving;
+mod round_trips;
 
 use plugwright_executor::{Environment, EnvironmentManager, ExecutorPluginProvider};
 use plugwright_manifest::SelectedCapabilityRoot;

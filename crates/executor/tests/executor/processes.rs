@@ -51,6 +51,7 @@ pub(crate) async fn check_settings(environment: &Environment) {
         (Inherit::All, "y y set\n"),
         (Inherit::Only(vec!["HOME".into()]), "y  set\n"),
         (Inherit::Only(Vec::new()), "  set\n"),
+        (Inherit::Only(vec!["*".into()]), "  set\n"),
         (Inherit::None, "  set\n"),
     ] {
         let request = shell(r#"echo "${HOME+y} ${CARGO_PKG_NAME+y} $OWN""#)
