@@ -4,6 +4,7 @@
 
 mod boundaries;
 mod demo;
+mod interop;
 mod process;
 mod test;
 
@@ -12,14 +13,16 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  test [ARGS]  run every test, then the doctests; ARGS go to nextest
-  demo         install the sample marketplace into a throw-away home
-  boundaries   check which crate depends on which";
+  test [ARGS]     run every test that needs no peer, then the doctests; ARGS go to nextest
+  interop [ARGS]  install real peers under target/peers, and run the tests that need them
+  demo            install the sample marketplace into a throw-away home
+  boundaries      check which crate depends on which";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let result = match arguments.split_first().map(|(task, rest)| (task.to_str(), rest)) {
         Some((Some("test"), rest)) => test::run(rest),
+        Some((Some("interop"), rest)) => interop::run(rest),
         Some((Some("demo"), [])) => demo::run(),
         Some((Some("boundaries"), [])) => boundaries::run(),
         Some((Some("help" | "--help" | "-h"), _)) => {

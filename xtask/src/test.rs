@@ -1,17 +1,23 @@
-//! `cargo xtask test`: every test of the workspace.
+//! `cargo xtask test`: every test of the workspace that needs no peer.
 
 use std::ffi::OsString;
+use std::process::Command;
 
 use anyhow::Result;
 
 use crate::process::{self, cargo};
 
 pub(crate) fn run(nextest_arguments: &[OsString]) -> Result<()> {
+    process::run(nextest()?.args(nextest_arguments))?;
+    // Nextest cannot run doctests.
+    process::run(&mut cargo(&["test", "--workspace", "--doc"]))
+}
+
+/// Every task that runs tests starts from this command, so that they share one build.
+pub(crate) fn nextest() -> Result<Command> {
     if !cargo(&["nextest", "--version"]).output().is_ok_and(|output| output.status.success()) {
         eprintln!("installing cargo-nextest");
         process::run(&mut cargo(&["install", "--locked", "cargo-nextest"]))?;
     }
-    process::run(cargo(&["nextest", "run", "--workspace"]).args(nextest_arguments))?;
-    // Nextest cannot run doctests.
-    process::run(&mut cargo(&["test", "--workspace", "--doc"]))
+    Ok(cargo(&["nextest", "run", "--workspace"]))
 }
