@@ -1,0 +1,182 @@
+//! Reading inside the memories folder, and nowhere else.
+
+use std::fs::Metadata;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use plugwright_manifest::{PackagePath, limits, text};
+use plugwright_registry::Diagnostic;
+
+use crate::codes;
+
+const PATH_BYTES: usize = 1024;
+
+/// The folder itself may be a link. Links and hidden files inside it are not memories.
+#[derive(Clone)]
+pub(crate) struct Folder(Arc<Path>);
+
+pub(crate) struct Entry {
+    pub(crate) path: PackagePath,
+    pub(crate) is_folder: bool,
+}
+
+impl Folder {
+    pub(crate) fn new(root: PathBuf) -> Self {
+        Self(root.into())
+    }
+
+    /// Runs work on the folder, off the async workers where the host's runtime is Tokio.
+    pub(crate) async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Self) -> Result<T, Diagnostic> + Send + 'static,
+    ) -> Result<T, Diagnostic> {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return work(&self) };
+        let finished = runtime.spawn_blocking(move || work(&self)).await;
+        finished.map_err(|error| Diagnostic::new(codes::MEMORY_UNAVAILABLE, error.to_string()))?
+    }
+
+    /// Where a path lies and what is there, if anything, once each of its parts is seen to be no link.
+    pub(crate) fn locate(
+        &self,
+        path: &PackagePath,
+    ) -> Result<(PathBuf, Option<Metadata>), Diagnostic> {
+        let present = |found: io::Result<Metadata>| match found {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            found => found.map(Some).map_err(|error| unavailable(path, error)),
+        };
+        let (mut place, mut found) = (self.0.to_path_buf(), present(self.0.metadata())?);
+        for part in path.parts().filter(|part| !part.is_empty()) {
+            place.push(part);
+            found = present(place.symlink_metadata())?;
+            if part.starts_with('.') || found.as_ref().is_some_and(Metadata::is_symlink) {
+                return Err(outside(path.as_str(), "links and hidden files are not memories"));
+            }
+        }
+        Ok((place, found))
+    }
+
+    pub(crate) fn has(&self, path: &PackagePath) -> Result<bool, Diagnostic> {
+        Ok(self.locate(path)?.1.is_some())
+    }
+
+    /// A file's whole text, with plain line ends.
+    pub(crate) fn read(&self, path: &PackagePath) -> Result<String, Diagnostic> {
+        let limit = limits::DECLARATION_BYTES;
+        if self.locate(path)?.1.is_some_and(|found| found.len() > limit) {
+            return Err(unavailable(path, format!("it is over the limit of {} MiB", limit >> 20)));
+        }
+        self.read_start(path, limit)
+    }
+
+    /// The text in a file's first bytes.
+    pub(crate) fn read_start(&self, path: &PackagePath, bytes: u64) -> Result<String, Diagnostic> {
+        let (place, found) = self.locate(path)?;
+        if !found.ok_or_else(|| missing(path))?.is_file() {
+            return Err(unavailable(path, "it is not a regular file"));
+        }
+        let mut content = Vec::new();
+        let read =
+            std::fs::File::open(place).and_then(|file| file.take(bytes).read_to_end(&mut content));
+        read.map_err(|error| unavailable(path, error))?;
+        let (text, _) = text::decode(&content);
+        if text.contains('\0') {
+            return Err(unavailable(path, "it is not text"));
+        }
+        Ok(text.replace("\r\n", "\n"))
+    }
+
+    /// What is in a folder, sorted by path. A file is its own one entry.
+    pub(crate) fn entries(
+        &self,
+        path: &PackagePath,
+        skipped: &mut Vec<Diagnostic>,
+    ) -> Result<Vec<Entry>, Diagnostic> {
+        let place = match self.locate(path)? {
+            (_, None) if path.is_root() => return Ok(Vec::new()),
+            (_, None) => return Err(missing(path)),
+            (_, Some(found)) if !found.is_dir() && !path.is_root() => {
+                return Ok(vec![Entry { path: path.clone(), is_folder: false }]);
+            }
+            (place, Some(_)) => place,
+        };
+        let mut entries = Vec::new();
+        for entry in place.read_dir().map_err(|error| unavailable(path, error))? {
+            let entry = entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)));
+            let (name, kind) = entry.map_err(|error| unavailable(path, error))?;
+            if name.as_encoded_bytes().starts_with(b".") {
+                continue;
+            }
+            // Only a path that the model could give back is listed.
+            let child = name.to_str().and_then(|name| parse(path.child(name)?.as_str()).ok());
+            match child.filter(|_| kind.is_dir() || kind.is_file()) {
+                Some(path) => entries.push(Entry { path, is_folder: kind.is_dir() }),
+                None => skipped.push(outside(
+                    &name.to_string_lossy(),
+                    "it is a link or a special file, or its name is not portable",
+                )),
+            }
+            within_limit(path, entries.len())?;
+        }
+        entries.sort_unstable_by(|a, b| a.path.as_str().cmp(b.path.as_str()));
+        Ok(entries)
+    }
+
+    /// Every file at or under a path, sorted.
+    pub(crate) fn files(
+        &self,
+        path: &PackagePath,
+        skipped: &mut Vec<Diagnostic>,
+    ) -> Result<Vec<PackagePath>, Diagnostic> {
+        let (mut files, mut pending) = (Vec::new(), self.entries(path, skipped)?);
+        while let Some(entry) = pending.pop() {
+            if entry.is_folder {
+                let entries = self.entries(&entry.path, skipped);
+                pending
+                    .extend(entries.map_err(|failure| skipped.push(failure)).unwrap_or_default());
+            } else {
+                files.push(entry.path);
+            }
+            within_limit(path, files.len() + pending.len())?;
+        }
+        files.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
+        Ok(files)
+    }
+}
+
+/// A path as the model gives it. The empty one is the folder itself.
+pub(crate) fn parse(path: &str) -> Result<PackagePath, Diagnostic> {
+    if path.len() > PATH_BYTES {
+        return Err(outside(path, "it is too long"));
+    }
+    PackagePath::parse(path).map_err(|error| outside(path, &error.to_string()))
+}
+
+pub(crate) fn unavailable(path: &PackagePath, cause: impl std::fmt::Display) -> Diagnostic {
+    let name = if path.is_root() { "." } else { path.as_str() };
+    Diagnostic::new(
+        codes::MEMORY_UNAVAILABLE,
+        format!("cannot use `{name}` in the memories folder: {cause}"),
+    )
+}
+
+fn missing(path: &PackagePath) -> Diagnostic {
+    unavailable(path, "it does not exist").with_hint("`memories_list` shows what there is")
+}
+
+fn outside(path: &str, cause: &str) -> Diagnostic {
+    let message = format!(
+        "`{}` is not a path in the memories folder: {cause}",
+        text::printable(&text::shorten(path, 200))
+    );
+    Diagnostic::new(codes::MEMORY_OUTSIDE_FOLDER, message)
+}
+
+fn within_limit(path: &PackagePath, entries: usize) -> Result<(), Diagnostic> {
+    match entries > limits::PACKAGE_FILES {
+        true => {
+            Err(unavailable(path, format!("it has more than {} entries", limits::PACKAGE_FILES)))
+        }
+        false => Ok(()),
+    }
+}
