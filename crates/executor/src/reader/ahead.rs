@@ -31,6 +31,30 @@ struct Walked {
 }
 
 impl RootReader<'_> {
+    /// Checks files in case they are read next. A wrong guess costs nothing but the asking.
+    async fn check_ahead(&self, files: Vec<PackagePath>) -> Result<(), EnvironmentError> {
+        let reals = self.root.check_files(&files, DECLARATION_BYTES).await?;
+        let checked =
+            files.into_iter().zip(reals).filter_map(|(path, real)| Some((path, real.ok()?)));
+        lock(&self.state).checked.extend(checked);
+        Ok(())
+    }
+
+    /// Saves a trip where the manifest lies in the root or in one of the first folders listed.
+    pub(super) async fn guess_manifest(
+        &self,
+        folders: &[PackagePath],
+    ) -> Result<(), EnvironmentError> {
+        let is_first = std::mem::take(&mut lock(&self.state).seeks_manifest);
+        if !(is_first && self.root.file_system().is_distant()) {
+            return Ok(());
+        }
+        let root = PackagePath::ROOT;
+        let guesses =
+            folders.iter().chain([&root]).filter_map(|folder| folder.child("plugin.json"));
+        self.check_ahead(guesses.collect()).await
+    }
+
     pub(super) async fn fetch_ahead(
         &self,
         folders: &[PackagePath],
@@ -38,13 +62,7 @@ impl RootReader<'_> {
     ) -> Result<(), EnvironmentError> {
         let likely = std::mem::take(&mut lock(&self.state).likely);
         let walks = folders.iter().take(MOST_WALKS).map(|folder| self.walk(folder, depth));
-        let (walked, checked) = futures::try_join!(
-            try_join_all(walks),
-            self.root.check_files(&likely, DECLARATION_BYTES),
-        )?;
-        let checked =
-            likely.into_iter().zip(checked).filter_map(|(path, real)| Some((path, real.ok()?)));
-        lock(&self.state).checked.extend(checked);
+        let (walked, ()) = futures::try_join!(try_join_all(walks), self.check_ahead(likely))?;
 
         let mut walked: Vec<_> = walked.into_iter().flatten().collect();
         walked.sort_by(|a, b| a.path.cmp(&b.path));

@@ -24,6 +24,8 @@ struct State {
     checked: HashMap<PackagePath, EnvironmentPath>,
     /// Files seen in listings that may hold declarations.
     likely: Vec<PackagePath>,
+    /// Whether the next folders to be listed may hold the manifest.
+    seeks_manifest: bool,
     /// Discovery would blame each file in turn, where the whole root is lost.
     failure: Option<EnvironmentError>,
 }
@@ -34,10 +36,11 @@ impl<'a> RootReader<'a> {
         Self { root, state: Mutex::new(State { likely, ..State::default() }) }
     }
 
-    /// Supplies the listing of the root itself.
+    /// Begins the pass that finds the manifest, with the listing of the root itself.
     pub(crate) fn with_top(self, entries: Vec<(String, EntryKind)>) -> Self {
         let listing = self.listing(&PackagePath::ROOT, PackagePath::ROOT, entries);
         lock(&self.state).listings.insert(PackagePath::ROOT, listing);
+        lock(&self.state).seeks_manifest = true;
         self
     }
 
@@ -74,7 +77,12 @@ impl<'a> RootReader<'a> {
 
     async fn list_all(&self, folders: &[PackagePath]) -> Answers<FolderListing> {
         let known = take(&mut lock(&self.state).listings, folders);
-        let fetched = self.fetch_listings(&missing(folders, &known)).await?;
+        let missing = missing(folders, &known);
+        if missing.is_empty() {
+            return Ok(merge(known, Vec::new()));
+        }
+        let (fetched, ()) =
+            futures::try_join!(self.fetch_listings(&missing), self.guess_manifest(&missing))?;
         Ok(merge(known, fetched))
     }
 

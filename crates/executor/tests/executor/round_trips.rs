@@ -83,7 +83,7 @@ async fn neither_more_skills_nor_deeper_folders_cost_more_trips() {
             provider(Environment::from_file_system(Distant(files))).read(&in_box("/p")).await;
         assert_eq!(
             (read.unwrap().declarations.skills.len(), start.elapsed().as_secs()),
-            (count, 7)
+            (count, 6)
         );
     }
 }
