@@ -1,15 +1,43 @@
-//! Reads catalogs, decides which sources are admitted, and fetches them.
+//! Reads catalogs, decides which sources are admitted, chooses versions, and fetches them.
 //!
 //! Invariant: fetching runs nothing that a source brings, no git hook and no package script, and
 //! writes only to the folder that the caller names. This crate knows nothing of the store.
+//!
+//! ```no_run
+//! use plugwright_manifest::Stage;
+//! use plugwright_marketplace::{Catalog, Fetcher};
+//!
+//! let catalog = Catalog::read("services".as_ref())?;
+//! let entry = catalog.choose("weather.current", Some(&"^2.0.0".parse()?), Stage::Stable, false)?;
+//! let fetched = Fetcher::new().fetch(&entry.source, catalog.root(), "weather".as_ref(), &|_| {})?;
+//! println!("{} is in {}", fetched.pinned, fetched.folder().display());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod archive;
 mod catalog;
+mod checksum;
 pub mod codes;
+mod fetch;
 mod git;
+mod npm;
+mod pack;
+mod plugin_source;
 mod policy;
+mod resolve;
 mod source;
+mod web;
 
-pub use crate::catalog::{Catalog, CatalogEntry, InstallPolicy, PluginSource};
-pub use crate::git::{GitError, GitRevision, GitSource};
+pub use crate::archive::{ArchiveError, ArchiveSource};
+pub use crate::catalog::{Catalog, CatalogEntry, ChoiceError, InstallPolicy};
+pub use crate::fetch::{FetchError, Fetched, Fetcher};
+pub use crate::git::{GitError, GitRevision, GitSource, VersionTag};
+pub use crate::npm::NpmSource;
+pub use crate::pack::{PackError, PackOptions, Packed, pack};
+pub use crate::plugin_source::PluginSource;
 pub use crate::policy::{AllowedSource, MarketplacePolicy, PolicyError};
+pub use crate::resolve::{
+    Chain, IndexError, Installed, PluginIndex, Requirement, ResolveError, Resolved, resolve,
+};
 pub use crate::source::{MarketplaceSource, SourceError};
+pub use crate::web::{AddressError, WebAddress};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use fancy_regex::Regex;
 
 use crate::source::is_same_folder;
-use crate::{GitRevision, GitSource, MarketplaceSource};
+use crate::{GitRevision, GitSource, MarketplaceSource, WebAddress};
 
 /// Names that only a host or an administrator may bind to a source.
 const RESERVED_NAMES: &[&str] = &["openai-curated"];
@@ -28,6 +28,7 @@ enum Rule {
     Git(GitSource),
     Host(Box<Regex>),
     Folder(PathBuf),
+    Web(WebAddress),
 }
 
 /// Why a marketplace is not admitted.
@@ -69,7 +70,12 @@ impl AllowedSource {
         Self(Rule::Git(source))
     }
 
-    /// Every repository on a host that this unanchored regular expression matches.
+    /// The catalog at this address.
+    pub fn web(address: WebAddress) -> Self {
+        Self(Rule::Web(address))
+    }
+
+    /// Every repository and web catalog on a host that this unanchored regular expression matches.
     pub fn host_pattern(pattern: &str) -> Result<Self, PolicyError> {
         let regex = Regex::new(pattern)
             .map_err(|error| PolicyError::InvalidRule(format!("`{pattern}`: {error}")))?;
@@ -96,6 +102,10 @@ impl AllowedSource {
             (Rule::Host(pattern), MarketplaceSource::Git(git)) => {
                 git.host().is_some_and(|host| pattern.is_match(&host).unwrap_or(false))
             }
+            (Rule::Host(pattern), MarketplaceSource::Web(address)) => {
+                pattern.is_match(address.host()).unwrap_or(false)
+            }
+            (Rule::Web(rule), MarketplaceSource::Web(address)) => rule.is_same(address),
             (Rule::Folder(rule), MarketplaceSource::Folder(folder)) => is_same_folder(rule, folder),
             _ => false,
         }

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::{Catalog, GitError, GitRevision, GitSource};
+use plugwright_manifest::PluginId;
+
+use crate::{AddressError, Catalog, GitError, GitRevision, GitSource, WebAddress};
 
 /// The place of a catalog.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +15,8 @@ pub enum MarketplaceSource {
     Folder(PathBuf),
     /// A git repository.
     Git(GitSource),
+    /// A catalog file on the web.
+    Web(WebAddress),
 }
 
 /// Why a text names no marketplace.
@@ -25,13 +29,19 @@ pub enum SourceError {
     /// It is not a usable git address or revision.
     #[error(transparent)]
     Git(#[from] GitError),
+    /// It is not an address that a catalog may be downloaded from.
+    #[error(transparent)]
+    Address(#[from] AddressError),
 }
 
 impl SourceError {
     /// The next thing to try.
     pub fn hint(&self) -> Option<&'static str> {
         match self {
-            Self::NoSuchFolder(_) => Some("give a folder, `owner/repo` or a git address"),
+            Self::NoSuchFolder(_) => {
+                Some("give a folder, `owner/repo`, a git address or the address of a catalog file")
+            }
+            Self::Address(error) => Some(error.hint()),
             Self::Git(error) => error.hint(),
         }
     }
@@ -40,9 +50,13 @@ impl SourceError {
 impl MarketplaceSource {
     /// Reads a folder, a catalog file, `owner/repo[@ref]` or a git address with an optional `#ref`.
     ///
-    /// Relative paths start at `working_folder`. A folder that exists beats the shorthand.
+    /// Relative paths start at `working_folder`. A folder that exists beats the shorthand. An HTTP
+    /// address is a catalog file if its path ends in `.json` or it has a query, and else is git.
     pub fn parse(text: &str, working_folder: &Path) -> Result<Self, SourceError> {
         let text = text.trim();
+        if is_catalog_address(text) {
+            return Ok(Self::Web(text.parse()?));
+        }
         let path = match (text.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
             _ => working_folder.join(text),
@@ -74,9 +88,34 @@ impl MarketplaceSource {
             (Self::Git(one), Self::Git(other)) => {
                 one.is_same_repository(other) && one.revision() == other.revision()
             }
+            (Self::Web(one), Self::Web(other)) => one.is_same(other),
             _ => false,
         }
     }
+
+    /// A name for a marketplace whose catalog has none: its folder's, or else its host's.
+    pub fn default_name(&self) -> Option<String> {
+        let last = |path: &str| {
+            path.rsplit(['/', '\\', ':']).find(|part| !part.is_empty()).map(str::to_owned)
+        };
+        let written = match self {
+            Self::Folder(path) => path.file_name()?.to_string_lossy().into_owned(),
+            Self::Git(source) => last(
+                source.url_without_credentials().trim_end_matches('/').trim_end_matches(".git"),
+            )?,
+            Self::Web(address) => last(Catalog::root_address(address).url().path())
+                .unwrap_or_else(|| address.host().to_owned()),
+        };
+        let words = written.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
+        let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        PluginId::check_marketplace_name(&name).is_ok().then_some(name)
+    }
+}
+
+fn is_catalog_address(text: &str) -> bool {
+    let lower = text.split('#').next().unwrap_or_default().to_ascii_lowercase();
+    (lower.starts_with("https://") || lower.starts_with("http://"))
+        && (lower.ends_with(".json") || lower.contains('?'))
 }
 
 pub(crate) fn is_same_folder(one: &Path, other: &Path) -> bool {
@@ -90,6 +129,7 @@ impl fmt::Display for MarketplaceSource {
         match self {
             Self::Folder(path) => path.display().fmt(formatter),
             Self::Git(source) => source.fmt(formatter),
+            Self::Web(address) => address.fmt(formatter),
         }
     }
 }

@@ -1,26 +1,24 @@
-//! Finding and reading a marketplace's catalog.
+//! Reading a marketplace's catalog.
 
+mod choose;
 mod entry;
+mod find;
+mod flat;
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use plugwright_manifest::limits::CATALOG_BYTES;
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, Dialect, ReadError};
+use plugwright_manifest::{Diagnostic, Dialect, Stage};
 
-use self::entry::EntryContext;
-pub use self::entry::{CatalogEntry, InstallPolicy, PluginSource};
-use crate::codes;
+pub use self::choose::ChoiceError;
+pub use self::entry::{CatalogEntry, InstallPolicy};
+pub(crate) use self::{choose::listed, find::read_bounded, flat::dependency};
+use crate::plugin_source::Base;
+use crate::{WebAddress, codes};
 
-/// The first that exists is the catalog.
-const PLACES: [(Dialect, &str); 4] = [
-    (Dialect::Codex, ".agents/plugins/marketplace.json"),
-    (Dialect::Codex, ".agents/plugins/api_marketplace.json"),
-    (Dialect::Claude, ".claude-plugin/marketplace.json"),
-    (Dialect::Cursor, ".cursor-plugin/marketplace.json"),
-];
+const CROSS_MARKETPLACE_KEY: &str = "allowCrossMarketplaceDependenciesOn";
 const KEYS: &[&str] = &[
     "name",
     "plugins",
@@ -30,7 +28,7 @@ const KEYS: &[&str] = &[
     "version",
     "metadata",
     "renames",
-    "allowCrossMarketplaceDependenciesOn",
+    CROSS_MARKETPLACE_KEY,
 ];
 
 /// The plugins that a marketplace offers.
@@ -39,11 +37,16 @@ pub struct Catalog {
     name: Option<String>,
     root: PathBuf,
     file: PathBuf,
-    entries: Vec<CatalogEntry>,
-    /// Positions in `entries`, by lower-case name.
+    is_flat: bool,
+    /// The entries of each plugin, highest version first.
+    plugins: Vec<Vec<CatalogEntry>>,
+    /// Positions in `plugins`, by lower-case name.
     positions: HashMap<String, usize>,
+    /// What is offered by default, copied only for a caller who lists it.
+    stable: OnceLock<Vec<CatalogEntry>>,
     skipped: HashMap<String, Diagnostic>,
     renames: HashMap<String, Option<String>>,
+    other_marketplaces: Vec<String>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -53,27 +56,62 @@ impl Catalog {
 
     /// Reads the catalog of the marketplace at `root`. A bad entry costs only itself.
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
-        let found = PLACES
-            .iter()
-            .find_map(|(dialect, place)| Some((*dialect, find_in_any_case(root, place)?)));
-        let (dialect, file) = found.ok_or_else(|| missing(root))?;
-        let shown = file.display().to_string();
-        let bytes = read_bounded(&file).map_err(|error| error.at(&shown))?;
+        let (dialect, file) = find::in_folder(root)?;
+        Self::read_at(root, &file, dialect, find::address(root))
+    }
+
+    /// Reads one catalog file, whatever it is called.
+    pub fn read_file(file: &Path) -> Result<Self, Diagnostic> {
+        let (dialect, place) = find::place_of(file);
+        let root =
+            file.ancestors().nth(place.split('/').count()).filter(|root| *root != Path::new(""));
+        Self::read_at(root.unwrap_or(Path::new(".")), file, dialect, None)
+    }
+
+    fn read_at(
+        root: &Path,
+        file: &Path,
+        dialect: Dialect,
+        address: Option<WebAddress>,
+    ) -> Result<Self, Diagnostic> {
+        let shown =
+            address.as_ref().map_or_else(|| file.display().to_string(), ToString::to_string);
+        let bytes = read_bounded(file).map_err(|error| error.at(file.display()))?;
+        let mut catalog = Self {
+            name: None,
+            root: root.to_owned(),
+            file: file.to_owned(),
+            is_flat: false,
+            plugins: Vec::new(),
+            positions: HashMap::new(),
+            stable: OnceLock::new(),
+            skipped: HashMap::new(),
+            renames: HashMap::new(),
+            other_marketplaces: Vec::new(),
+            diagnostics: Vec::new(),
+        };
+        let base =
+            Base { root, address: address.as_ref().map(Self::root_address), plugin_root: None };
         let mut diagnostics = Vec::new();
-        let catalog = Report::json(&shown, &bytes, &mut diagnostics, |node, report| {
-            Self::parse(&node, dialect, root, &file, report)
-                .map_err(|fault| report.diagnostic(codes::CATALOG_INVALID, fault))
+        Report::json(&shown, &bytes, &mut diagnostics, |node, report| {
+            match &node.kind {
+                Kind::List(items) => catalog.read_flat(items, &base, report),
+                _ => catalog
+                    .read_named(&node, dialect, base, report)
+                    .map_err(|fault| report.diagnostic(codes::CATALOG_INVALID, fault))?,
+            }
+            Ok(())
         })?;
         Ok(Self { diagnostics, ..catalog })
     }
 
-    fn parse(
+    fn read_named(
+        &mut self,
         node: &Node,
         dialect: Dialect,
-        root: &Path,
-        file: &Path,
+        base: Base<'_>,
         report: &mut Report<'_>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<(), Fault> {
         node.expect_map("the catalog")?;
         report.unknown_keys(node, &[KEYS]);
         let listed = node.get("plugins").ok_or_else(|| {
@@ -83,61 +121,75 @@ impl Catalog {
             return Err(listed.mismatch("`plugins`", "a list"));
         };
         let renames = node.get("renames").map_or(&[][..], Node::pairs).iter();
-        let mut catalog = Self {
-            name: report.optional(node.text("name")),
-            root: root.to_owned(),
-            file: file.to_owned(),
-            entries: Vec::new(),
-            positions: HashMap::new(),
-            skipped: HashMap::new(),
-            renames: renames
-                .map(|(old, new)| (old.clone(), new.as_text().map(str::to_owned)))
-                .collect(),
-            diagnostics: Vec::new(),
-        };
+        self.renames =
+            renames.map(|(old, new)| (old.clone(), new.as_text().map(str::to_owned))).collect();
+        self.name = report.optional(node.text("name"));
+        self.other_marketplaces =
+            report.optional(node.words(CROSS_MARKETPLACE_KEY, &[','])).unwrap_or_default();
         let plugin_root =
             node.get("metadata").and_then(|metadata| report.optional(metadata.text("pluginRoot")));
-        let context = EntryContext { dialect, root, plugin_root };
+        let base = Base { plugin_root, ..base };
         for item in listed {
-            if let Err(fault) = context.parse(item).and_then(|entry| catalog.add(entry, item)) {
-                let name = item.text("name").ok().flatten();
-                let fault =
-                    fault.within(name.as_ref().map_or("an entry is skipped".to_owned(), |name| {
-                        format!("the entry `{name}` is skipped")
-                    }));
-                catalog.skipped.extend(
-                    name.map(|name| (name, report.diagnostic(codes::ENTRY_SKIPPED, fault.clone()))),
-                );
-                report.add(codes::ENTRY_SKIPPED, fault);
-            }
+            let added = CatalogEntry::parse(item, dialect, &base).and_then(|entry| {
+                match self.entries_of(&entry.name) {
+                    entries if entries.is_empty() => {
+                        entries.push(entry);
+                        Ok(())
+                    }
+                    entries => Err(item
+                        .fault(format!("an earlier entry is named `{}`", entries[0].name))
+                        .hint("rename one of them")),
+                }
+            });
+            added
+                .unwrap_or_else(|fault| self.skip(item.text("name").ok().flatten(), fault, report));
         }
-        Ok(catalog)
+        Ok(())
     }
 
-    fn add(&mut self, entry: CatalogEntry, item: &Node) -> Result<(), Fault> {
-        let position =
-            *self.positions.entry(entry.name.to_ascii_lowercase()).or_insert(self.entries.len());
-        match self.entries.get(position) {
-            Some(first) => Err(item
-                .fault(format!("an earlier entry is named `{}`", first.name))
-                .hint("rename one of them")),
-            None => {
-                self.entries.push(entry);
+    fn read_flat(&mut self, items: &[Node], base: &Base<'_>, report: &mut Report<'_>) {
+        self.is_flat = true;
+        let mut seen = HashSet::new();
+        for item in items {
+            let added = flat::parse(item, base, report).and_then(|entry| {
+                let version = entry.version.as_deref().unwrap_or_default();
+                if !seen.insert((entry.name.clone(), version.to_ascii_lowercase())) {
+                    return Err(item
+                        .fault(format!("an earlier entry has the version {version}"))
+                        .hint("remove one of them"));
+                }
+                self.entries_of(&entry.name).push(entry);
                 Ok(())
-            }
+            });
+            added.unwrap_or_else(|fault| self.skip(item.text("id").ok().flatten(), fault, report));
+        }
+        for entries in &mut self.plugins {
+            entries.sort_by_cached_key(|entry| {
+                std::cmp::Reverse(entry.release.as_ref().map(|release| release.version.clone()))
+            });
         }
     }
 
-    /// The marketplace's root, given that root or its catalog file.
-    pub(crate) fn root_of(path: &Path) -> &Path {
-        let levels = PLACES
-            .iter()
-            .find(|(_, place)| path.ends_with(place))
-            .map_or(0, |(_, place)| place.split('/').count());
-        path.ancestors().nth(levels).unwrap_or(path)
+    fn entries_of(&mut self, name: &str) -> &mut Vec<CatalogEntry> {
+        let position =
+            *self.positions.entry(name.to_ascii_lowercase()).or_insert(self.plugins.len());
+        if position == self.plugins.len() {
+            self.plugins.push(Vec::new());
+        }
+        &mut self.plugins[position]
     }
 
-    /// The name that the catalog gives itself.
+    fn skip(&mut self, name: Option<String>, fault: Fault, report: &mut Report<'_>) {
+        let fault = fault.within(name.as_ref().map_or("an entry is skipped".to_owned(), |name| {
+            format!("the entry `{name}` is skipped")
+        }));
+        self.skipped.extend(
+            name.map(|name| (name, report.diagnostic(codes::ENTRY_SKIPPED, fault.clone()))),
+        );
+        report.add(codes::ENTRY_SKIPPED, fault);
+    }
+
+    /// The name that the catalog gives itself. A flat one has none.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
@@ -152,15 +204,35 @@ impl Catalog {
         &self.file
     }
 
-    /// The usable entries, in the order written.
-    pub fn entries(&self) -> &[CatalogEntry] {
-        &self.entries
+    /// Whether it is a list of service versions.
+    pub fn is_flat(&self) -> bool {
+        self.is_flat
     }
 
-    /// The entry of exactly this name.
+    /// One usable entry for each plugin, in the order written: in a flat catalog, its highest
+    /// stable version. See also [`offered`](Self::offered).
+    pub fn entries(&self) -> &[CatalogEntry] {
+        self.stable.get_or_init(|| self.offered(Stage::Stable).cloned().collect())
+    }
+
+    /// The one of [`entries`](Self::entries) with exactly this name. See also
+    /// [`choose`](Self::choose).
     pub fn entry(&self, name: &str) -> Option<&CatalogEntry> {
-        let entry = &self.entries[*self.positions.get(&name.to_ascii_lowercase())?];
-        (entry.name == name).then_some(entry)
+        self.versions(name).iter().find(|entry| entry.stage == Stage::Stable)
+    }
+
+    /// Every entry of exactly this name, of every stage, highest version first.
+    pub fn versions(&self, name: &str) -> &[CatalogEntry] {
+        let entries =
+            self.positions.get(&name.to_ascii_lowercase()).map(|position| &self.plugins[*position]);
+        entries
+            .filter(|entries| entries.first().is_some_and(|entry| entry.name == name))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether its plugins may bring in dependencies from this other marketplace.
+    pub fn allows_dependencies_on(&self, marketplace: &str) -> bool {
+        self.other_marketplaces.iter().any(|allowed| allowed == marketplace)
     }
 
     /// Why the entry of this name was skipped, if it was.
@@ -176,44 +248,5 @@ impl Catalog {
     /// All that was skipped, and why.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
-    }
-}
-
-fn missing(root: &Path) -> Diagnostic {
-    let is_plugin = [
-        "plugin.json",
-        ".codex-plugin/plugin.json",
-        ".claude-plugin/plugin.json",
-        ".cursor-plugin/plugin.json",
-    ];
-    let hint = match is_plugin.iter().any(|manifest| root.join(manifest).exists()) {
-        true => "this is a single plugin; use its folder with `plugwright add --link`".to_owned(),
-        false => {
-            format!("a marketplace has `{}`, `{}` or `{}`", PLACES[0].1, PLACES[2].1, PLACES[3].1)
-        }
-    };
-    let cause = if root.exists() { "has no catalog" } else { "does not exist" };
-    Diagnostic::new(codes::CATALOG_MISSING, format!("the marketplace folder {cause}"))
-        .in_file(root.display())
-        .with_hint(hint)
-}
-
-fn find_in_any_case(root: &Path, place: &str) -> Option<PathBuf> {
-    place.split('/').try_fold(root.to_owned(), |folder, part| {
-        let other_case = || {
-            let mut entries = fs::read_dir(&folder).ok()?.flatten();
-            entries
-                .find(|entry| entry.file_name().eq_ignore_ascii_case(part))
-                .map(|entry| entry.path())
-        };
-        Some(folder.join(part)).filter(|exact| exact.exists()).or_else(other_case)
-    })
-}
-
-fn read_bounded(file: &Path) -> Result<Vec<u8>, ReadError> {
-    match fs::metadata(file)? {
-        metadata if !metadata.is_file() => Err(ReadError::NotAFile),
-        metadata if metadata.len() > CATALOG_BYTES => Err(ReadError::TooLarge(CATALOG_BYTES)),
-        _ => Ok(fs::read(file)?),
     }
 }

@@ -68,13 +68,17 @@ pub(super) fn git_in(folder: &Path) -> Command {
 impl Git<'_> {
     /// Runs git to its end, passing on each line that it prints about its progress.
     pub(super) fn run(&self, arguments: &[&str]) -> Result<(), GitError> {
+        self.run_into(arguments, Stdio::null())
+    }
+
+    pub(super) fn run_into(&self, arguments: &[&str], output: Stdio) -> Result<(), GitError> {
         let unavailable = |error: std::io::Error| GitError::Unavailable(error.to_string());
         let mut command = git_in(self.folder);
         // Given on each run, so that an address with credentials is never written to disk.
         command.args(["-c", &format!("remote.origin.url={}", self.source.url)]);
         let mut child = command
             .args(arguments)
-            .stdout(Stdio::null())
+            .stdout(output)
             .stderr(Stdio::piped())
             .spawn()
             .map_err(unavailable)?;

@@ -2,6 +2,7 @@
 
 mod command;
 mod fetch;
+mod tags;
 
 use std::fmt;
 use std::path::Path;
@@ -9,6 +10,8 @@ use std::str::FromStr;
 
 use plugwright_manifest::{PackagePath, text};
 use url::Url;
+
+pub use self::tags::VersionTag;
 
 /// A repository at a revision, whole or in part.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -154,6 +157,24 @@ impl GitSource {
     /// The address as git gets it. It may hold credentials, so show the source itself instead.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The address with no password and, but for SSH, no user: fit to store, and to fetch from
+    /// with a credential helper.
+    pub fn url_without_credentials(&self) -> String {
+        let Some((scheme, rest)) = self.url.split_once("://") else { return self.url.clone() };
+        let authority = rest.split('/').next().unwrap_or_default();
+        match authority.rfind('@') {
+            Some(at) if scheme.eq_ignore_ascii_case("ssh") => {
+                format!(
+                    "{scheme}://{}{}",
+                    rest[..at].split(':').next().unwrap_or_default(),
+                    &rest[at..]
+                )
+            }
+            Some(at) => format!("{scheme}://{}", &rest[at + 1..]),
+            None => self.url.clone(),
+        }
     }
 
     /// The commit that is wanted.

@@ -1,0 +1,147 @@
+//! ZIP and tar archives as sources.
+
+pub(crate) mod layout;
+mod members;
+mod unpack;
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use plugwright_manifest::limits::{NESTING_LEVELS, PACKAGE_BYTES, PACKAGE_FILES};
+use plugwright_manifest::{PackagePath, PathError};
+
+pub(crate) use self::members::{Member, MemberKind};
+pub(crate) use self::unpack::unpack;
+use crate::checksum::{Algorithm, Checksum};
+use crate::fetch::{inside, unreadable};
+use crate::{FetchError, Fetcher, WebAddress};
+
+/// A ZIP, tar or gzipped tar file, with the plugin at its top or in one wrapper folder.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ArchiveSource {
+    pub(crate) place: Place,
+    pub(crate) checksum: Option<Checksum>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    Web(WebAddress),
+    /// A file of the marketplace.
+    Local(PackagePath),
+}
+
+/// Why an archive is not unpacked, or a folder not packed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum ArchiveError {
+    /// It starts like no known archive.
+    #[error("it is not a ZIP, tar or gzipped tar file")]
+    UnknownFormat,
+    /// It cannot be read to its end.
+    #[error("it cannot be read: {0}")]
+    Damaged(String),
+    /// It holds no file.
+    #[error("it has no files")]
+    Empty,
+    /// A path could lead out of the package.
+    #[error("the path `{path}` is not allowed: {cause}")]
+    Path { path: String, cause: PathError },
+    /// A link does not end inside the package.
+    #[error("the link `{path}` to `{target}` leaves the package or loops")]
+    Link { path: String, target: String },
+    /// Two paths would be one on some systems.
+    #[error("`{0}` and `{1}` differ only in letter case")]
+    LetterCase(String, String),
+    /// One path is given as two kinds of thing, or something lies under a link.
+    #[error("`{0}` is more than one of file, folder and link")]
+    Clash(String),
+    /// A device, pipe or socket.
+    #[error("`{0}` is not a file, folder or link")]
+    Special(String),
+    /// Past [`PACKAGE_BYTES`].
+    #[error("its content is over the limit of {} MiB", PACKAGE_BYTES >> 20)]
+    TooLarge,
+    /// Past [`PACKAGE_FILES`].
+    #[error("it has over {PACKAGE_FILES} files or folders")]
+    TooManyFiles,
+    /// Past [`NESTING_LEVELS`].
+    #[error("its folders nest over {NESTING_LEVELS} levels")]
+    TooDeep,
+}
+
+impl ArchiveError {
+    /// The next thing to try.
+    pub fn hint(&self) -> &'static str {
+        match self {
+            Self::UnknownFormat => {
+                "check that the address gives the file itself, and not a page or a login form"
+            }
+            Self::Link { .. } => {
+                "the package's author must replace the link with a copy, or with a relative link inside it"
+            }
+            Self::LetterCase(..) | Self::Clash(_) => "the package's author must rename one of them",
+            Self::TooLarge | Self::TooManyFiles | Self::TooDeep => {
+                "the package's author must leave out what it does not need"
+            }
+            _ => "the package's author must build it again",
+        }
+    }
+}
+
+impl ArchiveSource {
+    /// The SHA-256 that the file must have, in hex.
+    pub fn sha256(&self) -> Option<String> {
+        self.checksum.as_ref().map(Checksum::hex)
+    }
+
+    pub(crate) fn fetch(
+        &self,
+        fetcher: &Fetcher,
+        marketplace_root: &Path,
+        into: &Path,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<Self, FetchError> {
+        let file = match &self.place {
+            Place::Web(address) => fetcher.download(address, into, progress).run()?,
+            Place::Local(path) => {
+                self.private_copy(&inside(marketplace_root, path, self)?, into)?
+            }
+        };
+        let found = Checksum::of(Algorithm::Sha256, &file)
+            .map_err(|error| FetchError::disk(into, error))?;
+        if let Some(expected) = self.checksum.as_ref().filter(|expected| **expected != found) {
+            let (expected, found) = (expected.labelled_hex(), found.labelled_hex());
+            return Err(FetchError::Checksum { name: self.to_string(), expected, found });
+        }
+        unpack(&file, &self.to_string(), into)?;
+        Ok(Self { place: self.place.clone(), checksum: Some(found) })
+    }
+
+    /// A folder is read live, and the bytes that are unpacked must be those that were checked.
+    fn private_copy(&self, original: &Path, into: &Path) -> Result<File, FetchError> {
+        let metadata = original.metadata().map_err(|error| unreadable(self, error))?;
+        if !metadata.is_file() {
+            return Err(unreadable(self, "it is not a regular file"));
+        } else if metadata.len() > PACKAGE_BYTES {
+            return Err(FetchError::TooLarge { address: self.to_string(), limit: PACKAGE_BYTES });
+        }
+        let mut content =
+            File::open(original).map_err(|error| unreadable(self, error))?.take(PACKAGE_BYTES);
+        tempfile::tempfile_in(into)
+            .and_then(|mut copy| io::copy(&mut content, &mut copy).map(|_| copy))
+            .map_err(|error| FetchError::disk(into, error))
+    }
+}
+
+/// Shows the place without credentials.
+impl fmt::Display for ArchiveSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Place::Web(address) => address.fmt(formatter),
+            Place::Local(path) => write!(formatter, "./{}", path.as_str()),
+        }
+    }
+}

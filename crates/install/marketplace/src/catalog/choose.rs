@@ -1,0 +1,100 @@
+//! Choosing one entry by name, version and stage.
+
+use plugwright_manifest::{Stage, Version, VersionRange};
+
+use super::{Catalog, CatalogEntry};
+
+/// Versions that a message lists.
+const MOST_SHOWN: usize = 8;
+
+/// Why a catalog has no entry to offer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum ChoiceError {
+    /// No usable entry has the name.
+    #[error("the catalog has no plugin `{0}`")]
+    Unknown(String),
+    /// A version would do, but its stage is not admitted.
+    #[error("`{name}` {version} is at the stage `{stage}`, which is not admitted")]
+    Stage { name: String, version: Version, stage: Stage },
+    /// No version is in the range.
+    #[error("no version of `{name}` matches `{range}`; the catalog has {}", listed(offered))]
+    Version { name: String, range: VersionRange, offered: Vec<Version> },
+}
+
+impl ChoiceError {
+    /// The next thing to try.
+    pub fn hint(&self) -> String {
+        match self {
+            Self::Stage { stage, .. } => format!("set `services.stage` to `{stage}`"),
+            Self::Unknown(_) => "check the name, or update the marketplace".to_owned(),
+            Self::Version { .. } => "widen the range, or update the marketplace".to_owned(),
+        }
+    }
+}
+
+/// The first few of `versions`, in a sentence.
+pub(crate) fn listed(versions: &[Version]) -> String {
+    let shown: Vec<_> = versions.iter().take(MOST_SHOWN).map(Version::as_str).collect();
+    match versions.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+impl Catalog {
+    /// The best entry for `range` among those that `stage` admits; with no range, the highest.
+    ///
+    /// Outside a flat catalog a name has one entry, whose version is only known once it is
+    /// fetched. That entry is returned whatever the range.
+    pub fn choose(
+        &self,
+        name: &str,
+        range: Option<&VersionRange>,
+        stage: Stage,
+        allow_downgrade: bool,
+    ) -> Result<&CatalogEntry, ChoiceError> {
+        let unknown = || ChoiceError::Unknown(name.to_owned());
+        if !self.is_flat() {
+            return self.entry(name).ok_or_else(unknown);
+        }
+        let releases = || {
+            self.versions(name)
+                .iter()
+                .filter_map(|entry| Some((entry, &entry.release.as_ref()?.version)))
+        };
+        let best = |stage: Stage| {
+            let admitted = releases().filter(|(entry, _)| stage.admits(entry.stage));
+            admitted
+                .filter(|(_, version)| {
+                    range.is_none_or(|range| range.accepts(version, allow_downgrade))
+                })
+                .max_by(|(_, one), (_, other)| {
+                    range.map_or_else(|| one.cmp(other), |range| range.compare(one, other))
+                })
+        };
+        if let Some((entry, _)) = best(stage) {
+            return Ok(entry);
+        }
+        let offered: Vec<_> = releases().map(|(_, version)| version.clone()).collect();
+        Err(match (best(Stage::Beta).or_else(|| best(Stage::Alpha)), range) {
+            (Some((entry, version)), _) => ChoiceError::Stage {
+                name: name.to_owned(),
+                version: version.clone(),
+                stage: entry.stage,
+            },
+            (None, Some(range)) if !offered.is_empty() => {
+                ChoiceError::Version { name: name.to_owned(), range: range.clone(), offered }
+            }
+            _ => unknown(),
+        })
+    }
+
+    /// One entry for each plugin: its highest version that `stage` admits.
+    pub fn offered(&self, stage: Stage) -> impl Iterator<Item = &CatalogEntry> {
+        self.plugins
+            .iter()
+            .filter_map(move |versions| versions.iter().find(|entry| stage.admits(entry.stage)))
+    }
+}

@@ -1,0 +1,101 @@
+//! Where a marketplace keeps its catalog, also one that was downloaded.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use plugwright_manifest::limits::CATALOG_BYTES;
+use plugwright_manifest::{Diagnostic, Dialect, ReadError};
+
+use super::Catalog;
+use crate::{WebAddress, codes};
+
+/// The first that exists is the catalog. The dialect is that of an object; a list is flat.
+const PLACES: [(Dialect, &str); 5] = [
+    (Dialect::Codex, ".agents/plugins/marketplace.json"),
+    (Dialect::Codex, ".agents/plugins/api_marketplace.json"),
+    (Dialect::Claude, ".claude-plugin/marketplace.json"),
+    (Dialect::Cursor, ".cursor-plugin/marketplace.json"),
+    ANY_PLACE,
+];
+const ANY_PLACE: (Dialect, &str) = (Dialect::Claude, "marketplace.json");
+/// Beside a downloaded catalog: its address, without credentials.
+const ADDRESS_FILE: &str = ".plugwright-address";
+
+/// The place that `file` ends with.
+pub(super) fn place_of(file: &Path) -> (Dialect, &'static str) {
+    PLACES.into_iter().find(|(_, place)| file.ends_with(place)).unwrap_or(ANY_PLACE)
+}
+
+pub(super) fn in_folder(root: &Path) -> Result<(Dialect, PathBuf), Diagnostic> {
+    let found =
+        PLACES.iter().find_map(|(dialect, place)| Some((*dialect, find_in_any_case(root, place)?)));
+    found.ok_or_else(|| missing(root))
+}
+
+/// The address that the catalog in `root` was downloaded from, if it was.
+pub(super) fn address(root: &Path) -> Option<WebAddress> {
+    str::from_utf8(&read_bounded(&root.join(ADDRESS_FILE)).ok()?).ok()?.trim().parse().ok()
+}
+
+impl Catalog {
+    /// The marketplace's root, given that root or its catalog file.
+    pub(crate) fn root_of(path: &Path) -> &Path {
+        let (_, place) = place_of(path);
+        let levels = if path.ends_with(place) { place.split('/').count() } else { 0 };
+        path.ancestors().nth(levels).unwrap_or(path)
+    }
+
+    /// The address of the folder that the paths of the catalog at `address` are relative to.
+    pub(crate) fn root_address(address: &WebAddress) -> WebAddress {
+        let (_, place) = place_of(Path::new(address.url().path()));
+        let upwards = format!("./{}", "../".repeat(place.matches('/').count()));
+        address.join(&upwards).unwrap_or_else(|_| address.clone())
+    }
+
+    pub(crate) fn save_download(address: &WebAddress, bytes: &[u8], root: &Path) -> io::Result<()> {
+        let file = root.join(place_of(Path::new(address.url().path())).1);
+        fs::create_dir_all(file.parent().unwrap_or(root))?;
+        fs::write(file, bytes)?;
+        fs::write(root.join(ADDRESS_FILE), format!("{address}\n"))
+    }
+}
+
+fn missing(root: &Path) -> Diagnostic {
+    let is_plugin = [
+        "plugin.json",
+        ".codex-plugin/plugin.json",
+        ".claude-plugin/plugin.json",
+        ".cursor-plugin/plugin.json",
+    ];
+    let hint = match is_plugin.iter().any(|manifest| root.join(manifest).exists()) {
+        true => "this is a single plugin; use its folder with `plugwright add --link`".to_owned(),
+        false => format!(
+            "a marketplace has `{}`, `{}`, `{}` or `{}`",
+            PLACES[0].1, PLACES[2].1, PLACES[3].1, PLACES[4].1
+        ),
+    };
+    let cause = if root.exists() { "has no catalog" } else { "does not exist" };
+    Diagnostic::new(codes::CATALOG_MISSING, format!("the marketplace folder {cause}"))
+        .in_file(root.display())
+        .with_hint(hint)
+}
+
+fn find_in_any_case(root: &Path, place: &str) -> Option<PathBuf> {
+    place.split('/').try_fold(root.to_owned(), |folder, part| {
+        let other_case = || {
+            let mut entries = fs::read_dir(&folder).ok()?.flatten();
+            entries
+                .find(|entry| entry.file_name().eq_ignore_ascii_case(part))
+                .map(|entry| entry.path())
+        };
+        Some(folder.join(part)).filter(|exact| exact.exists()).or_else(other_case)
+    })
+}
+
+pub(crate) fn read_bounded(file: &Path) -> Result<Vec<u8>, ReadError> {
+    match fs::metadata(file)? {
+        metadata if !metadata.is_file() => Err(ReadError::NotAFile),
+        metadata if metadata.len() > CATALOG_BYTES => Err(ReadError::TooLarge(CATALOG_BYTES)),
+        _ => Ok(fs::read(file)?),
+    }
+}

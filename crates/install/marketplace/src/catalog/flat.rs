@@ -1,0 +1,95 @@
+//! The entries of a flat catalog: one for each version of a service.
+
+use plugwright_manifest::syntax::{Fault, Node, Report, parse_json};
+use plugwright_manifest::{Dialect, EntryManifest, ServiceContract, Stage, Version, VersionRange};
+use serde_json::json;
+
+use super::entry::{description, keywords};
+use crate::plugin_source::Base;
+use crate::{CatalogEntry, InstallPolicy};
+
+const KEYS: &[&str] = &[
+    "id",
+    "name",
+    "version",
+    "plugin_url",
+    "checksum",
+    "dependencies",
+    "stage",
+    "description",
+    "category",
+    "tags",
+    "keywords",
+];
+
+#[derive(Clone, Debug)]
+pub(super) struct Release {
+    pub(super) version: Version,
+    pub(super) dependencies: Vec<(String, Option<VersionRange>)>,
+}
+
+pub(super) fn parse(
+    item: &Node,
+    base: &Base<'_>,
+    report: &mut Report<'_>,
+) -> Result<CatalogEntry, Fault> {
+    item.expect_map("it")?;
+    report.unknown_keys(item, &[KEYS]);
+    let at = |key: &str, message: String| Fault::new(item.line_of(key), message);
+    let id = item.required_text("id")?;
+    if !ServiceContract::is_valid_id(&id) {
+        return Err(at("id", format!("`{id}` is not a valid id")).hint(ServiceContract::ID_RULE));
+    }
+    let written = item.required_text("version")?;
+    let version =
+        written.parse::<Version>().ok().filter(|version| version.semantic().is_some()).ok_or_else(
+            || {
+                at("version", format!("`{written}` is not a semantic version"))
+                    .hint("write three numbers, such as `1.0.0`")
+            },
+        )?;
+    item.required_text("checksum").map_err(|fault| fault.hint("`plugwright pack` writes it"))?;
+    let source = base.archive(item, "plugin_url", "checksum")?;
+    let stage = item.text("stage")?.map_or(Ok(Stage::Stable), |stage| stage.parse::<Stage>());
+    let stage = stage.map_err(|error| at("stage", error.to_string()).hint(error.hint()))?;
+    let dependencies = item.words("dependencies", &[','])?.unwrap_or_default();
+    let dependencies =
+        dependencies.iter().map(|text| dependency(text)).collect::<Result<Vec<_>, _>>();
+    let dependencies =
+        dependencies.map_err(|fault| Fault { line: item.line_of("dependencies"), ..fault })?;
+
+    // Only what the load needs is kept with the revision, so that moving the ZIP is no update.
+    let needed: Vec<_> =
+        dependencies.iter().map(|(name, range)| json!({"name": name, "version": range})).collect();
+    let (kept, _) = parse_json(&json!({"dependencies": needed, "stage": stage}).to_string())?;
+    Ok(CatalogEntry {
+        name: id,
+        description: description(item).or_else(|| {
+            item.text("name").ok()?.as_deref().map(plugwright_manifest::text::one_line)
+        }),
+        version: Some(written),
+        keywords: keywords(item),
+        source,
+        installation: InstallPolicy::Available,
+        products: None,
+        stage,
+        manifest: EntryManifest::from_node(Dialect::Service, false, &kept),
+        release: Some(Release { version, dependencies }),
+    })
+}
+
+/// `id`, `id@version` or `id@range`.
+pub(crate) fn dependency(text: &str) -> Result<(String, Option<VersionRange>), Fault> {
+    let (id, range) = text.split_once('@').unzip();
+    let id = id.unwrap_or(text).trim();
+    if !ServiceContract::is_valid_id(id) {
+        let fault =
+            Fault::new(0, format!("the dependency `{text}` does not start with a valid id"));
+        return Err(fault.hint("write `id@version` or `id@range`, with no wildcard in the id"));
+    }
+    let range = range.map(str::parse::<VersionRange>).transpose();
+    let range = range.map_err(|error| {
+        Fault::new(0, format!("in the dependency `{text}`, {error}")).hint(error.hint())
+    })?;
+    Ok((id.to_owned(), range))
+}

@@ -1,0 +1,201 @@
+//! Fetching any source into a folder, whole or not at all.
+
+mod error;
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use plugwright_manifest::PackagePath;
+use plugwright_manifest::limits::{CATALOG_BYTES, PACKAGE_BYTES};
+
+pub use self::error::FetchError;
+use crate::web::Download;
+use crate::{Catalog, GitRevision, MarketplaceSource, PluginSource, WebAddress};
+
+/// Fetches plugins and catalogs. Its methods block, and may be called from any thread.
+#[derive(Clone, Debug)]
+pub struct Fetcher {
+    pub(crate) stall_timeout: Duration,
+    pub(crate) retries: u32,
+    pub(crate) first_pause: Duration,
+    pub(crate) npmrc: Option<PathBuf>,
+    pub(crate) marketplace: Option<WebAddress>,
+}
+
+/// A plugin's files on this machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fetched {
+    /// All that was fetched, or the marketplace's root. A link may lead anywhere inside it.
+    pub root: PathBuf,
+    /// The plugin's folder in `root`.
+    pub path: PackagePath,
+    /// The source with its commit, exact version or digest, which gives these files again.
+    pub pinned: PluginSource,
+}
+
+impl Fetched {
+    /// The plugin's folder.
+    pub fn folder(&self) -> PathBuf {
+        self.path.under(&self.root)
+    }
+}
+
+impl Default for Fetcher {
+    fn default() -> Self {
+        Self {
+            stall_timeout: Duration::from_secs(60),
+            retries: 3,
+            first_pause: Duration::from_millis(250),
+            npmrc: None,
+            marketplace: None,
+        }
+    }
+}
+
+impl Fetcher {
+    /// Uses the user's proxies and npm settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How long a download may wait for its next byte. There is no limit on the whole.
+    #[must_use]
+    pub fn with_stall_timeout(self, stall_timeout: Duration) -> Self {
+        Self { stall_timeout, ..self }
+    }
+
+    /// How often a download is tried again after a passing fault. Each pause doubles the last.
+    #[must_use]
+    pub fn with_retries(self, retries: u32, first_pause: Duration) -> Self {
+        Self { retries, first_pause, ..self }
+    }
+
+    /// Takes npm's settings from this file alone, instead of the user's.
+    #[must_use]
+    pub fn with_npmrc(self, file: impl Into<PathBuf>) -> Self {
+        Self { npmrc: Some(file.into()), ..self }
+    }
+
+    /// Sends the user and password in a web catalog's address with downloads from its origin.
+    #[must_use]
+    pub fn with_credentials_of(self, marketplace: &MarketplaceSource) -> Self {
+        match marketplace {
+            MarketplaceSource::Web(address) => Self { marketplace: Some(address.clone()), ..self },
+            _ => Self { marketplace: None, ..self },
+        }
+    }
+
+    /// Fetches a plugin into `into`, which must be new or empty, and is gone after a failure.
+    ///
+    /// `marketplace_root` is the [root](Catalog::root) of the source's catalog. A folder of the
+    /// marketplace is not copied: the result points at it. `progress` gets lines to show.
+    pub fn fetch(
+        &self,
+        source: &PluginSource,
+        marketplace_root: &Path,
+        into: &Path,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<Fetched, FetchError> {
+        let whole = |pinned| Fetched { root: into.to_owned(), path: PackagePath::ROOT, pinned };
+        let with_folder = |root: &Path, path: &PackagePath, pinned| {
+            let is_folder = inside(root, path, source)?.is_dir();
+            let fetched = Fetched { root: root.to_owned(), path: path.clone(), pinned };
+            is_folder.then_some(fetched).ok_or_else(|| unreadable(source, "it is not a folder"))
+        };
+        match source {
+            PluginSource::Local(path) => with_folder(marketplace_root, path, source.clone()),
+            PluginSource::Git { repository, path } => filling(into, || {
+                let commit = GitRevision::Commit(repository.fetch(into, progress)?);
+                with_folder(
+                    into,
+                    path,
+                    PluginSource::git(repository.clone().with_revision(commit), path.clone()),
+                )
+            }),
+            PluginSource::Npm(package) => filling(into, || package.fetch(self, into, progress))
+                .map(PluginSource::Npm)
+                .map(whole),
+            PluginSource::Archive(archive) => {
+                filling(into, || archive.fetch(self, marketplace_root, into, progress))
+                    .map(PluginSource::Archive)
+                    .map(whole)
+            }
+            PluginSource::Unsupported(kind) => Err(FetchError::Unsupported(kind.clone())),
+        }
+    }
+
+    /// Downloads a catalog into `into`, which must be new or empty, and is gone after a failure.
+    ///
+    /// From then on [`Catalog::read`] reads that folder, wherever it is moved, without a network.
+    pub fn fetch_catalog(
+        &self,
+        address: &WebAddress,
+        into: &Path,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<Catalog, FetchError> {
+        filling(into, || {
+            let download = self.download(address, into, progress);
+            let mut file =
+                Download { limit: CATALOG_BYTES, accept: "application/json, */*", ..download }
+                    .run()?;
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)
+                .and_then(|_| Catalog::save_download(address, &bytes, into))
+                .map_err(|error| FetchError::disk(into, error))?;
+            Catalog::read(into).map_err(FetchError::Catalog)
+        })
+    }
+
+    pub(crate) fn download<'a>(
+        &'a self,
+        address: &'a WebAddress,
+        folder: &'a Path,
+        progress: &'a (dyn Fn(&str) + Sync),
+    ) -> Download<'a> {
+        Download {
+            fetcher: self,
+            address,
+            authorization: None,
+            accept: "*/*",
+            limit: PACKAGE_BYTES,
+            folder,
+            progress,
+        }
+    }
+}
+
+/// Where `path` really lies, unless a link takes it out of `root`.
+pub(crate) fn inside(
+    root: &Path,
+    path: &PackagePath,
+    name: &dyn std::fmt::Display,
+) -> Result<PathBuf, FetchError> {
+    let real = |path: &Path| dunce::canonicalize(path).map_err(|error| unreadable(name, error));
+    let found = real(&path.under(root))?;
+    match found.starts_with(real(root)?) {
+        true => Ok(found),
+        false => Err(unreadable(name, "a link leads out of its marketplace or repository")),
+    }
+}
+
+pub(crate) fn unreadable(
+    name: &dyn std::fmt::Display,
+    cause: impl std::fmt::Display,
+) -> FetchError {
+    FetchError::Unreadable { name: name.to_string(), cause: cause.to_string() }
+}
+
+/// Since the folder starts empty, removing it after a failure removes nothing of the caller's.
+fn filling<T>(
+    folder: &Path,
+    fill: impl FnOnce() -> Result<T, FetchError>,
+) -> Result<T, FetchError> {
+    let entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
+    if entries.map_err(|error| FetchError::disk(folder, error))?.next().is_some() {
+        return Err(FetchError::disk(folder, io::ErrorKind::DirectoryNotEmpty.into()));
+    }
+    fill().inspect_err(|_| drop(fs::remove_dir_all(folder)))
+}

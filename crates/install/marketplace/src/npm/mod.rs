@@ -1,0 +1,205 @@
+//! npm packages as sources. The registry is asked directly, so Node need not be installed and no
+//! package script can run.
+
+mod settings;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::BufReader;
+use std::path::Path;
+
+use plugwright_manifest::limits::CATALOG_BYTES;
+use plugwright_manifest::{Version, VersionRange, text};
+use serde::Deserialize;
+
+use self::settings::Settings;
+use crate::archive::unpack;
+use crate::checksum::{Algorithm, Checksum};
+use crate::web::Download;
+use crate::{FetchError, Fetcher, WebAddress};
+
+/// Asks for the short form of a package's document, which has no READMEs.
+const ACCEPT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
+
+/// A package in an npm registry. Its own dependencies are not installed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NpmSource {
+    package: String,
+    version: Option<String>,
+    pub(crate) registry: Option<WebAddress>,
+    pub(crate) integrity: Option<Checksum>,
+}
+
+#[derive(Deserialize)]
+struct Document {
+    #[serde(default, rename = "dist-tags")]
+    tags: HashMap<String, String>,
+    #[serde(default)]
+    versions: HashMap<String, Release>,
+}
+
+#[derive(Deserialize)]
+struct Release {
+    #[serde(default)]
+    dist: Tarball,
+}
+
+#[derive(Default, Deserialize)]
+struct Tarball {
+    tarball: Option<String>,
+    integrity: Option<String>,
+    shasum: Option<String>,
+}
+
+impl NpmSource {
+    /// The error says which text is wrong.
+    pub(crate) fn new(package: &str, version: Option<String>) -> Result<Self, String> {
+        let is_word = |word: &str| {
+            !word.is_empty()
+                && !word.starts_with('.')
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-~".contains(c))
+        };
+        let scoped = package.strip_prefix('@').and_then(|rest| rest.split_once('/'));
+        if package.len() > 214
+            || !scoped.map_or(is_word(package), |(scope, name)| is_word(scope) && is_word(name))
+        {
+            return Err(format!(
+                "`{}` is not the name of an npm package",
+                text::without_credentials(package)
+            ));
+        }
+        if let Some(version) =
+            version.as_deref().filter(|text| !is_word(text) && VersionRange::npm(text).is_err())
+        {
+            return Err(format!(
+                "`{}` is not a version, range or tag",
+                text::without_credentials(version)
+            ));
+        }
+        Ok(Self { package: package.to_owned(), version, registry: None, integrity: None })
+    }
+
+    /// The package's name, with its scope.
+    pub fn package(&self) -> &str {
+        &self.package
+    }
+
+    /// The version, range or tag. `None` means `latest`.
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
+    }
+
+    /// What the tarball must hash to, such as `sha512-…`.
+    pub fn integrity(&self) -> Option<String> {
+        self.integrity.as_ref().map(Checksum::integrity)
+    }
+
+    pub(crate) fn fetch(
+        &self,
+        fetcher: &Fetcher,
+        into: &Path,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<Self, FetchError> {
+        let settings =
+            Settings::read(fetcher.npmrc.as_deref()).map_err(|cause| self.failed(cause))?;
+        let registry = self.registry.clone().map_or_else(|| settings.registry(&self.package), Ok);
+        let registry =
+            registry.map_err(|error| self.failed(format!("its registry is refused: {error}")))?;
+        let folder = registry.url().path().trim_end_matches('/');
+        let address = registry
+            .join(&format!("{folder}/{}", self.package.replace('/', "%2f")))
+            .map_err(|error| self.failed(error))?;
+        let authorization = address.authorization().or_else(|| settings.authorization(&address));
+        let download = fetcher.download(&address, into, progress);
+        let file = Download {
+            authorization: authorization.clone(),
+            accept: ACCEPT,
+            limit: CATALOG_BYTES,
+            ..download
+        }
+        .run()?;
+        let document: Document = serde_json::from_reader(BufReader::new(file)).map_err(|_| {
+            self.failed(format!("`{address}` does not answer as an npm registry does"))
+        })?;
+        let (version, release) = self.choose(&document)?;
+
+        let stated = release.integrity.as_deref().and_then(Checksum::from_integrity);
+        let stated =
+            stated.or_else(|| Checksum::from_hex(Algorithm::Sha1, release.shasum.as_deref()?));
+        let expected = self
+            .integrity
+            .clone()
+            .or(stated)
+            .ok_or_else(|| self.failed("the registry states no checksum"))?;
+        let tarball = release
+            .tarball
+            .as_deref()
+            .ok_or_else(|| self.failed("the registry names no tarball"))?;
+        let tarball = address
+            .join(tarball)
+            .map_err(|error| self.failed(format!("its tarball is refused: {error}")))?;
+        let is_at_registry = tarball.url().origin() == address.url().origin();
+        let authorization =
+            settings.authorization(&tarball).or(authorization.filter(|_| is_at_registry));
+        let file =
+            Download { authorization, ..fetcher.download(&tarball, into, progress) }.run()?;
+
+        let hash = |algorithm| {
+            Checksum::of(algorithm, &file).map_err(|error| FetchError::disk(into, error))
+        };
+        let (name, found) = (format!("{}@{version}", self.package), hash(expected.algorithm)?);
+        if found != expected {
+            return Err(FetchError::Checksum {
+                name,
+                expected: expected.integrity(),
+                found: found.integrity(),
+            });
+        }
+        let strongest =
+            if found.algorithm == Algorithm::Sha512 { found } else { hash(Algorithm::Sha512)? };
+        unpack(&file, &name, into)?;
+        Ok(Self { version: Some(version.into()), integrity: Some(strongest), ..self.clone() })
+    }
+
+    /// As npm chooses: a tag, else `latest` if it is in the range, else the highest that is.
+    fn choose<'a>(&self, document: &'a Document) -> Result<(Version, &'a Tarball), FetchError> {
+        let offered: Vec<Version> =
+            document.versions.keys().filter_map(|text| text.parse().ok()).collect();
+        let named = |text: &str| offered.iter().find(|version| version.as_str() == text);
+        let tagged = |tag: &str| named(document.tags.get(tag)?);
+        let in_range = |text: &str| {
+            let range = VersionRange::npm(text).ok()?;
+            tagged("latest")
+                .filter(|latest| range.matches(latest))
+                .or_else(|| range.choose(&offered, false))
+        };
+        let chosen = match self.version() {
+            Some(wanted) => named(wanted).or_else(|| in_range(wanted)).or_else(|| tagged(wanted)),
+            None => tagged("latest").or_else(|| in_range("*")),
+        };
+        chosen
+            .and_then(|version| {
+                Some((version.clone(), &document.versions.get(version.as_str())?.dist))
+            })
+            .ok_or_else(|| {
+                let highest =
+                    offered.iter().max().map(|highest| format!("; the highest is {highest}"));
+                self.failed(format!(
+                    "no version matches `{}`{}",
+                    self.version().unwrap_or("latest"),
+                    highest.unwrap_or_default()
+                ))
+            })
+    }
+
+    fn failed(&self, cause: impl fmt::Display) -> FetchError {
+        FetchError::Npm { package: self.package.clone(), cause: cause.to_string() }
+    }
+}
+
+impl fmt::Display for NpmSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "npm:{}", self.package)?;
+        self.version().map_or(Ok(()), |version| write!(formatter, "@{version}"))
+    }
+}

@@ -1,0 +1,184 @@
+//! Publishing a service: a reproducible ZIP beside a flat catalog, and its entry.
+
+mod listing;
+mod package;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::{Diagnostic, ServiceContract, Stage, Version};
+use tempfile::NamedTempFile;
+
+use self::listing::Listing;
+use crate::ArchiveError;
+use crate::catalog::{dependency, read_bounded};
+use crate::checksum::{Algorithm, Checksum};
+
+const TEMPORARY_PREFIX: &str = ".plugwright-pack-";
+
+/// What a catalog entry says beyond the contract. `None` leaves an existing entry's value.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PackOptions {
+    /// The entry's stage.
+    pub stage: Option<Stage>,
+    /// What the service needs, each as `id@version` or `id@range`.
+    pub dependencies: Option<Vec<String>>,
+}
+
+/// A service that is now in the catalog.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Packed {
+    /// Its id.
+    pub id: String,
+    /// Its version.
+    pub version: Version,
+    /// The ZIP.
+    pub archive: PathBuf,
+    /// `sha256:<hex>` of the ZIP.
+    pub checksum: String,
+    /// Whether the catalog did not have this version before.
+    pub is_new: bool,
+    /// The contract's warnings and notes.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Why a service was not packed. The catalog is as it was.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum PackError {
+    /// The contract or the catalog cannot be read.
+    #[error("{0}")]
+    Invalid(Diagnostic),
+    /// One of [`PackOptions::dependencies`] is malformed.
+    #[error("{0}")]
+    Dependency(String),
+    /// Installing the package would be refused.
+    #[error("the folder cannot be packed: {0}")]
+    Content(#[from] ArchiveError),
+    /// A published version never changes.
+    #[error(
+        "`{id}` {version} is already published with the checksum {published}, and this content has {found}"
+    )]
+    VersionTaken { id: String, version: Version, published: String, found: String },
+    /// A file cannot be read or written.
+    #[error("cannot use `{}`: {cause}", path.display())]
+    Disk { path: PathBuf, cause: io::Error },
+}
+
+impl PackError {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<&str> {
+        match self {
+            Self::Invalid(diagnostic) => diagnostic.hint(),
+            Self::Dependency(_) => {
+                Some("write `id@version` or `id@range`, such as `weather.current@^2.0.0`")
+            }
+            Self::Content(error) => Some(error.hint()),
+            Self::VersionTaken { .. } => Some("raise `version` in `plugin.json`"),
+            Self::Disk { .. } => None,
+        }
+    }
+}
+
+fn at(path: &Path) -> impl Fn(io::Error) -> PackError {
+    move |cause| PackError::Disk { path: path.to_owned(), cause }
+}
+
+/// Zips the service in `folder` as `<id>-<version>.zip` beside `catalog`, and lists it there.
+///
+/// The catalog is created if need be. The ZIP depends only on the files' paths, content and
+/// executable bits, so packing again changes nothing. `.git` is left out.
+pub fn pack(folder: &Path, catalog: &Path, options: &PackOptions) -> Result<Packed, PackError> {
+    let folder = dunce::canonicalize(folder).map_err(at(folder))?;
+    let file = folder.join(ServiceContract::FILE);
+    let bytes =
+        read_bounded(&file).map_err(|error| PackError::Invalid(error.at(file.display())))?;
+    let mut diagnostics = Vec::new();
+    let contract = ServiceContract::parse(&bytes, &mut diagnostics).map_err(PackError::Invalid)?;
+    for text in options.dependencies.iter().flatten() {
+        dependency(text).map_err(|fault| PackError::Dependency(fault.message))?;
+    }
+
+    let catalog = real_place(catalog).map_err(at(catalog))?;
+    let shelf = catalog.parent().unwrap_or(&catalog);
+    let _lock = lock(shelf).map_err(at(shelf))?;
+    let mut listing = Listing::read(&catalog)?;
+    // The catalog may lie in the service's own folder, and what is published is no part of it.
+    let is_published = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_ours = name.starts_with(TEMPORARY_PREFIX) || is_archive_name(&name);
+        path == catalog || path == shelf || path.parent() == Some(shelf) && is_ours
+    };
+    let members = package::members(&folder, &is_published)?;
+    let zip = temporary(shelf).map_err(at(shelf))?;
+    package::write(&folder, &members, zip.as_file(), shelf)?;
+    let checksum = Checksum::of(Algorithm::Sha256, zip.as_file()).map_err(at(shelf))?;
+
+    let name = format!("{}-{}.zip", contract.id, contract.version);
+    let is_new = listing.add(&contract, &name, &checksum, options)?;
+    // The ZIP goes first, so that no entry ever names a missing file.
+    let archive = shelf.join(name);
+    publish(zip, &archive).map_err(at(&archive))?;
+    if let Some(text) = listing.changed_text() {
+        let written =
+            temporary(shelf).and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
+        written.and_then(|file| publish(file, &catalog)).map_err(at(&catalog))?;
+    }
+    Ok(Packed {
+        id: contract.id,
+        version: contract.version,
+        archive,
+        checksum: checksum.labelled_hex(),
+        is_new,
+        diagnostics,
+    })
+}
+
+/// `<id>-<version>.zip`.
+fn is_archive_name(name: &str) -> bool {
+    let Some(stem) = name.strip_suffix(".zip") else { return false };
+    stem.match_indices('-').any(|(at, _)| {
+        ServiceContract::is_valid_id(&stem[..at])
+            && stem[at + 1..].parse::<Version>().is_ok_and(|version| version.semantic().is_some())
+    })
+}
+
+/// Where the catalog is or will be, with links followed. A folder stands for its catalog.
+fn real_place(catalog: &Path) -> io::Result<PathBuf> {
+    let catalog = std::path::absolute(if catalog.is_dir() {
+        catalog.join("marketplace.json")
+    } else {
+        catalog.to_owned()
+    })?;
+    dunce::canonicalize(&catalog).or_else(|error| {
+        let (folder, name) = catalog.parent().zip(catalog.file_name()).ok_or(error)?;
+        fs::create_dir_all(folder)?;
+        Ok(dunce::canonicalize(folder)?.join(name))
+    })
+}
+
+/// Keeps two runs from losing each other's entry. The catalog itself is replaced, so its folder
+/// is locked, which only Unix can do.
+fn lock(folder: &Path) -> io::Result<Option<File>> {
+    cfg!(unix).then(|| File::open(folder).and_then(|file| file.lock().map(|()| file))).transpose()
+}
+
+/// Readable by a web server, unlike the usual temporary file.
+fn temporary(folder: &Path) -> io::Result<NamedTempFile> {
+    let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+    tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, create)
+}
+
+fn publish(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    if let Ok(earlier) = fs::metadata(path) {
+        file.as_file().set_permissions(earlier.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    let folder = path.parent().filter(|_| cfg!(unix));
+    folder.map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+}

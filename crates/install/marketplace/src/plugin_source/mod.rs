@@ -1,0 +1,94 @@
+//! Where a plugin's files are.
+
+mod read;
+mod stored;
+
+use std::fmt;
+
+use plugwright_manifest::PackagePath;
+
+pub(crate) use self::read::Base;
+use crate::archive::Place;
+use crate::{ArchiveSource, GitRevision, GitSource, NpmSource};
+
+/// Where a plugin's files are.
+///
+/// It is serialised as a catalog's `source` object, without credentials, in any self-describing
+/// format. A [pinned](crate::Fetched::pinned) source is thus fit for a lock file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PluginSource {
+    /// A folder of the marketplace.
+    Local(PackagePath),
+    /// A folder of a git repository.
+    #[non_exhaustive]
+    Git {
+        /// The repository and revision.
+        repository: GitSource,
+        /// The plugin's folder in it.
+        path: PackagePath,
+    },
+    /// A package in an npm registry.
+    Npm(NpmSource),
+    /// A ZIP or tar file, on the web or in the marketplace.
+    Archive(ArchiveSource),
+    /// A kind of source that other hosts know and Plugwright does not fetch.
+    Unsupported(String),
+}
+
+impl PluginSource {
+    /// The folder `path` of a repository.
+    pub fn git(repository: GitSource, path: PackagePath) -> Self {
+        Self::Git { repository, path }
+    }
+
+    /// Whether it can only ever give one content. A folder of the marketplace cannot promise that.
+    pub fn is_pinned(&self) -> bool {
+        match self {
+            Self::Git { repository, .. } => matches!(repository.revision(), GitRevision::Commit(_)),
+            Self::Npm(package) => package.integrity.is_some(),
+            Self::Archive(archive) => archive.checksum.is_some(),
+            Self::Local(_) | Self::Unsupported(_) => false,
+        }
+    }
+
+    /// Gives a stored source back its credentials, if `listed` is at the same address.
+    #[must_use]
+    pub fn with_credentials_of(mut self, listed: &Self) -> Self {
+        match (&mut self, listed) {
+            (Self::Git { repository, .. }, Self::Git { repository: listed, .. })
+                if repository.is_same_repository(listed) =>
+            {
+                let sparse_paths = repository.sparse_paths().to_vec();
+                *repository = listed
+                    .clone()
+                    .with_revision(repository.revision().clone())
+                    .with_sparse_paths(sparse_paths);
+            }
+            (
+                Self::Npm(NpmSource { registry: Some(own), .. }),
+                Self::Npm(NpmSource { registry: Some(listed), .. }),
+            )
+            | (
+                Self::Archive(ArchiveSource { place: Place::Web(own), .. }),
+                Self::Archive(ArchiveSource { place: Place::Web(listed), .. }),
+            ) if own.is_same(listed) => *own = listed.clone(),
+            _ => {}
+        }
+        self
+    }
+}
+
+/// Shows the source without credentials.
+impl fmt::Display for PluginSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Local(path) => write!(formatter, "./{}", path.as_str()),
+            Self::Git { repository, path } if path.is_root() => repository.fmt(formatter),
+            Self::Git { repository, path } => write!(formatter, "{repository} ({path})"),
+            Self::Npm(package) => package.fmt(formatter),
+            Self::Archive(archive) => archive.fmt(formatter),
+            Self::Unsupported(kind) => write!(formatter, "{kind} (unsupported)"),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Reading an entry's `source`.
+
+use std::path::Path;
+
+use plugwright_manifest::syntax::{Fault, Node};
+use plugwright_manifest::{PackagePath, text};
+
+use super::PluginSource;
+use crate::archive::Place;
+use crate::checksum::{Algorithm, Checksum};
+use crate::{AddressError, ArchiveSource, GitError, GitRevision, GitSource, NpmSource, WebAddress};
+
+const KINDS: &[&str] = &["local", "github", "url", "git-subdir", "npm", "archive", "command"];
+
+/// What a catalog's relative paths start from.
+pub(crate) struct Base<'a> {
+    pub(crate) root: &'a Path,
+    /// Takes the place of `root` for a catalog on the web.
+    pub(crate) address: Option<WebAddress>,
+    /// The folder that holds sources written without a slash.
+    pub(crate) plugin_root: Option<String>,
+}
+
+impl Base<'_> {
+    pub(crate) fn source(&self, node: &Node) -> Result<PluginSource, Fault> {
+        if let Some(written) = node.as_text() {
+            return self.local(node, written.trim());
+        }
+        node.expect_map("`source`")?;
+        let kind = node.required_text("source")?;
+        match kind.to_ascii_lowercase().as_str() {
+            "local" => self.local(node, &node.required_text("path")?),
+            "github" => self.git(node, "repo"),
+            "url" | "git" => self.git(node, "url"),
+            "git-subdir" => node.required_text("path").and_then(|_| self.git(node, "url")),
+            "npm" => npm(node),
+            "archive" => self.archive(node, "url", "sha256"),
+            known if KINDS.contains(&known) => Ok(PluginSource::Unsupported(kind)),
+            _ => Err(node
+                .fault(format!("`{kind}` is not a known kind of source"))
+                .suggest(&kind, KINDS)),
+        }
+    }
+
+    fn local(&self, node: &Node, written: &str) -> Result<PluginSource, Fault> {
+        if written.is_empty() || written.contains("://") {
+            let hint = r#"write `./folder`, or `{"source": "url", "url": …}` for a git repository"#;
+            return Err(node.fault("its source is not a folder of the marketplace").hint(hint));
+        }
+        if self.address.is_some() {
+            let fault =
+                node.fault("its source is a folder, which cannot be downloaded from a web address");
+            return Err(fault.hint("add the marketplace's git repository instead, or give the entry an `archive` source"));
+        }
+        let base = self.plugin_root.as_deref().filter(|_| !written.contains('/') && written != ".");
+        inside(node, &base.map_or(written.to_owned(), |base| format!("{base}/{written}")))
+            .map(PluginSource::Local)
+    }
+
+    fn git(&self, node: &Node, address_key: &str) -> Result<PluginSource, Fault> {
+        let fault = |error: GitError| Fault {
+            line: node.line,
+            message: error.to_string(),
+            hint: error.hint().map(Into::into),
+        };
+        let mut address = node.required_text(address_key)?;
+        if address.starts_with("./") {
+            address = match &self.address {
+                Some(base) => web(node, address_key, base.join(&address))?.as_str().to_owned(),
+                None => inside(node, &address)?.under(self.root).to_string_lossy().into_owned(),
+            };
+        }
+        let revision = match (node.text("sha")?, node.text("ref")?) {
+            (Some(sha), _) => match sha.parse() {
+                Ok(commit @ GitRevision::Commit(_)) => commit,
+                _ => {
+                    return Err(node
+                        .fault(format!("`{sha}` is not a whole commit hash"))
+                        .hint("give all 40 digits"));
+                }
+            },
+            (None, Some(reference)) => reference.parse().map_err(fault)?,
+            (None, None) => GitRevision::Default,
+        };
+        let sparse = node.texts("sparse")?.unwrap_or_default();
+        let sparse = sparse.iter().map(|path| inside(node, path)).collect::<Result<_, _>>()?;
+        let repository =
+            GitSource::new(&address, revision).map_err(fault)?.with_sparse_paths(sparse);
+        Ok(PluginSource::git(repository, inside(node, &node.text("path")?.unwrap_or_default())?))
+    }
+
+    pub(crate) fn archive(
+        &self,
+        node: &Node,
+        address_key: &str,
+        checksum_key: &str,
+    ) -> Result<PluginSource, Fault> {
+        let written = node.required_text(address_key)?;
+        let place = match &self.address {
+            Some(base) => Place::Web(web(node, address_key, base.join(&written))?),
+            None if written.contains("://") => Place::Web(web(node, address_key, written.parse())?),
+            None => Place::Local(inside(node.get(address_key).unwrap_or(node), &written)?),
+        };
+        // Some catalogs label the digest with the flat catalog's key; ignoring it would skip a check.
+        let key = if node.get(checksum_key).is_some() { checksum_key } else { "checksum" };
+        let checksum = node.text(key)?.map(|text| {
+            Checksum::from_hex(Algorithm::Sha256, &text).ok_or_else(|| {
+                Fault::new(node.line_of(key), format!("`{key}` is not a SHA-256 digest"))
+                    .hint("write `sha256:` and 64 hex digits")
+            })
+        });
+        Ok(PluginSource::Archive(ArchiveSource { place, checksum: checksum.transpose()? }))
+    }
+}
+
+fn npm(node: &Node) -> Result<PluginSource, Fault> {
+    let mut source = NpmSource::new(&node.required_text("package")?, node.text("version")?)
+        .map_err(|cause| {
+            node.fault(cause)
+                .hint("put `name` or `@scope/name` in `package`, and the version in `version`")
+        })?;
+    source.registry =
+        node.text("registry")?.map(|text| web(node, "registry", text.parse())).transpose()?;
+    let integrity = node.text("integrity")?.map(|text| {
+        Checksum::from_integrity(&text).ok_or_else(|| {
+            Fault::new(
+                node.line_of("integrity"),
+                "`integrity` is not of the form `sha512-<base64>`",
+            )
+        })
+    });
+    source.integrity = integrity.transpose()?;
+    Ok(PluginSource::Npm(source))
+}
+
+fn web(
+    node: &Node,
+    key: &str,
+    address: Result<WebAddress, AddressError>,
+) -> Result<WebAddress, Fault> {
+    address.map_err(|error| Fault::new(node.line_of(key), error.to_string()).hint(error.hint()))
+}
+
+fn inside(node: &Node, path: &str) -> Result<PackagePath, Fault> {
+    PackagePath::parse(path).map_err(|error| {
+        node.fault(format!("its path `{}` is refused: {error}", text::without_credentials(path)))
+            .hint("write a relative path with `/` and no `..`")
+    })
+}

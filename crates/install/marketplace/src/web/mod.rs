@@ -1,0 +1,131 @@
+//! Addresses on the web, and downloading from them.
+
+mod download;
+
+use std::fmt;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use plugwright_manifest::syntax::is_secure_address;
+use plugwright_manifest::text;
+use url::Url;
+
+pub(crate) use self::download::Download;
+
+/// A query parameter with one of these in its name is taken for a credential.
+const SECRET_NAMES: &[&str] =
+    &["token", "secret", "password", "credential", "signature", "auth", "apikey", "api_key"];
+/// These are too short to look for inside other names.
+const WHOLE_SECRET_NAMES: &[&str] = &["sig", "key", "jwt"];
+
+/// An HTTPS address, or an HTTP one on loopback. It is shown without its credentials.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct WebAddress(Box<Url>);
+
+/// Why a text is no address to download from. No message holds a credential.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AddressError {
+    /// It is not a URL.
+    #[error("`{0}` is not a web address")]
+    Malformed(String),
+    /// Anybody on the way could change what it serves.
+    #[error("`{0}` is neither HTTPS nor HTTP on loopback")]
+    Insecure(String),
+}
+
+impl AddressError {
+    /// What a valid address looks like.
+    pub fn hint(&self) -> &'static str {
+        "use an address that starts with `https://`"
+    }
+}
+
+impl WebAddress {
+    fn checked(written: &str, parsed: Result<Url, url::ParseError>) -> Result<Self, AddressError> {
+        let mut url = parsed.map_err(|_| {
+            let before_query = written.split('?').next().unwrap_or_default();
+            AddressError::Malformed(text::without_credentials(before_query))
+        })?;
+        url.set_fragment(None);
+        let address = Self(Box::new(url));
+        match is_secure_address(&address.0) {
+            true => Ok(address),
+            false => Err(AddressError::Insecure(address.to_string())),
+        }
+    }
+
+    /// The whole address. It may hold credentials, so show the value itself instead.
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
+    /// The host, in lower case.
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
+    }
+
+    /// Whether both are one address, apart from credentials.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.without_credentials() == other.without_credentials()
+    }
+
+    pub(crate) fn url(&self) -> &Url {
+        &self.0
+    }
+
+    /// Where `reference` leads from here, as a link would.
+    pub(crate) fn join(&self, reference: &str) -> Result<Self, AddressError> {
+        Self::checked(reference, self.0.join(reference))
+    }
+
+    /// The `Authorization` header for the user name and password in the address.
+    pub(crate) fn authorization(&self) -> Option<String> {
+        let pair = format!("{}:{}", self.0.username(), self.0.password().unwrap_or_default());
+        let decoded: Vec<u8> = percent_encoding::percent_decode_str(&pair).collect();
+        (pair != ":").then(|| format!("Basic {}", STANDARD.encode(decoded)))
+    }
+
+    fn without_user(&self) -> Url {
+        let mut url = (*self.0).clone();
+        // Only an address that cannot have a user refuses these.
+        let _ = (url.set_username(""), url.set_password(None));
+        url
+    }
+
+    fn without_credentials(&self) -> Url {
+        let is_public = |pair: &&str| {
+            let name = pair.split('=').next().unwrap_or_default().to_ascii_lowercase();
+            !SECRET_NAMES.iter().any(|secret| name.contains(secret))
+                && !WHOLE_SECRET_NAMES.contains(&&*name)
+        };
+        let query = self
+            .0
+            .query()
+            .map(|query| query.split('&').filter(is_public).collect::<Vec<_>>().join("&"));
+        let mut url = self.without_user();
+        url.set_query(query.as_deref().filter(|query| !query.is_empty()));
+        url
+    }
+}
+
+impl FromStr for WebAddress {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        Self::checked(text, Url::parse(text))
+    }
+}
+
+impl fmt::Display for WebAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.without_credentials().as_str())
+    }
+}
+
+impl fmt::Debug for WebAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "WebAddress({self})")
+    }
+}
