@@ -1,0 +1,181 @@
+//! Registering services, and the host's way to them.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, Weak};
+
+use plugwright_manifest::{Diagnostic, ServiceContract};
+use plugwright_registry::{
+    Contribution, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor, Origin, Tool,
+    ToolContributor, async_trait,
+};
+use serde::Deserialize;
+
+use crate::catalog::Catalog;
+use crate::result::{Failure, Trace};
+use crate::service::{Host, Service};
+use crate::{
+    CallRequest, CallResult, CallStatus, Plan, ServiceSettings, ServiceStatus, blocking, call,
+    codes, locked, status,
+};
+
+/// Offers each capability of each provided [`ServiceContract`] as a tool, and stops every service
+/// when the registry is shut down.
+///
+/// `home` is the Plugwright home, which is hidden from services wherever it lies.
+pub fn install(builder: &mut ExtensionRegistryBuilder, home: Option<&Path>) -> Services {
+    let host = Host { home: home.map(Path::to_owned), ..Host::default() };
+    let shared = Arc::new(Shared { host, known: Mutex::default() });
+    builder
+        .add::<dyn ToolContributor>(shared.clone())
+        .add::<dyn LifecycleContributor>(shared.clone());
+    Services(shared)
+}
+
+/// The host's way to its services. Cloning is cheap. Its async methods need a Tokio runtime.
+///
+/// Calls made here are the host's own: they need trust, but pass no hook and ask for no approval.
+#[derive(Clone)]
+pub struct Services(Arc<Shared>);
+
+struct Shared {
+    host: Host,
+    known: Mutex<Known>,
+}
+
+/// A service lives while the latest catalog has it, or that of some thread.
+#[derive(Default)]
+struct Known {
+    latest: Option<Arc<Catalog>>,
+    services: Vec<Weak<Service>>,
+}
+
+/// The catalog of a step, and the latest one of a thread.
+struct Held(Arc<Catalog>);
+
+impl Services {
+    /// Makes one call, starting the service if need be.
+    pub async fn call(&self, context: &ExtensionContext, mut request: CallRequest) -> CallResult {
+        let trace = Trace::begin();
+        let held = self.0.catalog(context).await;
+        let outcome = match held.0.find(&request.capability_id) {
+            Ok((service, index)) => {
+                call::call(context, service, *index, &mut request, &trace).await
+            }
+            Err(failure) => Err(failure),
+        };
+        trace.end(request.capability_id, outcome)
+    }
+
+    /// Makes a plan's calls one after the other, whatever becomes of each.
+    pub async fn call_plan(&self, context: &ExtensionContext, plan: &Plan) -> Vec<CallResult> {
+        let mut results = Vec::new();
+        for entry in &plan.required_capabilities {
+            results.push(match CallRequest::deserialize(entry) {
+                Ok(request) => self.call(context, request).await,
+                Err(_) => {
+                    let message = "a request needs a text `capability_id`, and may have a text `version` and a flag `allow_downgrade`";
+                    let id = entry["capability_id"].as_str().unwrap_or_default();
+                    Trace::begin().end(id.to_owned(), Err(Failure::new(CallStatus::InvalidInput, message)))
+                }
+            });
+        }
+        results
+    }
+
+    /// Each service's state in this host, and its limits on this machine. It starts none of them.
+    pub async fn status(&self, context: &ExtensionContext) -> Vec<ServiceStatus> {
+        let catalog = self.0.catalog(context).await.0.clone();
+        let statuses =
+            blocking(move || catalog.services.iter().map(|service| status::of(service)).collect())
+                .await;
+        statuses.unwrap_or_else(|failure| {
+            context.report(Diagnostic::new(codes::UNAVAILABLE, failure.message));
+            Vec::new()
+        })
+    }
+
+    /// Starts a service as a call would, waits for its health endpoint to answer 200, and stops it.
+    ///
+    /// The package need not be installed, but `origin` must be trusted and able to start processes.
+    pub async fn check_live(
+        &self,
+        context: &ExtensionContext,
+        contract: &ServiceContract,
+        origin: &Origin,
+    ) -> Result<(), Diagnostic> {
+        origin.require_trust()?;
+        let host = Host { supervisors: Default::default(), ..self.0.host.clone() };
+        let declared = Contribution::new(contract.clone(), origin.clone());
+        let service = Service::new(&declared, &ServiceSettings::read(context), &host);
+        let outcome = service.ready(context).await.map(drop);
+        drop(service);
+        host.supervisors.close();
+        host.supervisors.wait().await;
+        outcome.map_err(|failure| Diagnostic::new(codes::UNAVAILABLE, failure.message))
+    }
+}
+
+impl fmt::Debug for Services {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Services").finish_non_exhaustive()
+    }
+}
+
+impl Shared {
+    async fn catalog(&self, context: &ExtensionContext) -> Arc<Held> {
+        if let Some(held) = context.step_data().get() {
+            return held;
+        }
+        let declared = context.provided::<ServiceContract>().await;
+        let settings = if declared.is_empty() {
+            ServiceSettings::default()
+        } else {
+            ServiceSettings::read(context)
+        };
+        let mut known = locked(&self.known);
+        let of_thread = context.thread_data().get::<Held>().map(|held| held.0.clone());
+        let unchanged = of_thread
+            .into_iter()
+            .chain(known.latest.clone())
+            .find(|catalog| catalog.is(&declared, &settings));
+        let catalog = unchanged.unwrap_or_else(|| {
+            let alive: Vec<_> = known.services.iter().filter_map(Weak::upgrade).collect();
+            known.services = alive.iter().map(Arc::downgrade).collect();
+            let services = declared.iter().map(|declared| {
+                alive
+                    .iter()
+                    .find(|service| service.is(declared, &settings))
+                    .cloned()
+                    .unwrap_or_else(|| {
+                        let service = Arc::new(Service::new(declared, &settings, &self.host));
+                        known.services.push(Arc::downgrade(&service));
+                        service
+                    })
+            });
+            Arc::new(Catalog::new(services.collect()))
+        });
+        known.latest = Some(catalog.clone());
+        context.thread_data().insert(Held(catalog.clone()));
+        context.step_data().get_or_insert_with(|| Held(catalog))
+    }
+}
+
+#[async_trait]
+impl ToolContributor for Shared {
+    async fn tools(&self, context: &ExtensionContext) -> Result<Arc<[Tool]>, Diagnostic> {
+        let held = self.catalog(context).await;
+        let menu = held.0.menu();
+        menu.diagnostics.iter().for_each(|diagnostic| context.report(diagnostic.clone()));
+        Ok(menu.tools.clone())
+    }
+}
+
+#[async_trait]
+impl LifecycleContributor for Shared {
+    async fn shut_down(&self) {
+        self.host.ending.cancel();
+        self.host.supervisors.close();
+        self.host.supervisors.wait().await;
+    }
+}

@@ -1,0 +1,70 @@
+//! Trying one of the machine's own tools. No plugin has a say in what runs here.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Seek};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use plugwright_manifest::text;
+
+use crate::locked;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// What has been found to work. A failure is not kept, so a tool that is installed later is found.
+pub(super) struct Findings<T>(Mutex<BTreeMap<Vec<String>, T>>);
+
+impl<T: Clone> Findings<T> {
+    pub(super) const fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    pub(super) fn get_or_try(
+        &self,
+        key: Vec<String>,
+        find: impl FnOnce() -> Result<T, String>,
+    ) -> Result<T, String> {
+        let mut findings = locked(&self.0);
+        match findings.get(&key) {
+            Some(found) => Ok(found.clone()),
+            None => find().inspect(|found| drop(findings.insert(key, found.clone()))),
+        }
+    }
+}
+
+/// The output of a command that succeeds, else its complaint.
+pub(super) fn output(command: &mut Command) -> Result<String, String> {
+    let (succeeded, text) = run(command).map_err(|error| error.to_string())?;
+    if succeeded {
+        Ok(text)
+    } else {
+        Err(text::printable(&text::shorten(&text::one_line(&text), 300)).into_owned())
+    }
+}
+
+fn run(command: &mut Command) -> io::Result<(bool, String)> {
+    // Files never fill up as pipes do, so nothing has to read while this waits.
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    let began = Instant::now();
+    let status = loop {
+        match child.try_wait()? {
+            Some(status) => break status,
+            None if began.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(2)),
+            None => {
+                child.kill()?;
+                child.wait()?;
+                return Err(io::ErrorKind::TimedOut.into());
+            }
+        }
+    };
+    let (mut file, mut bytes) = (if status.success() { stdout } else { stderr }, Vec::new());
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok((status.success(), text::decode(&bytes).0.into_owned()))
+}

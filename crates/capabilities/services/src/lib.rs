@@ -1,0 +1,56 @@
+//! Runs service plugins behind their contracts, and offers each capability as a tool.
+//!
+//! Invariant: nothing reaches a service, or comes back from one, without passing its contract, and
+//! no limit is said to hold unless this machine enforces it. Listing starts nothing.
+//!
+//! ```
+//! use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
+//! use plugwright_services::{CallRequest, CallStatus};
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! let mut builder = ExtensionRegistryBuilder::new();
+//! let services = plugwright_services::install(&mut builder, None);
+//! let context = ExtensionContext::new(builder.build(), ThreadSettings::new("main"));
+//!
+//! let request = CallRequest::new("weather.current", serde_json::json!({ "city": "Oslo" }));
+//! assert_eq!(services.call(&context, request).await.status, CallStatus::NotFound);
+//! # }
+//! ```
+
+mod call;
+mod catalog;
+pub mod codes;
+mod handle;
+mod isolation;
+mod link;
+mod reply;
+mod request;
+mod result;
+mod runtime;
+mod schemas;
+mod secrets;
+mod service;
+mod settings;
+mod status;
+mod supervisor;
+mod tools;
+
+pub use crate::handle::{Services, install};
+pub use crate::isolation::{Enforcement, Limit, LimitStatus, unenforced_limits};
+pub use crate::request::{CallRequest, Plan};
+pub use crate::result::{CallResult, CallStatus};
+pub use crate::schemas::{check_contract_json, check_schemas};
+pub use crate::settings::ServiceSettings;
+pub use crate::status::{ServiceState, ServiceStatus};
+
+/// No lock here guards anything that a panic could leave half changed.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Runs work that reads many files or waits for a program, away from the runtime's own threads.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, result::Failure> {
+    tokio::task::spawn_blocking(work).await.map_err(result::Failure::unavailable)
+}

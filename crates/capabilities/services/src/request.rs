@@ -1,0 +1,58 @@
+//! What a caller asks for.
+
+use plugwright_manifest::{Diagnostic, text};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::codes;
+
+/// One call of one capability.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CallRequest {
+    /// The capability.
+    pub capability_id: String,
+    /// Its input. `null` stands for `{}`.
+    #[serde(default)]
+    pub parameters: Value,
+    /// The version, or range of versions, that the installed plugin must match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// Whether a lower major version will do.
+    #[serde(default)]
+    pub allow_downgrade: bool,
+}
+
+impl CallRequest {
+    /// A request that any version may answer.
+    pub fn new(capability_id: impl Into<String>, parameters: Value) -> Self {
+        Self {
+            capability_id: capability_id.into(),
+            parameters,
+            version: None,
+            allow_downgrade: false,
+        }
+    }
+}
+
+/// Several requests. A malformed one costs only itself: its result is `INVALID_INPUT`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Plan {
+    pub(crate) required_capabilities: Vec<Value>,
+}
+
+impl Plan {
+    /// Reads a file `{ "required_capabilities": [ … ] }`. Other keys are ignored.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Diagnostic> {
+        let invalid = |cause: String| {
+            Diagnostic::new(codes::PLAN_INVALID, format!("the plan {cause}"))
+                .with_hint(r#"write it as `{"required_capabilities": [{"capability_id": "…", "parameters": {}}]}`"#)
+        };
+        let mut plan: Value = serde_json::from_str(&text::decode(bytes).0)
+            .map_err(|error| invalid(format!("is not JSON: {error}")))?;
+        match plan.get_mut("required_capabilities").map(Value::take) {
+            Some(Value::Array(required_capabilities)) => Ok(Self { required_capabilities }),
+            _ => Err(invalid("has no list `required_capabilities`".to_owned())),
+        }
+    }
+}

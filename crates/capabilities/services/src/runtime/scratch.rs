@@ -1,0 +1,199 @@
+//! What one run leaves on the machine, and clearing it away however the host ends.
+//!
+//! A small shell, the janitor, waits for its input to close, which happens even if the host is
+//! killed. If the janitor dies too, the folder's lock is free, and a later start clears it away.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures::AsyncWriteExt;
+use plugwright_registry::{InheritedVariables, Origin, Process};
+use tempfile::TempDir;
+
+use super::{child, container};
+use crate::blocking;
+use crate::isolation::Means;
+use crate::isolation::engine::Engine;
+use crate::result::Failure;
+
+const PREFIX: &str = "plugwright-service-";
+/// A socket's whole path has to fit in about a hundred bytes.
+const LONGEST_PARENT: usize = 50;
+const CLEARING_PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const SOCKET_FILE: &str = "service.sock";
+/// Where a sandbox or a container sees the socket's folder.
+pub(super) const INNER_SOCKET_FOLDER: &str = "/run/plugin";
+
+/// Leaves the process group, which is killed soon after the host, and runs the script in `$0`.
+const DETACH: &str = r#"trap '' HUP INT TERM; exec 3<&0
+"$(command -v setsid || echo env)" /bin/sh -c "$0" janitor "$@" <&3 >/dev/null 2>&1 &
+wait"#;
+
+/// Takes the folder, two cgroups and the command that removes a container. An engine that was
+/// still creating the container when the host died gets a moment to finish or be killed.
+const JANITOR: &str = r#"read -r orderly
+folder=$1
+for group in "$2" "$3"; do
+  tries=0
+  while [ -d "$group" ] && ! rmdir "$group" && [ $((tries += 1)) -le 100 ]; do
+    kill -9 $(cat "$group/cgroup.procs"); sleep 0.05
+  done
+done
+shift 3
+if [ $# -gt 0 ]; then "$@"; [ -n "$orderly" ] || { sleep 3; "$@"; }; fi
+rm -rf -- "$folder""#;
+
+/// A private folder whose name is also that of the run's cgroups and container.
+pub(super) struct Scratch {
+    folder: TempDir,
+    name: String,
+    /// Never contended: the mutex only makes this shareable across an `await`.
+    janitor: Option<tokio::sync::Mutex<Process>>,
+    _lock: File,
+}
+
+impl Scratch {
+    pub(super) async fn new(origin: &Origin, means: &Means) -> Result<Self, Failure> {
+        let failed = |error| {
+            Failure::unavailable(format!("cannot make a temporary folder for the service: {error}"))
+        };
+        let engine = if let Means::Container(Ok(engine)) = means { Some(engine) } else { None };
+        let has_engine = engine.is_some();
+        let (containers, scratch) = blocking(move || (sweep(has_engine), Self::create())).await?;
+        let mut scratch = scratch.map_err(failed)?;
+
+        let groups = match means {
+            Means::Process { controls, .. } => controls.groups(&scratch.name),
+            _ => [None, None],
+        };
+        let groups = groups.map(|group| {
+            group.map(|group| group.folder.to_string_lossy().into_owned()).unwrap_or_default()
+        });
+        fs::write(scratch.path().join("cgroups"), groups.join("\n")).map_err(failed)?;
+        if let Some(engine) = engine {
+            fs::write(scratch.path().join("container"), "").map_err(failed)?;
+            for abandoned in containers {
+                container::ask(origin, engine.removal(&abandoned)).await;
+            }
+        }
+        if cfg!(unix) {
+            let shell = ["/bin/sh", "-c", DETACH, JANITOR, &scratch.path().to_string_lossy()]
+                .map(str::to_owned);
+            let removal = engine.map(|engine| engine.removal(&scratch.name)).unwrap_or_default();
+            let mut request = child::request(shell.into_iter().chain(groups).chain(removal));
+            request.inherited = InheritedVariables::Only(Engine::variables());
+            request.working_folder = Some("/".to_owned());
+            scratch.janitor = Some(origin.start(request).await?.into());
+        } else if has_engine {
+            return Err(Failure::unavailable(
+                "containers are run only on Unix, where they can be removed after a killed host",
+            ));
+        }
+        Ok(scratch)
+    }
+
+    fn create() -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(PREFIX).rand_bytes(10).tempdir_in(parent())?;
+        // It gets its name only when it is locked, so a sweep never finds it free too early.
+        let lock = File::create(folder.path().join("lock.new"))?;
+        lock.lock()?;
+        fs::rename(folder.path().join("lock.new"), folder.path().join("lock"))?;
+        let name = folder.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let scratch = Self { folder, name, janitor: None, _lock: lock };
+        fs::create_dir(scratch.socket_folder())?;
+        // An image may run as any user. The folder around this one keeps out the machine's others.
+        #[cfg(unix)]
+        fs::set_permissions(
+            scratch.socket_folder(),
+            std::os::unix::fs::PermissionsExt::from_mode(0o777),
+        )?;
+        Ok(scratch)
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The only part that a sandbox or a container sees.
+    pub(super) fn socket_folder(&self) -> PathBuf {
+        self.path().join("s")
+    }
+
+    /// The service's socket, once it has made it.
+    pub(super) fn socket(&self) -> Result<Option<PathBuf>, Failure> {
+        let (made, pinned) =
+            (self.socket_folder().join(SOCKET_FILE), self.path().join(SOCKET_FILE));
+        if fs::symlink_metadata(&made).is_err() {
+            return Ok(None);
+        }
+        // A second name out of its reach, or it could swap in a link to some other socket of the host.
+        let path =
+            if fs::hard_link(&made, &pinned).is_ok() || pinned.exists() { pinned } else { made };
+        match fs::symlink_metadata(&path).is_ok_and(|metadata| {
+            !metadata.is_symlink() && !metadata.is_file() && !metadata.is_dir()
+        }) {
+            true => Ok(Some(path)),
+            false => Err(Failure::unavailable(
+                "what the service made at `PLUGIN_SOCKET` is not a socket",
+            )),
+        }
+    }
+
+    /// The id of the first process of the run, which writes it down itself.
+    pub(super) fn leader(&self) -> Option<u32> {
+        fs::read_to_string(self.path().join("pid")).ok()?.trim().parse().ok()
+    }
+
+    pub(super) async fn clear(self) {
+        if let Some(janitor) = self.janitor {
+            let mut janitor = janitor.into_inner();
+            let _ = janitor.stdin.write_all(b"orderly\n").await;
+            let _ = janitor.stdin.flush().await;
+            let _ = tokio::time::timeout(CLEARING_PATIENCE, janitor.control.wait()).await;
+        }
+    }
+}
+
+fn parent() -> PathBuf {
+    let folder = std::env::temp_dir();
+    let is_unfit = folder.as_os_str().len() > LONGEST_PARENT || !folder.is_absolute();
+    if cfg!(unix) && is_unfit { "/tmp".into() } else { folder }
+}
+
+/// Clears away the runs that nobody holds, and gives the names of those that had a container.
+/// Without an engine to remove them, those are left for later.
+fn sweep(has_engine: bool) -> Vec<String> {
+    let clear = |entry: fs::DirEntry| {
+        let name = entry.file_name().into_string().ok().filter(|name| name.starts_with(PREFIX))?;
+        let folder = entry.metadata().ok().filter(is_own_folder).map(|_| entry.path())?;
+        let lock = File::open(folder.join("lock")).ok()?;
+        lock.try_lock().ok()?;
+        let had_container = folder.join("container").exists();
+        let groups = fs::read_to_string(folder.join("cgroups")).unwrap_or_default();
+        let mut groups = groups.lines().map(Path::new).filter(|group| group.ends_with(&name));
+        if (has_engine || !had_container)
+            && groups.all(|group| fs::remove_dir(group).is_ok() || !group.exists())
+        {
+            fs::remove_dir_all(folder).ok()?;
+        }
+        (has_engine && had_container).then_some(name)
+    };
+    fs::read_dir(parent()).into_iter().flatten().flatten().filter_map(clear).collect()
+}
+
+fn is_own_folder(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(metadata) != rustix::process::geteuid().as_raw() {
+        return false;
+    }
+    metadata.is_dir()
+}

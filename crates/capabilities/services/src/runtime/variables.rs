@@ -1,0 +1,44 @@
+//! The variables that a local service is given.
+
+use std::collections::BTreeMap;
+
+use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
+use plugwright_registry::{ExtensionContext, Origin};
+
+use crate::result::Failure;
+use crate::secrets::Secrets;
+
+/// Its folders and its `runtime.env`. `origin` has the folders as the service sees them.
+pub(super) fn declared(
+    env: &BTreeMap<String, String>,
+    origin: &Origin,
+    secrets: &Secrets,
+    context: &ExtensionContext,
+) -> Result<BTreeMap<String, String>, Failure> {
+    let is_folder = |name: &str| ROOT_NAMES.contains(&name) || DATA_NAMES.contains(&name);
+    let folders = context.folder_variables(origin).into_iter().filter(|(name, _)| is_folder(name));
+    let mut all: BTreeMap<_, _> = folders.map(|(name, value)| (name.to_owned(), value)).collect();
+    for (name, template) in env {
+        let value = context.expand(origin, template)?;
+        if value.contains('\0') {
+            return Err(Failure::unavailable(format!(
+                "the value of `{name}` in `runtime.env` holds a NUL character"
+            )));
+        }
+        let mut is_secret = false;
+        variables::expand(template, |used, _| {
+            if !is_folder(used) {
+                is_secret = true;
+                secrets.add_variable(
+                    &context.expand(origin, &format!("${{{used}}}")).unwrap_or_default(),
+                );
+            }
+            None
+        });
+        if is_secret {
+            secrets.add_variable(&value);
+        }
+        all.insert(name.clone(), value);
+    }
+    Ok(all)
+}

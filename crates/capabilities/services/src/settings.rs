@@ -1,0 +1,82 @@
+//! The settings under `[services]`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use plugwright_registry::ExtensionContext;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// The settings under `[services]`, by the same names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServiceSettings {
+    /// Whether a local service is refused when one of its limits cannot be enforced.
+    pub require_isolation: bool,
+    /// The bubblewrap program.
+    pub bubblewrap: String,
+    /// Further files and folders that a sandboxed process may read.
+    pub readable_paths: Vec<PathBuf>,
+    /// The Podman or Docker program. `None` means the first of the two on the `PATH`.
+    pub engine: Option<String>,
+    /// Arguments before each of the engine's subcommands.
+    pub engine_args: Vec<String>,
+    /// Further arguments of the engine's `run`.
+    pub run_args: Vec<String>,
+    /// Whether an image may come from Docker Hub.
+    pub allow_docker_hub: bool,
+    /// A PEM file of certificate authorities to trust beside the system's.
+    pub ca_file: Option<PathBuf>,
+    /// How long a local service may take to become healthy: `start_timeout_sec`.
+    pub start_timeout: Duration,
+}
+
+impl Default for ServiceSettings {
+    fn default() -> Self {
+        Self {
+            require_isolation: false,
+            bubblewrap: "bwrap".to_owned(),
+            readable_paths: Vec::new(),
+            engine: None,
+            engine_args: Vec::new(),
+            run_args: Vec::new(),
+            allow_docker_hub: false,
+            ca_file: None,
+            start_timeout: Duration::from_secs(30),
+        }
+    }
+}
+
+impl ServiceSettings {
+    /// The settings of this step. A faulty one is reported and costs only itself.
+    pub fn read(context: &ExtensionContext) -> Self {
+        let default = Self::default();
+        let paths: Vec<PathBuf> = setting(context, "readable_paths").unwrap_or_default();
+        let start_timeout = setting(context, "start_timeout_sec")
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        Self {
+            // A mistyped wish for isolation must not switch it off.
+            require_isolation: setting(context, "require_isolation")
+                .unwrap_or_else(|| setting::<Value>(context, "require_isolation").is_some()),
+            bubblewrap: setting(context, "bubblewrap").unwrap_or(default.bubblewrap),
+            readable_paths: paths.into_iter().map(with_home).collect(),
+            engine: setting(context, "engine"),
+            engine_args: setting(context, "engine_args").unwrap_or_default(),
+            run_args: setting(context, "run_args").unwrap_or_default(),
+            allow_docker_hub: setting(context, "allow_docker_hub").unwrap_or(false),
+            ca_file: setting(context, "ca_file").map(with_home),
+            start_timeout: start_timeout.unwrap_or(default.start_timeout),
+        }
+    }
+}
+
+fn setting<T: DeserializeOwned>(context: &ExtensionContext, key: &str) -> Option<T> {
+    context.setting(&["services", key])
+}
+
+fn with_home(path: PathBuf) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path,
+    }
+}

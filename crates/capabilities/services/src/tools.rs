@@ -1,0 +1,57 @@
+//! A capability as a tool.
+
+use std::sync::Arc;
+
+use plugwright_manifest::Diagnostic;
+use plugwright_registry::{ExtensionContext, Tool, ToolOutput};
+use serde_json::{Map, Value};
+
+use crate::catalog::Offer;
+use crate::result::Trace;
+use crate::{CallRequest, call, runtime};
+
+/// The tool, or why there is none.
+pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
+    let (contract, origin) = (&service.definition.contract, &service.definition.origin);
+    origin.require_trust()?;
+    runtime::admit(&service.definition)?;
+    service.schemas()[*index].as_ref().map_err(Diagnostic::clone)?;
+
+    let capability = &contract.capabilities[*index];
+    let title = capability.name.as_ref().unwrap_or(&contract.name);
+    let description =
+        capability.description.as_ref().or(contract.description.as_ref()).unwrap_or(title);
+    let offer = (service.clone(), *index);
+    let handler = move |context, parameters| run(offer.clone(), context, parameters);
+    let mut tool =
+        Tool::new(&capability.id, description, object_schema(&capability.input_schema), handler);
+    tool.details = Arc::new(Map::from_iter([("title".to_owned(), title.as_str().into())]));
+    tool.needs_approval = true;
+    tool.remembers_approval = true;
+    tool.keywords = vec![contract.id.clone(), contract.name.clone(), title.clone()];
+    tool.plugins = vec![origin.plugin.clone()];
+    tool.origin = Some(origin.clone());
+    Ok(tool)
+}
+
+async fn run(
+    (service, index): Offer,
+    context: ExtensionContext,
+    parameters: Value,
+) -> Result<ToolOutput, Diagnostic> {
+    let trace = Trace::begin();
+    let mut request =
+        CallRequest::new(&service.definition.contract.capabilities[index].id, parameters);
+    let outcome = call::call(&context, &service, index, &mut request, &trace).await;
+    let result = trace.end(request.capability_id, outcome);
+    let mut output = ToolOutput::json(serde_json::json!(result));
+    output.is_error = !result.is_success();
+    Ok(output)
+}
+
+/// MCP clients refuse a tool whose schema does not say that it takes an object.
+fn object_schema(schema: &str) -> Value {
+    let mut schema: Map<String, Value> = serde_json::from_str(schema).unwrap_or_default();
+    schema.insert("type".to_owned(), "object".into());
+    schema.into()
+}
