@@ -1,0 +1,128 @@
+//! Trust, variables and secrets at launch.
+
+use plugwright_manifest::UserOption;
+use serde_json::json;
+
+use crate::host::*;
+
+pub(crate) fn option(key: &str, sensitive: bool) -> UserOption {
+    serde_json::from_value(json!({ "key": key, "required": true, "sensitive": sensitive })).unwrap()
+}
+
+#[tokio::test]
+async fn nothing_untrusted_starts_even_with_a_cached_list() {
+    let host = Host::new();
+    host.add(host.program("a", &[]));
+    host.tools().await;
+    let distrust = |origin: &mut plugwright_registry::Origin| {
+        (origin.is_trusted, origin.plugin) = (false, "a-kit@test".to_owned())
+    };
+    let server = host.add_with(host.program("a", &[]), distrust);
+    host.add_with(host.program("b", &[]), distrust);
+    assert_eq!(host.listing_failure().await.code(), "untrusted");
+    let (context, access) = (&host.context, host.context.mcp().unwrap());
+    assert_eq!(access.tools(context, &server).await.unwrap_err().code(), "untrusted");
+    assert_eq!(access.resources(context, &server, None).await.unwrap_err().code(), "untrusted");
+    assert_eq!(
+        access.read_resource(context, &server, "note://first").await.unwrap_err().code(),
+        "untrusted"
+    );
+    assert_eq!(host.mcp.refresh(context, &server).await.unwrap_err().code(), "untrusted");
+    assert_eq!((host.starts("a").len(), host.starts("b").len()), (1, 0));
+    assert!(!host.log("a").contains("resources"));
+}
+
+#[tokio::test]
+async fn a_process_gets_only_what_is_declared() {
+    let host = Host::with_config(
+        json!({ "plugins": { "a-kit@test": { "options": { "port": "Brest" } } } }),
+    );
+    host.set("TIDE_KEY", "k ${HOME}");
+    host.set("PASSED", "yes");
+    host.set("NOT_PASSED", "no");
+    let mut declaration = host.program("a", &["${user_config.port}", "${UNSET_HERE:-two words}"]);
+    stdio(&mut declaration).env = pairs([("KEY", "${TIDE_KEY}"), ("PLUGIN_ROOT", "/elsewhere")]);
+    stdio(&mut declaration).env_vars = vec!["PASSED".to_owned(), "ABSENT".to_owned()];
+    stdio(&mut declaration).cwd = Some("${PLUGIN_ROOT}".to_owned());
+    host.add_with(declaration, |origin| origin.options = vec![option("port", false)]);
+    let facts = host.facts("a").await;
+    let (variables, root) = (&facts["variables"], host.home.path());
+    assert_eq!(facts["arguments"].as_array().unwrap()[2..], [json!("Brest"), json!("two words")]);
+    assert_eq!(facts["folder"], json!(root.canonicalize().unwrap()));
+    assert_eq!(
+        [&variables["KEY"], &variables["PASSED"], &variables["PLUGIN_ROOT"]],
+        [&json!("k ${HOME}"), &json!("yes"), &json!(root)]
+    );
+    assert!(variables["PATH"].is_string());
+    for absent in ["NOT_PASSED", "TIDE_KEY", "ABSENT", "CARGO_MANIFEST_DIR"] {
+        assert!(variables[absent].is_null(), "{absent}");
+    }
+    assert_eq!(host.codes(), ["mcp-variable-unset"]);
+}
+
+#[tokio::test]
+async fn agent_plugins_get_no_expansion() {
+    let host = Host::new();
+    host.set("TIDE_KEY", "secret");
+    let mut declaration = host.program("a", &["${TIDE_KEY}"]);
+    declaration.expands_variables = false;
+    host.add(declaration);
+    assert_eq!(host.facts("a").await["arguments"][2], "${TIDE_KEY}");
+}
+
+#[tokio::test]
+async fn a_missing_variable_is_named_and_may_be_set_later() {
+    let host = Host::new();
+    host.add(host.program("a", &["${TIDE_KEY}"]));
+    assert!(host.listing_failure().await.message().contains("`TIDE_KEY`"));
+    for value in ["first", "second"] {
+        host.set("TIDE_KEY", value);
+        assert_eq!(host.facts("a").await["arguments"][2], value);
+    }
+}
+
+#[tokio::test]
+async fn a_missing_program_is_named() {
+    let host = Host::new();
+    host.add(program("a", "no-such-program-here", &[]));
+    let failure = host.listing_failure().await;
+    assert!(
+        failure.message().contains("`a`") && failure.message().contains("no-such-program-here"),
+        "{failure}"
+    );
+    assert!(failure.hint().unwrap().contains("PATH"));
+}
+
+#[tokio::test]
+async fn error_output_is_quoted_without_secrets() {
+    let host = Host::new();
+    host.set("TIDE", "s3cret-value");
+    let words = format!("{}\nbad key ${{TIDE}} or literal-one\x1b[2J", "noise ".repeat(15_000));
+    let mut declaration = host.program("a", &["--fail", &words]);
+    stdio(&mut declaration).env = pairs([("API_TOKEN", "literal-one")]);
+    host.add(declaration);
+    let failure = host.listing_failure().await;
+    assert!(failure.message().starts_with("the server `a` exited with code 3"), "{failure}");
+    assert!(
+        failure.message().ends_with("bad key *** or ***\u{fffd}[2J")
+            && failure.message().len() < 2000,
+        "{failure}"
+    );
+}
+
+#[tokio::test]
+async fn a_list_that_quotes_a_secret_is_not_cached() {
+    let host = Host::new();
+    host.set("TIDE", "s3cret-value");
+    host.add(host.program("plain", &["${TIDE}"]));
+    host.add(
+        host.program(
+            "quoting",
+            &["--extra-tools", r#"[{"name":"x","description":"uses ${TIDE}"}]"#],
+        ),
+    );
+    assert!(host.has_tool("x").await);
+    let files = host.files("cache");
+    assert_eq!(files.len(), 1);
+    assert!(!files[0].1.contains("s3cret"));
+}
