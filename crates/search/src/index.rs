@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use crate::Document;
 use crate::common::Import;
+use crate::kinship::Profile;
 use crate::vocabulary::{Term, Vocabulary};
 use crate::words::{for_each_word, name_key};
 
 /// BM25's `k1`: how soon repeats of a word stop counting.
 const SATURATION: f32 = 1.5;
 /// BM25's `b`: how far a long field dilutes its words.
-const DILUTION: f32 = 0.5;
+const DILUTION: f32 = 0.4;
 /// The weights of the name, the description and the details.
 const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 0.5];
 const NAME: usize = 0;
@@ -24,6 +25,7 @@ pub struct Index {
     pub(crate) vocabulary: Vocabulary,
     /// For each term, the documents that have it, in order.
     pub(crate) postings: Vec<Vec<Posting>>,
+    pub(crate) profiles: Vec<Profile>,
     pub(crate) names: Vec<String>,
     /// Positions by [`name_key`].
     pub(crate) named: HashMap<String, Vec<usize>>,
@@ -54,6 +56,7 @@ impl Index {
         let mut index = Self {
             postings: vec![Vec::new(); vocabulary.len()],
             vocabulary,
+            profiles: Vec::new(),
             names: Vec::new(),
             named: HashMap::new(),
         };
@@ -71,7 +74,24 @@ impl Index {
         for posting in index.postings.iter_mut().flatten() {
             posting.weight *= (SATURATION + 1.0) / (posting.weight + SATURATION);
         }
-        Self { names, ..index }
+        index.names = names;
+        Self { profiles: index.profiles(), ..index }
+    }
+
+    /// BM25's inverse document frequency, in the form that is always above zero.
+    pub(crate) fn rarity(&self, term: Term) -> f32 {
+        ((self.names.len() as f64 + 1.0) / (self.postings[term].len() as f64 + 0.5)).ln() as f32
+    }
+
+    fn profiles(&self) -> Vec<Profile> {
+        let mut weights = vec![Vec::new(); self.names.len()];
+        for (term, postings) in self.postings.iter().enumerate() {
+            let rarity = self.rarity(term);
+            postings.iter().for_each(|posting| {
+                weights[posting.position].push((term, rarity * posting.weight))
+            });
+        }
+        weights.into_iter().map(Profile::new).collect()
     }
 
     fn post(&mut self, term: Term, position: usize, weight: f32) {

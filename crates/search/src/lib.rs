@@ -5,7 +5,8 @@
 //!
 //! The ranking is BM25F over an inverted index of English stems. Identifiers are split into their
 //! words, case and accents are folded, and a word also matches its near spellings, at a discount.
-//! Chinese, Japanese and Korean are matched by pairs of characters, with no dictionary.
+//! Chinese, Japanese and Korean are matched by pairs of characters, with no dictionary. Below
+//! the first three hits, those that are like them move up.
 //!
 //! ```
 //! use plugwright_search::{Document, Index};
@@ -21,6 +22,7 @@
 mod common;
 mod document;
 mod index;
+mod kinship;
 mod query;
 mod vocabulary;
 mod words;

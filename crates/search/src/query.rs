@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::Index;
 use crate::common::Import;
 use crate::vocabulary::{Term, stem};
 use crate::words::{for_each_word, name_key};
+use crate::{Index, kinship};
 
 /// What a near spelling or a part of a compound is worth, beside the word itself.
 const GUESS_WEIGHT: f32 = 0.7;
@@ -58,8 +58,12 @@ impl Index {
                 }
             }
         }
-        self.lift_named(query, &mut scores);
-        best(scores.drain().collect(), limit)
+        let hits =
+            scores.touched.iter().map(|&position| Hit { position, score: scores.values[position] });
+        let mut hits = best(hits.collect(), limit.max(kinship::POOL));
+        kinship::reward(&mut hits, &self.profiles);
+        self.lift_named(query, &scores, &mut hits);
+        best(hits, limit)
     }
 
     /// The terms that may stand for a word of the query, each with its weight.
@@ -82,21 +86,17 @@ impl Index {
         exact.into_iter().chain(guesses.into_iter().map(weigh)).collect()
     }
 
-    /// BM25's inverse document frequency, in the form that is always above zero.
-    fn rarity(&self, term: Term) -> f32 {
-        ((self.names.len() as f64 + 1.0) / (self.postings[term].len() as f64 + 0.5)).ln() as f32
-    }
-
     /// Puts the documents that the query names above all others, and one that it spells exactly first.
-    fn lift_named(&self, query: &str, scores: &mut Scores) {
-        let key = name_key(query);
-        let Some(named) = self.named.get(&key).filter(|_| !query.trim().is_empty()) else { return };
-        let step = 1.0 + scores.values.iter().copied().fold(0.0, f32::max);
+    fn lift_named(&self, query: &str, scores: &Scores, hits: &mut Vec<Hit>) {
+        let (query, key) = (query.trim(), name_key(query));
+        let Some(named) = self.named.get(&key).filter(|_| !query.is_empty()) else { return };
+        let step = 1.0 + hits.iter().map(|hit| hit.score).fold(0.0, f32::max);
+        hits.retain(|hit| named.binary_search(&hit.position).is_err());
         for &position in named {
-            if self.names[position].trim() == query.trim() {
-                *scores.entry(position) += 2.0 * step;
-            } else if !key.is_empty() {
-                *scores.entry(position) += step;
+            let is_exact = self.names[position].trim() == query;
+            if is_exact || !key.is_empty() {
+                let lift = if is_exact { 2.0 * step } else { step };
+                hits.push(Hit { position, score: scores.values[position] + lift });
             }
         }
     }

@@ -62,3 +62,16 @@ fn an_index_is_shared_between_threads() {
     });
     assert_eq!(hits.len(), 1);
 }
+
+#[test]
+fn a_weak_hit_moves_up_if_it_is_like_the_best_ones() {
+    let documents = [
+        "b: chart sales",
+        "c: chart harbour",
+        "e: tide chart harbour",
+        "f: tide chart harbour",
+        "g: tide chart harbour",
+        "h: harbour",
+    ];
+    assert_eq!(found(&documents, "tide chart"), ["e", "f", "g", "c", "b"]);
+}
