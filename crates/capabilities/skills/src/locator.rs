@@ -63,9 +63,15 @@ pub(crate) fn parent(locator: &str) -> Option<&str> {
 /// The folder that a skill's supporting files are relative to. Its locator names that or its file.
 pub(crate) fn folder(skill: &Skill) -> &str {
     let main = skill.package.as_ref().map_or(MAIN_FILE, |(_, main)| main.name());
-    match skill.locator.rsplit_once(SEPARATORS) {
+    // Commands that lie in one manifest are told apart by `#<name>`.
+    let locator = skill
+        .locator
+        .strip_suffix(&skill.name)
+        .and_then(|rest| rest.strip_suffix('#'))
+        .unwrap_or(&skill.locator);
+    match locator.rsplit_once(SEPARATORS) {
         Some((folder, file)) if file == main => folder,
-        _ => skill.locator.trim_end_matches('/'),
+        _ => locator.trim_end_matches('/'),
     }
 }
 

@@ -1,0 +1,10 @@
+//! Skills as a host sees them: through the registry.
+
+mod bodies;
+mod catalog;
+mod discovery;
+mod mentions;
+mod orchestrator;
+mod properties;
+mod support;
+mod tools;
