@@ -3,6 +3,14 @@
 //! Invariant: a reader sees the old revision or the new one, never a part of either, because
 //! files are staged and flushed first and one rename of the receipt makes them active. This crate
 //! never uses the network and never runs plugin code.
+//!
+//! ```no_run
+//! let store = plugwright_store::PluginStore::new("agent-home");
+//! if let Some(revision) = store.active(&"notes@team".parse()?)? {
+//!     println!("{} is in {}", revision.version(), revision.root().display());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod active;
 mod claim;

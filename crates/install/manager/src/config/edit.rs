@@ -119,7 +119,11 @@ impl ConfigEditor {
             }
         });
         self.document.set_trailing(adopted.remove(&None).unwrap_or_default());
-        Some(self.document.to_string()).filter(|text| *text != self.original)
+        let text = self.document.to_string();
+        // The blank line above the second table is not wanted once the first has gone.
+        let text =
+            if self.original.starts_with('\n') { &text } else { text.trim_start_matches('\n') };
+        (text != self.original).then(|| text.to_owned())
     }
 
     /// The parts of `path` are by turns keywords, in any letter case, and names.

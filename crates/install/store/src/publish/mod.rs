@@ -73,12 +73,11 @@ impl StoreWriter<'_> {
             checked.into_par_iter().map(|item| Plan::stage(self, item?)).collect();
         flush(&mut plans, Plan::staged_paths);
         // The receipt lists a folder before it exists, so that no folder of ours is ever unlisted.
-        for step in [Plan::announce, Plan::move_into_place, Plan::activate] {
-            plans = plans
-                .into_iter()
-                .map(|plan| plan.and_then(|plan| step(&plan).map(|()| plan)))
-                .collect();
-            flush(&mut plans, Plan::changed_folders);
+        advance(&mut plans, Plan::announce);
+        flush(&mut plans, Plan::changed_folders);
+        for step in [Plan::move_into_place, Plan::activate] {
+            advance(&mut plans, step);
+            flush(&mut plans, |plan| plan.changed_folders().into_iter().take(1).collect());
         }
         // Sweeping is housekeeping: if it fails, the next write to that plugin tries again.
         if let Ok(held) = self.store.held_revisions() {
@@ -87,6 +86,14 @@ impl StoreWriter<'_> {
             }
         }
         plans.into_iter().map(|plan| plan.map(Plan::published)).collect()
+    }
+}
+
+fn advance(plans: &mut [Result<Plan, StoreError>], step: fn(&Plan) -> Result<(), StoreError>) {
+    for plan in plans {
+        if let Ok(Err(error)) = plan.as_ref().map(step) {
+            *plan = Err(error);
+        }
     }
 }
 

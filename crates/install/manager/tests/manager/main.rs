@@ -1,0 +1,6 @@
+//! The manager, on throw-away homes.
+
+mod cache;
+mod config;
+mod home;
+mod snapshots;
