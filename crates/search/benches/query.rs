@@ -37,11 +37,12 @@ fn main() {
 
     let (index, scan) = (Index::new(documents), Scan::new(&tools));
     let count = queries.len() as u32;
-    let indexed =
-        fastest(|| queries.iter().map(|query| index.search(query, LIMIT)).collect::<Vec<_>>())
-            / count;
-    let scanned =
-        fastest(|| queries.iter().map(|query| scan.search(query)).collect::<Vec<_>>()) / count;
+    // The two take turns, so that other work on the machine slows both alike.
+    let (mut indexed, mut scanned) = (Duration::ZERO, Duration::ZERO);
+    for query in &queries {
+        indexed += fastest(|| index.search(query, LIMIT)) / count;
+        scanned += fastest(|| scan.search(query)) / count;
+    }
     let ratio = scanned.div_duration_f64(indexed);
     println!(
         "a query over 10,000 tools: {indexed:.1?}, scoring every tool {scanned:.1?}, ratio {ratio:.1} (target at least 10)"
