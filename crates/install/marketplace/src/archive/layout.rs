@@ -129,10 +129,10 @@ impl Layout {
     pub(super) fn wrapper(&self) -> Option<&str> {
         let Kind::Folder(entries) = &self.nodes[TOP].kind else { return None };
         let (name, only) = entries.iter().next().filter(|_| entries.len() == 1)?;
-        let is_part = name.starts_with('.') || COMPONENTS.contains(&name.as_str());
         let has_manifest = MANIFESTS.iter().any(|manifest| self.child(*only, manifest).is_some());
+        let is_part = name.starts_with('.') || COMPONENTS.contains(&name.as_str()) && !has_manifest;
         let is_folder = matches!(self.nodes[*only].kind, Kind::Folder(_));
-        (is_folder && (has_manifest || !is_part)).then_some(&self.nodes[*only].name)
+        (is_folder && !is_part).then_some(&self.nodes[*only].name)
     }
 
     /// Checks that there are files, and that every link ends inside `wrapper`, or else the top.

@@ -65,7 +65,13 @@ impl GitError {
             Self::Failed { cause, .. }
                 if says(
                     cause,
-                    &["prompts disabled", "Authentication", "Permission denied", "Host key"],
+                    &[
+                        "prompts disabled",
+                        "unable to get password",
+                        "Authentication",
+                        "Permission denied",
+                        "Host key",
+                    ],
                 ) =>
             {
                 Some(
