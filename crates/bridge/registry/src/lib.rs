@@ -33,6 +33,7 @@ mod process;
 mod prompt;
 mod provider;
 mod registry;
+mod runner;
 mod settings;
 mod skill;
 #[cfg(feature = "testing")]
@@ -63,6 +64,9 @@ pub use crate::prompt::{
 };
 pub use crate::provider::{Contribution, PluginSummary, Provider, UsableApp};
 pub use crate::registry::{ExtensionRegistry, ExtensionRegistryBuilder};
+pub use crate::runner::{
+    ChildRequest, ChildThread, ForkTurns, ModelChoice, OfferedTool, ThreadRunner,
+};
 pub use crate::settings::{ModelInfo, ThreadSettings, ThreadSource, ToolMode};
 pub use crate::skill::{Authority, Skill, SkillProvider};
 pub use crate::tool::{Surfaces, Tool, ToolContributor, ToolOutput};

@@ -1,0 +1,94 @@
+//! Why a request about subagents is refused.
+
+use plugwright_registry::Diagnostic;
+
+use crate::TaskPath;
+use crate::mail::{MESSAGE_BYTES, UNREAD_MESSAGES};
+
+/// The diagnostics that subagents can give.
+pub mod codes {
+    plugwright_manifest::diagnostic_codes! {
+        AGENT_REFUSED = Error "agent-refused" "A subagent cannot be started, reached or interrupted as asked.";
+        ROLE_TOOL_WITHHELD = Note "role-tool-withheld" "An agent role lists a tool that its parent lacks, or a rule that cannot be enforced.";
+        ROLE_MODEL_IGNORED = Note "role-model-ignored" "An agent role asks for a model or effort that the host lacks, so its parent's applies.";
+    }
+}
+
+/// A request that [`AgentControl`](crate::AgentControl) refuses. Nothing has changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what the fields are")]
+pub enum ControlError {
+    #[error("this thread cannot have subagents")]
+    Unavailable,
+    #[error("`{0}` cannot name a task")]
+    TaskName(String),
+    #[error("there is already an agent `{0}`")]
+    NameTaken(TaskPath),
+    #[error("there is no agent `{0}`")]
+    UnknownAgent(String),
+    #[error("`{0}` is not one of your own subagents")]
+    NotADescendant(TaskPath),
+    #[error("`{0}` has ended")]
+    Ended(TaskPath),
+    #[error("subagents may be nested only {0} deep")]
+    TooDeep(u32),
+    #[error("only {0} subagents may run at once")]
+    TooManyThreads(usize),
+    #[error("the message is empty")]
+    EmptyMessage,
+    #[error("the message is longer than {} KiB", MESSAGE_BYTES / 1024)]
+    LongMessage,
+    #[error("`{0}` has {UNREAD_MESSAGES} unread messages")]
+    MailboxFull(TaskPath),
+    #[error("there is no agent role `{name}`")]
+    UnknownRole { name: String, closest: Option<String> },
+    #[error("several agent roles are named `{name}`")]
+    AmbiguousRole { name: String, candidates: Vec<String> },
+    #[error("cannot read the agent role `{name}`: {cause}")]
+    UnreadableRole { name: String, cause: String },
+    #[error("there is no model `{name}`")]
+    UnknownModel { name: String, known: Vec<String> },
+    #[error("the model has no reasoning effort `{name}`")]
+    UnknownEffort { name: String, known: Vec<String> },
+}
+
+impl ControlError {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<String> {
+        let one_of = |known: &[String]| match known {
+            [] => "leave it out".to_owned(),
+            known => format!("use one of `{}`", known.join("`, `")),
+        };
+        Some(match self {
+            Self::TaskName(_) => {
+                "use 1 to 64 lower-case letters, digits and `_`, and not `root`".to_owned()
+            }
+            Self::NameTaken(_) => {
+                "choose another name, or give it more work with `followup_task`".to_owned()
+            }
+            Self::UnknownAgent(_) => "`list_agents` shows them all".to_owned(),
+            Self::NotADescendant(_) => "reach it with `send_message`".to_owned(),
+            Self::TooDeep(_) => "do the task yourself".to_owned(),
+            Self::TooManyThreads(_) => "wait for one to finish with `wait_agent`".to_owned(),
+            Self::LongMessage => "put the text in a file and send its path".to_owned(),
+            Self::UnknownRole { closest, .. } => format!("did you mean `{}`?", closest.as_ref()?),
+            Self::AmbiguousRole { candidates: known, .. }
+            | Self::UnknownModel { known, .. }
+            | Self::UnknownEffort { known, .. } => one_of(known),
+            _ => return None,
+        })
+    }
+}
+
+impl From<ControlError> for Diagnostic {
+    fn from(error: ControlError) -> Self {
+        Self::new(codes::AGENT_REFUSED, error.to_string()).with_optional_hint(error.hint())
+    }
+}
+
+/// A model's word, fit for an error message.
+pub(crate) fn quoted(word: &str) -> String {
+    use plugwright_manifest::text::{printable, shorten};
+    printable(&shorten(word, 128)).into_owned()
+}

@@ -1,0 +1,43 @@
+//! Subagents: threads that work for another thread, in a tree with task paths and mailboxes.
+//!
+//! Invariant: a child's settings are those of the step that spawned it, narrowed, and its parent
+//! gets exactly one message for each turn that it takes, however that turn ends.
+//!
+//! [`install`] gives six tools to every thread that has a
+//! [`ThreadRunner`](plugwright_registry::ThreadRunner), which samples the children's model. A host
+//! reaches the same tree through [`AgentControl`].
+//!
+//! ```
+//! use plugwright_agents::AgentControl;
+//! use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
+//!
+//! let mut builder = ExtensionRegistryBuilder::new();
+//! plugwright_agents::install(&mut builder);
+//! let context = ExtensionContext::new(builder.build(), ThreadSettings::new("first"));
+//!
+//! let control = AgentControl::of(&context);
+//! assert_eq!(control.path().as_str(), "/root");
+//! assert!(control.take_mail().is_empty());
+//! ```
+
+mod config;
+mod control;
+mod error;
+mod extension;
+mod mail;
+mod models;
+mod narrowing;
+mod path;
+mod roles;
+mod spawn;
+mod tools;
+mod tree;
+mod worker;
+
+pub use crate::control::{AgentControl, WaitEnd};
+pub use crate::error::{ControlError, codes};
+pub use crate::extension::install;
+pub use crate::mail::{Mail, MailKind};
+pub use crate::path::TaskPath;
+pub use crate::spawn::SpawnRequest;
+pub use crate::tree::AgentStatus;

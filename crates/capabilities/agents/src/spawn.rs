@@ -1,0 +1,105 @@
+//! Making a child from the step that asks for it.
+
+use plugwright_registry::{
+    ChildRequest, ExtensionContext, ForkTurns, Fragment, Role, ThreadSource,
+};
+
+use crate::roles::{self, AgentRole};
+use crate::tree::Member;
+use crate::worker::Worker;
+use crate::{AgentControl, ControlError, Mail, MailKind, TaskPath, config, models, narrowing};
+
+/// What [`AgentControl::spawn`] is asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SpawnRequest {
+    /// The last part of the child's path: letters, digits and `_`.
+    pub task_name: String,
+    /// Its task.
+    pub message: String,
+    /// The name of its agent role.
+    pub role: Option<String>,
+    /// One of the host's models, in place of the role's or the parent's.
+    pub model: Option<String>,
+    /// One of that model's efforts.
+    pub reasoning_effort: Option<String>,
+    /// How much of the parent's history it begins with.
+    pub fork: ForkTurns,
+}
+
+impl SpawnRequest {
+    /// A child with no role, its parent's model and all of its parent's history.
+    pub fn new(task_name: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { task_name: task_name.into(), message: message.into(), ..Self::default() }
+    }
+}
+
+impl AgentControl {
+    /// Starts a child of the step's thread, and returns its path without waiting for it.
+    ///
+    /// The child may call only tools that `step` offered. If this future is dropped, there is no child.
+    pub async fn spawn(
+        step: &ExtensionContext,
+        request: SpawnRequest,
+    ) -> Result<TaskPath, ControlError> {
+        let parent = Self::of(step);
+        let runner =
+            step.runner().filter(|_| config::is_enabled(step)).ok_or(ControlError::Unavailable)?;
+        if !config::may_go_deeper(step) {
+            return Err(ControlError::TooDeep(config::max_depth(step)));
+        }
+        let path = parent.path().child(&request.task_name)?;
+        let task = Mail::written(parent.path(), MailKind::Task, &request.message)?;
+        let role = roles::load(step, request.role.as_deref()).await?;
+        let declared = role.as_ref().map(|role| &*role.declared);
+
+        let mut settings = step.settings().clone();
+        let role_name = declared.map(|role| role.name.clone());
+        settings.source = ThreadSource::SubAgent {
+            parent: std::mem::replace(
+                &mut settings.id,
+                format!("agent-{:032x}", fastrand::u128(..)),
+            ),
+            depth: config::depth(step) + 1,
+            role: role_name.clone(),
+        };
+        settings.model = models::choose(step, &runner.models(), &request, declared)?;
+        settings.allowed_tools = Some(narrowing::allowed_tools(step, &*runner, declared));
+        let max_steps = declared.and_then(|role| role.max_turns);
+        let thread = runner.child(step, ChildRequest::new(settings, request.fork, max_steps));
+
+        let member = Member::new(path.clone(), parent.member.ended.child_token());
+        let max_threads = config::max_threads(step);
+        let tracked = {
+            let mut state = parent.tree.lock();
+            if parent.member.ended.is_cancelled() {
+                return Err(ControlError::Ended(parent.path().clone()));
+            }
+            if state.agents.contains_key(&path) {
+                return Err(ControlError::NameTaken(path));
+            }
+            state.require_room(max_threads)?;
+            state.add(member.clone());
+            state.assign(&path, task, max_threads)?;
+            parent.member.children.token()
+        };
+        let identity = identity(&path, parent.path(), role.as_ref());
+        let control = Self { tree: parent.tree.clone(), member };
+        let worker = Worker::new(control, thread, role_name, identity);
+        tokio::spawn(async move {
+            worker.serve().await;
+            drop(tracked);
+        });
+        Ok(path)
+    }
+}
+
+fn identity(path: &TaskPath, parent: &TaskPath, role: Option<&AgentRole>) -> Fragment {
+    let mut body = format!(
+        "You are the subagent {path}, working for {parent}. Any conversation before this point is \
+        background: do only the tasks that reach you as agent messages from here on. Your last \
+        answer in a turn goes to {parent}, who sees nothing else of your work, so make it complete."
+    );
+    body.extend(role.map(|role| format!("\n\n{}", role.prompt)));
+    Fragment::new(Role::Developer, "agents.identity", "subagent", &body)
+}

@@ -1,0 +1,195 @@
+//! The six tools.
+
+use std::time::Duration;
+
+use plugwright_manifest::text;
+use plugwright_registry::{Diagnostic, ExtensionContext, ForkTurns, Tool, ToolOutput, codes};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{AgentControl, AgentStatus, SpawnRequest, WaitEnd};
+
+pub(crate) const SPAWN: &str = "spawn_agent";
+pub(crate) const NAMES: [&str; 6] =
+    [SPAWN, "followup_task", "interrupt_agent", "send_message", "wait_agent", "list_agents"];
+const DEFAULT_WAIT_MS: u64 = 30_000;
+/// Shorter waits would have a model spend its samplings on polling.
+const SHORTEST_WAIT_MS: u64 = 10_000;
+const LONGEST_WAIT_MS: u64 = 3_600_000;
+const STATUS_CHARACTERS: usize = 200;
+
+type Answer = Result<ToolOutput, Diagnostic>;
+
+#[derive(Deserialize)]
+struct Spawn {
+    task_name: String,
+    message: String,
+    #[serde(alias = "subagent_type")]
+    agent_type: Option<String>,
+    model: Option<String>,
+    reasoning_effort: Option<String>,
+    #[serde(default)]
+    fork_turns: Value,
+}
+
+#[derive(Deserialize)]
+struct Letter {
+    target: String,
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    target: String,
+}
+
+#[derive(Deserialize)]
+struct Wait {
+    timeout_ms: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct List {
+    path_prefix: Option<String>,
+}
+
+/// The tools of an agent that may have children.
+pub(crate) fn for_parents() -> Vec<Tool> {
+    let [spawn_name, follow_up_name, interrupt_name, ..] = NAMES;
+    let properties = json!({
+        "task_name": string("A new name of lower-case letters, digits and `_`."),
+        "message": string("The task."),
+        "agent_type": string("A role, if one fits."),
+        "model": string("Another model than yours."),
+        "reasoning_effort": string("Another effort than yours."),
+        "fork_turns": string("How much of this conversation it sees: `all` (the default), `none`, or a number of latest turns."),
+    });
+    let about = "Starts a subagent on a task and returns at once. It has your tools, or fewer. Its \
+        answer reaches you as an agent message.";
+    let mut spawn =
+        Tool::new(spawn_name, about, object(properties, &["task_name", "message"]), spawn);
+    spawn.aliases = vec!["Agent".to_owned(), "Task".to_owned()];
+    let about = "Gives one of your subagents a further task, and starts it again if it is idle.";
+    let follow_up = Tool::new(follow_up_name, about, letter(), follow_up);
+    let about = "Stops what one of your subagents is doing. It can be given another task.";
+    let schema = object(json!({ "target": target() }), &["target"]);
+    let interrupt = Tool::new(interrupt_name, about, schema, interrupt);
+    [spawn, follow_up, interrupt].map(Tool::direct_only).into_iter().chain(for_leaves()).collect()
+}
+
+/// The tools of an agent at the greatest depth.
+pub(crate) fn for_leaves() -> [Tool; 3] {
+    let [.., send_name, wait_name, list_name] = NAMES;
+    let about =
+        "Sends another agent a message, which it reads at its next step. It starts no turn.";
+    let mut send = Tool::new(send_name, about, letter(), send);
+    send.aliases = vec!["SendMessage".to_owned()];
+    let about = "Waits until another agent answers or sends you a message, which then follows.";
+    let timeout = json!({
+        "type": "integer",
+        "description": format!("At least {SHORTEST_WAIT_MS}; by default {DEFAULT_WAIT_MS}."),
+        "maximum": LONGEST_WAIT_MS,
+    });
+    let wait = Tool::new(wait_name, about, object(json!({ "timeout_ms": timeout }), &[]), wait);
+    let schema =
+        object(json!({ "path_prefix": string("Only this agent and those below it.") }), &[]);
+    let list = Tool::new(list_name, "Lists the agents and what each is doing.", schema, list);
+    [send, wait, list].map(Tool::direct_only)
+}
+
+fn string(description: &str) -> Value {
+    json!({ "type": "string", "description": description })
+}
+
+fn object(properties: Value, required: &[&str]) -> Value {
+    json!({ "type": "object", "properties": properties, "required": required })
+}
+
+fn target() -> Value {
+    string("An agent's path such as `/root/review`, or the name of your own subagent.")
+}
+
+fn letter() -> Value {
+    object(json!({ "target": target(), "message": { "type": "string" } }), &["target", "message"])
+}
+
+fn invalid(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(codes::TOOL_INPUT_INVALID, message)
+}
+
+/// Models fill arguments that they do not need with empty text.
+fn given(argument: Option<String>) -> Option<String> {
+    argument.filter(|text| !text.trim().is_empty())
+}
+
+fn fork_turns(value: &Value) -> Option<ForkTurns> {
+    match value {
+        Value::Null => Some(ForkTurns::All),
+        Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {
+            "" | "all" => Some(ForkTurns::All),
+            "none" => Some(ForkTurns::Last(0)),
+            count => count.parse().ok().map(ForkTurns::Last),
+        },
+        count => count.as_u64()?.try_into().ok().map(ForkTurns::Last),
+    }
+}
+
+async fn spawn(step: ExtensionContext, input: Spawn) -> Answer {
+    let request = SpawnRequest {
+        task_name: input.task_name,
+        message: input.message,
+        role: given(input.agent_type),
+        model: given(input.model),
+        reasoning_effort: given(input.reasoning_effort),
+        fork: fork_turns(&input.fork_turns)
+            .ok_or_else(|| invalid("`fork_turns` must be `all`, `none` or a whole number"))?,
+    };
+    Ok(ToolOutput::json(json!({ "task_name": AgentControl::spawn(&step, request).await? })))
+}
+
+async fn follow_up(step: ExtensionContext, input: Letter) -> Answer {
+    AgentControl::follow_up(&step, &input.target, &input.message)?;
+    Ok(ToolOutput::text("The task is given."))
+}
+
+async fn send(step: ExtensionContext, input: Letter) -> Answer {
+    AgentControl::of(&step).send(&input.target, &input.message)?;
+    Ok(ToolOutput::text("The message is sent."))
+}
+
+async fn interrupt(step: ExtensionContext, input: Target) -> Answer {
+    let previous = AgentControl::of(&step).interrupt(&input.target)?;
+    Ok(ToolOutput::json(json!({ "previous_status": brief(previous) })))
+}
+
+async fn wait(step: ExtensionContext, input: Wait) -> Answer {
+    let timeout = input.timeout_ms.map_or(DEFAULT_WAIT_MS, |milliseconds| milliseconds as u64);
+    if timeout > LONGEST_WAIT_MS {
+        return Err(invalid(format!("`timeout_ms` must be at most {LONGEST_WAIT_MS}")));
+    }
+    let timeout = Duration::from_millis(timeout.max(SHORTEST_WAIT_MS));
+    let end = AgentControl::of(&step).wait(timeout).await;
+    let message = match end {
+        WaitEnd::Mail => "There are messages for you.",
+        WaitEnd::NobodyRunning => "No subagent is running, and you have every message.",
+        WaitEnd::TimedOut => "No message came in time.",
+    };
+    Ok(ToolOutput::json(json!({ "message": message, "timed_out": end == WaitEnd::TimedOut })))
+}
+
+async fn list(step: ExtensionContext, input: List) -> Answer {
+    let control = AgentControl::of(&step);
+    let top = control.resolve(given(input.path_prefix).as_deref().unwrap_or("/root"))?;
+    let agents = control.list().into_iter().filter(|(path, _)| path.is_within(&top));
+    let agents =
+        agents.map(|(path, status)| json!({ "agent_name": path, "agent_status": brief(status) }));
+    Ok(ToolOutput::json(json!({ "agents": agents.collect::<Vec<_>>() })))
+}
+
+/// The whole text has gone to the parent as mail.
+fn brief(mut status: AgentStatus) -> AgentStatus {
+    if let AgentStatus::Completed(text) | AgentStatus::Errored(text) = &mut status {
+        *text = text::shorten(text, STATUS_CHARACTERS).into_owned();
+    }
+    status
+}

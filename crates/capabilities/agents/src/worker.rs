@@ -1,0 +1,127 @@
+//! The task that runs one child's turns, and watches each to its end.
+
+use std::panic::AssertUnwindSafe;
+
+use futures::FutureExt;
+use plugwright_registry::{
+    ChildThread, Decision, ExtensionContext, Fragment, HookEvent, Role, TurnEnd,
+};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::control::Seat;
+use crate::{AgentControl, AgentStatus, MailKind};
+
+/// Plugins' hooks are overruled sooner; this is for a native interceptor that never lets go.
+const MOST_CONTINUATIONS: usize = 32;
+
+pub(crate) struct Worker {
+    control: AgentControl,
+    thread: Box<dyn ChildThread>,
+    agent_type: String,
+    identity: Fragment,
+    /// Set once the thread has started.
+    context: Option<ExtensionContext>,
+    is_announced: bool,
+}
+
+impl Worker {
+    pub(crate) fn new(
+        control: AgentControl,
+        thread: Box<dyn ChildThread>,
+        role: Option<String>,
+        identity: Fragment,
+    ) -> Self {
+        let agent_type = role.unwrap_or_else(|| "default".to_owned());
+        Self { control, thread, agent_type, identity, context: None, is_announced: false }
+    }
+
+    /// Takes turns until an ancestor ends.
+    pub(crate) async fn serve(mut self) {
+        while let Some((turn, task)) = next_turn(&self.control).await {
+            let status = match turn.run_until_cancelled(guarded(self.work(&task))).await {
+                Some(Ok(Ok(answer))) => AgentStatus::Completed(answer),
+                Some(Ok(Err(reason)) | Err(reason)) => AgentStatus::Errored(reason),
+                None => AgentStatus::Interrupted,
+            };
+            let unfinished = match status {
+                AgentStatus::Errored(_) => Some(TurnEnd::Failed),
+                AgentStatus::Interrupted => Some(TurnEnd::Interrupted),
+                _ => None,
+            };
+            // A panic in cleaning up must not keep the parent from being told.
+            if let Some(how) = unfinished {
+                let _ = guarded(self.thread.abandon(how)).await;
+            }
+            self.control.tree.lock().finish(self.control.path(), status);
+        }
+        self.control.end().await;
+        let _ = guarded(self.thread.end()).await;
+    }
+
+    async fn work(&mut self, task: &str) -> Result<String, String> {
+        let context = self.started().await?;
+        let about = json!({ "agent_id": context.settings().id, "agent_type": self.agent_type });
+        if !self.is_announced {
+            self.thread.fire(&HookEvent::new("SubagentStart", about.clone())).await;
+            self.is_announced = true;
+        }
+        let mut answer = self.thread.run(task, None).await?;
+        for continuations in 0..MOST_CONTINUATIONS {
+            let mut event = HookEvent::new("SubagentStop", about.clone());
+            event.fields.insert("stop_hook_active".to_owned(), (continuations > 0).into());
+            event.fields.insert("last_assistant_message".to_owned(), answer.as_str().into());
+            event.fields.insert("agent_transcript_path".to_owned(), "".into());
+            let outcome = self.thread.fire(&event).await;
+            if outcome.decision != Some(Decision::Deny) || outcome.stop_reason.is_some() {
+                return Ok(answer);
+            }
+            let reason = outcome.reason.unwrap_or_else(|| "Keep working.".to_owned());
+            let note = Fragment::new(Role::User, "hooks.stop", "hook_feedback", &reason);
+            answer = self.thread.run("", Some(note)).await?;
+        }
+        Err(format!(
+            "hooks kept it from stopping {MOST_CONTINUATIONS} times; it last said: {answer}"
+        ))
+    }
+
+    async fn started(&mut self) -> Result<ExtensionContext, String> {
+        if let Some(context) = &self.context {
+            return Ok(context.clone());
+        }
+        let context = self.thread.start().await.map_err(|failure| failure.to_string())?;
+        context.thread_data().insert(Seat::new(self.control.clone(), Some(self.identity.clone())));
+        Ok(self.context.insert(context).clone())
+    }
+}
+
+/// The next turn that is granted and the text of its tasks, or `None` once the agent has ended.
+async fn next_turn(control: &AgentControl) -> Option<(CancellationToken, String)> {
+    let member = &control.member;
+    loop {
+        {
+            let mut state = control.tree.lock();
+            let node = state.node(&member.path).ok()?;
+            if let Some(turn) = node.turn.clone() {
+                // A task that came after an interruption is the next turn's.
+                node.has_task &= turn.is_cancelled();
+                let tasks = node.mailbox.iter().filter(|mail| mail.kind == MailKind::Task);
+                let tasks: Vec<_> = tasks.map(|mail| mail.text.as_str()).collect();
+                return Some((turn, tasks.join("\n")));
+            }
+            if member.ended.is_cancelled() {
+                return None;
+            }
+        }
+        member.ended.run_until_cancelled(member.turn_granted.notified()).await;
+    }
+}
+
+/// Turns a panic into a reason.
+async fn guarded<T>(work: impl Future<Output = T>) -> Result<T, String> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied());
+        format!("it panicked: {}", text.unwrap_or("no message"))
+    })
+}
