@@ -15,6 +15,7 @@ use serde_json::Value;
 use crate::lock;
 use crate::pool::Pool;
 use crate::reporter::Fault;
+use crate::server::Standing;
 
 pub(crate) struct Access {
     pool: Arc<Pool>,
@@ -51,14 +52,15 @@ impl Access {
         }
         let mut latest = lock(&self.latest);
         let menu = latest.as_ref().filter(fits).cloned().unwrap_or_else(|| {
-            self.pool.trim();
             Arc::new(Menu {
                 tools: parts.iter().flat_map(|part| part.iter().cloned()).collect(),
                 parts,
             })
         });
         *latest = Some(menu.clone());
-        own.insert(menu).tools.clone()
+        let tools = own.insert(menu).tools.clone();
+        self.pool.trim();
+        tools
     }
 }
 
@@ -73,7 +75,7 @@ impl ToolContributor for Access {
             if !declared.origin.is_trusted && lock(&thread.untrusted).contains(plugin) {
                 continue;
             }
-            match self.pool.current(context, declared) {
+            match self.pool.current(context, declared, Standing::Offered) {
                 Ok(server) => {
                     let (place, offered) =
                         (parts.len(), server.offer(&self.pool, context, declared));
@@ -104,7 +106,7 @@ impl McpAccess for Access {
         context: &ExtensionContext,
         declared: &McpServer,
     ) -> Result<Arc<[Tool]>, Diagnostic> {
-        let server = self.pool.current(context, declared)?;
+        let server = self.pool.current(context, declared, Standing::Backend)?;
         match server.offer(&self.pool, context, declared) {
             Some(tools) => Ok(tools),
             None => self.pool.list(context, declared, &server).await,
@@ -117,7 +119,7 @@ impl McpAccess for Access {
         declared: &McpServer,
         cursor: Option<&str>,
     ) -> Result<McpResourcePage, Diagnostic> {
-        self.pool.current(context, declared)?;
+        self.pool.current(context, declared, Standing::Backend)?;
         let request = ListResourcesRequest::with_param(
             PaginatedRequestParams::default().with_cursor(cursor.map(str::to_owned)),
         );

@@ -72,7 +72,7 @@ pub(crate) fn check(
                     .ok()
                     .filter(|_| http.bearer_token_env_var.is_none()),
             };
-            check.has_login = url.map(|url| logins.fingerprint(&url).is_some());
+            check.has_login = url.map(|url| logins.id(&url).is_some());
         }
         _ => {}
     }

@@ -16,6 +16,7 @@ use crate::access::Access;
 use crate::cache::ToolCache;
 use crate::oauth::{self, Logins};
 use crate::pool::Pool;
+use crate::server::Standing;
 use crate::{ServerCheck, check, codes, launch};
 
 /// Where things are kept. What has no folder is kept in memory until the host ends.
@@ -111,7 +112,7 @@ impl Mcp {
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Result<(), Diagnostic> {
-        self.pool.current(context, server)?.relist(context, server).await
+        self.pool.current(context, server, Standing::Backend)?.relist(context, server).await
     }
 
     /// A number that grows whenever a server gives a new or different tool list, or loses its list.

@@ -14,7 +14,7 @@ use crate::cache::ToolCache;
 use crate::oauth::Logins;
 use crate::remote::Web;
 use crate::reporter::Fault;
-use crate::server::{Identity, Server};
+use crate::server::{Identity, Server, Standing};
 use crate::{codes, lock, output, settings};
 
 /// What background tasks need. They do not hold the pool, so dropping it stops them.
@@ -59,8 +59,9 @@ impl Pool {
         let server =
             Arc::new(Server::new(self.shared.clone(), plugin, Identity::new(declared, options)));
         // Its revision is an old one, unless a step goes on to offer it.
-        server
-            .set_replaced(siblings.iter().any(|sibling| sibling.identity.is_replaced_by(declared)));
+        if siblings.iter().any(|sibling| sibling.identity.is_replaced_by(declared)) {
+            server.stand(Standing::Replaced);
+        }
         by_plugin.entry(plugin.clone()).or_default().push(server.clone());
         server
     }
@@ -70,14 +71,15 @@ impl Pool {
         &self,
         context: &ExtensionContext,
         declared: &McpServer,
+        standing: Standing,
     ) -> Result<Arc<Server>, Diagnostic> {
         declared.origin.require_trust()?;
         let server = self.server(context, declared);
         for sibling in lock(&self.by_plugin).get(&declared.origin.plugin).into_iter().flatten() {
             if Arc::ptr_eq(sibling, &server) {
-                sibling.set_replaced(false);
+                sibling.stand(standing);
             } else if sibling.identity.is_replaced_by(declared) {
-                sibling.set_replaced(true);
+                sibling.stand(Standing::Replaced);
             }
         }
         Ok(server)

@@ -20,8 +20,6 @@ use crate::{codes, files, lock, settings};
 const AWAITED_BACK_OFF: Duration = Duration::from_secs(2);
 /// Threads may lay different policies over one server.
 const KEPT_OFFERS: usize = 8;
-/// Offers hold their plugin's files in place, so they go when no step has asked for this long.
-const OFFERS_KEPT_FOR: Duration = Duration::from_secs(60);
 
 /// All that decides which tools a server has, with no variable expanded.
 pub(crate) struct Identity {
@@ -45,8 +43,26 @@ struct State {
     offers: Vec<Offer>,
     /// The latest run of each launch.
     runs: Vec<Arc<Run>>,
-    is_replaced: bool,
-    last_offered: Instant,
+    standing: Standing,
+}
+
+/// Whether later steps are likely to want a server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// Its tools are on a thread's menu.
+    Offered,
+    /// Only other extensions use it.
+    Backend,
+    /// It has left every menu, as when its plugin is removed, disabled or no longer trusted.
+    Withdrawn,
+    /// A step has offered another revision of its plugin.
+    Replaced,
+}
+
+impl Standing {
+    fn is_retired(self) -> bool {
+        matches!(self, Self::Withdrawn | Self::Replaced)
+    }
 }
 
 enum Entry {
@@ -114,8 +130,7 @@ impl Server {
             listing: None,
             offers: Vec::new(),
             runs: Vec::new(),
-            is_replaced: false,
-            last_offered: Instant::now(),
+            standing: Standing::Backend,
         };
         Self {
             shared,
@@ -135,7 +150,7 @@ impl Server {
     ) -> Option<Arc<[Tool]>> {
         self.read_cache();
         let mut state = lock(&self.state);
-        state.last_offered = Instant::now();
+
         state.runs.iter().for_each(|run| run.reporter.pass_notes(context));
         let listing = state.listing.clone()?;
         listing.diagnostics(&declared.item.name).for_each(|omission| context.report(omission));
@@ -250,14 +265,21 @@ impl Server {
         state
             .runs
             .retain(|run| run.launch != *launch && !matches!(run.ending(), Some(Ending::Stopped)));
-        let run = Run::start(self, context, declared, launch.clone(), earlier, state.is_replaced);
+        let run = Run::start(
+            self,
+            context,
+            declared,
+            launch.clone(),
+            earlier,
+            state.standing.is_retired(),
+        );
         state.runs.push(Arc::clone(&run));
         Entry::Running(run)
     }
 
     /// Whether the user has logged in since the run began, perhaps in another process.
     fn has_other_login(&self, run: &Run) -> bool {
-        matches!(&run.launch, Launch::Http(address) if self.shared.logins.fingerprint(&address.url) != run.login)
+        matches!(&run.launch, Launch::Http(address) if self.shared.logins.id(&address.url) != run.login)
     }
 
     fn read_cache(&self) {
@@ -305,19 +327,30 @@ impl Server {
         self.shared.tools_changed();
     }
 
-    pub(crate) fn set_replaced(&self, is_replaced: bool) {
-        let mut state = lock(&self.state);
-        if std::mem::replace(&mut state.is_replaced, is_replaced) != is_replaced {
-            state.runs.iter().for_each(|run| run.set_replaced(is_replaced));
-        }
+    pub(crate) fn stand(&self, standing: Standing) {
+        lock(&self.state).stand(standing);
     }
 
-    /// Lets go of what no step asks for, and says whether anything is left.
+    /// Lets go of the tools that nobody else holds, since they keep their plugin's files in place.
+    /// Says whether the server is still worth keeping.
     pub(crate) fn trim(&self) -> bool {
         let mut state = lock(&self.state);
-        if state.is_replaced || state.last_offered.elapsed() > OFFERS_KEPT_FOR {
-            state.offers.clear();
+        let had_offers = !state.offers.is_empty();
+        state.offers.retain(|offer| Arc::strong_count(&offer.tools) > 1);
+        if had_offers && state.offers.is_empty() && state.standing == Standing::Offered {
+            state.stand(Standing::Withdrawn);
         }
-        !state.is_replaced || state.runs.iter().any(|run| run.ending().is_none())
+        state.standing != Standing::Replaced || state.runs.iter().any(|run| run.ending().is_none())
+    }
+}
+
+impl State {
+    fn stand(&mut self, standing: Standing) {
+        if standing.is_retired() != self.standing.is_retired() {
+            self.runs.iter().for_each(|run| run.set_retired(standing.is_retired()));
+        }
+        if (self.standing, standing) != (Standing::Offered, Standing::Backend) {
+            self.standing = standing;
+        }
     }
 }

@@ -122,6 +122,7 @@ async fn authorize(
         .exchange_code_for_token_with_issuer(code, &state, answer.get("iss").map(String::as_str))
         .await?;
     Ok(Login {
+        id: files::digest(&state),
         address: files::digest(address.url.as_str()),
         metadata,
         client_secret: client.client_secret,

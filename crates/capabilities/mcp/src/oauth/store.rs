@@ -22,6 +22,8 @@ const LOCK_RETRY: Duration = Duration::from_millis(20);
 /// All that a renewal needs, so that it never depends on what a server says later.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Login {
+    /// Differs from login to login, and stays the same through renewals.
+    pub(super) id: String,
     /// The digest of the address that its tokens may be sent to. The address may hold a secret.
     pub(super) address: String,
     pub(super) metadata: AuthorizationMetadata,
@@ -72,9 +74,8 @@ impl Logins {
         (login.address == files::digest(url.as_str())).then_some(login)
     }
 
-    /// A text that is there while a login is, and changes with it.
-    pub(crate) fn fingerprint(&self, url: &Url) -> Option<String> {
-        Some(files::digest(&self.load(url)?.token()?.access_token))
+    pub(crate) fn id(&self, url: &Url) -> Option<String> {
+        Some(self.load(url)?.id)
     }
 
     pub(super) fn save(&self, url: &Url, login: Login) -> io::Result<()> {

@@ -21,8 +21,8 @@ use crate::{codes, connection, lock, settings};
 
 /// A server that was started only to be listed stays no longer than this.
 const IDLE_WITHOUT_CALLS: Duration = Duration::from_secs(60);
-/// A step of a replaced revision may still make a few calls in a row.
-const IDLE_WHEN_REPLACED: Duration = Duration::from_secs(1);
+/// A step from before a server was replaced or withdrawn may still make a few calls in a row.
+const IDLE_WHEN_RETIRED: Duration = Duration::from_secs(1);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
 
@@ -64,7 +64,7 @@ struct Usage {
     last_used: Instant,
     idle_timeout: Duration,
     has_answered: bool,
-    is_replaced: bool,
+    is_retired: bool,
     is_closed: bool,
 }
 
@@ -78,11 +78,11 @@ impl Run {
         declared: &McpServer,
         launch: Launch,
         earlier: Option<Failure>,
-        is_replaced: bool,
+        is_retired: bool,
     ) -> InUse {
         let (has_credentials, login) = match &launch {
             Launch::Http(address) => {
-                (address.has_credentials(), server.shared.logins.fingerprint(&address.url))
+                (address.has_credentials(), server.shared.logins.id(&address.url))
             }
             Launch::Stdio(_) => (false, None),
         };
@@ -98,7 +98,7 @@ impl Run {
             last_used: started,
             idle_timeout,
             has_answered: false,
-            is_replaced,
+            is_retired,
             is_closed: false,
         };
         let run = Arc::new(Self {
@@ -145,8 +145,8 @@ impl Run {
         self.stop.cancel();
     }
 
-    pub(crate) fn set_replaced(&self, is_replaced: bool) {
-        lock(&self.usage).is_replaced = is_replaced;
+    pub(crate) fn set_retired(&self, is_retired: bool) {
+        lock(&self.usage).is_retired = is_retired;
         self.usage_changed.notify_one();
     }
 
@@ -179,8 +179,8 @@ impl Run {
         loop {
             let wake_at = {
                 let mut usage = lock(&self.usage);
-                let allowed = match (usage.is_replaced, usage.has_answered) {
-                    (true, _) => usage.idle_timeout.min(IDLE_WHEN_REPLACED),
+                let allowed = match (usage.is_retired, usage.has_answered) {
+                    (true, _) => usage.idle_timeout.min(IDLE_WHEN_RETIRED),
                     (false, false) => usage.idle_timeout.min(IDLE_WITHOUT_CALLS),
                     (false, true) => usage.idle_timeout,
                 };

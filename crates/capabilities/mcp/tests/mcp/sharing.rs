@@ -78,3 +78,19 @@ async fn dropping_the_host_ends_its_servers() {
     drop(host);
     eventually("it stops", async || !is_alive(&pid)).await;
 }
+
+#[tokio::test]
+async fn a_server_that_leaves_every_menu_stops_and_lets_go() {
+    let host = Host::new();
+    let lease = Arc::new(());
+    host.add_with(host.program("a", &[]), |origin| origin.keep_alive = Some(lease.clone()));
+    host.add(host.program("b", &[]));
+    let (pid, other) =
+        (host.facts("a").await["pid"].to_string(), host.facts("b").await["pid"].clone());
+    host.add_with(host.program("a", &[]), |origin| origin.is_trusted = false);
+    host.tools().await;
+    eventually("it stops", async || !is_alive(&pid) && Arc::strong_count(&lease) == 1).await;
+    assert_eq!(host.facts("b").await["pid"], other);
+    host.add(host.program("a", &[]));
+    assert_eq!(host.echo("a").await.unwrap(), "hello");
+}
