@@ -12,6 +12,7 @@ use rmcp::model::{
 };
 use serde_json::Value;
 
+use crate::connection::Question;
 use crate::lock;
 use crate::pool::Pool;
 use crate::reporter::Fault;
@@ -123,7 +124,9 @@ impl McpAccess for Access {
         let request = ListResourcesRequest::with_param(
             PaginatedRequestParams::default().with_cursor(cursor.map(str::to_owned)),
         );
-        self.pool.ask(context, declared, request.into(), resource_page).await
+        self.pool
+            .ask(context, declared, Question::Other(Box::new(request.into())), resource_page)
+            .await
     }
 
     async fn read_resource(
@@ -133,7 +136,11 @@ impl McpAccess for Access {
         uri: &str,
     ) -> Result<String, Diagnostic> {
         let request = ReadResourceRequest::new(ReadResourceRequestParams::new(uri));
-        self.pool.ask(context, declared, request.into(), |result| resource_text(&result, uri)).await
+        self.pool
+            .ask(context, declared, Question::Other(Box::new(request.into())), |result| {
+                resource_text(&result, uri)
+            })
+            .await
     }
 }
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
-    CancelledNotificationParam, ClientConfig, ClientRequest, ErrorCode, Implementation,
-    ProtocolVersion, RequestId, ServerResult, SubscriptionFilter,
+    CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientConfig,
+    ClientRequest, ErrorCode, Implementation, ProtocolVersion, RequestId, ServerResult,
+    SubscriptionFilter,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, NotificationContext, PeerRequestOptions,
@@ -13,11 +14,12 @@ use rmcp::service::{
 };
 use rmcp::transport::{DynamicTransportError, Transport};
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::Notify;
 
 use crate::remote;
 use crate::reporter::Fault;
+use crate::stdio::Calls;
 
 pub(crate) type Service = RunningService<RoleClient, Client>;
 
@@ -97,6 +99,45 @@ pub(crate) async fn subscribe(peer: &Peer<RoleClient>, tools_changed: &Notify) {
         }
     }
     std::future::pending().await
+}
+
+pub(crate) enum Question<'a> {
+    Call { tool: &'a str, arguments: Map<String, Value> },
+    Other(Box<ClientRequest>),
+}
+
+/// The way to a server that has been greeted.
+pub(crate) struct Link {
+    peer: Peer<RoleClient>,
+    calls: Option<Arc<Calls>>,
+}
+
+impl Link {
+    pub(crate) fn new(peer: Peer<RoleClient>, calls: Option<Arc<Calls>>) -> Self {
+        // Since 2026-07-28 each request carries facts about the client, which rmcp adds.
+        let is_plain = peer.peer_info().is_some_and(|info| info.protocol_version.has_initialize());
+        Self { peer, calls: calls.filter(|_| is_plain) }
+    }
+
+    pub(crate) async fn ask(
+        &self,
+        question: Question<'_>,
+        limit: Duration,
+    ) -> Result<Value, Fault> {
+        let typed = match (question, &self.calls) {
+            (Question::Call { tool, arguments }, Some(calls)) => {
+                let answer = tokio::time::timeout(limit, calls.call(tool, &arguments)).await;
+                return answer.unwrap_or(Err(Fault::TimedOut(limit)));
+            }
+            (Question::Call { tool, arguments }, None) => CallToolRequest::new(
+                CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
+            )
+            .into(),
+            (Question::Other(typed), _) => *typed,
+        };
+        // Boxed, so that the short way does not carry its size.
+        Box::pin(request(&self.peer, typed, limit)).await
+    }
 }
 
 /// The result as plain JSON, so that one odd member does not cost the rest.

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, ToolOutput};
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest};
+
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::cache::ToolCache;
+use crate::connection::Question;
 use crate::oauth::Logins;
 use crate::remote::Web;
 use crate::reporter::Fault;
@@ -109,10 +110,7 @@ impl Pool {
         tool: &str,
         arguments: Map<String, Value>,
     ) -> Result<ToolOutput, Diagnostic> {
-        let request = CallToolRequest::new(
-            CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
-        );
-        self.ask(context, declared, request.into(), |result| {
+        self.ask(context, declared, Question::Call { tool, arguments }, |result| {
             output::read(result, || settings::max_output_bytes(context))
         })
         .await
@@ -122,11 +120,11 @@ impl Pool {
         &self,
         context: &ExtensionContext,
         declared: &McpServer,
-        request: ClientRequest,
+        question: Question<'_>,
         read: impl FnOnce(Value) -> Result<T, Fault>,
     ) -> Result<T, Diagnostic> {
         let run = self.server(context, declared).run(context, declared).await?;
-        let result = run.request(request, settings::tool_timeout(&declared.item)).await;
+        let result = run.ask(question, settings::tool_timeout(&declared.item)).await;
         run.reporter.pass_notes(context);
         read(result?).map_err(|fault| run.reporter.explain(&fault))
     }

@@ -6,18 +6,18 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
-use rmcp::model::ClientRequest;
-use rmcp::{Peer, RoleClient};
+
 use serde_json::Value;
 use tokio::sync::{Notify, SetOnce};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::connection::{Link, Question};
 use crate::launch::{Launch, omissions};
 use crate::reporter::{Fault, Reporter};
 use crate::secrets::Secrets;
 use crate::server::Server;
-use crate::{codes, connection, lock, settings};
+use crate::{codes, lock, settings};
 
 /// A server that was started only to be listed stays no longer than this.
 const IDLE_WITHOUT_CALLS: Duration = Duration::from_secs(60);
@@ -35,7 +35,7 @@ pub(crate) struct Run {
     /// The login that there was at the start.
     pub(crate) login: Option<String>,
     /// Set when the handshake is done, or has failed.
-    peer: SetOnce<Result<Peer<RoleClient>, Diagnostic>>,
+    link: SetOnce<Result<Link, Diagnostic>>,
     /// Set when the first tool list is in, or has failed.
     pub(crate) listed: SetOnce<Result<(), Diagnostic>>,
     ending: SetOnce<Ending>,
@@ -107,7 +107,7 @@ impl Run {
             started,
             earlier,
             login,
-            peer: SetOnce::new(),
+            link: SetOnce::new(),
             listed: SetOnce::new(),
             ending: SetOnce::new(),
             usage: Mutex::new(usage),
@@ -151,13 +151,13 @@ impl Run {
     }
 
     /// Waits for the start, which has a time-out of its own, and then asks.
-    pub(crate) async fn request(
+    pub(crate) async fn ask(
         &self,
-        request: ClientRequest,
+        question: Question<'_>,
         limit: Duration,
     ) -> Result<Value, Diagnostic> {
-        let peer = self.peer.wait().await.as_ref().map_err(Clone::clone)?;
-        let answer = connection::request(peer, request, limit).await;
+        let link = self.link.wait().await.as_ref().map_err(Clone::clone)?;
+        let answer = link.ask(question, limit).await;
         match &answer {
             Ok(_) | Err(Fault::Refused(_)) => lock(&self.usage).has_answered = true,
             Err(Fault::TimedOut(_)) => self.suspected.notify_one(),
@@ -216,7 +216,7 @@ impl Run {
         });
         let cause = self.cause(&ending);
         let _ = self.ending.set(ending);
-        let _ = self.peer.set(Err(cause.clone()));
+        let _ = self.link.set(Err(cause.clone()));
         let _ = self.listed.set(Err(cause));
     }
 }

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::Run;
-use crate::connection::{self, Greeting, Service};
+use crate::connection::{self, Greeting, Link, Service};
 use crate::launch::{Address, Launch};
 use crate::listing::{Listing, page_request};
 use crate::oauth::Tokens;
@@ -138,6 +138,7 @@ impl Task {
     async fn serve(&self, service: Service, child: &mut Option<Child>) -> Halt {
         let (peer, close) = (service.peer().clone(), service.cancellation_token());
         let mut closed = std::pin::pin!(service.waiting());
+        let link = Link::new(peer.clone(), child.as_ref().map(|child| child.calls.clone()));
         let exited = async {
             match child {
                 Some(child) => child.exited().await,
@@ -146,7 +147,7 @@ impl Task {
         };
         let admit = async {
             let _ = timeout(LISTING_HEAD_START, self.run.listed.wait()).await;
-            let _ = self.run.peer.set(Ok(peer.clone()));
+            let _ = self.run.link.set(Ok(link));
             self.run.listed.wait().await;
             self.run.idle().await;
         };

@@ -1,5 +1,6 @@
 //! A server that is a child process.
 
+mod calls;
 mod lines;
 mod pipes;
 
@@ -12,6 +13,7 @@ use plugwright_registry::{Diagnostic, Origin, ProcessControl, ProcessRequest};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+pub(crate) use self::calls::Calls;
 pub(crate) use self::pipes::Pipes;
 use crate::reporter::Reporter;
 use crate::{codes, lock};
@@ -25,6 +27,7 @@ const EXIT_GRACE: Duration = Duration::from_millis(500);
 const OUTPUT_GRACE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Child {
+    pub(crate) calls: Arc<Calls>,
     control: Box<dyn ProcessControl>,
     errors: Arc<Mutex<Vec<u8>>>,
     reading_errors: AbortOnDropHandle<()>,
@@ -54,7 +57,16 @@ impl Child {
             }
         }));
         let pipes = Pipes::new(process.stdin, process.stdout, reporter.clone(), breach.clone());
-        Ok((Self { control: process.control, errors, reading_errors, breach }, pipes))
+        Ok((
+            Self {
+                calls: pipes.calls.clone(),
+                control: process.control,
+                errors,
+                reading_errors,
+                breach,
+            },
+            pipes,
+        ))
     }
 
     /// Returns soon after it exits, even if a descendant holds its output open.
@@ -67,6 +79,7 @@ impl Child {
     pub(crate) async fn end(&mut self, reporter: &Reporter) -> Diagnostic {
         let code = timeout(EXIT_GRACE, self.control.wait()).await;
         self.control.kill().await;
+        self.calls.close();
         if !self.reading_errors.is_finished() {
             let _ = timeout(OUTPUT_GRACE, &mut self.reading_errors).await;
         }

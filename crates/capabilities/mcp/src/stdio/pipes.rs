@@ -8,8 +8,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::future::{Either, ready};
-use futures::{AsyncRead, AsyncWrite, AsyncWriteExt, FutureExt};
+use futures::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use plugwright_manifest::text;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientRequest, CustomResult, ErrorCode, RequestId, ServerJsonRpcMessage,
@@ -21,6 +20,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
+use super::calls::{self, Calls, FIRST_ID, Input};
 use super::lines::{End, Lines};
 use crate::reporter::Reporter;
 use crate::{MESSAGE_BYTES, codes, lock};
@@ -34,7 +34,8 @@ const QUOTED_LINES: u32 = 3;
 const QUOTED_CHARACTERS: usize = 200;
 
 pub(crate) struct Pipes {
-    input: Arc<tokio::sync::Mutex<Pin<Box<dyn AsyncWrite + Send>>>>,
+    input: Arc<Input>,
+    pub(super) calls: Arc<Calls>,
     output: Lines,
     reporter: Arc<Reporter>,
     breach: Arc<Mutex<Option<String>>>,
@@ -54,6 +55,7 @@ impl Pipes {
     ) -> Self {
         let (input, output) = (Arc::new(tokio::sync::Mutex::new(input)), Lines::new(output));
         Self {
+            calls: Arc::new(Calls::new(&input)),
             input,
             output,
             reporter,
@@ -80,21 +82,34 @@ impl Pipes {
             return self.unasked(members);
         }
         let id = members.get("id").and_then(|id| RequestId::deserialize(id).ok());
-        if let Some(error) = members.get("error").filter(|error| !error.is_null()) {
-            let error = error_data(error);
-            if id.is_none() && !self.is_greeting {
-                self.skip(&line);
-                return None;
-            }
-            return Some(ServerJsonRpcMessage::error(error, id));
-        }
-        let result = members.get_mut("result").map(Value::take).unwrap_or_default();
-        let result = match self.is_greeting {
-            true => serde_json::from_value(completed(result)).ok()?,
-            false => ServerResult::CustomResult(CustomResult(result)),
+        let answer = match members.get("error").filter(|error| !error.is_null()) {
+            Some(error) => Err(error_data(error)),
+            None => Ok(members.get_mut("result").map(Value::take).unwrap_or_default()),
         };
-        self.idle_lines = 0;
-        Some(ServerJsonRpcMessage::response(result, id?))
+        let number =
+            members.get("id").and_then(|id| id.as_u64().or_else(|| id.as_str()?.parse().ok()));
+        match (answer, id, number) {
+            (answer, _, Some(number @ FIRST_ID..)) => {
+                self.idle_lines = 0;
+                self.calls.answer(number, answer);
+                None
+            }
+            (Err(error), id, _) if id.is_some() || self.is_greeting => {
+                Some(ServerJsonRpcMessage::error(error, id))
+            }
+            (Ok(result), Some(id), _) => {
+                self.idle_lines = 0;
+                let result = match self.is_greeting {
+                    true => serde_json::from_value(completed(result)).ok()?,
+                    false => ServerResult::CustomResult(CustomResult(result)),
+                };
+                Some(ServerJsonRpcMessage::response(result, id))
+            }
+            _ => {
+                self.skip(&line);
+                None
+            }
+        }
     }
 
     /// rmcp spawns a task for each of these, so it gets only those that matter.
@@ -147,19 +162,7 @@ impl Transport<RoleClient> for Pipes {
                 ClientRequest::InitializeRequest(_) | ClientRequest::DiscoverRequest(_)
             );
         }
-        let (input, line) = (self.input.clone(), serde_json::to_vec(&message));
-        let mut writing = Box::pin(async move {
-            let mut line = line?;
-            line.push(b'\n');
-            let mut input = input.lock().await;
-            input.write_all(&line).await?;
-            input.flush().await
-        });
-        // Writing now saves the wait for a task, and takes a place in the lock's queue in order.
-        match tokio::task::coop::unconstrained(&mut writing).now_or_never() {
-            Some(written) => Either::Left(ready(written)),
-            None => Either::Right(writing),
-        }
+        calls::write(self.input.clone(), &message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -170,12 +173,14 @@ impl Transport<RoleClient> for Pipes {
             }
             let line = match self.output.next().await {
                 Ok(line) => line,
-                Err(End::Closed) => return None,
-                Err(End::LineTooLong) => {
-                    *lock(&self.breach) = Some(format!(
-                        "was stopped for a line of more than {} MiB",
-                        MESSAGE_BYTES >> 20
-                    ));
+                Err(end) => {
+                    if matches!(end, End::LineTooLong) {
+                        *lock(&self.breach) = Some(format!(
+                            "was stopped for a line of more than {} MiB",
+                            MESSAGE_BYTES >> 20
+                        ));
+                    }
+                    self.calls.close();
                     return None;
                 }
             };
@@ -193,6 +198,12 @@ impl Transport<RoleClient> for Pipes {
             Ok(mut input) => input.close().await,
             Err(_) => Ok(()),
         }
+    }
+}
+
+impl Drop for Pipes {
+    fn drop(&mut self) {
+        self.calls.close();
     }
 }
 
