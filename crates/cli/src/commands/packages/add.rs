@@ -184,7 +184,7 @@ impl Report<'_> {
         }
         match &self.untrusted[..] {
             [] => {}
-            [id] => terminal.hint(format!("nothing of it runs until you run `plugwright trust {id}`; its skills need no trust")),
+            [id] => terminal.hint(format!("servers, hooks and services wait for `plugwright trust {id}`; skills work already")),
             many => terminal.hint(format!(
                 "{} plugins have servers, hooks or services that wait for `plugwright trust ID`; `plugwright list` shows which",
                 many.len()

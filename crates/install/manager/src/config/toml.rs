@@ -70,6 +70,8 @@ impl TomlFile {
                 Some(r#"put the id in quotes, as in `[plugins."notes@team"]`"#)
             }
             text if text.contains(['“', '”', '‘', '’']) => Some("use straight quotes"),
+            text if text.contains('\u{a0}') => Some("replace the no-break space with a plain one"),
+            text if text.contains('\r') => Some("save the file with LF or CRLF line ends"),
             text if text.contains(":\\") => Some("put a Windows path in single quotes"),
             _ => None,
         };

@@ -104,7 +104,9 @@ impl Shelves {
     fn not_offered(&self, name: &str) -> ManagerError {
         let ids: Vec<_> = self.marketplaces.values().flat_map(Marketplace::ids).collect();
         let error = names::unknown(NameKind::AvailablePlugin, name, ids.iter().map(String::as_str));
-        let broken = self.marketplaces.values().find(|marketplace| marketplace.catalog.is_err());
+        let broken = self.marketplaces.values().find(|marketplace| {
+            !matches!(marketplace.catalog, Ok(_) | Err(ManagerError::Unknown { .. }))
+        });
         let hint = match (&error, broken) {
             (
                 ManagerError::Unknown { closest: None, .. },

@@ -48,7 +48,9 @@ fn a_load_begun_under_an_older_generation_is_not_written_back() {
     let home = Home::new();
     home.install("1.0.0");
     let (manager, loads) = interrupted(&home, |manager, load| {
-        (load == 0).then(|| manager.clear_cache()).unwrap_or_default()
+        if load == 0 {
+            manager.clear_cache();
+        }
     });
     for expected in [1, 2, 2] {
         assert_eq!(

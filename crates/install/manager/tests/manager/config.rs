@@ -115,6 +115,24 @@ fn a_bad_value_costs_only_its_plugin() {
 }
 
 #[test]
+fn common_slips_get_a_hint() {
+    for (line, hint) in [
+        ("[plugins.notes@team]", "quotes"),
+        ("name = “x”", "straight"),
+        ("enabled =\u{a0}true", "no-break"),
+        ("a = 1\rb = 2", "line ends"),
+        (r#"path = "C:\Users\me""#, "single quotes"),
+    ] {
+        let error = PluginsConfig::parse(&format!("# first\n{line}"), Path::new("config.toml"))
+            .unwrap_err();
+        assert!(
+            error.line() == Some(2) && error.hint().unwrap().contains(hint),
+            "{line}: {error:?}"
+        );
+    }
+}
+
+#[test]
 fn options_are_handed_on_but_never_shown() {
     let config = PluginsConfig::parse(
         "[plugins.'p@m'.Options]\ntoken = 'secret'\nratio = 1.5\n",
