@@ -23,6 +23,7 @@ pub mod codes;
 mod connection;
 mod files;
 mod handle;
+mod identity;
 mod launch;
 mod listing;
 mod oauth;

@@ -12,10 +12,11 @@ use tokio_util::task::TaskTracker;
 
 use crate::cache::ToolCache;
 use crate::connection::Question;
+use crate::identity::Identity;
 use crate::oauth::Logins;
 use crate::remote::Web;
 use crate::reporter::Fault;
-use crate::server::{Identity, Server, Standing};
+use crate::server::{Server, Standing};
 use crate::{codes, lock, output, settings};
 
 /// What background tasks need. They do not hold the pool, so dropping it stops them.

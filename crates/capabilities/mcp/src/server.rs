@@ -3,32 +3,22 @@
 use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
-use plugwright_manifest::McpServerDeclaration;
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool};
-use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use crate::identity::Identity;
 use crate::launch::Launch;
 use crate::listing::Listing;
 use crate::offer::Offer;
 use crate::pool::{Pool, Shared};
 use crate::reporter::Reporter;
 use crate::run::{Ending, Failure, InUse, Run};
-use crate::{codes, files, lock, settings};
+use crate::{codes, lock, settings};
 
 /// A call waits out a back-off as short as this, and fails at once during a longer one.
 const AWAITED_BACK_OFF: Duration = Duration::from_secs(2);
 /// Threads may lay different policies over one server.
 const KEPT_OFFERS: usize = 8;
-
-/// All that decides which tools a server has, with no variable expanded.
-pub(crate) struct Identity {
-    item: Arc<McpServerDeclaration>,
-    revision: Option<String>,
-    environment: String,
-    root: String,
-    options: Vec<Value>,
-}
 
 pub(crate) struct Server {
     pub(crate) shared: Arc<Shared>,
@@ -71,61 +61,8 @@ enum Entry {
     BackingOff(Failure),
 }
 
-impl Identity {
-    pub(crate) fn new(declared: &McpServer, options: Vec<Value>) -> Self {
-        let origin = &declared.origin;
-        let (revision, environment, root) =
-            (origin.revision.clone(), origin.environment_id.clone(), origin.root.clone());
-        Self { item: declared.item.clone(), revision, environment, root, options }
-    }
-
-    /// The plugin's options as the user wrote them, less those that are secrets.
-    pub(crate) fn options(context: &ExtensionContext, declared: &McpServer) -> Vec<Value> {
-        let origin = &declared.origin;
-        let public = origin.options.iter().filter(|option| !option.sensitive);
-        public
-            .map(|option| {
-                context
-                    .setting(&["plugins", &origin.plugin, "options", &option.key])
-                    .unwrap_or_default()
-            })
-            .collect()
-    }
-
-    pub(crate) fn is(&self, declared: &McpServer, options: &[Value]) -> bool {
-        let (own, other) = (&self.item, &declared.item);
-        self.is_named(declared)
-            && self.revision == declared.origin.revision
-            && self.root == declared.origin.root
-            && self.options == options
-            && (Arc::ptr_eq(own, other)
-                || own.transport == other.transport
-                    && own.expands_variables == other.expands_variables)
-    }
-
-    pub(crate) fn is_named(&self, declared: &McpServer) -> bool {
-        self.item.name == declared.item.name && self.environment == declared.origin.environment_id
-    }
-
-    pub(crate) fn is_replaced_by(&self, declared: &McpServer) -> bool {
-        self.environment == declared.origin.environment_id
-            && self.revision != declared.origin.revision
-    }
-}
-
 impl Server {
     pub(crate) fn new(shared: Arc<Shared>, plugin: &str, identity: Identity) -> Self {
-        let Identity { item, revision, environment, root, options } = &identity;
-        let key = json!([
-            plugin,
-            item.name,
-            revision,
-            environment,
-            root,
-            item.transport,
-            item.expands_variables,
-            options
-        ]);
         let state = State {
             listing: None,
             offers: Vec::new(),
@@ -134,7 +71,7 @@ impl Server {
         };
         Self {
             shared,
-            cache_key: files::digest(&key.to_string()),
+            cache_key: identity.cache_key(plugin),
             identity,
             cache_read: Once::new(),
             state: Mutex::new(state),
