@@ -10,7 +10,7 @@ use crate::failure::{CommandResult, Failure};
 use crate::terminal::Terminal;
 
 pub(crate) struct Context {
-    /// The manager of the chosen home. Making it has touched no file.
+    /// The manager of the chosen home. Making it has changed no file.
     pub(crate) manager: Arc<PluginsManager>,
     /// Whether the result is wanted as JSON.
     pub(crate) json: bool,
@@ -35,22 +35,30 @@ impl Context {
         let no_home =
             || Failure::Usage("there is no home folder; give one with `--home`".to_owned());
         let home = home.or_else(PluginsManager::default_home).ok_or_else(no_home)?;
-        let shown = terminal.clone();
-        let manager = PluginsManager::new(home).with_progress(move |progress| match progress {
-            Progress::Waiting => shown.progress("Waiting for another Plugwright process", None),
-            Progress::Fetching { source, detail } => {
-                shown.long_step(&format!("Fetching {source}"), detail)
-            }
-            Progress::Copying { done, total } => shown.progress("Copying", Some((done, total))),
-            _ => {}
-        });
-        Ok(Self { manager: Arc::new(manager), json, terminal })
+        Ok(Self { manager: manager(home, ".".into(), terminal.clone()), json, terminal })
+    }
+
+    /// A manager of the same home that sees the project of `folder`.
+    pub(crate) fn manager_in(&self, folder: impl Into<PathBuf>) -> Arc<PluginsManager> {
+        manager(self.manager.home().to_owned(), folder.into(), self.terminal.clone())
     }
 
     /// A batch whose JSON is `{list: [{name: …, "error": …}]}`.
     pub(crate) fn batch(&self, list: &'static str, name: &'static str) -> Batch<'_> {
         Batch { context: self, keys: [list, name], items: Vec::new(), has_failed: false }
     }
+}
+
+fn manager(home: PathBuf, working_folder: PathBuf, shown: Terminal) -> Arc<PluginsManager> {
+    let manager = PluginsManager::new(home).with_working_folder(working_folder);
+    Arc::new(manager.with_progress(move |progress| match progress {
+        Progress::Waiting => shown.progress("Waiting for another Plugwright process", None),
+        Progress::Fetching { source, detail } => {
+            shown.long_step(&format!("Fetching {source}"), detail)
+        }
+        Progress::Copying { done, total } => shown.progress("Copying", Some((done, total))),
+        _ => {}
+    }))
 }
 
 impl Batch<'_> {

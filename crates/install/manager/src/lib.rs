@@ -56,6 +56,7 @@ pub const LINK_MARKETPLACE: &str = "link";
 pub struct PluginsManager {
     store: PluginStore,
     product: Option<String>,
+    working_folder: Option<PathBuf>,
     host_policy: MarketplacePolicy,
     system_requirements: Option<PathBuf>,
     progress: Box<dyn Fn(Progress<'_>) + Send + Sync>,
@@ -96,6 +97,7 @@ impl PluginsManager {
         Self {
             store: PluginStore::new(home),
             product: None,
+            working_folder: None,
             host_policy: MarketplacePolicy::default(),
             system_requirements: cfg!(unix).then(|| "/etc/plugwright/requirements.toml".into()),
             progress: Box::new(|_| {}),
@@ -114,6 +116,18 @@ impl PluginsManager {
     #[must_use]
     pub fn with_product(self, product: impl Into<String>) -> Self {
         Self { product: Some(product.into()), ..self }
+    }
+
+    /// Sets the folder from which a project is looked for. Without one, no project is seen.
+    #[must_use]
+    pub fn with_working_folder(self, folder: impl Into<PathBuf>) -> Self {
+        let folder = folder.into();
+        Self { working_folder: Some(dunce::canonicalize(&folder).unwrap_or(folder)), ..self }
+    }
+
+    /// The folder from which a project is looked for.
+    pub fn working_folder(&self) -> Option<&Path> {
+        self.working_folder.as_deref()
     }
 
     /// Sets the host's own rules of admission, which the requirements files then narrow.
