@@ -1,0 +1,174 @@
+//! A conversation as a list that grows at one end, so that copies share all they have in common.
+
+use std::fmt;
+use std::sync::Arc;
+
+use plugwright_registry::{Fragment, ToolOutput};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::Call;
+
+pub(super) const TOOL_SEARCH: &str = "tool_search";
+
+/// One entry of a [`History`]. A [`Model`](super::Model) must send every kind, so there will be no more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Item {
+    /// What the user wrote.
+    User(String),
+    /// Context, or a message from another agent.
+    Fragment(Fragment),
+    /// One sampling, with all that came of it.
+    #[non_exhaustive]
+    Reply {
+        /// What the model said.
+        text: String,
+        /// Its calls in order, each with its result.
+        calls: Vec<(Call, ToolOutput)>,
+        /// The reply's [`provider_data`](super::Reply::provider_data).
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        provider_data: Value,
+    },
+}
+
+/// A conversation. Cloning copies no item. As JSON it is a list of turns, each a list of items.
+#[derive(Clone, Default)]
+pub struct History {
+    newest: Option<Arc<Link>>,
+    /// How many links count; a fork of the last turns has fewer than it can reach.
+    len: usize,
+    is_between_turns: bool,
+    found_tools: Arc<Vec<String>>,
+}
+
+struct Link {
+    item: Item,
+    opens_turn: bool,
+    earlier: Option<Arc<Link>>,
+}
+
+impl Drop for Link {
+    /// Without recursion, which a long history would take past the stack.
+    fn drop(&mut self) {
+        let mut earlier = self.earlier.take();
+        while let Some(mut link) = earlier.and_then(Arc::into_inner) {
+            earlier = link.earlier.take();
+        }
+    }
+}
+
+impl History {
+    /// How many items it has.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Its items, the oldest first.
+    pub fn items(&self) -> Vec<&Item> {
+        let mut items: Vec<_> = self.latest().collect();
+        items.reverse();
+        items
+    }
+
+    /// Its items, the newest first.
+    pub fn latest(&self) -> impl Iterator<Item = &Item> {
+        self.links().map(|link| &link.item)
+    }
+
+    /// Its items turn by turn, the oldest first.
+    pub fn turns(&self) -> Vec<Vec<&Item>> {
+        let links: Vec<_> = self.links().collect();
+        let turns = links.split_inclusive(|link| link.opens_turn).rev();
+        turns.map(|turn| turn.iter().rev().map(|link| &link.item).collect()).collect()
+    }
+
+    fn links(&self) -> impl Iterator<Item = &Link> {
+        std::iter::successors(self.newest.as_deref(), |link| link.earlier.as_deref()).take(self.len)
+    }
+
+    /// The next item opens a turn.
+    pub(super) fn begin_turn(&mut self) {
+        self.is_between_turns = true;
+    }
+
+    pub(super) fn push(&mut self, item: Item) {
+        for name in tools_found_by(&item) {
+            if !self.found_tools.iter().any(|known| known == name) {
+                Arc::make_mut(&mut self.found_tools).push(name.to_owned());
+            }
+        }
+        let opens_turn = std::mem::take(&mut self.is_between_turns);
+        self.newest = Some(Arc::new(Link { item, opens_turn, earlier: self.newest.take() }));
+        self.len += 1;
+    }
+
+    /// The latest turns, shared with this history.
+    pub(super) fn last_turns(&self, count: usize) -> Self {
+        let Some(oldest) = count.checked_sub(1) else { return Self::default() };
+        let mut openings = self.links().enumerate().filter(|(_, link)| link.opens_turn);
+        let len = openings.nth(oldest).map_or(self.len, |(position, _)| position + 1);
+        Self { len, ..self.clone() }
+    }
+
+    /// `summary` and copies of the latest turns, so that the rest can be freed.
+    pub(super) fn compacted(&self, summary: Fragment, kept_turns: usize) -> Self {
+        let kept = self.last_turns(kept_turns);
+        let kept = kept.turns().into_iter().map(|turn| turn.into_iter().cloned().collect());
+        let mut shorter = Self::of_turns([vec![Item::Fragment(summary)]].into_iter().chain(kept));
+        shorter.is_between_turns = self.is_between_turns;
+        shorter
+    }
+
+    fn of_turns(turns: impl IntoIterator<Item = Vec<Item>>) -> Self {
+        let mut history = Self::default();
+        for turn in turns {
+            history.begin_turn();
+            turn.into_iter().for_each(|item| history.push(item));
+        }
+        history
+    }
+
+    /// The names that `tool_search` has answered with, the first found first.
+    pub(super) fn found_tools(&self) -> &[String] {
+        &self.found_tools
+    }
+
+    pub(super) fn fragment_texts(&self) -> impl Iterator<Item = &str> {
+        self.latest().filter_map(|item| match item {
+            Item::Fragment(fragment) => Some(fragment.text()),
+            _ => None,
+        })
+    }
+}
+
+fn tools_found_by(item: &Item) -> impl Iterator<Item = &str> {
+    let calls = if let Item::Reply { calls, .. } = item { calls.as_slice() } else { &[] };
+    let searches = calls.iter().filter(|(call, _)| call.name == TOOL_SEARCH);
+    let lists =
+        searches.filter_map(|(_, output)| output.structured_content.as_ref()?["tools"].as_array());
+    lists.flatten().filter_map(|tool| tool["name"].as_str())
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.turns().fmt(formatter)
+    }
+}
+
+impl Serialize for History {
+    fn serialize<Output: Serializer>(&self, output: Output) -> Result<Output::Ok, Output::Error> {
+        self.turns().serialize(output)
+    }
+}
+
+impl<'de> Deserialize<'de> for History {
+    fn deserialize<Input: Deserializer<'de>>(input: Input) -> Result<Self, Input::Error> {
+        Vec::deserialize(input).map(Self::of_turns)
+    }
+}
