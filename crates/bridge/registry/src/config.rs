@@ -1,12 +1,10 @@
 //! The settings that extensions read, in layers.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::context::panicked;
 use crate::{Diagnostic, ExtensionContext, codes};
 
 /// Supplies one layer of settings, such as the user's `config.toml`. A later layer wins.
@@ -20,7 +18,7 @@ use crate::{Diagnostic, ExtensionContext, codes};
 /// assert_eq!(context.setting::<u32>(&["tides", "days"]), Some(3));
 /// ```
 pub trait ConfigContributor: Send + Sync {
-    /// The layer as it is now. It is asked for once in a step.
+    /// The layer as it is now. It is asked for once in a step, and must not itself read a setting.
     fn config(&self, context: &ExtensionContext) -> Result<Arc<Value>, Diagnostic>;
 }
 
@@ -39,10 +37,7 @@ impl ExtensionContext {
     /// counts as absent.
     pub fn setting<T: DeserializeOwned>(&self, path: &[&str]) -> Option<T> {
         let layers = self.step_data().get_or_insert_with(|| self.layers());
-        let values = layers
-            .0
-            .iter()
-            .filter_map(|layer| path.iter().try_fold(&**layer, |table, key| member(table, key)));
+        let values = layers.0.iter().filter_map(|layer| self.value_at(layer, path));
         let value = values.cloned().reduce(merged).filter(|value| !value.is_null())?;
         let parsed = T::deserialize(&value).map_err(|error| {
             // Serde quotes the value, which may be a secret, before it says what it expected.
@@ -50,24 +45,32 @@ impl ExtensionContext {
             let cause = error
                 .rsplit_once(", expected")
                 .map_or(error.clone(), |(_, wanted)| format!("expected{wanted}"));
-            let message = format!("the setting `{}` is ignored: {cause}", path.join("."));
-            self.report(
-                Diagnostic::new(codes::SETTING_INVALID, message)
-                    .with_hint("correct it in `config.toml`"),
-            );
+            self.ignore_setting(path, &cause);
         });
         parsed.ok()
     }
 
+    fn value_at<'a>(&self, layer: &'a Value, path: &[&str]) -> Option<&'a Value> {
+        path.iter().enumerate().try_fold(layer, |table, (depth, key)| {
+            if depth > 0 && !table.is_object() && !table.is_null() {
+                self.ignore_setting(&path[..depth], "expected a table");
+            }
+            member(table, key)
+        })
+    }
+
+    fn ignore_setting(&self, path: &[&str], cause: &str) {
+        let message = format!("the setting `{}` is ignored: {cause}", path.join("."));
+        self.report(
+            Diagnostic::new(codes::SETTING_INVALID, message)
+                .with_hint("correct it in `config.toml`"),
+        );
+    }
+
     fn layers(&self) -> Layers {
+        let contributors = self.registry().all::<dyn ConfigContributor>().iter();
         let layers =
-            self.registry().all::<dyn ConfigContributor>().iter().filter_map(|contributor| {
-                let layer = catch_unwind(AssertUnwindSafe(|| contributor.config(self)));
-                layer
-                    .unwrap_or_else(|panic| Err(panicked(&*panic)))
-                    .map_err(|failure| self.report(failure))
-                    .ok()
-            });
+            contributors.filter_map(|contributor| self.attempt_now(|| contributor.config(self)));
         Layers(layers.chain([Arc::new(self.settings().config.clone().into())]).collect())
     }
 }

@@ -126,6 +126,15 @@ impl ExtensionContext {
         isolated(work).await.map_err(|failure| self.report(failure)).ok()
     }
 
+    /// As [`attempt`](Self::attempt), for work that does not wait.
+    pub(crate) fn attempt_now<T>(&self, work: impl FnOnce() -> Result<T, Diagnostic>) -> Option<T> {
+        let result = std::panic::catch_unwind(AssertUnwindSafe(work));
+        result
+            .unwrap_or_else(|panic| Err(panicked(&*panic)))
+            .map_err(|failure| self.report(failure))
+            .ok()
+    }
+
     /// Runs pieces of work side by side, and gives the results of those that succeed, in order.
     pub(crate) async fn attempt_all<T, Work: Future<Output = Result<T, Diagnostic>>>(
         &self,
@@ -150,7 +159,7 @@ pub(crate) async fn isolated<T>(
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(panicked(&*panic)))
 }
 
-pub(crate) fn panicked(panic: &(dyn std::any::Any + Send)) -> Diagnostic {
+fn panicked(panic: &(dyn std::any::Any + Send)) -> Diagnostic {
     let text = panic
         .downcast_ref::<String>()
         .map(String::as_str)

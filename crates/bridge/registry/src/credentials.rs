@@ -1,13 +1,16 @@
 //! Variables and tokens, which are read only when something is launched or called.
 
 use std::fmt;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use plugwright_manifest::variables;
 
+use crate::context::isolated;
 use crate::{Diagnostic, ExtensionContext, Origin, codes};
 
 const OPTION_PREFIX: &str = "user_config.";
+const PROJECT_FOLDER: &str = "CLAUDE_PROJECT_DIR";
 
 /// The host's secrets. The first contributor that answers wins.
 ///
@@ -74,7 +77,8 @@ impl ExtensionContext {
     /// A variable of the host's environment, else of its [`Credentials`].
     pub fn variable(&self, name: &str) -> Option<String> {
         let sources = self.registry().all::<dyn Credentials>();
-        std::env::var(name).ok().or_else(|| sources.iter().find_map(|source| source.variable(name)))
+        let ask = |source: &Arc<dyn Credentials>| self.attempt_now(|| Ok(source.variable(name)))?;
+        std::env::var(name).ok().or_else(|| sources.iter().find_map(ask))
     }
 
     /// The first token that the host's [`Credentials`] give. The caller checks its audience.
@@ -85,7 +89,7 @@ impl ExtensionContext {
         audience: &str,
     ) -> Result<Option<Token>, Diagnostic> {
         for source in self.registry().all::<dyn Credentials>() {
-            if let Some(token) = source.token(origin, provider, audience).await? {
+            if let Some(token) = isolated(source.token(origin, provider, audience)).await? {
                 return Ok(Some(token));
             }
         }
@@ -97,13 +101,11 @@ impl ExtensionContext {
     /// Values lie under `[plugins."<id>".options]`, and may be `${VAR}` to keep a secret out of there.
     pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
         let declared = origin.options.iter().find(|option| option.key == key);
-        match self.setting::<serde_json::Value>(&["plugins", &origin.plugin, "options", key]) {
-            Some(value) => substitute(&option_text(&value), |name, default| {
-                self.required(origin, name, default)
-            })
-            .map(Some),
-            None => Ok(declared.and_then(|option| option.default.clone())),
-        }
+        let set = self.setting::<serde_json::Value>(&["plugins", &origin.plugin, "options", key]);
+        let text = set.as_ref().map(option_text).or_else(|| declared?.default.clone());
+        let expand =
+            |text: String| substitute(&text, |name, default| self.required(origin, name, default));
+        text.map(expand).transpose()
     }
 
     /// Expands `${VAR}`, `${VAR:-default}`, `${user_config.KEY}` and the plugin's folders, in one pass.
@@ -118,6 +120,7 @@ impl ExtensionContext {
                 origin.options.iter().any(|option| option.key == key && !option.required);
             let value = self
                 .option(origin, key)?
+                .filter(|value| !value.is_empty() || default.is_none())
                 .or(default.map(str::to_owned))
                 .or(is_optional.then(String::new));
             value.ok_or_else(|| {
@@ -142,7 +145,7 @@ impl ExtensionContext {
         let project = origin
             .is_local()
             .then(|| self.settings().working_folder.to_string_lossy().into_owned());
-        roots.chain(data).chain(project.map(|folder| ("CLAUDE_PROJECT_DIR", folder))).collect()
+        roots.chain(data).chain(project.map(|folder| (PROJECT_FOLDER, folder))).collect()
     }
 
     fn required(
@@ -152,13 +155,25 @@ impl ExtensionContext {
         default: Option<&str>,
     ) -> Result<String, Diagnostic> {
         let folder = self.folder_variables(origin).into_iter().find(|(known, _)| *known == name);
-        let value = folder.map(|(_, value)| value).or_else(|| self.variable(name));
+        // The host may itself run as a plugin, and its folders are not this one's.
+        let is_folder = name == PROJECT_FOLDER || variables::DATA_NAMES.contains(&name);
+        let value = match folder {
+            None if is_folder => None,
+            None => self.variable(name),
+            Some((_, folder)) => Some(folder),
+        };
         match (value, default) {
             (Some(value), None) => Ok(value),
             (Some(value), Some(_)) if !value.is_empty() => Ok(value),
-            (_, Some(default)) => {
-                substitute(default, |name, default| self.required(origin, name, default))
-            }
+            (_, Some(default)) => Ok(default.to_owned()),
+            (None, None) if is_folder => Err(Diagnostic::new(
+                codes::VARIABLE_MISSING,
+                format!(
+                    "`{}` needs the folder `{name}`, which it does not have where it lies",
+                    origin.plugin
+                ),
+            )
+            .with_hint("install the plugin, or link it with `plugwright add --link`")),
             (None, None) => Err(Diagnostic::new(
                 codes::VARIABLE_MISSING,
                 format!("`{}` needs the variable `{name}`, which is not set", origin.plugin),

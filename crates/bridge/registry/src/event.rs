@@ -29,7 +29,8 @@ pub trait Interceptor: Send + Sync {
         true
     }
 
-    /// Its answer.
+    /// Its answer. An error or a panic is reported and decides nothing, so a guard that must hold
+    /// answers with [`Decision::Deny`] instead.
     async fn intercept(
         &self,
         context: &ExtensionContext,

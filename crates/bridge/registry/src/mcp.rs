@@ -129,15 +129,13 @@ impl ExtensionContext {
         self.binding().await.servers.clone()
     }
 
-    /// The server of this name, which may be a [backend](McpServerContribution::Backend).
+    /// The enabled server of this name, which may be a [backend](McpServerContribution::Backend).
     pub async fn mcp_server(&self, name: &str) -> Option<McpServer> {
         let binding = self.binding().await;
-        binding
-            .backends
-            .iter()
-            .chain(&binding.servers)
-            .find(|server| server.item.name == name)
-            .cloned()
+        let all = binding.backends.iter().chain(&binding.servers);
+        let named =
+            all.filter(|server| server.item.name == name && server.item.policy.is_enabled());
+        named.min_by_key(|server| !server.origin.is_trusted).cloned()
     }
 
     /// The way to use those servers, if the host has installed one.

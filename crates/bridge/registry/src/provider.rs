@@ -25,7 +25,7 @@ use crate::{Diagnostic, ExtensionContext, Origin};
 /// ```
 #[async_trait]
 pub trait Provider<T>: Send + Sync {
-    /// What there is for this step.
+    /// What there is for this step. It must not ask the context for declarations of its own type.
     async fn provide(&self, context: &ExtensionContext)
     -> Result<Vec<Contribution<T>>, Diagnostic>;
 }

@@ -63,3 +63,10 @@ fn a_layer_that_fails_costs_only_itself() {
     assert_eq!(context.setting(&["days"]), Some(1));
     assert_eq!(reported(&context), ["an extension panicked: torn", "unreadable"]);
 }
+
+#[test]
+fn a_value_where_a_table_belongs_is_named() {
+    let context = context(|builder| builder.add_config(Arc::new(json!({ "tides": true }))));
+    assert_eq!(context.setting::<u32>(&["tides", "days"]), None);
+    assert_eq!(reported(&context), ["the setting `tides` is ignored: expected a table"]);
+}

@@ -72,3 +72,14 @@ fn a_backend_is_reached_by_name_but_not_offered() {
     assert_eq!(block_on(context.mcp_server("apps")).unwrap().origin.plugin, "host");
     assert!(block_on(context.mcp_server("other")).is_none());
 }
+
+#[test]
+fn a_disabled_or_untrusted_backend_takes_no_name_from_a_trusted_server() {
+    let all = vec![
+        Backend(server("a", "disabled")),
+        Backend(server("a", "untrusted")),
+        Server(server("a", "good")),
+    ];
+    let context = context(|builder| builder.add_mcp_servers(all));
+    assert_eq!(block_on(context.mcp_server("a")).unwrap().origin.plugin, "good");
+}

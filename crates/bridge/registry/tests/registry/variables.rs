@@ -14,7 +14,7 @@ impl Credentials for Vault {
 }
 
 fn expand(text: &str) -> Result<String, Diagnostic> {
-    let options = json!({ "port": 80, "seas": ["north", "red"], "key": "${TIDES_KEY}", "lost": "${TIDES_UNSET}" });
+    let options = json!({ "port": 80, "seas": ["north", "red"], "key": "${TIDES_KEY}", "lost": "${TIDES_UNSET}", "blank": "" });
     let context = context(|builder| {
         builder.add_config(Arc::new(json!({ "plugins": { "tides@sea": { "options": options }, "other@sea": { "options": { "user": "x" } } } })));
         builder.add_credentials(Vault(&[
@@ -33,6 +33,7 @@ fn expand(text: &str) -> Result<String, Diagnostic> {
     let declared = [
         ("port", Some("1"), true),
         ("unit", Some("m"), true),
+        ("store", Some("${PLUGIN_DATA}/tides.db"), false),
         ("note", None, false),
         ("user", None, true),
     ];
@@ -52,6 +53,7 @@ fn variables_options_and_folders_are_expanded_in_one_pass() {
         ("${PLUGIN_ROOT} ${CLAUDE_PLUGIN_ROOT} ${PLUGIN_DATA}", "/a root /a root /data"),
         ("${user_config.port} ${user_config.seas} ${user_config.key}", "80 north,red first"),
         ("${user_config.unit}[${user_config.note}]${user_config.user:-nobody}", "m[]nobody"),
+        ("${user_config.store} ${user_config.blank:-none}", "/data/tides.db none"),
         ("$5 $TIDES_KEY ${", "$5 $TIDES_KEY ${"),
     ] {
         assert_eq!(expand(text).unwrap(), expected, "{text}");
@@ -91,4 +93,30 @@ fn a_remote_plugin_is_not_told_the_hosts_project_folder() {
     assert!(is_told(&origin));
     origin.environment_id = "box".to_owned();
     assert!(!is_told(&origin));
+}
+
+#[test]
+fn a_folder_that_a_plugin_lacks_is_never_taken_from_the_host() {
+    let context =
+        context(|builder| builder.add_credentials(Vault(&[("PLUGIN_DATA", "/the/hosts")])));
+    let origin = Origin::new("tides", "/plugin");
+    assert!(
+        context.expand(&origin, "${PLUGIN_DATA}").unwrap_err().message().contains("`PLUGIN_DATA`")
+    );
+    assert_eq!(context.expand(&origin, "${PLUGIN_DATA:-/tmp}").unwrap(), "/tmp");
+}
+
+#[test]
+fn credentials_that_panic_leave_the_others_in_use() {
+    struct Broken;
+    impl Credentials for Broken {
+        fn variable(&self, _: &str) -> Option<String> {
+            panic!("sealed")
+        }
+    }
+    let context = context(|builder| {
+        builder.add_credentials(Broken).add_credentials(Vault(&[("TIDES_KEY", "k")]))
+    });
+    assert_eq!(context.variable("TIDES_KEY").as_deref(), Some("k"));
+    assert_eq!(crate::reported(&context), ["an extension panicked: sealed"]);
 }
