@@ -12,6 +12,7 @@
 mod commands;
 mod context;
 mod failure;
+mod hosting;
 mod render;
 mod terminal;
 

@@ -10,7 +10,8 @@ use serde_json::Value;
 const LIMIT: usize = 8;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let Some(path) = std::env::args().skip(1).find(|argument| !argument.starts_with("--")) else {
+    let given = std::env::args().skip(1).find(|argument| !argument.starts_with("--"));
+    let Some(path) = given.or_else(|| std::env::var("PLUGWRIGHT_BENCH_QUERIES").ok()) else {
         println!(
             "recall: skipped; give the absolute path of a file of labelled queries after `--`"
         );

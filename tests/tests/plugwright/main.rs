@@ -1,8 +1,13 @@
 //! The program, run as a user runs it.
 
+mod authoring;
 mod faults;
+mod gateway;
 mod git;
 mod installing;
+mod lifecycle;
 mod output;
 mod policy;
+mod runtime;
+mod services;
 mod trust;

@@ -9,15 +9,19 @@ use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use plugwright_manifest::limits::DECLARATION_BYTES;
-use plugwright_manifest::{EntryKind, FolderListing, PackagePath, PackageReader, ReadError};
+use plugwright_manifest::{
+    Declarations, Discovery, EntryKind, FolderListing, PackagePath, PackageReader, ReadError,
+};
 
-pub(crate) struct Folder {
+/// A folder of this machine, read as a package: no path or link leads out of it.
+#[derive(Debug)]
+pub struct PackageFolder {
     root: PathBuf,
     /// The real path of each folder met so far, so that a path costs one `lstat`.
     real_folders: Mutex<HashMap<PackagePath, PathBuf>>,
 }
 
-/// Runs discovery over a [`Folder`], which never has to wait.
+/// Runs discovery over a [`PackageFolder`], which never has to wait.
 pub(crate) fn finish<T>(discovery: impl Future<Output = T>) -> T {
     match pin!(discovery).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(result) => result,
@@ -27,11 +31,17 @@ pub(crate) fn finish<T>(discovery: impl Future<Output = T>) -> T {
     }
 }
 
-impl Folder {
-    pub(crate) fn open(root: &Path) -> Result<Self, ReadError> {
+impl PackageFolder {
+    /// Fails unless `root` is a folder.
+    pub fn open(root: &Path) -> Result<Self, ReadError> {
         let root = dunce::canonicalize(root)?;
         let real_folders = Mutex::new(HashMap::from([(PackagePath::ROOT, root.clone())]));
         if root.is_dir() { Ok(Self { root, real_folders }) } else { Err(ReadError::NotAFolder) }
+    }
+
+    /// The skills of a folder that is no plugin. `name` serves a skill at its root that has none.
+    pub fn standalone_skills(&self, name: &str) -> Declarations {
+        finish(Discovery::new(name).standalone_skills(self))
     }
 
     fn real_folder(&self, folder: &PackagePath) -> Result<PathBuf, ReadError> {
@@ -86,7 +96,8 @@ impl Folder {
         ))
     }
 
-    fn read_one(&self, file: &PackagePath) -> Result<Vec<u8>, ReadError> {
+    /// A regular file, up to the size limit of a declaration.
+    pub fn read_file(&self, file: &PackagePath) -> Result<Vec<u8>, ReadError> {
         let (real, metadata) = self.resolve(file)?;
         if !metadata.is_file() {
             return Err(ReadError::NotAFile);
@@ -100,12 +111,12 @@ impl Folder {
     }
 }
 
-impl PackageReader for Folder {
+impl PackageReader for PackageFolder {
     async fn list(&self, folders: &[PackagePath]) -> Vec<Result<FolderListing, ReadError>> {
         folders.iter().map(|folder| self.list_one(folder)).collect()
     }
 
     async fn read(&self, files: &[PackagePath]) -> Vec<Result<Vec<u8>, ReadError>> {
-        files.iter().map(|file| self.read_one(file)).collect()
+        files.iter().map(|file| self.read_file(file)).collect()
     }
 }

@@ -19,5 +19,6 @@ mod skill_rules;
 
 pub use plugwright_outcome::LoadedPlugin;
 
+pub use crate::folder::PackageFolder;
 pub use crate::loader::{Package, PluginLoader};
 pub use crate::skill_rules::SkillRules;

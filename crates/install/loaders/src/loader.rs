@@ -12,7 +12,7 @@ use plugwright_outcome::{LoadedPlugin, LoadedSkill, PluginHookSource, SkillState
 use serde::{Deserialize, Serialize};
 
 use crate::SkillRules;
-use crate::folder::{Folder, finish};
+use crate::folder::{PackageFolder, finish};
 
 /// What a folder declares. It does not depend on where the folder lies or on any setting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,7 +102,8 @@ impl<'a> PluginLoader<'a> {
 
     /// Reads the folder. The result can be kept for as long as the folder does not change.
     pub fn read(&self) -> Result<Package, Diagnostic> {
-        let folder = Folder::open(&self.root).map_err(|error| error.at(self.root.display()))?;
+        let folder =
+            PackageFolder::open(&self.root).map_err(|error| error.at(self.root.display()))?;
         let discovery = Discovery::new(self.id.plugin()).with_entry(self.entry.cloned());
         let found = finish(discovery.find_manifest(&folder))?.ok_or_else(|| {
             Diagnostic::new(codes::MANIFEST_MISSING, "the folder has no plugin manifest")

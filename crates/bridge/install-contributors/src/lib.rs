@@ -1,0 +1,26 @@
+//! Offers what is installed in a home through the registry: plugins, settings, skill folders and
+//! variables.
+//!
+//! Invariant: a step sees one snapshot of the home from its first question to its last, and the
+//! files of that snapshot stay in place for as long as anything of it is in use.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use plugwright_install_contributors::install_local_plugins;
+//! use plugwright_manager::PluginsManager;
+//! use plugwright_registry::ExtensionRegistryBuilder;
+//!
+//! let mut builder = ExtensionRegistryBuilder::new();
+//! install_local_plugins(&mut builder, Arc::new(PluginsManager::new("agent-home")), None);
+//! ```
+
+pub mod codes;
+mod env_file;
+mod files;
+mod offer;
+mod plugins;
+mod skill_folders;
+
+pub use crate::env_file::install_env_file;
+pub use crate::plugins::install_local_plugins;
+pub use crate::skill_folders::install_skill_folders;

@@ -1,0 +1,152 @@
+//! Standalone skills in the folders of the user and the project.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use plugwright_loaders::PackageFolder;
+use plugwright_manifest::{Severity, SkillDeclaration, codes as manifest_codes};
+use plugwright_registry::{
+    Authority, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, Skill, SkillProvider,
+    async_trait,
+};
+
+use crate::codes;
+use crate::files::origin_at;
+
+const PROJECT_FOLDERS: [&str; 4] = [".agents", ".claude", ".codex", ".cursor"];
+
+/// Offers standalone skills as Host skills. Of two with one name, the first of these stays:
+///
+/// 1. `skills` in `.agents`, `.claude`, `.codex` and `.cursor`, from the thread's working folder up
+///    to the root of its git repository;
+/// 2. the folders that the setting `skills.folders` lists;
+/// 3. `folders`, such as the user's own and those that the host bundles.
+pub fn install_skill_folders(builder: &mut ExtensionRegistryBuilder, folders: Vec<PathBuf>) {
+    builder.add_skills(SkillFolders { folders, latest: Mutex::default() });
+}
+
+struct SkillFolders {
+    folders: Vec<PathBuf>,
+    latest: Mutex<(Vec<Found>, Arc<[Skill]>)>,
+}
+
+/// A skill, and the folder that it may not leave.
+#[derive(PartialEq)]
+struct Found {
+    root: PathBuf,
+    declaration: SkillDeclaration,
+}
+
+#[async_trait]
+impl SkillProvider for SkillFolders {
+    fn name(&self) -> &str {
+        "skill folders"
+    }
+
+    fn authority(&self) -> Authority {
+        Authority::Host
+    }
+
+    async fn catalog(&self, context: &ExtensionContext) -> Result<Arc<[Skill]>, Diagnostic> {
+        let found = first_of_each_name(
+            context,
+            self.roots(context).iter().flat_map(|root| read(context, root)),
+        );
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        if latest.0 != found {
+            let skills = found.iter().map(Found::skill).collect();
+            *latest = (found, skills);
+        }
+        Ok(latest.1.clone())
+    }
+}
+
+impl SkillFolders {
+    /// The folders that exist, each once. A link in one is a root of its own, since people link
+    /// skills in from wherever they keep them.
+    fn roots(&self, context: &ExtensionContext) -> Vec<PathBuf> {
+        let working_folder = &context.settings().working_folder;
+        let levels =
+            working_folder.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+        let project = working_folder.ancestors().take(levels + 1);
+        let project =
+            project.flat_map(|folder| PROJECT_FOLDERS.map(|name| folder.join(name).join("skills")));
+        let listed =
+            context.setting::<Vec<PathBuf>>(&["skills", "folders"]).unwrap_or_default().into_iter();
+        let listed = listed.map(|folder| match (folder.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => working_folder.join(folder),
+        });
+        let folders = project.chain(listed).chain(self.folders.iter().cloned());
+        let mut seen = HashSet::new();
+        let roots =
+            folders.flat_map(|folder| [folder.clone()].into_iter().chain(links_in(&folder)));
+        roots
+            .filter(|root| {
+                dunce::canonicalize(root).is_ok_and(|real| real.is_dir() && seen.insert(real))
+            })
+            .collect()
+    }
+}
+
+fn links_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut links: Vec<_> =
+        entries.map(|entry| entry.path()).filter(|path| path.is_symlink()).collect();
+    links.sort();
+    links
+}
+
+fn read(context: &ExtensionContext, root: &Path) -> Vec<Found> {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    let found = match PackageFolder::open(root) {
+        Ok(folder) => folder.standalone_skills(&name),
+        Err(error) => {
+            context.report(error.at(root.display()));
+            return Vec::new();
+        }
+    };
+    for diagnostic in
+        found.diagnostics.into_iter().filter(|diagnostic| diagnostic.severity() > Severity::Note)
+    {
+        let path = root.join(diagnostic.path().unwrap_or_default());
+        let is_own_root = path.parent() == Some(root) && path.is_dir();
+        if !(is_own_root && diagnostic.code() == manifest_codes::LINK_OUTSIDE_ROOT.name()) {
+            context.report(diagnostic.in_file(path.display()));
+        }
+    }
+    found
+        .skills
+        .into_iter()
+        .map(|declaration| Found { root: root.to_owned(), declaration })
+        .collect()
+}
+
+fn first_of_each_name(context: &ExtensionContext, all: impl Iterator<Item = Found>) -> Vec<Found> {
+    let mut files = HashMap::new();
+    let real = |file: &Path| dunce::canonicalize(file).ok();
+    let is_first = |found: &Found| {
+        let (name, file) = (&found.declaration.name, found.file());
+        let Some(first) = files.get(name) else {
+            return files.insert(name.clone(), file).is_none();
+        };
+        if real(first) != real(&file) {
+            let message = format!("the skill `{name}` gives way to `{}`", first.display());
+            context.report(Diagnostic::new(codes::SKILL_SHADOWED, message).in_file(file.display()));
+        }
+        false
+    };
+    all.filter(is_first).collect()
+}
+
+impl Found {
+    fn file(&self) -> PathBuf {
+        self.declaration.path.under(&self.root)
+    }
+
+    fn skill(&self) -> Skill {
+        let origin = Arc::new(origin_at(&self.root.to_string_lossy(), &self.root));
+        Skill::declared(&self.declaration, &origin, self.file().to_string_lossy())
+    }
+}

@@ -1,0 +1,49 @@
+//! A plugin system for AI agents.
+
+#[cfg(feature = "agent")]
+pub mod agent;
+#[cfg(feature = "host")]
+mod codes;
+#[cfg(feature = "host")]
+mod host;
+
+#[cfg(feature = "agents")]
+pub use plugwright_agents as agents;
+#[cfg(feature = "apps")]
+pub use plugwright_apps as apps;
+#[cfg(feature = "executor")]
+pub use plugwright_executor as executor;
+#[cfg(feature = "goals")]
+pub use plugwright_goals as goals;
+#[cfg(feature = "hints")]
+pub use plugwright_hints as hints;
+#[cfg(feature = "hooks")]
+pub use plugwright_hooks as hooks;
+pub use plugwright_manifest as manifest;
+#[cfg(feature = "mcp")]
+pub use plugwright_mcp as mcp;
+#[cfg(feature = "memories")]
+pub use plugwright_memories as memories;
+#[cfg(feature = "registry")]
+pub use plugwright_registry as registry;
+#[cfg(feature = "search")]
+pub use plugwright_search as search;
+#[cfg(feature = "services")]
+pub use plugwright_services as services;
+#[cfg(feature = "skills")]
+pub use plugwright_skills as skills;
+#[cfg(feature = "turn")]
+pub use plugwright_turn as turn;
+#[cfg(feature = "host")]
+pub use {
+    self::codes::diagnostic_codes,
+    self::host::{Host, HostBuilder},
+    plugwright_executor_contributors as executor_contributors,
+    plugwright_install_contributors as install_contributors,
+};
+#[cfg(feature = "install")]
+pub use {
+    plugwright_loaders as loaders, plugwright_manager as manager,
+    plugwright_marketplace as marketplace, plugwright_outcome as outcome,
+    plugwright_store as store,
+};
