@@ -2,37 +2,63 @@
 //!
 //! Invariant: no task links a Plugwright crate, so the tasks run while the product does not build.
 
+mod bench;
 mod boundaries;
 mod demo;
+mod features;
 mod interop;
+mod new_capability;
+mod peers;
 mod process;
+mod ship;
 mod test;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-const USAGE: &str = "\
-usage: cargo xtask TASK
+use clap::Parser;
 
-  test [ARGS]     run every test that needs no peer, then the doctests; ARGS go to nextest
-  interop [ARGS]  install real peers under target/peers, and run the tests that need them
-  demo            install the sample marketplace into a throw-away home
-  boundaries      check which crate depends on which";
+#[derive(Parser)]
+#[command(name = "cargo xtask", about = "Development tasks")]
+enum Task {
+    /// Run every test that needs no peer, then the doctests
+    Test(Nextest),
+    /// Install real peers under target/peers, and run the tests that need them
+    Interop(Nextest),
+    /// Install the sample marketplace into a throw-away home
+    Demo,
+    /// Check which crate depends on which
+    Boundaries,
+    /// Check that the facade builds with each feature alone
+    Features,
+    /// Write a capability crate that builds and tests alone
+    NewCapability {
+        /// Lower-case letters, digits and hyphens
+        name: String,
+    },
+    /// Measure every figure of docs/performance.md
+    Bench(bench::Args),
+    /// Check that the committed tree installs from git and from packaged crates
+    Ship,
+}
+
+#[derive(clap::Args)]
+struct Nextest {
+    /// Arguments for `cargo nextest run`
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
 
 fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let result = match arguments.split_first().map(|(task, rest)| (task.to_str(), rest)) {
-        Some((Some("test"), rest)) => test::run(rest),
-        Some((Some("interop"), rest)) => interop::run(rest),
-        Some((Some("demo"), [])) => demo::run(),
-        Some((Some("boundaries"), [])) => boundaries::run(),
-        Some((Some("help" | "--help" | "-h"), _)) => {
-            println!("{USAGE}");
-            Ok(())
-        }
-        _ => {
-            eprintln!("{USAGE}");
-            return ExitCode::from(2);
-        }
+    let result = match Task::parse() {
+        Task::Test(nextest) => test::run(&nextest.arguments),
+        Task::Interop(nextest) => interop::run(&nextest.arguments),
+        Task::Demo => demo::run(),
+        Task::Boundaries => boundaries::run(),
+        Task::Features => features::run(),
+        Task::NewCapability { name } => new_capability::run(&name),
+        Task::Bench(args) => bench::run(&args),
+        Task::Ship => ship::run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

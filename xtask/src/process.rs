@@ -1,14 +1,31 @@
 //! Running other programs from the workspace's root.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 pub(crate) fn workspace_root() -> &'static Path {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
     xtask.parent().unwrap_or(xtask)
+}
+
+/// A folder of the tasks' own inside the build folder.
+pub(crate) fn target_folder(name: &str) -> PathBuf {
+    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
+    workspace_root().join(target).join(name)
+}
+
+/// Builds the `plugwright` binary. Cargo names its path, since the build folder can be configured.
+pub(crate) fn build_binary(profile: &str) -> Result<PathBuf> {
+    let mut build = cargo(&["build", "--package", "plugwright-cli", "--profile", profile]);
+    read(build.arg("--message-format=json-render-diagnostics"))?
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .context("cargo built no `plugwright` binary")
 }
 
 pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {

@@ -1,0 +1,115 @@
+//! The real programs that tests and benchmarks run against, installed under the build folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::process::{self, command};
+
+const CODEX_VERSION: &str = "0.177.3";
+const EVERYTHING_VERSION: &str = "2026.8.31";
+const PYTHON_MCP_VERSION: &str = "2.4.1";
+
+pub(crate) const CODEX: Peer = Peer { variable: "PLUGWRIGHT_CODEX", install: codex };
+pub(crate) const MCP_EVERYTHING: Peer =
+    Peer { variable: "PLUGWRIGHT_MCP_EVERYTHING", install: mcp_everything };
+pub(crate) const PYTHON: Peer = Peer { variable: "PLUGWRIGHT_PYTHON", install: python };
+
+pub(crate) struct Peer {
+    /// Names its executable. If the user has set it, nothing is installed.
+    pub(crate) variable: &'static str,
+    install: fn(&Path) -> Result<PathBuf>,
+}
+
+impl Peer {
+    /// Its executable.
+    pub(crate) fn provide(&self) -> Result<PathBuf> {
+        match std::env::var_os(self.variable).filter(|value| !value.is_empty()) {
+            Some(chosen) => Ok(chosen.into()),
+            None => (self.install)(&process::target_folder("peers")).with_context(|| {
+                format!("cannot install a peer; set {} to use your own", self.variable)
+            }),
+        }
+    }
+}
+
+/// The native binary, since the package's launcher needs Node on the `PATH`.
+fn codex(peers: &Path) -> Result<PathBuf> {
+    let modules = npm(
+        &peers.join(format!("codex-{CODEX_VERSION}")),
+        &format!("@openai/codex@{CODEX_VERSION}"),
+    )?;
+    let entries = |folder: PathBuf| {
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+    };
+    entries(modules.join("@openai"))
+        .flat_map(|package| entries(package.join("vendor")))
+        .map(|platform| platform.join("bin").join(format!("codex{}", std::env::consts::EXE_SUFFIX)))
+        .find(|binary| binary.is_file())
+        .context("the Codex package has no binary for this system")
+}
+
+fn mcp_everything(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@modelcontextprotocol/server-everything@{EVERYTHING_VERSION}");
+    let modules = npm(&peers.join(format!("everything-{EVERYTHING_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("mcp-server-everything")))
+}
+
+fn python(peers: &Path) -> Result<PathBuf> {
+    let folder = peers.join(format!("mcp-{PYTHON_MCP_VERSION}"));
+    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    once(&folder, || {
+        let system = if cfg!(windows) { "python" } else { "python3" };
+        process::run(command(system).args(["-m", "venv"]).arg(&folder))?;
+        process::run(command(&python).args([
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            &format!("mcp=={PYTHON_MCP_VERSION}"),
+        ]))
+    })?;
+    Ok(python)
+}
+
+/// Returns the `node_modules` folder.
+fn npm(folder: &Path, package: &str) -> Result<PathBuf> {
+    once(folder, || {
+        let flags = ["install", "--no-audit", "--no-fund", "--ignore-scripts", package, "--prefix"];
+        process::run(command(script("npm")).args(flags).arg(folder))
+    })?;
+    Ok(folder.join("node_modules"))
+}
+
+fn script(name: &str) -> String {
+    if cfg!(windows) { format!("{name}.cmd") } else { name.to_owned() }
+}
+
+/// The mark is written last, so an install that was cut short is run again.
+fn once(folder: &Path, install: impl FnOnce() -> Result<()>) -> Result<()> {
+    let mark = folder.join(".installed");
+    if !mark.exists() {
+        std::fs::create_dir_all(folder)?;
+        install()?;
+        std::fs::write(mark, "")?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_install_is_repeated_only_until_it_succeeds() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(super::once(folder.path(), || anyhow::bail!("cut short")).is_err());
+        let mut runs = 0;
+        for _ in 0..2 {
+            let install = || {
+                runs += 1;
+                Ok(())
+            };
+            super::once(folder.path(), install).unwrap();
+        }
+        assert_eq!(runs, 1);
+    }
+}
