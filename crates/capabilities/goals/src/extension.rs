@@ -9,18 +9,21 @@ use plugwright_registry::{
     LifecycleContributor, LifecycleEvent, Section, Tool, ToolContributor, TurnEnd, async_trait,
 };
 
+use crate::lineage::Lineage;
 use crate::{Goal, GoalError, GoalStatus, Goals, codes, section, tools};
 
 /// Registers goals, which are kept in `folder`. Nothing is written until a thread has one.
 pub fn install(builder: &mut ExtensionRegistryBuilder, folder: impl Into<PathBuf>) {
     let goals = Goals::new(folder);
-    let extension = Extension { tools: tools::all(&goals), no_tools: Arc::default(), goals };
+    let (tools, lineage) = (tools::all(&goals), Lineage::default());
+    let extension = Extension { goals, lineage, tools, no_tools: Arc::default() };
     builder.add_context(extension.clone()).add_tools(extension.clone()).add_lifecycle(extension);
 }
 
 #[derive(Clone)]
 struct Extension {
     goals: Goals,
+    lineage: Lineage,
     tools: Arc<[Tool]>,
     no_tools: Arc<[Tool]>,
 }
@@ -54,6 +57,7 @@ impl LifecycleContributor for Extension {
         context: &ExtensionContext,
         event: &LifecycleEvent,
     ) -> Result<(), Diagnostic> {
+        let ancestors = self.lineage.payers(context.settings(), event);
         let stopwatch = Stopwatch::of(context);
         let (tokens, time) = match event {
             LifecycleEvent::TurnStarted => {
@@ -79,11 +83,23 @@ impl LifecycleContributor for Extension {
                 Ok(())
             }
         };
-        let work = move |goals: &Goals, thread: &str| match goals.change(thread, meter) {
-            Ok(_) | Err(GoalError::NoGoal) => Ok(()),
-            Err(error) => Err(error),
+        let share = move |goal: &mut Goal| {
+            goal.charge(tokens, Duration::ZERO);
+            Ok(())
+        };
+        let work = move |goals: &Goals, thread: &str| {
+            let own = if_any(goals.change(thread, meter));
+            ancestors.iter().map(|one| if_any(goals.change(one, share))).fold(own, Result::and)
         };
         on_disk(&self.goals, context, work).await
+    }
+}
+
+/// Most threads have no goal to change.
+fn if_any(changed: Result<Goal, GoalError>) -> Result<(), GoalError> {
+    match changed {
+        Ok(_) | Err(GoalError::NoGoal) => Ok(()),
+        Err(error) => Err(error),
     }
 }
 

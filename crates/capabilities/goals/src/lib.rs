@@ -2,7 +2,7 @@
 //!
 //! Invariant: a goal is one file, replaced whole under a lock, so it survives a restart and no
 //! writer's usage is lost. The model's section leaves the counters out, and so changes only when
-//! the objective, the status or the budget does.
+//! the objective, the status or the budget does. A subagent's tokens count for its ancestors' goals too.
 //!
 //! [`install`] gives the model `create_goal`, `get_goal` and `update_goal`, unless the config has
 //! `goals = false` under `[features]`. A host reads and changes the same goals through [`Goals`].
@@ -27,6 +27,7 @@ mod extension;
 mod file;
 mod goal;
 mod goals;
+mod lineage;
 mod section;
 mod tools;
 
