@@ -40,6 +40,8 @@ pub enum Outcome {
 }
 
 /// What an agent needs in order to go on in another process. Its subagents are no part of it.
+///
+/// Keep it as JSON. Later releases read it, and one that is too old for it refuses it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SavedAgent {
@@ -69,7 +71,7 @@ impl Agent {
         Self { sampler, unannounced: Some("startup") }
     }
 
-    /// Goes on with a saved agent, under its saved id.
+    /// Goes on with a saved agent, under its saved id. Set its tools and listeners again.
     pub async fn resume(
         threads: &ThreadManager,
         settings: ThreadSettings,
@@ -99,6 +101,8 @@ impl Agent {
     }
 
     /// Takes a turn: samples the model and runs its calls until it answers without one.
+    ///
+    /// Subagents may still be at work then: [`AgentControl::wait`] says when they send mail.
     ///
     /// An empty message adds nothing to the history: use one to have the model read its mail, or to
     /// try again after an error. Dropping the future interrupts the turn, and the extensions hear of
@@ -176,7 +180,10 @@ impl Agent {
         &self.sampler.thread
     }
 
-    /// The way to its mailbox and its subagents.
+    /// The way to its mailbox and its subagents. It can be used while a turn runs.
+    ///
+    /// To [spawn](AgentControl::spawn) one yourself, give the context of the thread's
+    /// [`router`](Thread::router), since a child has only the tools of its step.
     pub fn control(&self) -> AgentControl {
         self.sampler.control()
     }

@@ -15,9 +15,13 @@ pub(super) const TOOL_SEARCH: &str = "tool_search";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Item {
-    /// What the user wrote.
-    User(String),
-    /// Context, or a message from another agent.
+    /// A message from the user.
+    #[non_exhaustive]
+    User {
+        /// What they wrote.
+        text: String,
+    },
+    /// Context, or a message from another agent. Send its text in a message of its role.
     Fragment(Fragment),
     /// One sampling, with all that came of it.
     #[non_exhaustive]

@@ -17,7 +17,7 @@ pub type ModelError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Samples a model, for an agent and all its subagents, several at once.
 ///
-/// An interruption drops the future.
+/// The system prompt is yours to add. An interruption drops the future.
 #[async_trait]
 pub trait Model: Send + Sync {
     /// The next reply. Use the model and effort in `request.settings.model`.
@@ -29,6 +29,8 @@ pub trait Model: Send + Sync {
     }
 
     /// Asked before each step of each agent, so that a history can be shortened within a turn.
+    ///
+    /// By default it never is.
     async fn compaction(
         &self,
         settings: &ThreadSettings,
@@ -54,6 +56,8 @@ pub struct Request<'a> {
 }
 
 /// What a model answered. With no calls, it ends the turn.
+///
+/// Begin with [`text`](Self::text()) or [`calls`](Self::calls()), and set the other fields.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Reply {
@@ -61,7 +65,7 @@ pub struct Reply {
     pub text: String,
     /// The tools that it calls.
     pub calls: Vec<Call>,
-    /// What it cost, if the provider says.
+    /// What it cost, if the provider says. Goals count it against their budgets.
     pub usage: Option<TokenUsage>,
     /// Whatever the provider wants to be sent back, such as signed reasoning. The history keeps it.
     pub provider_data: Value,
@@ -85,7 +89,7 @@ pub struct Call {
 pub struct Compaction {
     /// What the model is told in place of the turns that go.
     pub summary: String,
-    /// How many turns stay.
+    /// How many of the latest turns stay, counting the one under way once it has an item.
     pub kept_turns: usize,
 }
 

@@ -51,7 +51,7 @@ impl Drop for Pending<'_> {
     fn drop(&mut self) {
         let Opening { fragments, message } = std::mem::take(&mut self.1);
         self.0.tell(fragments);
-        message.into_iter().for_each(|text| self.0.history.push(Item::User(text)));
+        message.into_iter().for_each(|text| self.0.history.push(Item::User { text }));
     }
 }
 
