@@ -7,16 +7,14 @@ use plugwright_registry::{
     Diagnostic, ExtensionContext, LifecycleContributor, McpAccess, McpResourcePage, McpServer,
     Tool, ToolContributor, async_trait,
 };
-use rmcp::model::{
-    ListResourcesRequest, PaginatedRequestParams, ReadResourceRequest, ReadResourceRequestParams,
-};
+use rmcp::model::{ReadResourceRequest, ReadResourceRequestParams};
 use serde_json::Value;
 
 use crate::connection::Question;
-use crate::lock;
 use crate::pool::Pool;
 use crate::reporter::Fault;
 use crate::server::Standing;
+use crate::{lock, settings};
 
 pub(crate) struct Access {
     pool: Arc<Pool>,
@@ -80,16 +78,17 @@ impl ToolContributor for Access {
                 Ok(server) => {
                     let (place, offered) =
                         (parts.len(), server.offer(&self.pool, context, declared));
-                    if offered.is_none() {
+                    if offered.is_none() && settings::starts_to_list(context) {
                         unlisted.push(async move {
                             (place, self.pool.list(context, declared, &server).await)
                         });
                     }
                     parts.push(offered);
                 }
-                Err(untrusted) => {
-                    lock(&thread.untrusted).insert(plugin.clone());
-                    context.report(untrusted);
+                Err(refusal) => {
+                    lock(&thread.untrusted)
+                        .extend((!declared.origin.is_trusted).then(|| plugin.clone()));
+                    context.report(refusal);
                 }
             }
         }
@@ -121,12 +120,7 @@ impl McpAccess for Access {
         cursor: Option<&str>,
     ) -> Result<McpResourcePage, Diagnostic> {
         self.pool.current(context, declared, Standing::Backend)?;
-        let request = ListResourcesRequest::with_param(
-            PaginatedRequestParams::default().with_cursor(cursor.map(str::to_owned)),
-        );
-        self.pool
-            .ask(context, declared, Question::Other(Box::new(request.into())), resource_page)
-            .await
+        self.pool.ask(context, declared, Question::Resources { cursor }, resource_page).await
     }
 
     async fn read_resource(

@@ -4,6 +4,7 @@ plugwright_manifest::diagnostic_codes! {
     SERVER_FAILED = Error "mcp-server-failed" "An MCP server could not be started or reached, or has ended.";
     SERVER_SLOW = Warning "mcp-server-slow" "An MCP server is still starting, so its tools are absent for now.";
     SERVER_INVALID = Error "mcp-server-invalid" "An MCP server's address or header is unusable once its variables are filled in.";
+    SERVER_RECURSIVE = Note "mcp-server-recursive" "An MCP server is left out, because the host runs inside that very server.";
     REQUEST_FAILED = Error "mcp-request-failed" "An MCP server refused a request, or its answer was unusable.";
     TIMED_OUT = Error "mcp-timed-out" "An MCP server did not start or answer in time.";
     OUTPUT_SKIPPED = Warning "mcp-output-skipped" "An MCP server printed something that is no MCP message.";

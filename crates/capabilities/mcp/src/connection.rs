@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientConfig,
-    ClientRequest, ErrorCode, Implementation, ProtocolVersion, RequestId, ServerResult,
+    ClientRequest, ErrorCode, Implementation, ListResourcesRequest, NumberOrString,
+    PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, RequestId, ServerResult,
     SubscriptionFilter,
 };
 use rmcp::service::{
@@ -14,9 +15,10 @@ use rmcp::service::{
 };
 use rmcp::transport::{DynamicTransportError, Transport};
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::sync::Notify;
 
+use crate::progress::Listeners;
 use crate::remote;
 use crate::reporter::Fault;
 use crate::stdio::Calls;
@@ -32,8 +34,11 @@ pub(crate) enum Greeting {
     Discover,
 }
 
+/// Where a server's notifications go.
+#[derive(Clone, Default)]
 pub(crate) struct Client {
-    tools_changed: Arc<Notify>,
+    pub(crate) tools_changed: Arc<Notify>,
+    pub(crate) listeners: Arc<Listeners>,
 }
 
 impl ClientHandler for Client {
@@ -47,12 +52,20 @@ impl ClientHandler for Client {
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
         self.tools_changed.notify_one();
     }
+
+    async fn on_progress(
+        &self,
+        progress: ProgressNotificationParam,
+        _: NotificationContext<RoleClient>,
+    ) {
+        self.listeners.tell(&json!(progress));
+    }
 }
 
 pub(crate) async fn greet(
     transport: impl Transport<RoleClient> + 'static,
     greeting: Greeting,
-    tools_changed: Arc<Notify>,
+    client: Client,
 ) -> Result<Service, Fault> {
     let mode = match greeting {
         Greeting::Initialize => ClientLifecycleMode::Initialize,
@@ -60,17 +73,15 @@ pub(crate) async fn greet(
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
         },
     };
-    serve_client_with_lifecycle(Client { tools_changed }, transport, mode).await.map_err(|error| {
-        match error {
-            ClientInitializeError::ConnectionClosed(_) => Fault::Closed,
-            ClientInitializeError::TransportError { error, .. } => transport_fault(error),
-            ClientInitializeError::JsonRpcError(error) => Fault::Refused(error),
-            ClientInitializeError::ExpectedInitResponse(_)
-            | ClientInitializeError::ExpectedInitResult(_) => {
-                Fault::Malformed("it is no MCP handshake".to_owned())
-            }
-            other => Fault::Malformed(other.to_string()),
+    serve_client_with_lifecycle(client, transport, mode).await.map_err(|error| match error {
+        ClientInitializeError::ConnectionClosed(_) => Fault::Closed,
+        ClientInitializeError::TransportError { error, .. } => transport_fault(error),
+        ClientInitializeError::JsonRpcError(error) => Fault::Refused(error),
+        ClientInitializeError::ExpectedInitResponse(_)
+        | ClientInitializeError::ExpectedInitResult(_) => {
+            Fault::Malformed("it is no MCP handshake".to_owned())
         }
+        other => Fault::Malformed(other.to_string()),
     })
 }
 
@@ -103,6 +114,7 @@ pub(crate) async fn subscribe(peer: &Peer<RoleClient>, tools_changed: &Notify) {
 
 pub(crate) enum Question<'a> {
     Call { tool: &'a str, arguments: Map<String, Value> },
+    Resources { cursor: Option<&'a str> },
     Other(Box<ClientRequest>),
 }
 
@@ -110,13 +122,18 @@ pub(crate) enum Question<'a> {
 pub(crate) struct Link {
     peer: Peer<RoleClient>,
     calls: Option<Arc<Calls>>,
+    listeners: Arc<Listeners>,
 }
 
 impl Link {
-    pub(crate) fn new(peer: Peer<RoleClient>, calls: Option<Arc<Calls>>) -> Self {
+    pub(crate) fn new(
+        peer: Peer<RoleClient>,
+        calls: Option<Arc<Calls>>,
+        listeners: Arc<Listeners>,
+    ) -> Self {
         // Since 2026-07-28 each request carries facts about the client, which rmcp adds.
         let is_plain = peer.peer_info().is_some_and(|info| info.protocol_version.has_initialize());
-        Self { peer, calls: calls.filter(|_| is_plain) }
+        Self { peer, calls: calls.filter(|_| is_plain), listeners }
     }
 
     pub(crate) async fn ask(
@@ -133,10 +150,33 @@ impl Link {
                 CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
             )
             .into(),
+            (Question::Resources { cursor }, _) => {
+                return Box::pin(self.resources(cursor, limit)).await;
+            }
             (Question::Other(typed), _) => *typed,
         };
         // Boxed, so that the short way does not carry its size.
-        Box::pin(request(&self.peer, typed, limit)).await
+        Box::pin(request(&self.peer, typed, limit, Some(&self.listeners))).await
+    }
+
+    /// A server without resources has an empty page. One that says so in its handshake is not
+    /// asked, because some end on an unknown method.
+    async fn resources(&self, cursor: Option<&str>, limit: Duration) -> Result<Value, Fault> {
+        let has_none = self.peer.peer_info().is_some_and(|info| {
+            let offered = &info.capabilities;
+            offered.resources.is_none() && (offered.tools.is_some() || offered.prompts.is_some())
+        });
+        if has_none {
+            return Ok(json!({}));
+        }
+        let page = PaginatedRequestParams::default().with_cursor(cursor.map(str::to_owned));
+        match request(&self.peer, ListResourcesRequest::with_param(page).into(), limit, None).await
+        {
+            Err(Fault::Refused(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
+                Ok(json!({}))
+            }
+            answer => answer,
+        }
     }
 }
 
@@ -145,11 +185,18 @@ pub(crate) async fn request(
     peer: &Peer<RoleClient>,
     request: ClientRequest,
     limit: Duration,
+    listeners: Option<&Listeners>,
 ) -> Result<Value, Fault> {
     let answer = async {
         let handle =
             peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
         let mut unanswered = Unanswered { peer, id: Some(handle.id.clone()) };
+        let _listening = match (listeners, &handle.progress_token.0) {
+            (Some(listeners), NumberOrString::Number(token)) => {
+                listeners.listen(token.unsigned_abs())
+            }
+            _ => None,
+        };
         let answer = handle.await_response().await;
         unanswered.id = None;
         answer

@@ -9,7 +9,7 @@ use plugwright_registry::{
 };
 use url::Url;
 
-use crate::codes;
+use crate::{ancestry, codes};
 
 /// The variables that a server gets from its environment: first those of Unix, then those of
 /// Windows. Both are asked for, since the environment need not be the host's.
@@ -80,6 +80,7 @@ impl Launch {
         server: &McpServer,
     ) -> Result<Self, Diagnostic> {
         server.origin.require_trust()?;
+        ancestry::refuse_own(server)?;
         match &server.item.transport {
             McpTransport::Stdio(stdio) => Program::resolve(context, server, stdio).map(Self::Stdio),
             McpTransport::Http(http) => Address::resolve(context, server, http).map(Self::Http),
@@ -126,6 +127,7 @@ impl Program {
             .into_iter()
             .filter(|(_, folder)| !folder.is_empty());
         request.variables.extend(folders.map(|(name, folder)| (name.to_owned(), folder)));
+        request.variables.extend([ancestry::variable(server)]);
         request
     }
 }

@@ -17,6 +17,7 @@
 //! ```
 
 mod access;
+mod ancestry;
 mod cache;
 mod check;
 pub mod codes;
@@ -30,6 +31,7 @@ mod oauth;
 mod offer;
 mod output;
 mod pool;
+mod progress;
 mod remote;
 mod reporter;
 mod run;
@@ -42,6 +44,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use crate::check::ServerCheck;
 pub use crate::handle::{Mcp, McpOptions, install};
+pub use crate::progress::{Progress, with_progress};
 
 /// The most that one message from a server may hold.
 const MESSAGE_BYTES: usize = 32 << 20;

@@ -68,7 +68,7 @@ impl Listing {
         let (mut cursor, mut cursors, mut names) = (None, HashSet::new(), HashSet::new());
         let (mut bytes, mut skipped) = (0, 0);
         loop {
-            let mut page = request(peer, page_request(cursor), limit).await?;
+            let mut page = request(peer, page_request(cursor), limit, None).await?;
             bytes += weight(&page);
             let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
                 return Err(Fault::Malformed("its tool list has no `tools`".to_owned()));

@@ -17,7 +17,7 @@ use crate::oauth::Logins;
 use crate::remote::Web;
 use crate::reporter::Fault;
 use crate::server::{Server, Standing};
-use crate::{codes, lock, output, settings};
+use crate::{ancestry, codes, lock, output, settings};
 
 /// What background tasks need. They do not hold the pool, so dropping it stops them.
 pub(crate) struct Shared {
@@ -76,6 +76,7 @@ impl Pool {
         standing: Standing,
     ) -> Result<Arc<Server>, Diagnostic> {
         declared.origin.require_trust()?;
+        ancestry::refuse_own(declared)?;
         let server = self.server(context, declared);
         for sibling in lock(&self.by_plugin).get(&declared.origin.plugin).into_iter().flatten() {
             if Arc::ptr_eq(sibling, &server) {

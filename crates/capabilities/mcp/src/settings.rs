@@ -14,6 +14,10 @@ pub(crate) fn listing_wait(context: &ExtensionContext) -> Duration {
     seconds(context, "listing_wait_sec", 10.0)
 }
 
+pub(crate) fn starts_to_list(context: &ExtensionContext) -> bool {
+    context.setting(&["mcp", "start_to_list"]).unwrap_or(true)
+}
+
 pub(crate) fn idle_timeout(context: &ExtensionContext) -> Duration {
     seconds(context, "idle_timeout_sec", 1800.0)
 }

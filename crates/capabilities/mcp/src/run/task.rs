@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, ProcessRequest};
 use rmcp::{Peer, RoleClient};
-use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::Run;
-use crate::connection::{self, Greeting, Link, Service};
+use crate::connection::{self, Client, Greeting, Link, Service};
 use crate::launch::{Address, Launch};
 use crate::listing::{Listing, page_request};
 use crate::oauth::Tokens;
@@ -32,7 +31,7 @@ pub(super) struct Task {
     run: Arc<Run>,
     declared: McpServer,
     target: Target,
-    tools_changed: Arc<Notify>,
+    news: Client,
 }
 
 enum Target {
@@ -60,7 +59,7 @@ impl Task {
             Launch::Stdio(program) => Target::Process(program.request(context, declared)),
             Launch::Http(address) => Target::Address(address.clone()),
         };
-        Self { server, run, declared: declared.clone(), target, tools_changed: Arc::default() }
+        Self { server, run, declared: declared.clone(), target, news: Client::default() }
     }
 
     pub(super) fn run(self) -> impl Future<Output = ()> + Send {
@@ -104,16 +103,19 @@ impl Task {
     }
 
     async fn greet(&self, greeting: Greeting, child: &mut Option<Child>) -> Result<Service, Halt> {
-        let (reporter, shared, changed) =
-            (&self.run.reporter, &self.server.shared, self.tools_changed.clone());
+        let (reporter, shared, news) = (&self.run.reporter, &self.server.shared, self.news.clone());
         let greeted = match &self.target {
             Target::Process(request) => {
-                let (started, pipes) =
-                    Child::start(&self.declared.origin, request.clone(), reporter)
-                        .await
-                        .map_err(Halt::Unstarted)?;
+                let (started, pipes) = Child::start(
+                    &self.declared.origin,
+                    request.clone(),
+                    reporter,
+                    news.listeners.clone(),
+                )
+                .await
+                .map_err(Halt::Unstarted)?;
                 tokio::select! {
-                    greeted = connection::greet(pipes, greeting, changed) => greeted,
+                    greeted = connection::greet(pipes, greeting, news) => greeted,
                     () = child.insert(started).exited() => Err(Fault::Closed),
                 }
             }
@@ -127,7 +129,7 @@ impl Task {
                 connection::greet(
                     remote::transport(Authorized { client, tokens }, address),
                     greeting,
-                    changed,
+                    news,
                 )
                 .await
             }
@@ -138,7 +140,11 @@ impl Task {
     async fn serve(&self, service: Service, child: &mut Option<Child>) -> Halt {
         let (peer, close) = (service.peer().clone(), service.cancellation_token());
         let mut closed = std::pin::pin!(service.waiting());
-        let link = Link::new(peer.clone(), child.as_ref().map(|child| child.calls.clone()));
+        let link = Link::new(
+            peer.clone(),
+            child.as_ref().map(|child| child.calls.clone()),
+            self.news.listeners.clone(),
+        );
         let exited = async {
             match child {
                 Some(child) => child.exited().await,
@@ -156,7 +162,7 @@ impl Task {
             () = self.run.stop.cancelled() => Halt::Stopped,
             () = admit => Halt::Stopped,
             () = exited => Halt::Fault(Fault::Closed),
-            () = connection::subscribe(&peer, &self.tools_changed) => Halt::Stopped,
+            () = connection::subscribe(&peer, &self.news.tools_changed) => Halt::Stopped,
             halt = self.follow_tools(&peer) => halt,
             halt = self.watch_for_hangs(&peer) => halt,
         };
@@ -185,7 +191,7 @@ impl Task {
             }
             let _ = self.run.listed.set(Ok(()));
             sleep(LISTING_PAUSE).await;
-            self.tools_changed.notified().await;
+            self.news.tools_changed.notified().await;
         }
     }
 
@@ -196,7 +202,7 @@ impl Task {
         loop {
             self.run.suspected.notified().await;
             if let Err(Fault::TimedOut(_)) =
-                connection::request(peer, page_request(None), limit).await
+                connection::request(peer, page_request(None), limit, None).await
             {
                 return Halt::Silent("has stopped answering".to_owned());
             }

@@ -17,6 +17,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 
 use crate::lock;
+use crate::progress::Listeners;
 use crate::reporter::Fault;
 
 /// rmcp counts its own requests from 0. These ids lie far above, and fit a server's 32-bit integer.
@@ -28,6 +29,7 @@ type Answer = Result<Value, ErrorData>;
 pub(crate) struct Calls {
     /// Weak, because a process sees the end of its input only when the pipe is dropped.
     input: Weak<Input>,
+    pub(super) listeners: Arc<Listeners>,
     next_id: AtomicU64,
     /// `None` once no answer can come.
     waiting: Mutex<Option<HashMap<u64, oneshot::Sender<Answer>>>>,
@@ -45,11 +47,14 @@ struct Call<'a> {
 struct Parameters<'a> {
     name: &'a str,
     arguments: &'a Map<String, Value>,
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    meta: Option<Value>,
 }
 
 impl Calls {
-    pub(super) fn new(input: &Arc<Input>) -> Self {
+    pub(super) fn new(input: &Arc<Input>, listeners: Arc<Listeners>) -> Self {
         Self {
+            listeners,
             input: Arc::downgrade(input),
             next_id: FIRST_ID.into(),
             waiting: Mutex::new(Some(HashMap::new())),
@@ -66,11 +71,13 @@ impl Calls {
             (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
         lock(&self.waiting).as_mut().ok_or(Fault::Closed)?.insert(id, sender);
         let _unanswered = Unanswered { calls: self, id };
+        let listening = self.listeners.listen(id);
+        let meta = listening.as_ref().map(|listening| json!({ "progressToken": listening.token }));
         self.send(&Call {
             jsonrpc: "2.0",
             id,
             method: "tools/call",
-            params: Parameters { name, arguments },
+            params: Parameters { name, arguments, meta },
         });
         answer.await.map_err(|_| Fault::Closed)?.map_err(Fault::Refused)
     }

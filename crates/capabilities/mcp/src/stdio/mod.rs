@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::calls::Calls;
 pub(crate) use self::pipes::Pipes;
+use crate::progress::Listeners;
 use crate::reporter::Reporter;
 use crate::{codes, lock};
 
@@ -40,6 +41,7 @@ impl Child {
         origin: &Origin,
         request: ProcessRequest,
         reporter: &Arc<Reporter>,
+        listeners: Arc<Listeners>,
     ) -> Result<(Self, Pipes), Diagnostic> {
         let process = origin.start(request).await.map_err(|failure| {
             let cause = format!("did not start: {}", failure.message());
@@ -56,7 +58,8 @@ impl Child {
                 tokio::task::yield_now().await;
             }
         }));
-        let pipes = Pipes::new(process.stdin, process.stdout, reporter.clone(), breach.clone());
+        let pipes =
+            Pipes::new(process.stdin, process.stdout, reporter.clone(), breach.clone(), listeners);
         Ok((
             Self {
                 calls: pipes.calls.clone(),

@@ -22,6 +22,7 @@ use tokio::time::Instant;
 
 use super::calls::{self, Calls, FIRST_ID, Input};
 use super::lines::{End, Lines};
+use crate::progress::Listeners;
 use crate::reporter::Reporter;
 use crate::{MESSAGE_BYTES, codes, lock};
 
@@ -52,10 +53,11 @@ impl Pipes {
         output: Pin<Box<dyn AsyncRead + Send>>,
         reporter: Arc<Reporter>,
         breach: Arc<Mutex<Option<String>>>,
+        listeners: Arc<Listeners>,
     ) -> Self {
         let (input, output) = (Arc::new(tokio::sync::Mutex::new(input)), Lines::new(output));
         Self {
-            calls: Arc::new(Calls::new(&input)),
+            calls: Arc::new(Calls::new(&input, listeners)),
             input,
             output,
             reporter,
@@ -115,6 +117,9 @@ impl Pipes {
     /// rmcp spawns a task for each of these, so it gets only those that matter.
     fn unasked(&self, mut members: Map<String, Value>) -> Option<ServerJsonRpcMessage> {
         let method = members.get("method").and_then(Value::as_str).unwrap_or_default();
+        if let ("notifications/progress", Some(parameters)) = (method, members.get("params")) {
+            self.calls.listeners.tell(parameters);
+        }
         let matters = match members.contains_key("id") {
             true => Arc::strong_count(&self.input) < WAITING_WRITES,
             false => {

@@ -133,3 +133,12 @@ async fn a_malformed_tool_costs_only_itself() {
     assert_eq!(*host.tool("a", "bare").await.input_schema, json!({ "type": "object" }));
     assert!(host.context.take_diagnostics()[0].message().ends_with("skipped: 4"));
 }
+
+#[tokio::test]
+async fn without_start_to_list_only_known_lists_are_offered() {
+    let host = Host::with_config(json!({ "mcp": { "start_to_list": false } }));
+    let server = host.add(host.program("a", &[]));
+    assert_eq!((host.tools().await.len(), host.starts("a").len()), (0, 0));
+    host.mcp.refresh(&host.context, &server).await.unwrap();
+    assert!(host.has_tool("echo").await);
+}

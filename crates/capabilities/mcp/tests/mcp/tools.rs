@@ -117,3 +117,32 @@ async fn servers_of_every_age_work() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_server_without_resources_has_an_empty_page() {
+    for options in [["--unknown", "exit"], ["--bare", ""]] {
+        let host = Host::new();
+        let server =
+            host.add(host.program("a", &[&["--resources", "null"], &options[..]].concat()));
+        let page =
+            host.context.mcp().unwrap().resources(&host.context, &server, None).await.unwrap();
+        assert_eq!((page.resources.len(), page.next_cursor), (0, None), "{options:?}");
+    }
+}
+
+#[tokio::test]
+async fn progress_reaches_only_the_caller_that_asked() {
+    for protocol in ["2025-11-25", "2026-07-28"] {
+        let host = Host::new();
+        host.add(host.program("a", &["--protocol", protocol]));
+        let (sender, heard) = std::sync::mpsc::channel();
+        let sleep = || host.call("a", "sleep", json!({ "ms": 20 }));
+        let listened =
+            plugwright_mcp::with_progress(move |step| sender.send(json!(step)).unwrap(), sleep());
+        let (first, second) = tokio::join!(listened, sleep());
+        assert_eq!([first.unwrap().to_text(), second.unwrap().to_text()], ["slept"; 2]);
+        let expected =
+            [1.0, 2.0].map(|step| json!({ "progress": step, "total": 2.0, "message": "dozing" }));
+        assert_eq!(Vec::from_iter(heard.try_iter()), expected, "{protocol}");
+    }
+}

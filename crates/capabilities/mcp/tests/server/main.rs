@@ -10,6 +10,7 @@
 //! | `--extra-tools JSON` | Lists these too; `--extra-tools-from FILE` reads them at the start |
 //! | `--wait-for FILE` | Answers nothing until the file exists |
 //! | `--fail TEXT` | Writes the text to stderr and exits with 3 |
+//! | `--resources JSON` | Lists these resources; with `null` it has none, and does not know the method |
 //! | `--bare` | Leaves every optional member out of its handshake |
 //!
 //! [`tools::list`] names its tools.
@@ -88,7 +89,12 @@ fn main() {
 
 fn answer(method: &str, parameters: &Value, tools: &[Value]) -> Option<Value> {
     let version = option("--protocol").unwrap_or("2025-06-18".to_owned());
-    let capabilities = json!({ "tools": { "listChanged": version != MODERN }, "resources": {} });
+    let resources =
+        option("--resources").and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    let mut capabilities = json!({ "tools": { "listChanged": version != MODERN } });
+    if resources != Some(Value::Null) {
+        capabilities["resources"] = json!({});
+    }
     Some(match method {
         "initialize" if option("--bare").is_some() => json!({}),
         "initialize" if version != MODERN => json!({
@@ -112,6 +118,9 @@ fn answer(method: &str, parameters: &Value, tools: &[Value]) -> Option<Value> {
             let has_more = start + size < tools.len() || option("--endless-pages").is_some();
             let page: Vec<_> = tools.iter().skip(start).take(size).collect();
             json!({ "tools": page, "nextCursor": has_more.then(|| (start + size).to_string()) })
+        }
+        "resources/list" if resources.is_some() => {
+            json!({ "resources": resources.filter(Value::is_array)? })
         }
         "resources/list" if parameters["cursor"].is_null() => {
             json!({ "resources": [{ "uri": "note://first", "name": "first", "_meta": null }], "nextCursor": "2" })

@@ -11,7 +11,7 @@ pub(crate) fn list() -> Vec<Value> {
         ("echo", "Gives back the message.", json!({ "message": { "type": "string" } })),
         (
             "sleep",
-            "Answers after some milliseconds, while other calls go on.",
+            "Reports progress, and answers after some milliseconds while other calls go on.",
             json!({ "ms": { "type": "integer" } }),
         ),
         (
@@ -54,6 +54,11 @@ pub(crate) fn call(id: &Value, parameters: &Value, tools: &mut Vec<Value>) {
         "sleep" => {
             let (id, time) =
                 (id.clone(), Duration::from_millis(arguments["ms"].as_u64().unwrap_or(1000)));
+            let token = &parameters["_meta"]["progressToken"];
+            for step in [1, 2].iter().filter(|_| !token.is_null()) {
+                let progress = json!({ "progressToken": token, "progress": step, "total": 2, "message": "dozing" });
+                send(json!({ "method": "notifications/progress", "params": progress }));
+            }
             std::thread::spawn(move || {
                 std::thread::sleep(time);
                 say(&id, "slept");
