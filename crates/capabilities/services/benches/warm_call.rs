@@ -1,6 +1,6 @@
 //! A warm call beside a direct keep-alive HTTP call to the same service, and a crowded cold start.
 
-#[path = "../tests/services/sample.rs"]
+#[path = "../tests/services/parts/sample.rs"]
 mod sample;
 
 use std::error::Error;

@@ -2,14 +2,13 @@
 
 use plugwright_manifest::{Diagnostic, VersionRange, text};
 use plugwright_registry::ExtensionContext;
-use reqwest::header::HeaderValue;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::link::{Broken, PAYLOAD_BYTES};
 use crate::result::{Failure, Trace};
 use crate::service::{Definition, Service};
-use crate::{CallRequest, CallStatus, codes, reply};
+use crate::{CallRequest, CallStatus, auth, codes, reply};
 
 #[derive(Serialize)]
 struct Payload<'a> {
@@ -27,11 +26,7 @@ pub(crate) async fn call(
     trace: &Trace,
 ) -> Result<Value, Failure> {
     let definition = &*service.definition;
-    definition
-        .origin
-        .require_trust()
-        .map_err(|untrusted| Failure::of(CallStatus::Untrusted, &untrusted))?;
-    check_version(definition, request)?;
+    check_trust_and_version(definition, request)?;
     let schemas =
         service.schemas()[index].as_ref().map_err(|invalid| Failure::from(invalid.clone()))?;
 
@@ -52,7 +47,12 @@ pub(crate) async fn call(
     Ok(output)
 }
 
-fn check_version(definition: &Definition, request: &CallRequest) -> Result<(), Failure> {
+pub(crate) fn check_trust_and_version(
+    definition: &Definition,
+    request: &CallRequest,
+) -> Result<(), Failure> {
+    let trusted = definition.origin.require_trust();
+    trusted.map_err(|untrusted| Failure::of(CallStatus::Untrusted, &untrusted))?;
     let Some(wanted) = &request.version else { return Ok(()) };
     let range = wanted.parse::<VersionRange>();
     let range = range.map_err(|error| {
@@ -112,85 +112,50 @@ async fn exchange(
     let mut may_start_again = true;
     loop {
         let (run, link) = service.ready(context).await?;
-        let bearer = bearer(context, definition).await?;
+        let bearer = auth::bearer(context, definition).await?;
         log(context, definition, trace, "is sent", &payload);
         let timeout = definition.contract.timeout;
-        let failure = match tokio::time::timeout(
-            timeout,
-            link.invoke(payload.clone(), trace.parent(), bearer),
-        )
-        .await
-        {
-            Ok(Ok((status, body))) => {
-                log(
-                    context,
-                    definition,
-                    trace,
-                    &format!("answers {} with", status.as_u16()),
-                    &body,
-                );
-                match reply::data(status, &body, &definition.secrets) {
-                    Ok(data) => return Ok(data),
-                    Err(failure) => failure,
+        let failure =
+            match tokio::time::timeout(timeout, link.invoke(&payload, &trace.parent(), bearer))
+                .await
+            {
+                Ok(Ok((status, body))) => {
+                    log(
+                        context,
+                        definition,
+                        trace,
+                        &format!("answers {} with", status.as_u16()),
+                        &body,
+                    );
+                    match reply::data(status, &body, &definition.secrets) {
+                        Ok(data) => return Ok(data),
+                        Err(failure) => failure,
+                    }
                 }
-            }
-            Ok(Err(Broken::TooLarge)) => Failure::new(
-                CallStatus::PayloadTooLarge,
-                "the service's answer is over the limit of 128 KiB",
-            ),
-            Ok(Err(Broken::NotSent(cause))) => match run.ending(definition).await {
-                // It had ended before this call, which it never saw. So this is no retry.
-                Some(_) if std::mem::take(&mut may_start_again) => continue,
-                Some(ending) => return Err(ending),
-                None => Failure::unavailable(format!("the service cannot be reached: {cause}")),
-            },
-            Ok(Err(Broken::Lost(cause))) => match run.ending(definition).await {
-                Some(ending) => return Err(ending),
-                None => Failure::new(
-                    CallStatus::plugin("connection lost"),
-                    format!("the service gave no whole answer: {cause}"),
+                Ok(Err(Broken::TooLarge)) => Failure::new(
+                    CallStatus::PayloadTooLarge,
+                    "the service's answer is over the limit of 128 KiB",
                 ),
-            },
-            Err(_) => Failure::new(
-                CallStatus::Timeout,
-                format!("the service did not answer within {} ms", timeout.as_millis()),
-            ),
-        };
+                Ok(Err(Broken::NotSent(cause))) => match run.ending(definition).await {
+                    // It had ended before this call, which it never saw. So this is no retry.
+                    Some(_) if std::mem::take(&mut may_start_again) => continue,
+                    Some(ending) => return Err(ending),
+                    None => Failure::unavailable(format!("the service cannot be reached: {cause}")),
+                },
+                Ok(Err(Broken::Lost(cause))) => match run.ending(definition).await {
+                    Some(ending) => return Err(ending),
+                    None => Failure::new(
+                        CallStatus::plugin("connection lost"),
+                        format!("the service gave no whole answer: {cause}"),
+                    ),
+                },
+                Err(_) => Failure::new(
+                    CallStatus::Timeout,
+                    format!("the service did not answer within {} ms", timeout.as_millis()),
+                ),
+            };
         return Err(run.explain(failure));
     }
-}
-
-async fn bearer(
-    context: &ExtensionContext,
-    definition: &Definition,
-) -> Result<Option<HeaderValue>, Failure> {
-    let Some(auth) = &definition.contract.auth else { return Ok(None) };
-    let failed = |message: String| Failure::new(CallStatus::AuthFailed, message);
-    let token = context.token(&definition.origin, &auth.provider, &auth.audience).await;
-    let token = token
-        .map_err(|failure| Failure::of(CallStatus::AuthFailed, &failure))?
-        .ok_or_else(|| {
-            failed(format!(
-                "the host has no token from `{}` for the audience `{}`",
-                auth.provider, auth.audience
-            ))
-        })?;
-    if token.audience() != auth.audience {
-        let (provider, given, wanted) = (&auth.provider, token.audience(), &auth.audience);
-        return Err(failed(format!(
-            "the token from `{provider}` is for the audience `{given}`, not `{wanted}`, so it was not sent"
-        )));
-    }
-    let secret = token.secret().trim();
-    definition.secrets.add_token(secret);
-    let mut header = HeaderValue::try_from(format!("Bearer {secret}")).map_err(|_| {
-        failed(format!(
-            "the token from `{}` has characters that a header cannot hold",
-            auth.provider
-        ))
-    })?;
-    header.set_sensitive(true);
-    Ok(Some(header))
 }
 
 fn log(

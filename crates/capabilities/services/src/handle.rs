@@ -7,16 +7,17 @@ use std::sync::{Arc, Mutex, Weak};
 use plugwright_manifest::{Diagnostic, ServiceContract};
 use plugwright_registry::{
     Contribution, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor, Origin, Tool,
-    ToolContributor, async_trait,
+    ToolContributor, ToolOutput, async_trait,
 };
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::catalog::Catalog;
 use crate::result::{Failure, Trace};
 use crate::service::{Host, Service};
 use crate::{
-    CallRequest, CallResult, CallStatus, Plan, ServiceSettings, ServiceStatus, blocking, call,
-    codes, locked, status,
+    CallRequest, CallResult, CallStatus, ServiceSettings, ServiceStatus, blocking, call, codes,
+    locked, status, tools,
 };
 
 /// Offers each capability of each provided [`ServiceContract`] as a tool, and stops every service
@@ -33,8 +34,6 @@ pub fn install(builder: &mut ExtensionRegistryBuilder, home: Option<&Path>) -> S
 }
 
 /// The host's way to its services. Cloning is cheap. Its async methods need a Tokio runtime.
-///
-/// Calls made here are the host's own: they need trust, but pass no hook and ask for no approval.
 #[derive(Clone)]
 pub struct Services(Arc<Shared>);
 
@@ -55,6 +54,8 @@ struct Held(Arc<Catalog>);
 
 impl Services {
     /// Makes one call, starting the service if need be.
+    ///
+    /// The call is the host's own: it needs trust, but passes no hook and asks for no approval.
     pub async fn call(&self, context: &ExtensionContext, mut request: CallRequest) -> CallResult {
         let trace = Trace::begin();
         let held = self.0.catalog(context).await;
@@ -67,20 +68,40 @@ impl Services {
         trace.end(request.capability_id, outcome)
     }
 
-    /// Makes a plan's calls one after the other, whatever becomes of each.
-    pub async fn call_plan(&self, context: &ExtensionContext, plan: &Plan) -> Vec<CallResult> {
-        let mut results = Vec::new();
-        for entry in &plan.required_capabilities {
-            results.push(match CallRequest::deserialize(entry) {
-                Ok(request) => self.call(context, request).await,
-                Err(_) => {
-                    let message = "a request needs a text `capability_id`, and may have a text `version` and a flag `allow_downgrade`";
-                    let id = entry["capability_id"].as_str().unwrap_or_default();
-                    Trace::begin().end(id.to_owned(), Err(Failure::new(CallStatus::InvalidInput, message)))
-                }
-            });
+    /// Like [`call`](Self::call), but as a call of the capability's tool, so hooks and approval apply.
+    ///
+    /// `route` gets the [tool's own name](Tool::name) and its arguments, and passes them through the
+    /// router. If the tool does not get to run, the result is `BLOCKED` with the router's reason.
+    pub async fn call_through(
+        &self,
+        context: &ExtensionContext,
+        request: CallRequest,
+        route: impl AsyncFnOnce(&str, Value) -> ToolOutput,
+    ) -> CallResult {
+        let trace = Trace::begin();
+        let held = self.0.catalog(context).await;
+        let offer = held.0.find(&request.capability_id);
+        if let Err(failure) = offer.and_then(|offer| tools::check(offer, &request)) {
+            return trace.end(request.capability_id, Err(failure));
         }
-        results
+        let output = route(&request.capability_id, request.parameters).await;
+        let result = output
+            .structured_content
+            .as_ref()
+            .and_then(|result| CallResult::deserialize(result).ok());
+        result.unwrap_or_else(|| {
+            trace.end(
+                request.capability_id,
+                Err(Failure::new(CallStatus::Blocked, output.to_text())),
+            )
+        })
+    }
+
+    /// Starts each trusted service as its first call would. [`status`](Self::status) says how that went.
+    pub async fn start_all(&self, context: &ExtensionContext) {
+        let held = self.0.catalog(context).await;
+        futures::future::join_all(held.0.services.iter().map(|service| service.ready(context)))
+            .await;
     }
 
     /// Each service's state in this host, and its limits on this machine. It starts none of them.

@@ -17,6 +17,7 @@
 //! # }
 //! ```
 
+mod auth;
 mod call;
 mod catalog;
 pub mod codes;

@@ -1,13 +1,14 @@
 //! HTTP to one service, over kept-alive connections.
 
 use std::error::Error;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use plugwright_manifest::{ServiceContract, ServiceProtocol};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
-use reqwest::{Certificate, Client, ClientBuilder, Response, StatusCode, Url};
+use reqwest::{Certificate, Client, ClientBuilder, RequestBuilder, Response, StatusCode, Url};
 
 use crate::ServiceSettings;
 use crate::result::Failure;
@@ -16,6 +17,8 @@ use crate::result::Failure;
 pub(crate) const PAYLOAD_BYTES: usize = 128 << 10;
 /// A short `timeout` is about calls; a health check still gets this long.
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
+
+const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(5);
 
 /// Where a service listens.
 #[derive(Clone, Debug)]
@@ -83,28 +86,33 @@ impl Link {
     }
 
     pub(crate) async fn health(&self) -> Result<(), Unhealthy> {
-        let request = self.client.get(self.health.clone()).timeout(self.health_timeout);
-        let response = request.send().await.map_err(|error| Unhealthy::Silent(cause(error)))?;
-        let status = response.status();
-        // Only a connection whose answer was read can be used again.
-        let _ = body(response).await;
+        let ask = async {
+            let response = send(|| self.client.get(self.health.clone())).await.map_err(cause)?;
+            let status = response.status();
+            // Only a connection whose answer was read can be used again.
+            let _ = body(response).await;
+            Ok(status)
+        };
+        let answer = tokio::time::timeout(self.health_timeout, ask).await;
+        let status =
+            answer.unwrap_or_else(|_| Err("it timed out".to_owned())).map_err(Unhealthy::Silent)?;
         if status == StatusCode::OK { Ok(()) } else { Err(Unhealthy::Answered(status)) }
     }
 
     pub(crate) async fn invoke(
         &self,
-        payload: Vec<u8>,
-        traceparent: String,
+        payload: &[u8],
+        traceparent: &str,
         bearer: Option<HeaderValue>,
     ) -> Result<(StatusCode, Vec<u8>), Broken> {
-        let mut request = self.client.post(self.invoke.clone()).body(payload);
-        request = request
-            .header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
-            .header("traceparent", traceparent);
-        if let Some(bearer) = bearer {
-            request = request.header(AUTHORIZATION, bearer);
-        }
-        let response = request.send().await.map_err(|error| match error.is_connect() {
+        let request = || {
+            let request = self.client.post(self.invoke.clone()).body(payload.to_vec());
+            let request = request
+                .header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
+                .header("traceparent", traceparent);
+            bearer.iter().fold(request, |request, bearer| request.header(AUTHORIZATION, bearer))
+        };
+        let response = send(request).await.map_err(|error| match error.is_connect() {
             true => Broken::NotSent(cause(error)),
             false => Broken::Lost(cause(error)),
         })?;
@@ -122,6 +130,22 @@ impl From<Unhealthy> for Failure {
                 format!("the service's health endpoint does not answer: {cause}")
             }
         })
+    }
+}
+
+/// Where TCP would wait, a Unix socket with a full queue refuses to connect. Nothing has been sent then.
+async fn send(request: impl Fn() -> RequestBuilder) -> reqwest::Result<Response> {
+    let is_full = |cause: &(dyn Error + 'static)| {
+        cause
+            .downcast_ref()
+            .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::WouldBlock)
+    };
+    loop {
+        match request().send().await {
+            Err(error) if error.is_connect() && causes(&error).any(is_full) => {}
+            outcome => return outcome,
+        }
+        tokio::time::sleep(FULL_QUEUE_PAUSE).await;
     }
 }
 
@@ -186,7 +210,38 @@ fn joined(base: &Url, endpoint: &str) -> Url {
 
 /// The innermost cause. The address is left out, since its query may hold a key.
 fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    causes(&error.without_url()).last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(Some(error as &dyn Error), |&error| error.source())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_socket_whose_queue_is_full_is_waited_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, socket) =
+            (folder.path().join("s"), tokio::net::UnixSocket::new_stream().unwrap());
+        socket.bind(&path).unwrap();
+        let listener = socket.listen(1).unwrap();
+        tokio::spawn(async move {
+            while let Ok((mut stream, _)) = listener.accept().await {
+                assert_ne!(stream.read(&mut [0; 1024]).await.unwrap(), 0);
+                stream.write_all(b"HTTP/1.1 204 X\r\nconnection: close\r\n\r\n").await.unwrap();
+            }
+        });
+        let client =
+            over_socket(Client::builder().tls_certs_only([]), path).unwrap().build().unwrap();
+        let answers = futures::future::try_join_all(
+            (0..20).map(|_| send(|| client.get("http://localhost/"))),
+        )
+        .await;
+        assert!(answers.unwrap().iter().all(|answer| answer.status() == StatusCode::NO_CONTENT));
+    }
 }

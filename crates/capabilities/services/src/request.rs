@@ -4,7 +4,8 @@ use plugwright_manifest::{Diagnostic, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::codes;
+use crate::result::{Failure, Trace};
+use crate::{CallResult, CallStatus, codes};
 
 /// One call of one capability.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ impl CallRequest {
 /// Several requests. A malformed one costs only itself: its result is `INVALID_INPUT`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Plan {
-    pub(crate) required_capabilities: Vec<Value>,
+    required_capabilities: Vec<Value>,
 }
 
 impl Plan {
@@ -54,5 +55,25 @@ impl Plan {
             Some(Value::Array(required_capabilities)) => Ok(Self { required_capabilities }),
             _ => Err(invalid("has no list `required_capabilities`".to_owned())),
         }
+    }
+
+    /// Gives its requests to `call` one after the other, whatever becomes of each.
+    pub async fn run(
+        &self,
+        mut call: impl AsyncFnMut(CallRequest) -> CallResult,
+    ) -> Vec<CallResult> {
+        const FORM: &str = "a request needs a text `capability_id`, and may have a text `version` and a flag `allow_downgrade`";
+        let mut results = Vec::new();
+        for entry in &self.required_capabilities {
+            results.push(match CallRequest::deserialize(entry) {
+                Ok(request) => call(request).await,
+                Err(_) => {
+                    let id = entry["capability_id"].as_str().unwrap_or_default();
+                    Trace::begin()
+                        .end(id.to_owned(), Err(Failure::new(CallStatus::InvalidInput, FORM)))
+                }
+            });
+        }
+        results
     }
 }

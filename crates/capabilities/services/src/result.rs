@@ -4,14 +4,14 @@ use std::fmt;
 use std::time::Instant;
 
 use plugwright_manifest::{Diagnostic, text};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 const LONGEST_ERROR_NAME: usize = 64;
 const LONGEST_MESSAGE: usize = 2000;
 
 /// The result of a call, whether it succeeded or not.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallResult {
     /// The capability that was asked for.
@@ -30,13 +30,12 @@ pub struct CallResult {
 }
 
 /// How a call ended. It is shown and serialised as `SUCCESS`, `NOT_FOUND` and so on.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
 pub enum CallStatus {
     /// The service answered, and its answer is valid.
     Success,
-    /// The service failed. This is what follows `PLUGIN_`, such as `DEVICE_OFFLINE`.
-    Plugin(String),
     /// No plugin has the capability, or more than one has.
     NotFound,
     /// The plugin is not trusted.
@@ -55,6 +54,19 @@ pub enum CallStatus {
     PayloadTooLarge,
     /// The answer is malformed, or fails `output_schema`.
     InvalidOutput,
+    /// A hook or the host's approval kept the call from the service.
+    Blocked,
+    /// The service failed. This is what follows `PLUGIN_`, such as `DEVICE_OFFLINE`.
+    #[serde(untagged, deserialize_with = "plugin_error")]
+    Plugin(String),
+}
+
+fn plugin_error<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let status = String::deserialize(deserializer)?;
+    status
+        .strip_prefix("PLUGIN_")
+        .map(str::to_owned)
+        .ok_or_else(|| serde::de::Error::custom("unknown status"))
 }
 
 impl CallResult {
@@ -91,6 +103,7 @@ impl fmt::Display for CallStatus {
             Self::Timeout => "TIMEOUT",
             Self::PayloadTooLarge => "PAYLOAD_TOO_LARGE",
             Self::InvalidOutput => "INVALID_OUTPUT",
+            Self::Blocked => "BLOCKED",
         })
     }
 }

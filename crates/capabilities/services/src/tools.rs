@@ -7,8 +7,8 @@ use plugwright_registry::{ExtensionContext, Tool, ToolOutput};
 use serde_json::{Map, Value};
 
 use crate::catalog::Offer;
-use crate::result::Trace;
-use crate::{CallRequest, call, runtime};
+use crate::result::{Failure, Trace};
+use crate::{CallRequest, CallStatus, call, runtime};
 
 /// The tool, or why there is none.
 pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
@@ -32,6 +32,16 @@ pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
     tool.plugins = vec![origin.plugin.clone()];
     tool.origin = Some(origin.clone());
     Ok(tool)
+}
+
+/// Refuses a request that the tool could not take, with the status that a direct call would have.
+pub(crate) fn check(offer: &Offer, request: &CallRequest) -> Result<(), Failure> {
+    call::check_trust_and_version(&offer.0.definition, request)?;
+    tool(offer)?;
+    match request.parameters {
+        Value::Null | Value::Object(_) => Ok(()),
+        _ => Err(Failure::new(CallStatus::InvalidInput, "the parameters must be a JSON object")),
+    }
 }
 
 async fn run(

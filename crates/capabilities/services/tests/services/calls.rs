@@ -143,7 +143,7 @@ async fn each_request_of_a_plan_gets_its_own_result() {
         { "capability_id": ID, "parameters": {}, "confidence": 1, "version": null },
     ] });
     let plan = Plan::parse(format!("\u{feff}{plan}\r\n").as_bytes()).unwrap();
-    let results = host.services.call_plan(&host.context, &plan).await;
+    let results = plan.run(async |request| host.services.call(&host.context, request).await).await;
     let statuses: Vec<_> = results.iter().map(|result| result.status.to_string()).collect();
     assert_eq!(
         statuses,

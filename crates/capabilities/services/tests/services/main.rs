@@ -4,8 +4,8 @@
 mod calls;
 mod checks;
 mod interop;
+mod parts;
 mod processes;
 mod remote;
-mod sample;
 mod support;
 mod tools;

@@ -90,6 +90,17 @@ async fn a_failed_start_names_its_cause() {
 }
 
 #[tokio::test]
+async fn a_service_that_starts_unhealthy_is_kept_and_short_circuited() {
+    let settings = json!({ "bubblewrap": "no-such-bubblewrap", "start_timeout_sec": 3 });
+    let host = Host::new(contract(process(json!({ "ILL": "1" })), json!({})), settings);
+    for _ in 0..2 {
+        assert_fails(&host.call(json!({})).await, "DEGRADED", "503");
+    }
+    assert_eq!((host.status().await.state, host.starts()), (ServiceState::Degraded, 1));
+    host.stop().await;
+}
+
+#[tokio::test]
 async fn shutting_down_leaves_nothing() {
     let host = Host::new(contract(process(json!({})), json!({})), unsandboxed());
     let (port, tmp) = (host.ask("variable", "PORT").await, host.ask("variable", "TMPDIR").await);

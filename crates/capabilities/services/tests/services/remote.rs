@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use plugwright_services::ServiceState;
 use serde_json::json;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use crate::sample;
+use crate::parts::sample;
 use crate::support::{Host, assert_fails, contract, lambda, pass_seconds};
 
 #[tokio::test]
@@ -49,7 +50,9 @@ async fn a_function_is_called_over_tls_only_if_its_certificate_is_trusted() {
     let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap();
     let config = Arc::new(
-        ServerConfig::builder()
+        ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![identity.cert.der().clone()], key)
             .unwrap(),

@@ -1,10 +1,7 @@
 //! A host with service plugins, and services for it to call.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::net::TcpListener;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,46 +14,9 @@ use plugwright_services::{CallRequest, CallResult, ServiceState, ServiceStatus, 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::sample;
+pub(crate) use crate::parts::{lambda, sample_program};
 
 pub(crate) const ID: &str = "test.sample";
-
-/// The sample service as a program, built once for all tests. On Linux it is static.
-pub(crate) fn sample_program() -> PathBuf {
-    let mut hasher = DefaultHasher::new();
-    include_str!("sample.rs").hash(&mut hasher);
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
-        .join(format!("sample-service-{:x}", hasher.finish()));
-    fs::create_dir_all(&folder).unwrap();
-    let lock = fs::File::create(folder.join("lock")).unwrap();
-    lock.lock().unwrap();
-    let (program, unfinished) = (folder.join("sample"), folder.join("unfinished"));
-    if !program.exists() {
-        let mut rustc = Command::new(std::env::var("RUSTC").unwrap_or("rustc".to_owned()));
-        rustc.args([
-            "--edition=2024",
-            "-Cstrip=symbols",
-            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/services/sample.rs"),
-            "-o",
-        ]);
-        rustc
-            .arg(&unfinished)
-            .args(cfg!(target_os = "linux").then_some("-Ctarget-feature=+crt-static"));
-        assert!(rustc.status().unwrap().success());
-        fs::rename(unfinished, &program).unwrap();
-    }
-    program
-}
-
-/// The sample service in this process, and a runtime that names it.
-pub(crate) fn lambda() -> (Value, Arc<sample::State>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let state = Arc::<sample::State>::default();
-    let shared = state.clone();
-    std::thread::spawn(move || sample::accept(listener.incoming().flatten(), &shared));
-    (json!({ "type": "lambda", "url": url }), state)
-}
 
 pub(crate) fn process(env: Value) -> Value {
     json!({ "type": "process", "command": sample_program(), "env": env })

@@ -22,6 +22,9 @@ pub(crate) struct State {
 
 #[allow(dead_code, reason = "only some of those who include this file start it as a program")]
 pub(crate) fn main() -> io::Result<()> {
+    if env::args().any(|argument| argument == "--exit") {
+        return Ok(());
+    }
     if let Ok(data) = env::var("PLUGIN_DATA") {
         fs::OpenOptions::new()
             .create(true)
@@ -120,6 +123,9 @@ fn act(action: &str, with: &str, request: &str, state: &State) -> (u16, String) 
             "x".repeat(with.parse::<usize>().unwrap_or(0) - data(r#""""#.to_owned()).1.len())
         )),
         "sleep" => {
+            if let Ok(data) = env::var("PLUGIN_DATA") {
+                let _ = fs::write(format!("{data}/asleep"), "");
+            }
             thread::sleep(Duration::from_secs(600));
             data("null".to_owned())
         }

@@ -1,0 +1,70 @@
+//! The token that goes with a call.
+
+use plugwright_manifest::ServiceAuth;
+use plugwright_registry::{ExtensionContext, Origin, Token};
+use reqwest::header::HeaderValue;
+use serde::Deserialize;
+
+use crate::CallStatus;
+use crate::result::Failure;
+use crate::service::Definition;
+
+/// `[services.tokens."<plugin id>"]`, for a host that has no tokens of its own.
+#[derive(Deserialize)]
+struct Configured {
+    /// Stated by the user, so that a later revision cannot ask for the token under another audience.
+    audience: String,
+    variable: String,
+}
+
+/// The `Authorization` header, if the contract asks for one.
+pub(crate) async fn bearer(
+    context: &ExtensionContext,
+    definition: &Definition,
+) -> Result<Option<HeaderValue>, Failure> {
+    let Some(auth) = &definition.contract.auth else { return Ok(None) };
+    let (provider, wanted) = (&auth.provider, &auth.audience);
+    let token = match context.token(&definition.origin, provider, wanted).await {
+        Ok(Some(token)) => token,
+        Ok(None) => configured(context, &definition.origin, auth)?,
+        Err(failure) => return Err(Failure::of(CallStatus::AuthFailed, &failure)),
+    };
+    let given = token.audience();
+    if given != wanted {
+        return Err(failed(format!(
+            "the token from `{provider}` is for the audience `{given}`, not `{wanted}`, so it was not sent"
+        )));
+    }
+    let secret = token.secret().trim();
+    definition.secrets.add_token(secret);
+    let mut header = HeaderValue::try_from(format!("Bearer {secret}")).map_err(|_| {
+        failed(format!("the token from `{provider}` has characters that a header cannot hold"))
+    })?;
+    header.set_sensitive(true);
+    Ok(Some(header))
+}
+
+fn configured(
+    context: &ExtensionContext,
+    origin: &Origin,
+    auth: &ServiceAuth,
+) -> Result<Token, Failure> {
+    let (plugin, provider, wanted) = (&origin.plugin, &auth.provider, &auth.audience);
+    let table = format!("`[services.tokens.\"{plugin}\"]`");
+    let Configured { audience, variable } = context.setting(&["services", "tokens", plugin]).ok_or_else(|| {
+        failed(format!(
+            "there is no token from `{provider}` for the audience `{wanted}`; set `audience` and `variable` under {table} in `config.toml`"
+        ))
+    })?;
+    // The name is left out, since a token is easily pasted in its place.
+    let secret = context.variable(&variable).filter(|secret| !secret.trim().is_empty()).ok_or_else(|| {
+        failed(format!(
+            "the variable that {table} names is not set; set it in the environment, or in the file `env` in the Plugwright home"
+        ))
+    })?;
+    Ok(Token::new(secret, audience))
+}
+
+fn failed(message: String) -> Failure {
+    Failure::new(CallStatus::AuthFailed, message)
+}
