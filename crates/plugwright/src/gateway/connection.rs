@@ -1,0 +1,144 @@
+//! One client's requests, from its first line to the end of its input.
+//!
+//! They run side by side in one task, so a call changes neither thread nor task on its way.
+
+use std::collections::HashMap;
+use std::io;
+use std::pin::pin;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use futures::future::{AbortHandle, Aborted, BoxFuture, abortable, join_all, ready};
+use futures::stream::FuturesUnordered;
+use futures::{AsyncRead, AsyncWrite, FutureExt, StreamExt};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::lines::{self, Line, Lines};
+use super::rpc::{self, Error, Message, Reply};
+use super::session::Session;
+use super::{lock, watch};
+
+/// Further requests wait in the pipe.
+const MOST_RUNNING: usize = 1024;
+/// A script may close its end right after its last request, and still want the answers.
+const GRACE: Duration = Duration::from_secs(5);
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+struct Requests<'a> {
+    session: &'a Session,
+    /// The way to cancel each running request.
+    running: Mutex<HashMap<Value, AbortHandle>>,
+}
+
+pub(super) async fn run(
+    session: &Session,
+    input: impl AsyncRead + Unpin,
+    output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    let requests = Requests { session, running: Mutex::default() };
+    let (mut writing, watching) = (pin!(session.outbox.write_to(output)), watch::follow(session));
+    let read = tokio::select! {
+        biased;
+        read = requests.answer_all(Lines::new(input)) => read,
+        written = &mut writing => return written,
+        never = watching => match never {},
+    };
+    session.outbox.close();
+    read.and(timeout(GRACE, writing).await.unwrap_or(Ok(())))
+}
+
+impl Requests<'_> {
+    async fn answer_all(&self, mut lines: Lines<impl AsyncRead + Unpin>) -> io::Result<()> {
+        let mut answering = FuturesUnordered::new();
+        loop {
+            let next = async {
+                self.session.outbox.has_room().await;
+                lines.next().await
+            };
+            tokio::select! {
+                biased;
+                Some(()) = answering.next() => {}
+                line = next, if answering.len() < MOST_RUNNING => match line? {
+                    Some(line) => answering.extend(self.read(line)),
+                    None => break,
+                },
+            }
+        }
+        let _ = timeout(GRACE, answering.collect::<()>()).await;
+        for (id, _) in lock(&self.running).drain() {
+            let ended = Error::new(
+                Error::INTERNAL,
+                "the request was cancelled, because the input has ended",
+            );
+            self.session.outbox.send(&ended.reply(id));
+        }
+        Ok(())
+    }
+
+    /// The work that answers a line, unless it is answered already.
+    fn read(&self, line: Line) -> Option<BoxFuture<'_, ()>> {
+        let outbox = &self.session.outbox;
+        let message = parse(&line).map_err(|refusal| outbox.send(&refusal)).ok()??;
+        Some(match message {
+            Value::Array(batch) if (1..=MOST_RUNNING).contains(&batch.len()) => {
+                let replies = join_all(batch.into_iter().map(|message| self.accept(message)));
+                let send = |replies: Vec<Option<Reply>>| {
+                    let replies = Vec::from_iter(replies.into_iter().flatten());
+                    if !replies.is_empty() {
+                        outbox.send(&replies);
+                    }
+                };
+                replies.map(send).boxed()
+            }
+            message => self
+                .accept(message)
+                .map(|reply| reply.iter().for_each(|reply| outbox.send(reply)))
+                .boxed(),
+        })
+    }
+
+    /// A request that is cancelled gets no reply.
+    fn accept(&self, message: Value) -> BoxFuture<'_, Option<Reply>> {
+        match Message::of(message) {
+            Ok(Message::Request { id, method, parameters }) => {
+                let (answer, handle) =
+                    abortable(self.session.answer(id.clone(), method, parameters));
+                lock(&self.running).insert(id.clone(), handle);
+                let reply = move |answer: Result<_, Aborted>| {
+                    let answer = answer.ok()?;
+                    lock(&self.running).remove(&id);
+                    Some(Reply { id, answer: answer? })
+                };
+                answer.map(reply).boxed()
+            }
+            Ok(Message::Notification { method, parameters })
+                if method == "notifications/cancelled" =>
+            {
+                let id = &parameters["requestId"];
+                lock(&self.running).remove(id).inspect(|request| request.abort());
+                self.session.unsubscribe(id);
+                ready(None).boxed()
+            }
+            Ok(Message::Notification { .. } | Message::Response) => ready(None).boxed(),
+            Err(refusal) => ready(Some(*refusal)).boxed(),
+        }
+    }
+}
+
+/// `None` for a blank line.
+fn parse(line: &Line) -> Result<Option<Value>, Box<Reply>> {
+    let (Line::Whole(bytes) | Line::Cut(bytes)) = line;
+    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii();
+    let parsed = match line {
+        Line::Cut(_) => Err(Error::new(
+            Error::INVALID_REQUEST,
+            format!("a message may have at most {} MiB", lines::LONGEST >> 20),
+        )),
+        Line::Whole(_) if bytes.is_empty() => Ok(None),
+        Line::Whole(_) => serde_json::from_slice(bytes).map(Some).map_err(|error| {
+            Error::new(Error::PARSE, format!("each line must be one JSON message: {error}"))
+        }),
+    };
+    parsed.map_err(|error| error.reply(rpc::salvage_id(bytes)))
+}

@@ -1,0 +1,11 @@
+//! The commands that offer plugins to other agents.
+
+#![cfg(unix)]
+
+mod changes;
+mod client;
+mod connect;
+mod interop;
+mod protocol;
+mod skills;
+mod tools;
