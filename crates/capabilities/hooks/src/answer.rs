@@ -9,7 +9,7 @@ use crate::event::Kind;
 
 pub(crate) const MOST_REPLY_BYTES: usize = 4 << 20;
 pub(crate) const MOST_CHARACTERS: usize = 10_000;
-const BLOCKING_EXIT: i32 = 2;
+pub(crate) const BLOCKING_EXIT: u8 = 2;
 
 /// What a handler of any type gave back.
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Answer {
         }
         match reply.code {
             0 => {}
-            BLOCKING_EXIT if kind.0 != "PermissionRequest" => {
+            code if code == i32::from(BLOCKING_EXIT) && kind.0 != "PermissionRequest" => {
                 let outcome = &mut answer.outcome;
                 let stated =
                     outcome.reason.take().filter(|_| outcome.decision == Some(Decision::Deny));

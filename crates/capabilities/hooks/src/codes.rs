@@ -2,6 +2,8 @@
 
 plugwright_manifest::diagnostic_codes! {
     HOOKS_OFF = Note "hooks-off" "The settings turn all hooks off.";
+    HOOKS_NOT_FORWARDED = Note "hooks-not-forwarded" "A client's own tools and events reach hooks only if it forwards them.";
+    EVENT_INVALID = Error "hook-event-invalid" "An event has a misspelt name, or is not a JSON object.";
     HOOK_UNSUPPORTED = Warning "hook-unsupported" "A hook is skipped because its type, shell or condition cannot be honoured.";
     HOOK_PROGRAM_UNUSABLE = Error "hook-program-unusable" "A hook's program or script is missing or cannot be executed.";
     HOOK_FAILED = Warning "hook-failed" "A hook ended in an error, or gave an answer that cannot be read.";

@@ -26,6 +26,7 @@ mod condition;
 mod dispatch;
 mod event;
 mod filter;
+mod forwarded;
 mod http;
 mod mcp_tool;
 mod run;
@@ -38,6 +39,7 @@ use plugwright_registry::{
     ExtensionContext, ExtensionRegistryBuilder, Interceptor, LifecycleContributor,
 };
 
+pub use crate::forwarded::{ForwardedAnswer, ForwardedEvent};
 pub use crate::status::{HookStatus, list};
 
 /// Has the hooks of every provider answer the events that the host and the router fire.

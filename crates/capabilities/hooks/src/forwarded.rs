@@ -1,0 +1,204 @@
+//! Standing in as another host's hook: its event comes in, and one merged answer goes back.
+
+use plugwright_manifest::Dialect;
+use plugwright_registry::{Decision, HookEvent, HookOutcome};
+use serde_json::{Map, Value, json};
+
+use crate::answer::BLOCKING_EXIT;
+use crate::event::Kind;
+
+/// An event that Claude Code, Codex or Cursor has sent to a command hook.
+///
+/// ```
+/// use plugwright_hooks::ForwardedEvent;
+/// use plugwright_registry::{Decision, HookEvent, HookOutcome};
+///
+/// let fields = serde_json::json!({ "tool_name": "Bash" });
+/// let forwarded = ForwardedEvent::new(HookEvent::new("PreToolUse", fields), None);
+/// let answer = forwarded.answer(&HookOutcome::decided(Decision::Deny, "not today"));
+/// assert_eq!((answer.exit_code, answer.stderr.as_deref()), (2, Some("not today")));
+/// ```
+#[derive(Clone, Debug)]
+pub struct ForwardedEvent {
+    event: HookEvent,
+    sender: Dialect,
+}
+
+/// How a command hook must end for its host to act on an outcome.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ForwardedAnswer {
+    /// The object to print.
+    pub stdout: Value,
+    /// The reason for a block, without which Codex would go ahead.
+    pub stderr: Option<String>,
+    /// 2 for a block, else 0.
+    pub exit_code: u8,
+}
+
+impl ForwardedEvent {
+    /// Without a `sender`, the members that only Cursor or only Codex sends tell who it is.
+    pub fn new(mut event: HookEvent, sender: Option<Dialect>) -> Self {
+        let has = |member| event.fields.contains_key(member);
+        let sender = sender.unwrap_or(match () {
+            () if has("cursor_version") || has("conversation_id") => Dialect::Cursor,
+            () if has("turn_id") => Dialect::Codex,
+            () => Dialect::Claude,
+        });
+        event.name = Kind::of(&event.name).0.to_owned();
+        if event.fields.contains_key("hook_event_name") {
+            event.fields.insert("hook_event_name".to_owned(), event.name.clone().into());
+        }
+        if let Some(conversation) = event.fields.get("conversation_id").cloned() {
+            event.fields.entry("session_id").or_insert(conversation);
+        }
+        // A plugin matches on the names of the host that it was written for.
+        let aliases: &[&str] = match event.fields.get("tool_name").and_then(Value::as_str) {
+            Some("Shell") => &["Bash"],
+            Some("Bash") => &["Shell"],
+            Some("apply_patch") => &["Edit", "Write"],
+            _ => &[],
+        };
+        event.tool_aliases.extend(aliases.iter().map(|alias| (*alias).to_owned()));
+        Self { event, sender }
+    }
+
+    /// The event to fire.
+    pub fn event(&self) -> &HookEvent {
+        &self.event
+    }
+
+    /// Whether a tool waits for the answer. If hooks cannot be run then, it is safer to deny.
+    pub fn guards_a_tool(&self) -> bool {
+        matches!(
+            &*self.event.name,
+            "PreToolUse"
+                | "beforeShellExecution"
+                | "beforeMCPExecution"
+                | "beforeReadFile"
+                | "beforeTabFileRead"
+        )
+    }
+
+    /// The outcome in the sender's protocol. A refusal that it has no word for becomes a denial.
+    pub fn answer(&self, outcome: &HookOutcome) -> ForwardedAnswer {
+        let outcome = self.understood(outcome.clone());
+        let is_cursor = self.sender == Dialect::Cursor;
+        // On these, exit code 2 counts as a failure of the hook and only the object is heeded.
+        let needs_success =
+            self.is("PermissionRequest") || is_cursor && Kind(&self.event.name).is_stop();
+        let blocks = outcome.decision == Some(Decision::Deny) && !needs_success;
+        ForwardedAnswer {
+            stdout: without_nulls(if is_cursor {
+                self.for_cursor(&outcome)
+            } else {
+                self.for_claude_or_codex(&outcome)
+            }),
+            stderr: outcome.reason.filter(|_| blocks),
+            exit_code: if blocks { BLOCKING_EXIT } else { 0 },
+        }
+    }
+
+    fn is(&self, name: &str) -> bool {
+        self.event.name == name
+    }
+
+    /// Codex runs the tool after any answer that it does not support, so none may be given.
+    fn understood(&self, mut outcome: HookOutcome) -> HookOutcome {
+        let is_gate = self.guards_a_tool() || self.is("PermissionRequest");
+        let is_codex = self.sender == Dialect::Codex;
+        if let Some(reason) = outcome.stop_reason.clone() {
+            (outcome.decision, outcome.reason) = (None, None);
+            if is_gate {
+                outcome.merge(HookOutcome::decided(Decision::Deny, reason));
+                outcome.stop_reason.take_if(|_| is_codex);
+            }
+        }
+        let cannot_ask = self.is("PreToolUse") && (is_codex || self.sender == Dialect::Cursor);
+        if cannot_ask && outcome.decision == Some(Decision::Ask) {
+            let reason = outcome.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+            outcome.decision = Some(Decision::Deny);
+            outcome.reason = Some(format!(
+                "a hook wants the user's approval, which cannot be asked for here{reason}"
+            ));
+        }
+        if outcome.decision == Some(Decision::Deny) {
+            outcome.reason.get_or_insert_with(|| "blocked by a hook".to_owned());
+            outcome.updated_input = None;
+        } else if is_codex && self.is("PreToolUse") {
+            // There, `allow` means no more than that the input is replaced.
+            outcome.decision = outcome.updated_input.as_ref().map(|_| Decision::Allow);
+        } else if is_codex && outcome.updated_input.take().is_some() {
+            // What was allowed is not the call that would be made.
+            outcome.decision = None;
+        }
+        outcome
+    }
+
+    fn for_claude_or_codex(&self, outcome: &HookOutcome) -> Value {
+        let reason = outcome.reason.as_ref().filter(|_| outcome.decision.is_some());
+        let is_denied = outcome.decision == Some(Decision::Deny);
+        let mut answer = json!({
+            "continue": outcome.stop_reason.as_ref().map(|_| false),
+            "stopReason": outcome.stop_reason,
+            "systemMessage": joined(&outcome.system_messages),
+        });
+        let mut specific = json!({ "additionalContext": joined(&outcome.additional_context) });
+        if self.is("PreToolUse") {
+            specific["permissionDecision"] = json!(outcome.decision);
+            specific["permissionDecisionReason"] = json!(reason);
+            specific["updatedInput"] = json!(outcome.updated_input);
+        } else if self.is("PermissionRequest") {
+            let behavior = outcome.decision.filter(|decision| *decision != Decision::Ask);
+            let message = reason.filter(|_| is_denied);
+            let decision = json!({ "behavior": behavior, "message": message, "updatedInput": outcome.updated_input });
+            specific = json!({ "decision": behavior.map(|_| without_nulls(decision)) });
+        } else if is_denied {
+            answer["decision"] = json!("block");
+            answer["reason"] = json!(reason);
+        }
+        specific = without_nulls(specific);
+        if specific != json!({}) {
+            specific["hookEventName"] = json!(self.event.name);
+            answer["hookSpecificOutput"] = specific;
+        }
+        answer
+    }
+
+    fn for_cursor(&self, outcome: &HookOutcome) -> Value {
+        let denial = outcome.reason.as_ref().filter(|_| outcome.decision == Some(Decision::Deny));
+        if Kind(&self.event.name).is_stop() {
+            return json!({ "followup_message": denial });
+        }
+        let objection =
+            outcome.reason.as_ref().filter(|_| outcome.decision > Some(Decision::Allow));
+        let to_user: Vec<_> = objection
+            .or(outcome.stop_reason.as_ref())
+            .into_iter()
+            .chain(&outcome.system_messages)
+            .cloned()
+            .collect();
+        let mut answer = json!({
+            "user_message": joined(&to_user),
+            "additional_context": joined(&outcome.additional_context),
+        });
+        if self.is("UserPromptSubmit") {
+            answer["continue"] = json!(!outcome.blocks());
+        } else {
+            answer["permission"] = json!(outcome.decision);
+            answer["agent_message"] = json!(objection);
+            answer["updated_input"] = json!(outcome.updated_input);
+        }
+        answer
+    }
+}
+
+fn joined(texts: &[String]) -> Option<String> {
+    (!texts.is_empty()).then(|| texts.join("\n\n"))
+}
+
+/// Only the object's own members go: a null inside a tool's input means something.
+fn without_nulls(object: Value) -> Value {
+    let Value::Object(members) = object else { return object };
+    members.into_iter().filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
+}
