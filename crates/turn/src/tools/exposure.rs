@@ -7,6 +7,8 @@ use std::sync::Arc;
 use plugwright_registry::{ExtensionContext, Surfaces, Tool, ToolMode};
 use serde::Serialize;
 
+use super::ToolSpec;
+
 /// How a model can reach a tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -58,7 +60,7 @@ impl Policy {
 
     /// The tool's exposure, and whether scripts may call it.
     pub(super) fn apply(&self, name: &str, tool: &Tool) -> (Exposure, bool) {
-        if self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(name)) {
+        if !self.allows(name) {
             return (Exposure::Hidden, false);
         }
         let Surfaces { direct, deferred, code_mode, .. } = match self.is_direct_only(tool) {
@@ -74,6 +76,39 @@ impl Policy {
             (false, false, false) => Exposure::Hidden,
         };
         (exposure, code_mode && self.mode != ToolMode::Direct)
+    }
+
+    /// The rule that gave a tool its exposure.
+    pub(super) fn reason(&self, spec: &ToolSpec) -> &'static str {
+        let tool = spec.tool();
+        match spec.exposure() {
+            Exposure::Hidden if !self.allows(spec.name()) => {
+                "it is not among the thread's allowed tools"
+            }
+            Exposure::Deferred => "tool search is on, and finds it",
+            Exposure::Direct if self.is_direct_only(tool) => {
+                "`direct_only_tool_namespaces` names its server"
+            }
+            Exposure::Direct if !tool.surfaces.deferred && tool.server.is_none() => {
+                "its extension keeps it on the menu"
+            }
+            Exposure::Direct if !tool.surfaces.deferred => "`omit_tools_from` has `deferred`",
+            Exposure::Direct if !self.searches => "tool search is off",
+            Exposure::Direct => {
+                "the model would call it from a script, and `omit_tools_from` has `code_mode`"
+            }
+            _ if self.is_direct_only(tool) => {
+                "`omit_tools_from` has `direct`, and `direct_only_tool_namespaces` names its server"
+            }
+            _ if tool.surfaces.deferred => {
+                "`omit_tools_from` has `direct`, and tool search cannot offer it"
+            }
+            _ => "`omit_tools_from` has `direct` and `deferred`",
+        }
+    }
+
+    fn allows(&self, name: &str) -> bool {
+        self.allowed.as_ref().is_none_or(|allowed| allowed.contains(name))
     }
 
     /// A namespace is a server's name, with or without `mcp__`; Codex writes its `-` as `_`.

@@ -88,7 +88,7 @@ pub(super) struct Menu {
     pub(super) diagnostics: Vec<Diagnostic>,
     index: OnceLock<ToolIndex>,
     sources: Vec<Arc<[Tool]>>,
-    policy: Policy,
+    pub(super) policy: Policy,
 }
 
 impl Menu {

@@ -79,6 +79,11 @@ impl ToolRouter {
         self.offer.menu.get(name)
     }
 
+    /// Why one of its tools has the exposure that it has, as a phrase for a person.
+    pub fn reason_for_exposure(&self, spec: &ToolSpec) -> &'static str {
+        self.offer.menu.policy.reason(spec)
+    }
+
     /// The best direct or deferred tools for a query, the best first.
     pub fn search(&self, query: &str, limit: usize) -> Vec<&ToolSpec> {
         self.find(query, limit, |spec| spec.is_for_the_model() && spec.name() != TOOL_SEARCH)
@@ -151,10 +156,13 @@ impl ToolRouter {
         };
         self.tool(&call.name).filter(is_offered).ok_or_else(|| {
             let offered = || self.tools().iter().filter(is_offered);
-            let by_own_name =
-                || offered().find(|spec| spec.tool().name == call.name).map(ToolSpec::name);
-            let near =
-                text::closest(&call.name, offered().map(ToolSpec::name)).or_else(by_own_name);
+            let unprefixed = offered().find(|spec| {
+                spec.tool().name == call.name
+                    || spec.name().strip_prefix("mcp__") == Some(&call.name)
+            });
+            let near = unprefixed
+                .map(ToolSpec::name)
+                .or_else(|| text::closest(&call.name, offered().map(ToolSpec::name)));
             let hint = near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
             (
                 CallStatus::NotOffered,
