@@ -1,20 +1,31 @@
 //! `plugwright explain`.
 
-use plugwright::manager::Explanation;
+use plugwright::diagnosis::{Explanation, explain};
 use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::CommandResult;
+use crate::hosting;
 use crate::render::text;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A plugin, skill, server, hook event, app or agent, by its full or short name
+    /// A plugin, skill, server, tool, hook event, app or agent, by its full or short name
     name: String,
+    /// The model's context window in tokens, which decides how much of a skill the catalog shows
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    context_window: Option<u64>,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (explanations, terminal) = (context.manager.explain(args.name.trim())?, &context.terminal);
+    let builder = hosting::builder(&context.manager)
+        .with_thread_defaults(|settings| settings.model.context_window = args.context_window);
+    // A mention is a name too.
+    let name = args.name.trim().trim_start_matches(['$', '@']);
+    let explanations = hosting::run(builder, async |host| {
+        Ok(explain(host, &host.start_thread().await, name).await?)
+    })?;
+    let terminal = &context.terminal;
     if context.json {
         terminal.json(&json!({ "explanations": explanations }));
         return Ok(());
@@ -27,10 +38,9 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 }
 
 fn lines(Explanation { kind, name, plugin, stages, runs, .. }: &Explanation) -> Vec<String> {
-    let mut lines = vec![if name == plugin {
-        format!("{kind} {name}")
-    } else {
-        format!("{kind} {name} of {plugin}")
+    let mut lines = vec![match plugin.as_ref().filter(|plugin| *plugin != name) {
+        Some(plugin) => format!("{kind} {name} of {plugin}"),
+        None => format!("{kind} {name}"),
     }];
     for stage in stages {
         lines.push(format!(

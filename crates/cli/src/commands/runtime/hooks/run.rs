@@ -1,0 +1,144 @@
+//! `plugwright hooks run`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use plugwright::hooks::{ForwardedEvent, codes};
+use plugwright::manifest::{Diagnostic, Dialect, HookHandler, text};
+use plugwright::registry::{Decision, ExtensionContext, HookEvent, HookOutcome};
+use serde_json::{Value, json};
+
+use crate::commands::runtime::roots::Roots;
+use crate::commands::runtime::{input, report};
+use crate::context::Context;
+use crate::failure::{CommandResult, Failure};
+use crate::hosting;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The event, such as PreToolUse or SessionStart
+    event: String,
+    /// Its members, instead of stdin: a JSON object or `@FILE`
+    #[arg(long, value_name = "JSON")]
+    input: Option<String>,
+    /// The host whose protocol to answer in [default: told from the event's members]
+    #[arg(long, value_enum, ignore_case = true)]
+    host: Option<Sender>,
+    #[command(flatten)]
+    roots: Roots,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sender {
+    #[value(alias = "claude-code")]
+    Claude,
+    Codex,
+    Cursor,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
+    let is_by_hand = args.input.is_some() || std::io::stdin().is_terminal();
+    let members =
+        members(args.input.as_deref().unwrap_or(if is_by_hand { "{}" } else { input::STDIN }));
+    let sender = args.host.map(|sender| match sender {
+        Sender::Claude => Dialect::Claude,
+        Sender::Codex => Dialect::Codex,
+        Sender::Cursor => Dialect::Cursor,
+    });
+    let forwarded = ForwardedEvent::new(
+        HookEvent::new(&args.event, members.clone().unwrap_or_default()),
+        sender,
+    );
+    let fired =
+        members.map_err(Failure::from).and_then(|_| fire(forwarded.event(), &args.roots, context));
+    let (outcome, diagnostics) = match fired {
+        // A host takes any other failure for consent, so a slip in the config would drop every guard.
+        Err(Failure::Error(cause)) if forwarded.guards_a_tool() && !is_by_hand => (
+            HookOutcome::decided(
+                Decision::Deny,
+                "Plugwright cannot run the hooks that guard this call",
+            ),
+            vec![cause],
+        ),
+        fired => fired?,
+    };
+    answer(&forwarded, &outcome, diagnostics, context)
+}
+
+fn members(argument: &str) -> Result<Value, Diagnostic> {
+    match input::json_argument(argument)? {
+        members @ (Value::Object(_) | Value::Null) => Ok(members),
+        _ => Err(Diagnostic::new(codes::EVENT_INVALID, "the event is not a JSON object")
+            .with_hint(
+                r#"give its members, as in {"tool_name": "Bash", "tool_input": {"command": "ls"}}"#,
+            )),
+    }
+}
+
+fn fire(
+    event: &HookEvent,
+    roots: &Roots,
+    context: &Context,
+) -> Result<(HookOutcome, Vec<Diagnostic>), Failure> {
+    let (outcome, thread) = hosting::run(hosting::builder(&context.manager), async |host| {
+        let mut settings = roots.select_all(host).await?;
+        if let Some(project) = project(event) {
+            settings.working_folder = project;
+        }
+        let thread = host.threads().start(settings).await;
+        let step = thread.context();
+        check_name(&event.name, &step).await?;
+        Ok((step.fire(event).await, thread))
+    })?;
+    // By now the background hooks have ended too.
+    Ok((outcome, thread.take_diagnostics()))
+}
+
+/// Cursor starts a user's hooks in its own folder, and Claude Code wherever the agent has gone.
+fn project(event: &HookEvent) -> Option<PathBuf> {
+    let workspace = event.fields.get("workspace_roots").and_then(|roots| roots[0].as_str());
+    let named = workspace
+        .map(PathBuf::from)
+        .or_else(|| std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from));
+    named.filter(|folder| folder.is_absolute() && folder.is_dir())
+}
+
+/// Any event may be fired, but one that nobody handles and is nearly a known one is a slip.
+async fn check_name(name: &str, step: &ExtensionContext) -> Result<(), Diagnostic> {
+    let handlers = step.provided::<HookHandler>().await;
+    let is_known = HookHandler::canonical_event(name).is_some()
+        || handlers.iter().any(|hook| hook.item.event.eq_ignore_ascii_case(name));
+    match text::did_you_mean(name, HookHandler::known_events()).filter(|_| !is_known) {
+        Some(hint) => Err(Diagnostic::new(codes::EVENT_INVALID, format!("no host fires `{name}`"))
+            .with_hint(hint)),
+        None => Ok(()),
+    }
+}
+
+fn answer(
+    forwarded: &ForwardedEvent,
+    outcome: &HookOutcome,
+    mut diagnostics: Vec<Diagnostic>,
+    context: &Context,
+) -> CommandResult {
+    let (answer, terminal) = (forwarded.answer(outcome), &context.terminal);
+    if context.json {
+        let mut shown = json!(outcome);
+        shown["event"] = json!(forwarded.event().name);
+        shown["diagnostics"] = json!(diagnostics);
+        terminal.json(&shown);
+    } else {
+        terminal.json(&answer.stdout);
+    }
+    if let Some(reason) = &answer.stderr {
+        reason.lines().for_each(|line| terminal.say(line));
+        // The model reads this stream now, and must not be told to trust a plugin.
+        diagnostics.retain(|said| said.code() != plugwright::registry::codes::UNTRUSTED.name());
+    }
+    report::diagnostics(terminal, &diagnostics);
+    if answer.exit_code != 0 {
+        // This status is the protocol's, not one of the command line's. The host has been shut down.
+        std::process::exit(answer.exit_code.into());
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! `plugwright tools call`.
+
+use plugwright::mcp::codes::SERVER_SLOW;
+use plugwright::registry::ThreadSettings;
+use plugwright::turn::{CallResult, CallStatus, Thread, ToolRouter};
+use serde_json::json;
+
+use crate::commands::runtime::roots::Roots;
+use crate::commands::runtime::{input, report};
+use crate::context::Context;
+use crate::failure::CommandResult;
+use crate::hosting;
+use crate::terminal::Terminal;
+
+/// So long that a server's own start-up time-out comes first.
+const PATIENT_SECONDS: u64 = 24 * 3600;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The tool, as `tools list` names it
+    name: String,
+    /// Its arguments: a JSON object, `@FILE`, or `-` for stdin
+    #[arg(long, value_name = "JSON", default_value = "{}")]
+    input: String,
+    #[command(flatten)]
+    roots: Roots,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
+    let (name, input, terminal) =
+        (args.name.trim(), input::json_argument(&args.input)?, &context.terminal);
+    hosting::run(hosting::builder(&context.manager), async |host| {
+        let thread = host.threads().start(args.roots.select_all(host).await?).await;
+        let result = router_for(&thread, name).await.call(name, input).await;
+        thread.end().await;
+
+        let (status, mut diagnostics) = (result.status, thread.take_diagnostics());
+        diagnostics
+            .retain(|said| status == CallStatus::NotOffered || said.code() != SERVER_SLOW.name());
+        if context.json {
+            let mut shown = json!(result);
+            shown["diagnostics"] = json!(diagnostics);
+            terminal.json(&shown);
+        } else {
+            show(result, terminal);
+        }
+        if status == CallStatus::NotOffered {
+            terminal.hint(format!("see `plugwright explain {name}` and `plugwright tools list`"));
+        }
+        report::diagnostics(terminal, &diagnostics);
+        report::status(status == CallStatus::Completed)
+    })
+}
+
+/// Waits for the tool's own server as long as that may take, and for the others only if need be.
+async fn router_for(thread: &Thread, tool: &str) -> ToolRouter {
+    let wait = |seconds: u64| {
+        move |settings: &mut ThreadSettings| {
+            drop(settings.config.insert("mcp".to_owned(), json!({ "listing_wait_sec": seconds })))
+        }
+    };
+    let usual = thread.settings();
+    thread.update_settings(wait(PATIENT_SECONDS));
+    let step = thread.context();
+    for server in step.mcp_servers().await {
+        if let Some(mcp) =
+            step.mcp().filter(|_| tool.starts_with(&format!("mcp__{}__", server.item.name)))
+        {
+            step.attempt(mcp.tools(&step, &server)).await;
+        }
+    }
+    thread.update_settings(wait(0));
+    let router = thread.router().await;
+    if router.tool(tool).is_some() && tool != "tool_search" {
+        return router;
+    }
+    thread
+        .take_diagnostics()
+        .into_iter()
+        .filter(|said| said.code() != SERVER_SLOW.name())
+        .for_each(|said| step.report(said));
+    thread.update_settings(|settings| settings.clone_from(&usual));
+    thread.router().await
+}
+
+fn show(result: CallResult, terminal: &Terminal) {
+    let text = result.output.to_text();
+    let mut lines = text.lines();
+    if result.status == CallStatus::Completed {
+        terminal.lines(lines);
+    } else {
+        terminal.error(lines.next().unwrap_or("the tool failed, and gave no reason"));
+        lines.for_each(|line| terminal.say(line));
+    }
+    result
+        .fragments
+        .iter()
+        .flat_map(|fragment| fragment.text().lines())
+        .for_each(|line| terminal.say(line));
+    result.system_messages.iter().for_each(|message| terminal.note(message));
+}

@@ -1,0 +1,222 @@
+//! Everything that would keep installed plugins from working.
+
+use std::collections::HashSet;
+
+use futures::future::join_all;
+use plugwright_manager::ManagerError;
+use plugwright_manifest::{Diagnostic, Severity};
+use plugwright_outcome::LoadedPlugin;
+use plugwright_registry::{ExtensionContext, McpServer};
+use plugwright_services::{Enforcement, ServiceState};
+use serde::Serialize;
+
+use super::{apps, codes, options};
+use crate::Host;
+
+/// Looks for missing programs, variables, options, trust and logins.
+#[derive(Clone, Debug)]
+pub struct Doctor<'a> {
+    host: &'a Host,
+    has_live_servers: bool,
+    has_outside_client: bool,
+}
+
+/// One thing that is amiss. The diagnostic's hint is its fix, and is never absent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The id of the plugin that it is about.
+    pub plugin: Option<String>,
+    /// What it is.
+    #[serde(flatten)]
+    pub diagnostic: Diagnostic,
+}
+
+#[derive(Default)]
+struct Findings {
+    all: Vec<Finding>,
+    seen: HashSet<(Option<String>, String)>,
+}
+
+impl<'a> Doctor<'a> {
+    /// A doctor that starts no plugin's program, and contacts no plugin's address.
+    pub fn new(host: &'a Host) -> Self {
+        Self { host, has_live_servers: false, has_outside_client: false }
+    }
+
+    /// Whether each trusted MCP server is also started anew and asked for its tools.
+    #[must_use]
+    pub fn with_live_servers(self, has_live_servers: bool) -> Self {
+        Self { has_live_servers, ..self }
+    }
+
+    /// Whether the agent is another program, whose own events this host does not see.
+    #[must_use]
+    pub fn with_outside_client(self, has_outside_client: bool) -> Self {
+        Self { has_outside_client, ..self }
+    }
+
+    /// The findings, the gravest first. It fails only if the config is unreadable.
+    pub async fn examine(&self) -> Result<Vec<Finding>, ManagerError> {
+        let mut findings = Findings::default();
+        self.home(&mut findings)?;
+        let thread = self.host.start_thread().await;
+        let step = thread.context();
+        for plugin in step.plugins().await {
+            findings.about(&plugin.origin.plugin, options::faults(&step, &plugin.origin));
+        }
+        let servers = step.mcp_servers().await;
+        let faults = join_all(servers.iter().map(|server| self.server(&step, server))).await;
+        servers
+            .iter()
+            .zip(faults)
+            .for_each(|(server, faults)| findings.about(&server.origin.plugin, faults));
+        self.hooks(&step, &mut findings).await;
+        self.services(&step, &mut findings).await;
+        // Gathering them reports the faults of standalone skills, and of the settings for skills.
+        plugwright_skills::list(&step).await;
+        thread.end().await;
+
+        // Each inactive plugin has been named already, with its cause.
+        let inactive = plugwright_install_contributors::codes::PLUGIN_INACTIVE.name();
+        findings
+            .general(thread.take_diagnostics().into_iter().filter(|said| said.code() != inactive));
+        findings.all.sort_by_key(|finding| {
+            (std::cmp::Reverse(finding.diagnostic.severity()), finding.plugin.clone())
+        });
+        Ok(findings.all)
+    }
+
+    fn home(&self, findings: &mut Findings) -> Result<(), ManagerError> {
+        let manager = self.host.manager();
+        let config = manager.config()?;
+        findings.general(config.diagnostics().iter().cloned());
+        findings.general((!config.features().plugins).then(|| {
+            Diagnostic::new(codes::PLUGINS_OFF, "plugins are turned off")
+                .with_hint("remove `plugins = false` under `[features]` in `config.toml`")
+        }));
+        for marketplace in manager.marketplaces()? {
+            findings.general(marketplace.catalog.err().map(|error| {
+                let name = &marketplace.name;
+                let fix = format!("run `plugwright marketplace update {name}`, or `plugwright marketplace remove {name}`");
+                let cause = Diagnostic::new(codes::MARKETPLACE_UNUSABLE, format!("the marketplace `{name}` cannot be used: {error}"));
+                cause.with_hint(error.hint().unwrap_or(fix))
+            }));
+        }
+        let outcome = manager.plugins_for_config(&config);
+        for plugin in outcome.plugins().iter().filter(|plugin| plugin.enabled) {
+            findings
+                .about(&plugin.config_name, plugin.error.clone().or_else(|| skipped_parts(plugin)));
+        }
+        let unrouted = outcome
+            .active_plugins()
+            .filter(|plugin| plugin.apps.is_empty() && !apps::declared(plugin).is_empty());
+        let unrouted: Vec<_> = unrouted.map(|plugin| &plugin.config_name).collect();
+        findings.general(unrouted.split_first().filter(|_| config.features().apps).map(|(first, others)| {
+            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            Diagnostic::new(codes::APPS_UNROUTED, format!("the apps of `{first}`{others} have no route"))
+                .with_hint("set `url` under `[apps]` in `config.toml` to a server that has their connectors")
+        }));
+        Ok(())
+    }
+
+    async fn server(&self, step: &ExtensionContext, server: &McpServer) -> Vec<Diagnostic> {
+        let (mcp, name) = (self.host.mcp(), &server.item.name);
+        let mut check = mcp.check(step, server);
+        if check.diagnostics.iter().any(|said| said.severity() > Severity::Note) {
+            return check.diagnostics;
+        }
+        if self.has_live_servers {
+            check.diagnostics.extend(mcp.refresh(step, server).await.err());
+        } else if check.has_login == Some(false) {
+            let absent = Diagnostic::new(
+                codes::LOGIN_ABSENT,
+                format!("no login is stored for the server `{name}`"),
+            );
+            let fix = format!(
+                "if it needs one, which `plugwright doctor --live` tells, run `plugwright login {name}`"
+            );
+            check.diagnostics.push(absent.with_hint(fix));
+        }
+        check.diagnostics
+    }
+
+    async fn hooks(&self, step: &ExtensionContext, findings: &mut Findings) {
+        let hooks = plugwright_hooks::list(step).await;
+        findings.general((self.has_outside_client && !hooks.is_empty()).then(|| {
+            let message = "a client's own tools and events fire no hooks, unless it forwards them to `plugwright hooks run`";
+            Diagnostic::new(plugwright_hooks::codes::HOOKS_NOT_FORWARDED, message)
+                .with_hint("`plugwright connect HOST` prints the entries that do so")
+        }));
+        for status in hooks {
+            let is_general =
+                |said: &Diagnostic| said.code() == plugwright_hooks::codes::HOOKS_OFF.name();
+            let (general, own): (Vec<_>, Vec<_>) =
+                status.obstacles.into_iter().partition(is_general);
+            findings.general(general);
+            findings.about(&status.hook.origin.plugin, own);
+        }
+    }
+
+    async fn services(&self, step: &ExtensionContext, findings: &mut Findings) {
+        let plugins = step.plugins().await;
+        for status in self.host.services().status(step).await {
+            let id = &status.plugin;
+            let origin =
+                plugins.iter().map(|plugin| &plugin.origin).find(|origin| origin.plugin == *id);
+            findings.about(id, origin.and_then(|origin| origin.require_trust().err()));
+            findings.about(id, status.message.filter(|_| status.state == ServiceState::Refused).map(|cause| {
+                Diagnostic::new(plugwright_services::codes::UNAVAILABLE, format!("its service cannot run: {cause}"))
+                    .with_hint("`plugwright services status` shows what is lacking; the settings are under `[services]`")
+            }));
+            let unenforced =
+                status.limits.iter().filter(|limit| limit.enforcement == Enforcement::Unenforced);
+            let unenforced: Vec<_> =
+                unenforced.map(|limit| format!("{} ({})", limit.limit, limit.detail)).collect();
+            findings.about(id, (!unenforced.is_empty()).then(|| {
+                let message = format!("its service would run without these limits: {}", unenforced.join(", "));
+                Diagnostic::new(codes::LIMITS_UNENFORCED, message)
+                    .with_hint("supply what is lacking, or refuse such services with `require_isolation = true` under `[services]`")
+            }));
+        }
+    }
+}
+
+fn skipped_parts(plugin: &LoadedPlugin) -> Option<Diagnostic> {
+    let mut errors = plugin.diagnostics.iter().filter(|said| said.severity() == Severity::Error);
+    let (id, first) = (&plugin.config_name, errors.next()?);
+    let others = Some(errors.count())
+        .filter(|others| *others > 0)
+        .map(|others| format!(" (and {others} more)"));
+    let message = format!("a part of `{id}` did not load: {first}{}", others.unwrap_or_default());
+    Some(Diagnostic::new(codes::PARTS_SKIPPED, message))
+}
+
+impl Findings {
+    fn general(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            let fix = if diagnostic.path().is_some() {
+                "correct that file"
+            } else {
+                "check the settings in `config.toml`"
+            };
+            self.add(None, diagnostic, fix);
+        }
+    }
+
+    fn about(&mut self, id: &str, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        let fix = format!(
+            "see `plugwright explain {id}`; then mend or update the plugin, or run `plugwright disable {id}`"
+        );
+        diagnostics
+            .into_iter()
+            .for_each(|diagnostic| self.add(Some(id.to_owned()), diagnostic, &fix));
+    }
+
+    fn add(&mut self, plugin: Option<String>, diagnostic: Diagnostic, usual_fix: &str) {
+        if self.seen.insert((plugin.clone(), diagnostic.to_string())) {
+            let fix = diagnostic.hint().unwrap_or(usual_fix).to_owned();
+            self.all.push(Finding { plugin, diagnostic: diagnostic.with_hint(fix) });
+        }
+    }
+}

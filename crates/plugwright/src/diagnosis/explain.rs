@@ -1,0 +1,177 @@
+//! The manager's stages, carried on into a running host.
+
+use plugwright_manager::{ManagerError, RunningPart, Stage};
+use plugwright_manifest::{Diagnostic, Severity, text};
+use plugwright_registry::ExtensionContext;
+use plugwright_turn::Thread;
+use serde::Serialize;
+
+use super::skills::Skills;
+use super::{apps, tools};
+use crate::Host;
+
+/// The way of one thing from a catalog to the model.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// `plugin`, `skill`, `server`, `tool`, `hook`, `app`, `agent`, or `skipped` for what failed to load.
+    pub kind: &'static str,
+    /// Its full name.
+    pub name: String,
+    /// The id of the plugin that it is, or belongs to.
+    pub plugin: Option<String>,
+    /// The stages in order. None follows one that makes the rest moot.
+    pub stages: Vec<Stage>,
+    /// What it runs or contacts once trusted.
+    pub runs: Vec<RunningPart>,
+    /// All that was said about it, notes included.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl From<plugwright_manager::Explanation> for Explanation {
+    fn from(stored: plugwright_manager::Explanation) -> Self {
+        let plugwright_manager::Explanation {
+            kind, name, plugin, stages, runs, diagnostics, ..
+        } = stored;
+        Self { kind, name, plugin: Some(plugin), stages, runs, diagnostics }
+    }
+}
+
+impl Explanation {
+    pub(super) fn new(kind: &'static str, name: &str, first: Stage) -> Self {
+        Self {
+            kind,
+            name: name.to_owned(),
+            plugin: None,
+            stages: vec![first],
+            runs: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    /// Whether it passes every stage.
+    pub fn passes(&self) -> bool {
+        self.stages.iter().all(|stage| stage.passed)
+    }
+
+    /// Adds a stage, unless an earlier one has stopped it.
+    pub(super) fn push(&mut self, stage: Stage) {
+        if self.passes() {
+            self.stages.push(stage);
+        }
+    }
+
+    /// Adds the stage `ready`, which the first grave obstacle fails. The others become diagnostics.
+    pub(super) fn push_readiness(&mut self, mut obstacles: Vec<Diagnostic>, otherwise: &str) {
+        let grave = obstacles.iter().position(|said| said.severity() > Severity::Note);
+        self.push(grave.map_or(Stage::passed("ready", otherwise), |index| {
+            stopped("ready", &obstacles.remove(index))
+        }));
+        self.diagnostics.extend(obstacles);
+    }
+}
+
+pub(super) fn stopped(stage: &'static str, cause: &Diagnostic) -> Stage {
+    Stage::failed(stage, cause.message(), cause.hint().map(str::to_owned))
+}
+
+/// Explains everything that `name` names, as `thread` sees it: what
+/// [`PluginsManager::explain`](plugwright_manager::PluginsManager::explain) does, standalone skills and tools.
+///
+/// A name that is nothing else is looked for among the tools, which may start trusted servers.
+pub async fn explain(
+    host: &Host,
+    thread: &Thread,
+    name: &str,
+) -> Result<Vec<Explanation>, ManagerError> {
+    let (mut found, unknown) = match host.manager().explain(name) {
+        Ok(stored) => (stored.into_iter().map(Explanation::from).collect(), None),
+        Err(unknown @ ManagerError::Unknown { .. }) => (Vec::new(), Some(unknown)),
+        Err(error) => return Err(error),
+    };
+    let step = thread.context();
+    let skills = Skills::of(&step).await;
+    for explanation in &mut found {
+        match explanation.kind {
+            "plugin" | "app" => route_apps(host, &step, explanation).await?,
+            _ if !explanation.passes() => {}
+            "skill" => skills.carry_on(explanation, name),
+            "server" => check_server(host, &step, explanation).await,
+            "hook" => check_hooks(&step, explanation).await,
+            _ => {}
+        }
+    }
+    found.extend(skills.outside_plugins(&step, name).await);
+    // A plugin that is merely on offer, or a part that was skipped, may share a tool's name.
+    if found.iter().any(|found| {
+        found.kind != "skipped" && found.stages.iter().any(|stage| stage.name == "enabled")
+            || found.plugin.is_none()
+    }) {
+        return Ok(found);
+    }
+    let router = thread.router().await;
+    found.extend(tools::explain(host, &router, name).await);
+    match unknown.filter(|_| found.is_empty()) {
+        Some(ManagerError::Unknown { kind, name, closest }) => {
+            let others = router.tools().iter().map(|spec| spec.name()).chain(skills.names());
+            let closest = text::closest(&name, closest.as_deref().into_iter().chain(others))
+                .map(str::to_owned)
+                .or(closest.clone());
+            Err(ManagerError::Unknown { kind, name, closest })
+        }
+        _ => Ok(found),
+    }
+}
+
+/// A plugin's apps need no trust, so they are shown for an untrusted one too.
+async fn route_apps(
+    host: &Host,
+    step: &ExtensionContext,
+    explanation: &mut Explanation,
+) -> Result<(), ManagerError> {
+    let outcome = host.manager().plugins_for_config(&host.manager().config()?);
+    let mut declared = explanation
+        .plugin
+        .as_ref()
+        .and_then(|id| outcome.plugin(id))
+        .map(apps::declared)
+        .unwrap_or_default();
+    if explanation.kind == "app" {
+        declared.retain(|app| app.name == explanation.name);
+        if declared.is_empty()
+            || explanation.stages.pop_if(|stage| stage.name == "routed").is_none()
+        {
+            return Ok(());
+        }
+    }
+    for app in &declared {
+        explanation.stages.push(apps::stage(step, app).await);
+    }
+    Ok(())
+}
+
+pub(super) async fn check_server(
+    host: &Host,
+    step: &ExtensionContext,
+    explanation: &mut Explanation,
+) {
+    let Some(server) = step.mcp_server(&explanation.name).await else { return };
+    let check = host.mcp().check(step, &server);
+    let otherwise = match check.has_login {
+        Some(true) => "nothing is lacking, and a login is stored",
+        Some(false) => "nothing is lacking, unless it wants a login",
+        None => "no program or variable is lacking",
+    };
+    explanation.push_readiness(check.diagnostics, otherwise);
+}
+
+async fn check_hooks(step: &ExtensionContext, explanation: &mut Explanation) {
+    let mut hooks = plugwright_hooks::list(step).await;
+    hooks.retain(|status| {
+        status.hook.item.event == explanation.name
+            && Some(&status.hook.origin.plugin) == explanation.plugin.as_ref()
+    });
+    let obstacles = hooks.into_iter().flat_map(|status| status.obstacles).collect();
+    explanation
+        .push_readiness(obstacles, "each handler runs when the event is fired and matches it");
+}

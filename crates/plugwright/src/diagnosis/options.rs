@@ -1,0 +1,64 @@
+//! What is amiss with the values of a plugin's `userConfig`.
+
+use plugwright_manifest::{UserOption, text};
+use plugwright_registry::{Diagnostic, ExtensionContext, Origin};
+use serde_json::{Map, Value};
+
+use super::codes;
+
+pub(super) fn faults(step: &ExtensionContext, origin: &Origin) -> Vec<Diagnostic> {
+    let (id, mut faults) = (&origin.plugin, Vec::new());
+    for option in &origin.options {
+        faults.extend(step.expand(origin, &format!("${{user_config.{}}}", option.key)).err().map(
+            |missing| match step.option(origin, &option.key) {
+                Ok(None) => missing.with_hint(how_to_set(id, option)),
+                _ => missing,
+            },
+        ));
+    }
+    let set: Map<String, Value> = step.setting(&["plugins", id, "options"]).unwrap_or_default();
+    for (key, value) in &set {
+        match origin.options.iter().find(|option| option.key.eq_ignore_ascii_case(key)) {
+            None => {
+                let near =
+                    text::did_you_mean(key, origin.options.iter().map(|option| &*option.key));
+                let unknown = Diagnostic::new(
+                    codes::OPTION_UNKNOWN,
+                    format!("`{id}` declares no option `{key}`"),
+                );
+                faults.push(
+                    unknown.with_hint(
+                        near.unwrap_or_else(|| "remove it from `config.toml`".to_owned()),
+                    ),
+                );
+            }
+            Some(option)
+                if option.sensitive && !value.as_str().is_some_and(|text| text.contains("${")) =>
+            {
+                let message =
+                    format!("the secret option `{key}` of `{id}` is written in `config.toml`");
+                faults.push(
+                    Diagnostic::new(codes::SECRET_IN_CONFIG, message)
+                        .with_hint(how_to_set(id, option)),
+                );
+            }
+            Some(_) => {}
+        }
+    }
+    faults
+}
+
+fn how_to_set(id: &str, UserOption { key, description, sensitive, .. }: &UserOption) -> String {
+    let place = format!("under `[plugins.\"{id}\".options]` in `config.toml`");
+    let purpose = description
+        .as_ref()
+        .map(|text| format!(" ({})", text::shorten(text, 160)))
+        .unwrap_or_default();
+    if !sensitive {
+        return format!("write `{key} = \"…\"` {place}{purpose}");
+    }
+    let variable = key.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!(
+        "write `{key} = \"${{{variable}}}\"` {place}, and `{variable}=…` in the file `env` beside it{purpose}"
+    )
+}

@@ -1,0 +1,156 @@
+//! Why a tool is direct, deferred, hidden or absent.
+
+use plugwright_manager::Stage;
+use plugwright_manifest::{McpServerDeclaration, text};
+use plugwright_registry::ExtensionContext;
+use plugwright_turn::{Exposure, ToolRouter, ToolSpec};
+
+use super::Explanation;
+use super::explain::{check_server, stopped};
+use crate::Host;
+
+/// Plugwright's own tools, and when they are there.
+const CONDITIONAL: [(&[&str], &str); 6] = [
+    (&["tool_search"], "while tool search is on and some tool is deferred"),
+    (&["skill_read"], "while there is a skill"),
+    (
+        &["skill_search"],
+        "while the catalog leaves skills out, or with `always_search = true` under `[skills]`",
+    ),
+    (&["create_goal", "get_goal", "update_goal"], "without `goals = false` under `[features]`"),
+    (
+        &["memories_list", "memories_read", "memories_search", "memories_add_ad_hoc_note"],
+        "with `memories = true` under `[features]`, and without `dedicated_tools = false` under `[memories]`",
+    ),
+    (
+        &["spawn_agent", "send_message", "followup_task", "wait_agent", "list_agents"],
+        "by a host that runs a model",
+    ),
+];
+
+pub(super) async fn explain(host: &Host, router: &ToolRouter, name: &str) -> Vec<Explanation> {
+    let (step, mut found) = (router.context(), Vec::new());
+    let qualified = format!("mcp__{}", name.strip_prefix("mcp__").unwrap_or(name));
+    let is_named = |spec: &&ToolSpec| {
+        spec.tool().name == name
+            || spec.name() == qualified
+            || spec.aliases().iter().any(|alias| alias == name)
+    };
+    for spec in router.tools().iter().filter(is_named) {
+        found.push(offered(host, router, spec).await);
+    }
+    if !found.is_empty() {
+        return found;
+    }
+    let manager = host.manager();
+    let outcome = manager.config().map(|config| manager.plugins_for_config(&config));
+    for plugin in outcome.iter().flat_map(|outcome| outcome.active_plugins()) {
+        for server in &plugin.mcp_servers {
+            let is_disabled =
+                server.policy.disabled_tools.iter().flatten().any(|tool| tool == name);
+            let own_name = qualified
+                .strip_prefix(&format!("mcp__{}__", server.name))
+                .or(is_disabled.then_some(name));
+            if let Some(tool) = own_name {
+                found.extend(absent(host, step, &plugin.config_name, server, tool).await);
+            }
+        }
+    }
+    let condition = CONDITIONAL.iter().find(|(names, _)| names.contains(&name));
+    found.extend(condition.map(|(_, when)| {
+        Explanation::new(
+            "tool",
+            name,
+            Stage::failed("offered", format!("it is offered only {when}"), None),
+        )
+    }));
+    found
+}
+
+async fn offered(host: &Host, router: &ToolRouter, spec: &ToolSpec) -> Explanation {
+    let tool = spec.tool();
+    let source = match &tool.server {
+        Some(server) => format!("`{server}` has it as `{}`", tool.name),
+        None => "by an extension of the host".to_owned(),
+    };
+    let mut explanation = Explanation::new("tool", spec.name(), Stage::passed("offered", source));
+    explanation.plugin = tool.plugins.first().cloned();
+    if let (Some(origin), Some(server)) = (&tool.origin, &tool.server)
+        && let Some(way) = way_of_server(host, router.context(), &origin.plugin, server).await
+    {
+        // A tool list can be cached although the server could not start now, so none is left out.
+        explanation.stages.splice(..0, way.stages);
+        explanation.runs = way.runs;
+    }
+    let detail = format!("{}: {}", spec.exposure(), router.reason_for_exposure(spec));
+    if !matches!(spec.exposure(), Exposure::Direct | Exposure::Deferred) {
+        let hint = "a model cannot call it by name until that setting is changed".to_owned();
+        explanation.stages.push(Stage::failed("exposed", detail, Some(hint)));
+        return explanation;
+    }
+    let approval = match tool.needs_approval {
+        true => "after hooks and approval; on the command line, asking is approving",
+        false => "after hooks, with no approval",
+    };
+    explanation
+        .stages
+        .extend([Stage::passed("exposed", detail), Stage::passed("callable", approval)]);
+    explanation
+}
+
+async fn absent(
+    host: &Host,
+    step: &ExtensionContext,
+    plugin: &str,
+    server: &McpServerDeclaration,
+    tool: &str,
+) -> Option<Explanation> {
+    let way = way_of_server(host, step, plugin, &server.name).await?;
+    let mut explanation =
+        Explanation { kind: "tool", name: format!("mcp__{}__{tool}", server.name), ..way };
+    if !server.policy.allows_tool(tool) {
+        let hint = format!(
+            "change them under `[plugins.\"{plugin}\".mcp_servers.{}]` in `config.toml`",
+            server.name
+        );
+        explanation.push(Stage::failed(
+            "allowed",
+            "`enabled_tools` or `disabled_tools` rules it out",
+            Some(hint),
+        ));
+    }
+    if explanation.passes() {
+        explanation.push(
+            match step.mcp()?.tools(step, &step.mcp_server(&server.name).await?).await {
+                Ok(tools) => {
+                    let near = text::did_you_mean(tool, tools.iter().map(|tool| &*tool.name));
+                    let hint = near.unwrap_or_else(|| {
+                        "`plugwright doctor --live` renews the cached list".to_owned()
+                    });
+                    Stage::failed(
+                        "offered",
+                        format!("`{}` has no tool `{tool}`", server.name),
+                        Some(hint),
+                    )
+                }
+                Err(failure) => stopped("offered", &failure),
+            },
+        );
+    }
+    Some(explanation)
+}
+
+async fn way_of_server(
+    host: &Host,
+    step: &ExtensionContext,
+    plugin: &str,
+    server: &str,
+) -> Option<Explanation> {
+    let mut stored = host.manager().explain(server).ok()?.into_iter();
+    let mut way =
+        Explanation::from(stored.find(|way| way.kind == "server" && way.plugin == plugin)?);
+    if way.passes() {
+        check_server(host, step, &mut way).await;
+    }
+    Some(way)
+}
