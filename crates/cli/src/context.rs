@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright::manager::{ManagerError, PluginsManager, Progress};
+use plugwright::manifest::Severity;
+use plugwright::services::check_schemas;
 use serde_json::{Value, json};
 
 use crate::failure::{CommandResult, Failure};
@@ -50,7 +52,12 @@ impl Context {
 }
 
 fn manager(home: PathBuf, working_folder: PathBuf, shown: Terminal) -> Arc<PluginsManager> {
-    let manager = PluginsManager::new(home).with_working_folder(working_folder);
+    let manager = PluginsManager::new(home).with_working_folder(working_folder).with_package_check(
+        |package| {
+            let mut faults = package.declarations.service.iter().flat_map(check_schemas);
+            faults.find(|fault| fault.severity() == Severity::Error).map_or(Ok(()), Err)
+        },
+    );
     Arc::new(manager.with_progress(move |progress| match progress {
         Progress::Waiting => shown.progress("Waiting for another Plugwright process", None),
         Progress::Fetching { source, detail } => {
@@ -67,7 +74,10 @@ impl Batch<'_> {
         if !self.context.json {
             return self.context.terminal.line(line);
         }
-        let mut item = json!({ self.keys[1]: name, "error": null });
+        self.push(json!({ self.keys[1]: name, "error": null }), fields);
+    }
+
+    fn push(&mut self, mut item: Value, fields: Value) {
         if let (Value::Object(item), Value::Object(fields)) = (&mut item, fields) {
             item.extend(fields);
         }
@@ -75,12 +85,17 @@ impl Batch<'_> {
     }
 
     pub(crate) fn failed(&mut self, name: &str, error: &ManagerError) {
+        self.failed_with(name, error, Value::Null);
+    }
+
+    /// The same, with more `fields` for the JSON result.
+    pub(crate) fn failed_with(&mut self, name: &str, error: &ManagerError, fields: Value) {
         let error = error.to_diagnostic();
         let names_it = error.message().contains(&format!("`{name}`"));
         self.context.terminal.diagnostic((!names_it).then_some(name), &error);
-        self.items.push(
-            json!({ self.keys[1]: name, "error": error.to_string(), "diagnostics": [error] }),
-        );
+        let item =
+            json!({ self.keys[1]: name, "error": error.to_string(), "diagnostics": [error] });
+        self.push(item, fields);
         self.has_failed = true;
     }
 

@@ -18,6 +18,19 @@ plugwright_manifest::diagnostic_codes! {
     VERSION_UNUSABLE = Warning "version-unusable" "A version cannot name a folder, so the revision is named by its hash.";
     SUBMODULE_SKIPPED = Warning "submodule-skipped" "A git submodule inside a plugin is not fetched.";
     REVISION_HIDDEN = Warning "revision-hidden" "A folder `local`, placed by hand, is loaded instead of the installed revision.";
+    STAGE_NOT_ADMITTED = Error "stage-not-admitted" "A service is at a stage that `services.stage` does not admit.";
+    DEPENDENCY_UNRESOLVED = Error "dependency-unresolved" "No set of versions meets a plugin's dependencies.";
+    DEPENDENCY_UNMET = Error "dependency-unmet" "A service lacks a plugin that it needs, so it is not loaded.";
+    DEPENDENCY_MISSING = Warning "dependency-missing" "A plugin lacks another that it needs.";
+    NO_ROLLBACK = Error "no-rollback" "A plugin has no previous revision to go back to.";
+    OVERTAKEN = Error "overtaken" "Another process changed a plugin between a plan and its commit.";
+    PROJECT_MISSING = Error "project-missing" "No folder at or above the working one has a `plugwright.toml`.";
+    PROJECT_INVALID = Error "project-invalid" "A `plugwright.toml` has a bad value, or a key that a project may not set.";
+    PROJECT_UNSYNCED = Note "project-unsynced" "A project has no effect, since it has not been synced.";
+    PROJECT_OUTDATED = Warning "project-outdated" "A project's files ask for something else than was last synced.";
+    LOCK_INVALID = Error "lock-invalid" "A `plugwright.lock` cannot be understood.";
+    LOCK_OUTDATED = Error "lock-outdated" "A `plugwright.lock` would have to change, and may not.";
+    LOCK_UNMET = Error "lock-unmet" "A source no longer gives what is locked.";
     TRUST_OUTDATED = Warning "trust-outdated" "A plugin is no longer what the user trusted, so its parts do not run.";
     TRUST_UNREADABLE = Warning "trust-unreadable" "The record of trust cannot be read, so nothing is trusted.";
 }

@@ -1,9 +1,12 @@
 //! Why the manager could not do something.
 
 use std::fmt;
+use std::sync::Arc;
 
 use plugwright_manifest::{Diagnostic, IdError};
-use plugwright_marketplace::{GitError, PolicyError, SourceError};
+use plugwright_marketplace::{
+    ChoiceError, FetchError, GitError, PolicyError, ResolveError, SourceError,
+};
 use plugwright_store::StoreError;
 
 use crate::{PartChanges, codes};
@@ -28,6 +31,15 @@ pub enum ManagerError {
     /// Git could not fetch.
     #[error(transparent)]
     Git(#[from] GitError),
+    /// An archive, an npm package or a web catalog could not be fetched.
+    #[error(transparent)]
+    Fetch(Arc<FetchError>),
+    /// The catalog has no version to offer.
+    #[error(transparent)]
+    Choice(#[from] ChoiceError),
+    /// No set of versions meets the dependencies.
+    #[error(transparent)]
+    Resolve(Arc<ResolveError>),
     /// The store could not be read or changed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -48,6 +60,21 @@ pub enum ManagerError {
     ConsentNeeded { id: String, active: String, changes: PartChanges },
 }
 
+impl From<FetchError> for ManagerError {
+    fn from(error: FetchError) -> Self {
+        match error {
+            FetchError::Git(error) => Self::Git(error),
+            error => Self::Fetch(Arc::new(error)),
+        }
+    }
+}
+
+impl From<ResolveError> for ManagerError {
+    fn from(error: ResolveError) -> Self {
+        Self::Resolve(Arc::new(error))
+    }
+}
+
 /// What a name was meant to name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,6 +85,8 @@ pub enum NameKind {
     AvailablePlugin,
     /// A configured plugin.
     InstalledPlugin,
+    /// A plugin that `plugwright.toml` names.
+    ProjectPlugin,
     /// A skill of a plugin.
     Skill,
     /// An MCP server of a plugin.
@@ -72,6 +101,7 @@ impl fmt::Display for NameKind {
             Self::Marketplace => "marketplace",
             Self::AvailablePlugin => "plugin on offer",
             Self::InstalledPlugin => "installed plugin",
+            Self::ProjectPlugin => "plugin of the project",
             Self::Skill => "skill",
             Self::Server => "MCP server",
             Self::Anything => "plugin, skill, server, hook, app or agent",
@@ -88,6 +118,12 @@ impl ManagerError {
             Self::Policy(error) => Some(error.hint()),
             Self::Source(error) => error.hint(),
             Self::Git(error) => error.hint(),
+            Self::Fetch(error) => error.hint(),
+            Self::Choice(error) => return Some(error.hint()),
+            Self::Resolve(error) => match &**error {
+                ResolveError::Index { cause, .. } => return cause.downcast_ref::<Self>()?.hint(),
+                error => error.hint(),
+            },
             Self::Store(error) => error.hint(),
             Self::Unknown { closest: Some(name), .. } => {
                 return Some(format!("did you mean `{name}`?"));
@@ -98,6 +134,7 @@ impl ManagerError {
                     "`plugwright list --available` shows what the marketplaces offer"
                 }
                 NameKind::InstalledPlugin => "`plugwright list` shows what is installed",
+                NameKind::ProjectPlugin => "`plugwright.toml` lists them",
                 _ => "`plugwright outcome` shows what is loaded",
             }),
             Self::Ambiguous { .. } => Some("say which one you mean"),
@@ -108,10 +145,8 @@ impl ManagerError {
                 return Some(format!("run `plugwright remove {name}` first"));
             }
             Self::NotInstallable { .. } => None,
-            Self::ConsentNeeded { id, .. } => {
-                return Some(format!(
-                    "to accept the new revision, run `plugwright add {id} --trust`"
-                ));
+            Self::ConsentNeeded { .. } => {
+                Some("to accept that revision, run the command again with `--trust`")
             }
         };
         fixed.map(str::to_owned)
@@ -123,12 +158,14 @@ impl ManagerError {
             Self::Invalid(diagnostic) => return diagnostic.clone(),
             Self::Id(_) => codes::ID_INVALID,
             Self::Policy(_) => codes::NOT_ADMITTED,
-            Self::Source(_) | Self::Git(_) => codes::FETCH_FAILED,
+            Self::Source(_) | Self::Git(_) | Self::Fetch(_) => codes::FETCH_FAILED,
+            Self::Choice(ChoiceError::Stage { .. }) => codes::STAGE_NOT_ADMITTED,
+            Self::Resolve(_) => codes::DEPENDENCY_UNRESOLVED,
             Self::Store(_) => codes::STORE_FAILED,
             Self::Unknown { .. } => codes::NAME_UNKNOWN,
             Self::Ambiguous { .. } => codes::NAME_AMBIGUOUS,
             Self::NameInUse { .. } => codes::NAME_IN_USE,
-            Self::NotInstallable { .. } => codes::NOT_INSTALLABLE,
+            Self::NotInstallable { .. } | Self::Choice(_) => codes::NOT_INSTALLABLE,
             Self::ConsentNeeded { .. } => codes::CONSENT_NEEDED,
         };
         Diagnostic::new(code, self.to_string()).with_optional_hint(self.hint())

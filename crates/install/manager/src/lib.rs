@@ -21,36 +21,48 @@ pub mod codes;
 mod config;
 mod error;
 mod explain;
+mod gc;
 mod install;
 mod load;
 mod marketplaces;
 mod names;
+mod project;
 mod remove;
 mod snapshot;
 mod switches;
 mod transaction;
 mod trust;
+mod verify;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use plugwright_marketplace::MarketplacePolicy;
+use plugwright_loaders::Package;
+use plugwright_manifest::Diagnostic;
+use plugwright_marketplace::{Fetcher, MarketplacePolicy};
 use plugwright_store::PluginStore;
 
 pub use crate::config::{Features, PluginsConfig};
 pub use crate::error::{ManagerError, NameKind};
 pub use crate::explain::{Explanation, Stage};
-pub use crate::install::{Candidate, InstallPlan, Installed};
+pub use crate::gc::Freed;
+pub use crate::install::{
+    Candidate, InstallOptions, InstallPlan, Installed, PartDiff, RevisionDiff,
+};
 pub use crate::load::RemotePlugin;
 pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest};
+pub use crate::project::SyncOptions;
 pub use crate::remove::Removed;
 pub use crate::snapshot::{LeasedSnapshot, Snapshot};
 pub use crate::switches::Switched;
 pub use crate::trust::{PartChanges, RunningPart, TrustReview};
+pub use crate::verify::Verified;
 
 /// The marketplace in the id of a plugin that is read from its author's folder.
 pub const LINK_MARKETPLACE: &str = "link";
+
+type PackageCheck = dyn Fn(&Package) -> Result<(), Diagnostic> + Send + Sync;
 
 /// The plugins of one home. It is synchronous, and made to be shared through an `Arc`.
 pub struct PluginsManager {
@@ -60,6 +72,8 @@ pub struct PluginsManager {
     host_policy: MarketplacePolicy,
     system_requirements: Option<PathBuf>,
     progress: Box<dyn Fn(Progress<'_>) + Send + Sync>,
+    fetcher: Fetcher,
+    package_check: Box<PackageCheck>,
     loads: load::Loads,
     watch: Mutex<snapshot::Watch>,
 }
@@ -89,6 +103,12 @@ pub struct Attempt<T> {
     pub result: Result<T, ManagerError>,
 }
 
+impl<T> Attempt<T> {
+    fn map<U>(self, change: impl FnOnce(T) -> U) -> Attempt<U> {
+        Attempt { name: self.name, result: self.result.map(change) }
+    }
+}
+
 impl PluginsManager {
     /// The manager of `home`, which need not exist yet.
     pub fn new(home: impl Into<PathBuf>) -> Self {
@@ -101,6 +121,8 @@ impl PluginsManager {
             host_policy: MarketplacePolicy::default(),
             system_requirements: cfg!(unix).then(|| "/etc/plugwright/requirements.toml".into()),
             progress: Box::new(|_| {}),
+            fetcher: Fetcher::new(),
+            package_check: Box::new(|_| Ok(())),
             loads: load::Loads::default(),
             watch: Mutex::default(),
         }
@@ -146,6 +168,21 @@ impl PluginsManager {
     #[must_use]
     pub fn with_progress(self, progress: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
         Self { progress: Box::new(progress), ..self }
+    }
+
+    /// Downloads with these timeouts, retries and npm settings.
+    #[must_use]
+    pub fn with_fetcher(self, fetcher: Fetcher) -> Self {
+        Self { fetcher, ..self }
+    }
+
+    /// Refuses to install or link a package that fails this check of the host's.
+    #[must_use]
+    pub fn with_package_check(
+        self,
+        check: impl Fn(&Package) -> Result<(), Diagnostic> + Send + Sync + 'static,
+    ) -> Self {
+        Self { package_check: Box::new(check), ..self }
     }
 
     /// The home, as an absolute path.

@@ -16,20 +16,31 @@ pub struct Switched {
     pub part: Option<String>,
     /// Whether it was the other way before.
     pub changed: bool,
+    /// Whether the switch holds in the project alone.
+    pub is_in_project: bool,
 }
 
 impl PluginsManager {
     /// Enables or disables a plugin. Its files and other settings stay.
+    ///
+    /// A plugin of the project is switched in that project alone, and for this user alone.
     pub fn set_enabled(&self, name: &str, enabled: bool) -> Result<Switched, ManagerError> {
-        let find = |config: &PluginsConfig| {
-            let plugin = self.installed_name(config, name)?;
-            let before = config.plugins.get(&plugin).filter(|settings| settings.fault.is_none());
-            let changed = before.is_none_or(|settings| settings.enabled.unwrap_or(true) != enabled);
-            Ok(Switched { plugin, part: None, changed })
-        };
-        self.switch(find, |editor, switched| {
-            editor.set(&["plugins", &switched.plugin], "enabled", enabled)
-        })
+        let staging = self.store.staging()?;
+        let transaction = self.begin(&staging)?;
+        let config = self.with_project(transaction.config.clone());
+        let plugin = self.installed_name(&config, name)?;
+        let before = config.plugins.get(&plugin).filter(|settings| settings.fault.is_none());
+        let changed = before.is_none_or(|settings| settings.enabled.unwrap_or(true) != enabled);
+        let layer = config.project.as_ref().filter(|_| before.is_some_and(|own| own.is_in_project));
+        match layer {
+            _ if !changed => {}
+            Some(layer) => {
+                self.switch_in_project(&transaction.writer, layer, plugin.parse()?, enabled)?
+            }
+            None => transaction
+                .edit_config(|editor| editor.set(&["plugins", &plugin], "enabled", enabled))?,
+        }
+        Ok(Switched { plugin, part: None, changed, is_in_project: layer.is_some() })
     }
 
     /// Enables or disables one skill, of the plugin named or else of any enabled one.
@@ -49,8 +60,12 @@ impl PluginsManager {
                 skill,
                 skills.clone().map(|(_, skill)| &*skill.declaration.name),
             )?;
-            let mut found =
-                Switched { plugin: String::new(), part: Some(name.to_owned()), changed: false };
+            let mut found = Switched {
+                plugin: String::new(),
+                part: Some(name.to_owned()),
+                changed: false,
+                is_in_project: false,
+            };
             // A rule goes by name, so it covers namesakes from other marketplaces too.
             for (plugin, skill) in skills.filter(|(_, skill)| skill.declaration.name == name) {
                 found.plugin.clone_from(&plugin.config_name);
@@ -86,6 +101,7 @@ impl PluginsManager {
                     plugin: plugin.config_name.clone(),
                     part: Some(server.to_owned()),
                     changed: found.policy.is_enabled() != enabled,
+                    is_in_project: false,
                 }),
                 ref several => {
                     let choices = several
@@ -107,7 +123,7 @@ impl PluginsManager {
     ) -> Result<Switched, ManagerError> {
         let staging = self.store.staging()?;
         let transaction = self.begin(&staging)?;
-        let switched = find(&transaction.config)?;
+        let switched = find(&self.with_project(transaction.config.clone()))?;
         if switched.changed {
             transaction.edit_config(|editor| edit(editor, &switched))?;
         }

@@ -23,6 +23,10 @@ impl Revision {
         Self { root: plugin_folder.join(record.folder.as_str()), record, hides: None }
     }
 
+    pub(crate) fn hashes_path(&self) -> PathBuf {
+        Receipt::hashes_path(self.root.parent().unwrap_or(&self.root), &self.record.folder)
+    }
+
     /// Its folder.
     pub fn root(&self) -> &Path {
         &self.root
@@ -96,6 +100,14 @@ impl PluginStore {
             .revisions
             .into_iter()
             .find(|record| Some(&record.folder) == receipt.active.as_ref());
+        Ok(record.map(|record| Revision::new(&folder, record)))
+    }
+
+    /// The revision with this identity, active or not.
+    pub fn revision(&self, id: &PluginId, identity: &str) -> Result<Option<Revision>, StoreError> {
+        let folder = self.plugin_folder(id);
+        let record =
+            Receipt::read(&folder)?.and_then(|all| all.with_identity(&folder, identity).cloned());
         Ok(record.map(|record| Revision::new(&folder, record)))
     }
 

@@ -80,6 +80,16 @@ pub(crate) fn names_in(folder: &Path) -> Result<Vec<String>, StoreError> {
     names.collect::<io::Result<_>>().doing("list", folder)
 }
 
+pub(crate) fn is_executable(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0;
+    #[cfg(not(unix))]
+    {
+        let _ = metadata;
+        false
+    }
+}
+
 pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

@@ -15,6 +15,9 @@ pub enum StoreError {
     /// A receipt cannot be understood.
     #[error("the receipt `{}` is damaged: {cause}", path.display())]
     DamagedReceipt { path: PathBuf, cause: String },
+    /// The hashes of a revision's files are gone, or are not those that it was installed with.
+    #[error("the list of files `{}` is missing or damaged", path.display())]
+    DamagedFileList { path: PathBuf },
     /// A later release wrote this file.
     #[error("`{}` has format {format}, which is newer than this program knows", path.display())]
     NewerFormat { path: PathBuf, format: u32 },
@@ -42,7 +45,9 @@ impl StoreError {
                 }
                 _ => None,
             },
-            Self::DamagedReceipt { .. } => Some("add the plugin again to repair it"),
+            Self::DamagedReceipt { .. } | Self::DamagedFileList { .. } => {
+                Some("add the plugin again to repair it")
+            }
             Self::NewerFormat { .. } => Some("upgrade Plugwright"),
             Self::TooLarge { .. } => Some("leave build output and dependencies out of the package"),
             Self::OutsideBoundary { .. } => {

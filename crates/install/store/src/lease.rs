@@ -32,8 +32,7 @@ impl PluginStore {
         })
     }
 
-    /// The revisions that must stay although they are not active.
-    pub(crate) fn held_revisions(&self) -> Result<HashSet<PathBuf>, StoreError> {
+    pub(crate) fn leased_revisions(&self) -> Result<HashSet<PathBuf>, StoreError> {
         let (cache, mut held) = (self.cache(), HashSet::new());
         for path in Claim::survey(&self.state("leases"))?.0 {
             let text = match std::fs::read_to_string(&path) {

@@ -18,9 +18,12 @@ pub mod codes;
 mod copy;
 mod disk;
 mod error;
+mod files;
 mod lease;
+mod pins;
 mod publish;
 mod receipt;
+mod rollback;
 mod staging;
 mod sweep;
 mod writer;
@@ -34,9 +37,12 @@ pub use crate::copy::StagedPackage;
 #[doc(hidden)]
 pub use crate::disk::before_each_write;
 pub use crate::error::StoreError;
+pub use crate::files::{FileChanges, FileList};
 pub use crate::lease::Lease;
+pub use crate::pins::Pins;
 pub use crate::publish::{Change, Publication, Published};
 pub use crate::staging::Staging;
+pub use crate::sweep::Swept;
 pub use crate::writer::{FileLock, StoreWriter};
 
 /// The plugins of one home. Reading takes no lock and works on a read-only home.

@@ -96,6 +96,14 @@ impl Receipt {
         self.revisions.iter().find(|record| record.folder == *folder)
     }
 
+    /// The latest folder with this content. A repair leaves an earlier one that is damaged.
+    pub(crate) fn with_identity(&self, plugin_folder: &Path, identity: &str) -> Option<&Record> {
+        self.revisions.iter().rfind(|record| {
+            record.identity.as_deref() == Some(identity)
+                && plugin_folder.join(record.folder.as_str()).is_dir()
+        })
+    }
+
     /// Lists as ours those of `folders` that are not listed yet.
     pub(crate) fn adopt(&mut self, folders: impl IntoIterator<Item = Version>) {
         for folder in folders {

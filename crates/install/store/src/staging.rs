@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::claim::{self, Claim};
-use crate::{PluginStore, StoreError, disk};
+use crate::{PluginStore, StoreError, disk, files};
 
 /// A scratch folder on the store's file system. Dropping it deletes whatever is still in it.
 #[derive(Debug)]
@@ -13,6 +13,7 @@ pub struct Staging {
     pub(crate) home: PathBuf,
     folder: PathBuf,
     next: AtomicUsize,
+    reclaimed: u64,
     _claim: Claim,
 }
 
@@ -22,20 +23,28 @@ impl PluginStore {
         let parent = self.state("staging");
         let (_, dead) = Claim::survey(&parent)?;
         drop(dead);
+        let mut reclaimed = 0;
         // A folder is made after its claim and outlives it only if its owner died.
         for folder in disk::names_in(&parent)?.into_iter().map(|name| parent.join(name)) {
             if !folder.with_extension(claim::EXTENSION).exists() {
+                reclaimed += files::size_of(&folder);
                 delete(&folder);
             }
         }
         let claim = Claim::new(&parent, b"")?;
         let folder = claim.path.with_extension("");
         disk::create_folders(&folder)?;
-        Ok(Staging { home: self.home.clone(), folder, next: AtomicUsize::new(0), _claim: claim })
+        let (home, next) = (self.home.clone(), AtomicUsize::new(0));
+        Ok(Staging { home, folder, next, reclaimed, _claim: claim })
     }
 }
 
 impl Staging {
+    /// How many bytes dead processes had left, which were swept when this was made.
+    pub fn reclaimed(&self) -> u64 {
+        self.reclaimed
+    }
+
     /// A path in this folder that nothing has used yet.
     pub fn fresh_path(&self) -> PathBuf {
         self.folder.join(self.next.fetch_add(1, Ordering::Relaxed).to_string())

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use plugwright::manager::{Installed, ManagerError, PartChanges, TrustReview};
-use plugwright::manifest::codes::FEATURE_UNSUPPORTED;
+use plugwright::manager::InstallOptions;
+use plugwright::manifest::VersionRange;
 use plugwright::marketplace::InstallPolicy;
-use plugwright::store::Change;
-use serde_json::{Value, json};
 
-use crate::context::{Batch, Context};
+use crate::commands::lifecycle::consent;
+use crate::commands::lifecycle::report::Report;
+use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
-use crate::render::{self, text};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,37 +28,45 @@ pub(crate) struct Args {
     /// Let their servers, hooks and services run, without asking
     #[arg(long)]
     trust: bool,
+    /// Install a version in this range, such as `2.1.0` or `^2`, and stay in it; `*` lifts that
+    #[arg(long, value_name = "RANGE", value_parser = range, conflicts_with_all = ["all", "link"])]
+    version: Option<VersionRange>,
+    /// Take a lower major version if none is in the range
+    #[arg(long, requires = "version")]
+    allow_downgrade: bool,
+    /// Add them to this project's plugwright.toml and plugwright.lock, instead of for you alone
+    #[arg(long, conflicts_with = "link")]
+    project: bool,
 }
 
-/// Prints each result, and gathers what is said once at the end.
-struct Report<'a> {
-    context: &'a Context,
-    batch: Batch<'a>,
-    is_single: bool,
-    untrusted: Vec<String>,
-    /// Plugins with notes that were not shown, and how many each has.
-    noted: Vec<(String, usize)>,
+fn range(text: &str) -> Result<VersionRange, String> {
+    text.parse::<VersionRange>().map_err(|error| error.hint().to_owned())
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let (manager, ids) = (&context.manager, ids(&args, context)?);
-    let is_single = ids.len() + args.link.len() == 1;
-    let batch = context.batch("plugins", "id");
-    let mut report = Report { context, batch, is_single, untrusted: Vec::new(), noted: Vec::new() };
+    let mut report = Report::new(context);
+    report.is_single = ids.len() + args.link.len() == 1;
     if !ids.is_empty() {
-        let mut plan = manager.plan_install(&ids)?;
-        for candidate in plan.candidates() {
-            if args.trust
-                || consents(candidate.review(), candidate.changes_needing_consent(), context)
-            {
-                candidate.consent();
+        let mut options = InstallOptions::default();
+        (options.version, options.allow_downgrade) = (args.version, args.allow_downgrade);
+        options.project = args.project;
+        let mut plan = manager.plan_install_with(&ids, &options)?;
+        let asked: Vec<_> = plan.candidates().map(|candidate| candidate.id().clone()).collect();
+        consent::gather(&mut plan, args.trust, context);
+        report.commit(plan)?;
+        if !args.project && manager.project_root().is_some() {
+            let config = manager.config()?;
+            for id in asked.iter().filter(|id| config.is_pinned(id)) {
+                context
+                    .terminal
+                    .note(format!("this project keeps the revision of {id} that it pins"));
             }
         }
-        plan.commit()?.into_iter().for_each(|attempt| report.add(&attempt.name, attempt.result));
     }
     for folder in &args.link {
         let linked = manager.link(folder).and_then(|mut linked| {
-            if args.trust || consents(&linked.review, None, context) {
+            if args.trust || consent::ask(&linked.review, None, context) {
                 manager.trust(&linked.review)?;
                 linked.plugin.trusted = true;
             }
@@ -96,100 +103,4 @@ fn ids(args: &Args, context: &Context) -> Result<Vec<String>, Failure> {
         context.terminal.note(format!("`{name}` offers no plugins"));
     }
     Ok(offered.iter().map(|entry| qualified(&entry.name)).collect())
-}
-
-/// Shows a person what would run, and asks. With nobody to ask, the answer is no.
-fn consents(review: &TrustReview, changes: Option<&PartChanges>, context: &Context) -> bool {
-    let (terminal, id) = (&context.terminal, review.id());
-    if !terminal.can_ask()
-        || review.is_trusted()
-        || (review.parts().is_empty() && changes.is_none())
-    {
-        return false;
-    }
-    if let Some(changes) = changes {
-        terminal.say(format!("{id} has changed since you trusted it:"));
-        text::part_changes(changes).iter().for_each(|line| terminal.say(line));
-    }
-    if !review.parts().is_empty() {
-        terminal.say(format!("{id} would run or contact:"));
-        text::running_parts("  ", review.parts()).iter().for_each(|line| terminal.say(line));
-    }
-    terminal.confirm(if changes.is_some() {
-        "Trust and install the new revision?"
-    } else {
-        "Trust it? Its skills work either way."
-    })
-}
-
-impl Report<'_> {
-    fn add(&mut self, name: &str, result: Result<Installed, ManagerError>) {
-        match result {
-            Ok(installed) => self.installed(&installed),
-            Err(error) => {
-                if let ManagerError::ConsentNeeded { changes, .. } = &error {
-                    self.context.terminal.say(format!("What would change in {name}:"));
-                    text::part_changes(changes)
-                        .iter()
-                        .for_each(|line| self.context.terminal.say(line));
-                }
-                self.batch.failed(name, &error);
-            }
-        }
-    }
-
-    fn installed(&mut self, Installed { plugin, change, .. }: &Installed) {
-        let (terminal, id) = (&self.context.terminal, &plugin.config_name);
-        let verb = match change {
-            Change::Unchanged => "Up to date",
-            _ if plugin.revision.is_none() => "Linked",
-            Change::Updated => "Updated",
-            Change::Repaired => "Repaired",
-            _ => "Installed",
-        };
-        let mut fields = Value::Null;
-        if self.context.json {
-            fields = json!(render::json::plugin(plugin));
-            fields["change"] = json!(change);
-        }
-        self.batch.done(
-            id,
-            format!("{verb} {}: {}", text::title(plugin), text::contents(plugin)),
-            fields,
-        );
-        let mut notes = text::report_problems(terminal, plugin);
-        for unsupported in plugin
-            .diagnostics
-            .iter()
-            .filter(|said| self.is_single && said.code() == FEATURE_UNSUPPORTED.name())
-        {
-            terminal.diagnostic(Some(id), unsupported);
-            notes -= 1;
-        }
-        self.noted.extend((notes > 0).then(|| (id.clone(), notes)));
-        self.untrusted.extend((plugin.has_parts_that_run() && !plugin.trusted).then(|| id.clone()));
-    }
-
-    fn finish(self) -> CommandResult {
-        let terminal = &self.context.terminal;
-        let notes = text::count(self.noted.iter().map(|(_, notes)| notes).sum(), "note");
-        match &self.noted[..] {
-            [] => {}
-            [(id, _)] => terminal
-                .note(format!("`plugwright explain {id}` shows {notes} on what it does not use")),
-            many => terminal.note(format!(
-                "`plugwright explain ID` shows {notes} on what {} plugins do not use",
-                many.len()
-            )),
-        }
-        match &self.untrusted[..] {
-            [] => {}
-            [id] => terminal.hint(format!("servers, hooks and services wait for `plugwright trust {id}`; skills work already")),
-            many => terminal.hint(format!(
-                "{} plugins have servers, hooks or services that wait for `plugwright trust ID`; `plugwright list` shows which",
-                many.len()
-            )),
-        }
-        self.batch.finish()
-    }
 }

@@ -1,6 +1,6 @@
 //! `plugwright list`.
 
-use plugwright::manager::Marketplace;
+use plugwright::manager::{Marketplace, PluginsConfig};
 use plugwright::marketplace::{CatalogEntry, InstallPolicy, PluginSource};
 use plugwright::outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 use serde_json::json;
@@ -40,13 +40,19 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
                     plugin.id.as_ref().is_some_and(|id| id.marketplace() == name)
                 })
             };
-            installed(&outcome.plugins().iter().filter(is_wanted).collect::<Vec<_>>(), context);
+            installed(
+                &outcome.plugins().iter().filter(is_wanted).collect::<Vec<_>>(),
+                &config,
+                context,
+            );
         }
     }
     Ok(())
 }
 
-fn installed(plugins: &[&LoadedPlugin], context: &Context) {
+fn installed(plugins: &[&LoadedPlugin], config: &PluginsConfig, context: &Context) {
+    let is_pinned =
+        |plugin: &LoadedPlugin| plugin.id.as_ref().is_some_and(|id| config.is_pinned(id));
     let terminal = &context.terminal;
     if context.json {
         let items = plugins.iter().map(|plugin| {
@@ -57,6 +63,7 @@ fn installed(plugins: &[&LoadedPlugin], context: &Context) {
                 "enabled": plugin.enabled,
                 "active": plugin.is_active(),
                 "trusted": plugin.trusted,
+                "project": is_pinned(plugin),
                 "error": plugin.error.as_ref().map(ToString::to_string),
             })
         });
@@ -75,7 +82,11 @@ fn installed(plugins: &[&LoadedPlugin], context: &Context) {
         [
             plugin.config_name.clone(),
             plugin.version.clone().unwrap_or("-".into()),
-            text::status(plugin).to_owned(),
+            format!(
+                "{}{}",
+                text::status(plugin),
+                if is_pinned(plugin) { " (project)" } else { "" }
+            ),
             detail,
         ]
     });

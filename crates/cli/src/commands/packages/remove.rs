@@ -13,19 +13,37 @@ pub(crate) struct Args {
     /// Also delete their data, and forget that they were trusted
     #[arg(long)]
     purge: bool,
+    /// Take them out of plugwright.toml and plugwright.lock instead
+    #[arg(long, conflicts_with = "purge")]
+    project: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let mut batch = context.batch("plugins", "id");
-    for attempt in context.manager.remove(&args.ids, args.purge)? {
+    let (attempts, place) = match args.project {
+        true => (context.manager.remove_from_project(&args.ids)?, " from the project"),
+        false => (context.manager.remove(&args.ids, args.purge)?, ""),
+    };
+    for attempt in attempts {
         let id = &attempt.name;
         match &attempt.result {
             Ok(removed) => {
-                batch.done(id, format!("Removed {id}"), json!(removed));
+                batch.done(id, format!("Removed {id}{place}"), json!(removed));
+                match removed.needed_by.join(", ") {
+                    needers if needers.is_empty() => {}
+                    needers if args.project => {
+                        context
+                            .terminal
+                            .note(format!("it stays locked as a dependency of {needers}"));
+                    }
+                    needers => context.terminal.note(format!(
+                        "it is needed by {needers}; `plugwright add {id}` brings it back"
+                    )),
+                }
                 if removed.revisions_in_use > 0 {
-                    context.terminal.note(format!(
-                        "a running host uses its files; `plugwright remove {id}` deletes them later"
-                    ));
+                    context.terminal.note(
+                        "a project or a running host uses its files; `plugwright gc` deletes them later",
+                    );
                 }
                 if removed.kept_data {
                     context.terminal.note(format!(

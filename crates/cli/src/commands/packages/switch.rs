@@ -27,7 +27,8 @@ pub(crate) fn run(args: Args, enabled: bool, context: &Context) -> CommandResult
     let (manager, mut batch) = (&context.manager, context.batch("switches", "name"));
     let mut report = |kind: &str, given: &str, result: Result<Switched, ManagerError>| match result
     {
-        Ok(Switched { plugin, part, changed, .. }) => {
+        Ok(Switched { plugin, part, changed, is_in_project, .. }) => {
+            let place = if is_in_project { ", for you in this project" } else { "" };
             let what = part
                 .as_ref()
                 .map_or(plugin.clone(), |part| format!("the {kind} {part} of {plugin}"));
@@ -37,9 +38,8 @@ pub(crate) fn run(args: Args, enabled: bool, context: &Context) -> CommandResult
                 (false, true) => "Already enabled:",
                 (false, false) => "Already disabled:",
             };
-            let fields =
-                json!({ "kind": kind, "plugin": plugin, "enabled": enabled, "changed": changed });
-            batch.done(part.as_ref().unwrap_or(&plugin), format!("{verb} {what}"), fields);
+            let fields = json!({ "kind": kind, "plugin": plugin, "enabled": enabled, "changed": changed, "project": is_in_project });
+            batch.done(part.as_ref().unwrap_or(&plugin), format!("{verb} {what}{place}"), fields);
         }
         Err(error) => batch.failed(given, &error),
     };

@@ -36,6 +36,13 @@ impl ConfigEditor {
         }
     }
 
+    /// Removes `key` from the table at `path`.
+    pub(crate) fn unset(&mut self, path: &[&str], key: &str) {
+        if let Some(table) = self.table(path) {
+            table.remove(&spelling(table, key));
+        }
+    }
+
     /// Removes the entry `name` of a top-level table. The comments above it stay.
     pub(crate) fn remove(&mut self, section: &str, name: &str) {
         let section = spelling(self.document.as_table(), section);

@@ -11,12 +11,13 @@ use std::sync::OnceLock;
 
 use plugwright_loaders::SkillRules;
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, ServerPolicy};
+use plugwright_manifest::{Diagnostic, PluginId, ServerPolicy, Stage, VersionRange};
 use plugwright_marketplace::MarketplaceSource;
 use serde_json::Value;
 
 pub(crate) use self::edit::ConfigEditor;
 pub(crate) use self::toml::TomlFile;
+use crate::project::Layer;
 use crate::{ManagerError, PluginsManager, codes};
 
 /// The settings that decide what is loaded. A bad value costs only the plugin or rule that has it.
@@ -25,8 +26,13 @@ pub struct PluginsConfig {
     pub(crate) plugins: BTreeMap<String, PluginSettings>,
     pub(crate) marketplaces: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
     pub(crate) skill_rules: SkillRules,
+    /// The least steady stage of service that is admitted.
+    pub(crate) stage: Stage,
+    pub(crate) project: Option<Layer>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
     features: Features,
-    diagnostics: Vec<Diagnostic>,
+    /// The folder that relative paths start in.
+    base: PathBuf,
     tree: Node,
     json: OnceLock<Value>,
 }
@@ -53,11 +59,24 @@ pub(crate) struct PluginSettings {
     pub(crate) path: Option<PathBuf>,
     pub(crate) servers: BTreeMap<String, ServerPolicy>,
     pub(crate) fault: Option<Diagnostic>,
+    /// The versions that the user has pinned it to.
+    pub(crate) range: Option<VersionRange>,
+    /// Whether the project has a word on it, if only to turn it off.
+    pub(crate) is_in_project: bool,
+    /// Whether the project chooses its revision.
+    pub(crate) is_pinned: bool,
+    /// The identity of that revision, once it has been synced.
+    pub(crate) pin: Option<String>,
 }
 
 impl PluginsManager {
-    /// Reads the home's `config.toml`. Only a file that is unreadable or not TOML is an error.
+    /// Reads the home's `config.toml`, and lays over it the project of the working folder if that
+    /// has been synced. Only a config that is unreadable or not TOML is an error.
     pub fn config(&self) -> Result<PluginsConfig, ManagerError> {
+        Ok(self.with_project(self.user_config()?))
+    }
+
+    pub(crate) fn user_config(&self) -> Result<PluginsConfig, ManagerError> {
         Ok(PluginsConfig::from_file(&TomlFile::read(&self.config_path())?)?)
     }
 
@@ -89,8 +108,12 @@ impl PluginsConfig {
             (name.clone(), source.map_err(|fault| report.diagnostic(codes::SETTING_INVALID, fault)))
         });
         let marketplaces = marketplaces.collect();
-        let (features, skill_rules) = (features(&tree, report), skill_rules(&tree, base, report));
+        let (features, stage) = (features(&tree, report), stage(&tree, report));
+        let skill_rules = skill_rules(SkillRules::default(), &tree, base, report);
         Ok(Self {
+            stage,
+            project: None,
+            base: base.to_owned(),
             plugins,
             marketplaces,
             skill_rules,
@@ -99,6 +122,40 @@ impl PluginsConfig {
             tree,
             json: OnceLock::new(),
         })
+    }
+
+    /// The folder of the project that is laid over the user's settings.
+    pub fn project(&self) -> Option<&Path> {
+        self.project.as_ref().map(|layer| &*layer.root)
+    }
+
+    /// Whether that project chooses the revision of this plugin.
+    pub fn is_pinned(&self, id: &PluginId) -> bool {
+        self.plugins.get(id.as_str()).is_some_and(|settings| settings.is_pinned)
+    }
+
+    /// The versions that the user has pinned plugins to.
+    pub(crate) fn ranges(&self) -> BTreeMap<PluginId, VersionRange> {
+        let plugins = self.plugins.iter();
+        plugins.filter_map(|(name, own)| Some((name.parse().ok()?, own.range.clone()?))).collect()
+    }
+
+    /// Whether a marketplace or a linked plugin is read in place from inside `folder`.
+    pub(crate) fn reads_from(&self, folder: &Path) -> bool {
+        let marketplaces = self.marketplaces.values().filter_map(|source| match source {
+            Ok(MarketplaceSource::Folder(path)) => Some(path),
+            _ => None,
+        });
+        let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let links = self.plugins.values().filter_map(|settings| settings.path.as_ref());
+        marketplaces.chain(links).any(|path| real(path).starts_with(real(folder)))
+    }
+
+    /// Lets the user's skill rules follow `earlier`, so that theirs win.
+    pub(crate) fn put_skill_rules_over(&mut self, earlier: SkillRules) {
+        // Their faults have been reported once already.
+        self.skill_rules =
+            skill_rules(earlier, &self.tree, &self.base, &mut Report::new("", "", &mut Vec::new()));
     }
 
     /// The switches under `[features]`.
@@ -128,7 +185,8 @@ impl PluginsConfig {
 
 impl PartialEq for PluginsConfig {
     fn eq(&self, other: &Self) -> bool {
-        self.tree == other.tree
+        (&self.tree, &self.project, &self.diagnostics)
+            == (&other.tree, &other.project, &other.diagnostics)
     }
 }
 
@@ -151,6 +209,7 @@ impl PluginSettings {
         }
         self.enabled = node.flag("enabled")?;
         self.path = node.text("path")?.map(|path| source::absolute(&path, base));
+        self.range = node.get("version").map_or(Ok(None), range)?;
         let Some(servers) = node.get("mcp_servers") else { return Ok(()) };
         for (name, server) in servers.expect_map("`mcp_servers`")? {
             server.expect_map(&format!("the server `{name}`"))?;
@@ -158,6 +217,28 @@ impl PluginSettings {
         }
         Ok(())
     }
+}
+
+/// A range of versions; `None` for `*`.
+pub(crate) fn range(node: &Node) -> Result<Option<VersionRange>, Fault> {
+    // As a number, 1.10 would be read as 1.1.
+    let Kind::Text(text) = &node.kind else {
+        return Err(node.mismatch("a version", "text").hint("put it in quotes"));
+    };
+    let range = text.parse::<VersionRange>();
+    let range = range.map_err(|error| node.fault(error.to_string()).hint(error.hint()))?;
+    Ok((range.as_str() != "*").then_some(range))
+}
+
+fn stage(tree: &Node, report: &mut Report<'_>) -> Stage {
+    let read = |services: &Node| {
+        let stage = services.text("stage")?.map_or(Ok(Stage::Stable), |text| text.parse::<Stage>());
+        stage.map_err(|error| {
+            Fault::new(services.line_of("stage"), error.to_string()).hint(error.hint())
+        })
+    };
+    let services = tree.get("services");
+    services.and_then(|node| report.keep(codes::SETTING_IGNORED, read(node))).unwrap_or_default()
 }
 
 fn section<'a>(tree: &'a Node, key: &str, report: &mut Report<'_>) -> &'a [(String, Node)] {
@@ -175,8 +256,12 @@ fn features(tree: &Node, report: &mut Report<'_>) -> Features {
     }
 }
 
-fn skill_rules(tree: &Node, base: &Path, report: &mut Report<'_>) -> SkillRules {
-    let mut rules = SkillRules::default();
+fn skill_rules(
+    mut rules: SkillRules,
+    tree: &Node,
+    base: &Path,
+    report: &mut Report<'_>,
+) -> SkillRules {
     let mut add = |rule: &Node| {
         rule.expect_map("it")?;
         let enabled = rule.flag("enabled")?.ok_or_else(|| rule.fault("`enabled` is missing"))?;
@@ -200,7 +285,7 @@ fn skill_rules(tree: &Node, base: &Path, report: &mut Report<'_>) -> SkillRules 
     rules
 }
 
-fn to_json(node: &Node) -> Value {
+pub(crate) fn to_json(node: &Node) -> Value {
     match &node.kind {
         Kind::Null => Value::Null,
         Kind::Bool(flag) => Value::Bool(*flag),

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use plugwright_manifest::syntax::{Fault, Node};
 use plugwright_manifest::{PackagePath, PluginId};
-use plugwright_marketplace::{GitError, GitRevision, GitSource, MarketplaceSource};
+use plugwright_marketplace::{GitError, GitRevision, GitSource, MarketplaceSource, WebAddress};
 
 use super::ConfigEditor;
 
-pub(super) fn read(name: &str, node: &Node, base: &Path) -> Result<MarketplaceSource, Fault> {
+pub(crate) fn read(name: &str, node: &Node, base: &Path) -> Result<MarketplaceSource, Fault> {
     PluginId::check_marketplace_name(name)
         .map_err(|error| node.fault(error.to_string()).hint(error.hint()))?;
     node.expect_map(&format!("the marketplace `{name}`"))?;
@@ -16,6 +16,7 @@ pub(super) fn read(name: &str, node: &Node, base: &Path) -> Result<MarketplaceSo
     match node.text("source_type")?.map(|kind| kind.to_ascii_lowercase()).as_deref() {
         Some("local") => Ok(MarketplaceSource::Folder(absolute(&source, base))),
         Some("git") => git(node, &source).map(MarketplaceSource::Git),
+        Some("web") => web(node, "source").map(MarketplaceSource::Web),
         None => match MarketplaceSource::parse(&source, base) {
             Ok(MarketplaceSource::Git(parsed)) if *parsed.revision() == GitRevision::Default => {
                 git(node, parsed.url()).map(MarketplaceSource::Git)
@@ -26,8 +27,14 @@ pub(super) fn read(name: &str, node: &Node, base: &Path) -> Result<MarketplaceSo
             node.line_of("source_type"),
             format!("`{kind}` is not a kind of source"),
         )
-        .suggest(kind, &["git", "local"])),
+        .suggest(kind, &["git", "local", "web"])),
     }
+}
+
+/// The address of a catalog file, under `key`.
+pub(super) fn web(node: &Node, key: &str) -> Result<WebAddress, Fault> {
+    let address = node.required_text(key)?.parse::<WebAddress>();
+    address.map_err(|error| Fault::new(node.line_of(key), error.to_string()).hint(error.hint()))
 }
 
 /// The repository at `address`, with the `ref` and `sparse_paths` of `node`.
@@ -65,6 +72,9 @@ pub(crate) fn write(editor: &mut ConfigEditor, name: &str, source: &MarketplaceS
                 toml_edit::Array::from_iter(git.sparse_paths().iter().map(ToString::to_string)),
             );
         }
+    } else if let MarketplaceSource::Web(address) = source {
+        editor.set(&table, "source_type", "web");
+        editor.set(&table, "source", address.as_str());
     } else {
         editor.set(&table, "source_type", "local");
         editor.set(&table, "source", source.to_string());

@@ -81,7 +81,9 @@ impl PluginsManager {
         let (loaded, outcome) = (self.loaded(&config), self.plugins_for_config(&config));
         let is_named = |full: &str| full == name || names::short(full) == name;
         let (mut found, mut known) = (Vec::new(), BTreeSet::new());
-        for plugin in &loaded.plugins {
+        let mut plugins = loaded.plugins.clone();
+        crate::load::check_needs(&mut plugins);
+        for plugin in &plugins {
             let id = plugin.config_name.as_str();
             let subject = parts::Subject { plugin, outcome: &outcome, config: &config };
             // Nothing is read of an inactive plugin, but a skill's name starts with its plugin's.

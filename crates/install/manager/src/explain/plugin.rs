@@ -5,7 +5,7 @@ use plugwright_marketplace::InstallPolicy;
 use plugwright_outcome::LoadedPlugin;
 
 use super::{Explanation, Stage};
-use crate::load::Located;
+use crate::load::{Located, check_stage};
 use crate::{PluginsConfig, PluginsManager};
 
 impl PluginsManager {
@@ -45,15 +45,18 @@ impl PluginsManager {
             }
         }
         let enable = Some(format!("run `plugwright enable {id}`"));
+        let decider =
+            if settings.is_in_project { "in this project, a switch" } else { "the config" };
         way.push(match (plugin, settings.fault) {
             _ if !config.features().plugins => {
                 Stage::failed("enabled", "`plugins` is off under `[features]` in the config", None)
             }
             (None, _) => Stage::failed("enabled", "the config does not name it", enable),
             (Some(plugin), _) if !plugin.enabled => {
-                Stage::failed("enabled", "the config turns it off", enable)
+                Stage::failed("enabled", format!("{decider} turns it off"), enable)
             }
             (_, Some(fault)) => Stage::stopped_by("enabled", fault),
+            _ if settings.is_in_project => Stage::passed("enabled", "the project turns it on"),
             _ => Stage::passed("enabled", "the config turns it on"),
         });
         match plugin.map(|plugin| (&plugin.error, &plugin.manifest)) {
@@ -72,7 +75,12 @@ impl PluginsManager {
             Err(error) => return Stage::stopped_by("listed", error),
         };
         let refused = |detail: &str| Stage::failed("listed", detail, None);
-        match (catalog.entry(id.plugin()), catalog.skipped(id.plugin())) {
+        let listed = catalog.versions(id.plugin());
+        let entry = listed.iter().find(|entry| config.stage.admits(entry.stage)).or(listed.first());
+        if let Some(Err(error)) = entry.map(|entry| check_stage(id, entry.stage, config.stage)) {
+            return Stage::stopped_by("listed", error);
+        }
+        match (entry, catalog.skipped(id.plugin())) {
             (Some(entry), _) if !entry.is_for_product(self.product.as_deref()) => {
                 refused("its entry is for other products")
             }

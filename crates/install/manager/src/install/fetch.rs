@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use plugwright_manifest::PackagePath;
-use plugwright_marketplace::{GitSource, PluginSource};
-use plugwright_store::Staging;
+use plugwright_marketplace::{GitRevision, GitSource, PluginSource};
 
-use super::select::Selected;
-use crate::{ManagerError, PluginsManager, lock};
+use super::{Selected, Workshop, shelves};
+use crate::{ManagerError, Progress, lock};
 
 /// Fetches wait on the network, so more run at once than there may be cores.
 const FETCHES_AT_ONCE: usize = 6;
@@ -23,103 +22,136 @@ pub(super) struct Origin {
     /// The source as the receipt records it.
     pub(super) source: String,
     pub(super) commit: Option<String>,
+    pub(super) pinned: PluginSource,
 }
 
-pub(super) struct Fetched {
-    checkouts: HashMap<GitSource, Result<(PathBuf, String), ManagerError>>,
-    marketplace_commits: HashMap<String, Option<String>>,
-}
+/// The folders that were asked of a repository, and the checkout's place and commit.
+pub(super) type Checkouts =
+    HashMap<GitSource, (BTreeSet<PackagePath>, Result<(PathBuf, String), ManagerError>)>;
 
-impl PluginsManager {
-    pub(super) fn fetch_all<'a>(
-        &self,
-        batch: impl Iterator<Item = &'a Selected<'a>>,
-        staging: &Staging,
-    ) -> Fetched {
-        let (mut wanted, mut marketplace_commits) =
-            (HashMap::<_, BTreeSet<_>>::new(), HashMap::new());
-        for Selected { entry, marketplace, .. } in batch {
-            match &entry.source {
-                PluginSource::Git { repository, path, .. } => {
-                    wanted.entry(repository).or_default().extend([path.clone()])
-                }
-                _ => {
-                    marketplace_commits
-                        .entry(marketplace.name.clone())
-                        .or_insert_with(|| marketplace.commit());
+impl Workshop<'_> {
+    /// Answers in the order of `batch`.
+    pub(super) fn fetch_all(&mut self, batch: &[Selected]) -> Vec<Result<Origin, ManagerError>> {
+        let mut wanted = HashMap::<_, BTreeSet<_>>::new();
+        for Selected { entry, shelf, .. } in batch.iter().filter(|_| !self.shelves.is_offline) {
+            let PluginSource::Git { repository, path, .. } = &entry.source else { continue };
+            match self.checkouts.get(repository) {
+                Some((paths, _)) if paths.contains(path) => {}
+                None => wanted.entry(repository).or_default().extend([path.clone()]),
+                // Dependencies come to light one by one, and must not cost a fetch each.
+                Some((paths, _)) => {
+                    let siblings = shelf.catalog.entries().iter().map(|entry| &entry.source);
+                    let siblings = siblings.filter_map(|source| match source {
+                        PluginSource::Git { repository: other, path, .. } => {
+                            (other == repository).then_some(path)
+                        }
+                        _ => None,
+                    });
+                    let all = siblings.chain(paths).chain([path]).cloned();
+                    wanted.entry(repository).or_default().extend(all);
                 }
             }
         }
-        let workers = wanted.len().min(FETCHES_AT_ONCE);
-        let (queue, checkouts) = (Mutex::new(wanted.into_iter()), Mutex::new(HashMap::new()));
-        let next = || lock(&queue).next();
-        std::thread::scope(|scope| {
-            for _ in 0..workers {
-                scope.spawn(|| {
-                    while let Some((repository, paths)) = next() {
-                        let checkout =
-                            self.fetch_folders(repository, Vec::from_iter(paths), staging);
-                        lock(&checkouts).insert(repository.clone(), checkout);
-                    }
-                });
-            }
+        let fetched = at_once(wanted, |(repository, paths)| {
+            let checkout = self.fetch_folders(repository, paths.iter().cloned().collect());
+            (repository.clone(), (paths, checkout))
         });
-        Fetched { checkouts: std::mem::take(&mut lock(&checkouts)), marketplace_commits }
+        self.checkouts.extend(fetched);
+        let is_download = |selected: &Selected| {
+            matches!(selected.entry.source, PluginSource::Npm(_) | PluginSource::Archive(_))
+        };
+        let downloads = batch.iter().filter(|selected| is_download(selected));
+        let mut downloads = at_once(downloads, |selected| self.origin(selected)).into_iter();
+        let origins = batch.iter().filter_map(|selected| match is_download(selected) {
+            true => downloads.next(),
+            false => Some(self.origin(selected)),
+        });
+        origins.collect()
     }
 
     fn fetch_folders(
         &self,
         repository: &GitSource,
         paths: Vec<PackagePath>,
-        staging: &Staging,
     ) -> Result<(PathBuf, String), ManagerError> {
-        let (folder, commit) =
-            self.fetch_git(&repository.clone().with_sparse_paths(paths.clone()), staging)?;
+        let sparse = repository.clone().with_sparse_paths(paths.clone());
+        let (folder, commit) = self.manager.fetch_git(&sparse, self.staging)?;
         // A link may lead to a folder that was left out, and a package must not depend on which
         // others were fetched with it.
         let is_whole = paths.iter().any(PackagePath::is_root);
         if !is_whole && paths.iter().any(|path| meets_link(&folder, path)) {
-            return self.fetch_git(repository, staging);
+            return self.manager.fetch_git(repository, self.staging);
         }
         Ok((folder, commit))
     }
+
+    fn origin(&self, Selected { shelf, entry, .. }: &Selected) -> Result<Origin, ManagerError> {
+        let (source, shown) = (&entry.source, entry.source.to_string());
+        if self.shelves.is_offline && !source.is_in_marketplace() {
+            return Err(shelves::offline(source));
+        }
+        // Asked now, while the checkout cannot change.
+        let marketplace_commit = shelf.commit();
+        if let PluginSource::Local(path) = source {
+            return Ok(Origin {
+                boundary: shelf.catalog.root().to_owned(),
+                path: path.clone(),
+                source: format!("{} ({path})", shelf.source),
+                commit: marketplace_commit.map(str::to_owned),
+                pinned: source.clone(),
+            });
+        }
+        if let PluginSource::Git { repository, path, .. } = source
+            && let Some((_, checkout)) = self.checkouts.get(repository)
+        {
+            let (boundary, commit) = checkout.clone()?;
+            let at_commit = repository.clone().with_revision(GitRevision::Commit(commit.clone()));
+            let pinned = PluginSource::git(at_commit, path.clone());
+            return Ok(Origin {
+                boundary,
+                path: path.clone(),
+                source: shown,
+                commit: Some(commit),
+                pinned,
+            });
+        }
+        let report =
+            |detail: &str| (self.manager.progress)(Progress::Fetching { source: &shown, detail });
+        let fetcher = self.manager.fetcher.clone().with_credentials_of(&shelf.source);
+        let fetched =
+            fetcher.fetch(source, shelf.catalog.root(), &self.staging.fresh_path(), &report)?;
+        Ok(Origin {
+            boundary: fetched.root,
+            path: fetched.path,
+            source: fetched.pinned.to_string(),
+            commit: None,
+            pinned: fetched.pinned,
+        })
+    }
 }
 
-impl Fetched {
-    pub(super) fn origin(&self, selected: &Selected<'_>) -> Result<Origin, ManagerError> {
-        let Selected { id, marketplace, catalog, entry } = selected;
-        let unsupported = |kind: &dyn std::fmt::Display| ManagerError::NotInstallable {
-            id: id.to_string(),
-            cause: format!("its source, `{kind}`, is of a kind that is not supported"),
-        };
-        match &entry.source {
-            PluginSource::Local(path) => Ok(Origin {
-                boundary: catalog.root().to_owned(),
-                path: path.clone(),
-                source: marketplace
-                    .source
-                    .iter()
-                    .map(|source| format!("{source} ({path})"))
-                    .collect(),
-                commit: self.marketplace_commits.get(&marketplace.name).cloned().flatten(),
-            }),
-            PluginSource::Git { repository, path, .. } => {
-                let (boundary, commit) = self
-                    .checkouts
-                    .get(repository)
-                    .ok_or_else(|| unsupported(repository))?
-                    .clone()?;
-                Ok(Origin {
-                    boundary,
-                    path: path.clone(),
-                    source: entry.source.to_string(),
-                    commit: Some(commit),
-                })
-            }
-            PluginSource::Unsupported(kind) => Err(unsupported(kind)),
-            other => Err(unsupported(other)),
+/// Runs jobs that wait on the network side by side, and answers in their order.
+pub(super) fn at_once<Job: Send, Answer: Send>(
+    jobs: impl IntoIterator<Item = Job>,
+    run: impl Fn(Job) -> Answer + Sync,
+) -> Vec<Answer> {
+    let jobs = Vec::from_iter(jobs);
+    let workers = jobs.len().min(FETCHES_AT_ONCE);
+    let (queue, answers) = (Mutex::new(jobs.into_iter().enumerate()), Mutex::new(Vec::new()));
+    let next = || lock(&queue).next();
+    std::thread::scope(|scope| {
+        for _ in 0..workers {
+            scope.spawn(|| {
+                while let Some((position, job)) = next() {
+                    let answer = run(job);
+                    lock(&answers).push((position, answer));
+                }
+            });
         }
-    }
+    });
+    let mut answers = std::mem::take(&mut *lock(&answers));
+    answers.sort_by_key(|(position, _)| *position);
+    answers.into_iter().map(|(_, answer)| answer).collect()
 }
 
 /// Whether there is a link on the way to `path`, or anywhere below it.

@@ -23,6 +23,7 @@ impl PluginsManager {
         };
         let by_folder = locate(&folder.file_name().unwrap_or_default().to_string_lossy())?;
         let package = self.read_package(&by_folder, LoadScope::AllCapabilities)?;
+        (self.package_check)(&package)?;
         let located = locate(&package.manifest.name)?;
         let name = located.id.as_str();
 
@@ -56,7 +57,7 @@ impl PluginsManager {
         })?;
         let mut plugin = self.assemble_configured(&transaction.config, &located, Ok(package));
         plugin.trusted = review.is_trusted();
-        Ok(Installed { plugin, change, review })
+        Ok(Installed { plugin, change, review, needed_by: None, is_in_project: false })
     }
 }
 

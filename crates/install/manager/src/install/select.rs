@@ -1,72 +1,39 @@
 //! From the names that a user gives to the catalog entries that may be installed.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use plugwright_manifest::{Diagnostic, PluginId};
-use plugwright_marketplace::{Catalog, CatalogEntry, InstallPolicy, MarketplaceSource};
-use plugwright_store::FileLock;
+use plugwright_marketplace::{Catalog, CatalogEntry, InstallPolicy};
 
-use crate::marketplaces::Sources;
-use crate::{Attempt, ManagerError, Marketplace, NameKind, PluginsManager, codes, names};
+use super::shelves::{Shelf, Shelves};
+use crate::{Attempt, ManagerError, NameKind, codes, names};
 
-/// The catalogs that a batch draws on. Their files stay as they are while this lives.
-pub(super) struct Shelves {
-    marketplaces: BTreeMap<String, Marketplace>,
-    product: Option<String>,
-    _checkouts: Option<FileLock>,
+/// One entry that may be installed.
+#[derive(Clone, Debug)]
+pub(crate) struct Selected {
+    pub(crate) id: PluginId,
+    pub(crate) shelf: Arc<Shelf>,
+    pub(crate) entry: CatalogEntry,
 }
 
-pub(super) struct Selected<'a> {
-    pub(super) id: PluginId,
-    pub(super) marketplace: &'a Marketplace,
-    pub(super) catalog: &'a Catalog,
-    pub(super) entry: &'a CatalogEntry,
-}
-
-impl PluginsManager {
-    /// Opens the marketplaces that `names` mention; all of them if one is a bare name.
-    pub(super) fn shelves(
-        &self,
-        sources: &Sources,
-        names: &[&str],
-    ) -> Result<Shelves, ManagerError> {
-        let mut needed: BTreeSet<_> =
-            names.iter().filter_map(|name| Some(name.rsplit_once('@')?.1)).collect();
-        if names.iter().any(|name| !name.contains('@')) {
-            needed.extend(sources.by_name.keys().map(String::as_str));
-        }
-        let fetched: Vec<_> =
-            needed.into_iter().map(|name| (name, self.fetch_if_missing(sources, name))).collect();
-        let is_checkout = |name| {
-            !matches!(sources.by_name.get(name), None | Some(Ok(MarketplaceSource::Folder(_))))
-        };
-        let needs_lock = fetched.iter().any(|(name, _)| is_checkout(*name));
-        let checkouts = needs_lock.then(|| FileLock::shared(&self.checkouts_lock())).transpose()?;
-        let marketplaces = fetched.into_iter().map(|(name, fetched)| {
-            let mut marketplace = self.open_marketplace(sources, name);
-            marketplace.catalog = fetched.and(marketplace.catalog);
-            (name.to_owned(), marketplace)
-        });
-        Ok(Shelves {
-            marketplaces: marketplaces.collect(),
-            product: self.product.clone(),
-            _checkouts: checkouts,
-        })
-    }
-}
-
-impl Shelves {
+impl Shelves<'_> {
     /// Each plugin once, in the order asked.
-    pub(super) fn select(&self, names: &[&str]) -> Vec<Attempt<Selected<'_>>> {
+    pub(crate) fn identify(&mut self, names: &[&str]) -> Vec<Attempt<PluginId>> {
         let mut seen = HashSet::new();
         let attempts = names.iter().map(|name| match self.full_id(name) {
-            Ok(id) => Attempt { name: id.to_string(), result: self.entry(id) },
+            Ok(id) => Attempt { name: id.to_string(), result: Ok(id) },
             Err(error) => Attempt { name: (*name).to_owned(), result: Err(error) },
         });
         attempts.filter(|attempt| seen.insert(attempt.name.clone())).collect()
     }
 
-    fn full_id(&self, name: &str) -> Result<PluginId, ManagerError> {
+    fn all(&mut self) -> Vec<(String, Result<Arc<Shelf>, ManagerError>)> {
+        let names: Vec<_> = self.sources.by_name.keys().cloned().collect();
+        names.into_iter().map(|name| (name.clone(), self.open(&name))).collect()
+    }
+
+    fn full_id(&mut self, name: &str) -> Result<PluginId, ManagerError> {
         if name.contains('@') {
             return Ok(name.parse()?);
         }
@@ -77,14 +44,14 @@ impl Shelves {
                 .with_hint(hint)
                 .into());
         }
+        let all = self.all();
         let having = |has: &dyn Fn(&Catalog) -> bool| -> Vec<_> {
-            let having = self
-                .marketplaces
-                .values()
-                .filter(|marketplace| marketplace.catalog.as_ref().is_ok_and(has));
-            having.map(|marketplace| format!("{name}@{}", marketplace.name)).collect()
+            let having = all
+                .iter()
+                .filter(|(_, shelf)| shelf.as_ref().is_ok_and(|shelf| has(&shelf.catalog)));
+            having.map(|(marketplace, _)| format!("{name}@{marketplace}")).collect()
         };
-        let mut ids = having(&|catalog| self.offered(catalog, name).is_some());
+        let mut ids = having(&|catalog| self.listed(catalog, name).next().is_some());
         if ids.is_empty() {
             ids = having(&|catalog| {
                 catalog.skipped(name).is_some() || catalog.renamed(name).is_some()
@@ -92,29 +59,39 @@ impl Shelves {
         }
         match &ids[..] {
             [only] => Ok(only.parse()?),
-            [] => Err(self.not_offered(name)),
+            [] => Err(self.not_offered(name, &all)),
             several => Err(names::ambiguous(name, several)),
         }
     }
 
-    fn offered<'a>(&self, catalog: &'a Catalog, name: &str) -> Option<&'a CatalogEntry> {
-        catalog.entry(name).filter(|entry| entry.is_for_product(self.product.as_deref()))
+    fn listed<'c>(
+        &self,
+        catalog: &'c Catalog,
+        name: &str,
+    ) -> impl Iterator<Item = &'c CatalogEntry> {
+        let product = self.manager.product.as_deref();
+        catalog.versions(name).iter().filter(move |entry| entry.is_for_product(product))
     }
 
-    fn not_offered(&self, name: &str) -> ManagerError {
-        let ids: Vec<_> = self.marketplaces.values().flat_map(Marketplace::ids).collect();
-        let error = names::unknown(NameKind::AvailablePlugin, name, ids.iter().map(String::as_str));
-        let broken = self.marketplaces.values().find(|marketplace| {
-            !matches!(marketplace.catalog, Ok(_) | Err(ManagerError::Unknown { .. }))
+    fn not_offered(
+        &self,
+        name: &str,
+        searched: &[(String, Result<Arc<Shelf>, ManagerError>)],
+    ) -> ManagerError {
+        let ids = searched.iter().flat_map(|(marketplace, shelf)| {
+            let entries = shelf.iter().flat_map(|shelf| shelf.catalog.offered(self.stage));
+            entries
+                .filter(|entry| entry.is_for_product(self.manager.product.as_deref()))
+                .map(move |entry| format!("{}@{marketplace}", entry.name))
         });
+        let ids: Vec<_> = ids.collect();
+        let error = names::unknown(NameKind::AvailablePlugin, name, ids.iter().map(String::as_str));
+        let broken = searched.iter().find_map(|(name, shelf)| Some((name, shelf.as_ref().err()?)));
         let hint = match (&error, broken) {
-            (
-                ManagerError::Unknown { closest: None, .. },
-                Some(Marketplace { name, catalog: Err(cause), .. }),
-            ) => {
+            (ManagerError::Unknown { closest: None, .. }, Some((name, cause))) => {
                 format!("it may be in `{name}`, which cannot be used: {cause}")
             }
-            _ if self.marketplaces.is_empty() => {
+            _ if searched.is_empty() => {
                 "add a marketplace first, with `plugwright marketplace add SOURCE`".to_owned()
             }
             _ => return error,
@@ -122,22 +99,30 @@ impl Shelves {
         error.to_diagnostic().with_hint(hint).into()
     }
 
-    fn entry(&self, id: PluginId) -> Result<Selected<'_>, ManagerError> {
-        let marketplace =
-            self.marketplaces.get(id.marketplace()).ok_or_else(|| self.not_offered(id.as_str()))?;
-        let catalog = marketplace.catalog.as_ref().map_err(Clone::clone)?;
+    /// The entries that `shelf` has for a plugin, of every stage, highest version first.
+    pub(crate) fn select(
+        &self,
+        id: &PluginId,
+        shelf: Arc<Shelf>,
+    ) -> Result<Vec<Selected>, ManagerError> {
+        let catalog = &shelf.catalog;
         let cause = match (
-            self.offered(catalog, id.plugin()),
+            self.listed(catalog, id.plugin()).next(),
             catalog.skipped(id.plugin()),
             catalog.renamed(id.plugin()),
         ) {
             (Some(entry), ..) if entry.installation != InstallPolicy::NotAvailable => {
-                return Ok(Selected { id, marketplace, catalog, entry });
+                let selected = |entry: &CatalogEntry| Selected {
+                    id: id.clone(),
+                    shelf: Arc::clone(&shelf),
+                    entry: entry.clone(),
+                };
+                return Ok(self.listed(catalog, id.plugin()).map(selected).collect());
             }
             (Some(_), ..) => "its marketplace lists it as not available".to_owned(),
             (None, Some(skipped), _) => {
                 let error = Diagnostic::new(codes::NOT_INSTALLABLE, skipped.message())
-                    .in_file(catalog.file().display())
+                    .in_file(skipped.path().unwrap_or_default())
                     .at_line(skipped.line().unwrap_or(0));
                 return Err(error.with_optional_hint(skipped.hint().map(Into::into)).into());
             }
@@ -145,8 +130,11 @@ impl Shelves {
                 format!("it is now called `{new}@{}`", id.marketplace())
             }
             (None, None, Some(None)) => "its marketplace has withdrawn it".to_owned(),
-            (None, None, None) => return Err(self.not_offered(id.as_str())),
+            (None, None, None) => {
+                let searched = [(id.marketplace().to_owned(), Ok(Arc::clone(&shelf)))];
+                return Err(self.not_offered(id.as_str(), &searched));
+            }
         };
-        Err(ManagerError::NotInstallable { id: id.into(), cause })
+        Err(ManagerError::NotInstallable { id: id.to_string(), cause })
     }
 }

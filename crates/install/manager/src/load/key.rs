@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use plugwright_loaders::SkillRules;
-use plugwright_manifest::{Diagnostic, PluginId, ServerPolicy};
+use plugwright_manifest::{Diagnostic, PluginId, ServerPolicy, Stage};
 use plugwright_marketplace::{MarketplacePolicy, MarketplaceSource};
 use plugwright_outcome::AuthMode;
 use plugwright_store::Revision;
@@ -123,6 +123,7 @@ impl PluginsManager {
         for plugin in remote {
             plugins.entry(plugin.id.into()).or_default().enabled.get_or_insert(plugin.enabled);
         }
+        plugins.retain(|name, settings| !self.only_has_settings(name, settings));
         let mut admission = self.admission(config);
         let wanted = plugins.into_iter().map(|(name, settings)| Wanted {
             located: self
@@ -137,6 +138,14 @@ impl PluginsManager {
             skill_rules: config.skill_rules.clone(),
             remote_global_catalog_active,
         }
+    }
+
+    /// Whether this table of the config only adjusts a plugin that some other project pins.
+    pub(crate) fn only_has_settings(&self, name: &str, settings: &PluginSettings) -> bool {
+        settings.enabled.is_none()
+            && name.parse().is_ok_and(|id| {
+                self.store.contains(&id) && matches!(self.store.active(&id), Ok(None))
+            })
     }
 
     pub(crate) fn admission<'a>(&self, config: &'a PluginsConfig) -> Admission<'a> {
@@ -164,7 +173,11 @@ impl PluginsManager {
             return Err(fault.clone().into());
         }
         admission.check(&id, settings)?;
-        self.place(id, settings)
+        let located = self.place(id, settings)?;
+        if let Some(entry) = located.revision().and_then(Revision::entry) {
+            check_stage(&located.id, entry.stage(), admission.config.stage)?;
+        }
+        Ok(located)
     }
 
     pub(crate) fn place(
@@ -176,11 +189,33 @@ impl PluginsManager {
         if let Some(folder) = settings.path.as_ref().filter(|_| is_link) {
             return Ok(Located { id, place: Place::Linked(folder.clone()) });
         }
-        let Some(revision) = self.store.active(&id)? else {
-            let arguments = if is_link { "--link FOLDER" } else { id.as_str() };
+        // Until a project has its own revision, the user's guard hooks stay on in it.
+        let revision = match &settings.pin {
+            Some(identity) => self.store.revision(&id, identity)?.or_else(|| {
+                // A sync may have moved the pin since the config was read.
+                let pins = self.store.pins(&self.project_root()?).ok()??;
+                self.store.revision(&id, pins.revisions.get(&id)?).ok()?
+            }),
+            None => self.store.active(&id)?,
+        };
+        let Some(revision) = revision else {
+            let command = match (is_link, settings.is_pinned) {
+                (true, _) => "add --link FOLDER".to_owned(),
+                (_, true) => "sync".to_owned(),
+                _ => format!("add {id}"),
+            };
             let error = Diagnostic::new(codes::NOT_INSTALLED, format!("`{id}` is not installed"));
-            return Err(error.with_hint(format!("run `plugwright add {arguments}`")).into());
+            return Err(error.with_hint(format!("run `plugwright {command}`")).into());
         };
         Ok(Located::stored(id, revision))
     }
+}
+
+pub(crate) fn check_stage(id: &PluginId, stage: Stage, admitted: Stage) -> Result<(), Diagnostic> {
+    if admitted.admits(stage) {
+        return Ok(());
+    }
+    let message = format!("`{id}` is at the stage `{stage}`, which is not admitted");
+    Err(Diagnostic::new(codes::STAGE_NOT_ADMITTED, message)
+        .with_hint(format!("set `services.stage` to `{stage}`, or install a steadier version")))
 }

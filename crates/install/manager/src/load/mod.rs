@@ -2,7 +2,8 @@
 
 mod inventory;
 mod key;
-mod project;
+mod needs;
+mod overlay;
 mod read;
 
 use std::sync::{Arc, Mutex};
@@ -12,7 +13,8 @@ use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
 pub(crate) use self::inventory::Inventory;
 use self::key::Key;
-pub(crate) use self::key::{Located, Place};
+pub(crate) use self::key::{Located, Place, check_stage};
+pub(crate) use self::needs::{check_needs, needs_of, switched_off_needs};
 use crate::{PluginsConfig, PluginsManager, Progress, lock};
 
 /// How often a load starts again because a writer took a revision from under it.
@@ -59,7 +61,7 @@ impl PluginsManager {
         if !config.features().plugins {
             return PluginLoadOutcome::default();
         }
-        self.project(self.loaded(config).plugins.clone(), config)
+        self.overlay(self.loaded(config).plugins.clone(), config)
     }
 
     /// The same plugins with their hooks alone. No skill, server or app file is opened.
@@ -67,7 +69,7 @@ impl PluginsManager {
         if !config.features().plugins || !config.features().hooks {
             return PluginLoadOutcome::default();
         }
-        self.project(self.load(config, self.key(config), LoadScope::HooksOnly).plugins, config)
+        self.overlay(self.load(config, self.key(config), LoadScope::HooksOnly).plugins, config)
     }
 
     /// Forgets what was loaded. A load that is under way is not kept either.
@@ -115,6 +117,11 @@ impl PluginsManager {
             state.cached = Some(Arc::clone(&loaded));
         }
         loaded
+    }
+
+    /// For a writer, whose config may lack the project and must not displace a reader's load.
+    pub(crate) fn load_uncached(&self, config: &PluginsConfig) -> Vec<LoadedPlugin> {
+        self.load(config, self.key(config), LoadScope::AllCapabilities).plugins
     }
 
     fn load(&self, config: &PluginsConfig, mut key: Key, scope: LoadScope) -> Loaded {

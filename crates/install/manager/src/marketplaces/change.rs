@@ -15,7 +15,7 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct MarketplaceRequest {
-    /// A folder, `owner/repo[@ref]` or a git address.
+    /// A folder, `owner/repo[@ref]`, a git address, or the address of a catalog file.
     pub source: String,
     /// The name to use instead of the catalog's own.
     pub name: Option<String>,
@@ -36,9 +36,9 @@ pub struct MarketplaceChange {
 }
 
 /// A catalog that has been read, and its checkout if it had to be fetched.
-struct Obtained {
-    own_name: Option<String>,
-    checkout: Option<(PathBuf, String)>,
+pub(crate) struct Obtained {
+    pub(crate) catalog: Catalog,
+    checkout: Option<PathBuf>,
 }
 
 impl MarketplaceRequest {
@@ -59,7 +59,7 @@ impl MarketplaceRequest {
             }
             source => {
                 let error = refuse(format!(
-                    "`{source}` is read in place, so it has no ref and no sparse paths"
+                    "`{source}` is not fetched by git, so it has no ref and no sparse paths"
                 ));
                 return Err(error
                     .with_hint("to fetch a repository on this machine, give a `file://` address")
@@ -83,7 +83,7 @@ impl PluginsManager {
         &self,
         request: &MarketplaceRequest,
     ) -> Result<MarketplaceChange, ManagerError> {
-        let (mut source, sources) = (request.parse()?, self.sources(&self.config()?));
+        let (mut source, sources) = (request.parse()?, self.sources(&self.user_config()?));
         sources.policy.admit_source(&source)?;
         let known = sources.by_name.iter().find(|(name, known)| {
             known.as_ref().is_ok_and(|known| known.is_same(&source))
@@ -96,34 +96,40 @@ impl PluginsManager {
         name.map_or(Ok(()), |name| check_name(&sources, name, &source))?;
         let staging = self.store.staging()?;
         let obtained = self.obtain(&source, &staging)?;
-        let name =
-            name.cloned().or(obtained.own_name.clone()).unwrap_or_else(|| last_part(&source));
+        let own_name = obtained.catalog.name().map(str::to_owned);
+        let name = name.cloned().or(own_name).or_else(|| source.default_name()).unwrap_or_default();
 
         let _checkouts = obtained.checkout.as_ref().map(|_| self.lock_checkouts()).transpose()?;
         let transaction = self.begin(&staging)?;
         check_name(&self.sources(&transaction.config), &name, &source)?;
         let is_new = !transaction.config.marketplaces.contains_key(&name);
-        let change = self.put_in_place(&transaction, &name, &obtained)?;
+        let change = self.put_in_place(&transaction, &sources, &name, &obtained)?;
         transaction.edit_config(|editor| config::source::write(editor, &name, &source))?;
-        let marketplace = self.open_marketplace(&self.sources(&self.config()?), &name);
+        let marketplace = self.open_marketplace(&self.sources(&self.user_config()?), &name);
         Ok(MarketplaceChange {
             marketplace,
             change: if is_new { Change::Installed } else { change },
         })
     }
 
-    /// Fetches a git marketplace again. If that fails, or the new catalog is broken, the old stays.
+    /// Fetches a marketplace again. If that fails, or the new catalog is broken, the old stays.
     pub fn update_marketplace(&self, name: &str) -> Result<MarketplaceChange, ManagerError> {
         let sources = self.sources(&self.config()?);
+        let change = self.refresh(&sources, name)?;
+        Ok(MarketplaceChange { marketplace: self.open_marketplace(&sources, name), change })
+    }
+
+    pub(crate) fn refresh(&self, sources: &Sources, name: &str) -> Result<Change, ManagerError> {
         let (source, staging) = (sources.admitted(name)?, self.store.staging()?);
         let obtained = self.obtain(source, &staging)?;
         let _checkouts = obtained.checkout.as_ref().map(|_| self.lock_checkouts()).transpose()?;
         let transaction = self.begin(&staging)?;
-        let now = self.sources(&transaction.config);
-        now.admitted(name)?;
-        check_name(&now, name, source)?;
-        let change = self.put_in_place(&transaction, name, &obtained)?;
-        Ok(MarketplaceChange { marketplace: self.open_marketplace(&now, name), change })
+        if !sources.project_copies.contains_key(name) {
+            let now = self.sources(&transaction.config);
+            now.admitted(name)?;
+            check_name(&now, name, source)?;
+        }
+        self.put_in_place(&transaction, sources, name, &obtained)
     }
 
     /// Forgets a marketplace and deletes its checkout. Returns its plugins, which stay installed.
@@ -148,7 +154,7 @@ impl PluginsManager {
         }
         transaction.edit_config(|editor| editor.remove("marketplaces", name))?;
         if PluginId::check_marketplace_name(name).is_ok() {
-            staging.discard(&self.checkout(name))?;
+            staging.discard(&self.checkout(&self.sources(&transaction.config), name))?;
         }
         let is_its =
             |id: &&String| id.rsplit_once('@').is_some_and(|(_, marketplace)| marketplace == name);
@@ -168,15 +174,21 @@ impl PluginsManager {
         Ok((folder, commit))
     }
 
-    fn obtain(
+    pub(crate) fn obtain(
         &self,
         source: &MarketplaceSource,
         staging: &Staging,
     ) -> Result<Obtained, ManagerError> {
-        let own_name = |catalog: Catalog| catalog.name().map(str::to_owned);
         match source {
+            MarketplaceSource::Web(address) => {
+                let (folder, source) = (staging.fresh_path(), address.to_string());
+                let report =
+                    |detail: &str| (self.progress)(Progress::Fetching { source: &source, detail });
+                let catalog = self.fetcher.fetch_catalog(address, &folder, &report)?;
+                Ok(Obtained { catalog, checkout: Some(folder) })
+            }
             MarketplaceSource::Folder(folder) => {
-                Ok(Obtained { own_name: own_name(Catalog::read(folder)?), checkout: None })
+                Ok(Obtained { catalog: Catalog::read(folder)?, checkout: None })
             }
             MarketplaceSource::Git(git) => {
                 let mut paths = git.sparse_paths().to_vec();
@@ -187,11 +199,10 @@ impl PluginsManager {
                             .filter_map(|folder| PackagePath::parse(folder).ok()),
                     );
                 }
-                let (folder, commit) =
-                    self.fetch_git(&git.clone().with_sparse_paths(paths), staging)?;
+                let (folder, _) = self.fetch_git(&git.clone().with_sparse_paths(paths), staging)?;
                 let catalog =
                     Catalog::read(&folder).map_err(|error| named_by_source(error, &folder, git))?;
-                Ok(Obtained { own_name: own_name(catalog), checkout: Some((folder, commit)) })
+                Ok(Obtained { catalog, checkout: Some(folder) })
             }
             _ => Err(Diagnostic::new(
                 codes::FETCH_FAILED,
@@ -204,17 +215,23 @@ impl PluginsManager {
     fn put_in_place(
         &self,
         transaction: &crate::transaction::Transaction<'_>,
+        sources: &Sources,
         name: &str,
         obtained: &Obtained,
     ) -> Result<Change, ManagerError> {
-        let Some((folder, commit)) = &obtained.checkout else { return Ok(Change::Unchanged) };
-        let before =
-            self.existing_checkout(name).and_then(|old| GitSource::checked_out_commit(&old));
-        transaction.writer.replace_folder(folder, &self.checkout(name))?;
-        Ok(if before.as_ref() == Some(commit) { Change::Unchanged } else { Change::Updated })
+        let Some(folder) = &obtained.checkout else { return Ok(Change::Unchanged) };
+        let file = obtained.catalog.file().strip_prefix(folder).unwrap_or(Path::new(""));
+        let state = |root: &Path| {
+            let commit = GitSource::checked_out_commit(root).map(String::into_bytes);
+            commit.or_else(|| std::fs::read(root.join(file)).ok())
+        };
+        let is_same =
+            self.existing_checkout(sources, name).is_some_and(|old| state(&old) == state(folder));
+        transaction.writer.replace_folder(folder, &self.checkout(sources, name))?;
+        Ok(if is_same { Change::Unchanged } else { Change::Updated })
     }
 
-    fn lock_checkouts(&self) -> Result<FileLock, ManagerError> {
+    pub(crate) fn lock_checkouts(&self) -> Result<FileLock, ManagerError> {
         Ok(FileLock::exclusive(&self.checkouts_lock(), || (self.progress)(Progress::Waiting))?)
     }
 }
@@ -239,13 +256,6 @@ fn check_name(
         _ => return Ok(()),
     };
     Err(ManagerError::NameInUse { kind: NameKind::Marketplace, name: name.to_owned(), holder })
-}
-
-/// The name of a catalog that has none: that of its folder or repository.
-fn last_part(source: &MarketplaceSource) -> String {
-    let shown = source.to_string();
-    let address = shown.split('#').next().unwrap_or_default().trim_end_matches('/');
-    address.rsplit(['/', '\\', ':']).next().unwrap_or_default().trim_end_matches(".git").to_owned()
 }
 
 /// The checkout is about to be deleted, so its path would tell the user nothing.

@@ -5,10 +5,12 @@ mod change;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, Stage};
 use plugwright_marketplace::{
     Catalog, CatalogEntry, GitSource, MarketplacePolicy, MarketplaceSource,
 };
+
+use sha2::{Digest, Sha256};
 
 pub use self::change::{MarketplaceChange, MarketplaceRequest};
 use crate::{ManagerError, NameKind, PluginsConfig, PluginsManager, codes, names};
@@ -24,12 +26,14 @@ pub struct Marketplace {
     /// Its catalog, or why that cannot be used.
     pub catalog: Result<Catalog, ManagerError>,
     product: Option<String>,
+    stage: Stage,
 }
 
 impl Marketplace {
-    /// The entries that are meant for this host.
+    /// The entries that are meant for this host: of a service, its highest admitted version.
     pub fn entries(&self) -> impl Iterator<Item = &CatalogEntry> + Clone {
-        let entries = self.catalog.iter().flat_map(Catalog::entries);
+        let offered = self.catalog.iter().flat_map(|catalog| catalog.offered(self.stage));
+        let entries = Vec::from_iter(offered).into_iter();
         entries.filter(|entry| entry.is_for_product(self.product.as_deref()))
     }
 
@@ -49,6 +53,9 @@ impl Marketplace {
 pub(crate) struct Sources {
     pub(crate) by_name: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
     policy: MarketplacePolicy,
+    stage: Stage,
+    /// Where the copies lie of the marketplaces that only a project has.
+    project_copies: BTreeMap<String, PathBuf>,
 }
 
 impl Sources {
@@ -82,7 +89,15 @@ impl PluginsManager {
         for (name, source) in policy.managed() {
             by_name.entry(name.to_owned()).or_insert_with(|| Ok(source.clone()));
         }
-        Sources { by_name, policy }
+        let own = config.project.iter().flat_map(|layer| {
+            layer.own_marketplaces.iter().filter_map(|name| {
+                // With its source in the name, a copy cannot outlast a change of address or ref.
+                let source = by_name.get(name)?.as_ref().ok()?.to_string();
+                let folder = format!("{name}-{}", hex::encode(&Sha256::digest(source)[..6]));
+                Some((name.clone(), self.store.project_state(&layer.root).join(folder)))
+            })
+        });
+        Sources { project_copies: own.collect(), by_name, policy, stage: config.stage }
     }
 
     pub(crate) fn open_marketplace(&self, sources: &Sources, name: &str) -> Marketplace {
@@ -92,14 +107,15 @@ impl PluginsManager {
             source,
             catalog: self.catalog(sources, name),
             product: self.product.clone(),
+            stage: sources.stage,
         }
     }
 
-    fn catalog(&self, sources: &Sources, name: &str) -> Result<Catalog, ManagerError> {
+    pub(crate) fn catalog(&self, sources: &Sources, name: &str) -> Result<Catalog, ManagerError> {
         if let MarketplaceSource::Folder(folder) = sources.admitted(name)? {
             return Ok(Catalog::read(folder)?);
         }
-        let checkout = self.existing_checkout(name).ok_or_else(|| {
+        let checkout = self.existing_checkout(sources, name).ok_or_else(|| {
             Diagnostic::new(
                 codes::FETCH_FAILED,
                 format!("the marketplace `{name}` has not been fetched"),
@@ -116,20 +132,22 @@ impl PluginsManager {
         name: &str,
     ) -> Result<(), ManagerError> {
         let is_fetched = !matches!(sources.admitted(name)?, MarketplaceSource::Folder(_));
-        if is_fetched && self.existing_checkout(name).is_none() {
-            self.update_marketplace(name)?;
+        if is_fetched && self.existing_checkout(sources, name).is_none() {
+            self.refresh(sources, name)?;
         }
         Ok(())
     }
 
-    fn checkout(&self, name: &str) -> PathBuf {
-        self.home().join("marketplaces").join(name)
+    fn checkout(&self, sources: &Sources, name: &str) -> PathBuf {
+        let of_project = sources.project_copies.get(name).cloned();
+        of_project.unwrap_or_else(|| self.home().join("marketplaces").join(name))
     }
 
     /// Ours, or else the one in a home that Codex made.
-    fn existing_checkout(&self, name: &str) -> Option<PathBuf> {
+    pub(crate) fn existing_checkout(&self, sources: &Sources, name: &str) -> Option<PathBuf> {
         let from_codex = self.home().join(".tmp").join("marketplaces").join(name);
-        [self.checkout(name), from_codex].into_iter().find(|folder| folder.is_dir())
+        let from_codex = (!sources.project_copies.contains_key(name)).then_some(from_codex);
+        [self.checkout(sources, name)].into_iter().chain(from_codex).find(|folder| folder.is_dir())
     }
 
     /// Shared while packages are copied out of checkouts, exclusive to replace one.

@@ -71,6 +71,11 @@ impl TrustReview {
         self.is_trusted
     }
 
+    /// Whether this is a trusted revision with running parts, which `new` would switch off.
+    pub(crate) fn guards_against(&self, new: &Self, trust: &TrustFile) -> bool {
+        self.is_trusted && !self.parts.is_empty() && !trust.contains(new.id.as_str(), &new.identity)
+    }
+
     fn identities(&self) -> impl Iterator<Item = &String> {
         [&self.identity, &self.hooks_identity].into_iter()
     }
@@ -113,7 +118,7 @@ impl PluginsManager {
         let change = self.begin(&staging)?;
         let name = match self.trust_to_change()?.knows(name) {
             true => name.to_owned(),
-            false => self.installed_name(&change.config, name)?,
+            false => self.installed_name(&self.with_project(change.config.clone()), name)?,
         };
         self.edit_trust(&change.writer, |trust| trust.revoke(&name))?;
         Ok(name)

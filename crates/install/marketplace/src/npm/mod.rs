@@ -79,6 +79,12 @@ impl NpmSource {
         Ok(Self { package: package.to_owned(), version, registry: None, integrity: None })
     }
 
+    /// The same package at the best version in `range`, unless this names versions of its own.
+    pub fn narrowed_to(&self, range: &VersionRange) -> Option<Self> {
+        (self.version.is_none() && self.integrity.is_none())
+            .then(|| Self { version: Some(range.to_string()), ..self.clone() })
+    }
+
     /// The package's name, with its scope.
     pub fn package(&self) -> &str {
         &self.package

@@ -52,6 +52,31 @@ impl PluginSource {
         }
     }
 
+    /// Whether both come from one repository, npm package, web origin or marketplace.
+    pub fn has_origin_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Local(_), Self::Local(_)) => true,
+            (Self::Git { repository: one, .. }, Self::Git { repository: other, .. }) => {
+                one.is_same_repository(other)
+            }
+            (Self::Npm(one), Self::Npm(other)) => {
+                let registry =
+                    |source: &NpmSource| source.registry.as_ref().map(ToString::to_string);
+                one.package() == other.package() && registry(one) == registry(other)
+            }
+            (Self::Archive(one), Self::Archive(other)) => match (&one.place, &other.place) {
+                (Place::Web(one), Place::Web(other)) => one.url().origin() == other.url().origin(),
+                (one, other) => matches!((one, other), (Place::Local(_), Place::Local(_))),
+            },
+            _ => false,
+        }
+    }
+
+    /// Whether its files lie in its marketplace, so that nothing need be downloaded.
+    pub fn is_in_marketplace(&self) -> bool {
+        matches!(self, Self::Local(_) | Self::Archive(ArchiveSource { place: Place::Local(_), .. }))
+    }
+
     /// Gives a stored source back its credentials, if `listed` is at the same address.
     #[must_use]
     pub fn with_credentials_of(mut self, listed: &Self) -> Self {

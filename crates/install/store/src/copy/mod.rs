@@ -122,7 +122,7 @@ pub(crate) fn hash(
     }
 }
 
-fn identity(files: &FileHashes, entry: &EntryManifest) -> String {
+pub(crate) fn identity(files: &FileHashes, entry: &EntryManifest) -> String {
     let mut hasher = Sha256::new();
     for (path, file) in files {
         for part in [path.as_str(), if file.executable { "x" } else { "-" }, &file.sha256] {

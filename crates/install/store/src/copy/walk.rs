@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::Diagnostic;
 use plugwright_manifest::limits::{NESTING_LEVELS, PACKAGE_BYTES, PACKAGE_FILES};
 
-use crate::codes;
 use crate::error::{Doing, StoreError};
+use crate::{codes, disk};
 
 const GIT: &str = ".git";
 
@@ -106,10 +106,7 @@ impl Walk {
         metadata: &Metadata,
     ) -> Result<(), StoreError> {
         if metadata.is_file() {
-            #[cfg(unix)]
-            let executable = std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0;
-            #[cfg(not(unix))]
-            let executable = false;
+            let executable = disk::is_executable(metadata);
             self.bytes = self.bytes.saturating_add(metadata.len());
             self.files.push(SourceFile { real, relative, length: metadata.len(), executable });
         } else if !metadata.is_dir() {

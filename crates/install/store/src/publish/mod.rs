@@ -21,12 +21,25 @@ pub struct Publication {
     version: Option<Version>,
     source: Option<String>,
     commit: Option<String>,
+    activates: bool,
 }
 
 impl Publication {
     /// Without a version, the revision's folder is `local+<hash>`.
     pub fn new(id: PluginId, package: StagedPackage, version: Option<Version>) -> Self {
-        Self { id, package, version, source: None, commit: None }
+        Self { id, package, version, source: None, commit: None, activates: true }
+    }
+
+    /// The package.
+    pub fn package(&self) -> &StagedPackage {
+        &self.package
+    }
+
+    /// Leaves the active revision as it is. [Pin](StoreWriter::set_pins) the new one before the
+    /// writer is dropped, or the next may sweep it.
+    #[must_use]
+    pub fn without_activating(self) -> Self {
+        Self { activates: false, ..self }
     }
 
     /// Records where the package came from.
@@ -51,7 +64,7 @@ pub enum Change {
     Unchanged,
 }
 
-/// A revision that the receipt now names as active.
+/// A revision that is now in the store.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Published {
@@ -80,8 +93,8 @@ impl StoreWriter<'_> {
             flush(&mut plans, |plan| plan.changed_folders().into_iter().take(1).collect());
         }
         // Sweeping is housekeeping: if it fails, the next write to that plugin tries again.
-        if let Ok(held) = self.store.held_revisions() {
-            for plan in plans.iter().flatten() {
+        if let Ok(held) = self.store.held() {
+            for plan in plans.iter().flatten().filter(|plan| plan.activates) {
                 let _ = self.sweep(&plan.folder, &plan.receipt, &held);
             }
         }

@@ -1,13 +1,11 @@
 //! The steps that publish one package.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::Version;
 
 use super::{Change, Publication, Published};
 use crate::active::{self, LOCAL};
-use crate::copy::{self, FileHashes};
 use crate::error::{Doing, StoreError};
 use crate::receipt::{Receipt, Record};
 use crate::{Revision, StagedPackage, StoreWriter, disk};
@@ -16,6 +14,7 @@ pub(super) struct Plan {
     pub(super) folder: PathBuf,
     /// The receipt as it will be in the end.
     pub(super) receipt: Receipt,
+    pub(super) activates: bool,
     record: Record,
     change: Change,
     /// `None` if the store has this content already.
@@ -34,17 +33,18 @@ struct Arrival {
 impl Plan {
     /// Decides what to do, and writes the receipts for it into staging.
     pub(super) fn stage(writer: &StoreWriter<'_>, item: Publication) -> Result<Self, StoreError> {
-        let Publication { id, package, version, source, commit } = item;
+        let Publication { id, package, version, source, commit, activates } = item;
         let folder = writer.store.plugin_folder(&id);
         let (mut receipt, stored) = starting_receipt(&folder)?;
         let has_identity = |record: &&Record| record.identity.as_ref() == Some(&package.identity);
         let is_active = |record: &Record| Some(&record.folder) == receipt.active.as_ref();
         let was_active = receipt.revisions.iter().filter(has_identity).any(is_active);
-        let mut twins = receipt.revisions.iter().rev().filter(has_identity);
-        let intact = twins
-            .find(|twin| is_intact(&folder.join(twin.folder.as_str()), &package.files))
-            .cloned();
+        let twin = receipt.with_identity(&folder, &package.identity);
+        let intact = twin.filter(|twin| is_intact(&folder, twin)).cloned();
         let change = match &intact {
+            Some(_) if !activates => Change::Unchanged,
+            None if !activates && twin.is_some() => Change::Repaired,
+            None if !activates => Change::Installed,
             Some(twin) if is_active(twin) => Change::Unchanged,
             _ if was_active => Change::Repaired,
             _ if receipt.active.is_some() => Change::Updated,
@@ -68,15 +68,17 @@ impl Plan {
                 (record, Some(Arrival::stage(writer, package, &receipt)?))
             }
         };
-        let replaced = receipt.active.replace(record.folder.clone());
-        if change == Change::Updated {
-            receipt.previous = replaced;
+        if activates {
+            let replaced = receipt.active.replace(record.folder.clone());
+            if change == Change::Updated {
+                receipt.previous = replaced;
+            }
+            receipt.previous.take_if(|previous| *previous == record.folder);
         }
-        receipt.previous.take_if(|previous| *previous == record.folder);
         let activation = (stored.as_ref() != Some(&receipt) || arrival.is_some())
             .then(|| writer.staging.fresh_path());
         activation.iter().try_for_each(|path| receipt.write(path))?;
-        Ok(Self { folder, receipt, record, change, arrival, activation })
+        Ok(Self { folder, receipt, activates, record, change, arrival, activation })
     }
 
     pub(super) fn staged_paths(&self) -> Vec<PathBuf> {
@@ -117,8 +119,9 @@ impl Plan {
     }
 
     pub(super) fn published(self) -> Published {
-        let hidden_by =
-            active::hand_placed(&self.folder, &self.receipt).map(|_| self.folder.join(LOCAL));
+        let hidden_by = active::hand_placed(&self.folder, &self.receipt)
+            .filter(|_| self.activates)
+            .map(|_| self.folder.join(LOCAL));
         Published {
             revision: Revision::new(&self.folder, self.record),
             change: self.change,
@@ -159,17 +162,10 @@ fn starting_receipt(folder: &Path) -> Result<(Receipt, Option<Receipt>), StoreEr
     Ok((receipt, None))
 }
 
-fn is_intact(root: &Path, files: &FileHashes) -> bool {
-    root.is_dir()
-        && files.iter().all(|(path, expected)| {
-            let path = root.join(path);
-            let Some(metadata) = path.metadata().ok().filter(std::fs::Metadata::is_file) else {
-                return false;
-            };
-            let found =
-                File::open(&path).and_then(|file| copy::hash(file, metadata.len(), |_| Ok(())));
-            found.is_ok_and(|sha256| sha256 == expected.sha256)
-        })
+/// Added files do no harm: a plugin's own programs leave caches beside their sources.
+fn is_intact(folder: &Path, record: &Record) -> bool {
+    let found = Revision::new(folder, record.clone()).verify();
+    matches!(found, Ok(Some(found)) if found.changed.is_empty() && found.removed.is_empty())
 }
 
 /// The version, or `<version>+<hash>` when that name is taken.

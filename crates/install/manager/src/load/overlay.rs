@@ -7,12 +7,13 @@ use crate::trust::TrustFile;
 use crate::{PluginsConfig, PluginsManager, codes};
 
 impl PluginsManager {
-    pub(super) fn project(
+    pub(super) fn overlay(
         &self,
         mut plugins: Vec<LoadedPlugin>,
         config: &PluginsConfig,
     ) -> PluginLoadOutcome {
         let (trust, features) = (self.trust_file(), config.features());
+        super::check_needs(&mut plugins);
         for plugin in &mut plugins {
             plugin.trusted = trust.as_ref().is_ok_and(|trust| trust.covers(plugin));
             if !features.hooks {

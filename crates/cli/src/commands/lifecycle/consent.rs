@@ -1,0 +1,39 @@
+//! Asking a person whether a plugin's servers, hooks and services may run.
+
+use plugwright::manager::{InstallPlan, PartChanges, TrustReview};
+
+use crate::context::Context;
+use crate::render::text;
+
+/// Trusts every candidate, or asks about each that has something to run.
+pub(crate) fn gather(plan: &mut InstallPlan<'_>, trusts_all: bool, context: &Context) {
+    for candidate in plan.candidates() {
+        if trusts_all || ask(candidate.review(), candidate.changes_needing_consent(), context) {
+            candidate.consent();
+        }
+    }
+}
+
+/// Shows a person what would run, and asks. With nobody to ask, the answer is no.
+pub(crate) fn ask(review: &TrustReview, changes: Option<&PartChanges>, context: &Context) -> bool {
+    let (terminal, id) = (&context.terminal, review.id());
+    if !terminal.can_ask()
+        || review.is_trusted()
+        || (review.parts().is_empty() && changes.is_none())
+    {
+        return false;
+    }
+    if let Some(changes) = changes {
+        terminal.say(format!("{id} has changed since you trusted it:"));
+        text::part_changes(changes).iter().for_each(|line| terminal.say(line));
+    }
+    if !review.parts().is_empty() {
+        terminal.say(format!("{id} would run or contact:"));
+        text::running_parts("  ", review.parts()).iter().for_each(|line| terminal.say(line));
+    }
+    terminal.confirm(if changes.is_some() {
+        "Trust this revision and use it?"
+    } else {
+        "Trust it? Its skills work either way."
+    })
+}

@@ -1,0 +1,176 @@
+//! Telling what became of the plugins of a plan.
+
+use std::collections::HashMap;
+
+use plugwright::manager::{InstallPlan, Installed, ManagerError, RevisionDiff};
+use plugwright::manifest::codes::FEATURE_UNSUPPORTED;
+use plugwright::outcome::LoadedPlugin;
+use plugwright::store::Change;
+use serde_json::{Value, json};
+
+use crate::context::{Batch, Context};
+use crate::failure::CommandResult;
+use crate::render::{self, text};
+
+/// Prints each result, and gathers what is said once at the end.
+pub(crate) struct Report<'a> {
+    context: &'a Context,
+    batch: Batch<'a>,
+    /// Whether a plugin's unsupported features are named, rather than counted.
+    pub(crate) is_single: bool,
+    /// Whether plugins that stay as they are get one line between them.
+    pub(crate) counts_unchanged: bool,
+    /// Whether the user has seen what changes already.
+    pub(crate) has_shown_diffs: bool,
+    /// The word for a move to another revision.
+    pub(crate) verb: &'static str,
+    unchanged: usize,
+    untrusted: Vec<String>,
+    /// Plugins with notes that were not shown, and how many each has.
+    noted: Vec<(String, usize)>,
+}
+
+/// What a plan knew of a plugin.
+#[derive(Default)]
+struct Planned {
+    diff: Option<RevisionDiff>,
+    held_back: Option<String>,
+}
+
+impl<'a> Report<'a> {
+    pub(crate) fn new(context: &'a Context) -> Self {
+        Self {
+            context,
+            batch: context.batch("plugins", "id"),
+            is_single: false,
+            counts_unchanged: false,
+            has_shown_diffs: false,
+            verb: "Updated",
+            unchanged: 0,
+            untrusted: Vec::new(),
+            noted: Vec::new(),
+        }
+    }
+
+    pub(crate) fn commit(&mut self, plan: InstallPlan<'_>) -> CommandResult {
+        let planned = plan.attempts().iter().flat_map(|attempt| &attempt.result).map(|one| {
+            let (diff, held_back) = (one.diff().cloned(), one.held_back().map(str::to_owned));
+            (one.id().to_string(), Planned { diff, held_back })
+        });
+        let planned: HashMap<_, _> = planned.collect();
+        let lock = plan.project().map(|root| root.join("plugwright.lock"));
+        let read_lock = || std::fs::read(lock.as_ref()?).ok();
+        let before = read_lock();
+        for attempt in plan.commit()? {
+            let planned = planned.get(&attempt.name);
+            self.planned(&attempt.name, attempt.result, planned.unwrap_or(&Planned::default()));
+        }
+        if let Some(lock) = lock.as_ref().filter(|_| read_lock() != before) {
+            let hint =
+                format!("`{}` has changed; commit it with `plugwright.toml`", lock.display());
+            self.context.terminal.hint(hint);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add(&mut self, name: &str, result: Result<Installed, ManagerError>) {
+        self.planned(name, result, &Planned::default());
+    }
+
+    /// A plugin of the project for which there was nothing to plan.
+    pub(crate) fn synced(&mut self, plugin: &LoadedPlugin) {
+        self.plugin(plugin, Change::Unchanged, "", json!({ "project": true }));
+    }
+
+    fn planned(&mut self, name: &str, result: Result<Installed, ManagerError>, planned: &Planned) {
+        let terminal = &self.context.terminal;
+        match result {
+            Ok(Installed { plugin, change, needed_by, is_in_project, .. }) => {
+                let reason = needed_by.iter().map(|needer| format!(" (needed by {needer})"));
+                let fields = json!({
+                    "project": is_in_project,
+                    "neededBy": needed_by,
+                    "heldBack": planned.held_back,
+                    "diff": planned.diff,
+                });
+                self.plugin(&plugin, change, &reason.collect::<String>(), fields);
+                planned
+                    .held_back
+                    .iter()
+                    .for_each(|cause| terminal.note(format!("{name}: {cause}")));
+            }
+            Err(error) => {
+                if let ManagerError::ConsentNeeded { changes, .. } = &error
+                    && !self.has_shown_diffs
+                {
+                    terminal.say(format!("What would change in {name}:"));
+                    let lines = planned.diff.as_ref().map(render::diff::lines);
+                    let lines = lines.unwrap_or_else(|| text::part_changes(changes));
+                    lines.iter().for_each(|line| terminal.say(line));
+                }
+                self.batch.failed_with(name, &error, json!({ "diff": planned.diff }));
+            }
+        }
+    }
+
+    fn plugin(&mut self, plugin: &LoadedPlugin, change: Change, reason: &str, more: Value) {
+        let (terminal, id) = (&self.context.terminal, &plugin.config_name);
+        let waits = plugin.has_parts_that_run() && !plugin.trusted;
+        self.untrusted.extend(waits.then(|| id.clone()));
+        if self.counts_unchanged && change == Change::Unchanged && !self.context.json {
+            self.unchanged += 1;
+            return;
+        }
+        let verb = match change {
+            Change::Unchanged => "Up to date",
+            _ if plugin.revision.is_none() => "Linked",
+            Change::Updated => self.verb,
+            Change::Repaired => "Repaired",
+            _ => "Installed",
+        };
+        let mut fields = Value::Null;
+        if let (true, Value::Object(more)) = (self.context.json, more) {
+            fields = json!(render::json::plugin(plugin));
+            fields["change"] = json!(change);
+            more.into_iter().for_each(|(key, value)| fields[key] = value);
+        }
+        let line = format!("{verb} {}{reason}: {}", text::title(plugin), text::contents(plugin));
+        self.batch.done(id, line, fields);
+        let mut notes = text::report_problems(terminal, plugin);
+        for unsupported in plugin
+            .diagnostics
+            .iter()
+            .filter(|said| self.is_single && said.code() == FEATURE_UNSUPPORTED.name())
+        {
+            terminal.diagnostic(Some(id), unsupported);
+            notes -= 1;
+        }
+        self.noted.extend((notes > 0).then(|| (id.clone(), notes)));
+    }
+
+    pub(crate) fn finish(self) -> CommandResult {
+        let terminal = &self.context.terminal;
+        if self.unchanged > 0 {
+            terminal.line(format!("Up to date: {}", text::count(self.unchanged, "plugin")));
+        }
+        let notes = text::count(self.noted.iter().map(|(_, notes)| notes).sum(), "note");
+        match &self.noted[..] {
+            [] => {}
+            [(id, _)] => terminal
+                .note(format!("`plugwright explain {id}` shows {notes} on what it does not use")),
+            many => terminal.note(format!(
+                "`plugwright explain ID` shows {notes} on what {} plugins do not use",
+                many.len()
+            )),
+        }
+        match &self.untrusted[..] {
+            [] => {}
+            [id] => terminal.hint(format!("servers, hooks and services wait for `plugwright trust {id}`; skills work already")),
+            many => terminal.hint(format!(
+                "{} plugins have servers, hooks or services that wait for `plugwright trust ID`; `plugwright list` shows which",
+                many.len()
+            )),
+        }
+        self.batch.finish()
+    }
+}

@@ -1,0 +1,52 @@
+//! `plugwright sync`.
+
+use plugwright::manager::SyncOptions;
+use plugwright::outcome::{AuthMode, LoadedPlugin};
+
+use super::consent;
+use super::report::Report;
+use crate::context::Context;
+use crate::failure::CommandResult;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Fail rather than change plugwright.lock
+    #[arg(long)]
+    locked: bool,
+    /// Use only what is on this machine
+    #[arg(long)]
+    offline: bool,
+    /// Let the plugins' servers, hooks and services run, without asking
+    #[arg(long)]
+    trust: bool,
+    /// Hash the installed files, and install damaged plugins afresh
+    #[arg(long)]
+    repair: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
+    let (manager, mut report) = (&context.manager, Report::new(context));
+    report.counts_unchanged = true;
+    // The report says what a plugin has, whether or not this host could route its apps.
+    manager.set_auth(AuthMode::Apps);
+    let is_settled = |plugins: &Vec<LoadedPlugin>| {
+        !args.repair && (!args.trust || plugins.iter().all(|plugin| plugin.trusted))
+    };
+    let count = if let Some(plugins) = manager.synced_plugins()?.filter(is_settled) {
+        plugins.iter().for_each(|plugin| report.synced(plugin));
+        plugins.len()
+    } else {
+        let mut options = SyncOptions::default();
+        (options.locked, options.offline, options.repair) =
+            (args.locked, args.offline, args.repair);
+        let mut plan = manager.plan_sync(options)?;
+        consent::gather(&mut plan, args.trust, context);
+        let count = plan.attempts().len();
+        report.commit(plan)?;
+        count
+    };
+    if count == 0 && !context.json {
+        context.terminal.line("The project has no plugins to install");
+    }
+    report.finish()
+}

@@ -1,0 +1,125 @@
+//! `plugwright update`.
+
+use plugwright::manager::{Candidate, InstallPlan};
+use plugwright::store::Change;
+use serde_json::json;
+
+use super::consent;
+use super::report::Report;
+use crate::context::Context;
+use crate::failure::{CommandResult, Failure};
+use crate::render::{diff, text};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The plugins to update [default: all]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Refresh the catalogs and show what would change, but change no plugin
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask before updating; this grants no trust
+    #[arg(short, long)]
+    yes: bool,
+    /// Let the servers, hooks and services of the new revisions run, without asking
+    #[arg(long)]
+    trust: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
+    let (terminal, mut plan) = (&context.terminal, context.manager.plan_update(&args.ids)?);
+    if plan.attempts().is_empty() && !context.json {
+        terminal.say("No plugins come from a marketplace, so there is nothing to update");
+    }
+    if args.dry_run {
+        return preview(&plan, context);
+    }
+    let is_asking = !args.yes && terminal.can_ask();
+    let mut moving = 0;
+    for candidate in plan.candidates().filter(|candidate| is_moving(candidate)) {
+        moving += 1;
+        match context.json {
+            false => terminal.lines(changes(candidate)),
+            true if is_asking => changes(candidate).iter().for_each(|line| terminal.say(line)),
+            true => {}
+        }
+    }
+    if moving > 0
+        && is_asking
+        && !terminal.confirm(format!("Update {}?", text::count(moving, "plugin")))
+    {
+        terminal.say("Nothing was updated");
+        context.batch("plugins", "id").finish()?;
+        return Err(Failure::Reported);
+    }
+    // Updating all must not trust, or ask about, plugins that stay as they are.
+    for candidate in plan.candidates().filter(|one| is_moving(one) || !args.ids.is_empty()) {
+        let changes = candidate.changes_needing_consent();
+        if args.trust || (!args.yes && consent::ask(candidate.review(), changes, context)) {
+            candidate.consent();
+        }
+    }
+    let mut report = Report::new(context);
+    (report.counts_unchanged, report.has_shown_diffs) = (args.ids.is_empty(), !context.json);
+    report.commit(plan)?;
+    report.finish()
+}
+
+fn is_moving(candidate: &Candidate) -> bool {
+    candidate.is_new() || candidate.diff().is_some()
+}
+
+fn changes(candidate: &Candidate) -> Vec<String> {
+    let id = candidate.id();
+    let Some(found) = candidate.diff() else {
+        let version = candidate.package().manifest.version.iter().map(|own| format!(" {own}"));
+        let reason = candidate.needed_by().map(|needer| format!(", needed by {needer}"));
+        let heading =
+            format!("{id}{}: new{}", version.collect::<String>(), reason.unwrap_or_default());
+        return [vec![heading], text::running_parts("  + ", candidate.review().parts())].concat();
+    };
+    [vec![format!("{id} {}", diff::versions(found))], diff::lines(found)].concat()
+}
+
+fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
+    let (terminal, mut batch) = (&context.terminal, context.batch("plugins", "id"));
+    let (mut moving, mut staying) = (0, 0);
+    for attempt in plan.attempts() {
+        let (id, candidate) = match &attempt.result {
+            Ok(candidate) => (&attempt.name, candidate),
+            Err(error) => {
+                batch.failed(&attempt.name, error);
+                continue;
+            }
+        };
+        let needs_consent = candidate.changes_needing_consent().is_some();
+        let change = match candidate.diff() {
+            Some(_) => Change::Updated,
+            None if candidate.is_new() => Change::Installed,
+            None => Change::Unchanged,
+        };
+        *if is_moving(candidate) { &mut moving } else { &mut staying } += 1;
+        if context.json {
+            let fields = json!({
+                "change": change,
+                "version": candidate.package().manifest.version,
+                "neededBy": candidate.needed_by(),
+                "heldBack": candidate.held_back(),
+                "needsConsent": needs_consent,
+                "diff": candidate.diff(),
+            });
+            batch.done(id, "", fields);
+        } else if is_moving(candidate) {
+            terminal.lines(changes(candidate));
+        }
+        candidate.held_back().into_iter().for_each(|cause| terminal.note(format!("{id}: {cause}")));
+        if needs_consent {
+            terminal.note(format!("{id} is trusted as it is, so it moves only with `--trust`"));
+        }
+    }
+    if !context.json && moving + staying > 0 {
+        terminal
+            .line(format!("Would update {}; {staying} up to date", text::count(moving, "plugin")));
+    }
+    batch.finish()
+}

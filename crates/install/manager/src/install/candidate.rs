@@ -1,0 +1,181 @@
+//! One package of a plan, and the revision that it would replace.
+
+use plugwright_loaders::Package;
+use plugwright_manifest::{LoadScope, PluginId, Version};
+use plugwright_marketplace::{PluginSource, Requirement};
+use plugwright_store::{FileList, Pins, Publication, Revision, StoreError};
+
+use super::{RevisionDiff, Selected};
+use crate::load::Located;
+use crate::trust::TrustFile;
+use crate::{ManagerError, PartChanges, PluginsManager, TrustReview};
+
+/// One package of a plan.
+#[derive(Debug)]
+pub struct Candidate {
+    pub(crate) content: Content,
+    pub(crate) package: Package,
+    pub(crate) review: TrustReview,
+    pub(crate) version: Version,
+    pub(crate) requirements: Vec<Requirement>,
+    /// Its entry, and the source that gives these files again. Only a fetched package has them.
+    pub(crate) provenance: Option<(Selected, PluginSource)>,
+    pub(crate) needed_by: Option<PluginId>,
+    pub(crate) held_back: Option<String>,
+    pub(crate) is_in_project: bool,
+    /// Whether it is reported even if nothing about it changes.
+    pub(crate) is_asked_for: bool,
+    pub(crate) before: Option<Before>,
+    pub(crate) has_consent: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Content {
+    Staged(Box<Publication>),
+    /// The store has it already.
+    Stored(Box<Revision>),
+    /// It is to become the active revision again.
+    Previous(Box<Revision>),
+}
+
+/// The revision that is in use until the plan is committed.
+#[derive(Debug)]
+pub(crate) struct Before {
+    pub(crate) version: Version,
+    pub(crate) requirements: Vec<Requirement>,
+    /// `None` if it is the candidate's own content.
+    pub(crate) diff: Option<RevisionDiff>,
+    /// Whether it is trusted and has running parts, while the candidate is not trusted.
+    pub(crate) needs_consent: bool,
+}
+
+impl Candidate {
+    pub(crate) fn new(
+        content: Content,
+        package: Package,
+        review: TrustReview,
+    ) -> Result<Self, ManagerError> {
+        Ok(Self {
+            version: version_of(package.manifest.version.as_deref()),
+            requirements: Requirement::of_manifest(review.id(), &package.manifest)?,
+            content,
+            package,
+            review,
+            provenance: None,
+            needed_by: None,
+            held_back: None,
+            is_in_project: false,
+            is_asked_for: true,
+            before: None,
+            has_consent: false,
+        })
+    }
+
+    /// The plugin.
+    pub fn id(&self) -> &PluginId {
+        self.review.id()
+    }
+
+    /// What it declares.
+    pub fn package(&self) -> &Package {
+        &self.package
+    }
+
+    /// What trusting it would let run.
+    pub fn review(&self) -> &TrustReview {
+        &self.review
+    }
+
+    /// The plugin that brings it in, if it was not asked for.
+    pub fn needed_by(&self) -> Option<&PluginId> {
+        self.needed_by.as_ref()
+    }
+
+    /// Why it is not the latest that its marketplace has.
+    pub fn held_back(&self) -> Option<&str> {
+        self.held_back.as_deref()
+    }
+
+    /// Whether no revision of it is in use so far.
+    pub fn is_new(&self) -> bool {
+        self.before.is_none()
+    }
+
+    /// How it differs from the revision in use; `None` if it is new, or is that revision.
+    pub fn diff(&self) -> Option<&RevisionDiff> {
+        self.before.as_ref()?.diff.as_ref()
+    }
+
+    /// If it would replace a trusted revision that has running parts, how those differ.
+    /// It is then installed only with [`consent`](Self::consent).
+    pub fn changes_needing_consent(&self) -> Option<&PartChanges> {
+        Some(&self.before.as_ref().filter(|before| before.needs_consent)?.diff.as_ref()?.runs)
+    }
+
+    /// Trusts it, as part of the commit.
+    pub fn consent(&mut self) {
+        self.has_consent = true;
+    }
+
+    fn files(&self) -> Result<FileList, StoreError> {
+        match &self.content {
+            Content::Staged(publication) => Ok(publication.package().files()),
+            Content::Stored(revision) | Content::Previous(revision) => revision.files(),
+        }
+    }
+}
+
+/// The version that dependencies are checked against.
+pub(crate) fn version_of(declared: Option<&str>) -> Version {
+    let declared = declared.and_then(|text| text.parse().ok());
+    declared.unwrap_or_else(|| "local".parse().expect("it is a valid version"))
+}
+
+impl PluginsManager {
+    /// A candidate for a revision that the store has.
+    pub(crate) fn stored_candidate(
+        &self,
+        located: &Located,
+        known: Option<Package>,
+        content: Content,
+        trust: &TrustFile,
+    ) -> Result<Candidate, ManagerError> {
+        let package =
+            known.map_or_else(|| self.read_package(located, LoadScope::AllCapabilities), Ok)?;
+        let review = TrustReview::of_folder(located, &package.declarations, trust);
+        Candidate::new(content, package, review)
+    }
+
+    /// What is in use of `id`: in a project its pin, and else the user's active revision.
+    pub(crate) fn revision_in_use(&self, id: &PluginId, pins: Option<&Pins>) -> Option<Revision> {
+        let pinned = pins.and_then(|pins| self.store.revision(id, pins.revisions.get(id)?).ok()?);
+        pinned.or_else(|| self.store.active(id).ok()?)
+    }
+
+    /// Compares a candidate with `old`. One that cannot be loaded is as good as none.
+    pub(crate) fn before(
+        &self,
+        new: &Candidate,
+        old: Revision,
+        trust: &TrustFile,
+    ) -> Option<Before> {
+        let is_same = match &new.content {
+            Content::Stored(revision) if revision.root() == old.root() => true,
+            _ => old.identity() == Some(new.review.identity()),
+        };
+        if is_same {
+            let (version, requirements) = (new.version.clone(), new.requirements.clone());
+            return Some(Before { version, requirements, diff: None, needs_consent: false });
+        }
+        let files = old.files().ok()?.changes_to(&new.files().ok()?);
+        let located = Located::stored(new.id().clone(), old);
+        let package = self.read_package(&located, LoadScope::AllCapabilities).ok()?;
+        let review = TrustReview::of_folder(&located, &package.declarations, trust);
+        Some(Before {
+            version: version_of(package.manifest.version.as_deref()),
+            requirements: Requirement::of_manifest(new.id(), &package.manifest).unwrap_or_default(),
+            diff: Some(RevisionDiff::between(&package, &new.package, files)),
+            needs_consent: review.guards_against(&new.review, trust),
+        })
+    }
+}

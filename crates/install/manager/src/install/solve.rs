@@ -1,0 +1,195 @@
+//! Choosing versions for a batch, where a plugin whose needs cannot be met costs only itself.
+
+use std::collections::{BTreeMap, HashMap};
+
+use plugwright_manifest::{PluginId, VersionRange};
+use plugwright_marketplace::{self as marketplace, Chain, Requirement, ResolveError, Resolved};
+use plugwright_store::Revision;
+
+use super::offers::{Offer, Offers};
+use super::{Candidate, Workshop, version_of};
+use crate::{Attempt, ManagerError, PluginsConfig, PluginsManager};
+
+pub(crate) struct Problem<'p> {
+    pub(crate) wanted: Vec<Attempt<Requirement>>,
+    pub(crate) installed: Vec<marketplace::Installed>,
+    /// The versions that plugins are pinned to.
+    pub(crate) ranges: BTreeMap<PluginId, VersionRange>,
+    /// The revision that a plugin may keep when nothing on offer will do.
+    pub(crate) stay_on: &'p dyn Fn(&PluginId) -> Option<Revision>,
+}
+
+impl PluginsManager {
+    /// The user's plugins, with the needs of those that are enabled.
+    pub(crate) fn installed_for_resolving(
+        &self,
+        config: &PluginsConfig,
+    ) -> Vec<marketplace::Installed> {
+        let plugins = self.load_uncached(config).into_iter();
+        let installed = plugins.filter(|plugin| plugin.root.is_some() && plugin.error.is_none());
+        let installed = installed.filter_map(|plugin| {
+            let id = plugin.id?;
+            let needs = plugin.manifest.and_then(|own| Requirement::of_manifest(&id, &own).ok());
+            let version = version_of(plugin.version.as_deref());
+            Some(marketplace::Installed::new(id, version, needs.unwrap_or_default()))
+        });
+        installed.collect()
+    }
+}
+
+impl Workshop<'_> {
+    /// The wanted plugins in their order, and then the dependencies that must come or change.
+    pub(crate) fn solve(&mut self, problem: Problem<'_>) -> Vec<Attempt<Candidate>> {
+        let Problem { mut wanted, installed, mut ranges, stay_on } = problem;
+        let asked = |wanted: &[Attempt<Requirement>]| -> Vec<_> {
+            wanted.iter().flat_map(|attempt| &attempt.result).cloned().collect()
+        };
+        for requirement in asked(&wanted) {
+            ranges.remove(&requirement.plugin);
+        }
+        let mut offers = Offers { workshop: self, known: HashMap::new(), ranges, stay_on };
+        offers.list(asked(&wanted).iter().map(|requirement| &requirement.plugin));
+        for attempt in &mut wanted {
+            if let Ok(Err(error)) = attempt.result.as_ref().map(|asked| offers.prepare(asked)) {
+                attempt.result = Err(error);
+            }
+        }
+        let solution = loop {
+            let error = match marketplace::resolve(&asked(&wanted), &installed, &mut offers) {
+                Ok(solution) if offers.fetch_chosen(&solution) => break solution,
+                Ok(_) => continue,
+                Err(error) => error,
+            };
+            let chains = chains(&error);
+            let mut widened = chains.iter().map(|chain| offers.widen(&chain.needed));
+            let failure = match widened.find(|more| !matches!(more, Ok(false))) {
+                Some(Ok(_)) => continue,
+                other => other.and_then(Result::err),
+            };
+            let is_asked = |id: &&PluginId| {
+                wanted.iter().flat_map(|attempt| &attempt.result).any(|asked| asked.plugin == **id)
+            };
+            // An error that names no wanted plugin costs them all, so the loop always ends.
+            let culprit = chains.iter().map(|chain| root(chain)).find(is_asked).cloned();
+            let failure = failure.unwrap_or_else(|| plain(error));
+            for attempt in wanted.iter_mut().filter(|attempt| {
+                let asked = attempt.result.as_ref();
+                asked.is_ok_and(|asked| culprit.as_ref().is_none_or(|id| *id == asked.plugin))
+            }) {
+                attempt.result = Err(failure.clone());
+            }
+        };
+        offers.take(wanted, solution)
+    }
+}
+
+impl Offers<'_, '_> {
+    /// Refuses a wanted plugin for what has nothing to do with the others.
+    fn prepare(&mut self, asked: &Requirement) -> Result<(), ManagerError> {
+        let id = &asked.plugin;
+        if let Some(Err(error)) = self.known.get(id) {
+            return Err(error.clone());
+        }
+        let may_stay = asked.range.is_some() && (self.stay_on)(id).is_some();
+        let shelf = self.workshop.shelves.open(id.marketplace())?;
+        if !may_stay {
+            let stage = self.workshop.shelves.stage;
+            shelf.catalog.choose(
+                id.plugin(),
+                asked.range.as_ref(),
+                stage,
+                asked.allow_downgrade,
+            )?;
+        }
+        // A bare version also accepts its later patches, but the version itself comes first.
+        let exact = asked.range.as_ref().and_then(|range| range.as_str().parse().ok());
+        if may_stay || exact.is_some_and(|exact| self.offer(id, &exact).is_none()) {
+            self.widen(asked)?;
+        }
+        Ok(())
+    }
+
+    /// Says whether all are here. The next search learns of any that is not.
+    fn fetch_chosen(&mut self, solution: &[Resolved]) -> bool {
+        let chosen = || {
+            let moving = solution.iter().filter(|chosen| !chosen.is_kept);
+            moving.map(|chosen| (&chosen.plugin, &chosen.version))
+        };
+        self.make_ready(chosen());
+        !chosen().any(|(id, version)| matches!(self.offer(id, version), Some(Offer::Ready(Err(_)))))
+    }
+
+    fn take(
+        mut self,
+        wanted: Vec<Attempt<Requirement>>,
+        solution: Vec<Resolved>,
+    ) -> Vec<Attempt<Candidate>> {
+        let mut chosen = BTreeMap::new();
+        for Resolved { plugin, version, needed_by, is_kept, .. } in solution {
+            let Some(Ok(mut versions)) = self.known.remove(&plugin).filter(|_| !is_kept) else {
+                continue;
+            };
+            if let Some(Offer::Ready(Ok(mut candidate))) = versions.offers.remove(&version) {
+                (candidate.is_asked_for, candidate.needed_by) = (needed_by.is_none(), needed_by);
+                let latest = versions.latest.map(|(latest, _)| latest);
+                chosen.insert(plugin, (*candidate, latest.filter(|latest| *latest != version)));
+            }
+        }
+        let asked = wanted.into_iter().filter_map(|Attempt { name, result }| {
+            let result = match result {
+                Ok(asked) => {
+                    let (mut candidate, latest) = chosen.remove(&asked.plugin)?;
+                    candidate.held_back = latest.map(|latest| match &asked.range {
+                        Some(range) if range.compare(&candidate.version, &latest).is_gt() => {
+                            format!("{latest} is on offer, but it is pinned to `{range}`")
+                        }
+                        _ => format!("{latest} is on offer, but the dependencies rule it out"),
+                    });
+                    Ok(candidate)
+                }
+                Err(error) => Err(error),
+            };
+            Some(Attempt { name, result })
+        });
+        let mut attempts: Vec<_> = asked.collect();
+        let needed = chosen.into_iter();
+        attempts.extend(needed.map(|(id, (one, _))| Attempt { name: id.into(), result: Ok(one) }));
+        attempts
+    }
+}
+
+/// The chains that an error names, the likeliest to blame first.
+fn chains(error: &ResolveError) -> Vec<&Chain> {
+    match error {
+        ResolveError::Missing { chain }
+        | ResolveError::NoVersion { chain, .. }
+        | ResolveError::Cycle { chain }
+        | ResolveError::OtherMarketplace { chain, .. }
+        | ResolveError::Index { chain, .. } => vec![chain],
+        ResolveError::Conflict { first, second } => vec![second, first],
+        ResolveError::TooComplex(last) => chains(last),
+        _ => Vec::new(),
+    }
+}
+
+fn root(chain: &Chain) -> &PluginId {
+    chain.through.first().map_or(&chain.needed.plugin, |(plugin, _)| plugin)
+}
+
+/// A fault of the wanted plugin itself needs no chain.
+fn plain(error: ResolveError) -> ManagerError {
+    match &error {
+        ResolveError::Index { chain, cause } => match cause.downcast_ref::<ManagerError>() {
+            Some(own) if chain.through.is_empty() => own.clone(),
+            _ => error.into(),
+        },
+        ResolveError::NoVersion { chain, offered } if chain.through.is_empty() => {
+            let name = chain.needed.plugin.to_string();
+            let choice = chain.needed.range.clone().map(|range| {
+                marketplace::ChoiceError::Version { name, range, offered: offered.clone() }
+            });
+            choice.map_or_else(|| error.into(), Into::into)
+        }
+        _ => error.into(),
+    }
+}

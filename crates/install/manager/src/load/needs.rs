@@ -1,0 +1,104 @@
+//! Whether each loaded plugin has the plugins that it depends on.
+
+use std::collections::HashMap;
+
+use plugwright_manifest::Diagnostic;
+use plugwright_marketplace::Requirement;
+use plugwright_outcome::LoadedPlugin;
+
+use crate::install::version_of;
+use crate::{LINK_MARKETPLACE, PluginsConfig, codes};
+
+/// What a loaded plugin needs. A need that cannot be understood was refused at install.
+pub(crate) fn needs_of(plugin: &LoadedPlugin) -> Vec<Requirement> {
+    let declared = plugin.id.as_ref().zip(plugin.manifest.as_deref());
+    declared.and_then(|(id, own)| Requirement::of_manifest(id, own).ok()).unwrap_or_default()
+}
+
+/// An unmet need is a service's error. Other plugins get a warning, as not every host that they
+/// are written for knows of dependencies.
+pub(crate) fn check_needs(plugins: &mut [LoadedPlugin]) {
+    let needy = plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_active());
+    let needy = needy.map(|(position, plugin)| (position, needs_of(plugin)));
+    let needy: Vec<_> = needy.filter(|(_, needs)| !needs.is_empty()).collect();
+    if needy.is_empty() {
+        return;
+    }
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for (position, id) in
+        plugins.iter().enumerate().filter_map(|(at, one)| Some((at, one.id.as_ref()?)))
+    {
+        by_name.entry(id.plugin().to_owned()).or_default().push(position);
+    }
+    let unmet = |plugins: &[LoadedPlugin], needed: &Requirement| {
+        let namesakes = by_name.get(needed.plugin.plugin()).into_iter().flatten();
+        // An author's folder has no marketplace to name, and may stand in for a published plugin.
+        let providers = namesakes.map(|position| &plugins[*position]).filter(|plugin| {
+            let marketplaces =
+                [plugin.id.as_ref(), Some(&needed.plugin)].map(|id| Some(id?.marketplace()));
+            marketplaces[0] == marketplaces[1] || marketplaces.contains(&Some(LINK_MARKETPLACE))
+        });
+        let faults: Option<Vec<_>> = providers.map(|plugin| fault(needed, Some(plugin))).collect();
+        faults?.into_iter().next().or_else(|| fault(needed, None))
+    };
+    // A service that fails takes with it those that need it.
+    loop {
+        let mut has_changed = false;
+        for (position, needs) in &needy {
+            if plugins[*position].service.is_some() && plugins[*position].error.is_none() {
+                let fault = needs.iter().find_map(|needed| unmet(plugins, needed));
+                has_changed |= fault.is_some();
+                plugins[*position].error = fault.map(|(message, hint)| {
+                    Diagnostic::new(codes::DEPENDENCY_UNMET, message).with_hint(hint)
+                });
+            }
+        }
+        if !has_changed {
+            break;
+        }
+    }
+    for (position, needs) in &needy {
+        if plugins[*position].service.is_none() {
+            let faults: Vec<_> = needs.iter().filter_map(|needed| unmet(plugins, needed)).collect();
+            plugins[*position].diagnostics.extend(faults.into_iter().map(warning));
+        }
+    }
+}
+
+/// Installing leaves a dependency off if the user has turned it off.
+pub(crate) fn switched_off_needs(plugin: &LoadedPlugin, config: &PluginsConfig) -> Vec<Diagnostic> {
+    let is_off = |needed: &Requirement| {
+        let settings = config.plugins.get(needed.plugin.as_str());
+        settings.is_some_and(|settings| settings.enabled == Some(false))
+    };
+    needs_of(plugin).iter().filter(|needed| is_off(needed)).map(switched_off).map(warning).collect()
+}
+
+fn warning((message, hint): (String, String)) -> Diagnostic {
+    Diagnostic::new(codes::DEPENDENCY_MISSING, message).with_hint(hint)
+}
+
+fn switched_off(needed: &Requirement) -> (String, String) {
+    let hint = format!("run `plugwright enable {}`", needed.plugin);
+    (format!("it needs `{needed}`, which is disabled"), hint)
+}
+
+/// The message and hint, if `provider` does not meet the need.
+fn fault(needed: &Requirement, provider: Option<&LoadedPlugin>) -> Option<(String, String)> {
+    let id = &needed.plugin;
+    let name = if id.marketplace() == LINK_MARKETPLACE { id.plugin() } else { id.as_str() };
+    let range = needed.range.iter().map(|range| format!(" --version '{range}'"));
+    let add = format!("run `plugwright add {name}{}`", range.collect::<String>());
+    let (state, hint) = match provider {
+        Some(plugin) if !plugin.enabled => return Some(switched_off(needed)),
+        Some(plugin) if plugin.error.is_some() => {
+            ("cannot be loaded".to_owned(), format!("`plugwright explain {name}` says why"))
+        }
+        Some(plugin) => match version_of(plugin.version.as_deref()) {
+            version if needed.accepts(&version) => return None,
+            version => (format!("is at {version}"), add),
+        },
+        None => ("is not installed".to_owned(), add),
+    };
+    Some((format!("it needs `{needed}`, which {state}"), hint))
+}

@@ -1,0 +1,146 @@
+//! The list of a revision's files, for comparing it with the disk or with another revision.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::copy::{self, FileHash, FileHashes};
+use crate::error::{Doing, StoreError};
+use crate::{Revision, StagedPackage, disk};
+
+/// The hash of every file of one package.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileList(FileHashes);
+
+/// How two sets of files differ, by sorted `/`-separated paths.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FileChanges {
+    /// Files that only the second has.
+    pub added: Vec<String>,
+    /// Files whose content or executable bit differs.
+    pub changed: Vec<String>,
+    /// Files that only the first has.
+    pub removed: Vec<String>,
+}
+
+impl FileList {
+    /// What would have to change for these files to become `new`.
+    pub fn changes_to(&self, new: &Self) -> FileChanges {
+        let mut changes = FileChanges::default();
+        for (path, file) in &self.0 {
+            match new.0.get(path) {
+                None => changes.removed.push(path.clone()),
+                Some(other) if other != file => changes.changed.push(path.clone()),
+                Some(_) => {}
+            }
+        }
+        changes.added.extend(new.0.keys().filter(|path| !self.0.contains_key(*path)).cloned());
+        changes
+    }
+}
+
+impl StagedPackage {
+    /// Its files.
+    pub fn files(&self) -> FileList {
+        FileList(self.files.clone())
+    }
+}
+
+impl Revision {
+    /// Its files as they were installed or, where that is not on record, as they are now.
+    pub fn files(&self) -> Result<FileList, StoreError> {
+        if let Ok(recorded) = self.recorded_files() {
+            return Ok(FileList(recorded));
+        }
+        let hashed = entries_below(self.root())?.into_par_iter().filter_map(|(key, path)| {
+            let file = hash_file(&path).transpose()?;
+            Some(file.map(|file| (key, file)))
+        });
+        hashed.collect::<Result<_, _>>().map(FileList)
+    }
+
+    /// Hashes its files, and says how they differ from those that were installed.
+    ///
+    /// `None` for a folder that Plugwright did not write, of which nothing is on record.
+    pub fn verify(&self) -> Result<Option<FileChanges>, StoreError> {
+        if self.identity().is_none() {
+            return Ok(None);
+        }
+        compare(self.root(), &self.recorded_files()?).map(Some)
+    }
+
+    /// The identity vouches for the list, so an edited list cannot vouch for edited files.
+    pub(crate) fn recorded_files(&self) -> Result<FileHashes, StoreError> {
+        let path = self.hashes_path();
+        let bytes = match fs::read(&path) {
+            Err(error) if disk::is_absent(&error) => Vec::new(),
+            bytes => bytes.doing("read", &path)?,
+        };
+        let is_ours = |files: &FileHashes| {
+            self.entry().map(|entry| copy::identity(files, entry)).as_deref() == self.identity()
+        };
+        let files = serde_json::from_slice(&bytes).ok().filter(is_ours);
+        files.ok_or(StoreError::DamagedFileList { path })
+    }
+}
+
+pub(crate) fn compare(root: &Path, expected: &FileHashes) -> Result<FileChanges, StoreError> {
+    let (mut found, mut changes) = (entries_below(root)?, FileChanges::default());
+    let mut present = Vec::new();
+    for (key, file) in expected {
+        match found.remove(key) {
+            Some(path) => present.push((key, file, path)),
+            None => changes.removed.push(key.clone()),
+        }
+    }
+    // A file that cannot be read is not the one that was installed.
+    let changed = present
+        .into_par_iter()
+        .filter(|(_, file, path)| hash_file(path).ok().flatten().as_ref() != Some(file));
+    changes.changed = changed.map(|(key, ..)| key.clone()).collect();
+    changes.added = found.into_keys().collect();
+    Ok(changes)
+}
+
+/// `None` for anything but a regular file.
+fn hash_file(path: &Path) -> Result<Option<FileHash>, StoreError> {
+    let metadata = path.symlink_metadata().doing("read", path)?;
+    if !metadata.is_file() {
+        return Ok(None);
+    }
+    let sha256 = File::open(path).and_then(|file| copy::hash(file, metadata.len(), |_| Ok(())));
+    Ok(Some(FileHash {
+        sha256: sha256.doing("read", path)?,
+        executable: disk::is_executable(&metadata),
+    }))
+}
+
+/// Everything below `root` but folders. No link is followed.
+fn entries_below(root: &Path) -> Result<BTreeMap<String, PathBuf>, StoreError> {
+    let (mut found, mut folders) = (BTreeMap::new(), vec![(String::new(), root.to_owned())]);
+    while let Some((prefix, folder)) = folders.pop() {
+        let entries = match fs::read_dir(&folder) {
+            Err(error) if disk::is_absent(&error) => continue,
+            entries => entries.doing("list", &folder)?,
+        };
+        for entry in entries {
+            let entry = entry.doing("list", &folder)?;
+            let key = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            match entry.file_type().doing("list", &folder)?.is_dir() {
+                true => folders.push((key + "/", entry.path())),
+                false => drop(found.insert(key, entry.path())),
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The bytes in the files below `root`, as far as they can be counted.
+pub(crate) fn size_of(root: &Path) -> u64 {
+    let paths = entries_below(root).unwrap_or_default().into_values();
+    paths.filter_map(|path| path.symlink_metadata().ok()).map(|file| file.len()).sum()
+}
