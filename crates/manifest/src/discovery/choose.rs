@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::plan::{DEFAULT_APPS, DEFAULT_HOOKS, Plan};
 use super::tree::Tree;
-use super::{FoundManifest, PackageReader};
+use super::{Discovery, FoundManifest, PackageReader};
 use crate::manifest::{portable, vendor};
 use crate::syntax::{Kind, Node, Report};
 use crate::{
@@ -46,15 +46,14 @@ struct Chosen {
 
 pub(super) async fn find(
     reader: &impl PackageReader,
-    fallback_name: &str,
-    entry: Option<&EntryManifest>,
+    Discovery { fallback_name, entry, only }: &Discovery,
 ) -> Result<Option<FoundManifest>, Diagnostic> {
     let (mut tree, mut diagnostics) = (Tree::default(), Vec::new());
-    let candidates = read_candidates(reader, &mut tree).await?;
+    let candidates = read_candidates(reader, &mut tree, *only).await?;
     let mut own = choose(candidates, fallback_name, &tree, &mut diagnostics)?;
     let service = own.as_mut().and_then(|own| own.service.take());
     // A flat catalog's entry cannot stand in for a contract.
-    let entry = entry.filter(|entry| own.is_some() || entry.dialect() != Dialect::Service);
+    let entry = entry.as_ref().filter(|entry| own.is_some() || entry.dialect() != Dialect::Service);
     let listed =
         entry.map(|entry| Listed::read(entry, fallback_name, own.is_some(), &mut diagnostics));
     let (path, mut manifest, listed) = match (own, listed) {
@@ -74,6 +73,7 @@ pub(super) async fn find(
 async fn read_candidates(
     reader: &impl PackageReader,
     tree: &mut Tree,
+    only: Option<(Dialect, Dialect)>,
 ) -> Result<Vec<Candidate>, Diagnostic> {
     let places = || [(Dialect::AgentPlugins, ROOT_MANIFEST)].into_iter().chain(VENDOR_MANIFESTS);
     // The default hooks folder is listed on the same trip, since it is nearly always wanted.
@@ -83,6 +83,11 @@ async fn read_candidates(
     tree.listing(&PackagePath::ROOT)?;
     let mut candidates = Vec::new();
     for (dialect, path) in places() {
+        let dialect = match only {
+            Some((file, rules)) if file == dialect => rules,
+            Some(_) => continue,
+            None => dialect,
+        };
         let path = PackagePath::known(path);
         match tree.find(&path) {
             Ok(Some(found)) => {

@@ -17,8 +17,8 @@ use self::plan::Plan;
 pub use self::reader::{EntryKind, FolderListing, PackageReader, ReadError};
 use self::tree::Tree;
 use crate::{
-    AgentDeclaration, AppDeclaration, Diagnostic, EntryManifest, HookFile, McpServerDeclaration,
-    PackagePath, PluginManifest, ServiceContract, SkillDeclaration,
+    AgentDeclaration, AppDeclaration, Diagnostic, Dialect, EntryManifest, HookFile,
+    McpServerDeclaration, PackagePath, PluginManifest, ServiceContract, SkillDeclaration,
 };
 
 /// Which declarations to read.
@@ -63,6 +63,8 @@ pub struct Declarations {
 pub struct Discovery {
     fallback_name: String,
     entry: Option<EntryManifest>,
+    /// The only manifest to consider, and the rules to read it by.
+    only: Option<(Dialect, Dialect)>,
 }
 
 /// A package's manifest, from which its declarations can be read.
@@ -79,7 +81,14 @@ pub struct FoundManifest {
 impl Discovery {
     /// `fallback_name` names a plugin whose manifest does not: its id's name, or its folder's.
     pub fn new(fallback_name: impl Into<String>) -> Self {
-        Self { fallback_name: fallback_name.into(), entry: None }
+        Self { fallback_name: fallback_name.into(), entry: None, only: None }
+    }
+
+    /// Reads the manifest of the vendor `file` by `rules`, as if the package had no other.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_only_manifest(self, file: Dialect, rules: Dialect) -> Self {
+        Self { only: Some((file, rules)), ..self }
     }
 
     /// Adds the package's catalog entry, which stands in for a missing manifest.
@@ -95,7 +104,7 @@ impl Discovery {
         &self,
         reader: &impl PackageReader,
     ) -> Result<Option<FoundManifest>, Diagnostic> {
-        choose::find(reader, &self.fallback_name, self.entry.as_ref()).await
+        choose::find(reader, self).await
     }
 
     /// Reads the skills of a folder that is not a plugin. Their names have no namespace.

@@ -114,6 +114,12 @@ impl InlineValue {
     pub fn json(&self) -> String {
         self.node.canonical_json()
     }
+
+    /// The file that holds the declaration, and its tree.
+    #[doc(hidden)]
+    pub fn written(&self) -> (&str, &Node) {
+        (&self.file, &self.node)
+    }
 }
 
 /// Another plugin that this one needs.

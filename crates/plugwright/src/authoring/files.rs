@@ -1,0 +1,118 @@
+//! One plugin's folder, read as an installed copy of it would be.
+
+use std::path::{Path, PathBuf};
+
+use futures::executor::block_on;
+use plugwright_loaders::PackageFolder;
+use plugwright_manifest::syntax::{Node, Report};
+use plugwright_manifest::{
+    Declarations, Diagnostic, Discovery, FolderListing, LoadScope, PackagePath, PackageReader,
+    PluginManifest, ReadError,
+};
+
+use super::Vendor;
+
+/// The place of an Agent Plugins manifest or a service's contract.
+pub(super) const ROOT_MANIFEST: &str = "plugin.json";
+
+/// A plugin's files. Links may lead anywhere in its marketplace, since installing copies those.
+pub(super) struct Files {
+    /// The real path of the plugin.
+    pub(super) root: PathBuf,
+    /// The real path of its marketplace, or of the plugin if it stands alone.
+    pub(super) boundary: PathBuf,
+    /// The plugin's place in that.
+    pub(super) folder: PackagePath,
+    reader: PackageFolder,
+}
+
+/// What a plugin declares when it is read by one manifest and one set of rules.
+pub(super) struct Reading {
+    pub(super) manifest: PluginManifest<PackagePath>,
+    /// `None` if a catalog entry stands in for the manifest.
+    pub(super) file: Option<PackagePath>,
+    pub(super) found: Declarations,
+}
+
+impl Files {
+    pub(super) fn open(boundary: &Path, folder: &PackagePath) -> Result<Self, ReadError> {
+        let boundary = dunce::canonicalize(boundary)?;
+        let root = dunce::canonicalize(folder.under(&boundary))?;
+        if !root.starts_with(&boundary) {
+            return Err(ReadError::OutsideRoot);
+        } else if !root.is_dir() {
+            return Err(ReadError::NotAFolder);
+        }
+        Ok(Self { reader: PackageFolder::open(&boundary)?, root, boundary, folder: folder.clone() })
+    }
+
+    pub(super) fn folder_name(&self) -> String {
+        self.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// `None` means that there is no manifest, and no entry to stand in for one.
+    pub(super) fn reading(&self, discovery: &Discovery) -> Result<Option<Reading>, Diagnostic> {
+        let Some(found) = block_on(discovery.find_manifest(self))? else { return Ok(None) };
+        Ok(Some(Reading {
+            found: block_on(found.declarations(self, LoadScope::AllCapabilities)),
+            manifest: found.manifest().clone(),
+            file: found.path().cloned(),
+        }))
+    }
+
+    /// The vendors whose manifests are there.
+    pub(super) fn vendors(&self) -> Vec<Vendor> {
+        Vendor::ALL.iter().copied().filter(|vendor| self.has(vendor.manifest())).collect()
+    }
+
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.root.join(path).exists()
+    }
+
+    pub(super) fn bytes(&self, path: &str) -> Result<Vec<u8>, ReadError> {
+        self.reader.read_file(&self.outer(path).ok_or(ReadError::NotFound)?)
+    }
+
+    pub(super) fn json(&self, path: &str) -> Result<Node, Diagnostic> {
+        let bytes = self.bytes(path).map_err(|error| error.at(path))?;
+        Report::json(path, &bytes, &mut Vec::new(), |node, _| Ok(node))
+    }
+
+    /// The same diagnostic, with a path from the marketplace's root.
+    pub(super) fn placed(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let path = diagnostic.path().map_or(Some(self.folder.clone()), |path| self.outer(path));
+        match path {
+            Some(path) if !path.is_root() => diagnostic.in_file(path),
+            _ => diagnostic,
+        }
+    }
+
+    fn outer(&self, path: &str) -> Option<PackagePath> {
+        let mut parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
+        parts.try_fold(self.folder.clone(), |folder, part| folder.child(part))
+    }
+}
+
+impl PackageReader for Files {
+    async fn list(&self, folders: &[PackagePath]) -> Vec<Result<FolderListing, ReadError>> {
+        let mut listings = Vec::new();
+        for folder in folders {
+            match self.outer(folder.as_str()) {
+                Some(folder) => listings.extend(self.reader.list(&[folder]).await),
+                None => listings.push(Err(ReadError::NotFound)),
+            }
+        }
+        listings
+    }
+
+    async fn read(&self, files: &[PackagePath]) -> Vec<Result<Vec<u8>, ReadError>> {
+        files.iter().map(|file| self.bytes(file.as_str())).collect()
+    }
+}
+
+impl Reading {
+    /// The manifest's file, or the name that discovery gives to a catalog entry.
+    pub(super) fn file_name(&self) -> &str {
+        self.file.as_ref().map_or(super::catalogs::ENTRY_FILE, PackagePath::as_str)
+    }
+}
