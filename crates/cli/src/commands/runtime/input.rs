@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use plugwright::manifest::syntax::decode_strictly;
+use plugwright::manifest::syntax::{decode_strictly, parse_json};
 use plugwright::manifest::{Diagnostic, ReadError, codes};
 use serde_json::Value;
 
@@ -51,6 +51,9 @@ fn parse(source: &str, text: &str) -> Result<Value, Diagnostic> {
         return Ok(Value::Null);
     }
     serde_json::from_str(text).map_err(|error| {
+        // The parser of manifests knows the usual slips, such as comments.
+        let hint = parse_json(text).err().and_then(|fault| fault.hint);
         Diagnostic::new(codes::JSON_INVALID, format!("`{source}` is not valid JSON: {error}"))
+            .with_optional_hint(hint)
     })
 }

@@ -1,9 +1,15 @@
 //! `plugwright search`.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
+use plugwright::loaders::PluginLoader;
+use plugwright::manager::Marketplace;
+use plugwright::manifest::{LoadScope, PackagePath, PluginManifest};
 use plugwright::marketplace::{CatalogEntry, InstallPolicy, PluginSource};
+use plugwright::outcome::PluginLoadOutcome;
 use plugwright::search::{Document, Index};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::context::Context;
@@ -22,37 +28,38 @@ pub(crate) struct Args {
     limit: NonZeroUsize,
 }
 
+/// One plugin on offer.
+#[derive(Serialize)]
+struct Offer {
+    id: String,
+    version: Option<String>,
+    status: &'static str,
+    description: Option<String>,
+    source: String,
+    #[serde(skip)]
+    name: String,
+    #[serde(skip)]
+    document: Document,
+}
+
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let (manager, terminal, query) = (&context.manager, &context.terminal, args.text.join(" "));
     let marketplaces = match &args.marketplace {
         Some(name) => vec![manager.marketplace(name)?],
         None => manager.marketplaces()?,
     };
-    let entries: Vec<_> = marketplaces
-        .iter()
-        .flat_map(|marketplace| marketplace.ids().zip(marketplace.entries()))
-        .collect();
     let outcome = manager.plugins_for_config(&manager.config()?);
-    let status = |id: &str, entry: &CatalogEntry| match entry {
-        _ if outcome.plugin(id).is_some_and(|plugin| plugin.root.is_some() || !plugin.enabled) => {
-            "installed"
+    let mut offers = Vec::new();
+    for marketplace in &marketplaces {
+        let entries = marketplace.ids().zip(marketplace.entries());
+        offers.extend(entries.map(|(id, entry)| offer(id, entry, marketplace, &outcome)));
+        if let Err(error) = &marketplace.catalog {
+            terminal.diagnostic(Some(&marketplace.name), &error.to_diagnostic());
         }
-        _ if entry.installation == InstallPolicy::NotAvailable => "unavailable",
-        _ if matches!(entry.source, PluginSource::Unsupported(_)) => "unsupported",
-        _ => "available",
-    };
-    let found = ranked(&entries, query.trim(), args.limit.get());
+    }
+    let found = ranked(&offers, query.trim(), args.limit.get());
     if context.json {
-        let items = found.iter().map(|(id, entry)| {
-            json!({
-                "id": id,
-                "version": entry.version,
-                "status": status(id, entry),
-                "description": entry.description,
-                "source": entry.source.to_string(),
-            })
-        });
-        terminal.json(&json!({ "query": query, "plugins": items.collect::<Vec<_>>() }));
+        terminal.json(&json!({ "query": query, "plugins": found }));
     } else if marketplaces.is_empty() {
         terminal.say("There are no marketplaces to search");
         terminal.hint("add one with `plugwright marketplace add SOURCE`");
@@ -60,41 +67,80 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         terminal.say(format!("No plugin matches `{query}`"));
         terminal.hint("`plugwright list --available` shows them all");
     } else {
-        let rows = found.iter().map(|(id, entry)| {
-            let version = entry.version.clone().unwrap_or("-".into());
+        let rows = found.iter().map(|offer| {
+            let version = offer.version.clone().unwrap_or("-".into());
             [
-                id.clone(),
+                offer.id.clone(),
                 version,
-                status(id, entry).to_owned(),
-                entry.description.clone().unwrap_or_default(),
+                offer.status.to_owned(),
+                offer.description.clone().unwrap_or_default(),
             ]
         });
         terminal.table(["PLUGIN", "VERSION", "STATUS", "DESCRIPTION"], rows);
     }
-    for marketplace in &marketplaces {
-        if let Err(error) = &marketplace.catalog {
-            terminal.diagnostic(Some(&marketplace.name), &error.to_diagnostic());
-        }
-    }
     Ok(())
 }
 
-type Entry<'a> = (String, &'a CatalogEntry);
+fn offer(
+    id: String,
+    entry: &CatalogEntry,
+    marketplace: &Marketplace,
+    outcome: &PluginLoadOutcome,
+) -> Offer {
+    let status = match entry {
+        _ if outcome.plugin(&id).is_some_and(|plugin| plugin.root.is_some() || !plugin.enabled) => {
+            "installed"
+        }
+        _ if entry.installation == InstallPolicy::NotAvailable => "unavailable",
+        _ if matches!(entry.source, PluginSource::Unsupported(_)) => "unsupported",
+        _ => "available",
+    };
+    let manifest = manifest(&id, entry, marketplace);
+    let manifest = manifest.as_ref();
+    let description = entry.description.clone().or_else(|| manifest?.description.clone());
+    let interface = manifest.map(|manifest| &manifest.interface);
+    let labels = interface
+        .into_iter()
+        .flat_map(|interface| interface.display_name.iter().chain(&interface.short_description));
+    let details = entry
+        .keywords
+        .iter()
+        .chain(manifest.into_iter().flat_map(|manifest| &manifest.keywords))
+        .chain(labels);
+    let described =
+        Document::new(&entry.name).with_description(description.as_deref().unwrap_or_default());
+    Offer {
+        id,
+        version: entry.version.clone().or_else(|| manifest?.version.clone()),
+        status,
+        description,
+        source: entry.source.to_string(),
+        name: entry.name.to_lowercase(),
+        document: details.fold(described, |document, detail| document.with_detail(detail)),
+    }
+}
+
+/// A Codex catalog describes nothing itself, so the manifest is read where it is at hand.
+fn manifest(
+    id: &str,
+    entry: &CatalogEntry,
+    marketplace: &Marketplace,
+) -> Option<PluginManifest<PackagePath>> {
+    let (PluginSource::Local(path), Ok(catalog)) = (&entry.source, &marketplace.catalog) else {
+        return None;
+    };
+    let loader = PluginLoader::new(id.parse().ok()?, path.under(catalog.root()));
+    Some(loader.with_scope(LoadScope::HooksOnly).read().ok()?.manifest)
+}
 
 /// The exact name first, then by rank, then the names that merely hold the query, as `postg` does.
-fn ranked<'a>(entries: &'a [Entry<'a>], query: &str, limit: usize) -> Vec<&'a Entry<'a>> {
-    let index = Index::new(entries.iter().map(|(_, entry)| {
-        let described = Document::new(&entry.name)
-            .with_description(entry.description.as_deref().unwrap_or_default());
-        entry.keywords.iter().fold(described, |document, keyword| document.with_detail(keyword))
-    }));
-    let lower = query.to_lowercase();
-    let exact = entries.iter().filter(|(id, entry)| {
-        id.eq_ignore_ascii_case(query) || entry.name.eq_ignore_ascii_case(query)
-    });
+fn ranked<'a>(offers: &'a [Offer], query: &str, limit: usize) -> Vec<&'a Offer> {
+    let index = Index::new(offers.iter().map(|offer| offer.document.clone()));
+    let (lower, mut seen) = (query.to_lowercase(), HashSet::new());
+    let exact =
+        offers.iter().filter(|offer| offer.id.eq_ignore_ascii_case(query) || offer.name == lower);
     let hits =
-        index.search(query, limit.min(entries.len())).into_iter().map(|hit| &entries[hit.position]);
-    let partial = entries.iter().filter(|(_, entry)| entry.name.to_lowercase().contains(&lower));
-    let mut seen = std::collections::HashSet::new();
-    exact.chain(hits).chain(partial).filter(|(id, _)| seen.insert(id)).take(limit).collect()
+        index.search(query, limit.min(offers.len())).into_iter().map(|hit| &offers[hit.position]);
+    let partial = offers.iter().filter(|offer| offer.name.contains(&lower));
+    exact.chain(hits).chain(partial).filter(|offer| seen.insert(&offer.id)).take(limit).collect()
 }

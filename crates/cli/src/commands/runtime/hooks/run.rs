@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use plugwright::hooks::{ForwardedEvent, codes};
+use plugwright::install_contributors::codes::HOME_UNREADABLE;
 use plugwright::manifest::{Diagnostic, Dialect, HookHandler, text};
 use plugwright::registry::{Decision, ExtensionContext, HookEvent, HookOutcome};
 use serde_json::{Value, json};
@@ -80,18 +81,23 @@ fn fire(
     roots: &Roots,
     context: &Context,
 ) -> Result<(HookOutcome, Vec<Diagnostic>), Failure> {
-    let (outcome, thread) = hosting::run(hosting::builder(&context.manager), async |host| {
-        let mut settings = roots.select_all(host).await?;
-        if let Some(project) = project(event) {
-            settings.working_folder = project;
-        }
-        let thread = host.threads().start(settings).await;
+    let builder = match project(event) {
+        Some(folder) => hosting::builder(&context.manager_in(&folder))
+            .with_thread_defaults(|settings| settings.working_folder = folder),
+        None => hosting::builder(&context.manager),
+    };
+    let (outcome, thread) = hosting::run(builder, async |host| {
+        let thread = host.threads().start(roots.select_all(host).await?).await;
         let step = thread.context();
         check_name(&event.name, &step).await?;
         Ok((step.fire(event).await, thread))
     })?;
     // By now the background hooks have ended too.
-    Ok((outcome, thread.take_diagnostics()))
+    let diagnostics = thread.take_diagnostics();
+    match diagnostics.iter().find(|said| said.code() == HOME_UNREADABLE.name()) {
+        Some(cause) => Err(cause.clone().into()),
+        None => Ok((outcome, diagnostics)),
+    }
 }
 
 /// Cursor starts a user's hooks in its own folder, and Claude Code wherever the agent has gone.

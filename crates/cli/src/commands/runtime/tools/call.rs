@@ -1,7 +1,8 @@
 //! `plugwright tools call`.
 
 use plugwright::mcp::codes::SERVER_SLOW;
-use plugwright::registry::ThreadSettings;
+use plugwright::registry::codes::TOOL_INPUT_INVALID;
+use plugwright::registry::{Diagnostic, ThreadSettings};
 use plugwright::turn::{CallResult, CallStatus, Thread, ToolRouter};
 use serde_json::json;
 
@@ -29,14 +30,17 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let (name, input, terminal) =
         (args.name.trim(), input::json_argument(&args.input)?, &context.terminal);
+    if input.is_null() {
+        // More likely a step before this one failed than that no arguments were meant.
+        let empty = Diagnostic::new(TOOL_INPUT_INVALID, "the input is empty");
+        return Err(empty.with_hint("for a call without arguments, leave `--input` out").into());
+    }
     hosting::run(hosting::builder(&context.manager), async |host| {
         let thread = host.threads().start(args.roots.select_all(host).await?).await;
         let result = router_for(&thread, name).await.call(name, input).await;
         thread.end().await;
 
-        let (status, mut diagnostics) = (result.status, thread.take_diagnostics());
-        diagnostics
-            .retain(|said| status == CallStatus::NotOffered || said.code() != SERVER_SLOW.name());
+        let (status, diagnostics) = (result.status, thread.take_diagnostics());
         if context.json {
             let mut shown = json!(result);
             shown["diagnostics"] = json!(diagnostics);
@@ -61,24 +65,25 @@ async fn router_for(thread: &Thread, tool: &str) -> ToolRouter {
     };
     let usual = thread.settings();
     thread.update_settings(wait(PATIENT_SECONDS));
-    let step = thread.context();
+    let (step, mut has_server) = (thread.context(), false);
     for server in step.mcp_servers().await {
         if let Some(mcp) =
             step.mcp().filter(|_| tool.starts_with(&format!("mcp__{}__", server.item.name)))
         {
             step.attempt(mcp.tools(&step, &server)).await;
+            has_server = true;
         }
     }
     thread.update_settings(wait(0));
     let router = thread.router().await;
-    if router.tool(tool).is_some() && tool != "tool_search" {
-        return router;
-    }
     thread
         .take_diagnostics()
         .into_iter()
         .filter(|said| said.code() != SERVER_SLOW.name())
         .for_each(|said| step.report(said));
+    if has_server || router.tool(tool).is_some() && tool != "tool_search" {
+        return router;
+    }
     thread.update_settings(|settings| settings.clone_from(&usual));
     thread.router().await
 }

@@ -88,11 +88,18 @@ fn listing(file: &Path, context: &Context) -> Result<Vec<Value>, Diagnostic> {
             format!("skipped {} of `{name}` without a `name`", count(before - tools.len(), "item"));
         context.terminal.diagnostic(None, &Diagnostic::new(codes::LISTING_ITEM_SKIPPED, message));
     }
-    for tool in tools.iter_mut().filter_map(Value::as_object_mut) {
-        tool.entry("description").or_insert(json!(""));
-        tool.entry("inputSchema").or_insert(json!({}));
+    Ok(tools.into_iter().map(described).collect())
+}
+
+/// The members that count. An SDK that saves its own objects writes `input_schema`.
+fn described(mut tool: Value) -> Value {
+    let mut take = |key: &str| tool.get_mut(key).map(Value::take).filter(|value| !value.is_null());
+    let schema = take("inputSchema").or_else(|| take("input_schema")).unwrap_or(json!({}));
+    let mut kept = json!({ "name": take("name"), "description": take("description").unwrap_or(json!("")), "inputSchema": schema });
+    if let Some(title) = take("title") {
+        kept["title"] = title;
     }
-    Ok(tools)
+    kept
 }
 
 fn show(query: &str, tools: Vec<Value>, is_batch: bool, context: &Context) {
