@@ -1,0 +1,14 @@
+//! The commands that put plugins to work by hand. Their servers and hooks are shell scripts.
+#![cfg(unix)]
+
+mod doctor;
+mod explain;
+mod faults;
+mod hooks;
+mod inspect;
+mod interop;
+mod login;
+mod search;
+mod support;
+mod tools;
+mod turn;
