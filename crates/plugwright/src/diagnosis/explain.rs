@@ -2,12 +2,13 @@
 
 use plugwright_manager::{ManagerError, RunningPart, Stage};
 use plugwright_manifest::{Diagnostic, Severity, text};
+use plugwright_outcome::PluginLoadOutcome;
 use plugwright_registry::ExtensionContext;
 use plugwright_turn::Thread;
 use serde::Serialize;
 
 use super::skills::Skills;
-use super::{apps, tools};
+use super::{apps, hooks, tools};
 use crate::Host;
 
 /// The way of one thing from a catalog to the model.
@@ -89,24 +90,27 @@ pub async fn explain(
         Err(unknown @ ManagerError::Unknown { .. }) => (Vec::new(), Some(unknown)),
         Err(error) => return Err(error),
     };
+    let outcome = host.manager().plugins_for_config(&host.manager().config()?);
     let step = thread.context();
     let skills = Skills::of(&step).await;
     for explanation in &mut found {
         match explanation.kind {
-            "plugin" | "app" => route_apps(host, &step, explanation).await?,
+            "plugin" | "app" => route_apps(&outcome, &step, explanation).await,
             _ if !explanation.passes() => {}
             "skill" => skills.carry_on(explanation, name),
             "server" => check_server(host, &step, explanation).await,
-            "hook" => check_hooks(&step, explanation).await,
+            "hook" => hooks::check(&step, explanation).await,
             _ => {}
         }
     }
     found.extend(skills.outside_plugins(&step, name).await);
+    hooks::add_unloaded(&outcome, name, &mut found);
     // A plugin that is merely on offer, or a part that was skipped, may share a tool's name.
-    if found.iter().any(|found| {
-        found.kind != "skipped" && found.stages.iter().any(|stage| stage.name == "enabled")
-            || found.plugin.is_none()
-    }) {
+    let is_in_use = |found: &Explanation| {
+        found.kind != "skipped"
+            && found.plugin.as_ref().is_none_or(|id| outcome.plugin(id).is_some())
+    };
+    if found.iter().any(is_in_use) {
         return Ok(found);
     }
     let router = thread.router().await;
@@ -125,11 +129,10 @@ pub async fn explain(
 
 /// A plugin's apps need no trust, so they are shown for an untrusted one too.
 async fn route_apps(
-    host: &Host,
+    outcome: &PluginLoadOutcome,
     step: &ExtensionContext,
     explanation: &mut Explanation,
-) -> Result<(), ManagerError> {
-    let outcome = host.manager().plugins_for_config(&host.manager().config()?);
+) {
     let mut declared = explanation
         .plugin
         .as_ref()
@@ -141,13 +144,12 @@ async fn route_apps(
         if declared.is_empty()
             || explanation.stages.pop_if(|stage| stage.name == "routed").is_none()
         {
-            return Ok(());
+            return;
         }
     }
     for app in &declared {
         explanation.stages.push(apps::stage(step, app).await);
     }
-    Ok(())
 }
 
 pub(super) async fn check_server(
@@ -163,15 +165,4 @@ pub(super) async fn check_server(
         None => "no program or variable is lacking",
     };
     explanation.push_readiness(check.diagnostics, otherwise);
-}
-
-async fn check_hooks(step: &ExtensionContext, explanation: &mut Explanation) {
-    let mut hooks = plugwright_hooks::list(step).await;
-    hooks.retain(|status| {
-        status.hook.item.event == explanation.name
-            && Some(&status.hook.origin.plugin) == explanation.plugin.as_ref()
-    });
-    let obstacles = hooks.into_iter().flat_map(|status| status.obstacles).collect();
-    explanation
-        .push_readiness(obstacles, "each handler runs when the event is fired and matches it");
 }

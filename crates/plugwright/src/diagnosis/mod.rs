@@ -14,6 +14,7 @@
 mod apps;
 mod doctor;
 mod explain;
+mod hooks;
 mod options;
 mod skills;
 mod tools;

@@ -111,6 +111,16 @@ fn a_server_or_hook_that_could_not_start_says_so() {
 }
 
 #[test]
+fn a_hook_of_a_type_that_is_not_run_is_named() {
+    let sandbox = sandbox!();
+    let hooks =
+        json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "prompt", "prompt": "Done?" }] }] } });
+    sandbox.install("asking", &[("hooks/hooks.json", &hooks.to_string())]);
+    check(&sandbox, "stop", "declared", false, "`prompt` handlers are not supported");
+    check(&sandbox, "SessionEnd", "declared", false, "no active plugin");
+}
+
+#[test]
 fn a_plugin_whose_apps_have_no_route_says_so() {
     let sandbox = sandbox!();
     sandbox.install("office", &[(".app.json", r#"{"apps": {"mail": {"id": "connector_mail"}}}"#)]);

@@ -1,0 +1,46 @@
+//! Why an event's handlers run or are skipped.
+
+use plugwright_manager::Stage;
+use plugwright_manifest::HookHandler;
+use plugwright_outcome::PluginLoadOutcome;
+use plugwright_registry::ExtensionContext;
+
+use super::Explanation;
+use super::explain::stopped;
+
+/// Adds the stage `ready` to the explanation of one plugin's handlers.
+pub(super) async fn check(step: &ExtensionContext, explanation: &mut Explanation) {
+    let mut hooks = plugwright_hooks::list(step).await;
+    hooks.retain(|status| {
+        status.hook.item.event == explanation.name
+            && Some(&status.hook.origin.plugin) == explanation.plugin.as_ref()
+    });
+    let obstacles = hooks.into_iter().flat_map(|status| status.obstacles).collect();
+    explanation
+        .push_readiness(obstacles, "each handler runs when the event is fired and matches it");
+}
+
+/// If `name` is an event, adds its handlers that were skipped at load, or else that it has none.
+pub(super) fn add_unloaded(outcome: &PluginLoadOutcome, name: &str, found: &mut Vec<Explanation>) {
+    let Some(event) = HookHandler::canonical_event(name) else { return };
+    let about_it = format!("`{event}` hook");
+    for plugin in outcome.active_plugins() {
+        for cause in plugin.diagnostics.iter().filter(|said| said.message().contains(&about_it)) {
+            if !found.iter().any(|known| {
+                known.diagnostics.contains(cause)
+                    && known.plugin.as_ref() == Some(&plugin.config_name)
+            }) {
+                let mut skipped = Explanation::new("skipped", event, stopped("declared", cause));
+                skipped.plugin = Some(plugin.config_name.clone());
+                found.push(skipped);
+            }
+        }
+    }
+    if found.is_empty() {
+        found.push(Explanation::new(
+            "hook",
+            event,
+            Stage::failed("declared", "no active plugin has a hook for this event", None),
+        ));
+    }
+}
