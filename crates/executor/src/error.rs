@@ -119,7 +119,9 @@ impl ResolveError {
     pub fn hint(&self) -> Option<String> {
         match self {
             Self::UnavailableEnvironment { cause, .. } => cause.hint(),
-            Self::InvalidRoot { .. } => Some("select a folder by its absolute path".to_owned()),
+            Self::InvalidRoot { .. } => {
+                Some("check the path, which must name a folder in that environment".to_owned())
+            }
             Self::InvalidManifest(diagnostic) => diagnostic.hint().map(str::to_owned),
             Self::ResourceOutsideRoot { .. } => Some("move it into the plugin".to_owned()),
             Self::UnreadableFile { path, cause } => cause.at(path).hint().map(str::to_owned),
