@@ -5,6 +5,11 @@ use plugwright_manifest::Code;
 /// Every code that a [`Host`](crate::Host) and its parts can report, sorted by name.
 pub fn diagnostic_codes() -> Vec<Code> {
     let mut codes = [
+        crate::diagnosis::codes::ALL,
+        #[cfg(feature = "gateway")]
+        crate::gateway::codes::ALL,
+        #[cfg(feature = "authoring")]
+        crate::authoring::codes::ALL,
         plugwright_agents::codes::ALL,
         plugwright_apps::codes::ALL,
         plugwright_executor::codes::ALL,

@@ -2,8 +2,14 @@
 
 #[cfg(feature = "agent")]
 pub mod agent;
+#[cfg(feature = "authoring")]
+pub mod authoring;
 #[cfg(feature = "host")]
 mod codes;
+#[cfg(feature = "host")]
+pub mod diagnosis;
+#[cfg(feature = "gateway")]
+pub mod gateway;
 #[cfg(feature = "host")]
 mod host;
 

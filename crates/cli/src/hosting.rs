@@ -1,0 +1,44 @@
+//! A [`Host`] for the length of one command.
+
+use std::sync::Arc;
+
+use plugwright::manager::PluginsManager;
+use plugwright::registry::Approval;
+use plugwright::{Host, HostBuilder};
+
+use crate::failure::Failure;
+
+/// The command line's host, where the caller's request is the approval.
+pub(crate) fn builder(manager: &Arc<PluginsManager>) -> HostBuilder {
+    let builder = HostBuilder::new(manager.clone()).with_approval(|_| Approval::Once);
+    match std::env::home_dir() {
+        Some(home) => builder.with_skill_folder(home.join(".agents").join("skills")),
+        None => builder,
+    }
+}
+
+/// Runs `work` on the host, and then stops what the host started, also after Ctrl-C.
+pub(crate) fn run<T>(
+    builder: HostBuilder,
+    work: impl AsyncFnOnce(&Host) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    block_on(async {
+        let host = builder.build()?;
+        let result = tokio::select! {
+            result = work(&host) => result,
+            Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Reported),
+        };
+        host.shut_down().await;
+        result
+    })
+}
+
+/// Only the commands that need a runtime pay for one.
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Failure::Usage(format!("cannot start: {error}")))?;
+    let result = runtime.block_on(work);
+    // A read of stdin that is still waiting must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
