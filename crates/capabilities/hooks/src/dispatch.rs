@@ -1,6 +1,6 @@
 //! Picks the handlers for an event, runs them side by side and merges their answers.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plugwright_manifest::HookHandler;
@@ -38,24 +38,20 @@ struct Memory {
     stop_blocks: u32,
 }
 
+/// Which events have a handler at this step. Every call asks twice, and a step may make many.
+#[derive(Default)]
+struct Heard(Mutex<HashMap<String, bool>>);
+
 #[async_trait]
 impl Interceptor for Hooks {
     async fn listens_to(&self, context: &ExtensionContext, event: &str) -> bool {
-        if !are_hooks_on(context) {
-            return false;
+        let heard = context.step_data().get_or_default::<Heard>();
+        let known = || heard.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(is_heard) = known().get(event) {
+            return *is_heard;
         }
-        let (kind, mut is_heard) = (Kind::of(event), false);
-        for hook in context
-            .provided::<HookHandler>()
-            .await
-            .iter()
-            .filter(|hook| kind.is_handled_by(&hook.item))
-        {
-            match hook.origin.require_trust() {
-                Ok(()) => is_heard = true,
-                Err(untrusted) => report_once(context, untrusted),
-            }
-        }
+        let is_heard = are_hooks_on(context) && has_trusted_handler(context, Kind::of(event)).await;
+        known().insert(event.to_owned(), is_heard);
         is_heard
     }
 
@@ -142,6 +138,17 @@ impl Hooks {
             ));
         }
     }
+}
+
+async fn has_trusted_handler(context: &ExtensionContext, kind: Kind<'_>) -> bool {
+    let (hooks, mut is_found) = (context.provided::<HookHandler>().await, false);
+    for hook in hooks.iter().filter(|hook| kind.is_handled_by(&hook.item)) {
+        match hook.origin.require_trust() {
+            Ok(()) => is_found = true,
+            Err(untrusted) => report_once(context, untrusted),
+        }
+    }
+    is_found
 }
 
 /// The same command in two plugins differs in its folders, so both run.
