@@ -1,0 +1,34 @@
+//! What a user should know of a service's isolation before trusting it.
+
+use std::sync::Arc;
+
+use plugwright::manifest::ServiceContract;
+use plugwright::registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
+use plugwright::services::{ServiceSettings, unenforced_limits};
+
+use crate::context::Context;
+
+/// Names on stderr each limit of the service that this machine cannot enforce.
+pub(crate) fn name_unenforced_limits(context: &Context, contract: &ServiceContract) {
+    let mut builder = ExtensionRegistryBuilder::new();
+    if let Ok(config) = context.manager.config() {
+        builder.add_config(Arc::new(config.json().clone()));
+    }
+    let settings = ServiceSettings::read(&ExtensionContext::new(
+        builder.build(),
+        ThreadSettings::new("trust"),
+    ));
+    let unenforced = unenforced_limits(contract, &settings);
+    if unenforced.is_empty() {
+        return;
+    }
+    let terminal = &context.terminal;
+    terminal.note(format!("this machine cannot enforce these limits on `{}`:", contract.id));
+    unenforced
+        .iter()
+        .for_each(|missing| terminal.say(format!("  {}: {}", missing.limit, missing.detail)));
+    terminal.hint(match settings.require_isolation {
+        true => "it will not run while `services.require_isolation` is on",
+        false => "it runs without them, unless you set `services.require_isolation = true`",
+    });
+}
