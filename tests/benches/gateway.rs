@@ -132,7 +132,7 @@ fn initialize(sandbox: &Sandbox) {
     }
 }
 
-/// The two kinds of call take turns, so that the machine's load falls on both.
+/// The kinds of call take turns, so that the machine's load falls on both.
 fn echo(sandbox: &Sandbox, name: &str, program: &str) {
     sandbox.publish(
         name,
@@ -148,15 +148,27 @@ fn echo(sandbox: &Sandbox, name: &str, program: &str) {
         call("echo", arguments.clone()),
         call("call_tool", call(&format!("{name}__echo"), arguments)),
     );
-    let pairs = Vec::from_iter(
-        (0..WARM_UP + CALLS).map(|_| (server.time_echo(&direct), gateway.time_echo(&routed))),
+    // Two `cat`s do no work, so this is the least that any process in between can cost.
+    let mut relay = cfg!(unix)
+        .then(|| Peer::start(Command::new("sh").args(["-c", r#"cat | "$0" | cat"#, program])));
+    let (mut bare, mut served, mut relayed) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..WARM_UP + CALLS {
+        bare.push(server.time_echo(&direct));
+        served.push(gateway.time_echo(&routed));
+        relayed.extend(relay.as_mut().map(|relay| relay.time_echo(&direct)));
+    }
+    let (bare, served) = (median(bare.split_off(WARM_UP)), median(served.split_off(WARM_UP)));
+    let ratio = served.div_duration_f64(bare);
+    print!(
+        "echo on {name}: {served:.1?} through serve, {bare:.1?} directly, {ratio:.2} times (target: 1.5)"
     );
-    let (direct, routed) = pairs.into_iter().skip(WARM_UP).unzip();
-    let (direct, routed) = (median(direct), median(routed));
-    let ratio = routed.as_secs_f64() / direct.as_secs_f64();
-    println!(
-        "echo on {name}: {routed:.1?} through serve, {direct:.1?} directly, {ratio:.2} times (target: 1.5)"
-    );
+    match relay {
+        Some(_) => println!(
+            "; a bare relay takes {:.2} times",
+            median(relayed.split_off(WARM_UP)).div_duration_f64(bare)
+        ),
+        None => println!(),
+    }
 }
 
 fn main() {

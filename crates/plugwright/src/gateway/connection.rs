@@ -81,7 +81,12 @@ impl Requests<'_> {
         let outbox = &self.session.outbox;
         let message = parse(&line).map_err(|refusal| outbox.send(&refusal)).ok()??;
         Some(match message {
-            Value::Array(batch) if (1..=MOST_RUNNING).contains(&batch.len()) => {
+            Value::Array(batch) if !(1..=MOST_RUNNING).contains(&batch.len()) => {
+                let why = format!("a batch must have 1 to {MOST_RUNNING} messages");
+                outbox.send(&Error::new(Error::INVALID_REQUEST, why).reply(Value::Null));
+                return None;
+            }
+            Value::Array(batch) => {
                 let replies = join_all(batch.into_iter().map(|message| self.accept(message)));
                 let send = |replies: Vec<Option<Reply>>| {
                     let replies = Vec::from_iter(replies.into_iter().flatten());

@@ -6,6 +6,7 @@ mod changes;
 mod client;
 mod connect;
 mod interop;
+mod library;
 mod protocol;
 mod skills;
 mod tools;

@@ -13,10 +13,10 @@ use crate::failure::{CommandResult, Failure};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The agent that is to use the plugins
-    #[arg(value_enum, ignore_case = true)]
+    #[arg(value_enum, ignore_case = true, value_name = "claude|codex|cursor|generic")]
     host: Agent,
     /// Which tools are on its menu
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t, value_name = "TOOLS")]
     expose: Menu,
 }
 

@@ -12,7 +12,7 @@ use crate::hosting;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Which tools are on the client's menu
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t, value_name = "TOOLS")]
     expose: Menu,
     /// The project, whose pins and skills apply and in which servers run [default: the current folder]
     #[arg(long, value_name = "DIR")]

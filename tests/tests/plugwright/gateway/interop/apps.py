@@ -13,7 +13,11 @@ def high_water(port: str) -> str:
     return f"{port} at noon"
 
 
-@server.resource("skill://harbour/moor", mime_type="mcp/skill", meta={"skill_name": "moor", "plugin_name": "harbour"})
+@server.resource(
+    "skill://harbour/moor",
+    mime_type="mcp/skill",
+    meta={"skill_name": "moor", "plugin_name": "harbour"},
+)
 def package() -> str:
     """Moors a boat."""
     return ""

@@ -1,5 +1,6 @@
 //! Real clients in front of the gateway, and real servers behind it.
 
+use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
 use plugwright::Host;
@@ -30,6 +31,29 @@ fn codex(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
         .into_iter()
         .chain(offline.chain([&*program]).chain(arguments.iter().copied()).map(str::to_owned))
         .collect()
+}
+
+/// Codex's app server with what `connect` prints. Its model is a port of ours that never answers.
+fn connected_codex(sandbox: &Sandbox) -> (Client, TcpListener) {
+    let settings = sandbox.ok(&["connect", "codex", "--json"]).json();
+    let model = TcpListener::bind("127.0.0.1:0").unwrap();
+    let provider = format!("name = 'mute'\nbase_url = 'http://{}'", model.local_addr().unwrap());
+    let server = settings["mcp"]["text"].as_str().unwrap();
+    sandbox.write(
+        "codex/config.toml",
+        format!("model_provider = 'mute'\n[model_providers.mute]\n{provider}\n{server}"),
+    );
+    sandbox.write("codex/hooks.json", settings["hooks"]["text"].as_str().unwrap());
+    let mut command = Command::new("env");
+    command.args(codex(sandbox, &["app-server"])).current_dir(sandbox.path(""));
+    let mut codex = Client::of(command.stderr(Stdio::null()));
+    let client = json!({ "name": "test", "version": "1" });
+    codex.ask(
+        "initialize",
+        json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }),
+    );
+    codex.notify("initialized", Value::Null);
+    (codex, model)
 }
 
 fn everything() -> String {
@@ -67,25 +91,7 @@ fn the_python_sdk_finds_calls_is_blocked_and_sees_an_install() {
 #[ignore = "needs PLUGWRIGHT_CODEX and PLUGWRIGHT_MCP_EVERYTHING"]
 fn codex_takes_the_settings_finds_calls_is_blocked_and_sees_an_install() {
     let sandbox = home();
-    let settings = sandbox.ok(&["connect", "codex", "--json"]).json();
-    sandbox.write("codex/config.toml", settings["mcp"]["text"].as_str().unwrap());
-    sandbox.write("codex/hooks.json", settings["hooks"]["text"].as_str().unwrap());
-    let mut command = Command::new("env");
-    let mut codex = Client::of(
-        command
-            .args(codex(&sandbox, &["app-server"]))
-            .current_dir(sandbox.path(""))
-            .stderr(Stdio::null()),
-    );
-    codex.ask("initialize", json!({ "clientInfo": { "name": "test", "version": "1" }, "capabilities": { "experimentalApi": true } }));
-    codex.notify("initialized", Value::Null);
-
-    let hooks = codex.ask("hooks/list", json!({ "cwds": [sandbox.path("")] }))["data"][0].take();
-    assert_eq!(
-        hooks["hooks"].as_array().unwrap().len(),
-        settings["hooks"]["settings"]["hooks"].as_object().unwrap().len(),
-        "{hooks}"
-    );
+    let (mut codex, _model) = connected_codex(&sandbox);
     let thread =
         codex.ask("thread/start", json!({ "cwd": sandbox.path("") }))["thread"]["id"].take();
     let status = codex
@@ -114,12 +120,41 @@ fn codex_takes_the_settings_finds_calls_is_blocked_and_sees_an_install() {
 }
 
 #[test]
+#[ignore = "needs PLUGWRIGHT_CODEX"]
+fn a_plugin_s_hook_blocks_a_prompt_in_codex() {
+    let sandbox = sandbox!();
+    install(&sandbox, "guard", &[("hooks/hooks.json", &hook("UserPromptSubmit", GUARD))]);
+    let (mut codex, _model) = connected_codex(&sandbox);
+    let hooks =
+        codex.ask("hooks/list", json!({ "cwds": [sandbox.path("")] }))["data"][0]["hooks"].take();
+    assert_eq!(hooks.as_array().unwrap().len(), 11, "Codex knows every event");
+    let reviewed = hooks.as_array().unwrap().iter().map(|hook| {
+        format!("[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"])
+    });
+    sandbox.write(
+        "codex/config.toml",
+        sandbox.read("codex/config.toml") + &String::from_iter(reviewed),
+    );
+
+    let thread =
+        codex.ask("thread/start", json!({ "cwd": sandbox.path("") }))["thread"]["id"].take();
+    codex.ask(
+        "turn/start",
+        json!({ "threadId": thread, "input": [{ "type": "text", "text": "tell a secret" }] }),
+    );
+    let is_ours = |said: &Value| {
+        said["method"] == "hook/completed"
+            && said["params"]["run"]["eventName"] == "userPromptSubmit"
+    };
+    let run = codex.wait_for(is_ours)["params"]["run"].take();
+    assert!(run["status"] == "blocked" && run.to_string().contains("no secrets here"), "{run}");
+}
+
+#[test]
 #[ignore = "needs PLUGWRIGHT_PYTHON"]
 fn a_real_server_gives_an_app_s_tools_and_orchestrator_skills() {
-    let (sandbox, port) = (
-        sandbox!(),
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
-    );
+    let (sandbox, port) =
+        (sandbox!(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
     let mut python = Command::new(peer("PLUGWRIGHT_PYTHON"));
     let _server = Client::of(
         python.args(["-c", include_str!("apps.py"), &port.to_string()]).stderr(Stdio::null()),
