@@ -59,7 +59,7 @@ async fn reading_calls_run_side_by_side_and_others_alone_with_results_in_order()
             async move {
                 match name {
                     "write" => assert_eq!(writers.fetch_add(1, Ordering::SeqCst), 0),
-                    _ => drop(barrier.wait().await),
+                    _ => _ = barrier.wait().await,
                 }
                 for _ in 0..if name == "quick" { 0 } else { 3 } {
                     tokio::task::yield_now().await;
