@@ -22,6 +22,8 @@ use crate::{CallStatus, Enforcement, Limit, LimitStatus, blocking, codes};
 
 /// The exit code of a process that SIGKILL ended, as the kernel does past a memory limit.
 const KILLED: i32 = 137;
+/// The exit code by which Podman and Docker tell a failure of their own from the container's.
+const ENGINE_FAILED: i32 = 125;
 
 /// Refuses a service that cannot run, as far as that is known without probing the machine.
 pub(crate) fn admit(definition: &Definition) -> Result<(), Diagnostic> {
@@ -193,6 +195,9 @@ impl Local {
             child.finish_reading().await;
         }
         let words = self.last_words(definition);
+        if code == ENGINE_FAILED && matches!(self.means, Means::Container(_)) {
+            return Failure::unavailable(format!("the engine could not run the container{words}"));
+        }
         if self.holds(Limit::Tmp) && words.to_ascii_lowercase().contains("no space left on device")
         {
             let cause = Gauges::out_of_tmp(tmp_bytes(&definition.contract));

@@ -26,14 +26,19 @@ pub(super) const SOCKET_FILE: &str = "service.sock";
 /// Where a sandbox or a container sees the socket's folder.
 pub(super) const INNER_SOCKET_FOLDER: &str = "/run/plugin";
 
-/// Leaves the process group, which is killed soon after the host, and runs the script in `$0`.
+/// Runs the script in `$0` as an orphan in a group of its own, and waits for it to print a line.
+/// This process's group and descendants are killed soon after the host, and an engine may need longer.
 const DETACH: &str = r#"trap '' HUP INT TERM; exec 3<&0
-"$(command -v setsid || echo env)" /bin/sh -c "$0" janitor "$@" <&3 >/dev/null 2>&1 &
-wait"#;
+set -- /bin/sh -c "$0" janitor "$@"
+if command -v setsid >/dev/null; then set -- setsid "$@"
+elif command -v perl >/dev/null; then set -- perl -e 'setpgrp; exec @ARGV' "$@"
+fi
+{ "$@" <&3 2>/dev/null & } | read -r finished"#;
 
 /// Takes the folder, two cgroups and the command that removes a container. An engine that was
 /// still creating the container when the host died gets a moment to finish or be killed.
-const JANITOR: &str = r#"read -r orderly
+const JANITOR: &str = r#"{
+read -r orderly
 folder=$1
 for group in "$2" "$3"; do
   tries=0
@@ -43,7 +48,9 @@ for group in "$2" "$3"; do
 done
 shift 3
 if [ $# -gt 0 ]; then "$@"; [ -n "$orderly" ] || { sleep 3; "$@"; }; fi
-rm -rf -- "$folder""#;
+rm -rf -- "$folder"
+} >/dev/null
+echo"#;
 
 /// A private folder whose name is also that of the run's cgroups and container.
 pub(super) struct Scratch {
