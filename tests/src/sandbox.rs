@@ -69,6 +69,18 @@ impl Sandbox {
         names
     }
 
+    /// Copies a folder and all that is in it.
+    pub fn copy(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) {
+        let to = self.path(to);
+        fs::create_dir_all(&to).expect("the folder is made");
+        for entry in fs::read_dir(self.path(from)).expect("the folder is listed").flatten() {
+            match entry.path().is_dir() {
+                true => self.copy(entry.path(), to.join(entry.file_name())),
+                false => drop(fs::copy(entry.path(), to.join(entry.file_name())).expect("a copy")),
+            }
+        }
+    }
+
     /// Adds text to the end of `config.toml`.
     pub fn configure(&self, toml: &str) {
         let file = self.home().join("config.toml");

@@ -1,8 +1,5 @@
 //! A fault at any write leaves the old state or the new one, and the next command cleans up.
 
-use std::fs;
-use std::path::Path;
-
 use plugwright_tests::{Sandbox, hook, sandbox, skill};
 
 const KINDS: [&str; 3] = ["fail", "full", "kill"];
@@ -29,16 +26,6 @@ fn whole_version(sandbox: &Sandbox) -> Option<String> {
     Some(version)
 }
 
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().flatten() {
-        match entry.path().is_dir() {
-            true => copy(&entry.path(), &to.join(entry.file_name())),
-            false => assert!(fs::copy(entry.path(), to.join(entry.file_name())).is_ok()),
-        }
-    }
-}
-
 /// Runs `command` with a fault at each write in turn, on a home that has had `versions` installed.
 fn at_every_step(versions: &[&str], command: &[&str], after: Option<&str>) {
     let template = sandbox!();
@@ -52,7 +39,7 @@ fn at_every_step(versions: &[&str], command: &[&str], after: Option<&str>) {
         let (mut kept_old, mut reached_new) = (0, 0);
         for step in 0.. {
             let sandbox = sandbox!();
-            copy(&template.path(""), &sandbox.path(""));
+            sandbox.copy(template.path(""), "");
             let Some(run) = sandbox.run_with_fault(kind, step, command) else { break };
             match whole_version(&sandbox).as_deref() {
                 now if now == after => reached_new += 1,

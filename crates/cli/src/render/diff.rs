@@ -21,8 +21,13 @@ pub(crate) fn versions(diff: &RevisionDiff) -> String {
 
 /// New commands and addresses come first, then the other parts, then the files.
 pub(crate) fn lines(diff: &RevisionDiff) -> Vec<String> {
-    let mut lines = running_parts("  + ", &diff.runs.added);
-    lines.extend(running_parts("  - ", &diff.runs.removed));
+    let runs = [running_parts("  + ", &diff.runs.added), running_parts("  - ", &diff.runs.removed)];
+    [runs.concat(), parts_and_files(diff)].concat()
+}
+
+/// All but the commands and addresses.
+pub(crate) fn parts_and_files(diff: &RevisionDiff) -> Vec<String> {
+    let mut lines = Vec::new();
     let is_shown = |kind: &str, name: &str| {
         let mut shown = diff.runs.added.iter().chain(&diff.runs.removed);
         shown.any(|part| part.kind == kind && part.name.split(' ').next() == Some(name))
@@ -42,7 +47,7 @@ pub(crate) fn lines(diff: &RevisionDiff) -> Vec<String> {
     if total > FILES_SHOWN {
         lines.push(format!("    and {}", count(total - FILES_SHOWN, "more file")));
     }
-    if lines.is_empty() {
+    if total == 0 {
         lines.push("  ~ its catalog entry".to_owned());
     }
     lines

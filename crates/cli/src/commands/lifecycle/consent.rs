@@ -5,10 +5,13 @@ use plugwright::manager::{InstallPlan, PartChanges, TrustReview};
 use crate::context::Context;
 use crate::render::text;
 
-/// Trusts every candidate, or asks about each that has something to run.
+/// Trusts all that was asked for, or asks about each candidate that has something to run.
 pub(crate) fn gather(plan: &mut InstallPlan<'_>, trusts_all: bool, context: &Context) {
     for candidate in plan.candidates() {
-        if trusts_all || ask(candidate.review(), candidate.changes_needing_consent(), context) {
+        let is_news = candidate.is_asked_for() || candidate.is_new() || candidate.diff().is_some();
+        if (trusts_all && candidate.is_asked_for())
+            || (is_news && ask(candidate.review(), candidate.changes_needing_consent(), context))
+        {
             candidate.consent();
         }
     }

@@ -104,9 +104,11 @@ impl<'a> Report<'a> {
                     && !self.has_shown_diffs
                 {
                     terminal.say(format!("What would change in {name}:"));
-                    let lines = planned.diff.as_ref().map(render::diff::lines);
-                    let lines = lines.unwrap_or_else(|| text::part_changes(changes));
-                    lines.iter().for_each(|line| terminal.say(line));
+                    let rest = planned.diff.iter().flat_map(render::diff::parts_and_files);
+                    text::part_changes(changes)
+                        .into_iter()
+                        .chain(rest)
+                        .for_each(|line| terminal.say(line));
                 }
                 self.batch.failed_with(name, &error, json!({ "diff": planned.diff }));
             }

@@ -53,9 +53,12 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         return Err(Failure::Reported);
     }
     // Updating all must not trust, or ask about, plugins that stay as they are.
-    for candidate in plan.candidates().filter(|one| is_moving(one) || !args.ids.is_empty()) {
+    let is_named = |one: &Candidate| one.is_asked_for() && !args.ids.is_empty();
+    for candidate in plan.candidates().filter(|one| is_moving(one) || is_named(one)) {
         let changes = candidate.changes_needing_consent();
-        if args.trust || (!args.yes && consent::ask(candidate.review(), changes, context)) {
+        if (args.trust && candidate.is_asked_for())
+            || (!args.yes && consent::ask(candidate.review(), changes, context))
+        {
             candidate.consent();
         }
     }

@@ -23,7 +23,6 @@ pub struct Candidate {
     pub(crate) needed_by: Option<PluginId>,
     pub(crate) held_back: Option<String>,
     pub(crate) is_in_project: bool,
-    /// Whether it is reported even if nothing about it changes.
     pub(crate) is_asked_for: bool,
     pub(crate) before: Option<Before>,
     pub(crate) has_consent: bool,
@@ -86,7 +85,13 @@ impl Candidate {
         &self.review
     }
 
-    /// The plugin that brings it in, if it was not asked for.
+    /// Whether it was asked for, or comes for one that was. A plan for a project also has the
+    /// rest of that project, which consent to the plugins named should not cover.
+    pub fn is_asked_for(&self) -> bool {
+        self.is_asked_for
+    }
+
+    /// The plugin that brings it in, if it was not named.
     pub fn needed_by(&self) -> Option<&PluginId> {
         self.needed_by.as_ref()
     }
@@ -133,17 +138,16 @@ pub(crate) fn version_of(declared: Option<&str>) -> Version {
 
 impl PluginsManager {
     /// A candidate for a revision that the store has.
-    pub(crate) fn stored_candidate(
+    pub(crate) fn candidate_for(
         &self,
-        located: &Located,
-        known: Option<Package>,
-        content: Content,
+        id: &PluginId,
+        revision: Revision,
         trust: &TrustFile,
     ) -> Result<Candidate, ManagerError> {
-        let package =
-            known.map_or_else(|| self.read_package(located, LoadScope::AllCapabilities), Ok)?;
-        let review = TrustReview::of_folder(located, &package.declarations, trust);
-        Candidate::new(content, package, review)
+        let located = Located::stored(id.clone(), revision.clone());
+        let package = self.read_package(&located, LoadScope::AllCapabilities)?;
+        let review = TrustReview::of_folder(&located, &package.declarations, trust);
+        Candidate::new(Content::Stored(Box::new(revision)), package, review)
     }
 
     /// What is in use of `id`: in a project its pin, and else the user's active revision.

@@ -8,9 +8,8 @@ use plugwright_marketplace::{
 };
 use plugwright_store::Revision;
 
-use super::{Candidate, Content, Selected, Workshop, version_of};
+use super::{Candidate, Selected, Workshop, version_of};
 use crate::ManagerError;
-use crate::load::Located;
 
 pub(super) enum Offer {
     Listed(Box<Selected>),
@@ -87,9 +86,7 @@ impl Offers<'_, '_> {
         }
         let (manager, mut more) = (self.workshop.manager, Vec::new());
         if let Some(revision) = (self.stay_on)(id) {
-            let located = Located::stored(id.clone(), revision.clone());
-            let content = Content::Stored(Box::new(revision));
-            let stay = manager.stored_candidate(&located, None, content, &self.workshop.trust);
+            let stay = manager.candidate_for(id, revision, &self.workshop.trust);
             more.extend(stay.map(|stay| (stay.version.clone(), Offer::Ready(Ok(Box::new(stay))))));
         }
         let latest = versions.latest.as_ref().map(|(_, selected)| selected);

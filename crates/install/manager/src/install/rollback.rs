@@ -3,7 +3,6 @@
 use plugwright_manifest::{Diagnostic, PluginId};
 
 use super::{Additions, Candidate, Content, InstallPlan};
-use crate::load::Located;
 use crate::trust::TrustFile;
 use crate::{Attempt, ManagerError, PluginsConfig, PluginsManager, codes};
 
@@ -44,9 +43,8 @@ impl PluginsManager {
             let message = format!("the previous revision of `{id}` is damaged at `{file}`");
             return Err(refuse(message, afresh()).into());
         }
-        let located = Located::stored(id.clone(), previous.clone());
-        let mut candidate =
-            self.stored_candidate(&located, None, Content::Previous(Box::new(previous)), trust)?;
+        let mut candidate = self.candidate_for(id, previous.clone(), trust)?;
+        candidate.content = Content::Previous(Box::new(previous));
         candidate.before =
             self.store.active(id)?.and_then(|active| self.before(&candidate, active, trust));
         Ok(candidate)

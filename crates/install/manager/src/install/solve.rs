@@ -130,7 +130,7 @@ impl Offers<'_, '_> {
                 continue;
             };
             if let Some(Offer::Ready(Ok(mut candidate))) = versions.offers.remove(&version) {
-                (candidate.is_asked_for, candidate.needed_by) = (needed_by.is_none(), needed_by);
+                candidate.needed_by = needed_by;
                 let latest = versions.latest.map(|(latest, _)| latest);
                 chosen.insert(plugin, (*candidate, latest.filter(|latest| *latest != version)));
             }

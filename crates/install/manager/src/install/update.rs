@@ -6,8 +6,7 @@ use plugwright_manifest::PluginId;
 use plugwright_marketplace::Requirement;
 use plugwright_store::Staging;
 
-use super::{Additions, Candidate, Content, InstallPlan, Problem, Shelves, Workshop};
-use crate::load::Located;
+use super::{Additions, Candidate, InstallPlan, Problem, Shelves, Workshop};
 use crate::{Attempt, LINK_MARKETPLACE, ManagerError, PluginsConfig, PluginsManager};
 
 impl PluginsManager {
@@ -95,11 +94,9 @@ impl PluginsManager {
         let stay_on = &|id: &PluginId| self.store.active(id).ok()?;
         let mut attempts = workshop.solve(Problem { wanted, installed, ranges, stay_on });
         for (id, revision) in orphans.iter().filter_map(|id| Some((id, stay_on(id)?))) {
-            let located = Located::stored(id.clone(), revision.clone());
-            let content = Content::Stored(Box::new(revision));
             let held_back =
                 Some(format!("the marketplace `{}` is not configured", id.marketplace()));
-            let stay = self.stored_candidate(&located, None, content, &workshop.trust);
+            let stay = self.candidate_for(id, revision, &workshop.trust);
             let result = stay.map(|stay| Candidate { held_back, ..stay });
             attempts.push(Attempt { name: id.to_string(), result });
         }

@@ -7,7 +7,7 @@ use plugwright_store::Revision;
 
 use super::{LOCK, LockedPlugin};
 use crate::install::{Content, Selected, Workshop};
-use crate::load::{Located, check_stage};
+use crate::load::check_stage;
 use crate::{Attempt, Candidate, ManagerError, codes};
 
 impl Workshop<'_> {
@@ -17,21 +17,17 @@ impl Workshop<'_> {
         batch: &[(&PluginId, &LockedPlugin)],
         repair: bool,
     ) -> Vec<Attempt<Candidate>> {
-        let (manager, inventory) = (self.manager, self.manager.inventory());
+        let manager = self.manager;
         let (mut answers, mut waiting, mut selections) = (Vec::new(), Vec::new(), Vec::new());
         for &(id, locked) in batch {
             let stored = manager.store.revision(id, &locked.identity).ok().flatten();
-            let stored = stored.filter(|stored| !repair || is_whole(stored)).and_then(|stored| {
-                let located = Located::stored(id.clone(), stored.clone());
-                let content = Content::Stored(Box::new(stored));
-                manager
-                    .stored_candidate(&located, inventory.get(&located), content, &self.trust)
-                    .ok()
-            });
-            match stored.map_or_else(|| self.select_locked(id, locked).map(Err), |one| Ok(Ok(one)))
-            {
-                Ok(Ok(candidate)) => answers.push((id, Ok(candidate))),
-                Ok(Err((selected, listed))) => {
+            let stored = stored.filter(|stored| !repair || is_whole(stored));
+            if let Some(Ok(found)) = stored.map(|one| manager.candidate_for(id, one, &self.trust)) {
+                answers.push((id, Ok(found)));
+                continue;
+            }
+            match self.select_locked(id, locked) {
+                Ok((selected, listed)) => {
                     selections.push(selected);
                     waiting.push((id, locked, listed));
                 }

@@ -136,8 +136,9 @@ impl Project {
         may_stay: bool,
     ) -> Vec<Attempt<Candidate>> {
         let mut fresh: BTreeSet<_> = wanted.iter().map(|attempt| attempt.name.clone()).collect();
-        let unlocked = self.unlocked().into_iter().filter(|id| fresh.insert(id.to_string()));
-        wanted.extend(unlocked.map(|id| self.asking_for(&id)));
+        let mut unasked = self.unlocked();
+        unasked.retain(|id| fresh.insert(id.to_string()));
+        wanted.extend(unasked.iter().map(|id| self.asking_for(id)));
         let needed = self.needed();
         let locked =
             needed.iter().filter_map(|id| Some((id, self.lock.valid(id, &self.manifest)?)));
@@ -155,8 +156,24 @@ impl Project {
             let locked = self.lock.valid(id, &self.manifest).filter(|_| may_stay)?;
             store.revision(id, &locked.identity).ok()?
         };
-        let (installed, ranges) = (installed.collect(), ranges.collect());
+        // A plugin that fails to move stays as it is locked, and so do its needs.
+        let moving = needed.iter().filter(|id| fresh.contains(id.as_str())).filter_map(|id| {
+            let revision =
+                store.revision(id, &self.lock.valid(id, &self.manifest)?.identity).ok()??;
+            let old = workshop.manager.candidate_for(id, revision, &workshop.trust).ok()?;
+            Some(Installed::new(id.clone(), old.version, old.requirements))
+        });
+        let (installed, ranges) = (installed.chain(moving).collect(), ranges.collect());
         let mut attempts = workshop.solve(Problem { wanted, installed, ranges, stay_on });
+
+        while let Some(id) = unasked.pop() {
+            for candidate in attempts.iter_mut().flat_map(|attempt| &mut attempt.result) {
+                candidate.is_asked_for &= *candidate.id() != id;
+                if candidate.needed_by() == Some(&id) {
+                    unasked.push(candidate.id().clone());
+                }
+            }
+        }
 
         let moved: BTreeSet<_> = attempts.iter().map(|attempt| attempt.name.clone()).collect();
         restored.retain(|attempt| !moved.contains(&attempt.name));
