@@ -33,7 +33,14 @@ fn an_update_or_removal_lets_a_running_call_finish_and_then_stops_its_server() {
     let sandbox = sandbox!();
     install_server(&sandbox, "notes", &[]);
     let mut client = Client::connect(&sandbox, &["--expose", "all"]);
-    let slow = client.send("tools/call", json!({ "name": "notes__sleep", "arguments": { "ms": 2000 }, "_meta": { "progressToken": 1 } }));
+    let slow = client.send(
+        "tools/call",
+        json!({
+            "name": "notes__sleep",
+            "arguments": { "ms": 2000 },
+            "_meta": { "progressToken": 1 },
+        }),
+    );
     client.notification("progress");
     sandbox.publish(
         "notes",

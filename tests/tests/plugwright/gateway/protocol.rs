@@ -13,7 +13,10 @@ const PING: &str = r#"{"jsonrpc":"2.0","id":"p","method":"ping"}"#;
 const PONG: &str = "{\"jsonrpc\":\"2.0\",\"id\":\"p\",\"result\":{}}\n";
 
 fn in_version(version: &str, mut parameters: Value) -> Value {
-    parameters["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {} });
+    parameters["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": version,
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
     parameters
 }
 
@@ -21,7 +24,10 @@ fn in_version(version: &str, mut parameters: Value) -> Value {
 fn each_version_gets_only_what_it_can_carry() {
     let sandbox = sandbox!();
     install_server(&sandbox, "notes", &[]);
-    let blocks = json!([{ "type": "audio", "data": "AA==", "mimeType": "audio/wav" }, { "type": "resource_link", "uri": "a://b", "name": "b" }]);
+    let blocks = json!([
+        { "type": "audio", "data": "AA==", "mimeType": "audio/wav" },
+        { "type": "resource_link", "uri": "a://b", "name": "b" },
+    ]);
     for (asked, agreed, kinds) in [
         ("2024-11-05", "2024-11-05", ["text", "text", "text"]),
         ("2025-03-26", "2025-03-26", ["text", "audio", "text"]),
@@ -78,7 +84,10 @@ fn the_latest_version_needs_no_handshake_and_hears_only_what_it_asks_for() {
         client.notification("prompts/list_changed")["_meta"]["io.modelcontextprotocol/subscriptionId"],
         id
     );
-    let call = json!({ "name": "notes__reply", "arguments": { "result": { "content": [], "structuredContent": [1] } } });
+    let call = json!({
+        "name": "notes__reply",
+        "arguments": { "result": { "content": [], "structuredContent": [1] } },
+    });
     assert_eq!(client.ask("tools/call", latest(call))["structuredContent"], json!([1]));
     assert!(
         client

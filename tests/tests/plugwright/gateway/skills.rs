@@ -99,7 +99,13 @@ fn the_project_gives_its_skills_and_the_servers_folder() {
 #[test]
 fn a_server_s_resources_are_skills_and_one_without_any_is_no_fault() {
     let sandbox = sandbox!();
-    let resource = json!([{ "uri": "skill://desk/refund", "name": "refund", "description": "Refunds.", "mimeType": "mcp/skill", "_meta": { "skill_name": "refund", "plugin_name": "desk" } }]);
+    let resource = json!([{
+        "uri": "skill://desk/refund",
+        "name": "refund",
+        "description": "Refunds.",
+        "mimeType": "mcp/skill",
+        "_meta": { "skill_name": "refund", "plugin_name": "desk" },
+    }]);
     install_server(&sandbox, "desk", &["--resources", &resource.to_string()]);
     install_server(&sandbox, "plain", &["--resources", "null"]);
     sandbox.configure("[skills]\norchestrator_servers = [\"desk\", \"plain\"]\ntimeout_sec = 80");

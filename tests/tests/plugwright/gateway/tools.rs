@@ -105,8 +105,17 @@ fn a_model_s_slips_are_mended_or_named() {
 fn images_and_data_survive() {
     let sandbox = sandbox!();
     install_server(&sandbox, "notes", &[]);
-    let image = json!({ "type": "image", "mimeType": "image/png", "data": "AAAA".repeat(500_000), "_meta": { "x": 1 } });
-    let result = json!({ "content": [image, { "type": "text", "text": "é\n😀" }], "structuredContent": { "n": [1.5] }, "isError": true });
+    let image = json!({
+        "type": "image",
+        "mimeType": "image/png",
+        "data": "AAAA".repeat(500_000),
+        "_meta": { "x": 1 },
+    });
+    let result = json!({
+        "content": [image, { "type": "text", "text": "é\n😀" }],
+        "structuredContent": { "n": [1.5] },
+        "isError": true,
+    });
     assert!(
         Client::connect(&sandbox, &[]).call("notes__reply", json!({ "result": result })) == result
     );
@@ -144,9 +153,10 @@ fn a_server_that_fails_or_hangs_costs_only_itself() {
     let sandbox = sandbox!();
     install_server(&sandbox, "good", &[]);
     install_server(&sandbox, "mute", &["--wait-for", "never"]);
-    sandbox.configure("[mcp]\nlisting_wait_sec = 600\n[plugins.\"mute@m\".mcp_servers.mute]\nstartup_timeout_sec = 600");
+    sandbox.configure("[mcp]\nlisting_wait_sec = 600");
     let mut client = Client::connect(&sandbox, &[]);
     assert_eq!(client.echo("good", "first"), "first");
+    assert!(!log(&sandbox, "serve").contains("mute"), "the call did not wait for it to time out");
     assert_has(
         text(&client.call("good__crash", json!({ "message": "oops" }))),
         "exited with code 7",
@@ -179,7 +189,12 @@ fn a_search_names_the_servers_that_it_lacks() {
 #[test]
 fn what_a_hook_adds_goes_to_the_model_or_the_user() {
     let sandbox = sandbox!();
-    let answer = json!({ "systemMessage": "for you", "continue": false, "stopReason": "enough", "hookSpecificOutput": { "hookEventName": "PostToolUse", "additionalContext": "for the model" } });
+    let answer = json!({
+        "systemMessage": "for you",
+        "continue": false,
+        "stopReason": "enough",
+        "hookSpecificOutput": { "hookEventName": "PostToolUse", "additionalContext": "for the model" },
+    });
     let hooks = hook("PostToolUse", &format!("echo '{answer}'"));
     install(
         &sandbox,
@@ -199,7 +214,9 @@ fn a_gateway_among_its_own_servers_starts_once() {
     let sandbox = sandbox!();
     install_server(&sandbox, "notes", &[]);
     let script = r#"echo "start $$" >> inner.log; exec "$0" serve --expose all --home "$1""#;
-    let inner = json!({ "inner": { "command": "sh", "args": ["-c", script, env!("CARGO_BIN_EXE_plugwright-test"), sandbox.home()] } });
+    let inner = json!({
+        "inner": { "command": "sh", "args": ["-c", script, env!("CARGO_BIN_EXE_plugwright-test"), sandbox.home()] },
+    });
     install(&sandbox, "inner", &[(".mcp.json", &inner.to_string())]);
     sandbox.configure("[mcp]\nlisting_wait_sec = 80");
     for run in 1..=2 {

@@ -18,7 +18,8 @@ const CLAUDE_EVENTS: &str = "Setup UserPromptExpansion PermissionDenied PostTool
     MessageDisplay TaskCreated TaskCompleted StopFailure TeammateIdle InstructionsLoaded ConfigChange CwdChanged \
     DirectoryAdded FileChanged Elicitation ElicitationResult";
 const CODEX_EVENTS: &str = "PreModelRequest PostModelRequest Interrupt";
-const USUAL_CURSOR_EVENTS: &str = "sessionStart sessionEnd beforeSubmitPrompt preToolUse postToolUse preCompact subagentStart subagentStop stop";
+const USUAL_CURSOR_EVENTS: &str = "sessionStart sessionEnd beforeSubmitPrompt preToolUse postToolUse \
+    preCompact subagentStart subagentStop stop";
 const CURSOR_EVENTS: &str = "postToolUseFailure beforeShellExecution afterShellExecution beforeMCPExecution \
     afterMCPExecution beforeReadFile afterFileEdit afterAgentResponse afterAgentThought";
 const TOOL_EVENTS: [&str; 3] = ["PreToolUse", "PostToolUse", "PostToolUseFailure"];

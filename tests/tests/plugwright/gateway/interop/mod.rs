@@ -99,7 +99,15 @@ fn codex_takes_the_settings_finds_calls_is_blocked_and_sees_an_install() {
     assert_eq!(status["data"][0]["tools"].as_object().unwrap().len(), 4, "{status}");
 
     let mut call = |tool: &str, arguments: Value| {
-        codex.ask("mcpServer/tool/call", json!({ "threadId": thread, "server": "plugwright", "tool": tool, "arguments": arguments }))
+        codex.ask(
+            "mcpServer/tool/call",
+            json!({
+                "threadId": thread,
+                "server": "plugwright",
+                "tool": tool,
+                "arguments": arguments,
+            }),
+        )
     };
     let name =
         call("tool_search", json!({ "query": "echo a message" }))["structuredContent"]["tools"][0]
