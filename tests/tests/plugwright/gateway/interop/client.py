@@ -33,16 +33,12 @@ async def use_everything(client: Client) -> None:
     assert "image" in [block.type for block in image.content]
     # The SDK checks this result against the listed output schema.
     await client.list_tools()
-    weather: Any = await client.call_tool(
-        "notes__get-structured-content", {"location": "Chicago"}
-    )
+    weather: Any = await client.call_tool("notes__get-structured-content", {"location": "Chicago"})
     assert "temperature" in weather.structured_content
 
     steps: list[float] = []
 
-    async def on_progress(
-        progress: float, total: float | None, message: str | None
-    ) -> None:
+    async def on_progress(progress: float, total: float | None, message: str | None) -> None:
         steps.append(progress)
 
     operation = {"duration": 1, "steps": 3}
@@ -53,9 +49,7 @@ async def use_everything(client: Client) -> None:
     )
     assert steps[:2] == [1, 2], steps
 
-    assert [prompt.name for prompt in (await client.list_prompts()).prompts] == [
-        "notes:file"
-    ]
+    assert [prompt.name for prompt in (await client.list_prompts()).prompts] == ["notes:file"]
     prompt: Any = await client.get_prompt("notes:file", {"arguments": "this"})
     assert prompt.messages[0].content.text == "File this."
 
@@ -84,9 +78,7 @@ async def main() -> None:
             async with client.listen(tools_list_changed=True) as changes:
                 install()
                 await anext(aiter(changes))
-        assert "later__grow" in [
-            tool.name for tool in (await client.list_tools()).tools
-        ]
+        assert "later__grow" in [tool.name for tool in (await client.list_tools()).tools]
         assert await find(client, "add a tool to the list") == "later__grow"
         print("spoke", client.protocol_version)
 

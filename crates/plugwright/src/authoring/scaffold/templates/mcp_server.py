@@ -31,7 +31,7 @@ def answer(method: str, params: Json) -> Json:
     """Give the result of one request, or its error."""
     if method == "initialize":
         wanted = params.get("protocolVersion")
-        result = {
+        result: Json = {
             "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "{{name}}", "version": "0.1.0"},
