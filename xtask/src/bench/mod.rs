@@ -48,6 +48,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     benches.env("PLUGWRIGHT_BENCH_PLUGIN", &figures.plugin_with_most_skills);
     benches.env("PLUGWRIGHT_BENCH_HOME", &figures.home);
+    if !args.marketplaces.is_empty() {
+        benches.env("PLUGWRIGHT_BENCH_MARKETPLACES", std::env::join_paths(&marketplaces)?);
+    }
     if let Some(queries) = &args.queries {
         benches.env("PLUGWRIGHT_BENCH_QUERIES", std::path::absolute(queries)?);
     }
