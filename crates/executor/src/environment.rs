@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use plugwright_manifest::LOCAL_ENVIRONMENT;
 
 use crate::{
-    EnvironmentError, EnvironmentPath, ExecServer, ExecutorFileSystem, LocalFileSystem, PathStyle,
-    Process, ProcessRequest, lock, process,
+    EnvironmentCommand, EnvironmentError, EnvironmentPath, EnvironmentProcess, ExecServer,
+    ExecutorFileSystem, LocalFileSystem, PathStyle, lock, process,
 };
 
 /// A file system, and the means to start processes beside it. Clones are the same environment.
@@ -65,7 +65,10 @@ impl Environment {
     }
 
     /// Starts a process here, or not at all.
-    pub async fn start(&self, request: ProcessRequest) -> Result<Process, EnvironmentError> {
+    pub async fn start(
+        &self,
+        request: EnvironmentCommand,
+    ) -> Result<EnvironmentProcess, EnvironmentError> {
         match &self.0 {
             Kind::Local => process::start_local(request).await,
             Kind::ExecServer(server) => server.start(request).await,

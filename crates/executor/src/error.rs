@@ -15,6 +15,7 @@ pub enum EnvironmentError {
     Unknown(String),
     /// The path does not say where it starts.
     #[error("`{path}` is not an absolute {style} path")]
+    #[non_exhaustive]
     NotAbsolute {
         /// The path as given.
         path: String,
@@ -29,6 +30,7 @@ pub enum EnvironmentError {
     ProgramNotFound(String),
     /// A process cannot be started for another reason.
     #[error("cannot start `{program}`: {reason}")]
+    #[non_exhaustive]
     Start {
         /// The program.
         program: String,
@@ -75,6 +77,7 @@ impl EnvironmentError {
 pub enum ResolveError {
     /// Its environment is unknown, or has failed.
     #[error("the environment `{environment_id}` is unavailable: {cause}")]
+    #[non_exhaustive]
     UnavailableEnvironment {
         /// The environment's id.
         environment_id: String,
@@ -83,6 +86,7 @@ pub enum ResolveError {
     },
     /// Its path is not that of a folder.
     #[error("cannot use `{path}` as a root: {reason}")]
+    #[non_exhaustive]
     InvalidRoot {
         /// The path as selected.
         path: String,
@@ -94,6 +98,7 @@ pub enum ResolveError {
     InvalidManifest(Diagnostic),
     /// The manifest, or something that it names, does not lie under the root.
     #[error("`{path}` does not lie under the root `{root}`")]
+    #[non_exhaustive]
     ResourceOutsideRoot {
         /// The root.
         root: String,
@@ -102,6 +107,7 @@ pub enum ResolveError {
     },
     /// One file cannot be read.
     #[error("cannot read `{path}`: {cause}")]
+    #[non_exhaustive]
     UnreadableFile {
         /// The file, relative to the root.
         path: String,
@@ -111,7 +117,8 @@ pub enum ResolveError {
 }
 
 impl ResolveError {
-    pub(crate) fn unavailable(environment_id: &str, cause: EnvironmentError) -> Self {
+    /// The fault of a root whose environment is unknown, or has failed.
+    pub fn unavailable(environment_id: &str, cause: EnvironmentError) -> Self {
         Self::UnavailableEnvironment { environment_id: environment_id.to_owned(), cause }
     }
 

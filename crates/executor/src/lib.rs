@@ -4,25 +4,7 @@
 //! environment's [`ExecutorFileSystem`] and stays under that root, and a path of another
 //! environment never becomes a path of the host. Resolving starts nothing of the plugin's.
 //!
-//! ```
-//! use plugwright_executor::{
-//!     Environment, EnvironmentManager, ExecutorPluginProvider, MemoryFileSystem, PathStyle,
-//! };
-//! use plugwright_manifest::SelectedCapabilityRoot;
-//!
-//! # #[tokio::main(flavor = "current_thread")]
-//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let files = MemoryFileSystem::new(PathStyle::Posix);
-//! files.write("/notes/.codex-plugin/plugin.json", r#"{"name": "notes"}"#)?;
-//! let environments = EnvironmentManager::new();
-//! environments.insert("box", Environment::from_file_system(files));
-//!
-//! let selected = SelectedCapabilityRoot::new("first", "box", "/notes");
-//! let plugin = ExecutorPluginProvider::new(environments).resolve(&selected).await?;
-//! assert_eq!(plugin.map(|plugin| plugin.manifest().name.clone()).as_deref(), Some("notes"));
-//! # Ok(())
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod bound;
 pub mod codes;
@@ -44,7 +26,11 @@ pub use file_system::{
     Answers, ExecutorFileSystem, FileMetadata, LocalFileSystem, MAX_FILE_BYTES, MemoryFileSystem,
 };
 pub use path::{EnvironmentPath, PathStyle};
-pub use process::{Inherit, Process, ProcessExit, ProcessInput, ProcessOutput, ProcessRequest};
+#[doc(no_inline)]
+pub use plugwright_manifest::variables::InheritedVariables;
+pub use process::{
+    EnvironmentCommand, EnvironmentProcess, ProcessExit, ProcessInput, ProcessOutput,
+};
 pub use provider::ExecutorPluginProvider;
 pub use resolved::{PluginResourceLocator, ResolvedPlugin};
 

@@ -9,6 +9,7 @@ use crate::{EnvironmentPath, ResolveError};
 #[non_exhaustive]
 pub enum PluginResourceLocator {
     /// In an environment.
+    #[non_exhaustive]
     Environment {
         /// The environment's id.
         environment_id: String,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::syntax::{Kind, Node, parse_json};
-use crate::{Dialect, Stage};
+use crate::{Dialect, ReleaseStage};
 
 /// What a catalog entry says about its package, apart from where to get it.
 ///
@@ -34,12 +34,13 @@ impl EntryManifest {
     }
 
     /// A text that is equal for two entries exactly when they say the same.
+    #[doc(hidden)]
     pub fn fingerprint(&self) -> String {
         format!("{} {} {}", self.dialect.key(), self.at_catalog_root, self.fields)
     }
 
     /// The stage that a flat catalog gave this version. Every other entry is stable.
-    pub fn stage(&self) -> Stage {
+    pub fn stage(&self) -> ReleaseStage {
         let stated = || self.fields().get("stage")?.as_text()?.parse().ok();
         (self.dialect == Dialect::Service).then(stated).flatten().unwrap_or_default()
     }

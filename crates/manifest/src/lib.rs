@@ -3,6 +3,8 @@
 //!
 //! Invariant: this crate does no I/O. [`Discovery`] asks a [`PackageReader`] for listings and
 //! files, so a folder on this machine and one across a network are read by the same rules.
+//!
+#![doc = include_str!("../README.md")]
 
 mod agent;
 mod app;
@@ -53,5 +55,5 @@ pub use service::{
     ServiceContract, ServiceEndpoints, ServiceProtocol, ServiceRuntime,
 };
 pub use skill::{SkillDeclaration, SkillOrigin};
-pub use stage::{Stage, StageError};
+pub use stage::{ReleaseStage, ReleaseStageError};
 pub use version::{Version, VersionError};

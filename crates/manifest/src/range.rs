@@ -96,6 +96,7 @@ impl VersionRange {
     }
 
     /// Orders two versions as [`choose`](Self::choose) does: the better one is the greater.
+    #[doc(hidden)]
     pub fn compare(&self, one: &Version, other: &Version) -> Ordering {
         self.fit(one).cmp(&self.fit(other)).then_with(|| one.cmp(other))
     }

@@ -21,6 +21,7 @@ pub struct SelectedCapabilityRoot {
 #[non_exhaustive]
 pub enum RootLocation {
     /// In an environment, which alone may read it.
+    #[non_exhaustive]
     Environment {
         /// The environment's id.
         environment_id: String,

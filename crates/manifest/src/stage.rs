@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 #[serde(rename_all = "lowercase")]
-pub enum Stage {
+#[non_exhaustive]
+pub enum ReleaseStage {
     /// Offered to everybody.
     #[default]
     Stable,
@@ -23,16 +24,16 @@ pub enum Stage {
 /// A text that names no stage.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{0}` is not a stage")]
-pub struct StageError(String);
+pub struct ReleaseStageError(String);
 
-impl StageError {
+impl ReleaseStageError {
     /// What the stages are.
     pub fn hint(&self) -> &'static str {
         "use `stable`, `beta` or `alpha`"
     }
 }
 
-impl Stage {
+impl ReleaseStage {
     /// Whether a user who has set this stage is offered an entry of `stage`.
     pub fn admits(self, stage: Self) -> bool {
         stage <= self
@@ -48,18 +49,18 @@ impl Stage {
     }
 }
 
-impl FromStr for Stage {
-    type Err = StageError;
+impl FromStr for ReleaseStage {
+    type Err = ReleaseStageError;
 
-    fn from_str(text: &str) -> Result<Self, StageError> {
+    fn from_str(text: &str) -> Result<Self, ReleaseStageError> {
         [Self::Stable, Self::Beta, Self::Alpha]
             .into_iter()
             .find(|stage| stage.as_str().eq_ignore_ascii_case(text.trim()))
-            .ok_or_else(|| StageError(text.to_owned()))
+            .ok_or_else(|| ReleaseStageError(text.to_owned()))
     }
 }
 
-impl fmt::Display for Stage {
+impl fmt::Display for ReleaseStage {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(self.as_str())
     }

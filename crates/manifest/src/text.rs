@@ -1,14 +1,16 @@
-//! Handling text that comes from plugins and users.
+//! Text that a plugin wrote, made safe to show.
 
 use std::borrow::Cow;
 
 /// Decodes UTF-8, or UTF-16 after a byte order mark. The flag says that bytes were replaced.
+#[doc(hidden)]
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, replaced) = encoding_rs::UTF_8.decode(bytes);
     (text, replaced)
 }
 
 /// The text on one line, with single spaces between its words.
+#[doc(hidden)]
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for word in text.split_whitespace() {
@@ -37,6 +39,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// At most `characters` characters of the text, the last being `…` if it was cut.
+#[doc(hidden)]
 pub fn shorten(text: &str, characters: usize) -> Cow<'_, str> {
     if text.chars().nth(characters).is_none() {
         return Cow::Borrowed(text);
@@ -45,6 +48,7 @@ pub fn shorten(text: &str, characters: usize) -> Cow<'_, str> {
 }
 
 /// The candidate that `word` most likely misspells.
+#[doc(hidden)]
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
     let word = fold(word);
@@ -62,6 +66,7 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// "did you mean …?" for the [`closest`] candidate.
+#[doc(hidden)]
 pub fn did_you_mean<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,
@@ -70,6 +75,7 @@ pub fn did_you_mean<'a>(
 }
 
 /// The text with the user name and password of every HTTP address in it masked.
+#[doc(hidden)]
 pub fn without_credentials(text: &str) -> String {
     let mut pieces = text.split("://");
     let mut masked = pieces.next().unwrap_or_default().to_owned();

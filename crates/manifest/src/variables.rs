@@ -1,4 +1,6 @@
-//! `${NAME}` and `${NAME:-default}` in settings.
+//! `${NAME}` and `${NAME:-default}` in settings, and the variables that a process inherits.
+
+use serde_json::Value;
 
 /// The names under which hosts give a plugin its own folder.
 pub const ROOT_NAMES: &[&str] =
@@ -6,6 +8,29 @@ pub const ROOT_NAMES: &[&str] =
 /// The names under which hosts give a plugin its data folder.
 pub const DATA_NAMES: &[&str] =
     &["PLUGIN_DATA", "CLAUDE_PLUGIN_DATA", "CODEX_PLUGIN_DATA", "CURSOR_PLUGIN_DATA"];
+/// What a variable's name starts with when it stands for one of a plugin's options.
+#[doc(hidden)]
+pub const OPTION_PREFIX: &str = "user_config.";
+
+/// Which of its environment's variables a process gets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InheritedVariables {
+    /// All of them.
+    All,
+    /// Those of these names.
+    Only(Vec<String>),
+}
+
+/// The text that an option's value expands to.
+#[doc(hidden)]
+pub fn option_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(option_text).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
 
 /// Replaces each variable for which `value(name, default)` answers; the rest stay as written.
 ///

@@ -8,16 +8,7 @@
 //! Chinese, Japanese and Korean are matched by pairs of characters, with no dictionary. Below
 //! the first three hits, those that are like them move up.
 //!
-//! ```
-//! use plugwright_search::{Document, Index};
-//!
-//! let index = Index::new([
-//!     Document::new("sendMail").with_description("Sends a message."),
-//!     Document::new("get_tides").with_description("High and low water.").with_detail("harbour"),
-//! ]);
-//! let hits = index.search("when is the next tide?", 8);
-//! assert_eq!(hits[0].position, 1);
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod common;
 mod document;

@@ -16,14 +16,15 @@ pub enum TurnError {
 }
 
 impl TurnError {
-    /// The next thing to try.
-    pub fn hint(&self) -> &'static str {
-        match self {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::ToolName(_) => {
                 "use 1 to 64 ASCII letters, digits, `_` and `-`, and neither `tool_search` nor `mcp__…`"
             }
             Self::ToolNameRepeated(_) => "rename one of them",
             Self::NewerState(_) => "upgrade Plugwright",
-        }
+        };
+        Some(hint.to_owned())
     }
 }

@@ -3,17 +3,7 @@
 //! Invariant: a call is run by the step that offered it, whatever the menu has become since, and
 //! passes that step's hooks and approval however the tool was found.
 //!
-//! ```
-//! use plugwright_registry::{ExtensionRegistryBuilder, ThreadSettings};
-//! use plugwright_turn::ThreadManager;
-//!
-//! # #[tokio::main] async fn main() {
-//! let threads = ThreadManager::new(ExtensionRegistryBuilder::new().build());
-//! let thread = threads.start(ThreadSettings::new("first")).await;
-//! let step = thread.turn("Hello").await.step().await;
-//! assert!(step.fragments().is_empty() && step.router().menu().is_empty());
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod codes;
 mod error;

@@ -3,10 +3,10 @@
 use std::io;
 use std::sync::Arc;
 
-use plugwright_executor::{self as executor, EnvironmentError, EnvironmentManager, Inherit};
-use plugwright_registry::{
-    InheritedVariables, Process, ProcessControl, ProcessLauncher, ProcessRequest, async_trait,
+use plugwright_executor::{
+    EnvironmentCommand, EnvironmentError, EnvironmentManager, EnvironmentProcess,
 };
+use plugwright_registry::{Process, ProcessControl, ProcessLauncher, ProcessRequest, async_trait};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 /// Starts processes in the environment with this id, and fails while there is none.
@@ -50,15 +50,10 @@ impl ProcessLauncher for Launcher {
     }
 }
 
-fn translate(asked: ProcessRequest) -> executor::ProcessRequest {
-    let inherit = match asked.inherited {
-        InheritedVariables::All => Inherit::All,
-        InheritedVariables::Only(names) => Inherit::Only(names),
-        _ => Inherit::None,
-    };
-    let mut request = executor::ProcessRequest::new(asked.program)
+fn translate(asked: ProcessRequest) -> EnvironmentCommand {
+    let mut request = EnvironmentCommand::new(asked.program)
         .args(asked.arguments)
-        .inherit(inherit)
+        .inherit(asked.inherited)
         .keep_alive(asked.keep_alive);
     for (name, value) in asked.variables {
         request = request.env(name, value);
@@ -79,7 +74,7 @@ fn io_error(error: EnvironmentError) -> io::Error {
     }
 }
 
-struct Control(executor::Process);
+struct Control(EnvironmentProcess);
 
 #[async_trait]
 impl ProcessControl for Control {

@@ -3,14 +3,7 @@
 //! Invariant: all that is known of a root is kept with the thread that selected it, and comes
 //! through that root's own environment. The store and the installed plugins are never touched.
 //!
-//! ```
-//! use plugwright_executor::EnvironmentManager;
-//! use plugwright_executor_contributors::install_executor_plugins;
-//! use plugwright_registry::ExtensionRegistryBuilder;
-//!
-//! let mut builder = ExtensionRegistryBuilder::new();
-//! install_executor_plugins(&mut builder, EnvironmentManager::with_local());
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod codes;
 mod contributors;

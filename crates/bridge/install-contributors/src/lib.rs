@@ -4,15 +4,7 @@
 //! Invariant: a step sees one snapshot of the home from its first question to its last, and the
 //! files of that snapshot stay in place for as long as anything of it is in use.
 //!
-//! ```
-//! use std::sync::Arc;
-//! use plugwright_install_contributors::install_local_plugins;
-//! use plugwright_manager::PluginsManager;
-//! use plugwright_registry::ExtensionRegistryBuilder;
-//!
-//! let mut builder = ExtensionRegistryBuilder::new();
-//! install_local_plugins(&mut builder, Arc::new(PluginsManager::new("agent-home")), None);
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod codes;
 mod env_file;

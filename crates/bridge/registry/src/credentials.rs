@@ -4,13 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::variables;
 
 use crate::context::isolated;
-use crate::{Diagnostic, ExtensionContext, Origin, codes};
-
-const OPTION_PREFIX: &str = "user_config.";
-const PROJECT_FOLDER: &str = "CLAUDE_PROJECT_DIR";
+use crate::{Diagnostic, ExtensionContext, Origin};
 
 /// The host's secrets. The first contributor that answers wins.
 ///
@@ -95,114 +91,4 @@ impl ExtensionContext {
         }
         Ok(None)
     }
-
-    /// The user's value for one of a plugin's `userConfig` options, else its default.
-    ///
-    /// Values lie under `[plugins."<id>".options]`, and may be `${VAR}` to keep a secret out of there.
-    pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
-        let declared = origin.options.iter().find(|option| option.key == key);
-        let set = self.setting::<serde_json::Value>(&["plugins", &origin.plugin, "options", key]);
-        let text = set.as_ref().map(option_text).or_else(|| declared?.default.clone());
-        let expand =
-            |text: String| substitute(&text, |name, default| self.required(origin, name, default));
-        text.map(expand).transpose()
-    }
-
-    /// Expands `${VAR}`, `${VAR:-default}`, `${user_config.KEY}` and the plugin's folders, in one pass.
-    ///
-    /// The result may hold secrets. A variable that is not set is an error that names it.
-    pub fn expand(&self, origin: &Origin, text: &str) -> Result<String, Diagnostic> {
-        substitute(text, |name, default| {
-            let Some(key) = name.strip_prefix(OPTION_PREFIX) else {
-                return self.required(origin, name, default);
-            };
-            let is_optional =
-                origin.options.iter().any(|option| option.key == key && !option.required);
-            let value = self
-                .option(origin, key)?
-                .filter(|value| !value.is_empty() || default.is_none())
-                .or(default.map(str::to_owned))
-                .or(is_optional.then(String::new));
-            value.ok_or_else(|| {
-                Diagnostic::new(
-                    codes::VARIABLE_MISSING,
-                    format!("`{}` needs a value for its option `{key}`", origin.plugin),
-                )
-                .with_hint(format!(
-                    "set `{key}` under `[plugins.\"{}\".options]` in `config.toml`",
-                    origin.plugin
-                ))
-            })
-        })
-    }
-
-    /// The variables that tell a plugin's process where its own folders and the project are.
-    pub fn folder_variables(&self, origin: &Origin) -> Vec<(&'static str, String)> {
-        let roots = variables::ROOT_NAMES.iter().map(|name| (*name, origin.root.clone()));
-        let data = variables::DATA_NAMES
-            .iter()
-            .filter_map(|name| Some((*name, origin.data_root.clone()?)));
-        let project = origin
-            .is_local()
-            .then(|| self.settings().working_folder.to_string_lossy().into_owned());
-        roots.chain(data).chain(project.map(|folder| (PROJECT_FOLDER, folder))).collect()
-    }
-
-    fn required(
-        &self,
-        origin: &Origin,
-        name: &str,
-        default: Option<&str>,
-    ) -> Result<String, Diagnostic> {
-        let folder = self.folder_variables(origin).into_iter().find(|(known, _)| *known == name);
-        // The host may itself run as a plugin, and its folders are not this one's.
-        let is_folder = name == PROJECT_FOLDER || variables::DATA_NAMES.contains(&name);
-        let value = match folder {
-            None if is_folder => None,
-            None => self.variable(name),
-            Some((_, folder)) => Some(folder),
-        };
-        match (value, default) {
-            (Some(value), None) => Ok(value),
-            (Some(value), Some(_)) if !value.is_empty() => Ok(value),
-            (_, Some(default)) => Ok(default.to_owned()),
-            (None, None) if is_folder => Err(Diagnostic::new(
-                codes::VARIABLE_MISSING,
-                format!(
-                    "`{}` needs the folder `{name}`, which it does not have where it lies",
-                    origin.plugin
-                ),
-            )
-            .with_hint("install the plugin, or link it with `plugwright add --link`")),
-            (None, None) => Err(Diagnostic::new(
-                codes::VARIABLE_MISSING,
-                format!("`{}` needs the variable `{name}`, which is not set", origin.plugin),
-            )
-            .with_hint("set it in the environment, or in the file `env` in the Plugwright home")),
-        }
-    }
-}
-
-fn option_text(value: &serde_json::Value) -> String {
-    match value {
-        serde_json::Value::String(text) => text.clone(),
-        serde_json::Value::Array(items) => {
-            items.iter().map(option_text).collect::<Vec<_>>().join(",")
-        }
-        other => other.to_string(),
-    }
-}
-
-fn substitute(
-    text: &str,
-    value: impl Fn(&str, Option<&str>) -> Result<String, Diagnostic>,
-) -> Result<String, Diagnostic> {
-    let mut failure = None;
-    let expanded = variables::expand(text, |name, default| {
-        Some(value(name, default).unwrap_or_else(|missing| {
-            failure.get_or_insert(missing);
-            String::new()
-        }))
-    });
-    failure.map_or(Ok(expanded), Err)
 }

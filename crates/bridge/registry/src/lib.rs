@@ -6,18 +6,7 @@
 //! A host fills an [`ExtensionRegistryBuilder`] at start-up. Every call to a contributor gets an
 //! [`ExtensionContext`], through which it reaches the thread, the config and other contributors.
 //!
-//! ```
-//! use plugwright_registry::{ExtensionRegistryBuilder, Tool, ToolOutput};
-//! use serde_json::{Value, json};
-//!
-//! pub fn install(builder: &mut ExtensionRegistryBuilder) {
-//!     let schema = json!({ "type": "object" });
-//!     let ping = Tool::new("ping", "Answers pong.", schema, |_context, _input: Value| async {
-//!         Ok(ToolOutput::text("pong"))
-//!     });
-//!     builder.add_tools(std::sync::Arc::<[Tool]>::from([ping]));
-//! }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod approval;
 pub mod codes;
@@ -26,6 +15,7 @@ mod context;
 mod credentials;
 mod data;
 mod event;
+mod expansion;
 mod lifecycle;
 mod mcp;
 mod origin;
@@ -43,7 +33,7 @@ mod tool;
 /// Put this on each `impl` of a trait with async methods.
 pub use async_trait::async_trait;
 #[doc(no_inline)]
-pub use plugwright_manifest::Diagnostic;
+pub use plugwright_manifest::{Diagnostic, variables::InheritedVariables};
 
 pub use crate::approval::{Approval, ApprovalContributor, ApprovalRequest};
 pub use crate::config::ConfigContributor;
@@ -52,13 +42,13 @@ pub use crate::credentials::{Credentials, Token};
 pub use crate::data::ExtensionData;
 pub use crate::event::{Decision, HookEvent, HookOutcome, Interceptor};
 pub use crate::lifecycle::{LifecycleContributor, LifecycleEvent, TokenUsage, TurnEnd};
+#[doc(hidden)]
+pub use crate::mcp::APPS_SERVER;
 pub use crate::mcp::{
     McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution, McpServerContributor,
 };
 pub use crate::origin::{KeepAlive, Origin, PackageFiles};
-pub use crate::process::{
-    InheritedVariables, Process, ProcessControl, ProcessLauncher, ProcessRequest,
-};
+pub use crate::process::{Process, ProcessControl, ProcessLauncher, ProcessRequest};
 pub use crate::prompt::{
     ContextContributor, Fragment, Role, Section, Selection, TurnInput, TurnInputContributor,
 };

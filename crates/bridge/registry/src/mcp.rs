@@ -9,6 +9,10 @@ use serde_json::{Map, Value};
 
 use crate::{Contribution, Diagnostic, ExtensionContext, PluginSummary, Tool, codes};
 
+/// The name of the backend that fronts a host's connectors.
+#[doc(hidden)]
+pub const APPS_SERVER: &str = "codex_apps";
+
 /// A server, with the plugin's folders already filled in.
 pub type McpServer = Contribution<McpServerDeclaration>;
 

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use async_trait::async_trait;
 use futures::io::{AsyncRead, AsyncWrite};
 
-use crate::KeepAlive;
+use crate::{InheritedVariables, KeepAlive};
 
 /// Starts processes in one environment. Extensions reach it through [`Origin::start`](crate::Origin::start).
 #[async_trait]
@@ -34,16 +34,6 @@ pub struct ProcessRequest {
     pub input: Option<Vec<u8>>,
     /// To be held until it exits.
     pub keep_alive: Option<KeepAlive>,
-}
-
-/// Which of its environment's variables a process gets.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum InheritedVariables {
-    /// All of them.
-    All,
-    /// Those of these names.
-    Only(Vec<String>),
 }
 
 /// A running process. Dropping its `control` ends it and all its descendants.

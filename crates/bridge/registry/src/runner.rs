@@ -84,6 +84,7 @@ pub struct ChildRequest {
 
 /// How much of its parent's history a child begins with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ForkTurns {
     /// Everything.
     #[default]

@@ -39,6 +39,7 @@ pub enum ThreadSource {
     #[default]
     Host,
     /// Another thread.
+    #[non_exhaustive]
     SubAgent {
         /// That thread's id.
         parent: String,
@@ -47,6 +48,13 @@ pub enum ThreadSource {
         /// The name of its agent role.
         role: Option<String>,
     },
+}
+
+impl ThreadSource {
+    /// A child of the thread `parent`, from its parts.
+    pub fn sub_agent(parent: impl Into<String>, depth: u32, role: Option<String>) -> Self {
+        Self::SubAgent { parent: parent.into(), depth, role }
+    }
 }
 
 /// What a thread's model can do, and what it wants to be told.

@@ -17,40 +17,85 @@ pub mod codes {
 /// A request that [`AgentControl`](crate::AgentControl) refuses. Nothing has changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what the fields are")]
 pub enum ControlError {
+    /// The thread has no runner, or the config has subagents off.
     #[error("this thread cannot have subagents")]
     Unavailable,
+    /// The text cannot be a part of a task path.
     #[error("`{0}` cannot name a task")]
     TaskName(String),
+    /// An agent has this path already.
     #[error("there is already an agent `{0}`")]
     NameTaken(TaskPath),
+    /// No agent has this path.
     #[error("there is no agent `{0}`")]
     UnknownAgent(String),
+    /// The agent is not below the one that asks.
     #[error("`{0}` is not one of your own subagents")]
     NotADescendant(TaskPath),
+    /// The agent will take no more turns.
     #[error("`{0}` has ended")]
     Ended(TaskPath),
+    /// The child would lie deeper than this limit.
     #[error("subagents may be nested only {0} deep")]
     TooDeep(u32),
+    /// This many subagents are running, which is the limit.
     #[error("only {0} subagents may run at once")]
     TooManyThreads(usize),
+    /// The message has no text.
     #[error("the message is empty")]
     EmptyMessage,
+    /// The message is past the size limit.
     #[error("the message is longer than {} KiB", MESSAGE_BYTES / 1024)]
     LongMessage,
+    /// The agent has too much unread mail.
     #[error("`{0}` has {UNREAD_MESSAGES} unread messages")]
     MailboxFull(TaskPath),
+    /// No role has the name.
     #[error("there is no agent role `{name}`")]
-    UnknownRole { name: String, closest: Option<String> },
+    #[non_exhaustive]
+    UnknownRole {
+        /// The name that was asked for.
+        name: String,
+        /// The role that it may misspell.
+        closest: Option<String>,
+    },
+    /// Several plugins have a role of the name.
     #[error("several agent roles are named `{name}`")]
-    AmbiguousRole { name: String, candidates: Vec<String> },
+    #[non_exhaustive]
+    AmbiguousRole {
+        /// The name that was asked for.
+        name: String,
+        /// Their full names.
+        candidates: Vec<String>,
+    },
+    /// The role's prompt cannot be read.
     #[error("cannot read the agent role `{name}`: {cause}")]
-    UnreadableRole { name: String, cause: String },
+    #[non_exhaustive]
+    UnreadableRole {
+        /// The name that was asked for.
+        name: String,
+        /// The reason.
+        cause: String,
+    },
+    /// The host offers no model of the name.
     #[error("there is no model `{name}`")]
-    UnknownModel { name: String, known: Vec<String> },
+    #[non_exhaustive]
+    UnknownModel {
+        /// The name that was asked for.
+        name: String,
+        /// The names that there are.
+        known: Vec<String>,
+    },
+    /// The model does not accept the reasoning effort.
     #[error("the model has no reasoning effort `{name}`")]
-    UnknownEffort { name: String, known: Vec<String> },
+    #[non_exhaustive]
+    UnknownEffort {
+        /// The name that was asked for.
+        name: String,
+        /// The names that there are.
+        known: Vec<String>,
+    },
 }
 
 impl ControlError {

@@ -7,18 +7,7 @@
 //! [`ThreadRunner`](plugwright_registry::ThreadRunner), which samples the children's model. A host
 //! reaches the same tree through [`AgentControl`].
 //!
-//! ```
-//! use plugwright_agents::AgentControl;
-//! use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
-//!
-//! let mut builder = ExtensionRegistryBuilder::new();
-//! plugwright_agents::install(&mut builder);
-//! let context = ExtensionContext::new(builder.build(), ThreadSettings::new("first"));
-//!
-//! let control = AgentControl::of(&context);
-//! assert_eq!(control.path().as_str(), "/root");
-//! assert!(control.take_mail().is_empty());
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod config;
 mod control;

@@ -37,7 +37,7 @@ impl TaskPath {
     }
 
     /// Whether it is `ancestor` or lies below it.
-    pub fn is_within(&self, ancestor: &Self) -> bool {
+    pub(crate) fn is_within(&self, ancestor: &Self) -> bool {
         let rest = self.0.strip_prefix(ancestor.as_str());
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }

@@ -55,14 +55,10 @@ impl AgentControl {
 
         let mut settings = step.settings().clone();
         let role_name = declared.map(|role| role.name.clone());
-        settings.source = ThreadSource::SubAgent {
-            parent: std::mem::replace(
-                &mut settings.id,
-                format!("agent-{:032x}", fastrand::u128(..)),
-            ),
-            depth: config::depth(step) + 1,
-            role: role_name.clone(),
-        };
+        let id = format!("agent-{:032x}", fastrand::u128(..));
+        let parent_id = std::mem::replace(&mut settings.id, id);
+        settings.source =
+            ThreadSource::sub_agent(parent_id, config::depth(step) + 1, role_name.clone());
         settings.model = models::choose(step, &runner.models(), &request, declared)?;
         settings.allowed_tools = Some(narrowing::allowed_tools(step, &*runner, declared));
         let max_steps = declared.and_then(|role| role.max_turns);

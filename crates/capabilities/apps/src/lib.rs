@@ -3,20 +3,12 @@
 //! Invariant: a tool is offered only if its connector is accessible and enabled. A plugin names a
 //! connector but never an address, so only the host decides what is contacted.
 //!
-//! ```
-//! use plugwright_apps::ConfigDirectory;
-//!
-//! let config = serde_json::json!({ "apps": { "url": "https://apps.example/mcp" } });
-//! assert!(plugwright_apps::has_route(&config));
-//!
-//! let mut builder = plugwright_registry::ExtensionRegistryBuilder::new();
-//! builder.add_config(std::sync::Arc::new(config));
-//! plugwright_apps::install(&mut builder, ConfigDirectory);
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod config;
 mod directory;
 mod route;
+mod routes;
 mod tools;
 
 use std::sync::Arc;
@@ -30,11 +22,11 @@ use plugwright_registry::{
 
 pub use crate::config::{ConfigDirectory, has_route};
 pub use crate::directory::{Connector, ConnectorDirectory, Directory};
-use crate::route::Routes;
 pub use crate::route::{Route, route};
+use crate::routes::Routes;
 
 /// The name of the MCP server that fronts the connectors.
-pub const APPS_SERVER: &str = "codex_apps";
+pub const APPS_SERVER: &str = plugwright_registry::APPS_SERVER;
 
 /// The diagnostics of this crate.
 pub mod codes {

@@ -8,7 +8,7 @@ use plugwright_registry::{
     Contribution, Diagnostic, ExtensionContext, Tool, ToolContributor, async_trait,
 };
 
-use crate::route::Routes;
+use crate::routes::Routes;
 
 /// Threads with different roots or config have different menus.
 const KEPT_MENUS: usize = 8;

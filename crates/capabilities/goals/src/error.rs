@@ -18,11 +18,14 @@ pub mod codes {
 /// A failure that has left the goal as it was.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum GoalError {
     /// The objective is empty or too long.
     #[error("an objective has 1 to {OBJECTIVE_CHARACTERS} characters, not {characters}")]
-    ObjectiveLength { characters: usize },
+    #[non_exhaustive]
+    ObjectiveLength {
+        /// Its length.
+        characters: usize,
+    },
     /// The budget is zero.
     #[error("a token budget must be above zero")]
     ZeroBudget,
@@ -40,13 +43,29 @@ pub enum GoalError {
     BudgetSpent,
     /// The goal's file cannot be understood.
     #[error("the goal `{}` is damaged: {cause}", path.display())]
-    Damaged { path: PathBuf, cause: String },
+    #[non_exhaustive]
+    Damaged {
+        /// The file or folder.
+        path: PathBuf,
+        /// The reason.
+        cause: String,
+    },
     /// A later release wrote the goal's file.
     #[error("the goal `{}` has format {format}, which is newer than this program knows", path.display())]
-    NewerFormat { path: PathBuf, format: u64 },
+    #[non_exhaustive]
+    NewerFormat {
+        /// The file or folder.
+        path: PathBuf,
+        /// The file's format number.
+        format: u64,
+    },
     /// Another writer has kept the lock for too long.
     #[error("another process holds `{}`", path.display())]
-    Locked { path: PathBuf },
+    #[non_exhaustive]
+    Locked {
+        /// The file or folder.
+        path: PathBuf,
+    },
     /// The system refused a file operation.
     #[error("cannot read or save the goal: {0}")]
     Io(#[from] io::Error),
@@ -54,8 +73,8 @@ pub enum GoalError {
 
 impl GoalError {
     /// The next thing to try, when one is known.
-    pub fn hint(&self) -> Option<&'static str> {
-        Some(match self {
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::ObjectiveLength { characters: 0 } => "say what is to be achieved",
             Self::ObjectiveLength { .. } => {
                 "put the details in a file, and name it in the objective"
@@ -68,7 +87,8 @@ impl GoalError {
             Self::NewerFormat { .. } => "upgrade Plugwright",
             Self::Locked { .. } => "try again when it has finished",
             Self::Io(_) => return None,
-        })
+        };
+        Some(hint.to_owned())
     }
 }
 
@@ -81,6 +101,6 @@ impl From<GoalError> for Diagnostic {
             | GoalError::Io(_) => codes::GOAL_UNAVAILABLE,
             _ => codes::GOAL_REFUSED,
         };
-        Self::new(code, error.to_string()).with_optional_hint(error.hint().map(str::to_owned))
+        Self::new(code, error.to_string()).with_optional_hint(error.hint())
     }
 }

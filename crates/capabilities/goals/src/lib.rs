@@ -7,20 +7,7 @@
 //! [`install`] gives the model `create_goal`, `get_goal` and `update_goal`, unless the config has
 //! `goals = false` under `[features]`. A host reads and changes the same goals through [`Goals`].
 //!
-//! ```
-//! use plugwright_goals::{GoalStatus, Goals};
-//!
-//! # let home = tempfile::tempdir()?;
-//! let folder = home.path().join("goals");
-//! let mut builder = plugwright_registry::ExtensionRegistryBuilder::new();
-//! plugwright_goals::install(&mut builder, &folder);
-//!
-//! let goals = Goals::new(folder);
-//! goals.create("thread-1", "Chart the harbour.", Some(50_000))?;
-//! // When a turn ends, the host starts another if the goal is still active.
-//! assert!(goals.get("thread-1")?.is_some_and(|goal| goal.status == GoalStatus::Active));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod extension;

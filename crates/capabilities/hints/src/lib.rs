@@ -3,10 +3,7 @@
 //! Invariant: a hint names only what the model can use at this step, and is at most 4 KiB. It
 //! starts nothing and reads no file.
 //!
-//! ```
-//! let mut builder = plugwright_registry::ExtensionRegistryBuilder::new();
-//! plugwright_hints::install(&mut builder);
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod hint;
 mod mention;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use plugwright_manifest::{syntax, variables};
+use plugwright_manifest::syntax;
 use plugwright_registry::{Diagnostic, ExtensionContext, Origin};
 use reqwest::header::HeaderValue;
 use reqwest::{Client, redirect};
 
 use crate::answer::{MOST_REPLY_BYTES, Reply};
-use crate::codes;
 use crate::event::Payload;
+use crate::{codes, expansion};
 
 /// Clients are made on first use, because that reads the system's certificates.
 #[derive(Default)]
@@ -82,20 +82,9 @@ impl Target<'_> {
         origin: &Origin,
         text: &str,
     ) -> Result<String, Diagnostic> {
-        let mut failure = None;
-        let expanded = variables::expand(text, |name, default| {
-            if !name.starts_with("user_config.")
-                && !self.allowed_variables.iter().any(|allowed| allowed == name)
-            {
-                return Some(default.unwrap_or_default().to_owned());
-            }
-            let value = context.expand(origin, &format!("${{{name}}}"));
-            value
-                .or_else(|missing| default.map(str::to_owned).ok_or(missing))
-                .map_err(|missing| failure = Some(missing))
-                .ok()
-        });
-        failure.map_or(Ok(expanded), Err)
+        expansion::expand(context, origin, text, self.allowed_variables, |_, default| {
+            Some(default.unwrap_or_default().to_owned())
+        })
     }
 }
 

@@ -3,20 +3,7 @@
 //! Invariant: a handler runs only if its plugin is trusted and all that it asks for can be
 //! honoured. Whatever it then does, it costs bounded time and memory, and no other handler's say.
 //!
-//! ```
-//! use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, HookEvent, ThreadSettings};
-//! use serde_json::json;
-//!
-//! # #[tokio::main(flavor = "current_thread")]
-//! # async fn main() {
-//! let mut builder = ExtensionRegistryBuilder::new();
-//! plugwright_hooks::install(&mut builder);
-//! let context = ExtensionContext::new(builder.build(), ThreadSettings::new("t"));
-//!
-//! let event = HookEvent::new("UserPromptSubmit", json!({ "prompt": "Deploy it" }));
-//! assert!(!context.fire(&event).await.blocks());
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod answer;
 mod background;
@@ -25,6 +12,7 @@ mod command;
 mod condition;
 mod dispatch;
 mod event;
+mod expansion;
 mod filter;
 mod forwarded;
 mod http;

@@ -46,7 +46,7 @@ pub(crate) async fn call(
         .map_err(|error| failed(format!("its `input` is not JSON: {error}")))?;
     fill(&mut input, &|path| match look_up(payload, path) {
         Some(value) => Ok(value.clone()),
-        None if path.starts_with("user_config.")
+        None if path.starts_with(variables::OPTION_PREFIX)
             || context.folder_variables(origin).iter().any(|(name, _)| *name == path) =>
         {
             context.expand(origin, &format!("${{{path}}}")).map(Value::from)

@@ -6,15 +6,7 @@
 //!
 //! Its futures need a Tokio runtime with I/O and time enabled.
 //!
-//! ```
-//! use plugwright_mcp::McpOptions;
-//! use plugwright_registry::ExtensionRegistryBuilder;
-//!
-//! let mut builder = ExtensionRegistryBuilder::new();
-//! let options = McpOptions::default().with_cache_folder("cache/tools").with_login_folder("logins");
-//! let mcp = plugwright_mcp::install(&mut builder, options);
-//! assert_eq!(mcp.tools_version(), 0);
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod access;
 mod ancestry;
@@ -44,7 +36,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use crate::check::ServerCheck;
 pub use crate::handle::{Mcp, McpOptions, install};
-pub use crate::progress::{Progress, with_progress};
+pub use crate::progress::{CallProgress, with_progress};
 
 /// The most that one message from a server may hold.
 const MESSAGE_BYTES: usize = 32 << 20;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::lock;
 
-type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
+type Listener = Arc<dyn Fn(CallProgress) + Send + Sync>;
 
 tokio::task_local! {
     static LISTENER: Listener;
@@ -16,7 +16,7 @@ tokio::task_local! {
 /// What a server says about a call that is still running. Its text is the server's, not escaped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Progress {
+pub struct CallProgress {
     /// How much is done, in a unit of the server's choice.
     pub progress: f64,
     /// How much there is to do, if the server knows.
@@ -38,7 +38,7 @@ pub struct Progress {
 /// # }
 /// ```
 pub async fn with_progress<T>(
-    listener: impl Fn(Progress) + Send + Sync + 'static,
+    listener: impl Fn(CallProgress) + Send + Sync + 'static,
     calls: impl Future<Output = T>,
 ) -> T {
     LISTENER.scope(Arc::new(listener), calls).await
@@ -67,7 +67,7 @@ impl Listeners {
         let token = &parameters["progressToken"];
         let token = token.as_u64().or_else(|| token.as_str()?.parse().ok());
         let listener = token.and_then(|token| lock(&self.0).get(&token).cloned());
-        if let (Some(listener), Ok(progress)) = (listener, Progress::deserialize(parameters)) {
+        if let (Some(listener), Ok(progress)) = (listener, CallProgress::deserialize(parameters)) {
             listener(progress);
         }
     }

@@ -30,7 +30,7 @@ impl Secrets {
         };
         let names = variable_names(server).into_iter().chain(passed.into_iter().cloned());
         for name in names.filter(|name| !INHERITED.contains(&name.as_str())) {
-            let value = match name.strip_prefix("user_config.") {
+            let value = match name.strip_prefix(variables::OPTION_PREFIX) {
                 Some(key) => secret_option(context, server, key),
                 None => context.variable(&name),
             };

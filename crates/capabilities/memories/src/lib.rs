@@ -7,13 +7,7 @@
 //! latest notes begin. It gets `memories_list`, `memories_read`, `memories_search` and
 //! `memories_add_ad_hoc_note`, unless the config has `dedicated_tools = false` under `[memories]`.
 //!
-//! ```
-//! # let home = tempfile::tempdir()?;
-//! let mut builder = plugwright_registry::ExtensionRegistryBuilder::new();
-//! builder.add_config(std::sync::Arc::new(serde_json::json!({ "features": { "memories": true } })));
-//! plugwright_memories::install(&mut builder, home.path().join("memories"));
-//! # Ok::<(), std::io::Error>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod add;
 mod browse;

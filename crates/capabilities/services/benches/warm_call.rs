@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use plugwright_manifest::ServiceContract;
 use plugwright_registry::{Contribution, ExtensionRegistryBuilder, testing};
-use plugwright_services::CallRequest;
+use plugwright_services::ServiceCall;
 use serde_json::{Value, json};
 
 const ID: &str = "bench.sample";
@@ -40,7 +40,7 @@ async fn measure() -> Result<(), Box<dyn Error>> {
     let services = plugwright_services::install(&mut builder, None);
     let context = testing::context(builder);
     let call = async |parameters: Value| {
-        let result = services.call(&context, CallRequest::new(ID, parameters)).await;
+        let result = services.call(&context, ServiceCall::new(ID, parameters)).await;
         result.message.map_or(Ok(result.output), Err)
     };
 

@@ -5,7 +5,7 @@ use plugwright_registry::{ExtensionContext, Origin, Token};
 use reqwest::header::HeaderValue;
 use serde::Deserialize;
 
-use crate::CallStatus;
+use crate::ServiceCallStatus;
 use crate::result::Failure;
 use crate::service::Definition;
 
@@ -27,7 +27,7 @@ pub(crate) async fn bearer(
     let token = match context.token(&definition.origin, provider, wanted).await {
         Ok(Some(token)) => token,
         Ok(None) => configured(context, &definition.origin, auth)?,
-        Err(failure) => return Err(Failure::of(CallStatus::AuthFailed, &failure)),
+        Err(failure) => return Err(Failure::of(ServiceCallStatus::AuthFailed, &failure)),
     };
     let given = token.audience();
     if given != wanted {
@@ -66,5 +66,5 @@ fn configured(
 }
 
 fn failed(message: String) -> Failure {
-    Failure::new(CallStatus::AuthFailed, message)
+    Failure::new(ServiceCallStatus::AuthFailed, message)
 }

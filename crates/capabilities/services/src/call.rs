@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::link::{Broken, PAYLOAD_BYTES};
 use crate::result::{Failure, Trace};
 use crate::service::{Definition, Service};
-use crate::{CallRequest, CallStatus, auth, codes, reply};
+use crate::{ServiceCall, ServiceCallStatus, auth, codes, reply};
 
 #[derive(Serialize)]
 struct Payload<'a> {
@@ -22,7 +22,7 @@ pub(crate) async fn call(
     context: &ExtensionContext,
     service: &Service,
     index: usize,
-    request: &mut CallRequest,
+    request: &mut ServiceCall,
     trace: &Trace,
 ) -> Result<Value, Failure> {
     let definition = &*service.definition;
@@ -33,14 +33,17 @@ pub(crate) async fn call(
     let payload = payload(request, trace)?;
     let faults = schemas.input.check(&request.parameters);
     faults.map_err(|faults| {
-        Failure::new(CallStatus::InvalidInput, format!("the parameters are invalid: {faults}"))
+        Failure::new(
+            ServiceCallStatus::InvalidInput,
+            format!("the parameters are invalid: {faults}"),
+        )
     })?;
 
     let output = exchange(context, service, payload, trace).await?;
     let faults = schemas.output.as_ref().map_or(Ok(()), |schema| schema.check(&output));
     faults.map_err(|faults| {
         Failure::new(
-            CallStatus::InvalidOutput,
+            ServiceCallStatus::InvalidOutput,
             format!("the service's output is invalid: {}", definition.secrets.hide(&faults)),
         )
     })?;
@@ -49,14 +52,14 @@ pub(crate) async fn call(
 
 pub(crate) fn check_trust_and_version(
     definition: &Definition,
-    request: &CallRequest,
+    request: &ServiceCall,
 ) -> Result<(), Failure> {
     let trusted = definition.origin.require_trust();
-    trusted.map_err(|untrusted| Failure::of(CallStatus::Untrusted, &untrusted))?;
+    trusted.map_err(|untrusted| Failure::of(ServiceCallStatus::Untrusted, &untrusted))?;
     let Some(wanted) = &request.version else { return Ok(()) };
     let range = wanted.parse::<VersionRange>();
     let range = range.map_err(|error| {
-        Failure::new(CallStatus::InvalidInput, format!("{error}; {}", error.hint()))
+        Failure::new(ServiceCallStatus::InvalidInput, format!("{error}; {}", error.hint()))
     })?;
     let installed = &definition.contract.version;
     if range.accepts(installed, request.allow_downgrade) {
@@ -66,11 +69,11 @@ pub(crate) fn check_trust_and_version(
         if range.accepts(installed, true) { "; `allow_downgrade` would accept it" } else { "" };
     let message =
         format!("`{range}` is wanted, but `{}` is at {installed}{hint}", definition.origin.plugin);
-    Err(Failure::new(CallStatus::VersionMismatch, message))
+    Err(Failure::new(ServiceCallStatus::VersionMismatch, message))
 }
 
 /// Filters the request's parameters in place, and gives the body to send.
-fn payload(request: &mut CallRequest, trace: &Trace) -> Result<Vec<u8>, Failure> {
+fn payload(request: &mut ServiceCall, trace: &Trace) -> Result<Vec<u8>, Failure> {
     if request.parameters.is_null() {
         request.parameters = Map::new().into();
     }
@@ -81,11 +84,11 @@ fn payload(request: &mut CallRequest, trace: &Trace) -> Result<Vec<u8>, Failure>
         trace_id: &trace.id,
     };
     let payload = serde_json::to_vec(&payload)
-        .map_err(|error| Failure::new(CallStatus::InvalidInput, error))?;
+        .map_err(|error| Failure::new(ServiceCallStatus::InvalidInput, error))?;
     match payload.len() {
         ..=PAYLOAD_BYTES => Ok(payload),
         length => Err(Failure::new(
-            CallStatus::PayloadTooLarge,
+            ServiceCallStatus::PayloadTooLarge,
             format!("the request has {length} bytes, over the limit of 128 KiB"),
         )),
     }
@@ -133,7 +136,7 @@ async fn exchange(
                     }
                 }
                 Ok(Err(Broken::TooLarge)) => Failure::new(
-                    CallStatus::PayloadTooLarge,
+                    ServiceCallStatus::PayloadTooLarge,
                     "the service's answer is over the limit of 128 KiB",
                 ),
                 Ok(Err(Broken::NotSent(cause))) => match run.ending(definition).await {
@@ -145,12 +148,12 @@ async fn exchange(
                 Ok(Err(Broken::Lost(cause))) => match run.ending(definition).await {
                     Some(ending) => return Err(ending),
                     None => Failure::new(
-                        CallStatus::plugin("connection lost"),
+                        ServiceCallStatus::plugin("connection lost"),
                         format!("the service gave no whole answer: {cause}"),
                     ),
                 },
                 Err(_) => Failure::new(
-                    CallStatus::Timeout,
+                    ServiceCallStatus::Timeout,
                     format!("the service did not answer within {} ms", timeout.as_millis()),
                 ),
             };

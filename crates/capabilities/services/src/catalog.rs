@@ -8,7 +8,7 @@ use plugwright_registry::{Contribution, Tool};
 
 use crate::result::Failure;
 use crate::service::Service;
-use crate::{CallStatus, ServiceSettings, codes, tools};
+use crate::{ServiceCallStatus, ServiceSettings, codes, tools};
 
 /// A service, and the place of a capability in its contract.
 pub(crate) type Offer = (Arc<Service>, usize);
@@ -59,12 +59,12 @@ impl Catalog {
                 let hint = text::did_you_mean(&id, self.offers.keys().map(String::as_str));
                 let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
                 return Err(Failure::new(
-                    CallStatus::NotFound,
+                    ServiceCallStatus::NotFound,
                     format!("no active plugin has the capability `{id}`{hint}"),
                 ));
             }
         };
-        Err(Failure::of(CallStatus::NotFound, &diagnostic))
+        Err(Failure::of(ServiceCallStatus::NotFound, &diagnostic))
     }
 
     pub(crate) fn menu(&self) -> &Menu {

@@ -16,8 +16,8 @@ use crate::catalog::Catalog;
 use crate::result::{Failure, Trace};
 use crate::service::{Host, Service};
 use crate::{
-    CallRequest, CallResult, CallStatus, ServiceSettings, ServiceStatus, blocking, call, codes,
-    locked, status, tools,
+    ServiceCall, ServiceCallResult, ServiceCallStatus, ServiceSettings, ServiceStatus, blocking,
+    call, codes, locked, status, tools,
 };
 
 /// Offers each capability of each provided [`ServiceContract`] as a tool, and stops every service
@@ -56,7 +56,11 @@ impl Services {
     /// Makes one call, starting the service if need be.
     ///
     /// The call is the host's own: it needs trust, but passes no hook and asks for no approval.
-    pub async fn call(&self, context: &ExtensionContext, mut request: CallRequest) -> CallResult {
+    pub async fn call(
+        &self,
+        context: &ExtensionContext,
+        mut request: ServiceCall,
+    ) -> ServiceCallResult {
         let trace = Trace::begin();
         let held = self.0.catalog(context).await;
         let outcome = match held.0.find(&request.capability_id) {
@@ -75,9 +79,9 @@ impl Services {
     pub async fn call_through(
         &self,
         context: &ExtensionContext,
-        request: CallRequest,
+        request: ServiceCall,
         route: impl AsyncFnOnce(&str, Value) -> ToolOutput,
-    ) -> CallResult {
+    ) -> ServiceCallResult {
         let trace = Trace::begin();
         let held = self.0.catalog(context).await;
         let offer = held.0.find(&request.capability_id);
@@ -88,11 +92,11 @@ impl Services {
         let result = output
             .structured_content
             .as_ref()
-            .and_then(|result| CallResult::deserialize(result).ok());
+            .and_then(|result| ServiceCallResult::deserialize(result).ok());
         result.unwrap_or_else(|| {
             trace.end(
                 request.capability_id,
-                Err(Failure::new(CallStatus::Blocked, output.to_text())),
+                Err(Failure::new(ServiceCallStatus::Blocked, output.to_text())),
             )
         })
     }

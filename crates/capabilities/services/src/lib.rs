@@ -3,19 +3,7 @@
 //! Invariant: nothing reaches a service, or comes back from one, without passing its contract, and
 //! no limit is said to hold unless this machine enforces it. Listing starts nothing.
 //!
-//! ```
-//! use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
-//! use plugwright_services::{CallRequest, CallStatus};
-//!
-//! # #[tokio::main(flavor = "current_thread")] async fn main() {
-//! let mut builder = ExtensionRegistryBuilder::new();
-//! let services = plugwright_services::install(&mut builder, None);
-//! let context = ExtensionContext::new(builder.build(), ThreadSettings::new("main"));
-//!
-//! let request = CallRequest::new("weather.current", serde_json::json!({ "city": "Oslo" }));
-//! assert_eq!(services.call(&context, request).await.status, CallStatus::NotFound);
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod auth;
 mod call;
@@ -38,8 +26,8 @@ mod tools;
 
 pub use crate::handle::{Services, install};
 pub use crate::isolation::{Enforcement, Limit, LimitStatus, unenforced_limits};
-pub use crate::request::{CallRequest, Plan};
-pub use crate::result::{CallResult, CallStatus};
+pub use crate::request::{ServiceCall, ServicePlan};
+pub use crate::result::{ServiceCallResult, ServiceCallStatus};
 pub use crate::schemas::{check_contract_json, check_schemas};
 pub use crate::settings::ServiceSettings;
 pub use crate::status::{ServiceState, ServiceStatus};

@@ -3,13 +3,13 @@
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use crate::CallStatus;
+use crate::ServiceCallStatus;
 use crate::result::Failure;
 use crate::secrets::Secrets;
 
 /// The `data` of a successful answer.
 pub(crate) fn data(status: StatusCode, body: &[u8], secrets: &Secrets) -> Result<Value, Failure> {
-    let invalid = |message: &str| Failure::new(CallStatus::InvalidOutput, message);
+    let invalid = |message: &str| Failure::new(ServiceCallStatus::InvalidOutput, message);
     if status.is_redirection() {
         return Err(invalid(&format!(
             "the service answered {status}, and redirects are not followed"
@@ -22,9 +22,9 @@ pub(crate) fn data(status: StatusCode, body: &[u8], secrets: &Secrets) -> Result
     }
     if !status.is_success() {
         let kind = match status {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => CallStatus::AuthFailed,
-            StatusCode::PAYLOAD_TOO_LARGE => CallStatus::PayloadTooLarge,
-            _ => CallStatus::Plugin(format!("HTTP_{}", status.as_u16())),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => ServiceCallStatus::AuthFailed,
+            StatusCode::PAYLOAD_TOO_LARGE => ServiceCallStatus::PayloadTooLarge,
+            _ => ServiceCallStatus::Plugin(format!("HTTP_{}", status.as_u16())),
         };
         return Err(Failure::new(kind, format!("the service answered {status}")));
     }
@@ -54,7 +54,7 @@ fn own_error(answer: &Value, secrets: &Secrets) -> Option<Failure> {
     let mut texts: Vec<_> =
         texts.filter(|text| !text.is_empty()).map(|text| secrets.hide(text)).collect();
     texts.dedup();
-    let status = CallStatus::plugin(texts.first().map_or("", String::as_str));
+    let status = ServiceCallStatus::plugin(texts.first().map_or("", String::as_str));
     Some(match texts.is_empty() {
         true => Failure::new(
             status,

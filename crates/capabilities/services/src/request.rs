@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::result::{Failure, Trace};
-use crate::{CallResult, CallStatus, codes};
+use crate::{ServiceCallResult, ServiceCallStatus, codes};
 
 /// One call of one capability.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct CallRequest {
+pub struct ServiceCall {
     /// The capability.
     pub capability_id: String,
     /// Its input. `null` stands for `{}`.
@@ -24,7 +24,7 @@ pub struct CallRequest {
     pub allow_downgrade: bool,
 }
 
-impl CallRequest {
+impl ServiceCall {
     /// A request that any version may answer.
     pub fn new(capability_id: impl Into<String>, parameters: Value) -> Self {
         Self {
@@ -38,11 +38,11 @@ impl CallRequest {
 
 /// Several requests. A malformed one costs only itself: its result is `INVALID_INPUT`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Plan {
+pub struct ServicePlan {
     required_capabilities: Vec<Value>,
 }
 
-impl Plan {
+impl ServicePlan {
     /// Reads a file `{ "required_capabilities": [ … ] }`. Other keys are ignored.
     pub fn parse(bytes: &[u8]) -> Result<Self, Diagnostic> {
         let invalid = |cause: String| {
@@ -60,17 +60,19 @@ impl Plan {
     /// Gives its requests to `call` one after the other, whatever becomes of each.
     pub async fn run(
         &self,
-        mut call: impl AsyncFnMut(CallRequest) -> CallResult,
-    ) -> Vec<CallResult> {
+        mut call: impl AsyncFnMut(ServiceCall) -> ServiceCallResult,
+    ) -> Vec<ServiceCallResult> {
         const FORM: &str = "a request needs a text `capability_id`, and may have a text `version` and a flag `allow_downgrade`";
         let mut results = Vec::new();
         for entry in &self.required_capabilities {
-            results.push(match CallRequest::deserialize(entry) {
+            results.push(match ServiceCall::deserialize(entry) {
                 Ok(request) => call(request).await,
                 Err(_) => {
                     let id = entry["capability_id"].as_str().unwrap_or_default();
-                    Trace::begin()
-                        .end(id.to_owned(), Err(Failure::new(CallStatus::InvalidInput, FORM)))
+                    Trace::begin().end(
+                        id.to_owned(),
+                        Err(Failure::new(ServiceCallStatus::InvalidInput, FORM)),
+                    )
                 }
             });
         }

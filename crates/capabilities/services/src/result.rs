@@ -13,11 +13,11 @@ const LONGEST_MESSAGE: usize = 2000;
 /// The result of a call, whether it succeeded or not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct CallResult {
+pub struct ServiceCallResult {
     /// The capability that was asked for.
     pub capability_id: String,
     /// How the call ended.
-    pub status: CallStatus,
+    pub status: ServiceCallStatus,
     /// The service's `data`; `null` on failure.
     pub output: Value,
     /// How long the call took, with any start of the service.
@@ -33,7 +33,7 @@ pub struct CallResult {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
-pub enum CallStatus {
+pub enum ServiceCallStatus {
     /// The service answered, and its answer is valid.
     Success,
     /// No plugin has the capability, or more than one has.
@@ -69,14 +69,14 @@ fn plugin_error<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Str
         .ok_or_else(|| serde::de::Error::custom("unknown status"))
 }
 
-impl CallResult {
+impl ServiceCallResult {
     /// Whether its status is `SUCCESS`.
     pub fn is_success(&self) -> bool {
-        self.status == CallStatus::Success
+        self.status == ServiceCallStatus::Success
     }
 }
 
-impl CallStatus {
+impl ServiceCallStatus {
     /// Turns a service's own words, such as `device offline`, into a status.
     pub(crate) fn plugin(error: &str) -> Self {
         let words: Vec<_> = error
@@ -89,7 +89,7 @@ impl CallStatus {
     }
 }
 
-impl fmt::Display for CallStatus {
+impl fmt::Display for ServiceCallStatus {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
             Self::Plugin(name) => return formatter.pad(&format!("PLUGIN_{name}")),
@@ -108,7 +108,7 @@ impl fmt::Display for CallStatus {
     }
 }
 
-impl Serialize for CallStatus {
+impl Serialize for ServiceCallStatus {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
@@ -117,12 +117,12 @@ impl Serialize for CallStatus {
 /// Why a call did not succeed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Failure {
-    pub(crate) status: CallStatus,
+    pub(crate) status: ServiceCallStatus,
     pub(crate) message: String,
 }
 
 impl Failure {
-    pub(crate) fn new(status: CallStatus, message: impl fmt::Display) -> Self {
+    pub(crate) fn new(status: ServiceCallStatus, message: impl fmt::Display) -> Self {
         let message = message.to_string();
         Self {
             status,
@@ -131,11 +131,11 @@ impl Failure {
     }
 
     pub(crate) fn unavailable(message: impl fmt::Display) -> Self {
-        Self::new(CallStatus::Degraded, message)
+        Self::new(ServiceCallStatus::Degraded, message)
     }
 
     /// A result has no field for a hint, so the hint joins the message.
-    pub(crate) fn of(status: CallStatus, diagnostic: &Diagnostic) -> Self {
+    pub(crate) fn of(status: ServiceCallStatus, diagnostic: &Diagnostic) -> Self {
         match diagnostic.hint() {
             Some(hint) => Self::new(status, format!("{}; {hint}", diagnostic.message())),
             None => Self::new(status, diagnostic.message()),
@@ -145,7 +145,7 @@ impl Failure {
 
 impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::of(CallStatus::Degraded, &diagnostic)
+        Self::of(ServiceCallStatus::Degraded, &diagnostic)
     }
 }
 
@@ -165,12 +165,16 @@ impl Trace {
         format!("00-{}-{:016x}-01", self.id, fastrand::u64(1..))
     }
 
-    pub(crate) fn end(self, capability_id: String, outcome: Result<Value, Failure>) -> CallResult {
+    pub(crate) fn end(
+        self,
+        capability_id: String,
+        outcome: Result<Value, Failure>,
+    ) -> ServiceCallResult {
         let (status, output, message) = match outcome {
-            Ok(output) => (CallStatus::Success, output, None),
+            Ok(output) => (ServiceCallStatus::Success, output, None),
             Err(failure) => (failure.status, Value::Null, Some(failure.message)),
         };
         let duration_ms = self.began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        CallResult { capability_id, status, output, duration_ms, trace_id: self.id, message }
+        ServiceCallResult { capability_id, status, output, duration_ms, trace_id: self.id, message }
     }
 }

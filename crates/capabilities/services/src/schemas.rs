@@ -76,6 +76,7 @@ pub fn check_schemas(contract: &ServiceContract) -> Vec<Diagnostic> {
 }
 
 /// Checks the bytes of a `plugin.json` against [the published JSON Schema](ServiceContract::json_schema).
+#[doc(hidden)]
 pub fn check_contract_json(bytes: &[u8]) -> Vec<Diagnostic> {
     let invalid = |message: String| {
         Diagnostic::new(codes::CONTRACT_INVALID, text::shorten(&message, 400))

@@ -13,7 +13,7 @@ use crate::link::{Link, Unhealthy};
 use crate::result::Failure;
 use crate::runtime::{self, Listening, Local};
 use crate::service::Definition;
-use crate::{CallStatus, blocking, locked};
+use crate::{ServiceCallStatus, blocking, locked};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(30);
 const MEMORY_INTERVAL: Duration = Duration::from_secs(1);
@@ -80,7 +80,7 @@ impl Run {
             (Some(cause), _) => {
                 Failure::new(cause.status, format!("{}: {}", cause.message, failure.message))
             }
-            (None, Phase::Ended(cause)) if failure.status == CallStatus::Timeout => cause,
+            (None, Phase::Ended(cause)) if failure.status == ServiceCallStatus::Timeout => cause,
             _ => failure,
         }
     }

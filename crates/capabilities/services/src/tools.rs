@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::catalog::Offer;
 use crate::result::{Failure, Trace};
-use crate::{CallRequest, CallStatus, call, runtime};
+use crate::{ServiceCall, ServiceCallStatus, call, runtime};
 
 /// The tool, or why there is none.
 pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
@@ -35,12 +35,15 @@ pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
 }
 
 /// Refuses a request that the tool could not take, with the status that a direct call would have.
-pub(crate) fn check(offer: &Offer, request: &CallRequest) -> Result<(), Failure> {
+pub(crate) fn check(offer: &Offer, request: &ServiceCall) -> Result<(), Failure> {
     call::check_trust_and_version(&offer.0.definition, request)?;
     tool(offer)?;
     match request.parameters {
         Value::Null | Value::Object(_) => Ok(()),
-        _ => Err(Failure::new(CallStatus::InvalidInput, "the parameters must be a JSON object")),
+        _ => Err(Failure::new(
+            ServiceCallStatus::InvalidInput,
+            "the parameters must be a JSON object",
+        )),
     }
 }
 
@@ -51,7 +54,7 @@ async fn run(
 ) -> Result<ToolOutput, Diagnostic> {
     let trace = Trace::begin();
     let mut request =
-        CallRequest::new(&service.definition.contract.capabilities[index].id, parameters);
+        ServiceCall::new(&service.definition.contract.capabilities[index].id, parameters);
     let outcome = call::call(&context, &service, index, &mut request, &trace).await;
     let result = trace.end(request.capability_id, outcome);
     let mut output = ToolOutput::json(serde_json::json!(result));

@@ -4,18 +4,7 @@
 //! Invariant: the catalog never costs more than its budget, and a skill is read only by the
 //! provider that listed it. Nothing in a skill is ever run.
 //!
-//! ```
-//! use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
-//!
-//! # #[tokio::main(flavor = "current_thread")] async fn main() {
-//! let mut builder = ExtensionRegistryBuilder::new();
-//! plugwright_skills::install(&mut builder);
-//! let context = ExtensionContext::new(builder.build(), ThreadSettings::new("t")).next_turn();
-//! for entry in plugwright_skills::report(&context).await.skills {
-//!     println!("{}: {}", entry.skill.name, entry.listing);
-//! }
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod body;
 mod catalog;

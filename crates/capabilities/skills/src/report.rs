@@ -75,6 +75,7 @@ pub enum Listing {
     /// With its whole description.
     Whole,
     /// With the start of its description.
+    #[non_exhaustive]
     Shortened {
         /// How much of it is shown.
         characters: usize,
@@ -86,6 +87,7 @@ pub enum Listing {
     /// Not at all, because it forbids implicit use. It can be mentioned.
     Unlisted,
     /// Not at all, because an Executor or Orchestrator skill has its name.
+    #[non_exhaustive]
     Hidden {
         /// That skill's locator.
         by: String,

@@ -163,7 +163,7 @@ fn variable(
     origin: &Origin,
     name: &str,
 ) -> Option<String> {
-    if let Some(key) = name.strip_prefix("user_config.") {
+    if let Some(key) = name.strip_prefix(variables::OPTION_PREFIX) {
         return option(context, origin, key);
     }
     match name {
@@ -189,7 +189,7 @@ fn option(context: &ExtensionContext, origin: &Origin, key: &str) -> Option<Stri
     let set = || {
         context
             .setting::<Value>(&["plugins", &origin.plugin, "options", key])
-            .map(|value| option_text(&value))
+            .map(|value| variables::option_text(&value))
     };
     let cause = match set().or_else(|| declared.default.clone()) {
         _ if declared.sensitive => "is sensitive",
@@ -202,12 +202,4 @@ fn option(context: &ExtensionContext, origin: &Origin, key: &str) -> Option<Stri
         format!("the option `{key}` of `{}` {cause}, so it is not put into a skill", origin.plugin);
     context.report(Diagnostic::new(codes::OPTION_WITHHELD, message));
     None
-}
-
-fn option_text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(option_text).collect::<Vec<_>>().join(","),
-        other => other.to_string(),
-    }
 }

@@ -15,8 +15,8 @@ use super::inbox::{Inbox, Refusal, Reply, Sharing, quote};
 use super::{ExecServer, uri};
 use crate::process::{GRACE, start_local};
 use crate::{
-    EnvironmentError, EnvironmentPath, PathStyle, Process, ProcessInput, ProcessOutput,
-    ProcessRequest, lock,
+    EnvironmentCommand, EnvironmentError, EnvironmentPath, EnvironmentProcess, PathStyle,
+    ProcessInput, ProcessOutput, lock,
 };
 
 /// How much of the command's error output is kept, to explain its death.
@@ -56,7 +56,7 @@ impl Session {
         server: &ExecServer,
         sharing: Sharing,
     ) -> Result<Arc<Self>, EnvironmentError> {
-        let request = ProcessRequest::new(&server.program).args(&server.args).piped_stdin();
+        let request = EnvironmentCommand::new(&server.program).args(&server.args).piped_stdin();
         let process = start_local(request).await?;
         let (inbox, (outbox, lines)) = (Arc::new(Inbox::new(sharing)), mpsc::unbounded_channel());
         tokio::spawn(drive(process, inbox.clone(), lines));
@@ -123,7 +123,11 @@ impl Drop for Connection {
 }
 
 /// Moves lines both ways until either side is done, and then ends the command.
-async fn drive(mut process: Process, inbox: Arc<Inbox>, lines: mpsc::UnboundedReceiver<String>) {
+async fn drive(
+    mut process: EnvironmentProcess,
+    inbox: Arc<Inbox>,
+    lines: mpsc::UnboundedReceiver<String>,
+) {
     let (Some(stdin), Some(stdout), Some(stderr)) =
         (process.stdin.take(), process.stdout.take(), process.stderr.take())
     else {

@@ -19,7 +19,8 @@ use super::inbox::{Sharing, Subscription};
 use super::{ExecServer, uri};
 use crate::process::{GRACE, Stdin, Supervisor};
 use crate::{
-    EnvironmentError, Inherit, PathStyle, Process, ProcessExit, ProcessInput, ProcessRequest,
+    EnvironmentCommand, EnvironmentError, EnvironmentProcess, InheritedVariables, PathStyle,
+    ProcessExit, ProcessInput,
 };
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -52,8 +53,8 @@ type Feed = (Box<dyn AsyncRead + Send + Unpin>, usize);
 impl ExecServer {
     pub(crate) async fn start(
         &self,
-        mut request: ProcessRequest,
-    ) -> Result<Process, EnvironmentError> {
+        mut request: EnvironmentCommand,
+    ) -> Result<EnvironmentProcess, EnvironmentError> {
         let session = match request.stdin {
             Stdin::Piped => Session::open(self, Sharing::Exclusive).await?,
             _ => self.session().await?,
@@ -61,7 +62,8 @@ impl ExecServer {
         let mut params = start_params(&session, &request)?;
         let (subscription, stdout, stderr) = session.connection.inbox.expect_process();
         params["processId"] = subscription.id.clone().into();
-        let (mut process, supervisor) = Process::new(std::mem::take(&mut request.keep_alive));
+        let (mut process, supervisor) =
+            EnvironmentProcess::new(std::mem::take(&mut request.keep_alive));
         (process.stdout, process.stderr) = (Some(stdout), Some(stderr));
         let feed: Option<Feed> = match std::mem::replace(&mut request.stdin, Stdin::Empty) {
             Stdin::Empty => None,
@@ -92,7 +94,10 @@ impl ExecServer {
     }
 }
 
-fn start_params(session: &Session, request: &ProcessRequest) -> Result<Value, EnvironmentError> {
+fn start_params(
+    session: &Session,
+    request: &EnvironmentCommand,
+) -> Result<Value, EnvironmentError> {
     let cwd = session.cwd.resolve(request.cwd.as_deref().unwrap_or("."))?;
     let wrapped = |count: usize| {
         ["/bin/sh", "-c", WRAPPER, "sh", &count.to_string()].map(str::to_owned).to_vec()
@@ -119,10 +124,12 @@ fn start_params(session: &Session, request: &ProcessRequest) -> Result<Value, En
     });
     // To the server names are patterns, an empty list means every variable, and no policy none.
     let names: Vec<_> = match &request.inherit {
-        Inherit::Only(names) => names.iter().filter(|name| !name.contains(['*', '?'])).collect(),
+        InheritedVariables::Only(names) => {
+            names.iter().filter(|name| !name.contains(['*', '?'])).collect()
+        }
         _ => Vec::new(),
     };
-    if names.is_empty() && request.inherit != Inherit::All {
+    if names.is_empty() && request.inherit != InheritedVariables::All {
         return Ok(params);
     }
     params["envPolicy"] = json!({
@@ -137,7 +144,7 @@ fn start_params(session: &Session, request: &ProcessRequest) -> Result<Value, En
 
 async fn launch(
     session: &Session,
-    request: &ProcessRequest,
+    request: &EnvironmentCommand,
     params: Value,
 ) -> Result<(), EnvironmentError> {
     // The server gives one error for a missing folder and a missing program.

@@ -8,10 +8,15 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::tree::{self, Tree};
-use super::{Inherit, Process, ProcessExit, ProcessInput, ProcessOutput, ProcessRequest, Stdin};
+use super::{
+    EnvironmentCommand, EnvironmentProcess, ProcessExit, ProcessInput, ProcessOutput, Stdin,
+};
 use crate::EnvironmentError;
+use crate::InheritedVariables;
 
-pub(crate) async fn start_local(request: ProcessRequest) -> Result<Process, EnvironmentError> {
+pub(crate) async fn start_local(
+    request: EnvironmentCommand,
+) -> Result<EnvironmentProcess, EnvironmentError> {
     // The system gives one error for a missing folder and a missing program.
     if let Some(cwd) = request.cwd.as_ref().filter(|cwd| !Path::new(cwd).is_dir()) {
         return Err(request.failure(format!("its working folder `{cwd}` does not exist")));
@@ -20,7 +25,7 @@ pub(crate) async fn start_local(request: ProcessRequest) -> Result<Process, Envi
         io::ErrorKind::NotFound => EnvironmentError::ProgramNotFound(request.program.clone()),
         _ => request.failure(error),
     })?;
-    let (mut process, mut supervisor) = Process::new(request.keep_alive);
+    let (mut process, mut supervisor) = EnvironmentProcess::new(request.keep_alive);
     let (stdin, stdout, stderr) = tree.take_pipes();
     process.stdout = stdout.map(ProcessOutput::new);
     process.stderr = stderr.map(ProcessOutput::new);
@@ -55,12 +60,12 @@ fn exit(status: ExitStatus) -> ProcessExit {
     status.code().map_or(ProcessExit::KILLED, ProcessExit)
 }
 
-fn command(request: &ProcessRequest) -> Command {
+fn command(request: &EnvironmentCommand) -> Command {
     let mut command = Command::new(tree::program(request));
-    if request.inherit != Inherit::All {
+    if request.inherit != InheritedVariables::All {
         command.env_clear();
     }
-    if let Inherit::Only(names) = &request.inherit {
+    if let InheritedVariables::Only(names) = &request.inherit {
         command.envs(names.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     }
     if let Some(cwd) = &request.cwd {

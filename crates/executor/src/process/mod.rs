@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::local::start_local;
-pub use self::request::{Inherit, ProcessRequest};
+pub use self::request::EnvironmentCommand;
 pub(crate) use self::request::{KeepAlive, Stdin};
 pub use self::streams::{ProcessInput, ProcessOutput};
 use crate::EnvironmentError;
@@ -32,7 +32,7 @@ type Outcome = Result<ProcessExit, EnvironmentError>;
 /// Read both outputs or drop them: a process whose output is not read comes to wait.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Process {
+pub struct EnvironmentProcess {
     /// Its input, if the request asked for a pipe.
     pub stdin: Option<ProcessInput>,
     /// Its output, until taken.
@@ -43,14 +43,14 @@ pub struct Process {
     outcome: watch::Receiver<Option<Outcome>>,
 }
 
-/// The other end of a [`Process`], held by the task that looks after it.
+/// The other end of an [`EnvironmentProcess`], held by the task that looks after it.
 pub(crate) struct Supervisor {
     pub(crate) stop: CancellationToken,
     outcome: watch::Sender<Option<Outcome>>,
     keep_alive: Vec<KeepAlive>,
 }
 
-impl Process {
+impl EnvironmentProcess {
     pub(crate) fn new(keep_alive: Vec<KeepAlive>) -> (Self, Supervisor) {
         let (stop, (sender, outcome)) = (CancellationToken::new(), watch::channel(None));
         let supervisor = Supervisor { stop: stop.clone(), outcome: sender, keep_alive };
@@ -67,7 +67,7 @@ impl Process {
     }
 
     /// Begins to end the process and its descendants, and returns at once.
-    pub fn start_kill(&self) {
+    pub(crate) fn start_kill(&self) {
         self.stop.cancel();
     }
 
@@ -78,7 +78,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for EnvironmentProcess {
     fn drop(&mut self) {
         self.start_kill();
     }

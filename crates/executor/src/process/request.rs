@@ -3,22 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::EnvironmentError;
+use crate::{EnvironmentError, InheritedVariables};
 
 pub(crate) type KeepAlive = Box<dyn Send + Sync>;
-
-/// Which of its environment's own variables a process gets.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Inherit {
-    /// Every one.
-    #[default]
-    All,
-    /// Those with these names.
-    Only(Vec<String>),
-    /// None.
-    None,
-}
 
 pub(crate) enum Stdin {
     Empty,
@@ -27,24 +14,24 @@ pub(crate) enum Stdin {
 }
 
 /// A process to start. By default it inherits every variable and its input is empty.
-pub struct ProcessRequest {
+pub struct EnvironmentCommand {
     pub(crate) program: String,
     pub(crate) args: Vec<String>,
     pub(crate) cwd: Option<String>,
-    pub(crate) inherit: Inherit,
+    pub(crate) inherit: InheritedVariables,
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) stdin: Stdin,
     pub(crate) keep_alive: Vec<KeepAlive>,
 }
 
-impl ProcessRequest {
+impl EnvironmentCommand {
     /// Runs `program`, which is a path or a name on the process's `PATH`. No shell reads it.
     pub fn new(program: impl Into<String>) -> Self {
         Self {
             program: program.into(),
             args: Vec::new(),
             cwd: None,
-            inherit: Inherit::All,
+            inherit: InheritedVariables::All,
             variables: BTreeMap::new(),
             stdin: Stdin::Empty,
             keep_alive: Vec::new(),
@@ -66,7 +53,7 @@ impl ProcessRequest {
 
     /// Chooses the variables that it inherits.
     #[must_use]
-    pub fn inherit(self, inherit: Inherit) -> Self {
+    pub fn inherit(self, inherit: InheritedVariables) -> Self {
         Self { inherit, ..self }
     }
 
@@ -103,10 +90,10 @@ impl ProcessRequest {
 }
 
 /// Arguments, values and input may be secret, so they are left out.
-impl fmt::Debug for ProcessRequest {
+impl fmt::Debug for EnvironmentCommand {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
-            .debug_struct("ProcessRequest")
+            .debug_struct("EnvironmentCommand")
             .field("program", &self.program)
             .field("cwd", &self.cwd)
             .finish_non_exhaustive()

@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
-use super::{GRACE, ProcessRequest};
+use super::{EnvironmentCommand, GRACE};
 
 /// The host sends the process's id, and an empty line once that id is free again.
 ///
@@ -52,7 +52,7 @@ pub(super) struct Tree {
     lifeline: Option<PipeWriter>,
 }
 
-pub(super) fn program(request: &ProcessRequest) -> OsString {
+pub(super) fn program(request: &EnvironmentCommand) -> OsString {
     request.program.clone().into()
 }
 

@@ -9,12 +9,12 @@ use std::process::ExitStatus;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
-use super::ProcessRequest;
+use super::EnvironmentCommand;
 
 pub(super) struct Tree(Box<dyn ChildWrapper>);
 
 /// Windows itself looks only for `.exe`, yet `npx` and its like are `.cmd` files.
-pub(super) fn program(request: &ProcessRequest) -> OsString {
+pub(super) fn program(request: &EnvironmentCommand) -> OsString {
     let set = request.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
     let path = set.map(|(_, path)| OsString::from(path)).or_else(|| std::env::var_os("PATH"));
     which::which_in(&request.program, path, request.cwd.as_deref().unwrap_or("."))

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use plugwright_executor::{ExecServer, InspectedRoot, ProcessRequest};
+use plugwright_executor::{EnvironmentCommand, ExecServer, InspectedRoot};
 use plugwright_manifest::{PackagePath, limits};
 use tempfile::TempDir;
 
@@ -120,8 +120,8 @@ async fn killing_dropping_or_exiting_ends_the_tree() {
 #[ignore = "needs Codex"]
 async fn unread_output_on_the_shared_connection_is_bounded() {
     let (_home, environment) = codex();
-    let flood = environment.start(ProcessRequest::new("yes")).await.unwrap();
+    let flood = environment.start(EnvironmentCommand::new("yes")).await.unwrap();
     assert!(flood.wait().await.unwrap_err().to_string().contains("went unread"));
-    let next = environment.start(ProcessRequest::new("true")).await.unwrap();
+    let next = environment.start(EnvironmentCommand::new("true")).await.unwrap();
     assert!(next.wait().await.unwrap().success());
 }

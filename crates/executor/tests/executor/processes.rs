@@ -5,7 +5,9 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugwright_executor::{EnvironmentError, Inherit, Process, ProcessRequest};
+use plugwright_executor::{
+    EnvironmentCommand, EnvironmentError, EnvironmentProcess, InheritedVariables,
+};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
 use super::*;
@@ -13,11 +15,11 @@ use super::*;
 /// A wrapper whose grandchild ignores `SIGTERM` and prints its id.
 const STUBBORN: &str = r#"sh -c 'sh -c "trap \"\" TERM; echo \$\$; exec sleep 120"; :' & wait"#;
 
-fn shell(script: &str) -> ProcessRequest {
-    ProcessRequest::new("/bin/sh").args(["-c", script])
+fn shell(script: &str) -> EnvironmentCommand {
+    EnvironmentCommand::new("/bin/sh").args(["-c", script])
 }
 
-async fn run(environment: &Environment, request: ProcessRequest) -> (i32, String, String) {
+async fn run(environment: &Environment, request: EnvironmentCommand) -> (i32, String, String) {
     let mut process = environment.start(request).await.unwrap();
     let (mut stdout, mut stderr) = (process.stdout.take().unwrap(), process.stderr.take().unwrap());
     let (mut output, mut errors) = (String::new(), String::new());
@@ -26,7 +28,7 @@ async fn run(environment: &Environment, request: ProcessRequest) -> (i32, String
     (process.wait().await.unwrap().code(), output, errors)
 }
 
-async fn first_line(process: &mut Process) -> String {
+async fn first_line(process: &mut EnvironmentProcess) -> String {
     let mut lines = tokio::io::BufReader::new(process.stdout.as_mut().unwrap()).lines();
     lines.next_line().await.unwrap().unwrap()
 }
@@ -48,18 +50,17 @@ pub(crate) async fn check_settings(environment: &Environment) {
         shell(r#"pwd; printf %s "$1" >&2; cat; exit 3"#).args(["sh", "a $b 'c'"]).cwd("/");
     assert_eq!(run(environment, request).await, (3, "/\n".into(), "a $b 'c'".into()));
     for (inherit, expected) in [
-        (Inherit::All, "y y set\n"),
-        (Inherit::Only(vec!["HOME".into()]), "y  set\n"),
-        (Inherit::Only(Vec::new()), "  set\n"),
-        (Inherit::Only(vec!["*".into()]), "  set\n"),
-        (Inherit::None, "  set\n"),
+        (InheritedVariables::All, "y y set\n"),
+        (InheritedVariables::Only(vec!["HOME".into()]), "y  set\n"),
+        (InheritedVariables::Only(Vec::new()), "  set\n"),
+        (InheritedVariables::Only(vec!["*".into()]), "  set\n"),
     ] {
         let request = shell(r#"echo "${HOME+y} ${CARGO_PKG_NAME+y} $OWN""#)
             .inherit(inherit)
             .env("OWN", "set");
         assert_eq!(run(environment, request).await.1, expected);
     }
-    let missing = environment.start(ProcessRequest::new("no-such-program").piped_stdin()).await;
+    let missing = environment.start(EnvironmentCommand::new("no-such-program").piped_stdin()).await;
     assert_eq!(missing.unwrap_err(), EnvironmentError::ProgramNotFound("no-such-program".into()));
     let homeless = environment.start(shell("true").cwd("/no/such/folder")).await.unwrap_err();
     assert!(homeless.to_string().contains("working folder"), "{homeless}");
@@ -68,7 +69,7 @@ pub(crate) async fn check_settings(environment: &Environment) {
 pub(crate) async fn check_input(environment: &Environment) {
     let large = "0123456789abcdef".repeat(128 << 10);
     assert!(
-        run(environment, ProcessRequest::new("cat").input(large.clone())).await
+        run(environment, EnvironmentCommand::new("cat").input(large.clone())).await
             == (0, large.clone(), String::new())
     );
     assert_eq!(run(environment, shell("exit 2").input(large.clone())).await.0, 2);
@@ -77,7 +78,8 @@ pub(crate) async fn check_input(environment: &Environment) {
     assert_eq!(run(environment, shell("cat").input("beside")).await.1, "beside");
     assert!(!deaf.kill().await.unwrap().success());
 
-    let mut process = environment.start(ProcessRequest::new("cat").piped_stdin()).await.unwrap();
+    let mut process =
+        environment.start(EnvironmentCommand::new("cat").piped_stdin()).await.unwrap();
     for line in ["one", "one", "two"] {
         process.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
         assert_eq!(first_line(&mut process).await, line);
@@ -85,7 +87,7 @@ pub(crate) async fn check_input(environment: &Environment) {
 }
 
 pub(crate) async fn check_a_flood_holds_up_nobody(environment: &Environment) {
-    let mut flood = environment.start(ProcessRequest::new("yes").piped_stdin()).await.unwrap();
+    let mut flood = environment.start(EnvironmentCommand::new("yes").piped_stdin()).await.unwrap();
     assert_eq!(first_line(&mut flood).await, "y");
     assert_eq!(run(environment, shell("echo beside")).await.1, "beside\n");
     assert!(!flood.kill().await.unwrap().success());

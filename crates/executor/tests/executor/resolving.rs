@@ -73,9 +73,12 @@ async fn a_link_that_leaves_the_root_is_refused_when_it_is_read() {
         ("real", 100, Err(ReadError::NotAFile)),
         ("none", 100, Err(ReadError::NotFound)),
     ] {
-        let expected =
-            expected.map_err(|cause| ResolveError::UnreadableFile { path: path.into(), cause });
-        assert_eq!(read.root.read_file(&PackagePath::parse(path).unwrap(), limit).await, expected);
+        let found = read.root.read_file(&PackagePath::parse(path).unwrap(), limit).await;
+        let found = found.map_err(|error| match error {
+            ResolveError::UnreadableFile { path: named, cause, .. } if named == path => cause,
+            other => panic!("{path}: {other}"),
+        });
+        assert_eq!(found, expected);
     }
 }
 

@@ -3,15 +3,7 @@
 //! Invariant: loading only reads regular files inside the folder. It starts no process, opens no
 //! socket and reads no variable of the environment.
 //!
-//! ```no_run
-//! use plugwright_loaders::PluginLoader;
-//!
-//! let plugin = PluginLoader::new("notes@team".parse()?, "plugins/notes").load();
-//! for skill in plugin.skills.iter() {
-//!     println!("{}: {}", skill.declaration.name, skill.declaration.description);
-//! }
-//! # Ok::<(), plugwright_manifest::IdError>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod folder;
 mod loader;

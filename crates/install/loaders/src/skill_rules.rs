@@ -30,7 +30,7 @@ impl SkillRules {
     }
 
     /// Whether the skill with this name and file is on.
-    pub fn allows(&self, name: &str, path: &Path) -> bool {
+    pub(crate) fn allows(&self, name: &str, path: &Path) -> bool {
         let by_path = path.ancestors().take(2).filter_map(|path| self.by_path.get(path));
         by_path.chain(self.by_name.get(name)).max().is_none_or(|(_, enabled)| *enabled)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugwright_manifest::{Diagnostic, IdError};
 use plugwright_marketplace::{
-    ChoiceError, FetchError, GitError, PolicyError, ResolveError, SourceError,
+    ChoiceError, DependencyError, FetchError, GitError, PolicyError, SourceError,
 };
 use plugwright_store::StoreError;
 
@@ -39,7 +39,7 @@ pub enum ManagerError {
     Choice(#[from] ChoiceError),
     /// No set of versions meets the dependencies.
     #[error(transparent)]
-    Resolve(Arc<ResolveError>),
+    Resolve(Arc<DependencyError>),
     /// The store could not be read or changed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -51,12 +51,15 @@ pub enum ManagerError {
     Ambiguous { name: String, candidates: Vec<String> },
     /// The name of a marketplace or linked plugin belongs to another source.
     #[error("the name `{name}` is in use for {holder}")]
+    #[non_exhaustive]
     NameInUse { kind: NameKind, name: String, holder: String },
     /// The catalog lists it, but it cannot or may not be installed.
     #[error("`{id}` cannot be installed: {cause}")]
+    #[non_exhaustive]
     NotInstallable { id: String, cause: String },
     /// A trusted plugin would move to a revision that the user has not trusted.
     #[error("`{id}` has changed since it was trusted, so it stays at {active}")]
+    #[non_exhaustive]
     ConsentNeeded { id: String, active: String, changes: PartChanges },
 }
 
@@ -69,8 +72,8 @@ impl From<FetchError> for ManagerError {
     }
 }
 
-impl From<ResolveError> for ManagerError {
-    fn from(error: ResolveError) -> Self {
+impl From<DependencyError> for ManagerError {
+    fn from(error: DependencyError) -> Self {
         Self::Resolve(Arc::new(error))
     }
 }
@@ -115,16 +118,18 @@ impl ManagerError {
         let fixed = match self {
             Self::Invalid(diagnostic) => diagnostic.hint(),
             Self::Id(error) => Some(error.hint()),
-            Self::Policy(error) => Some(error.hint()),
-            Self::Source(error) => error.hint(),
-            Self::Git(error) => error.hint(),
-            Self::Fetch(error) => error.hint(),
-            Self::Choice(error) => return Some(error.hint()),
+            Self::Policy(error) => return error.hint(),
+            Self::Source(error) => return error.hint(),
+            Self::Git(error) => return error.hint(),
+            Self::Fetch(error) => return error.hint(),
+            Self::Choice(error) => return error.hint(),
             Self::Resolve(error) => match &**error {
-                ResolveError::Index { cause, .. } => return cause.downcast_ref::<Self>()?.hint(),
-                error => error.hint(),
+                DependencyError::Index { cause, .. } => {
+                    return cause.downcast_ref::<Self>()?.hint();
+                }
+                error => return error.hint(),
             },
-            Self::Store(error) => error.hint(),
+            Self::Store(error) => return error.hint(),
             Self::Unknown { closest: Some(name), .. } => {
                 return Some(format!("did you mean `{name}`?"));
             }

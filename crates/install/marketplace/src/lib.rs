@@ -3,16 +3,7 @@
 //! Invariant: fetching runs nothing that a source brings, no git hook and no package script, and
 //! writes only to the folder that the caller names. This crate knows nothing of the store.
 //!
-//! ```no_run
-//! use plugwright_manifest::Stage;
-//! use plugwright_marketplace::{Catalog, Fetcher};
-//!
-//! let catalog = Catalog::read("services".as_ref())?;
-//! let entry = catalog.choose("weather.current", Some(&"^2.0.0".parse()?), Stage::Stable, false)?;
-//! let fetched = Fetcher::new().fetch(&entry.source, catalog.root(), "weather".as_ref(), &|_| {})?;
-//! println!("{} is in {}", fetched.pinned, fetched.folder().display());
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod archive;
 mod catalog;
@@ -37,7 +28,8 @@ pub use crate::pack::{PackError, PackOptions, Packed, pack};
 pub use crate::plugin_source::PluginSource;
 pub use crate::policy::{AllowedSource, MarketplacePolicy, PolicyError};
 pub use crate::resolve::{
-    Chain, IndexError, Installed, PluginIndex, Requirement, ResolveError, Resolved, resolve,
+    Chain, DependencyError, IndexError, InstalledVersion, PluginIndex, Requirement, Resolved,
+    resolve,
 };
 pub use crate::source::{MarketplaceSource, SourceError};
 pub use crate::web::{AddressError, WebAddress};

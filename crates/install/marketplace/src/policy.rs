@@ -34,7 +34,6 @@ enum Rule {
 /// Why a marketplace is not admitted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum PolicyError {
     /// Restrictions are on, and the source is not on the list.
     #[error("policy does not allow the source `{0}`")]
@@ -47,20 +46,27 @@ pub enum PolicyError {
     ReservedName(String),
     /// The marketplace's files are not where the config puts them.
     #[error("the marketplace `{name}` really lies at `{}`, which policy does not allow", real.display())]
-    Misplaced { name: String, real: PathBuf },
+    #[non_exhaustive]
+    Misplaced {
+        /// The marketplace.
+        name: String,
+        /// Where its files are.
+        real: PathBuf,
+    },
     /// A rule cannot be understood, so nothing is admitted.
     #[error("no source is allowed, because the policy is invalid: {0}")]
     InvalidRule(String),
 }
 
 impl PolicyError {
-    /// The next thing to try.
-    pub fn hint(&self) -> &'static str {
-        match self {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::ReservedName(_) => "add it under another name with `--name`",
             Self::InvalidRule(_) => "ask your administrator to correct `requirements.toml`",
             _ => "ask your administrator to allow it in `requirements.toml`",
-        }
+        };
+        Some(hint.to_owned())
     }
 }
 
@@ -130,6 +136,7 @@ impl MarketplacePolicy {
 
     /// Admits nothing, because a rule that was meant to restrict cannot be read.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_invalid_rule(mut self, cause: impl Into<String>) -> Self {
         self.broken.get_or_insert(cause.into());
         self
@@ -168,6 +175,7 @@ impl MarketplacePolicy {
     }
 
     /// With restrictions on, checks that a checkout is no link to some other folder.
+    #[doc(hidden)]
     pub fn admit_checkout(
         &self,
         name: &str,

@@ -35,15 +35,16 @@ pub enum SourceError {
 }
 
 impl SourceError {
-    /// The next thing to try.
-    pub fn hint(&self) -> Option<&'static str> {
-        match self {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::NoSuchFolder(_) => {
                 Some("give a folder, `owner/repo`, a git address or the address of a catalog file")
             }
             Self::Address(error) => Some(error.hint()),
-            Self::Git(error) => error.hint(),
-        }
+            Self::Git(error) => return error.hint(),
+        };
+        hint.map(str::to_owned)
     }
 }
 
@@ -94,6 +95,7 @@ impl MarketplaceSource {
     }
 
     /// A name for a marketplace whose catalog has none: its folder's, or else its host's.
+    #[doc(hidden)]
     pub fn default_name(&self) -> Option<String> {
         let last = |path: &str| {
             path.rsplit(['/', '\\', ':']).find(|part| !part.is_empty()).map(str::to_owned)

@@ -3,13 +3,7 @@
 //! Invariant: this crate does no I/O, and a plugin that is disabled or has an error is in no view
 //! but [`PluginLoadOutcome::plugins`].
 //!
-//! ```
-//! use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
-//!
-//! let disabled = LoadedPlugin::new("notes@team", false);
-//! let outcome = PluginLoadOutcome::new(vec![disabled], AuthMode::Direct);
-//! assert_eq!((outcome.plugins().len(), outcome.active_plugins().count()), (1, 0));
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod codes;
 mod outcome;

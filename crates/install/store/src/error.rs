@@ -7,35 +7,84 @@ use std::sync::Arc;
 /// A failure of the store. Whatever was active before it is still whole.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum StoreError {
     /// The system refused a file operation.
     #[error("cannot {action} `{}`: {cause}", path.display())]
-    Io { action: &'static str, path: PathBuf, cause: Arc<io::Error> },
+    #[non_exhaustive]
+    Io {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// The reason.
+        cause: Arc<io::Error>,
+    },
     /// A receipt cannot be understood.
     #[error("the receipt `{}` is damaged: {cause}", path.display())]
-    DamagedReceipt { path: PathBuf, cause: String },
+    #[non_exhaustive]
+    DamagedReceipt {
+        /// The file or folder.
+        path: PathBuf,
+        /// The reason.
+        cause: String,
+    },
     /// The hashes of a revision's files are gone, or are not those that it was installed with.
     #[error("the list of files `{}` is missing or damaged", path.display())]
-    DamagedFileList { path: PathBuf },
+    #[non_exhaustive]
+    DamagedFileList {
+        /// The file or folder.
+        path: PathBuf,
+    },
     /// A later release wrote this file.
     #[error("`{}` has format {format}, which is newer than this program knows", path.display())]
-    NewerFormat { path: PathBuf, format: u32 },
+    #[non_exhaustive]
+    NewerFormat {
+        /// The file or folder.
+        path: PathBuf,
+        /// The file's format number.
+        format: u32,
+    },
     /// A package is past a limit.
     #[error("the package `{}` is over the limit of {limit}", path.display())]
-    TooLarge { path: PathBuf, limit: String },
+    #[non_exhaustive]
+    TooLarge {
+        /// The file or folder.
+        path: PathBuf,
+        /// The limit, in words.
+        limit: String,
+    },
     /// A package's folder is not where it may be.
     #[error("`{}` leads out of its marketplace", path.display())]
-    OutsideBoundary { path: PathBuf },
+    #[non_exhaustive]
+    OutsideBoundary {
+        /// The file or folder.
+        path: PathBuf,
+    },
     /// Two names would be one folder on some systems.
     #[error("`{wanted}` differs only in letter case from `{present}`, which is installed")]
-    CaseConflict { wanted: String, present: String },
+    #[non_exhaustive]
+    CaseConflict {
+        /// The new name.
+        wanted: String,
+        /// The name that is installed.
+        present: String,
+    },
 }
 
 impl StoreError {
+    #[doc(hidden)]
+    pub fn io(action: &'static str, path: PathBuf, cause: io::Error) -> Self {
+        Self::Io { action, path, cause: Arc::new(cause) }
+    }
+
+    #[doc(hidden)]
+    pub fn newer_format(path: PathBuf, format: u32) -> Self {
+        Self::NewerFormat { path, format }
+    }
+
     /// The next thing to try, when one is known.
-    pub fn hint(&self) -> Option<&'static str> {
-        match self {
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::Io { cause, .. } => match cause.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                     Some("free some disk space and try again")
@@ -54,7 +103,8 @@ impl StoreError {
                 Some("move the plugin into the marketplace, or add it with `--link`")
             }
             Self::CaseConflict { .. } => Some("remove the installed one first"),
-        }
+        };
+        hint.map(str::to_owned)
     }
 }
 
@@ -65,10 +115,6 @@ pub(crate) trait Doing<T> {
 
 impl<T> Doing<T> for io::Result<T> {
     fn doing(self, action: &'static str, path: &Path) -> Result<T, StoreError> {
-        self.map_err(|cause| StoreError::Io {
-            action,
-            path: path.to_owned(),
-            cause: Arc::new(cause),
-        })
+        self.map_err(|cause| StoreError::io(action, path.to_owned(), cause))
     }
 }

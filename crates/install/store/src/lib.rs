@@ -4,13 +4,7 @@
 //! files are staged and flushed first and one rename of the receipt makes them active. This crate
 //! never uses the network and never runs plugin code.
 //!
-//! ```no_run
-//! let store = plugwright_store::PluginStore::new("agent-home");
-//! if let Some(revision) = store.active(&"notes@team".parse()?)? {
-//!     println!("{} is in {}", revision.version(), revision.root().display());
-//! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod active;
 mod claim;

@@ -14,6 +14,7 @@ const FORMAT: u32 = 1;
 
 /// What the store keeps for one project. A pinned revision is never swept.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Pins {
     format: u32,
     project: PathBuf,
@@ -58,11 +59,13 @@ impl Pins {
 
 impl PluginStore {
     /// The pins of the project in this folder, if it has been synced.
+    #[doc(hidden)]
     pub fn pins(&self, project: &Path) -> Result<Option<Pins>, StoreError> {
         Pins::read(&self.pins_path(project))
     }
 
     /// The pins of every project.
+    #[doc(hidden)]
     pub fn all_pins(&self) -> Result<Vec<Pins>, StoreError> {
         let folders = disk::names_in(&self.state("projects"))?.into_iter();
         let files = folders.map(|name| self.state("projects").join(name).join("pins.json"));
@@ -70,6 +73,7 @@ impl PluginStore {
     }
 
     /// The folder for all that the home keeps for one project. It goes with the project's pins.
+    #[doc(hidden)]
     pub fn project_state(&self, project: &Path) -> PathBuf {
         let digest = Sha256::digest(project.as_os_str().as_encoded_bytes());
         self.state("projects").join(hex::encode(&digest[..12]))
@@ -82,6 +86,7 @@ impl PluginStore {
 
 impl StoreWriter<'_> {
     /// Replaces a project's pins in one step.
+    #[doc(hidden)]
     pub fn set_pins(&self, pins: &Pins) -> Result<(), StoreError> {
         let path = self.store.pins_path(&pins.project);
         let json = serde_json::to_vec(pins).map_err(std::io::Error::from).doing("write", &path)?;

@@ -41,16 +41,19 @@ impl PluginStore {
 
 impl Staging {
     /// How many bytes dead processes had left, which were swept when this was made.
+    #[doc(hidden)]
     pub fn reclaimed(&self) -> u64 {
         self.reclaimed
     }
 
     /// A path in this folder that nothing has used yet.
+    #[doc(hidden)]
     pub fn fresh_path(&self) -> PathBuf {
         self.folder.join(self.next.fetch_add(1, Ordering::Relaxed).to_string())
     }
 
     /// Takes `path` out of its place in one step. It is deleted with this folder.
+    #[doc(hidden)]
     pub fn discard(&self, path: &Path) -> Result<(), StoreError> {
         match path.symlink_metadata() {
             Err(error) if disk::is_absent(&error) => Ok(()),

@@ -65,6 +65,7 @@ impl PluginStore {
 
 impl Staging {
     /// Like [`discard`](Self::discard) for a folder, and says how many bytes that frees.
+    #[doc(hidden)]
     pub fn discard_counting(&self, folder: &Path) -> Result<u64, StoreError> {
         let bytes = if folder.is_symlink() { 0 } else { files::size_of(folder) };
         self.discard(folder).map(|()| bytes)

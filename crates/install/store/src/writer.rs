@@ -12,6 +12,7 @@ const STAMP: &str = "stamp";
 
 /// A lock on a file, held until this is dropped or the process ends.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct FileLock {
     _file: File,
 }
@@ -73,6 +74,7 @@ impl PluginStore {
 
 impl PluginStore {
     /// A value that changes whenever a writer finishes. It is much cheaper to read than the receipts.
+    #[doc(hidden)]
     pub fn stamp(&self) -> Vec<u8> {
         fs::read(self.state(STAMP)).unwrap_or_default()
     }
@@ -88,6 +90,7 @@ impl Drop for StoreWriter<'_> {
 
 impl StoreWriter<'_> {
     /// Replaces a file durably and in one step. A link is followed, and permissions are kept.
+    #[doc(hidden)]
     pub fn replace_file(&self, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
         let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
         let path =
@@ -114,6 +117,7 @@ impl StoreWriter<'_> {
     }
 
     /// Puts a staged folder at `target`, in one step where the system can swap folders.
+    #[doc(hidden)]
     pub fn replace_folder(&self, staged: &Path, target: &Path) -> Result<(), StoreError> {
         let parent = target.parent().unwrap_or(target);
         disk::create_folders(parent)?;

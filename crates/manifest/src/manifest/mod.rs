@@ -95,6 +95,7 @@ pub struct PluginManifest<Resource> {
 
 /// A declaration that lies in a file of its own, or in the manifest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Source<Resource> {
     /// In this file or folder.
     Path(Resource),

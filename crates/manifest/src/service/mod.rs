@@ -65,6 +65,7 @@ pub struct ServiceCapability {
 /// How a service is spoken to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ServiceProtocol {
     /// HTTP over TCP.
     Http,
@@ -147,6 +148,7 @@ impl ServiceContract {
     /// The contract's file, in the package's root.
     pub const FILE: &str = "plugin.json";
     /// What a valid plugin or capability id looks like.
+    #[doc(hidden)]
     pub const ID_RULE: &str = "join two or more parts of lower-case letters, digits and hyphens with dots, such as `weather.current`";
 
     /// Reads the bytes of a contract, adding its warnings to `diagnostics`.
@@ -158,6 +160,7 @@ impl ServiceContract {
     }
 
     /// Whether `id` can name a service or a capability.
+    #[doc(hidden)]
     pub fn is_valid_id(id: &str) -> bool {
         id.contains('.')
             && PluginId::check_plugin_name(id).is_ok()
@@ -192,6 +195,7 @@ impl ContainerRuntime {
     }
 
     /// Whether the image is on Docker Hub, which only policy can allow.
+    #[doc(hidden)]
     pub fn is_on_docker_hub(&self) -> bool {
         let host = self.registry().split(':').next().unwrap_or_default().to_ascii_lowercase();
         let host = format!(".{}", host.trim_end_matches('.'));

@@ -1,6 +1,6 @@
 //! Version ranges and stages.
 
-use plugwright_manifest::{Stage, Version, VersionRange};
+use plugwright_manifest::{ReleaseStage, Version, VersionRange};
 
 fn version(text: &str) -> Version {
     text.parse().unwrap()
@@ -69,10 +69,11 @@ fn the_exact_version_beats_the_highest_which_beats_a_lower_major() {
 
 #[test]
 fn a_stage_admits_the_steadier_ones() {
-    let beta: Stage = " Beta".parse().unwrap();
+    let beta: ReleaseStage = " Beta".parse().unwrap();
     assert_eq!(
-        [Stage::Stable, Stage::Beta, Stage::Alpha].map(|stage| beta.admits(stage)),
+        [ReleaseStage::Stable, ReleaseStage::Beta, ReleaseStage::Alpha]
+            .map(|stage| beta.admits(stage)),
         [true, true, false]
     );
-    assert!("rc".parse::<Stage>().is_err());
+    assert!("rc".parse::<ReleaseStage>().is_err());
 }

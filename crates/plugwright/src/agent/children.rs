@@ -86,12 +86,12 @@ impl ChildThread for Child {
         let Inheritance { history, state, tools } = &*self.inheritance;
         let thread = self.family.threads.fork(self.request.settings.clone(), state.clone()).await;
         let history = match self.request.fork {
-            ForkTurns::All => history.clone(),
             ForkTurns::Last(turns) => {
                 let history = history.last_turns(turns);
                 thread.compacted(history.fragment_texts());
                 history
             }
+            _ => history.clone(),
         };
         let sampler = self.sampler.insert(Sampler::new(self.family.clone(), thread, history));
         sampler.max_steps = self.request.max_steps;

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use plugwright_manifest::text;
-use plugwright_mcp::Progress;
+use plugwright_mcp::CallProgress;
 use plugwright_registry::{Diagnostic, ToolOutput};
 use plugwright_turn::{CallResult, CallStatus, ToolRouter};
 use serde_json::{Value, json};
@@ -101,7 +101,10 @@ async fn unknown(view: &View, router: &ToolRouter, name: &str) -> String {
 }
 
 /// Progress must grow, though a hook's MCP call and the tool's own each count from the start.
-fn progress_sender(session: &Session, token: Value) -> impl Fn(Progress) + Send + Sync + 'static {
+fn progress_sender(
+    session: &Session,
+    token: Value,
+) -> impl Fn(CallProgress) + Send + Sync + 'static {
     let (outbox, furthest) = (session.outbox.clone(), Mutex::new(f64::NEG_INFINITY));
     move |progress| {
         let mut furthest = lock(&furthest);

@@ -90,6 +90,7 @@ impl ToolRouter {
     }
 
     /// Whether it offers the very same tools as `other`.
+    #[doc(hidden)]
     pub fn has_same_tools(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.offer.menu, &other.offer.menu)
     }

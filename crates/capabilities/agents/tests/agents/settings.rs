@@ -62,7 +62,7 @@ async fn a_child_has_the_settings_of_the_calling_step() {
     let child = root.spawn_from(&step, input).await;
     let own = child.settings();
     assert_eq!(allowed(&child), "shell");
-    assert_eq!(own.source, ThreadSource::SubAgent { parent: "top".into(), depth: 1, role: None });
+    assert_eq!(own.source, ThreadSource::sub_agent("top", 1, None));
     assert_eq!(
         (
             &own.permission_mode,

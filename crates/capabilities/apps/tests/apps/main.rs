@@ -139,16 +139,24 @@ async fn an_app_that_is_not_accessible_is_nowhere() {
 
 #[tokio::test]
 async fn a_route_says_why_it_is_missing() {
-    let open = Route::Open { server: APPS_SERVER.to_owned(), tools: 1 };
+    let open = Ok((APPS_SERVER.to_owned(), 1));
     for (config, expected, has_any) in [
-        (json!({}), Route::NoServer, false),
-        (json!({ "apps": { "tides": {} } }), Route::NoServer, false),
+        (json!({}), Err(Route::NoServer), false),
+        (json!({ "apps": { "tides": {} } }), Err(Route::NoServer), false),
         (json!({ "Apps": { "URL": URL } }), open.clone(), true),
-        (json!({ "apps": { "url": URL }, "features": { "apps": false } }), Route::AppsOff, false),
-        (json!({ "apps": { "url": URL, "tides": { "enabled": false } } }), Route::Disabled, true),
+        (
+            json!({ "apps": { "url": URL }, "features": { "apps": false } }),
+            Err(Route::AppsOff),
+            false,
+        ),
+        (
+            json!({ "apps": { "url": URL, "tides": { "enabled": false } } }),
+            Err(Route::Disabled),
+            true,
+        ),
         (
             json!({ "apps": { "url": URL, "_default": { "enabled": false } } }),
-            Route::Unknown,
+            Err(Route::Unknown),
             false,
         ),
         (
@@ -156,13 +164,13 @@ async fn a_route_says_why_it_is_missing() {
             open,
             true,
         ),
-        (json!({ "apps": { "own": { "url": URL } } }), Route::NoServer, true),
+        (json!({ "apps": { "own": { "url": URL } } }), Err(Route::NoServer), true),
     ] {
-        assert_eq!(
-            (route(&thread(config.clone()), &app("tides")).await, has_route(&config)),
-            (expected, has_any),
-            "{config}"
-        );
+        let found = match route(&thread(config.clone()), &app("tides")).await {
+            Route::Open { server, tools, .. } => Ok((server, tools)),
+            closed => Err(closed),
+        };
+        assert_eq!((found, has_route(&config)), (expected, has_any), "{config}");
     }
 }
 

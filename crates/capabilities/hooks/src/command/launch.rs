@@ -3,17 +3,16 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use plugwright_manifest::{Dialect, HookAction, PackagePath, variables};
+use plugwright_manifest::variables::OPTION_PREFIX;
+use plugwright_manifest::{Dialect, HookAction, PackagePath};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, InheritedVariables, Origin, ProcessRequest,
 };
 
 use super::program;
-use crate::codes;
 use crate::event::Payload;
 use crate::shell::{self, POSIX_SHELLS, Script};
-
-const OPTION_PREFIX: &str = "user_config.";
+use crate::{codes, expansion};
 
 /// Authors test with the `sh` of macOS, which is Bash.
 static LOCAL_SHELL: LazyLock<&str> =
@@ -165,21 +164,10 @@ fn substitute(
     origin: &Origin,
     text: &str,
 ) -> Result<String, Diagnostic> {
-    let (folders, mut failure) = (context.folder_variables(origin), None);
-    let expanded = variables::expand(text, |name, default| {
-        if !name.starts_with(OPTION_PREFIX) {
-            return folders
-                .iter()
-                .find(|(known, _)| *known == name)
-                .map(|(_, value)| value.clone());
-        }
-        let value = context.expand(origin, &format!("${{{name}}}"));
-        value
-            .or_else(|missing| default.map(str::to_owned).ok_or(missing))
-            .map_err(|missing| failure = Some(missing))
-            .ok()
-    });
-    failure.map_or(Ok(expanded), Err)
+    let folders = context.folder_variables(origin);
+    expansion::expand(context, origin, text, &[], |name, _| {
+        folders.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
+    })
 }
 
 /// Whether the program is `./` and a file of the plugin. Plugins of every host write that.

@@ -7,8 +7,7 @@ use crate::plugin::*;
 async fn common_members_are_added_unless_the_event_has_them() {
     let mut plugin = Plugin::new();
     plugin.settings.model.name = Some("m".into());
-    plugin.settings.source =
-        ThreadSource::SubAgent { parent: "parent".into(), depth: 1, role: Some("reviewer".into()) };
+    plugin.settings.source = ThreadSource::sub_agent("parent", 1, Some("reviewer".into()));
     let context = plugin.context([shell("UserPromptSubmit", ECHO)]);
     let outcome = context
         .fire(&HookEvent::new(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::MEMORY_BYTES;
 use super::cgroup::{Controller, Group};
-use crate::CallStatus;
+use crate::ServiceCallStatus;
 use crate::result::Failure;
 
 /// A call reads them only after it has failed, so a good one pays nothing.
@@ -47,13 +47,13 @@ impl Gauges {
     pub(crate) fn out_of_memory() -> Failure {
         let message =
             format!("the service exceeded its memory limit of {} MiB", MEMORY_BYTES >> 20);
-        Failure::new(CallStatus::plugin("memory limit exceeded"), message)
+        Failure::new(ServiceCallStatus::plugin("memory limit exceeded"), message)
     }
 
     pub(crate) fn out_of_tmp(bytes: u64) -> Failure {
         let message =
             format!("the service filled its /tmp of {} MiB (`disk_usage_mb`)", bytes >> 20);
-        Failure::new(CallStatus::plugin("disk limit exceeded"), message)
+        Failure::new(ServiceCallStatus::plugin("disk limit exceeded"), message)
     }
 }
 

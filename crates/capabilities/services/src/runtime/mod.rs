@@ -18,7 +18,7 @@ use crate::isolation::{Gauges, Means, insist, tmp_bytes};
 use crate::link::Address;
 use crate::result::Failure;
 use crate::service::Definition;
-use crate::{CallStatus, Enforcement, Limit, LimitStatus, blocking, codes};
+use crate::{Enforcement, Limit, LimitStatus, ServiceCallStatus, blocking, codes};
 
 /// The exit code of a process that SIGKILL ended, as the kernel does past a memory limit.
 const KILLED: i32 = 137;
@@ -204,7 +204,7 @@ impl Local {
             return Failure::new(cause.status, format!("{}{words}", cause.message));
         }
         Failure::new(
-            CallStatus::plugin("crashed"),
+            ServiceCallStatus::plugin("crashed"),
             format!("the service exited with code {code}{words}"),
         )
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use plugwright_registry::{Contribution, Credentials, Diagnostic, Origin, Token, async_trait};
-use plugwright_services::{CallRequest, Plan};
+use plugwright_services::{ServiceCall, ServicePlan};
 use serde_json::{Value, json};
 
 use crate::support::{Host, ID, assert_fails, contract, lambda, origin};
@@ -107,7 +107,7 @@ async fn a_bad_request_never_reaches_the_service() {
         "128 KiB",
     );
     let unknown =
-        host.services.call(&host.context, CallRequest::new("test.sampel", json!({}))).await;
+        host.services.call(&host.context, ServiceCall::new("test.sampel", json!({}))).await;
     assert_fails(&unknown, "NOT_FOUND", "did you mean `test.sample`");
     assert_eq!(seen.connections.load(SeqCst), 0);
 }
@@ -125,7 +125,7 @@ async fn the_installed_version_must_be_the_wanted_one() {
         ("^1.0.0", true, "VERSION_MISMATCH"),
         ("newest", false, "INVALID_INPUT"),
     ] {
-        let mut request = CallRequest::new(ID, json!({}));
+        let mut request = ServiceCall::new(ID, json!({}));
         (request.version, request.allow_downgrade) = (Some(wanted.to_owned()), allow_downgrade);
         assert_eq!(
             host.services.call(&host.context, request).await.status.to_string(),
@@ -142,7 +142,7 @@ async fn each_request_of_a_plan_gets_its_own_result() {
         { "capability_id": "no.such" }, { "parameters": {} }, 7, { "capability_id": ID, "version": "9.0.0" },
         { "capability_id": ID, "parameters": {}, "confidence": 1, "version": null },
     ] });
-    let plan = Plan::parse(format!("\u{feff}{plan}\r\n").as_bytes()).unwrap();
+    let plan = ServicePlan::parse(format!("\u{feff}{plan}\r\n").as_bytes()).unwrap();
     let results = plan.run(async |request| host.services.call(&host.context, request).await).await;
     let statuses: Vec<_> = results.iter().map(|result| result.status.to_string()).collect();
     assert_eq!(
@@ -150,7 +150,7 @@ async fn each_request_of_a_plan_gets_its_own_result() {
         ["NOT_FOUND", "INVALID_INPUT", "INVALID_INPUT", "VERSION_MISMATCH", "SUCCESS"]
     );
     for bad in ["", "[]", "{}", r#"{"required_capabilities": {}}"#] {
-        assert_eq!(Plan::parse(bad.as_bytes()).unwrap_err().code(), "service-plan-invalid");
+        assert_eq!(ServicePlan::parse(bad.as_bytes()).unwrap_err().code(), "service-plan-invalid");
     }
 }
 

@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use std::path::Path;
 
 use plugwright_registry::{Contribution, Credentials, ThreadSettings};
-use plugwright_services::{CallRequest, Limit, ServiceSettings, ServiceState, unenforced_limits};
+use plugwright_services::{Limit, ServiceCall, ServiceSettings, ServiceState, unenforced_limits};
 use serde_json::{Value, json};
 
 use crate::support::{Host, ID, assert_fails, contract, eventually, origin, process, unsandboxed};
@@ -17,7 +17,7 @@ async fn a_hundred_calls_at_once_start_it_once() {
         let calls = (0..100).map(|number| {
             let (services, context) = (host.services.clone(), host.context.next_step());
             tokio::spawn(async move {
-                services.call(&context, CallRequest::new(ID, json!({ "n": number }))).await
+                services.call(&context, ServiceCall::new(ID, json!({ "n": number }))).await
             })
         });
         for (number, result) in
@@ -119,7 +119,7 @@ async fn a_service_that_no_thread_has_any_more_is_stopped() {
         settings.config.insert("services".to_owned(), json!({ "start_timeout_sec": seconds }));
         host.context.next_step_with(settings)
     };
-    let request = CallRequest::new(ID, json!({ "do": "variable", "with": "TMPDIR" }));
+    let request = ServiceCall::new(ID, json!({ "do": "variable", "with": "TMPDIR" }));
     let old = host.services.call(&changed(40), request.clone()).await.output;
     assert_eq!(host.services.call(&changed(40), request.clone()).await.output, old);
     assert_ne!(host.services.call(&changed(50), request).await.output, old);

@@ -10,7 +10,7 @@ use plugwright_registry::{
     Contribution, ExtensionContext, ExtensionRegistryBuilder, Origin, Tool, ToolContributor,
     testing,
 };
-use plugwright_services::{CallRequest, CallResult, ServiceState, ServiceStatus, Services};
+use plugwright_services::{ServiceCall, ServiceCallResult, ServiceState, ServiceStatus, Services};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -79,11 +79,11 @@ impl Host {
         Self { services, context: testing::context(builder), home }
     }
 
-    pub(crate) async fn call(&self, parameters: Value) -> CallResult {
-        self.services.call(&self.context, CallRequest::new(ID, parameters)).await
+    pub(crate) async fn call(&self, parameters: Value) -> ServiceCallResult {
+        self.services.call(&self.context, ServiceCall::new(ID, parameters)).await
     }
 
-    pub(crate) async fn tell(&self, action: &str, with: &str) -> CallResult {
+    pub(crate) async fn tell(&self, action: &str, with: &str) -> ServiceCallResult {
         self.call(json!({ "do": action, "with": with })).await
     }
 
@@ -134,7 +134,7 @@ pub(crate) async fn pass_seconds(seconds: u64) {
 }
 
 #[track_caller]
-pub(crate) fn assert_fails(result: &CallResult, status: &str, words: &str) {
+pub(crate) fn assert_fails(result: &ServiceCallResult, status: &str, words: &str) {
     assert_eq!(result.status.to_string(), status, "{result:?}");
     assert!(result.message.as_ref().is_some_and(|message| message.contains(words)), "{result:?}");
     assert_eq!(result.output, Value::Null);

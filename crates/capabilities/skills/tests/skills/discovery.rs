@@ -101,10 +101,10 @@ async fn a_selected_skill_hides_the_hosts_of_that_name() {
     let link = format!("[$a]({})", local.locator);
     let context = thread([host([local]), executor([remote("p:a")])], json!({}));
     assert!(!catalog(&context).await.contains("Local."));
-    assert_eq!(
-        listings(&context).await[1],
-        plugwright_skills::Listing::Hidden { by: remote("p:a").locator }
-    );
+    assert!(matches!(
+        &listings(&context).await[1],
+        plugwright_skills::Listing::Hidden { by, .. } if *by == remote("p:a").locator
+    ));
     let both = injected(&context, format!("{link} and $a")).await;
     assert!(both.len() == 1 && both[0].contains(r#""authority":"executor""#), "{both:?}");
     assert!(injected(&context.next_turn(), link).await[0].contains("<path>/home/"));

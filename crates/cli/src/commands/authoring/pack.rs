@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use plugwright::authoring::{ValidateOptions, codes, validate};
-use plugwright::manifest::{Diagnostic, ServiceContract, Severity, Stage};
+use plugwright::manifest::{Diagnostic, ReleaseStage, ServiceContract, Severity};
 use plugwright::marketplace::{PackError, PackOptions, pack};
 use serde_json::json;
 
@@ -21,7 +21,7 @@ pub(crate) struct Args {
     catalog: PathBuf,
     /// The entry's stage: stable, beta or alpha [default: stable]
     #[arg(long)]
-    stage: Option<Stage>,
+    stage: Option<ReleaseStage>,
     /// A service that this one needs, as ID or ID@RANGE; may be repeated
     #[arg(long = "dependency", value_name = "ID")]
     dependencies: Option<Vec<String>>,
@@ -73,5 +73,5 @@ fn refusal(error: PackError) -> Diagnostic {
         PackError::Disk { .. } => codes::FILE_UNWRITABLE,
         _ => codes::PACK_REFUSED,
     };
-    Diagnostic::new(code, error.to_string()).with_optional_hint(error.hint().map(Into::into))
+    Diagnostic::new(code, error.to_string()).with_optional_hint(error.hint())
 }

@@ -82,10 +82,7 @@ async fn find(
     folder: &str,
 ) -> Result<SelectedCapabilityRoot, Diagnostic> {
     let path = async { environments.get(id)?.absolute(folder).await }.await;
-    let path = path.map_err(|cause| {
-        ResolveError::UnavailableEnvironment { environment_id: id.to_owned(), cause }
-            .to_diagnostic()
-    })?;
+    let path = path.map_err(|cause| ResolveError::unavailable(id, cause).to_diagnostic())?;
     let root = SelectedCapabilityRoot::new(path.name(), id, path.as_str());
     match ExecutorPluginProvider::new(environments.clone()).resolve(&root).await {
         Ok(_) => Ok(root),

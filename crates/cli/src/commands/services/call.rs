@@ -8,7 +8,7 @@ use plugwright::Host;
 use plugwright::manifest::text::decode;
 use plugwright::manifest::{Diagnostic, ServiceContract};
 use plugwright::registry::codes::UNTRUSTED;
-use plugwright::services::{CallRequest, CallResult, CallStatus, Plan, codes};
+use plugwright::services::{ServiceCall, ServiceCallResult, ServiceCallStatus, ServicePlan, codes};
 use plugwright::turn::ToolRouter;
 use serde_json::{Value, json};
 
@@ -59,10 +59,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
             vec![result]
         }
     };
-    if results.iter().all(CallResult::is_success) { Ok(()) } else { Err(Failure::Reported) }
+    if results.iter().all(ServiceCallResult::is_success) { Ok(()) } else { Err(Failure::Reported) }
 }
 
-fn request(args: &Args) -> Result<CallRequest, Failure> {
+fn request(args: &Args) -> Result<ServiceCall, Failure> {
     let input = match args.input.as_str() {
         "-" => read(Path::new("-"))
             .map_err(|error| Failure::Usage(format!("cannot read the input: {error}")))?,
@@ -76,15 +76,15 @@ fn request(args: &Args) -> Result<CallRequest, Failure> {
     let wanted = args.capability.as_deref().unwrap_or_default();
     let (id, version) =
         wanted.split_once('@').map_or((wanted, None), |(id, range)| (id, Some(range)));
-    let mut request = CallRequest::new(id.trim(), parameters);
+    let mut request = ServiceCall::new(id.trim(), parameters);
     (request.version, request.allow_downgrade) = (version.map(str::to_owned), args.allow_downgrade);
     Ok(request)
 }
 
-fn plan(file: &Path) -> Result<Plan, Diagnostic> {
+fn plan(file: &Path) -> Result<ServicePlan, Diagnostic> {
     let unreadable =
         |error| Diagnostic::new(codes::PLAN_INVALID, format!("cannot read the plan: {error}"));
-    let plan = read(file).map_err(unreadable).and_then(|bytes| Plan::parse(&bytes));
+    let plan = read(file).map_err(unreadable).and_then(|bytes| ServicePlan::parse(&bytes));
     plan.map_err(|error| if file == Path::new("-") { error } else { error.in_file(file.display()) })
 }
 
@@ -116,7 +116,7 @@ impl<'a> Caller<'a> {
         caller
     }
 
-    async fn call(&self, request: CallRequest) -> CallResult {
+    async fn call(&self, request: ServiceCall) -> ServiceCallResult {
         let terminal = &self.context.terminal;
         let route = async |capability: &str, input| {
             let mut specs = self.router.tools().iter();
@@ -137,8 +137,8 @@ impl<'a> Caller<'a> {
         let result = self.host.services().call_through(self.router.context(), request, route).await;
         self.report(|_| true);
         match result.status {
-            CallStatus::NotFound => self.name_disabled_plugins(&result.capability_id),
-            CallStatus::Untrusted => self.name_limits(&result.capability_id).await,
+            ServiceCallStatus::NotFound => self.name_disabled_plugins(&result.capability_id),
+            ServiceCallStatus::Untrusted => self.name_limits(&result.capability_id).await,
             _ => {}
         }
         result

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use plugwright_manifest::{Diagnostic, Stage};
+use plugwright_manifest::{Diagnostic, ReleaseStage};
 use plugwright_marketplace::{Catalog, GitRevision, GitSource, MarketplaceSource};
 use plugwright_store::{FileLock, Staging};
 
@@ -23,7 +23,7 @@ type Opened = Result<Arc<Shelf>, ManagerError>;
 pub(crate) struct Shelves<'a> {
     pub(super) manager: &'a PluginsManager,
     pub(crate) sources: Sources,
-    pub(crate) stage: Stage,
+    pub(crate) stage: ReleaseStage,
     pub(super) is_offline: bool,
     opened: BTreeMap<String, Opened>,
     /// Copies made for this plan alone, by name and commit.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use plugwright_manifest::{PluginId, VersionRange};
-use plugwright_marketplace::{self as marketplace, Chain, Requirement, ResolveError, Resolved};
+use plugwright_marketplace::{self as marketplace, Chain, DependencyError, Requirement, Resolved};
 use plugwright_store::Revision;
 
 use super::offers::{Offer, Offers};
@@ -12,7 +12,7 @@ use crate::{Attempt, ManagerError, PluginsConfig, PluginsManager};
 
 pub(crate) struct Problem<'p> {
     pub(crate) wanted: Vec<Attempt<Requirement>>,
-    pub(crate) installed: Vec<marketplace::Installed>,
+    pub(crate) installed: Vec<marketplace::InstalledVersion>,
     /// The versions that plugins are pinned to.
     pub(crate) ranges: BTreeMap<PluginId, VersionRange>,
     /// The revision that a plugin may keep when nothing on offer will do.
@@ -24,14 +24,14 @@ impl PluginsManager {
     pub(crate) fn installed_for_resolving(
         &self,
         config: &PluginsConfig,
-    ) -> Vec<marketplace::Installed> {
+    ) -> Vec<marketplace::InstalledVersion> {
         let plugins = self.load_uncached(config).into_iter();
         let installed = plugins.filter(|plugin| plugin.root.is_some() && plugin.error.is_none());
         let installed = installed.filter_map(|plugin| {
             let id = plugin.id?;
             let needs = plugin.manifest.and_then(|own| Requirement::of_manifest(&id, &own).ok());
             let version = version_of(plugin.version.as_deref());
-            Some(marketplace::Installed::new(id, version, needs.unwrap_or_default()))
+            Some(marketplace::InstalledVersion::new(id, version, needs.unwrap_or_default()))
         });
         installed.collect()
     }
@@ -159,15 +159,15 @@ impl Offers<'_, '_> {
 }
 
 /// The chains that an error names, the likeliest to blame first.
-fn chains(error: &ResolveError) -> Vec<&Chain> {
+fn chains(error: &DependencyError) -> Vec<&Chain> {
     match error {
-        ResolveError::Missing { chain }
-        | ResolveError::NoVersion { chain, .. }
-        | ResolveError::Cycle { chain }
-        | ResolveError::OtherMarketplace { chain, .. }
-        | ResolveError::Index { chain, .. } => vec![chain],
-        ResolveError::Conflict { first, second } => vec![second, first],
-        ResolveError::TooComplex(last) => chains(last),
+        DependencyError::Missing { chain, .. }
+        | DependencyError::NoVersion { chain, .. }
+        | DependencyError::Cycle { chain, .. }
+        | DependencyError::OtherMarketplace { chain, .. }
+        | DependencyError::Index { chain, .. } => vec![chain],
+        DependencyError::Conflict { first, second, .. } => vec![second, first],
+        DependencyError::TooComplex(last) => chains(last),
         _ => Vec::new(),
     }
 }
@@ -177,17 +177,19 @@ fn root(chain: &Chain) -> &PluginId {
 }
 
 /// A fault of the wanted plugin itself needs no chain.
-fn plain(error: ResolveError) -> ManagerError {
+fn plain(error: DependencyError) -> ManagerError {
     match &error {
-        ResolveError::Index { chain, cause } => match cause.downcast_ref::<ManagerError>() {
+        DependencyError::Index { chain, cause, .. } => match cause.downcast_ref::<ManagerError>() {
             Some(own) if chain.through.is_empty() => own.clone(),
             _ => error.into(),
         },
-        ResolveError::NoVersion { chain, offered } if chain.through.is_empty() => {
+        DependencyError::NoVersion { chain, offered, .. } if chain.through.is_empty() => {
             let name = chain.needed.plugin.to_string();
-            let choice = chain.needed.range.clone().map(|range| {
-                marketplace::ChoiceError::Version { name, range, offered: offered.clone() }
-            });
+            let choice = chain
+                .needed
+                .range
+                .clone()
+                .map(|range| marketplace::ChoiceError::version(name, range, offered.clone()));
             choice.map_or_else(|| error.into(), Into::into)
         }
         _ => error.into(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use plugwright_loaders::SkillRules;
-use plugwright_manifest::{Diagnostic, PluginId, ServerPolicy, Stage};
+use plugwright_manifest::{Diagnostic, PluginId, ReleaseStage, ServerPolicy};
 use plugwright_marketplace::{MarketplacePolicy, MarketplaceSource};
 use plugwright_outcome::AuthMode;
 use plugwright_store::Revision;
@@ -211,7 +211,11 @@ impl PluginsManager {
     }
 }
 
-pub(crate) fn check_stage(id: &PluginId, stage: Stage, admitted: Stage) -> Result<(), Diagnostic> {
+pub(crate) fn check_stage(
+    id: &PluginId,
+    stage: ReleaseStage,
+    admitted: ReleaseStage,
+) -> Result<(), Diagnostic> {
     if admitted.admits(stage) {
         return Ok(());
     }

@@ -5,7 +5,7 @@ mod change;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use plugwright_manifest::{Diagnostic, Stage};
+use plugwright_manifest::{Diagnostic, ReleaseStage};
 use plugwright_marketplace::{
     Catalog, CatalogEntry, GitSource, MarketplacePolicy, MarketplaceSource,
 };
@@ -26,7 +26,7 @@ pub struct Marketplace {
     /// Its catalog, or why that cannot be used.
     pub catalog: Result<Catalog, ManagerError>,
     product: Option<String>,
-    stage: Stage,
+    stage: ReleaseStage,
 }
 
 impl Marketplace {
@@ -53,7 +53,7 @@ impl Marketplace {
 pub(crate) struct Sources {
     pub(crate) by_name: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
     policy: MarketplacePolicy,
-    stage: Stage,
+    stage: ReleaseStage,
     /// Where the copies lie of the marketplaces that only a project has.
     project_copies: BTreeMap<String, PathBuf>,
 }

@@ -112,7 +112,7 @@ impl Lock {
         };
         match tree.number::<u32>("format").map_err(invalid)? {
             Some(format) if format > FORMAT => {
-                return Err(StoreError::NewerFormat { path: file.path.clone(), format }.into());
+                return Err(StoreError::newer_format(file.path.clone(), format).into());
             }
             None if !tree.pairs().is_empty() => {
                 return Err(invalid(tree.fault("`format` is missing")).into());

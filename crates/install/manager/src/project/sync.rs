@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use plugwright_manifest::{Diagnostic, PluginId};
-use plugwright_marketplace::{Installed, Requirement};
+use plugwright_marketplace::{InstalledVersion, Requirement};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_store::Staging;
 
@@ -147,7 +147,7 @@ impl Project {
 
         let installed = locked.iter().zip(&restored).map(|((id, locked), attempt)| {
             let needs = attempt.result.as_ref().map(|one| one.requirements.clone());
-            Installed::new((*id).clone(), locked.version.clone(), needs.unwrap_or_default())
+            InstalledVersion::new((*id).clone(), locked.version.clone(), needs.unwrap_or_default())
         });
         let ranges =
             self.manifest.plugins.keys().filter_map(|id| Some((id.clone(), self.range(id)?)));
@@ -161,7 +161,7 @@ impl Project {
             let revision =
                 store.revision(id, &self.lock.valid(id, &self.manifest)?.identity).ok()??;
             let old = workshop.manager.candidate_for(id, revision, &workshop.trust).ok()?;
-            Some(Installed::new(id.clone(), old.version, old.requirements))
+            Some(InstalledVersion::new(id.clone(), old.version, old.requirements))
         });
         let (installed, ranges) = (installed.chain(moving).collect(), ranges.collect());
         let mut attempts = workshop.solve(Problem { wanted, installed, ranges, stay_on });

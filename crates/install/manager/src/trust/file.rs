@@ -32,12 +32,12 @@ impl TrustFault {
         let (cause, hint) = match self {
             Self::Damaged(path, cause) => (
                 format!("`{}` is damaged: {cause}", path.display()),
-                Some("trust the plugin again"),
+                Some("trust the plugin again".to_owned()),
             ),
             Self::Inaccessible(error) => (error.to_string(), error.hint()),
         };
         Diagnostic::new(codes::TRUST_UNREADABLE, format!("nothing is trusted: {cause}"))
-            .with_optional_hint(hint.map(Into::into))
+            .with_optional_hint(hint)
     }
 }
 
@@ -83,16 +83,12 @@ impl PluginsManager {
             Ok(bytes) => bytes,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(TrustFile::EMPTY),
             Err(cause) => {
-                return Err(TrustFault::Inaccessible(StoreError::Io {
-                    action: "read",
-                    path,
-                    cause: cause.into(),
-                }));
+                return Err(TrustFault::Inaccessible(StoreError::io("read", path, cause)));
             }
         };
         match serde_json::from_slice(&bytes) {
             Ok(Header { format }) if format > FORMAT => {
-                Err(TrustFault::Inaccessible(StoreError::NewerFormat { path, format }))
+                Err(TrustFault::Inaccessible(StoreError::newer_format(path, format)))
             }
             _ => serde_json::from_slice(&bytes).map_err(|cause| TrustFault::Damaged(path, cause)),
         }

@@ -35,7 +35,6 @@ pub(crate) enum Place {
 /// Why an archive is not unpacked, or a folder not packed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum ArchiveError {
     /// It starts like no known archive.
     #[error("it is not a ZIP, tar or gzipped tar file")]
@@ -48,10 +47,22 @@ pub enum ArchiveError {
     Empty,
     /// A path could lead out of the package.
     #[error("the path `{path}` is not allowed: {cause}")]
-    Path { path: String, cause: PathError },
+    #[non_exhaustive]
+    Path {
+        /// The path in the package.
+        path: String,
+        /// The reason.
+        cause: PathError,
+    },
     /// A link does not end inside the package.
     #[error("the link `{path}` to `{target}` leaves the package or loops")]
-    Link { path: String, target: String },
+    #[non_exhaustive]
+    Link {
+        /// The path in the package.
+        path: String,
+        /// Where the link leads.
+        target: String,
+    },
     /// Two paths would be one on some systems.
     #[error("`{0}` and `{1}` differ only in letter case")]
     LetterCase(String, String),
@@ -73,9 +84,9 @@ pub enum ArchiveError {
 }
 
 impl ArchiveError {
-    /// The next thing to try.
-    pub fn hint(&self) -> &'static str {
-        match self {
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::UnknownFormat => {
                 "check that the address gives the file itself, and not a page or a login form"
             }
@@ -87,7 +98,8 @@ impl ArchiveError {
                 "the package's author must leave out what it does not need"
             }
             _ => "the package's author must build it again",
-        }
+        };
+        Some(hint.to_owned())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Choosing one entry by name, version and stage.
 
-use plugwright_manifest::{Stage, Version, VersionRange};
+use plugwright_manifest::{ReleaseStage, Version, VersionRange};
 
 use super::{Catalog, CatalogEntry};
 
@@ -10,27 +10,47 @@ const MOST_SHOWN: usize = 8;
 /// Why a catalog has no entry to offer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum ChoiceError {
     /// No usable entry has the name.
     #[error("the catalog has no plugin `{0}`")]
     Unknown(String),
     /// A version would do, but its stage is not admitted.
     #[error("`{name}` {version} is at the stage `{stage}`, which is not admitted")]
-    Stage { name: String, version: Version, stage: Stage },
+    #[non_exhaustive]
+    Stage {
+        /// The plugin.
+        name: String,
+        /// The best version in the range.
+        version: Version,
+        /// Its stage.
+        stage: ReleaseStage,
+    },
     /// No version is in the range.
     #[error("no version of `{name}` matches `{range}`; the catalog has {}", listed(offered))]
-    Version { name: String, range: VersionRange, offered: Vec<Version> },
+    #[non_exhaustive]
+    Version {
+        /// The plugin.
+        name: String,
+        /// What was asked for.
+        range: VersionRange,
+        /// The versions that there are.
+        offered: Vec<Version>,
+    },
 }
 
 impl ChoiceError {
-    /// The next thing to try.
-    pub fn hint(&self) -> String {
-        match self {
+    #[doc(hidden)]
+    pub fn version(name: String, range: VersionRange, offered: Vec<Version>) -> Self {
+        Self::Version { name, range, offered }
+    }
+
+    /// The next thing to try, when one is known.
+    pub fn hint(&self) -> Option<String> {
+        Some(match self {
             Self::Stage { stage, .. } => format!("set `services.stage` to `{stage}`"),
             Self::Unknown(_) => "check the name, or update the marketplace".to_owned(),
             Self::Version { .. } => "widen the range, or update the marketplace".to_owned(),
-        }
+        })
     }
 }
 
@@ -52,7 +72,7 @@ impl Catalog {
         &self,
         name: &str,
         range: Option<&VersionRange>,
-        stage: Stage,
+        stage: ReleaseStage,
         allow_downgrade: bool,
     ) -> Result<&CatalogEntry, ChoiceError> {
         let unknown = || ChoiceError::Unknown(name.to_owned());
@@ -64,7 +84,7 @@ impl Catalog {
                 .iter()
                 .filter_map(|entry| Some((entry, &entry.release.as_ref()?.version)))
         };
-        let best = |stage: Stage| {
+        let best = |stage: ReleaseStage| {
             let admitted = releases().filter(|(entry, _)| stage.admits(entry.stage));
             admitted
                 .filter(|(_, version)| {
@@ -78,7 +98,7 @@ impl Catalog {
             return Ok(entry);
         }
         let offered: Vec<_> = releases().map(|(_, version)| version.clone()).collect();
-        Err(match (best(Stage::Beta).or_else(|| best(Stage::Alpha)), range) {
+        Err(match (best(ReleaseStage::Beta).or_else(|| best(ReleaseStage::Alpha)), range) {
             (Some((entry, version)), _) => ChoiceError::Stage {
                 name: name.to_owned(),
                 version: version.clone(),
@@ -92,7 +112,7 @@ impl Catalog {
     }
 
     /// One entry for each plugin: its highest version that `stage` admits.
-    pub fn offered(&self, stage: Stage) -> impl Iterator<Item = &CatalogEntry> {
+    pub fn offered(&self, stage: ReleaseStage) -> impl Iterator<Item = &CatalogEntry> {
         self.plugins
             .iter()
             .filter_map(move |versions| versions.iter().find(|entry| stage.admits(entry.stage)))

@@ -3,7 +3,7 @@
 use plugwright_manifest::syntax::{Fault, Node};
 use plugwright_manifest::{
     Diagnostic, Dialect, EntryManifest, IdError, PackagePath, PluginId, PluginManifest,
-    ServiceContract, Stage, text,
+    ReleaseStage, ServiceContract, text,
 };
 
 use super::flat::Release;
@@ -29,7 +29,7 @@ pub struct CatalogEntry {
     /// The products that it is meant for; `None` means all.
     pub products: Option<Vec<String>>,
     /// How mature it is. Only a flat catalog has other stages than stable.
-    pub stage: Stage,
+    pub stage: ReleaseStage,
     /// What the entry declares about the package.
     pub manifest: EntryManifest,
     pub(super) release: Option<Release>,
@@ -114,7 +114,7 @@ impl CatalogEntry {
             keywords: keywords(item),
             installation: installation(policy)?,
             products: policy.words("products", &[','])?,
-            stage: Stage::Stable,
+            stage: ReleaseStage::Stable,
             manifest: EntryManifest::from_node(
                 dialect,
                 source == PluginSource::Local(PackagePath::ROOT),

@@ -1,7 +1,9 @@
 //! The entries of a flat catalog: one for each version of a service.
 
 use plugwright_manifest::syntax::{Fault, Node, Report, parse_json};
-use plugwright_manifest::{Dialect, EntryManifest, ServiceContract, Stage, Version, VersionRange};
+use plugwright_manifest::{
+    Dialect, EntryManifest, ReleaseStage, ServiceContract, Version, VersionRange,
+};
 use serde_json::json;
 
 use super::entry::{description, keywords};
@@ -50,7 +52,8 @@ pub(super) fn parse(
         )?;
     item.required_text("checksum").map_err(|fault| fault.hint("`plugwright pack` writes it"))?;
     let source = base.archive(item, "plugin_url", "checksum")?;
-    let stage = item.text("stage")?.map_or(Ok(Stage::Stable), |stage| stage.parse::<Stage>());
+    let stage =
+        item.text("stage")?.map_or(Ok(ReleaseStage::Stable), |stage| stage.parse::<ReleaseStage>());
     let stage = stage.map_err(|error| at("stage", error.to_string()).hint(error.hint()))?;
     let dependencies = item.words("dependencies", &[','])?.unwrap_or_default();
     let dependencies =

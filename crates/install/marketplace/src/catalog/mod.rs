@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, Dialect, Stage};
+use plugwright_manifest::{Diagnostic, Dialect, ReleaseStage};
 
 pub use self::choose::ChoiceError;
 pub use self::entry::{CatalogEntry, InstallPolicy};
@@ -52,6 +52,7 @@ pub struct Catalog {
 
 impl Catalog {
     /// The folders that a sparse checkout needs in order to have a catalog.
+    #[doc(hidden)]
     pub const FOLDERS: [&str; 3] = [".agents", ".claude-plugin", ".cursor-plugin"];
 
     /// Reads the catalog of the marketplace at `root`. A bad entry costs only itself.
@@ -212,13 +213,13 @@ impl Catalog {
     /// One usable entry for each plugin, in the order written: in a flat catalog, its highest
     /// stable version. See also [`offered`](Self::offered).
     pub fn entries(&self) -> &[CatalogEntry] {
-        self.stable.get_or_init(|| self.offered(Stage::Stable).cloned().collect())
+        self.stable.get_or_init(|| self.offered(ReleaseStage::Stable).cloned().collect())
     }
 
     /// The one of [`entries`](Self::entries) with exactly this name. See also
     /// [`choose`](Self::choose).
     pub fn entry(&self, name: &str) -> Option<&CatalogEntry> {
-        self.versions(name).iter().find(|entry| entry.stage == Stage::Stable)
+        self.versions(name).iter().find(|entry| entry.stage == ReleaseStage::Stable)
     }
 
     /// Every entry of exactly this name, of every stage, highest version first.

@@ -10,47 +10,96 @@ use crate::{ArchiveError, GitError};
 /// Why a source could not be fetched. No message holds a credential.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum FetchError {
     /// Git gave up.
     #[error(transparent)]
     Git(#[from] GitError),
     /// No whole answer came, after every retry.
     #[error("cannot download `{address}`: {cause}")]
-    Download { address: String, cause: String },
+    #[non_exhaustive]
+    Download {
+        /// The address that was asked.
+        address: String,
+        /// The reason.
+        cause: String,
+    },
     /// The server declined.
     #[error("cannot download `{address}`: the server answered {status}")]
-    Status { address: String, status: u16 },
+    #[non_exhaustive]
+    Status {
+        /// The address that was asked.
+        address: String,
+        /// The HTTP status.
+        status: u16,
+    },
     /// The file is past the limit for its kind.
     #[error("`{address}` is over the limit of {} MiB", limit >> 20)]
-    TooLarge { address: String, limit: u64 },
+    #[non_exhaustive]
+    TooLarge {
+        /// The address that was asked.
+        address: String,
+        /// The limit in bytes.
+        limit: u64,
+    },
     /// The file is not the one that was promised, and was not unpacked.
     #[error("`{name}` has the checksum {found}, but {expected} is expected")]
-    Checksum { name: String, expected: String, found: String },
+    #[non_exhaustive]
+    Checksum {
+        /// What the source names.
+        name: String,
+        /// The checksum that was promised.
+        expected: String,
+        /// The checksum that the file has.
+        found: String,
+    },
     /// The archive is damaged or breaks a rule.
     #[error("the archive `{name}` is refused: {cause}")]
-    Archive { name: String, cause: ArchiveError },
+    #[non_exhaustive]
+    Archive {
+        /// What the source names.
+        name: String,
+        /// The reason.
+        cause: ArchiveError,
+    },
     /// The registry has no usable version, or npm's settings are unusable.
     #[error("cannot fetch the npm package `{package}`: {cause}")]
-    Npm { package: String, cause: String },
+    #[non_exhaustive]
+    Npm {
+        /// The package's name.
+        package: String,
+        /// The reason.
+        cause: String,
+    },
     /// What the address serves is no catalog.
     #[error("{0}")]
     Catalog(Diagnostic),
     /// The source names a place that is missing, or that lies outside its marketplace.
     #[error("cannot read `{name}`: {cause}")]
-    Unreadable { name: String, cause: String },
+    #[non_exhaustive]
+    Unreadable {
+        /// What the source names.
+        name: String,
+        /// The reason.
+        cause: String,
+    },
     /// A kind of source that Plugwright does not fetch.
     #[error("`{0}` sources are not supported")]
     Unsupported(String),
     /// The folder to fetch into cannot be used.
     #[error("cannot write to `{}`: {cause}", path.display())]
-    Disk { path: PathBuf, cause: io::Error },
+    #[non_exhaustive]
+    Disk {
+        /// The file or folder.
+        path: PathBuf,
+        /// The reason.
+        cause: io::Error,
+    },
 }
 
 impl FetchError {
     /// The next thing to try, when one is known.
-    pub fn hint(&self) -> Option<&str> {
-        Some(match self {
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::Git(error) => return error.hint(),
             Self::Catalog(error) => error
                 .hint()
@@ -71,7 +120,7 @@ impl FetchError {
             Self::Checksum { .. } => {
                 "update the marketplace; if that does not help, tell its owner that the file has changed"
             }
-            Self::Archive { cause, .. } => cause.hint(),
+            Self::Archive { cause, .. } => return cause.hint(),
             Self::Npm { .. } => {
                 "check the entry's `package` and `version`, and the registry in `.npmrc`"
             }
@@ -79,7 +128,8 @@ impl FetchError {
                 "installing runs nothing; get the plugin's folder yourself and use `plugwright add --link`"
             }
             Self::Status { .. } | Self::TooLarge { .. } | Self::Disk { .. } => return None,
-        })
+        };
+        Some(hint.to_owned())
     }
 
     pub(crate) fn disk(path: &Path, cause: io::Error) -> Self {

@@ -31,6 +31,7 @@ impl GitSource {
     }
 
     /// The commit that the checkout in `folder` is at.
+    #[doc(hidden)]
     pub fn checked_out_commit(folder: &Path) -> Option<String> {
         folder.join(".git").exists().then(|| commit_of(folder, "HEAD"))?
     }

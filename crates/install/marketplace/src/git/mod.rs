@@ -36,7 +36,6 @@ pub enum GitRevision {
 /// Why a git source is unusable. No message holds a credential.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum GitError {
     /// The text is no address that git may be given.
     #[error("`{0}` is not a git address")]
@@ -49,14 +48,20 @@ pub enum GitError {
     Unavailable(String),
     /// Git gave up.
     #[error("cannot fetch `{repository}`: {cause}")]
-    Failed { repository: String, cause: String },
+    #[non_exhaustive]
+    Failed {
+        /// Its address.
+        repository: String,
+        /// The reason.
+        cause: String,
+    },
 }
 
 impl GitError {
     /// The next thing to try, when one is known.
-    pub fn hint(&self) -> Option<&'static str> {
+    pub fn hint(&self) -> Option<String> {
         let says = |cause: &str, signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
-        match self {
+        let hint = match self {
             Self::Address(_) => {
                 Some("use `owner/repo`, `https://…`, `ssh://…`, `git@host:path` or `file://…`")
             }
@@ -82,7 +87,8 @@ impl GitError {
                 Some("check that the branch, tag or commit has been pushed")
             }
             Self::Failed { .. } => None,
-        }
+        };
+        hint.map(str::to_owned)
     }
 }
 
@@ -199,6 +205,7 @@ impl GitSource {
     }
 
     /// Whether both name one repository, apart from credentials, `.git` and a trailing slash.
+    #[doc(hidden)]
     pub fn is_same_repository(&self, other: &Self) -> bool {
         let key = |source: &Self| {
             let url = source.parsed()?;

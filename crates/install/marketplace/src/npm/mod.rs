@@ -80,6 +80,7 @@ impl NpmSource {
     }
 
     /// The same package at the best version in `range`, unless this names versions of its own.
+    #[doc(hidden)]
     pub fn narrowed_to(&self, range: &VersionRange) -> Option<Self> {
         (self.version.is_none() && self.integrity.is_none())
             .then(|| Self { version: Some(range.to_string()), ..self.clone() })

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, ServiceContract, Stage, Version};
+use plugwright_manifest::{Diagnostic, ReleaseStage, ServiceContract, Version};
 use tempfile::NamedTempFile;
 
 use self::listing::Listing;
@@ -22,7 +22,7 @@ const TEMPORARY_PREFIX: &str = ".plugwright-pack-";
 #[non_exhaustive]
 pub struct PackOptions {
     /// The entry's stage.
-    pub stage: Option<Stage>,
+    pub stage: Option<ReleaseStage>,
     /// What the service needs, each as `id@version` or `id@range`.
     pub dependencies: Option<Vec<String>>,
 }
@@ -48,7 +48,6 @@ pub struct Packed {
 /// Why a service was not packed. The catalog is as it was.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum PackError {
     /// The contract or the catalog cannot be read.
     #[error("{0}")]
@@ -63,24 +62,41 @@ pub enum PackError {
     #[error(
         "`{id}` {version} is already published with the checksum {published}, and this content has {found}"
     )]
-    VersionTaken { id: String, version: Version, published: String, found: String },
+    #[non_exhaustive]
+    VersionTaken {
+        /// The service's id.
+        id: String,
+        /// The version.
+        version: Version,
+        /// The checksum in the catalog.
+        published: String,
+        /// The checksum that the file has.
+        found: String,
+    },
     /// A file cannot be read or written.
     #[error("cannot use `{}`: {cause}", path.display())]
-    Disk { path: PathBuf, cause: io::Error },
+    #[non_exhaustive]
+    Disk {
+        /// The file or folder.
+        path: PathBuf,
+        /// The reason.
+        cause: io::Error,
+    },
 }
 
 impl PackError {
     /// The next thing to try, when one is known.
-    pub fn hint(&self) -> Option<&str> {
-        match self {
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::Invalid(diagnostic) => diagnostic.hint(),
             Self::Dependency(_) => {
                 Some("write `id@version` or `id@range`, such as `weather.current@^2.0.0`")
             }
-            Self::Content(error) => Some(error.hint()),
+            Self::Content(error) => return error.hint(),
             Self::VersionTaken { .. } => Some("raise `version` in `plugin.json`"),
             Self::Disk { .. } => None,
-        }
+        };
+        hint.map(str::to_owned)
     }
 }
 

@@ -53,6 +53,7 @@ impl PluginSource {
     }
 
     /// Whether both come from one repository, npm package, web origin or marketplace.
+    #[doc(hidden)]
     pub fn has_origin_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Local(_), Self::Local(_)) => true,
@@ -73,12 +74,14 @@ impl PluginSource {
     }
 
     /// Whether its files lie in its marketplace, so that nothing need be downloaded.
+    #[doc(hidden)]
     pub fn is_in_marketplace(&self) -> bool {
         matches!(self, Self::Local(_) | Self::Archive(ArchiveSource { place: Place::Local(_), .. }))
     }
 
     /// Gives a stored source back its credentials, if `listed` is at the same address.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_credentials_of(mut self, listed: &Self) -> Self {
         match (&mut self, listed) {
             (Self::Git { repository, .. }, Self::Git { repository: listed, .. })

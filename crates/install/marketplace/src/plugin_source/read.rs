@@ -61,7 +61,7 @@ impl Base<'_> {
         let fault = |error: GitError| Fault {
             line: node.line,
             message: error.to_string(),
-            hint: error.hint().map(Into::into),
+            hint: error.hint(),
         };
         let mut address = node.required_text(address_key)?;
         if address.starts_with("./") {

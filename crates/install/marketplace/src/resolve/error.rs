@@ -29,38 +29,79 @@ impl fmt::Display for Chain {
 /// Why no set of versions will do.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each field is")]
-pub enum ResolveError {
+pub enum DependencyError {
     /// No marketplace offers the plugin.
     #[error("`{}` is not offered: {chain}", chain.needed.plugin)]
-    Missing { chain: Box<Chain> },
+    #[non_exhaustive]
+    Missing {
+        /// How the plugin came to be needed.
+        chain: Box<Chain>,
+    },
     /// It is offered, but not in the range.
     #[error("`{}` is offered only at {}: {chain}", chain.needed.plugin, listed(offered))]
-    NoVersion { chain: Box<Chain>, offered: Vec<Version> },
+    #[non_exhaustive]
+    NoVersion {
+        /// How the plugin came to be needed.
+        chain: Box<Chain>,
+        /// The versions that there are.
+        offered: Vec<Version>,
+    },
     /// Two plugins need different versions of a third.
     #[error("no version of `{}` suits both `{first}` and `{second}`", first.needed.plugin)]
-    Conflict { first: Box<Chain>, second: Box<Chain> },
+    #[non_exhaustive]
+    Conflict {
+        /// One requirement.
+        first: Box<Chain>,
+        /// The requirement that it conflicts with.
+        second: Box<Chain>,
+    },
     /// Plugins need each other.
     #[error("the dependencies form a cycle: {chain}")]
-    Cycle { chain: Box<Chain> },
+    #[non_exhaustive]
+    Cycle {
+        /// How the plugin came to be needed.
+        chain: Box<Chain>,
+    },
     /// A dependency lies in a marketplace that the wanted plugin's own does not allow.
     #[error("the marketplace `{marketplace}` does not allow dependencies on `{}`: {chain}", chain.needed.plugin.marketplace())]
-    OtherMarketplace { marketplace: String, chain: Box<Chain> },
+    #[non_exhaustive]
+    OtherMarketplace {
+        /// The marketplace that does not allow it.
+        marketplace: String,
+        /// How the plugin came to be needed.
+        chain: Box<Chain>,
+    },
     /// A manifest's dependency cannot be understood.
     #[error("`{plugin}` has an invalid dependency on `{dependency}`: {cause}")]
-    Invalid { plugin: PluginId, dependency: String, cause: String, hint: &'static str },
+    #[non_exhaustive]
+    Invalid {
+        /// The plugin with the manifest.
+        plugin: PluginId,
+        /// The dependency's name.
+        dependency: String,
+        /// The reason.
+        cause: String,
+        /// How to mend it.
+        hint: &'static str,
+    },
     /// The index could not answer.
     #[error("{cause} (needed as {chain})")]
-    Index { chain: Box<Chain>, cause: IndexError },
+    #[non_exhaustive]
+    Index {
+        /// How the plugin came to be needed.
+        chain: Box<Chain>,
+        /// The reason.
+        cause: IndexError,
+    },
     /// The search was given up.
     #[error("too many combinations of versions were tried; the last failed because {0}")]
-    TooComplex(Box<ResolveError>),
+    TooComplex(Box<DependencyError>),
 }
 
-impl ResolveError {
+impl DependencyError {
     /// The next thing to try, when one is known.
-    pub fn hint(&self) -> Option<&'static str> {
-        Some(match self {
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
             Self::Missing { .. } | Self::NoVersion { .. } => {
                 "add or update its marketplace; a beta or alpha service needs `services.stage`"
             }
@@ -74,6 +115,7 @@ impl ResolveError {
             Self::Invalid { hint, .. } => hint,
             Self::TooComplex(_) => "ask for narrower versions",
             Self::Index { .. } => return None,
-        })
+        };
+        Some(hint.to_owned())
     }
 }

@@ -8,7 +8,7 @@ use std::fmt;
 
 use plugwright_manifest::{Dependency, PluginId, PluginManifest, Version, VersionRange};
 
-pub use self::error::{Chain, ResolveError};
+pub use self::error::{Chain, DependencyError};
 
 /// A plugin that is wanted or needed, at some versions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct Requirement {
 /// A plugin that is there already.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Installed {
+pub struct InstalledVersion {
     /// The plugin.
     pub plugin: PluginId,
     /// Its version.
@@ -82,9 +82,9 @@ pub trait PluginIndex {
 /// installed, or allowed by that plugin's marketplace: permission does not pass along a chain.
 pub fn resolve(
     wanted: &[Requirement],
-    installed: &[Installed],
+    installed: &[InstalledVersion],
     index: &mut dyn PluginIndex,
-) -> Result<Vec<Resolved>, ResolveError> {
+) -> Result<Vec<Resolved>, DependencyError> {
     search::Search::new(wanted, installed, index).run()
 }
 
@@ -98,9 +98,9 @@ impl Requirement {
     pub fn of_manifest<Resource>(
         owner: &PluginId,
         manifest: &PluginManifest<Resource>,
-    ) -> Result<Vec<Self>, ResolveError> {
+    ) -> Result<Vec<Self>, DependencyError> {
         let requirement = |dependency: &Dependency| {
-            let invalid = |cause: String, hint| ResolveError::Invalid {
+            let invalid = |cause: String, hint| DependencyError::Invalid {
                 plugin: owner.clone(),
                 dependency: dependency.name.clone(),
                 cause,
@@ -130,7 +130,7 @@ impl fmt::Display for Requirement {
     }
 }
 
-impl Installed {
+impl InstalledVersion {
     /// `plugin` at `version`, which has these `requirements`.
     pub fn new(plugin: PluginId, version: Version, requirements: Vec<Requirement>) -> Self {
         Self { plugin, version, requirements }

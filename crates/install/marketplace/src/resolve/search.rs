@@ -7,7 +7,9 @@ use std::collections::{BTreeSet, HashMap};
 use plugwright_manifest::{PluginId, Version};
 
 use super::order::dependencies_first;
-use super::{Chain, IndexError, Installed, PluginIndex, Requirement, ResolveError, Resolved};
+use super::{
+    Chain, DependencyError, IndexError, InstalledVersion, PluginIndex, Requirement, Resolved,
+};
 
 const MOST_RETREATS: usize = 10_000;
 
@@ -31,15 +33,15 @@ struct Choice {
 }
 
 struct Failure {
-    error: ResolveError,
+    error: DependencyError,
     /// The choices of which one must change.
     blamed: BTreeSet<usize>,
 }
 
 pub(super) struct Search<'a> {
     index: &'a mut dyn PluginIndex,
-    installed: &'a [Installed],
-    installed_by_id: HashMap<&'a PluginId, &'a Installed>,
+    installed: &'a [InstalledVersion],
+    installed_by_id: HashMap<&'a PluginId, &'a InstalledVersion>,
     versions: HashMap<PluginId, Vec<Version>>,
     requirements: HashMap<(PluginId, Version), Vec<Requirement>>,
     needs: Vec<Need>,
@@ -52,7 +54,7 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     pub(super) fn new(
         wanted: &[Requirement],
-        installed: &'a [Installed],
+        installed: &'a [InstalledVersion],
         index: &'a mut dyn PluginIndex,
     ) -> Self {
         Self {
@@ -71,7 +73,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub(super) fn run(mut self) -> Result<Vec<Resolved>, ResolveError> {
+    pub(super) fn run(mut self) -> Result<Vec<Resolved>, DependencyError> {
         let mut retreats = 0;
         loop {
             let failure = if self.next < self.needs.len() {
@@ -85,13 +87,13 @@ impl<'a> Search<'a> {
             };
             retreats += 1;
             if retreats > MOST_RETREATS {
-                return Err(ResolveError::TooComplex(Box::new(failure.error)));
+                return Err(DependencyError::TooComplex(Box::new(failure.error)));
             }
             self.retreat(failure)?;
         }
     }
 
-    fn meet_next(&mut self) -> Result<Option<Failure>, ResolveError> {
+    fn meet_next(&mut self) -> Result<Option<Failure>, DependencyError> {
         let need = self.next;
         let (requirement, by) = (self.needs[need].requirement.clone(), self.needs[need].by);
         let failure = |error, also: Option<usize>| {
@@ -106,11 +108,11 @@ impl<'a> Search<'a> {
             if !offered.is_empty() && !offered.iter().any(|version| requirement.accepts(version)) {
                 // Still blames the choice, since the installed version may not be on offer.
                 return failure(
-                    ResolveError::NoVersion { chain: self.chain(need), offered },
+                    DependencyError::NoVersion { chain: self.chain(need), offered },
                     Some(choice),
                 );
             }
-            let error = ResolveError::Conflict {
+            let error = DependencyError::Conflict {
                 first: self.chain(self.choices[choice].need),
                 second: self.chain(need),
             };
@@ -121,7 +123,8 @@ impl<'a> Search<'a> {
             let (marketplace, other) =
                 (self.plugin(root).marketplace().to_owned(), requirement.plugin.marketplace());
             if marketplace != other && !self.index.allows_dependencies_on(&marketplace, other) {
-                let error = ResolveError::OtherMarketplace { marketplace, chain: self.chain(need) };
+                let error =
+                    DependencyError::OtherMarketplace { marketplace, chain: self.chain(need) };
                 return Ok(Some(Failure { error, blamed: self.ancestors(by).collect() }));
             }
         }
@@ -134,11 +137,11 @@ impl<'a> Search<'a> {
                 match (candidates.pop(), self.offered(need)?) {
                     (Some(best), _) => (best, Some(candidates)),
                     (None, offered) if offered.is_empty() => {
-                        return failure(ResolveError::Missing { chain: self.chain(need) }, None);
+                        return failure(DependencyError::Missing { chain: self.chain(need) }, None);
                     }
                     (None, offered) => {
                         return failure(
-                            ResolveError::NoVersion { chain: self.chain(need), offered },
+                            DependencyError::NoVersion { chain: self.chain(need), offered },
                             None,
                         );
                     }
@@ -156,7 +159,7 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    fn choose(&mut self, choice: Choice) -> Result<(), ResolveError> {
+    fn choose(&mut self, choice: Choice) -> Result<(), DependencyError> {
         let plugin = self.needs[choice.need].requirement.plugin.clone();
         let kept = self.installed_by_id.get(&plugin).filter(|_| choice.is_kept);
         let requirements =
@@ -179,7 +182,7 @@ impl<'a> Search<'a> {
     }
 
     /// Gives the latest blamed choice its next version. The error is that none has one left.
-    fn retreat(&mut self, mut failure: Failure) -> Result<(), ResolveError> {
+    fn retreat(&mut self, mut failure: Failure) -> Result<(), DependencyError> {
         while let Some(mut choice) = self.choices.pop() {
             let need = &self.needs[choice.need];
             self.chosen.remove(&need.requirement.plugin);
@@ -190,7 +193,7 @@ impl<'a> Search<'a> {
             if let Some(mut earlier) = choice.failure.take() {
                 failure.blamed.append(&mut earlier.blamed);
                 // The best version's fault is the one to tell, unless this version avoided it.
-                if !matches!(earlier.error, ResolveError::Conflict { .. }) {
+                if !matches!(earlier.error, DependencyError::Conflict { .. }) {
                     failure.error = earlier.error;
                 }
             }
@@ -216,7 +219,7 @@ impl<'a> Search<'a> {
     }
 
     /// Highest first.
-    fn offered(&mut self, need: usize) -> Result<Vec<Version>, ResolveError> {
+    fn offered(&mut self, need: usize) -> Result<Vec<Version>, DependencyError> {
         let plugin = &self.needs[need].requirement.plugin;
         if let Some(known) = self.versions.get(plugin) {
             return Ok(known.clone());
@@ -230,7 +233,7 @@ impl<'a> Search<'a> {
     }
 
     /// Best last.
-    fn candidates(&mut self, need: usize) -> Result<Vec<Version>, ResolveError> {
+    fn candidates(&mut self, need: usize) -> Result<Vec<Version>, DependencyError> {
         let mut versions = self.offered(need)?;
         let requirement = &self.needs[need].requirement;
         versions.retain(|version| requirement.accepts(version));
@@ -257,7 +260,7 @@ impl<'a> Search<'a> {
                         through: vec![(owner.plugin.clone(), owner.version.clone())],
                         needed: needed.clone(),
                     };
-                    let error = ResolveError::Conflict {
+                    let error = DependencyError::Conflict {
                         first: self.chain(*need),
                         second: Box::new(second),
                     };
@@ -280,7 +283,7 @@ impl<'a> Search<'a> {
                 needed: Requirement::new(self.plugin(again).clone(), None),
             });
             Failure {
-                error: ResolveError::Cycle { chain },
+                error: DependencyError::Cycle { chain },
                 blamed: path.into_iter().skip_while(|choice| *choice != again).collect(),
             }
         })?;
@@ -316,7 +319,7 @@ impl<'a> Search<'a> {
         Box::new(Chain { through, needed: self.needs[need].requirement.clone() })
     }
 
-    fn unanswered(&self, need: usize, cause: IndexError) -> ResolveError {
-        ResolveError::Index { chain: self.chain(need), cause }
+    fn unanswered(&self, need: usize, cause: IndexError) -> DependencyError {
+        DependencyError::Index { chain: self.chain(need), cause }
     }
 }

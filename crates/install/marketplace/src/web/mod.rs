@@ -67,6 +67,7 @@ impl WebAddress {
     }
 
     /// Whether both are one address, apart from credentials.
+    #[doc(hidden)]
     pub fn is_same(&self, other: &Self) -> bool {
         self.without_credentials() == other.without_credentials()
     }

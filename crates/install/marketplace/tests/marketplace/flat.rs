@@ -1,6 +1,6 @@
 //! The flat catalog of services.
 
-use plugwright_manifest::{Dialect, PluginManifest, Stage};
+use plugwright_manifest::{Dialect, PluginManifest, ReleaseStage};
 use plugwright_marketplace::*;
 use serde_json::{Value, json};
 
@@ -33,23 +33,26 @@ fn an_entry_is_chosen_by_range_and_stage() {
         (None, 1, 5)
     );
     assert_eq!(catalog.entry("tide.table").unwrap().version.as_deref(), Some("2.1.3"));
-    assert_eq!(catalog.offered(Stage::Beta).next().unwrap().manifest.stage(), Stage::Beta);
+    assert_eq!(
+        catalog.offered(ReleaseStage::Beta).next().unwrap().manifest.stage(),
+        ReleaseStage::Beta
+    );
     for (range, stage, allow_downgrade, expected) in [
-        (None, Stage::Stable, false, "2.1.3"),
-        (None, Stage::Alpha, false, "3.0.0"),
-        (Some("2.1.0"), Stage::Alpha, false, "2.1.0"),
-        (Some("2.1.1"), Stage::Stable, false, "2.1.3"),
-        (Some("^2.0.0"), Stage::Beta, false, "2.2.0"),
-        (Some("^3"), Stage::Stable, true, "2.1.3"),
+        (None, ReleaseStage::Stable, false, "2.1.3"),
+        (None, ReleaseStage::Alpha, false, "3.0.0"),
+        (Some("2.1.0"), ReleaseStage::Alpha, false, "2.1.0"),
+        (Some("2.1.1"), ReleaseStage::Stable, false, "2.1.3"),
+        (Some("^2.0.0"), ReleaseStage::Beta, false, "2.2.0"),
+        (Some("^3"), ReleaseStage::Stable, true, "2.1.3"),
         (
             Some("^3"),
-            Stage::Beta,
+            ReleaseStage::Beta,
             false,
             "`tide.table` 3.0.0 is at the stage `alpha`, which is not admitted",
         ),
         (
             Some("^4"),
-            Stage::Alpha,
+            ReleaseStage::Alpha,
             false,
             "no version of `tide.table` matches `^4`; the catalog has 3.0.0, 2.2.0, 2.1.3, 2.1.0, 1.4.0",
         ),
@@ -62,7 +65,7 @@ fn an_entry_is_chosen_by_range_and_stage() {
         );
     }
     assert!(matches!(
-        catalog.choose("tide.pool", None, Stage::Alpha, false),
+        catalog.choose("tide.pool", None, ReleaseStage::Alpha, false),
         Err(ChoiceError::Unknown(_))
     ));
 }

@@ -1,6 +1,6 @@
 //! Publishing a service in a flat catalog.
 
-use plugwright_manifest::Stage;
+use plugwright_manifest::ReleaseStage;
 use plugwright_marketplace::*;
 use serde_json::json;
 
@@ -110,7 +110,8 @@ fn other_entries_and_unknown_keys_stay() {
     scratch.write(CATALOG, format!("\u{feff}[{foreign}, {{\"id\": \"tide.table\", \"version\": \"1.0.0\", \"owner\": \"ops\"}}]"));
     service(&scratch, "s", "1.0.0");
     let mut options = PackOptions::default();
-    (options.stage, options.dependencies) = (Some(Stage::Beta), Some(vec!["x.y@^1".to_owned()]));
+    (options.stage, options.dependencies) =
+        (Some(ReleaseStage::Beta), Some(vec!["x.y@^1".to_owned()]));
     pack(&scratch.path("s"), &scratch.path(CATALOG), &options).unwrap();
     publish(&scratch, "s", CATALOG).unwrap();
     assert!(scratch.read(CATALOG).contains(foreign));

@@ -48,7 +48,7 @@ fn expected_choice(
 }
 
 /// Every major of every plugin, each with up to two dependencies; one plugin does not exist.
-fn offer() -> impl Strategy<Value = Vec<Installed>> {
+fn offer() -> impl Strategy<Value = Vec<InstalledVersion>> {
     let need = (0..=PLUGINS, select(vec!["*", "^1", "^2", "^3", "<3", ">=2"]));
     vec(vec(need, 0..3), PLUGINS * MAJORS).prop_map(|needs| {
         let release = |(n, needs): (usize, &Vec<(usize, &str)>)| {
@@ -60,14 +60,14 @@ fn offer() -> impl Strategy<Value = Vec<Installed>> {
     })
 }
 
-fn is_met(requirement: &Requirement, by: &[&Installed]) -> bool {
+fn is_met(requirement: &Requirement, by: &[&InstalledVersion]) -> bool {
     by.iter().any(|release| {
         release.plugin == requirement.plugin && requirement.accepts(&release.version)
     })
 }
 
 /// Tries every assignment of versions, installing whatever has its needs met until nothing more can be.
-fn is_solvable(wanted: &[Requirement], offered: &[Installed]) -> bool {
+fn is_solvable(wanted: &[Requirement], offered: &[InstalledVersion]) -> bool {
     (0..MAJORS.pow(PLUGINS as u32)).any(|assignment| {
         let mut installed = Vec::new();
         for plugin in (0..PLUGINS).cycle().take(PLUGINS * PLUGINS) {
@@ -120,7 +120,7 @@ proptest! {
         if let Ok(solution) = solution {
             let (mut earlier, mut seen) = (Vec::new(), HashSet::new());
             for each in &solution {
-                let is_chosen = |release: &&Installed| (&release.plugin, &release.version) == (&each.plugin, &each.version);
+                let is_chosen = |release: &&InstalledVersion| (&release.plugin, &release.version) == (&each.plugin, &each.version);
                 let release = offered.iter().find(is_chosen).unwrap();
                 prop_assert!(seen.insert(&each.plugin));
                 prop_assert!(release.requirements.iter().all(|needed| is_met(needed, &earlier)));

@@ -4,7 +4,7 @@ use plugwright_manifest::{PluginId, Version};
 use plugwright_marketplace::*;
 
 /// Releases, in the shape of installed plugins. The marketplace `m` may depend on `friend`.
-pub(crate) struct Offer(pub(crate) Vec<Installed>);
+pub(crate) struct Offer(pub(crate) Vec<InstalledVersion>);
 
 impl PluginIndex for Offer {
     fn versions(&mut self, plugin: &PluginId) -> Result<Vec<Version>, IndexError> {
@@ -52,11 +52,11 @@ pub(crate) fn requirements(text: &str) -> Vec<Requirement> {
 }
 
 /// `a 1: b ^2, c; b 2`, with only the major of each version.
-pub(crate) fn releases(text: &str) -> Vec<Installed> {
+pub(crate) fn releases(text: &str) -> Vec<InstalledVersion> {
     let release = |text: &str| {
         let (head, needs) = text.split_once(':').unwrap_or((text, ""));
         let (name, major) = head.trim().split_once(' ').unwrap();
-        Installed::new(
+        InstalledVersion::new(
             requirements(name).remove(0).plugin,
             format!("{major}.0.0").parse().unwrap(),
             requirements(needs),

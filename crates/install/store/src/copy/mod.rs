@@ -50,6 +50,7 @@ impl StagedPackage {
     }
 
     /// Keeps a remark with the revision, for something that its files will not show.
+    #[doc(hidden)]
     pub fn remark(&mut self, diagnostic: Diagnostic) {
         self.dropped.push(diagnostic);
     }

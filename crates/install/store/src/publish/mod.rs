@@ -38,6 +38,7 @@ impl Publication {
     /// Leaves the active revision as it is. [Pin](StoreWriter::set_pins) the new one before the
     /// writer is dropped, or the next may sweep it.
     #[must_use]
+    #[doc(hidden)]
     pub fn without_activating(self) -> Self {
         Self { activates: false, ..self }
     }
