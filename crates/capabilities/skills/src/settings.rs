@@ -37,8 +37,10 @@ impl Settings {
             .context_window
             .map(|window| window.saturating_mul(WINDOW_PERCENT) / 100);
         let budget = setting(context, "budget").or(share).unwrap_or(BUDGET_WITHOUT_WINDOW);
+        let allowed_tools = context.settings().allowed_tools.as_ref();
+        let can_read = allowed_tools.is_none_or(|tools| tools.contains("skill_read"));
         let catalog = CatalogSettings {
-            is_included: setting(context, "include_instructions").unwrap_or(true),
+            is_included: can_read && setting(context, "include_instructions").unwrap_or(true),
             budget: usize::try_from(budget).unwrap_or(usize::MAX),
             pinned: names(context, "pinned").unwrap_or_default(),
         };

@@ -47,7 +47,7 @@ async fn descriptions_over_budget_are_dealt_evenly() {
     let mut listings = listings(&context).await;
     assert_eq!(listings.pop(), Some(Listing::Whole));
     let length = |listing: &Listing| match listing {
-        Listing::Shortened { characters } => *characters,
+        Listing::Shortened { characters, .. } => *characters,
         other => panic!("{other}"),
     };
     let lengths: Vec<_> = listings.iter().map(length).collect();
@@ -84,7 +84,7 @@ async fn a_pin_keeps_its_whole_text() {
     assert!(catalog(&context).await.contains(&long));
     assert_eq!(codes(&context), ["skill-pin-ignored", "skills-left-out"]);
     let unpinned = thread([host([skill("z:last", &long)])], json!({}));
-    assert_eq!(listings(&unpinned).await, [Listing::Shortened { characters: 1024 }]);
+    assert!(matches!(listings(&unpinned).await[..], [Listing::Shortened { characters: 1024, .. }]));
 }
 
 #[tokio::test]
@@ -182,4 +182,14 @@ async fn without_a_catalog_skills_are_still_within_reach() {
     let context = thread([host([skill("p:a", "A.")])], json!({ "include_instructions": false }));
     assert!(sections(&context).await.is_empty());
     assert_eq!((menu(&context).await.len(), selected(&context, "$a").await.len()), (2, 1));
+}
+
+#[tokio::test]
+async fn a_thread_that_may_not_read_skills_gets_no_catalog() {
+    for (tool, expected) in [("skill_read", 1), ("read_file", 0)] {
+        let mut settings = ThreadSettings::new("t");
+        settings.allowed_tools = Some(std::sync::Arc::new([tool.to_owned()].into()));
+        let registry = builder([host([skill("p:a", "A.")])], json!({})).build();
+        assert_eq!(sections(&ExtensionContext::new(registry, settings)).await.len(), expected);
+    }
 }
