@@ -4,6 +4,7 @@ mod authoring;
 mod faults;
 mod gateway;
 mod git;
+mod importing;
 mod installing;
 mod lifecycle;
 mod output;

@@ -31,6 +31,9 @@ plugwright_manifest::diagnostic_codes! {
     LOCK_INVALID = Error "lock-invalid" "A `plugwright.lock` cannot be understood.";
     LOCK_OUTDATED = Error "lock-outdated" "A `plugwright.lock` would have to change, and may not.";
     LOCK_UNMET = Error "lock-unmet" "A source no longer gives what is locked.";
+    IMPORT_FAILED = Error "import-failed" "Another host's home, or a marketplace in it, cannot be read.";
+    IMPORT_LEFT_OUT = Note "import-left-out" "A plugin of another host is not taken over.";
+    IMPORT_COPIED = Warning "import-copied" "A plugin was copied from another host's home, since its marketplace cannot supply it.";
     TRUST_OUTDATED = Warning "trust-outdated" "A plugin is no longer what the user trusted, so its parts do not run.";
     TRUST_UNREADABLE = Warning "trust-unreadable" "The record of trust cannot be read, so nothing is trusted.";
 }

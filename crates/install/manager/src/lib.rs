@@ -3,25 +3,14 @@
 //! Invariant: every change is made under the store's writer lock, on state read again under that
 //! lock, and a reader takes no lock at all. Nothing here runs plugin code.
 //!
-//! ```no_run
-//! use plugwright_manager::{MarketplaceRequest, PluginsManager};
-//!
-//! let manager = PluginsManager::new("agent-home");
-//! manager.add_marketplace(&MarketplaceRequest::new("./team-plugins"))?;
-//! for attempt in manager.plan_install(&["notes@team"])?.commit()? {
-//!     attempt.result?;
-//! }
-//! for plugin in manager.snapshot()?.outcome().active_plugins() {
-//!     println!("{} has {} skills", plugin.config_name, plugin.skills.len());
-//! }
-//! # Ok::<(), plugwright_manager::ManagerError>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod codes;
 mod config;
 mod error;
 mod explain;
 mod gc;
+mod import;
 mod install;
 mod load;
 mod marketplaces;
@@ -47,6 +36,7 @@ pub use crate::config::{Features, PluginsConfig};
 pub use crate::error::{ManagerError, NameKind};
 pub use crate::explain::{Explanation, Stage};
 pub use crate::gc::Freed;
+pub use crate::import::{Import, Imported, OtherHost};
 pub use crate::install::{
     Candidate, InstallOptions, InstallPlan, Installed, PartDiff, RevisionDiff,
 };

@@ -1,75 +1,26 @@
 //! The manager's stages, carried on into a running host.
 
-use plugwright_manager::{ManagerError, RunningPart, Stage};
+use plugwright_manager::{Explanation, ManagerError, Stage};
 use plugwright_manifest::{Diagnostic, Severity, text};
 use plugwright_outcome::PluginLoadOutcome;
 use plugwright_registry::ExtensionContext;
 use plugwright_turn::Thread;
-use serde::Serialize;
 
 use super::skills::Skills;
 use super::{apps, hooks, tools};
 use crate::Host;
 
-/// The way of one thing from a catalog to the model.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Explanation {
-    /// `plugin`, `skill`, `server`, `tool`, `hook`, `app`, `agent`, or `skipped` for what failed to load.
-    pub kind: &'static str,
-    /// Its full name.
-    pub name: String,
-    /// The id of the plugin that it is, or belongs to.
-    pub plugin: Option<String>,
-    /// The stages in order. None follows one that makes the rest moot.
-    pub stages: Vec<Stage>,
-    /// What it runs or contacts once trusted.
-    pub runs: Vec<RunningPart>,
-    /// All that was said about it, notes included.
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-impl From<plugwright_manager::Explanation> for Explanation {
-    fn from(stored: plugwright_manager::Explanation) -> Self {
-        let plugwright_manager::Explanation {
-            kind, name, plugin, stages, runs, diagnostics, ..
-        } = stored;
-        Self { kind, name, plugin: Some(plugin), stages, runs, diagnostics }
-    }
-}
-
-impl Explanation {
-    pub(super) fn new(kind: &'static str, name: &str, first: Stage) -> Self {
-        Self {
-            kind,
-            name: name.to_owned(),
-            plugin: None,
-            stages: vec![first],
-            runs: Vec::new(),
-            diagnostics: Vec::new(),
-        }
-    }
-
-    /// Whether it passes every stage.
-    pub fn passes(&self) -> bool {
-        self.stages.iter().all(|stage| stage.passed)
-    }
-
-    /// Adds a stage, unless an earlier one has stopped it.
-    pub(super) fn push(&mut self, stage: Stage) {
-        if self.passes() {
-            self.stages.push(stage);
-        }
-    }
-
-    /// Adds the stage `ready`, which the first grave obstacle fails. The others become diagnostics.
-    pub(super) fn push_readiness(&mut self, mut obstacles: Vec<Diagnostic>, otherwise: &str) {
-        let grave = obstacles.iter().position(|said| said.severity() > Severity::Note);
-        self.push(grave.map_or(Stage::passed("ready", otherwise), |index| {
-            stopped("ready", &obstacles.remove(index))
-        }));
-        self.diagnostics.extend(obstacles);
-    }
+/// Adds the stage `ready`, which the first grave obstacle fails. The others become diagnostics.
+pub(super) fn push_readiness(
+    explanation: &mut Explanation,
+    mut obstacles: Vec<Diagnostic>,
+    otherwise: &str,
+) {
+    let grave = obstacles.iter().position(|said| said.severity() > Severity::Note);
+    explanation.push(grave.map_or(Stage::passed("ready", otherwise), |index| {
+        stopped("ready", &obstacles.remove(index))
+    }));
+    explanation.diagnostics.extend(obstacles);
 }
 
 pub(super) fn stopped(stage: &'static str, cause: &Diagnostic) -> Stage {
@@ -86,7 +37,7 @@ pub async fn explain(
     name: &str,
 ) -> Result<Vec<Explanation>, ManagerError> {
     let (mut found, unknown) = match host.manager().explain(name) {
-        Ok(stored) => (stored.into_iter().map(Explanation::from).collect(), None),
+        Ok(stored) => (stored, None),
         Err(unknown @ ManagerError::Unknown { .. }) => (Vec::new(), Some(unknown)),
         Err(error) => return Err(error),
     };
@@ -96,7 +47,7 @@ pub async fn explain(
     for explanation in &mut found {
         match explanation.kind {
             "plugin" | "app" => route_apps(&outcome, &step, explanation).await,
-            _ if !explanation.passes() => {}
+            _ if !explanation.is_available() => {}
             "skill" => skills.carry_on(explanation, name),
             "server" => check_server(host, &step, explanation).await,
             "hook" => hooks::check(&step, explanation).await,
@@ -164,5 +115,5 @@ pub(super) async fn check_server(
         Some(false) => "nothing is lacking, unless it wants a login",
         None => "no program or variable is lacking",
     };
-    explanation.push_readiness(check.diagnostics, otherwise);
+    push_readiness(explanation, check.diagnostics, otherwise);
 }

@@ -6,7 +6,7 @@ use plugwright_outcome::PluginLoadOutcome;
 use plugwright_registry::ExtensionContext;
 
 use super::Explanation;
-use super::explain::stopped;
+use super::explain::{push_readiness, stopped};
 
 /// Adds the stage `ready` to the explanation of one plugin's handlers.
 pub(super) async fn check(step: &ExtensionContext, explanation: &mut Explanation) {
@@ -16,8 +16,11 @@ pub(super) async fn check(step: &ExtensionContext, explanation: &mut Explanation
             && Some(&status.hook.origin.plugin) == explanation.plugin.as_ref()
     });
     let obstacles = hooks.into_iter().flat_map(|status| status.obstacles).collect();
-    explanation
-        .push_readiness(obstacles, "each handler runs when the event is fired and matches it");
+    push_readiness(
+        explanation,
+        obstacles,
+        "each handler runs when the event is fired and matches it",
+    );
 }
 
 /// If `name` is an event, adds its handlers that were skipped at load, or else that it has none.

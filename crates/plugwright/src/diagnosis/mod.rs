@@ -19,8 +19,10 @@ mod options;
 mod skills;
 mod tools;
 
+use plugwright_manager::Explanation;
+
 pub use self::doctor::{Doctor, Finding};
-pub use self::explain::{Explanation, explain};
+pub use self::explain::explain;
 
 /// The diagnostics that only a [`Doctor`] gives.
 pub mod codes {

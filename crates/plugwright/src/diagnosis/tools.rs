@@ -105,9 +105,9 @@ async fn absent(
     server: &McpServerDeclaration,
     tool: &str,
 ) -> Option<Explanation> {
-    let way = way_of_server(host, step, plugin, &server.name).await?;
-    let mut explanation =
-        Explanation { kind: "tool", name: format!("mcp__{}__{tool}", server.name), ..way };
+    let mut explanation = way_of_server(host, step, plugin, &server.name).await?;
+    explanation.kind = "tool";
+    explanation.name = format!("mcp__{}__{tool}", server.name);
     if !server.policy.allows_tool(tool) {
         let hint = format!(
             "change them under `[plugins.\"{plugin}\".mcp_servers.{}]` in `config.toml`",
@@ -119,7 +119,7 @@ async fn absent(
             Some(hint),
         ));
     }
-    if explanation.passes() {
+    if explanation.is_available() {
         explanation.push(
             match step.mcp()?.tools(step, &step.mcp_server(&server.name).await?).await {
                 Ok(tools) => {
@@ -148,8 +148,8 @@ async fn way_of_server(
 ) -> Option<Explanation> {
     let mut stored = host.manager().explain(server).ok()?.into_iter();
     let mut way =
-        Explanation::from(stored.find(|way| way.kind == "server" && way.plugin == plugin)?);
-    if way.passes() {
+        stored.find(|way| way.kind == "server" && way.plugin.as_deref() == Some(plugin))?;
+    if way.is_available() {
         check_server(host, step, &mut way).await;
     }
     Some(way)

@@ -1,6 +1,7 @@
 //! `plugwright explain`.
 
-use plugwright::diagnosis::{Explanation, explain};
+use plugwright::diagnosis::explain;
+use plugwright::manager::Explanation;
 use serde_json::json;
 
 use crate::context::Context;

@@ -2,6 +2,7 @@
 
 mod add;
 mod explain;
+mod import;
 mod list;
 mod marketplace;
 mod outcome;
@@ -34,6 +35,8 @@ pub(crate) enum Command {
     Outcome(outcome::Args),
     /// Say why a plugin, skill, server or hook is or is not there
     Explain(explain::Args),
+    /// Take over the marketplaces and enabled plugins of Codex or Claude Code
+    Import(import::Args),
 }
 
 impl Command {
@@ -48,6 +51,7 @@ impl Command {
             Self::List(args) => list::run(args, context),
             Self::Outcome(args) => outcome::run(args, context),
             Self::Explain(args) => explain::run(args, context),
+            Self::Import(args) => import::run(args, context),
         }
     }
 }

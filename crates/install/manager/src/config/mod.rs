@@ -11,12 +11,12 @@ use std::sync::OnceLock;
 
 use plugwright_loaders::SkillRules;
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, PluginId, ServerPolicy, Stage, VersionRange};
+use plugwright_manifest::{Diagnostic, PluginId, ReleaseStage, ServerPolicy, VersionRange};
 use plugwright_marketplace::MarketplaceSource;
 use serde_json::Value;
 
 pub(crate) use self::edit::ConfigEditor;
-pub(crate) use self::toml::TomlFile;
+pub(crate) use self::toml::{TomlFile, read_bounded};
 use crate::project::Layer;
 use crate::{ManagerError, PluginsManager, codes};
 
@@ -27,7 +27,7 @@ pub struct PluginsConfig {
     pub(crate) marketplaces: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
     pub(crate) skill_rules: SkillRules,
     /// The least steady stage of service that is admitted.
-    pub(crate) stage: Stage,
+    pub(crate) stage: ReleaseStage,
     pub(crate) project: Option<Layer>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     features: Features,
@@ -230,9 +230,11 @@ pub(crate) fn range(node: &Node) -> Result<Option<VersionRange>, Fault> {
     Ok((range.as_str() != "*").then_some(range))
 }
 
-fn stage(tree: &Node, report: &mut Report<'_>) -> Stage {
+fn stage(tree: &Node, report: &mut Report<'_>) -> ReleaseStage {
     let read = |services: &Node| {
-        let stage = services.text("stage")?.map_or(Ok(Stage::Stable), |text| text.parse::<Stage>());
+        let stage = services
+            .text("stage")?
+            .map_or(Ok(ReleaseStage::Stable), |text| text.parse::<ReleaseStage>());
         stage.map_err(|error| {
             Fault::new(services.line_of("stage"), error.to_string()).hint(error.hint())
         })

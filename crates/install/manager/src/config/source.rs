@@ -38,12 +38,9 @@ pub(super) fn web(node: &Node, key: &str) -> Result<WebAddress, Fault> {
 }
 
 /// The repository at `address`, with the `ref` and `sparse_paths` of `node`.
-pub(super) fn git(node: &Node, address: &str) -> Result<GitSource, Fault> {
-    let fault = |error: GitError| Fault {
-        line: node.line,
-        message: error.to_string(),
-        hint: error.hint().map(Into::into),
-    };
+pub(crate) fn git(node: &Node, address: &str) -> Result<GitSource, Fault> {
+    let fault =
+        |error: GitError| Fault { line: node.line, message: error.to_string(), hint: error.hint() };
     let revision =
         node.text("ref")?.map_or(Ok(GitRevision::Default), |name| name.parse()).map_err(fault)?;
     let paths = node.words("sparse_paths", &[','])?.unwrap_or_default();
@@ -82,7 +79,7 @@ pub(crate) fn write(editor: &mut ConfigEditor, name: &str, source: &MarketplaceS
 }
 
 /// A path as a person writes it in a file that lies in `base`.
-pub(super) fn absolute(written: &str, base: &Path) -> PathBuf {
+pub(crate) fn absolute(written: &str, base: &Path) -> PathBuf {
     match written.strip_prefix("~/").zip(std::env::home_dir()) {
         Some((rest, home)) => home.join(rest),
         None => base.join(written),

@@ -82,7 +82,7 @@ impl TomlFile {
     }
 }
 
-fn read_bounded(path: &Path) -> Result<Vec<u8>, ReadError> {
+pub(crate) fn read_bounded(path: &Path) -> Result<Vec<u8>, ReadError> {
     match fs::metadata(path)? {
         metadata if !metadata.is_file() => Err(ReadError::NotAFile),
         metadata if metadata.len() > DECLARATION_BYTES => {

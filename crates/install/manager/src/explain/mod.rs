@@ -14,13 +14,13 @@ use crate::{ManagerError, Marketplace, NameKind, PluginsManager, RunningPart, na
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// `plugin`, `skill`, `server`, `hook`, `app`, `agent`, or `skipped` for what failed to load.
+    /// `plugin`, `skill`, `server`, `tool`, `hook`, `app`, `agent`, or `skipped` for what failed to load.
     pub kind: &'static str,
     /// Its full name.
     pub name: String,
-    /// The id of the plugin that it is, or belongs to.
-    pub plugin: String,
-    /// The stages in order, up to and including the first that it does not pass.
+    /// The id of the plugin that it is, or belongs to, if any.
+    pub plugin: Option<String>,
+    /// The stages in order. None follows one that makes the rest moot.
     pub stages: Vec<Stage>,
     /// What it runs or contacts once trusted.
     pub runs: Vec<RunningPart>,
@@ -60,6 +60,11 @@ impl Stage {
 }
 
 impl Explanation {
+    /// The way of something that belongs to no plugin, from its first stage on.
+    pub fn new(kind: &'static str, name: &str, first: Stage) -> Self {
+        let (name, stages) = (name.to_owned(), vec![first]);
+        Self { kind, name, plugin: None, stages, runs: Vec::new(), diagnostics: Vec::new() }
+    }
     /// Whether it passes every stage.
     pub fn is_available(&self) -> bool {
         self.stages.iter().all(|stage| stage.passed)

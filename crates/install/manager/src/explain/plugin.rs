@@ -19,7 +19,7 @@ impl PluginsManager {
         let mut way = Explanation {
             kind: "plugin",
             name: name.to_owned(),
-            plugin: name.to_owned(),
+            plugin: Some(name.to_owned()),
             stages: Vec::new(),
             runs: Vec::new(),
             diagnostics: Vec::new(),

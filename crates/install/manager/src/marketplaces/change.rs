@@ -83,21 +83,35 @@ impl PluginsManager {
         &self,
         request: &MarketplaceRequest,
     ) -> Result<MarketplaceChange, ManagerError> {
-        let (mut source, sources) = (request.parse()?, self.sources(&self.user_config()?));
+        self.add_source(request.parse()?, request.name.as_deref())
+    }
+
+    pub(crate) fn add_source(
+        &self,
+        mut source: MarketplaceSource,
+        wanted_name: Option<&str>,
+    ) -> Result<MarketplaceChange, ManagerError> {
+        let sources = self.sources(&self.user_config()?);
         sources.policy.admit_source(&source)?;
         let known = sources.by_name.iter().find(|(name, known)| {
             known.as_ref().is_ok_and(|known| known.is_same(&source))
-                && request.name.as_ref().is_none_or(|wanted| wanted == *name)
+                && wanted_name.is_none_or(|wanted| wanted == *name)
         });
-        if let Some((_, Ok(known))) = known.filter(|_| request.sparse_paths.is_empty()) {
+        let is_sparse =
+            matches!(&source, MarketplaceSource::Git(git) if !git.sparse_paths().is_empty());
+        if let Some((_, Ok(known))) = known.filter(|_| !is_sparse) {
             source = known.clone();
         }
-        let name = request.name.as_ref().or(known.map(|(name, _)| name));
+        let name = wanted_name.or(known.map(|(name, _)| name.as_str()));
         name.map_or(Ok(()), |name| check_name(&sources, name, &source))?;
         let staging = self.store.staging()?;
         let obtained = self.obtain(&source, &staging)?;
         let own_name = obtained.catalog.name().map(str::to_owned);
-        let name = name.cloned().or(own_name).or_else(|| source.default_name()).unwrap_or_default();
+        let name = name
+            .map(str::to_owned)
+            .or(own_name)
+            .or_else(|| source.default_name())
+            .unwrap_or_default();
 
         let _checkouts = obtained.checkout.as_ref().map(|_| self.lock_checkouts()).transpose()?;
         let transaction = self.begin(&staging)?;

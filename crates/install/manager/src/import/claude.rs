@@ -1,0 +1,114 @@
+//! Claude Code's home: `settings.json`, and its records of marketplaces and installed plugins.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
+use plugwright_manifest::{Diagnostic, ReadError};
+use plugwright_marketplace::MarketplaceSource;
+
+use super::{ForeignPlugin, Import};
+use crate::codes;
+use crate::config::{read_bounded, source, to_json};
+
+pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
+    let moved = std::env::var_os("CLAUDE_CODE_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty());
+    let plugins = moved.map_or_else(|| home.join("plugins"), PathBuf::from);
+    let (settings_file, known_file) =
+        (home.join("settings.json"), plugins.join("known_marketplaces.json"));
+    let (settings, known) = (object_in(&settings_file)?, object_in(&known_file)?);
+    let installed = object_in(&plugins.join("installed_plugins.json"))?;
+
+    let mut marketplaces = BTreeMap::new();
+    for (file, listed) in
+        [(&settings_file, pairs(&settings, "extraKnownMarketplaces")), (&known_file, known.pairs())]
+    {
+        for (name, node) in listed {
+            let refuse = |fault| {
+                Report::new(&file.to_string_lossy(), "", &mut Vec::new())
+                    .diagnostic(codes::IMPORT_FAILED, fault)
+            };
+            marketplaces.insert(name.clone(), marketplace(node, home).map_err(refuse));
+        }
+    }
+    let mut import =
+        Import { marketplaces: marketplaces.into_iter().collect(), ..Import::default() };
+
+    let switches = pairs(&settings, "enabledPlugins");
+    let (records, configs) = (by_id(&installed, "plugins"), by_id(&settings, "pluginConfigs"));
+    for (id, switch) in switches {
+        if matches!(switch.kind, Kind::Bool(false) | Kind::Null)
+            || switch.as_text() == Some("false")
+        {
+            import.diagnostics.push(super::left_out(id, "it is disabled there"));
+            continue;
+        }
+        let options = configs.get(id.as_str()).and_then(|config| config.get("options"));
+        import.plugins.push(ForeignPlugin {
+            id: id.clone(),
+            disabled_skills: Vec::new(),
+            copy: records.get(id.as_str()).and_then(|records| installed_copy(records)),
+            settings: options
+                .map(|options| ("options".to_owned(), to_json(options)))
+                .into_iter()
+                .collect(),
+        });
+    }
+    let switched = by_id(&settings, "enabledPlugins");
+    for id in records.keys().filter(|id| !switched.contains_key(*id)) {
+        import.diagnostics.push(super::left_out(
+            id,
+            "the user's own settings do not enable it; for one project, use `add --project`",
+        ));
+    }
+    Ok(import)
+}
+
+/// A file that does not exist, or has nothing in it, is an empty object.
+fn object_in(file: &Path) -> Result<Node, Diagnostic> {
+    let bytes = match read_bounded(file) {
+        Ok(bytes) if !bytes.trim_ascii().is_empty() => bytes,
+        Ok(_) | Err(ReadError::NotFound) => b"{}".to_vec(),
+        Err(error) => return Err(error.at(file.display())),
+    };
+    Report::json(&file.to_string_lossy(), &bytes, &mut Vec::new(), |node, report| {
+        node.expect_map("the file")
+            .map_err(|fault| report.diagnostic(codes::IMPORT_FAILED, fault))?;
+        Ok(node)
+    })
+}
+
+fn pairs<'a>(node: &'a Node, key: &str) -> &'a [(String, Node)] {
+    node.get(key).map_or(&[], Node::pairs)
+}
+
+fn by_id<'a>(node: &'a Node, key: &str) -> BTreeMap<&'a str, &'a Node> {
+    pairs(node, key).iter().map(|(id, node)| (id.as_str(), node)).collect()
+}
+
+fn marketplace(node: &Node, home: &Path) -> Result<MarketplaceSource, Fault> {
+    let node = node.get("source").ok_or_else(|| node.fault("`source` is missing"))?;
+    let parse = |text: &str| {
+        MarketplaceSource::parse(text, home).map_err(|error| node.fault(error.to_string()))
+    };
+    match node.required_text("source")?.to_ascii_lowercase().as_str() {
+        "github" => source::git(node, &node.required_text("repo")?).map(MarketplaceSource::Git),
+        "git" => source::git(node, &node.required_text("url")?).map(MarketplaceSource::Git),
+        "url" => node
+            .required_text("url")?
+            .parse()
+            .map(MarketplaceSource::Web)
+            .map_err(|error| node.fault(error.to_string())),
+        "directory" | "file" => {
+            parse(&source::absolute(&node.required_text("path")?, home).to_string_lossy())
+        }
+        kind => Err(node.fault(format!("a marketplace of the kind `{kind}` is not supported"))),
+    }
+}
+
+/// The copy for the user, else any.
+fn installed_copy(records: &Node) -> Option<PathBuf> {
+    let is_for_user = |record: &&Node| record.get("scope").and_then(Node::as_text) == Some("user");
+    let record = records.one_or_many().iter().min_by_key(|record| !is_for_user(record))?;
+    Some(PathBuf::from(record.get("installPath")?.as_text()?)).filter(|folder| folder.is_dir())
+}

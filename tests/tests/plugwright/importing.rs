@@ -1,0 +1,151 @@
+//! `import`, on homes laid out as Codex and Claude Code lay theirs out.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use plugwright_tests::{Sandbox, hook, sandbox, skill};
+use serde_json::{Value, json};
+
+fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let each = |path: PathBuf| match std::fs::read(&path) {
+        Ok(content) => BTreeMap::from([(path, content)]),
+        Err(_) => files_in(&path).into_iter().chain([(path, Vec::new())]).collect(),
+    };
+    entries.flat_map(each).collect()
+}
+
+/// The marketplace `m`, with `notes` (two skills, a server and a hook) and `spare`.
+fn publish(sandbox: &Sandbox) {
+    let servers = json!({ "mcpServers": { "index": { "command": "index" } } }).to_string();
+    let (text, hooks) = (skill("Does."), hook("Stop", "true"));
+    let files = [
+        ("skills/file/SKILL.md", &*text),
+        ("skills/find/SKILL.md", &text),
+        (".mcp.json", &servers),
+        ("hooks/hooks.json", &hooks),
+    ];
+    sandbox.publish("notes", "1.0.0", &files);
+    sandbox.publish("spare", "1.0.0", &[]);
+}
+
+fn cache(sandbox: &Sandbox, folder: &str, name: &str) {
+    sandbox.write(
+        format!("{folder}/.codex-plugin/plugin.json"),
+        json!({ "name": name, "version": "1.0.0" }).to_string(),
+    );
+    sandbox.write(format!("{folder}/skills/find/SKILL.md"), skill("Cached."));
+}
+
+fn codex_home(sandbox: &Sandbox, rest: &str) {
+    let market = json!(sandbox.path("market"));
+    let config = format!(
+        "[marketplaces.m]\nsource_type = \"local\"\nsource = {market}\n[plugins.\"notes@m\"]\nenabled = true\n{rest}"
+    );
+    sandbox.write(".codex/config.toml", config);
+}
+
+#[test]
+fn codex_gives_its_plugins_and_switches_but_no_trust_and_is_left_untouched() {
+    let sandbox = sandbox!();
+    publish(&sandbox);
+    let copy = ".codex/plugins/cache/m/notes/1.0.0";
+    cache(&sandbox, copy, "notes");
+    let by_path = json!(sandbox.path(copy).join("skills/find/SKILL.md"));
+    let switches = format!(
+        "[plugins.\"notes@m\".mcp_servers.index]\ndisabled_tools = [\"wipe\"]\ntools.find.approval_mode = \"prompt\"\n\
+         [plugins.\"spare@m\"]\nenabled = false\n[[skills.config]]\npath = {by_path}\nenabled = false\n\
+         [[skills.config]]\nname = \"notes:file\"\nenabled = false\n"
+    );
+    codex_home(&sandbox, &switches);
+    let before = files_in(&sandbox.path(".codex"));
+
+    assert!(
+        sandbox.ok(&["import", "codex"]).stderr.contains("`spare@m` is left out: it is disabled")
+    );
+    let notes = sandbox.plugin("notes@m");
+    assert_eq!([&notes["active"], &notes["trusted"]], [true, false]);
+    assert_eq!([&notes["skills"][0]["enabled"], &notes["skills"][1]["enabled"]], [false, false]);
+    assert_eq!(notes["mcpServers"]["index"]["disabledTools"], json!(["wipe"]));
+    assert_eq!(sandbox.plugin("spare@m"), Value::Null);
+    assert_eq!(files_in(&sandbox.path(".codex")), before);
+}
+
+#[test]
+fn a_second_import_keeps_what_the_user_has_chosen_here() {
+    let sandbox = sandbox!();
+    publish(&sandbox);
+    codex_home(&sandbox, "");
+    sandbox.ok(&["import", "codex"]);
+    sandbox.ok(&["disable", "notes"]);
+    let config = sandbox.read(sandbox.home().join("config.toml"));
+    assert!(sandbox.ok(&["import", "codex"]).stderr.contains("installed here already"));
+    assert_eq!(sandbox.read(sandbox.home().join("config.toml")), config);
+}
+
+#[test]
+fn a_plugin_whose_marketplace_is_out_of_reach_is_copied_and_outlives_the_other_home() {
+    let sandbox = sandbox!();
+    sandbox
+        .write(".codex/config.toml", "[plugins.\"old@built-in\"]\n[plugins.\"lost@built-in\"]\n");
+    cache(&sandbox, ".codex/plugins/cache/built-in/old/1.0.0", "old");
+    let run = sandbox.run(&["import", "codex", "--json"]);
+    let done: Value = serde_json::from_str(&run.stdout).unwrap();
+    let failed =
+        done["plugins"].as_array().unwrap().iter().filter(|plugin| !plugin["error"].is_null());
+    assert_eq!(failed.map(|plugin| &plugin["id"]).collect::<Vec<_>>(), ["lost@built-in"]);
+    assert_eq!((run.code, &done["diagnostics"][0]["code"]), (Some(1), &json!("import-copied")));
+    std::fs::remove_dir_all(sandbox.path(".codex")).unwrap();
+    assert_eq!(sandbox.plugin("old@built-in")["skills"][0]["name"], "old:find");
+}
+
+#[test]
+fn a_marketplace_name_that_means_another_source_here_installs_nothing() {
+    let sandbox = sandbox!();
+    publish(&sandbox);
+    sandbox.catalog("other", "m", json!([{ "name": "notes", "source": "./notes" }]));
+    cache(&sandbox, "other/notes", "notes");
+    sandbox.ok(&["marketplace", "add", "./other"]);
+    codex_home(&sandbox, "");
+    let run = sandbox.run(&["import", "codex"]);
+    assert!(run.code == Some(1) && run.stderr.contains("is in use"), "{}", run.stderr);
+    assert_eq!(sandbox.plugin("notes@m"), Value::Null);
+}
+
+#[test]
+fn claude_gives_its_git_marketplace_its_enabled_plugins_and_their_options() {
+    let sandbox = sandbox!();
+    publish(&sandbox);
+    sandbox.commit("market");
+    let known = json!({ "m": { "source": { "source": "git", "url": sandbox.url("market"), "ref": "main" } } });
+    sandbox.write("claude/plugins/known_marketplaces.json", known.to_string());
+    let installed = json!({ "version": 2, "plugins": { "spare@m": [{ "scope": "project", "installPath": "gone" }] } });
+    sandbox.write("claude/plugins/installed_plugins.json", installed.to_string());
+    let settings = json!({ "enabledPlugins": { "notes@m": true }, "pluginConfigs": { "notes@m": { "options": { "depth": 3 } } } });
+    sandbox.write("claude/settings.json", format!("\u{feff}{settings:#}").replace('\n', "\r\n"));
+    let before = files_in(&sandbox.path("claude"));
+
+    let preview = sandbox.ok(&["import", "claude", "--from", "claude", "--dry-run"]);
+    assert!(preview.stdout.contains("Plugin notes@m") && !sandbox.home().exists());
+    assert!(
+        sandbox
+            .ok(&["import", "claude", "--from", "claude", "--trust"])
+            .stderr
+            .contains("`spare@m` is left out")
+    );
+    assert_eq!(sandbox.plugin("notes@m")["trusted"], true);
+    assert_eq!(
+        sandbox.manager().config().unwrap().json()["plugins"]["notes@m"]["options"],
+        json!({ "depth": 3 })
+    );
+    assert_eq!(files_in(&sandbox.path("claude")), before);
+}
+
+#[test]
+fn a_missing_home_and_a_broken_file_are_named() {
+    let sandbox = sandbox!();
+    assert!(sandbox.run(&["import", "claude"]).stderr.contains("Claude Code has no home"));
+    sandbox.write(".claude/settings.json", "{\n\"enabledPlugins\": {,\n}");
+    let run = sandbox.run(&["import", "claude"]);
+    assert!(run.code == Some(1) && run.stderr.contains("settings.json:2"), "{}", run.stderr);
+}
