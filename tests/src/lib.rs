@@ -15,6 +15,11 @@ mod sandbox;
 pub use crate::run::{FAULT_MARK, FAULT_VARIABLE, Run};
 pub use crate::sandbox::Sandbox;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/embedding.md")]
+struct ExamplesInTheManual;
+
 /// A [`Sandbox`] for this package's build of the program.
 #[macro_export]
 macro_rules! sandbox {

@@ -4,8 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright::manager::{ManagerError, PluginsManager, Progress};
-use plugwright::manifest::Severity;
-use plugwright::services::check_schemas;
 use serde_json::{Value, json};
 
 use crate::failure::{CommandResult, Failure};
@@ -52,12 +50,9 @@ impl Context {
 }
 
 fn manager(home: PathBuf, working_folder: PathBuf, shown: Terminal) -> Arc<PluginsManager> {
-    let manager = PluginsManager::new(home).with_working_folder(working_folder).with_package_check(
-        |package| {
-            let mut faults = package.declarations.service.iter().flat_map(check_schemas);
-            faults.find(|fault| fault.severity() == Severity::Error).map_or(Ok(()), Err)
-        },
-    );
+    let manager = PluginsManager::new(home)
+        .with_working_folder(working_folder)
+        .with_package_check(plugwright::check_package);
     Arc::new(manager.with_progress(move |progress| match progress {
         Progress::Waiting => shown.progress("Waiting for another Plugwright process", None),
         Progress::Fetching { source, detail } => {

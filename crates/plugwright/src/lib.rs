@@ -1,4 +1,9 @@
-//! A plugin system for AI agents.
+//! The plugin system whole: every crate behind a feature, and a `Host` that wires them up.
+//!
+//! Invariant: this is the only crate that knows both the install line and the executor line, and
+//! it joins them through the registry alone, as a host could.
+//!
+#![cfg_attr(feature = "host", doc = include_str!("../README.md"))]
 
 #[cfg(feature = "agent")]
 pub mod agent;
@@ -43,7 +48,7 @@ pub use plugwright_turn as turn;
 #[cfg(feature = "host")]
 pub use {
     self::codes::diagnostic_codes,
-    self::host::{Host, HostBuilder},
+    self::host::{Host, HostBuilder, check_package},
     plugwright_executor_contributors as executor_contributors,
     plugwright_install_contributors as install_contributors,
 };

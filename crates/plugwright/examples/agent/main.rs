@@ -39,7 +39,7 @@ struct Arguments {
 #[tokio::main]
 async fn main() -> ExitCode {
     match run(Arguments::parse()).await {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(error) => {
             eprintln!("{}", show::failure(error));
             ExitCode::FAILURE
@@ -47,9 +47,9 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(arguments: Arguments) -> anyhow::Result<()> {
+async fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let Arguments { url: Some(url), model: Some(name), home, scripted: false } = arguments else {
-        return scripted::play(show::print).await;
+        return scripted::play(show::print).await.map(|()| ExitCode::SUCCESS);
     };
     let home =
         home.or_else(PluginsManager::default_home).context("there is no home; give `--home`")?;

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,8 +51,9 @@ impl ApprovalContributor for Keyboard {
     }
 }
 
-/// Ctrl-C interrupts the work under way. At the prompt, it or the end of input ends the program.
-pub(crate) async fn converse(home: PathBuf, model: Chat, name: String) -> anyhow::Result<()> {
+/// Ctrl-C interrupts the work under way. At the prompt, it or the end of input ends the program,
+/// with the status of the last turn.
+pub(crate) async fn converse(home: PathBuf, model: Chat, name: String) -> anyhow::Result<ExitCode> {
     let keyboard = Keyboard::new();
     let approver = keyboard.clone();
     let host = Host::builder(home)
@@ -64,21 +66,22 @@ pub(crate) async fn converse(home: PathBuf, model: Chat, name: String) -> anyhow
     agent.set_tools(files::tools())?;
     agent.on_event(|event| show::event(event).into_iter().for_each(show::print));
 
+    let mut status = ExitCode::SUCCESS;
     while let Some(message) =
         tokio::select! { line = keyboard.ask(">") => line, _ = ctrl_c() => None }
     {
         if !message.trim().is_empty() {
-            answer(&mut agent, &message).await;
+            status = answer(&mut agent, &message).await;
         }
     }
     agent.end().await;
     host.shut_down().await;
-    Ok(())
+    Ok(status)
 }
 
 /// Takes a turn, and another whenever a subagent that is still at work sends mail.
-async fn answer(agent: &mut Agent, mut message: &str) {
-    let control = agent.control();
+async fn answer(agent: &mut Agent, mut message: &str) -> ExitCode {
+    let (control, mut status) = (agent.control(), ExitCode::SUCCESS);
     loop {
         match agent.run_until(std::mem::take(&mut message), ctrl_c()).await {
             Ok(Outcome::Answered(_)) => {}
@@ -86,10 +89,13 @@ async fn answer(agent: &mut Agent, mut message: &str) {
                 break show::print(format!("a hook says: {}", text::printable(&reason)));
             }
             Ok(_) => break,
-            Err(error) => break eprintln!("{}", show::failure(error)),
+            Err(error) => {
+                status = ExitCode::FAILURE;
+                break eprintln!("{}", show::failure(error));
+            }
         }
         tokio::select! {
-            end = control.wait(Duration::MAX) => if end != WaitEnd::Mail { return },
+            end = control.wait(Duration::MAX) => if end != WaitEnd::Mail { return status },
             _ = ctrl_c() => break,
         }
     }
@@ -97,4 +103,5 @@ async fn answer(agent: &mut Agent, mut message: &str) {
         // Refused only for an agent that is no descendant, and all of these are.
         let _ = control.interrupt(path.as_str());
     }
+    status
 }

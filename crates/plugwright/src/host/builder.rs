@@ -134,7 +134,8 @@ impl HostBuilder {
         let services = plugwright_services::install(builder, Some(home));
         plugwright_agents::install(builder);
         plugwright_memories::install(builder, home.join("memories"));
-        plugwright_goals::install(builder, home.join("goals"));
+        let goal_folder = home.join("goals");
+        plugwright_goals::install(builder, &goal_folder);
         extensions.into_iter().for_each(|install| install(builder));
 
         let threads = ThreadManager::new(std::mem::take(builder).build());
@@ -144,6 +145,7 @@ impl HostBuilder {
             threads,
             mcp,
             services,
+            goals: plugwright_goals::Goals::new(goal_folder),
             defaults,
             own_thread: Default::default(),
         })))

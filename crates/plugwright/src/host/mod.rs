@@ -1,11 +1,13 @@
 //! The usual set of crates, wired up over one home.
 
 mod builder;
+mod package_check;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_executor::EnvironmentManager;
+use plugwright_goals::Goals;
 use plugwright_manager::{ManagerError, PluginsManager};
 use plugwright_mcp::Mcp;
 use plugwright_registry::{Diagnostic, HookEvent, HookOutcome, ThreadSettings};
@@ -15,6 +17,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 pub use self::builder::HostBuilder;
+pub use self::package_check::check_package;
 
 /// A plugin system over one home. Clones are the same host. Its futures need a Tokio runtime.
 ///
@@ -29,6 +32,7 @@ struct Shared {
     threads: ThreadManager,
     mcp: Mcp,
     services: Services,
+    goals: Goals,
     defaults: ThreadSettings,
     /// The thread of calls and events that belong to no conversation.
     own_thread: OnceCell<Thread>,
@@ -42,7 +46,7 @@ impl Host {
 
     /// Begins a host with other than the defaults.
     pub fn builder(home: impl Into<PathBuf>) -> HostBuilder {
-        HostBuilder::new(Arc::new(PluginsManager::new(home)))
+        HostBuilder::new(Arc::new(PluginsManager::new(home).with_package_check(check_package)))
     }
 
     /// Starts a thread with [`thread_settings`](Self::thread_settings).
@@ -110,6 +114,11 @@ impl Host {
     /// Calls and states of service plugins.
     pub fn services(&self) -> &Services {
         &self.0.services
+    }
+
+    /// Each thread's goal, for the host to show, pause or clear.
+    pub fn goals(&self) -> &Goals {
+        &self.0.goals
     }
 
     async fn own_thread(&self) -> &Thread {
