@@ -49,7 +49,7 @@ pub(super) async fn find(
     Discovery { fallback_name, entry, only }: &Discovery,
 ) -> Result<Option<FoundManifest>, Diagnostic> {
     let (mut tree, mut diagnostics) = (Tree::default(), Vec::new());
-    let candidates = read_candidates(reader, &mut tree, *only).await?;
+    let candidates = read_candidates(reader, &mut tree, only.as_deref()).await?;
     let mut own = choose(candidates, fallback_name, &tree, &mut diagnostics)?;
     let service = own.as_mut().and_then(|own| own.service.take());
     // A flat catalog's entry cannot stand in for a contract.
@@ -73,7 +73,7 @@ pub(super) async fn find(
 async fn read_candidates(
     reader: &impl PackageReader,
     tree: &mut Tree,
-    only: Option<(Dialect, Dialect)>,
+    only: Option<&[Dialect]>,
 ) -> Result<Vec<Candidate>, Diagnostic> {
     let places = || [(Dialect::AgentPlugins, ROOT_MANIFEST)].into_iter().chain(VENDOR_MANIFESTS);
     // The default hooks folder is listed on the same trip, since it is nearly always wanted.
@@ -82,12 +82,8 @@ async fn read_candidates(
     tree.open_towards(reader, &wanted).await;
     tree.listing(&PackagePath::ROOT)?;
     let mut candidates = Vec::new();
-    for (dialect, path) in places() {
-        let dialect = match only {
-            Some((file, rules)) if file == dialect => rules,
-            Some(_) => continue,
-            None => dialect,
-        };
+    let is_considered = |dialect: &Dialect| only.is_none_or(|only| only.contains(dialect));
+    for (dialect, path) in places().filter(|(dialect, _)| is_considered(dialect)) {
         let path = PackagePath::known(path);
         match tree.find(&path) {
             Ok(Some(found)) => {

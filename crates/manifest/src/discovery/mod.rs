@@ -63,8 +63,8 @@ pub struct Declarations {
 pub struct Discovery {
     fallback_name: String,
     entry: Option<EntryManifest>,
-    /// The only manifest to consider, and the rules to read it by.
-    only: Option<(Dialect, Dialect)>,
+    /// The manifests to consider; `None` means all.
+    only: Option<Vec<Dialect>>,
 }
 
 /// A package's manifest, from which its declarations can be read.
@@ -84,11 +84,11 @@ impl Discovery {
         Self { fallback_name: fallback_name.into(), entry: None, only: None }
     }
 
-    /// Reads the manifest of the vendor `file` by `rules`, as if the package had no other.
+    /// Reads the package as if it had no manifests but those of these dialects.
     #[doc(hidden)]
     #[must_use]
-    pub fn with_only_manifest(self, file: Dialect, rules: Dialect) -> Self {
-        Self { only: Some((file, rules)), ..self }
+    pub fn with_only_manifests(self, dialects: &[Dialect]) -> Self {
+        Self { only: Some(dialects.to_vec()), ..self }
     }
 
     /// Adds the package's catalog entry, which stands in for a missing manifest.

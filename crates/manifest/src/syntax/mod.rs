@@ -14,5 +14,5 @@ pub use address::{is_loopback_address, is_secure_address};
 pub use front_matter::{FrontMatter, split_front_matter};
 pub use json::parse_json;
 pub use node::{Fault, Kind, Node};
-pub use report::{Report, decode_strictly};
-pub(crate) use {report::is_comment, yaml::parse_yaml};
+pub use report::{Report, decode_strictly, is_comment};
+pub use yaml::parse_yaml;

@@ -122,6 +122,6 @@ impl<'a> Report<'a> {
 }
 
 /// Keys that people use for remarks, JSON having no comments.
-pub(crate) fn is_comment(key: &str) -> bool {
+pub fn is_comment(key: &str) -> bool {
     key.starts_with("//") || matches!(key, "$schema" | "$comment" | "_comment")
 }

@@ -19,7 +19,7 @@ struct Open {
 }
 
 /// Parses the first document of `text`, which follows `lines_before` lines of its file.
-pub(crate) fn parse_yaml(
+pub fn parse_yaml(
     text: &str,
     lines_before: u32,
     repeated: &mut Vec<(String, u32)>,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::syntax::{Node, parse_json};
-use plugwright_manifest::{Diagnostic, PackagePath, ReadError, Stage, text};
+use plugwright_manifest::{Diagnostic, PackagePath, ReadError, ReleaseStage, text};
 use plugwright_marketplace::{Catalog, CatalogEntry, PluginSource};
 
 use super::Vendor;
@@ -106,7 +106,7 @@ impl CatalogFile {
 
     /// The usable entries; of a flat catalog, the highest version of each service.
     pub(super) fn entries(&self) -> impl Iterator<Item = &CatalogEntry> {
-        self.catalog.iter().flat_map(|catalog| catalog.offered(Stage::Alpha))
+        self.catalog.iter().flat_map(|catalog| catalog.offered(ReleaseStage::Alpha))
     }
 
     /// The entries as they are written, unusable ones too.
@@ -126,7 +126,11 @@ impl CatalogFile {
     }
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    pub(super) fn item(self) -> Option<&'a Node> {
+        self.file.item(&self.entry.name)
+    }
+
     pub(super) fn at(self, diagnostic: Diagnostic) -> Diagnostic {
         self.file.at_entry(&self.entry.name, diagnostic)
     }

@@ -17,8 +17,8 @@ plugwright_manifest::diagnostic_codes! {
     HOST_REFUSES = Error "host-refuses" "Another host would not install the plugin, or not read the catalog.";
     HOST_LOSES = Warning "host-loses" "Another host would install the plugin, but skip or ignore a part of it.";
     HOST_DIFFERS = Note "host-differs" "Another host would load a part of the plugin in another way.";
-    SOURCE_UNCLEAR = Error "manifest-source-unclear" "It is not known which manifest the others are to be derived from.";
+    SOURCE_UNCLEAR = Error "manifest-source-unclear" "It is not known which manifest the others are to be derived from, or what was derived before.";
     MANIFEST_STALE = Error "manifest-stale" "A derived manifest is missing, or differs from what would be derived now.";
     VALUE_KEPT = Note "manifest-value-kept" "A value written by hand into a derived manifest is kept, though another would be derived.";
-    KEY_NOT_DERIVED = Note "manifest-key-not-derived" "A key of the author's manifest has no counterpart in another host's.";
+    NOT_DERIVED = Note "manifest-part-not-derived" "A key, server or hook of the author's manifest has no counterpart in another host's.";
 }

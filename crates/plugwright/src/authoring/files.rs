@@ -65,6 +65,16 @@ impl Files {
         Vendor::ALL.iter().copied().filter(|vendor| self.has(vendor.manifest())).collect()
     }
 
+    /// Whether the root manifest claims to follow Agent Plugins, of any version.
+    pub(super) fn is_portable(&self) -> bool {
+        let schema = self.json(ROOT_MANIFEST).ok().and_then(|node| node.text("$schema").ok()?);
+        schema.is_some_and(|schema| schema.contains("agent-plugins.org"))
+    }
+
+    pub(super) fn has_manifest(&self) -> bool {
+        self.has(ROOT_MANIFEST) || !self.vendors().is_empty()
+    }
+
     pub(super) fn has(&self, path: &str) -> bool {
         self.root.join(path).exists()
     }
@@ -82,12 +92,13 @@ impl Files {
     pub(super) fn placed(&self, diagnostic: Diagnostic) -> Diagnostic {
         let path = diagnostic.path().map_or(Some(self.folder.clone()), |path| self.outer(path));
         match path {
-            Some(path) if !path.is_root() => diagnostic.in_file(path),
-            _ => diagnostic,
+            Some(path) => diagnostic.in_file(path),
+            None => diagnostic,
         }
     }
 
-    fn outer(&self, path: &str) -> Option<PackagePath> {
+    /// A path of the plugin, from the marketplace's root.
+    pub(super) fn outer(&self, path: &str) -> Option<PackagePath> {
         let mut parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
         parts.try_fold(self.folder.clone(), |folder, part| folder.child(part))
     }

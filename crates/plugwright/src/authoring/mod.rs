@@ -1,7 +1,8 @@
 //! Tools for the authors of plugins: starting one, checking it, and keeping its manifests in step.
 //!
 //! Invariant: nothing here changes a Plugwright home, and only [`Validation::check_live`] runs a
-//! plugin's code or opens a connection.
+//! plugin's code or opens a connection. Only [`create_plugin`] and [`write_manifests`] write to a
+//! plugin's folder.
 //!
 //! ```
 //! use plugwright::authoring::{Template, ValidateOptions, create_plugin, validate};
@@ -17,13 +18,22 @@
 mod catalogs;
 pub mod codes;
 mod files;
+mod hosts;
+mod manifests;
 mod scaffold;
 mod validate;
 mod vendor;
 
+pub use self::hosts::HostVerdict;
+pub use self::manifests::{
+    Derivation, DerivedManifest, ManifestOptions, ManifestState, check_manifests, write_manifests,
+};
 pub use self::scaffold::{NewPlugin, Template, create_plugin};
 pub use self::validate::{PluginValidation, ValidateOptions, Validation, validate};
 pub use self::vendor::Vendor;
+
+const DERIVE_HINT: &str =
+    "`plugwright manifests --write` gives each host a manifest in its own terms";
 
 /// Up to three names in backticks, and how many more there are.
 fn some_of<T: std::fmt::Display>(names: impl IntoIterator<Item = T>) -> String {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use plugwright_manifest::Dialect;
+use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 use serde::{Deserialize, Serialize};
 
 /// Another host that a plugin can be checked for, or given a manifest for.
@@ -29,6 +30,18 @@ impl Vendor {
             Self::Claude => "claude",
             Self::Cursor => "cursor",
         }
+    }
+
+    /// Gives the variables for the plugin's folders a spelling that this host knows.
+    pub(super) fn respell_folders(self, text: &str) -> String {
+        let prefix = if self == Self::Cursor { "CURSOR" } else { "CLAUDE" };
+        variables::expand(text, |name, _| {
+            let folder = [(ROOT_NAMES, "ROOT"), (DATA_NAMES, "DATA")]
+                .into_iter()
+                .find(|(names, _)| names.contains(&name))?
+                .1;
+            Some(format!("${{{prefix}_PLUGIN_{folder}}}"))
+        })
     }
 
     pub(super) fn dialect(self) -> Dialect {

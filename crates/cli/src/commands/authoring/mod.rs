@@ -2,6 +2,7 @@
 
 mod completions;
 mod man;
+mod manifests;
 mod new;
 mod pack;
 mod reference;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     New(new::Args),
     /// Check a plugin or a marketplace, and say what other hosts would make of it
     Validate(validate::Args),
+    /// Derive the other hosts' manifests from the one that you keep
+    Manifests(manifests::Args),
     /// Zip a service plugin and list it in a catalog
     Pack(pack::Args),
     /// Print the completion script for a shell
@@ -39,6 +42,7 @@ impl Command {
         match self {
             Self::New(args) => new::run(args, context),
             Self::Validate(args) => validate::run(args, context),
+            Self::Manifests(args) => manifests::run(args, context),
             Self::Pack(args) => pack::run(args, context),
             Self::Completions(args) => completions::run(args, context),
             Self::Man(args) => man::run(args, context),

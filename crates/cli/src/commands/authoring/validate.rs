@@ -99,6 +99,15 @@ fn lines(plugin: &PluginValidation) -> Vec<String> {
         "{title}: {}",
         if parts.is_empty() { "nothing loads".to_owned() } else { parts.join(", ") }
     )];
+    for verdict in &plugin.hosts {
+        let loses = verdict.diagnostics.iter().any(|said| said.severity() > Severity::Note);
+        let outcome = match verdict.installs {
+            false => "does not install it",
+            true if loses => "installs it, with losses",
+            true => "installs all of it",
+        };
+        lines.push(format!("  {} {outcome}", verdict.host));
+    }
     for (server, tools) in &plugin.tools {
         let names =
             if tools.is_empty() { String::new() } else { format!(": {}", tools.join(", ")) };

@@ -8,10 +8,7 @@ use plugwright_marketplace::CatalogEntry;
 use super::plugin::View;
 use crate::authoring::catalogs::{API_CATALOG, CatalogFile};
 use crate::authoring::files::{Files, Reading};
-use crate::authoring::{codes, some_of};
-
-const DERIVE: &str =
-    "`plugwright manifests --write` derives the other manifests from the one you keep";
+use crate::authoring::{DERIVE_HINT, codes, some_of};
 
 /// Each manifest against the first, and each entry against the manifest that goes with it.
 pub(super) fn of_plugin(files: &Files, views: &[View<'_>]) -> Vec<Diagnostic> {
@@ -48,7 +45,10 @@ fn between(files: &Files, first: &Reading, other: &Reading) -> Vec<Diagnostic> {
     let (there, node) = (first.file_name(), files.json(other.file_name()).ok());
     let at = |code, key: &str, message: String| {
         let line = node.as_ref().and_then(|node| node.get(key)).map_or(0, |value| value.line);
-        Diagnostic::new(code, message).in_file(other.file_name()).at_line(line).with_hint(DERIVE)
+        Diagnostic::new(code, message)
+            .in_file(other.file_name())
+            .at_line(line)
+            .with_hint(DERIVE_HINT)
     };
     let mut said = Vec::new();
     let values = |reading: &Reading| {

@@ -12,10 +12,16 @@ use super::plugin::Subject;
 use super::survey::Survey;
 use super::{PluginValidation, Validation, drift, release};
 use crate::authoring::catalogs::{CatalogFile, Listed, local_plugins};
-use crate::authoring::codes;
-use crate::authoring::files::{Files, ROOT_MANIFEST};
+use crate::authoring::files::Files;
+use crate::authoring::hosts::catalog::HostCatalog;
+use crate::authoring::{HostVerdict, codes};
 
-pub(super) fn check(top: &Files, catalogs: &[CatalogFile], validation: &mut Validation) {
+pub(super) fn check(
+    top: &Files,
+    catalogs: &[CatalogFile],
+    hosts: &[HostCatalog<'_>],
+    validation: &mut Validation,
+) {
     let mut remote = BTreeSet::new();
     for file in catalogs {
         validation.catalogs.push(file.place.clone());
@@ -38,7 +44,7 @@ pub(super) fn check(top: &Files, catalogs: &[CatalogFile], validation: &mut Vali
                     Slot::Occupied(known) => known.into_mut(),
                     Slot::Vacant(slot) => slot.insert(Survey::of(&files)),
                 };
-                Subject { files: &files, survey, entries: &plugin.entries }.check()
+                Subject { files: &files, survey, entries: &plugin.entries }.check(hosts)
             }
             Err(error) => {
                 let fault = Diagnostic::new(
@@ -47,6 +53,10 @@ pub(super) fn check(top: &Files, catalogs: &[CatalogFile], validation: &mut Vali
                 );
                 PluginValidation {
                     name: plugin.name.to_owned(),
+                    hosts: hosts
+                        .iter()
+                        .map(|host| HostVerdict::refused(host.vendor, Vec::new()))
+                        .collect(),
                     path: plugin.folder.to_string(),
                     diagnostics: plugin
                         .entries
@@ -59,7 +69,7 @@ pub(super) fn check(top: &Files, catalogs: &[CatalogFile], validation: &mut Vali
         });
     }
     for files in unlisted(top, &listed) {
-        let mut plugin = Subject::alone(&files, &Survey::of(&files)).check();
+        let mut plugin = Subject::alone(&files, &Survey::of(&files)).check(&[]);
         let is_known =
             catalogs.iter().any(|file| file.item(&plugin.name).is_some() || !file.node.is_map());
         let note = Diagnostic::new(codes::PLUGIN_UNLISTED, "no catalog lists this folder");
@@ -106,5 +116,5 @@ fn unlisted(top: &Files, listed: &[Listed<'_>]) -> Vec<Files> {
         .iter()
         .filter(|folder| !known.contains(folder))
         .filter_map(|folder| Files::open(&top.root, folder).ok());
-    opened.filter(|files| files.has(ROOT_MANIFEST) || !files.vendors().is_empty()).collect()
+    opened.filter(Files::has_manifest).collect()
 }

@@ -3,7 +3,7 @@
 mod drift;
 mod live;
 mod marketplace;
-mod plugin;
+pub(super) mod plugin;
 mod references;
 mod release;
 mod survey;
@@ -18,7 +18,8 @@ use self::live::Runnable;
 use self::plugin::Subject;
 use self::survey::Survey;
 use super::files::Files;
-use super::{Vendor, catalogs};
+use super::hosts::catalog::HostCatalog;
+use super::{HostVerdict, Vendor, catalogs};
 
 /// What to check besides the files themselves.
 #[derive(Clone, Debug, Default)]
@@ -68,6 +69,8 @@ pub struct PluginValidation {
     pub parts: BTreeMap<&'static str, usize>,
     /// What is wrong with it.
     pub diagnostics: Vec<Diagnostic>,
+    /// The verdict of each host that was asked for.
+    pub hosts: Vec<HostVerdict>,
     /// The tools of each MCP server that answered [`Validation::check_live`].
     pub tools: BTreeMap<String, Vec<String>>,
     /// Whether its service answered that check.
@@ -83,9 +86,13 @@ pub fn validate(path: &Path, options: &ValidateOptions) -> Result<Validation, Di
     let (root, catalogs) = catalogs::locate(path)?;
     let files = Files::open(&root, &PackagePath::ROOT).map_err(|error| error.at(root.display()))?;
     let mut validation = Validation { root, ..Validation::default() };
+    let asked = Vendor::ALL.iter().filter(|vendor| options.hosts.contains(vendor));
+    let hosts: Vec<_> = asked
+        .map(|vendor| HostCatalog::new(*vendor, &catalogs, &mut validation.diagnostics))
+        .collect();
     match catalogs.is_empty() {
-        true => validation.plugins.push(Subject::alone(&files, &Survey::of(&files)).check()),
-        false => marketplace::check(&files, &catalogs, &mut validation),
+        true => validation.plugins.push(Subject::alone(&files, &Survey::of(&files)).check(&hosts)),
+        false => marketplace::check(&files, &catalogs, &hosts, &mut validation),
     }
     if let Some(catalog) = &options.catalog {
         validation.diagnostics.extend(release::check_entry(&files, catalog).err());
@@ -104,7 +111,7 @@ impl Validation {
 impl PluginValidation {
     /// Its own diagnostics, and then those of each host.
     pub fn all_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.diagnostics.iter()
+        self.diagnostics.iter().chain(self.hosts.iter().flat_map(|verdict| &verdict.diagnostics))
     }
 }
 

@@ -13,28 +13,29 @@ use super::live::Runnable;
 use super::survey::Survey;
 use super::{PluginValidation, drift, references, remove_repeats};
 use crate::authoring::catalogs::Entry;
-use crate::authoring::codes;
 use crate::authoring::files::{Files, ROOT_MANIFEST, Reading};
+use crate::authoring::hosts::catalog::HostCatalog;
+use crate::authoring::{codes, hosts};
 
-pub(super) struct Subject<'a> {
-    pub(super) files: &'a Files,
-    pub(super) survey: &'a Survey,
+pub(crate) struct Subject<'a> {
+    pub(crate) files: &'a Files,
+    pub(crate) survey: &'a Survey,
     /// Its entries, in the order in which catalogs are tried.
-    pub(super) entries: &'a [Entry<'a>],
+    pub(crate) entries: &'a [Entry<'a>],
 }
 
 /// A reading, and the entry that went into it.
-pub(super) struct View<'a> {
-    pub(super) reading: Reading,
-    pub(super) entry: Option<Entry<'a>>,
+pub(crate) struct View<'a> {
+    pub(crate) reading: Reading,
+    pub(crate) entry: Option<Entry<'a>>,
 }
 
 impl<'a> Subject<'a> {
-    pub(super) fn alone(files: &'a Files, survey: &'a Survey) -> Self {
+    pub(crate) fn alone(files: &'a Files, survey: &'a Survey) -> Self {
         Self { files, survey, entries: &[] }
     }
 
-    pub(super) fn check(&self) -> PluginValidation {
+    pub(crate) fn check(&self, asked: &[HostCatalog<'_>]) -> PluginValidation {
         let mut said = Vec::new();
         let mut results = self.ways().into_iter().map(|(discovery, entry)| {
             let reading =
@@ -59,6 +60,7 @@ impl<'a> Subject<'a> {
 
         let mut plugin = PluginValidation {
             name: self.name(),
+            hosts: asked.iter().map(|host| hosts::verdict(host, self, &views)).collect(),
             path: self.files.folder.to_string(),
             manifests: self
                 .files
@@ -95,18 +97,18 @@ impl<'a> Subject<'a> {
         PluginValidation { diagnostics: said, ..plugin }
     }
 
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.entries
             .first()
             .map_or_else(|| self.files.folder_name(), |first| first.entry.name.clone())
     }
 
-    pub(super) fn discovery(&self, entry: Option<Entry<'_>>) -> Discovery {
+    pub(crate) fn discovery(&self, entry: Option<Entry<'_>>) -> Discovery {
         Discovery::new(self.name()).with_entry(entry.map(|listed| listed.entry.manifest.clone()))
     }
 
     /// Gives a diagnostic its path from the marketplace's root.
-    pub(super) fn placed(&self, diagnostic: Diagnostic, entry: Option<Entry<'_>>) -> Diagnostic {
+    pub(crate) fn placed(&self, diagnostic: Diagnostic, entry: Option<Entry<'_>>) -> Diagnostic {
         match entry.filter(|_| Entry::is_meant(&diagnostic)) {
             Some(entry) => entry.at(diagnostic),
             None => self.files.placed(diagnostic),
@@ -123,10 +125,7 @@ impl<'a> Subject<'a> {
         for vendor in vendors.iter().filter(|_| !is_single) {
             let entry =
                 self.entries.iter().copied().find(|listed| listed.file.place == vendor.catalog());
-            ways.push((
-                self.discovery(entry).with_only_manifest(vendor.dialect(), vendor.dialect()),
-                entry,
-            ));
+            ways.push((self.discovery(entry).with_only_manifests(&[vendor.dialect()]), entry));
         }
         for listed in self.entries.iter().skip(1).copied() {
             if !vendors.iter().any(|vendor| listed.file.place == vendor.catalog()) {

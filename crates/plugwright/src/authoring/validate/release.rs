@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use plugwright_manager::codes::FETCH_FAILED;
-use plugwright_manifest::{Diagnostic, PackagePath, ReadError, ServiceContract, Stage};
+use plugwright_manifest::{Diagnostic, PackagePath, ReadError, ReleaseStage, ServiceContract};
 use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, PackOptions, PluginSource, pack};
 use tempfile::TempDir;
 
@@ -55,7 +55,7 @@ pub(super) fn check_archives(file: &CatalogFile, validation: &mut Validation) ->
 fn check_unpacked(files: &Files, listed: Entry<'_>, archive: &str) -> PluginValidation {
     let survey = Survey::of(files);
     let subject = Subject { files, survey: &survey, entries: &[listed] };
-    let mut plugin = subject.check();
+    let mut plugin = subject.check(&[]);
     if let Ok(Some(reading)) = files.reading(&subject.discovery(Some(listed))) {
         plugin.diagnostics.extend(listed.entry.check_manifest(&reading.manifest).err());
     }
@@ -71,7 +71,7 @@ fn check_unpacked(files: &Files, listed: Entry<'_>, archive: &str) -> PluginVali
 fn unmet_dependencies(catalog: &Catalog, entry: &CatalogEntry) -> Vec<Diagnostic> {
     let needed = entry.requirements("catalog").ok().flatten().unwrap_or_default();
     let unmet = needed.iter().filter_map(|need| {
-        catalog.choose(need.plugin.plugin(), need.range.as_ref(), Stage::Alpha, false).err()
+        catalog.choose(need.plugin.plugin(), need.range.as_ref(), ReleaseStage::Alpha, false).err()
     });
     let version = entry.version.as_deref().unwrap_or_default();
     unmet
@@ -99,8 +99,7 @@ fn unpack(catalog: &Catalog, entry: &CatalogEntry) -> Result<(TempDir, Files), D
         &|_| {},
     );
     let fetched = fetched.map_err(|error| {
-        Diagnostic::new(FETCH_FAILED, error.to_string())
-            .with_optional_hint(error.hint().map(Into::into))
+        Diagnostic::new(FETCH_FAILED, error.to_string()).with_optional_hint(error.hint())
     })?;
     let files = Files::open(&fetched.folder(), &PackagePath::ROOT)
         .map_err(|error| error.at(&entry.source))?;
@@ -148,9 +147,7 @@ pub(super) fn check_entry(files: &Files, catalog: &Path) -> Result<(), Diagnosti
             unpack(&catalog, entry).map(drop).map_err(|error| error.in_file(file.display()))
         }
         Ok(_) => Ok(()),
-        Err(error) => {
-            Err(mismatch(error.to_string()).with_optional_hint(error.hint().map(Into::into)))
-        }
+        Err(error) => Err(mismatch(error.to_string()).with_optional_hint(error.hint())),
     }
 }
 

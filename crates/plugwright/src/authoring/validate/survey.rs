@@ -10,16 +10,16 @@ use crate::authoring::codes;
 use crate::authoring::files::Files;
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(crate) struct Survey {
     /// Regular files, sorted. Links are not followed.
-    pub(super) files: Vec<PackagePath>,
+    pub(crate) files: Vec<PackagePath>,
     /// Each link and its target as written, sorted.
-    pub(super) links: Vec<(PackagePath, PathBuf)>,
-    pub(super) diagnostics: Vec<Diagnostic>,
+    pub(crate) links: Vec<(PackagePath, PathBuf)>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
 impl Survey {
-    pub(super) fn of(files: &Files) -> Self {
+    pub(crate) fn of(files: &Files) -> Self {
         let mut survey = Self::default();
         let excess = survey.walk(files).err();
         survey.files.sort();

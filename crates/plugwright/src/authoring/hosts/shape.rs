@@ -1,0 +1,100 @@
+//! Reading JSON as a strict host does: keys in their exact case, and values of one type.
+
+use plugwright_manifest::syntax::{Fault, Kind, Node};
+
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    Text,
+    Texts,
+    TextMap,
+    Flag,
+    Number,
+    Whole,
+    Object,
+    List,
+    OneOf(&'static [&'static str]),
+}
+
+/// Keys, and the shape that the value of each must have unless it is null.
+pub(super) type Shapes = [(&'static [&'static str], Shape)];
+
+/// The value of exactly this key. Null counts as absent.
+pub(super) fn exact<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
+    node.pairs()
+        .iter()
+        .find(|(name, value)| name == key && !value.is_null())
+        .map(|(_, value)| value)
+}
+
+pub(super) fn text(node: &Node) -> Option<&str> {
+    match &node.kind {
+        Kind::Text(text) => Some(text),
+        _ => None,
+    }
+}
+
+pub(super) fn exact_text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    text(exact(node, key)?)
+}
+
+pub(super) fn required<'a>(node: &'a Node, key: &str) -> Result<&'a Node, Fault> {
+    exact(node, key).ok_or_else(|| node.fault(format!("`{key}` is missing")))
+}
+
+pub(super) fn check(node: &Node, shapes: &Shapes) -> Result<(), Fault> {
+    for (keys, shape) in shapes {
+        for key in *keys {
+            exact(node, key).map_or(Ok(()), |value| shape.check(key, value))?;
+        }
+    }
+    Ok(())
+}
+
+/// Those of `keys` that `node` has.
+pub(super) fn present<'a>(
+    node: &'a Node,
+    keys: &'a [&str],
+) -> impl Iterator<Item = (&'a str, &'a Node)> {
+    keys.iter().filter_map(|key| Some((*key, exact(node, key)?)))
+}
+
+/// Every text in a value, at any depth.
+pub(super) fn texts(node: &Node) -> Vec<&str> {
+    match &node.kind {
+        Kind::List(items) => items.iter().flat_map(texts).collect(),
+        Kind::Map(pairs) => pairs.iter().flat_map(|(_, value)| texts(value)).collect(),
+        _ => text(node).into_iter().collect(),
+    }
+}
+
+impl Shape {
+    pub(super) fn check(self, key: &str, value: &Node) -> Result<(), Fault> {
+        let is_text = |node: &Node| text(node).is_some();
+        let (fits, wanted) = match (self, &value.kind) {
+            (Self::OneOf(words), Kind::Text(word)) if !words.contains(&word.as_str()) => {
+                return Err(value
+                    .fault(format!("`{key}` cannot be `{word}`"))
+                    .suggest(word, words));
+            }
+            (Self::Texts, Kind::List(items)) => {
+                return items
+                    .iter()
+                    .try_for_each(|item| Self::Text.check(&format!("{key}[]"), item));
+            }
+            (Self::TextMap, Kind::Map(pairs)) => {
+                return pairs
+                    .iter()
+                    .try_for_each(|(name, item)| Self::Text.check(&format!("{key}.{name}"), item));
+            }
+            (Self::Whole, Kind::Number(number)) if number.parse::<u64>().is_err() => {
+                return Err(value.fault(format!("`{key}` must be a whole number")));
+            }
+            (Self::Text | Self::OneOf(_), _) => (is_text(value), "text"),
+            (Self::Flag, kind) => (matches!(kind, Kind::Bool(_)), "true or false"),
+            (Self::Number | Self::Whole, kind) => (matches!(kind, Kind::Number(_)), "a number"),
+            (Self::Object | Self::TextMap, _) => (value.is_map(), "an object"),
+            (Self::List | Self::Texts, kind) => (matches!(kind, Kind::List(_)), "a list"),
+        };
+        if fits { Ok(()) } else { Err(value.mismatch(&format!("`{key}`"), wanted)) }
+    }
+}
