@@ -1,7 +1,7 @@
 //! Claude Code, which reads only its own manifest and does without one.
 
 use plugwright_manifest::syntax::{Fault, Node};
-use plugwright_manifest::{Diagnostic, Dialect, EntryManifest, PackagePath, SkillOrigin};
+use plugwright_manifest::{Diagnostic, Dialect, EntryManifest, PackagePath, SkillKind};
 
 use super::judge::Judge;
 use super::shape::{self, Shape};
@@ -39,7 +39,7 @@ pub(super) fn read(judge: &mut Judge<'_>) -> Result<(), Diagnostic> {
             .any(|folder| roots.contains(&folder))
     };
     for skill in &reading.found.skills {
-        if skill.origin == SkillOrigin::Command
+        if skill.kind == SkillKind::Command
             || is_near(&skill.path)
             || skill.path.parts().count() == 1
         {

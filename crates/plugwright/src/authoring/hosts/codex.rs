@@ -147,7 +147,7 @@ fn check_manifest(
             );
         }
     }
-    let name = exact_text(manifest, "name").map(str::trim).filter(|name| !name.is_empty());
+    let name = exact_text(manifest, "name").filter(|name| !name.trim().is_empty());
     let at_name = |message: String| Err(Fault::new(manifest.line_of("name"), message));
     match (name, listed_as) {
         (Some(name), Some(listed)) if name != listed => {

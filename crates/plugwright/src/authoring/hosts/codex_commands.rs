@@ -21,6 +21,7 @@ pub(super) fn load(judge: &mut Judge<'_>, commands: &[&SkillDeclaration]) {
     let names: Vec<_> = commands.iter().map(|command| skill_name(source_name(command))).collect();
     let mut lost = Vec::new();
     for (command, name) in commands.iter().zip(&names) {
+        judge.account_for(&command.path);
         let is_unique = names.iter().filter(|other| *other == name).count() == 1;
         let fits = |size| {
             size + 2 * name.len() + source_name(command).len() + FRAME_BYTES <= LARGEST_SKILL

@@ -2,30 +2,21 @@
 
 use plugwright_manifest::codes::SKILL_INVALID;
 use plugwright_manifest::syntax::{Fault, Kind, Node, parse_yaml};
-use plugwright_manifest::{Dialect, EntryManifest, SkillDeclaration, SkillOrigin};
+use plugwright_manifest::{Dialect, EntryManifest, SkillDeclaration, SkillKind};
 
 use super::codex::read_text;
 use super::codex_commands;
 use super::judge::{Judge, fault_of};
-use super::shape::{self, Shape};
+use super::shape::{self, Shape, exact};
 use crate::authoring::codes;
-use crate::authoring::files::Files;
+use crate::authoring::files::{Files, Reading};
 
 const FIELDS: &shape::Shapes =
     &[(&["name", "description"], Shape::Text), (&["metadata"], Shape::Object)];
 
 /// In an Agent Plugins package only the folders directly in `skills` count, and no commands.
 pub(super) fn load(judge: &mut Judge<'_>, manifest: &Node, is_portable: bool) {
-    let is_paths = |node: &Node| node.one_or_many().iter().all(|item| shape::text(item).is_some());
-    let places =
-        shape::present(manifest, &["skills", "commands"]).filter(|(_, node)| is_paths(node));
-    let places = Node {
-        line: 0,
-        kind: Kind::Map(places.map(|(key, node)| (key.to_owned(), node.clone())).collect()),
-    };
-    let entry = EntryManifest::from_node(Dialect::Codex, false, &places);
-    let discovery = judge.subject.discovery(None).with_entry(Some(entry)).with_only_manifests(&[]);
-    let Ok(Some(reading)) = judge.files.reading(&discovery) else { return };
+    let Some(reading) = read(judge, exact(manifest, "skills"), None) else { return };
 
     for invalid in
         reading.found.diagnostics.iter().filter(|said| said.code() == SKILL_INVALID.name())
@@ -39,16 +30,12 @@ pub(super) fn load(judge: &mut Judge<'_>, manifest: &Node, is_portable: bool) {
         );
     }
     let declared: Vec<_> = reading.manifest.skills.iter().map(|root| root.as_str()).collect();
-    let mut commands = Vec::new();
     for skill in &reading.found.skills {
-        if is_portable && (skill.origin == SkillOrigin::Command || skill.path.parts().count() != 3)
-        {
+        if skill.kind == SkillKind::Command || is_portable && skill.path.parts().count() != 3 {
             continue;
         }
         judge.account_for(&skill.path);
-        if skill.origin == SkillOrigin::Command {
-            commands.push(skill);
-        } else if !skill.is_for_product(Some("codex")) {
+        if !skill.is_for_product(Some("codex")) {
             judge.say(
                 codes::HOST_DIFFERS,
                 skill.path.as_str(),
@@ -60,7 +47,26 @@ pub(super) fn load(judge: &mut Judge<'_>, manifest: &Node, is_portable: bool) {
             judge.load_skill(skill);
         }
     }
-    codex_commands::load(judge, &commands);
+    // Codex renames commands, so they are read apart from skills that would take their names.
+    let no_skills = Node { line: 0, kind: Kind::Text("./.codex-plugin".to_owned()) };
+    if !is_portable
+        && let Some(reading) = read(judge, Some(&no_skills), exact(manifest, "commands"))
+    {
+        let commands = reading.found.skills.iter().filter(|skill| skill.kind == SkillKind::Command);
+        codex_commands::load(judge, &commands.collect::<Vec<_>>());
+    }
+}
+
+/// What lies in these places, by Codex's rules. A value that is not paths counts as absent.
+fn read(judge: &Judge<'_>, skills: Option<&Node>, commands: Option<&Node>) -> Option<Reading> {
+    let is_paths = |node: &&Node| node.one_or_many().iter().all(|item| shape::text(item).is_some());
+    let places = [("skills", skills), ("commands", commands)]
+        .into_iter()
+        .filter_map(|(key, node)| Some((key.to_owned(), node.filter(is_paths)?.clone())));
+    let places = Node { line: 0, kind: Kind::Map(places.collect()) };
+    let entry = EntryManifest::from_node(Dialect::Codex, false, &places);
+    let discovery = judge.subject.discovery(None).with_entry(Some(entry)).with_only_manifests(&[]);
+    judge.files.reading(&discovery).ok()?
 }
 
 fn check(files: &Files, skill: &SkillDeclaration, declared: &[&str]) -> Result<(), Fault> {
@@ -120,8 +126,8 @@ fn front_matter(text: &str) -> Result<Node, Fault> {
 fn quoted(line: &str) -> Option<String> {
     let (key, value) = line.split_once(": ")?;
     let value = value.trim();
-    let is_odd =
-        value.starts_with(['[', '{', '@', '`']) && parse_yaml(value, 0, &mut Vec::new()).is_err();
+    let is_odd = value.starts_with(['[', '{', '@', '`'])
+        && parse_yaml(line.trim_start(), 0, &mut Vec::new()).is_err();
     let has_colon = value.contains(": ") && !value.starts_with(['"', '\'', '|', '>']);
     (is_odd || has_colon).then(|| format!("{key}: '{}'", value.replace('\'', "''")))
 }

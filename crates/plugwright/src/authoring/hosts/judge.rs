@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use plugwright_manifest::syntax::{Fault, Node};
-use plugwright_manifest::{Code, Diagnostic, PackagePath, SkillDeclaration, SkillOrigin, Source};
+use plugwright_manifest::{Code, Diagnostic, PackagePath, SkillDeclaration, SkillKind, Source};
 
 use super::{HostVerdict, hooks, servers, shape};
 use crate::authoring::catalogs::{ENTRY_FILE, Entry};
@@ -85,7 +85,7 @@ impl<'a> Judge<'a> {
     pub(super) fn load_skill(&mut self, skill: &SkillDeclaration) {
         self.seen_files.insert(skill.path.to_string());
         let HostVerdict { skills, commands, .. } = &mut self.verdict;
-        let names = if skill.origin == SkillOrigin::Skill { skills } else { commands };
+        let names = if skill.kind == SkillKind::Skill { skills } else { commands };
         names.insert(unqualified(skill).to_owned());
     }
 
@@ -170,7 +170,7 @@ impl<'a> Judge<'a> {
         let unseen = |file: &String| !self.seen_files.contains(file);
         let skills = |origin| {
             let skills =
-                found().flat_map(|found| &found.skills).filter(move |skill| skill.origin == origin);
+                found().flat_map(|found| &found.skills).filter(move |skill| skill.kind == origin);
             skills
                 .filter(|skill| {
                     unseen(&skill.path.to_string())
@@ -185,8 +185,8 @@ impl<'a> Judge<'a> {
         let has_own_hooks = self.files.has(host.manifest()) && !self.verdict.hooks.is_empty();
         let hooks = found().flat_map(|found| &found.hooks).map(|file| file.source.clone());
         let out_of_reach: [(_, BTreeSet<_>); 4] = [
-            ("skills", skills(SkillOrigin::Skill)),
-            ("commands", skills(SkillOrigin::Command)),
+            ("skills", skills(SkillKind::Skill)),
+            ("commands", skills(SkillKind::Command)),
             (
                 "servers",
                 servers

@@ -15,7 +15,7 @@ const CODEX: &shape::Shapes = &[
     (&["scopes", "enabled_tools", "disabled_tools"], Shape::Texts),
     (&["http_headers", "env_http_headers"], Shape::TextMap),
     (&["enabled", "required", "supports_parallel_tool_calls"], Shape::Flag),
-    (&["startup_timeout_sec", "tool_timeout_sec"], Shape::Number),
+    (&["startup_timeout_sec", "tool_timeout_sec"], Shape::Amount),
     (&["startup_timeout_ms"], Shape::Whole),
     (&["env_vars"], Shape::List),
     (&["oauth", "tools"], Shape::Object),

@@ -8,7 +8,8 @@ pub(super) enum Shape {
     Texts,
     TextMap,
     Flag,
-    Number,
+    /// A number that is not negative.
+    Amount,
     Whole,
     Object,
     List,
@@ -89,9 +90,12 @@ impl Shape {
             (Self::Whole, Kind::Number(number)) if number.parse::<u64>().is_err() => {
                 return Err(value.fault(format!("`{key}` must be a whole number")));
             }
+            (Self::Amount, Kind::Number(number)) if number.starts_with('-') => {
+                return Err(value.fault(format!("`{key}` cannot be negative")));
+            }
             (Self::Text | Self::OneOf(_), _) => (is_text(value), "text"),
             (Self::Flag, kind) => (matches!(kind, Kind::Bool(_)), "true or false"),
-            (Self::Number | Self::Whole, kind) => (matches!(kind, Kind::Number(_)), "a number"),
+            (Self::Amount | Self::Whole, kind) => (matches!(kind, Kind::Number(_)), "a number"),
             (Self::Object | Self::TextMap, _) => (value.is_map(), "an object"),
             (Self::List | Self::Texts, kind) => (matches!(kind, Kind::List(_)), "a list"),
         };
