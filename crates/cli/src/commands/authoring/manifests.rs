@@ -57,7 +57,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 
 fn show(derivation: &Derivation, wrote: bool, Context { terminal, .. }: &Context) {
     let root = &derivation.root;
-    derivation.diagnostics.iter().for_each(|said| terminal.diagnostic(None, &located(root, said)));
+    // What has no counterpart is no drift, and would bury it in a log.
+    let told =
+        derivation.diagnostics.iter().filter(|said| wrote || said.severity() > Severity::Note);
+    told.for_each(|said| terminal.diagnostic(None, &located(root, said)));
     for manifest in &derivation.manifests {
         let changed = manifest.changed.join(", ");
         let state = match (manifest.state, wrote) {
@@ -75,7 +78,7 @@ fn show(derivation: &Derivation, wrote: bool, Context { terminal, .. }: &Context
         };
         terminal.line(format_args!("{}: {state}{kept}", under(root, &manifest.path)));
     }
-    if derivation.manifests.is_empty() && derivation.diagnostics.is_empty() {
+    if derivation.manifests.is_empty() && derivation.count(Severity::Error) == 0 {
         terminal.line("There is no other manifest to derive");
     }
 }

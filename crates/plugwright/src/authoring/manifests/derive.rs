@@ -1,7 +1,7 @@
 //! One host's manifest, from the author's.
 
 use plugwright_manifest::syntax::{Fault, Node, is_comment};
-use plugwright_manifest::{Diagnostic, Dialect, PackagePath, SkillOrigin, Source};
+use plugwright_manifest::{Diagnostic, Dialect, PackagePath, SkillKind, Source};
 use serde_json::{Value, json};
 
 use super::{Object, hooks, servers};
@@ -169,7 +169,7 @@ impl Original<'_> {
     /// Claude Code adds the listed folders to `skills/`, where the others replace it.
     fn skills(&self, host: Vendor, said: &mut Vec<Diagnostic>) -> Option<Value> {
         let (declared, found) = (&self.reading.manifest.skills, &self.reading.found);
-        let skills = found.skills.iter().filter(|skill| skill.origin == SkillOrigin::Skill);
+        let skills = found.skills.iter().filter(|skill| skill.kind == SkillKind::Skill);
         let mut folders = match declared.iter().any(is_pattern) {
             true => skills.filter_map(|skill| skill.path.parent()).collect(),
             false => found.skill_roots.clone(),
@@ -212,7 +212,7 @@ impl Original<'_> {
             ));
         }
         let found =
-            self.reading.found.skills.iter().filter(|skill| skill.origin == SkillOrigin::Command);
+            self.reading.found.skills.iter().filter(|skill| skill.kind == SkillKind::Command);
         match listed.iter().copied().any(is_pattern) {
             true => paths(found.map(|command| &command.path)),
             false => paths(listed.into_iter()),

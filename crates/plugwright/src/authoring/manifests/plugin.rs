@@ -71,7 +71,9 @@ fn source(
             .then(|| format!("name the one that you keep with {}", names.join(" or ")));
         Diagnostic::new(codes::SOURCE_UNCLEAR, message).with_optional_hint(hint)
     };
-    match (options.source.or_else(recorded), &vendors[..]) {
+    // Of a marketplace's plugins, some may be written for another host alone.
+    let asked = options.source.filter(|vendor| files.folder.is_root() || vendors.contains(vendor));
+    match (asked.or_else(recorded), &vendors[..]) {
         (Some(vendor), _) if vendors.contains(&vendor) => Ok(Some(vendor)),
         (Some(vendor), _) => {
             Err(unclear(format!("there is no `{}` to derive from", vendor.manifest())))

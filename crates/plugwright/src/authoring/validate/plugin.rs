@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use plugwright_manager::codes::{VERSION_INVALID, VERSION_UNUSABLE};
 use plugwright_manifest::codes::{FILE_UNUSED, MANIFEST_MISSING, NAME_TAKEN};
 use plugwright_manifest::{
-    Declarations, Diagnostic, Dialect, Discovery, SkillOrigin, Source, Version,
+    Declarations, Diagnostic, Dialect, Discovery, SkillKind, Source, Version,
 };
 use plugwright_services::{check_contract_json, check_schemas};
 
@@ -190,7 +190,7 @@ fn unused_by_all<'a>(views: &'a [View<'_>]) -> HashSet<Option<&'a str>> {
 }
 
 fn parts(found: &Declarations) -> BTreeMap<&'static str, usize> {
-    let commands = found.skills.iter().filter(|skill| skill.origin == SkillOrigin::Command).count();
+    let commands = found.skills.iter().filter(|skill| skill.kind == SkillKind::Command).count();
     let counts = [
         ("skill", found.skills.len() - commands),
         ("command", commands),
