@@ -54,6 +54,6 @@ pub use service::{
     ContainerRuntime, LambdaRuntime, ProcessRuntime, ServiceAuth, ServiceCapability,
     ServiceContract, ServiceEndpoints, ServiceProtocol, ServiceRuntime,
 };
-pub use skill::{SkillDeclaration, SkillOrigin};
+pub use skill::{SkillDeclaration, SkillKind};
 pub use stage::{ReleaseStage, ReleaseStageError};
 pub use version::{Version, VersionError};

@@ -19,7 +19,7 @@ const GUARDED_KEYS: &[&str] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum SkillOrigin {
+pub enum SkillKind {
     /// A `SKILL.md`.
     Skill,
     /// A Markdown file under `commands/`.
@@ -41,7 +41,8 @@ pub struct SkillDeclaration {
     /// The folder that was searched to find it.
     pub root: PackagePath,
     /// Which kind of file that is.
-    pub origin: SkillOrigin,
+    #[serde(rename = "origin")]
+    pub kind: SkillKind,
     /// Whether a model may choose it unasked.
     pub allows_implicit_use: bool,
     /// Whether a person may ask for it by name.
@@ -61,7 +62,7 @@ pub(crate) struct SkillPlace<'a> {
     pub(crate) default_name: &'a str,
     pub(crate) path: &'a PackagePath,
     pub(crate) root: &'a PackagePath,
-    pub(crate) origin: SkillOrigin,
+    pub(crate) kind: SkillKind,
 }
 
 impl SkillDeclaration {
@@ -71,7 +72,7 @@ impl SkillDeclaration {
         report: &mut Report<'_>,
     ) -> Result<Self, Fault> {
         let file = split_front_matter(text)?;
-        let is_skill = place.origin == SkillOrigin::Skill;
+        let is_skill = place.kind == SkillKind::Skill;
         let needs_description =
             is_skill && matches!(place.dialect, Dialect::Codex | Dialect::AgentPlugins);
         if needs_description && file.yaml.is_none() {
@@ -109,8 +110,8 @@ impl SkillDeclaration {
         report: &mut Report<'_>,
     ) -> Result<Self, Fault> {
         let name = text::one_line(name.unwrap_or(place.default_name));
-        let most = match (place.dialect, place.origin) {
-            (Dialect::Codex, SkillOrigin::Skill) => CODEX_NAME_CHARACTERS,
+        let most = match (place.dialect, place.kind) {
+            (Dialect::Codex, SkillKind::Skill) => CODEX_NAME_CHARACTERS,
             _ => NAME_CHARACTERS,
         };
         if name.chars().count() > most {
@@ -125,7 +126,7 @@ impl SkillDeclaration {
             short_description: short.as_deref().map(text::one_line),
             path: place.path.clone(),
             root: place.root.clone(),
-            origin: place.origin,
+            kind: place.kind,
             allows_implicit_use: report.optional(fields.flag("disable-model-invocation"))
                 != Some(true),
             user_invocable: report.optional(fields.flag("user-invocable")) != Some(false),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::{PackagePath, ReadError, SkillDeclaration, SkillOrigin};
+use plugwright_manifest::{PackagePath, ReadError, SkillDeclaration, SkillKind};
 use serde::Serialize;
 
 use crate::{Diagnostic, ExtensionContext, Origin};
@@ -91,7 +91,7 @@ pub struct Skill {
     /// The absolute path of a [`Host`](Authority::Host) skill's file, else a `skill://` address.
     pub locator: String,
     /// Whether it is a skill proper or a command.
-    pub kind: SkillOrigin,
+    pub kind: SkillKind,
     /// Whether it is listed for the model. An unlisted skill can still be named.
     pub allows_implicit_use: bool,
     /// Whether a person may ask for it by name.
@@ -115,7 +115,7 @@ impl Skill {
             name: name.into(),
             description: description.into(),
             locator: locator.into(),
-            kind: SkillOrigin::Skill,
+            kind: SkillKind::Skill,
             allows_implicit_use: true,
             user_invocable: true,
             argument_hint: None,
@@ -131,7 +131,7 @@ impl Skill {
         locator: impl Into<String>,
     ) -> Self {
         Self {
-            kind: declaration.origin,
+            kind: declaration.kind,
             allows_implicit_use: declaration.allows_implicit_use,
             user_invocable: declaration.user_invocable,
             argument_hint: declaration.argument_hint.clone(),

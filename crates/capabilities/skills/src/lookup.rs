@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use percent_encoding::percent_decode_str;
-use plugwright_manifest::{SkillOrigin, text};
+use plugwright_manifest::{SkillKind, text};
 use plugwright_registry::{Authority, Diagnostic, ExtensionContext};
 
 use crate::library::Library;
@@ -199,7 +199,7 @@ impl Library {
         let folder = skill
             .package
             .as_ref()
-            .filter(|_| skill.kind == SkillOrigin::Skill)
+            .filter(|_| skill.kind == SkillKind::Skill)
             .and_then(|(_, main)| main.parent());
         let Some(folder) = folder.filter(|folder| !folder.is_root()) else { return Vec::new() };
         let qualified =
@@ -213,7 +213,7 @@ impl Library {
             let skill = self.skill(id);
             (&skill.name, skill.package.as_ref().map(|(origin, _)| &origin.plugin))
         };
-        let is_skill = |id: &usize| self.skill(*id).kind == SkillOrigin::Skill;
+        let is_skill = |id: &usize| self.skill(*id).kind == SkillKind::Skill;
         let skills: std::collections::HashSet<_> =
             found.iter().copied().filter(is_skill).map(identity).collect();
         found

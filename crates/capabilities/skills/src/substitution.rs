@@ -1,7 +1,7 @@
 //! Filling in a skill's placeholders as the host that it was written for would.
 
 use plugwright_manifest::syntax::split_front_matter;
-use plugwright_manifest::{Dialect, SkillOrigin, limits, variables};
+use plugwright_manifest::{Dialect, SkillKind, limits, variables};
 use plugwright_registry::{Diagnostic, ExtensionContext, Origin, Skill};
 use serde_json::Value;
 
@@ -42,7 +42,7 @@ pub(crate) fn apply(
     arguments: Arguments<'_>,
 ) -> String {
     let origin = skill.package.as_ref().map(|(origin, _)| &**origin);
-    let is_command = skill.kind == SkillOrigin::Command;
+    let is_command = skill.kind == SkillKind::Command;
     // Commands are Claude's invention, and skills with no manifest are read by its rules.
     let is_claude = is_command
         || origin.is_some_and(|origin| matches!(origin.dialect, None | Some(Dialect::Claude)));

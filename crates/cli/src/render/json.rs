@@ -7,7 +7,7 @@ use std::path::Path;
 use plugwright::manifest::text::without_credentials;
 use plugwright::manifest::{
     AppDeclaration, Diagnostic, HookAction, HookHandler, McpServerDeclaration, McpTransport,
-    ServerPolicy, ServiceContract, SkillOrigin, StdioServer,
+    ServerPolicy, ServiceContract, SkillKind, StdioServer,
 };
 use plugwright::outcome::{CapabilitySummary, LoadedPlugin, PluginHookSource, PluginLoadOutcome};
 use serde::Serialize;
@@ -57,7 +57,7 @@ struct Skill<'a> {
     description: &'a str,
     path: Cow<'a, str>,
     enabled: bool,
-    origin: SkillOrigin,
+    origin: SkillKind,
 }
 
 #[derive(Serialize)]
@@ -151,7 +151,7 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Plugin<'_> {
         description: &skill.declaration.description,
         path: skill.path.to_string_lossy(),
         enabled: skill.is_enabled(),
-        origin: skill.declaration.origin,
+        origin: skill.declaration.kind,
     });
     Plugin {
         id: &plugin.config_name,

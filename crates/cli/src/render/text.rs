@@ -2,7 +2,7 @@
 
 use plugwright::manager::{PartChanges, RunningPart};
 use plugwright::manifest::text::shorten;
-use plugwright::manifest::{Severity, SkillOrigin};
+use plugwright::manifest::{Severity, SkillKind};
 use plugwright::outcome::LoadedPlugin;
 
 use crate::terminal::Terminal;
@@ -31,11 +31,8 @@ pub(crate) fn status(plugin: &LoadedPlugin) -> &'static str {
 
 /// What a plugin brings, such as `2 skills, 1 server`.
 pub(crate) fn contents(plugin: &LoadedPlugin) -> String {
-    let commands = plugin
-        .skills
-        .iter()
-        .filter(|skill| skill.declaration.origin == SkillOrigin::Command)
-        .count();
+    let commands =
+        plugin.skills.iter().filter(|skill| skill.declaration.kind == SkillKind::Command).count();
     let counts = [
         (plugin.skills.len() - commands, "skill"),
         (commands, "command"),
@@ -63,8 +60,7 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Vec<String> {
         |name: &str, is_on: bool| if is_on { name.to_owned() } else { format!("{name} (off)") };
     let brief = |description: &str| shorten(description, DESCRIPTION_CHARACTERS).into_owned();
     let skills = plugin.skills.iter().map(|skill| {
-        let kind =
-            if skill.declaration.origin == SkillOrigin::Command { "command" } else { "skill" };
+        let kind = if skill.declaration.kind == SkillKind::Command { "command" } else { "skill" };
         (
             kind,
             named(&skill.declaration.name, skill.is_enabled()),

@@ -1,6 +1,6 @@
 //! Skills, commands and agent roles: where they are found, and their front matter.
 
-use plugwright_manifest::{Discovery, SkillOrigin};
+use plugwright_manifest::{Discovery, SkillKind};
 use serde_json::json;
 
 use crate::package::*;
@@ -109,7 +109,7 @@ fn files_that_look_like_skills_are_named() {
 fn commands_are_named_by_their_path_or_their_key() {
     let package = plugin(CLAUDE, json!({})).file("commands/git/push.md", "Pushes.");
     let loaded = package.file("commands/readme.md", "Writes one.").check("p:git:push p:readme", "");
-    assert_eq!(loaded.skills[0].origin, SkillOrigin::Command);
+    assert_eq!(loaded.skills[0].kind, SkillKind::Command);
 
     let map = json!({"a": {"content": "Inline."}, "b": {"source": "./x.md", "argumentHint": "[n]"}, "c": {"source": "../x.md"}});
     let loaded = plugin(CLAUDE, json!({"commands": map}))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use plugwright_manifest::syntax::split_front_matter;
-use plugwright_manifest::{AgentDeclaration, SkillOrigin, text, variables};
+use plugwright_manifest::{AgentDeclaration, SkillKind, text, variables};
 use plugwright_registry::{Contribution, ExtensionContext, Skill};
 use serde_json::{Value, json};
 
@@ -76,7 +76,7 @@ async fn by_name(context: &ExtensionContext) -> BTreeMap<String, Prompt> {
         (plugwright_skills::list(context).await, BTreeMap::<String, usize>::new());
     skills.iter().for_each(|skill| *bearers.entry(skill.name.clone()).or_default() += 1);
     let is_command = |skill: &Skill| {
-        skill.user_invocable && (skill.kind == SkillOrigin::Command || !skill.allows_implicit_use)
+        skill.user_invocable && (skill.kind == SkillKind::Command || !skill.allows_implicit_use)
     };
     let mut prompts = BTreeMap::new();
     for skill in skills.into_iter().filter(is_command) {

@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
-use plugwright_manifest::SkillOrigin;
+use plugwright_manifest::SkillKind;
 use plugwright_registry::{
     Authority, ContextContributor, Diagnostic, ExtensionContext, Section, Skill, async_trait,
 };
@@ -228,7 +228,7 @@ impl<'a> Draft<'a> {
             });
         }
         for plugin in &mut plugins {
-            plugin.sort_by_key(|row| rows[*row].skill.kind != SkillOrigin::Skill);
+            plugin.sort_by_key(|row| rows[*row].skill.kind != SkillKind::Skill);
         }
         // Where not every plugin can have a line, the user's own skills come before installed ones.
         plugins.sort_by_key(|plugin| (rows[plugin[0]].part, rows[plugin[0]].name.contains(':')));

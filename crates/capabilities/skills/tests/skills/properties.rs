@@ -102,7 +102,7 @@ proptest! {
     #[test]
     fn no_skill_or_message_closes_the_markers(body in text(), locator in text(), message in text()) {
         let mut skill = skill("a", "Text.");
-        skill.kind = plugwright_manifest::SkillOrigin::Command;
+        skill.kind = plugwright_manifest::SkillKind::Command;
         (skill.body, skill.locator) = (Some(body), locator);
         let context = thread([host([skill])], json!({}));
         let fragments = run(injected(&context, format!("/a {message}")));

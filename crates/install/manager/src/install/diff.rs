@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use plugwright_loaders::Package;
-use plugwright_manifest::{Declarations, PackagePath, SkillOrigin};
+use plugwright_manifest::{Declarations, PackagePath, SkillKind};
 use plugwright_store::FileChanges;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -85,8 +85,8 @@ fn parts_of(package: &Package) -> Parts {
         parts.entry((kind, name.to_owned())).or_insert((Vec::new(), place)).0.push(declared);
     };
     for skill in skills {
-        match skill.origin {
-            SkillOrigin::Command => {
+        match skill.kind {
+            SkillKind::Command => {
                 add("command", &skill.name, json!(skill), Some(skill.path.clone()))
             }
             _ => add("skill", &skill.name, json!(skill), skill.path.parent()),

@@ -10,7 +10,7 @@ use crate::skill::{SkillPlace, first_paragraph};
 use crate::syntax::{Fault, Node, Report};
 use crate::{
     AgentDeclaration, AppDeclaration, Diagnostic, Dialect, HookFile, McpServerDeclaration,
-    PackagePath, SkillDeclaration, SkillOrigin, codes, hook, server,
+    PackagePath, SkillDeclaration, SkillKind, codes, hook, server,
 };
 
 pub(super) struct Results<'a> {
@@ -186,13 +186,13 @@ impl<'a> Results<'a> {
                 ("agent", codes::AGENT_INVALID, agent.map(|agent| self.found.agents.push(agent)))
             }
             _ => {
-                let (what, origin, name) = match component {
-                    Component::Skills => ("skill", SkillOrigin::Skill, folder),
-                    _ => ("command", SkillOrigin::Command, stem.as_str()),
+                let (what, kind, name) = match component {
+                    Component::Skills => ("skill", SkillKind::Skill, folder),
+                    _ => ("command", SkillKind::Command, stem.as_str()),
                 };
                 let skill = SkillDeclaration::parse(
                     text,
-                    &place(self.plan, origin, name, path, root),
+                    &place(self.plan, kind, name, path, root),
                     report,
                 );
                 (what, codes::SKILL_INVALID, skill.map(|skill| self.found.skills.push(skill)))
@@ -212,7 +212,7 @@ impl<'a> Results<'a> {
         report: &mut Report<'_>,
     ) -> Result<SkillDeclaration, Fault> {
         let root = file.parent().unwrap_or_default();
-        let place = place(self.plan, SkillOrigin::Command, name, file, &root);
+        let place = place(self.plan, SkillKind::Command, name, file, &root);
         let mut command = match text {
             Some(text) => SkillDeclaration::parse(text, &place, report)?,
             None => {
@@ -235,12 +235,12 @@ impl<'a> Results<'a> {
     pub(super) fn finish(self) -> Declarations {
         let Self { mut found, servers, .. } = self;
         // The sort is stable, so skills stay in the order of their paths, ahead of commands.
-        found.skills.sort_by_key(|skill| skill.origin != SkillOrigin::Skill);
+        found.skills.sort_by_key(|skill| skill.kind != SkillKind::Skill);
         found.skills = first_of_each_name(
             found.skills,
             |skill| &skill.name,
             |first, later| {
-                let code = if first.origin == later.origin {
+                let code = if first.kind == later.kind {
                     codes::NAME_TAKEN
                 } else {
                     codes::COMMAND_SHADOWED
@@ -266,7 +266,7 @@ impl<'a> Results<'a> {
 
 fn place<'a>(
     plan: &'a Plan,
-    origin: SkillOrigin,
+    kind: SkillKind,
     default_name: &'a str,
     path: &'a PackagePath,
     root: &'a PackagePath,
@@ -277,7 +277,7 @@ fn place<'a>(
         default_name,
         path,
         root,
-        origin,
+        kind,
     }
 }
 
