@@ -2,7 +2,7 @@
 
 plugwright_manifest::diagnostic_codes! {
     CONTRIBUTOR_FAILED = Error "contributor-failed" "An extension failed or panicked; the others go on.";
-    SETTING_INVALID = Warning "setting-invalid" "A setting has a value of the wrong kind, so its default applies.";
+    SETTING_DEFAULTED = Warning "setting-defaulted" "A setting has a value of the wrong kind, so its default applies.";
     UNTRUSTED = Warning "untrusted" "A plugin's servers, hooks and services are not used until it is trusted.";
     VARIABLE_MISSING = Error "variable-missing" "A server, hook or service needs a variable or option that is not set.";
     PROCESS_FAILED = Error "process-failed" "A plugin's program could not be started.";

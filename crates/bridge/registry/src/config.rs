@@ -62,7 +62,7 @@ impl ExtensionContext {
     fn ignore_setting(&self, path: &[&str], cause: &str) {
         let message = format!("the setting `{}` is ignored: {cause}", path.join("."));
         self.report(
-            Diagnostic::new(codes::SETTING_INVALID, message)
+            Diagnostic::new(codes::SETTING_DEFAULTED, message)
                 .with_hint("correct it in `config.toml`"),
         );
     }

@@ -29,6 +29,11 @@ impl SkillRules {
         }
     }
 
+    /// The names that a rule turns off, in no order.
+    pub fn disabled_names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.iter().filter(|(_, (_, enabled))| !enabled).map(|(name, _)| name.as_str())
+    }
+
     /// Whether the skill with this name and file is on.
     pub(crate) fn allows(&self, name: &str, path: &Path) -> bool {
         let by_path = path.ancestors().take(2).filter_map(|path| self.by_path.get(path));

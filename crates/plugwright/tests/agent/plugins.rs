@@ -54,6 +54,8 @@ async fn the_scripted_request_goes_through_every_door() {
         &[
             "turn started",
             "context agents.identity",
+            // Its role cannot read skills, so the forked catalog is withdrawn.
+            "context skills.catalog",
             "mail Task from /root: Review article.html.",
             "call read_file",
             "result read_file Completed: <title>Tides</title>",

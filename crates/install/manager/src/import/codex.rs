@@ -1,5 +1,6 @@
 //! Codex's home, whose config and cache are laid out as ours are.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use plugwright_loaders::PluginLoader;
@@ -34,18 +35,24 @@ fn plugin(config: &PluginsConfig, name: &str, home: &Path) -> ForeignPlugin {
     let active =
         |id: PluginId| Some((PluginStore::new(home).active(&id).ok()??.root().to_owned(), id));
     let copy = name.parse().ok().and_then(active);
+    let prefix = format!("{}:", crate::names::short(name));
+    let by_name = config.skill_rules.disabled_names().filter(|skill| skill.starts_with(&prefix));
+    let mut disabled_skills: BTreeSet<_> = by_name.map(str::to_owned).collect();
     // A rule may name a skill by its path in that home, so each is turned into one by name.
-    let mut disabled_skills = Vec::new();
     if let Some((root, id)) = &copy {
         let plugin =
             PluginLoader::new(id.clone(), root).with_skill_rules(&config.skill_rules).load();
-        let disabled =
-            plugin.skills.iter().filter(|skill| skill.state == SkillState::DisabledByConfig);
-        disabled_skills.extend(disabled.map(|skill| skill.declaration.name.clone()));
+        for skill in &plugin.skills {
+            if skill.state == SkillState::DisabledByConfig {
+                disabled_skills.insert(skill.declaration.name.clone());
+            } else {
+                disabled_skills.remove(&skill.declaration.name);
+            }
+        }
     }
     let servers = config.json()["plugins"][name].get("mcp_servers");
     ForeignPlugin {
-        disabled_skills,
+        disabled_skills: disabled_skills.into_iter().collect(),
         id: name.to_owned(),
         copy: copy.map(|(root, _)| root),
         settings: servers
