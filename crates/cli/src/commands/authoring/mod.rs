@@ -63,7 +63,7 @@ fn vendor_parser() -> impl TypedValueParser<Value = Vendor> {
 
 /// A path under `root`, as it would be typed from the working folder.
 fn under(root: &Path, path: &str) -> String {
-    let joined = root.join(path);
+    let joined = if path == "." { root.to_owned() } else { root.join(path) };
     joined
         .strip_prefix(".")
         .ok()
