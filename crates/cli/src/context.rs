@@ -55,10 +55,10 @@ fn manager(home: PathBuf, working_folder: PathBuf, shown: Terminal) -> Arc<Plugi
         .with_package_check(plugwright::check_package);
     Arc::new(manager.with_progress(move |progress| match progress {
         Progress::Waiting => shown.progress("Waiting for another Plugwright process", None),
-        Progress::Fetching { source, detail } => {
+        Progress::Fetching { source, detail, .. } => {
             shown.long_step(&format!("Fetching {source}"), detail)
         }
-        Progress::Copying { done, total } => shown.progress("Copying", Some((done, total))),
+        Progress::Copying { done, total, .. } => shown.progress("Copying", Some((done, total))),
         _ => {}
     }))
 }

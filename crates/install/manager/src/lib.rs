@@ -76,8 +76,10 @@ pub enum Progress<'a> {
     /// Another process is changing this home.
     Waiting,
     /// `source` is being fetched, and `detail` is the latest word on that.
+    #[non_exhaustive]
     Fetching { source: &'a str, detail: &'a str },
     /// `done` of `total` packages have been copied.
+    #[non_exhaustive]
     Copying { done: usize, total: usize },
     /// The plugins are about to be loaded, since no earlier result fits.
     Loading,

@@ -42,7 +42,7 @@ fn plugin(config: &PluginsConfig, name: &str, home: &Path) -> ForeignPlugin {
     if let Some((root, id)) = &copy {
         let plugin =
             PluginLoader::new(id.clone(), root).with_skill_rules(&config.skill_rules).load();
-        for skill in &plugin.skills {
+        for skill in plugin.skills.iter() {
             if skill.state == SkillState::DisabledByConfig {
                 disabled_skills.insert(skill.declaration.name.clone());
             } else {
