@@ -12,6 +12,8 @@
 mod run;
 mod sandbox;
 
+use std::time::{Duration, Instant};
+
 pub use crate::run::{FAULT_MARK, FAULT_VARIABLE, Run};
 pub use crate::sandbox::Sandbox;
 
@@ -36,4 +38,14 @@ pub fn skill(description: &str) -> String {
 /// A `hooks/hooks.json` with one command.
 pub fn hook(event: &str, command: &str) -> String {
     serde_json::json!({ "hooks": { event: [{ "hooks": [{ "type": "command", "command": command }] }] } }).to_string()
+}
+
+/// Waits for something that another process brings about.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "never: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }

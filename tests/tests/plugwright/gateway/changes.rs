@@ -1,6 +1,6 @@
 //! The home changes while a client is connected.
 
-use plugwright_tests::{hook, sandbox};
+use plugwright_tests::{eventually, hook, sandbox};
 use serde_json::json;
 
 use super::client::*;

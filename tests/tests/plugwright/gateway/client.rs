@@ -3,9 +3,9 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use plugwright_tests::Sandbox;
+use plugwright_tests::{Sandbox, eventually};
 use serde_json::{Value, json};
 
 pub(super) const SERVER: &str = env!("CARGO_BIN_EXE_plugwright-test-server");
@@ -200,15 +200,6 @@ pub(super) fn text(result: &Value) -> String {
 
 pub(super) fn names(items: &Value) -> Vec<String> {
     items.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap().to_owned()).collect()
-}
-
-#[track_caller]
-pub(super) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < PATIENCE, "never: {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 #[track_caller]

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
-use plugwright_tests::{Run, sandbox};
+use plugwright_tests::{Run, eventually, sandbox};
 use serde_json::{Value, json};
 
 use super::client::*;

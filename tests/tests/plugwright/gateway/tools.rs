@@ -1,6 +1,6 @@
 //! Finding and calling tools.
 
-use plugwright_tests::{hook, sandbox};
+use plugwright_tests::{eventually, hook, sandbox};
 use serde_json::{Value, json};
 
 use super::client::*;

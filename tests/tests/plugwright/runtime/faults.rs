@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
-use plugwright_tests::{Run, hook, sandbox};
+use plugwright_tests::{Run, eventually, hook, sandbox};
 use serde_json::json;
 
 use super::support::*;

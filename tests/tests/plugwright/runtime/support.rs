@@ -1,7 +1,6 @@
 //! Plugins with real servers and hooks.
 
 use std::fs::File;
-use std::time::{Duration, Instant};
 
 use plugwright_tests::{Run, Sandbox};
 use serde_json::{Value, json};
@@ -56,13 +55,4 @@ pub(super) fn piped(sandbox: &Sandbox, arguments: &[&str], input: impl AsRef<[u8
 /// One text member of each object in a list.
 pub(super) fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
-}
-
-#[track_caller]
-pub(super) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "never: {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }

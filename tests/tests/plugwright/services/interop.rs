@@ -5,13 +5,13 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use plugwright_tests::{Run, Sandbox, sandbox};
+use plugwright_tests::{Run, Sandbox, eventually, sandbox};
 use serde_json::{Value, json};
 
 use super::killing::nothing_outlives_the_host;
 use super::parts::machine::{self, Image, podman};
 use super::parts::sample_program;
-use super::support::{ID, contract, ends_in, eventually, install};
+use super::support::{ID, contract, ends_in, install};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/services/word-count");
 

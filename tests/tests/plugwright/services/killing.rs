@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Stdio;
 
-use plugwright_tests::{Sandbox, sandbox};
+use plugwright_tests::{Sandbox, eventually, sandbox};
 use serde_json::{Value, json};
 
 use super::parts::sample_program;
-use super::support::{ID, contract, eventually, install};
+use super::support::{ID, contract, install};
 
 #[test]
 fn no_process_outlives_it_even_without_a_sandbox() {

@@ -1,7 +1,5 @@
 //! Service plugins in a sandbox.
 
-use std::time::Duration;
-
 use plugwright_tests::{Run, Sandbox};
 use serde_json::{Value, json};
 
@@ -46,15 +44,4 @@ pub(super) fn ends_in(run: &Run, status: &str) -> Value {
         "{run:?}"
     );
     result
-}
-
-#[track_caller]
-pub(super) fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
-    for _ in 0..1200 {
-        if condition() {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    panic!("it never came true that {what}");
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use plugwright_registry::ExtensionContext;
 use serde_json::{Value, json};
 
-use crate::{Home, call, section};
+use crate::{Home, call};
 
 /// One member of every result, over all pages.
 async fn paged(
@@ -179,7 +179,7 @@ async fn links_are_not_followed() {
         call(&context, "search", json!({ "queries": ["tide"] })).await.unwrap()["matches"],
         json!([])
     );
-    assert!(!section(&context).await.unwrap().text().contains("tide"));
+    assert!(!crate::section(&context).await.unwrap().text().contains("tide"));
 }
 
 #[tokio::test]

@@ -26,6 +26,7 @@ pub(crate) struct Engine {
     /// The program and the arguments that go before a subcommand.
     command: Vec<String>,
     pub(crate) is_podman: bool,
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix maps users into a container"))]
     pub(crate) is_rootless: bool,
     pub(crate) limits_memory: bool,
     pub(crate) limits_cpu: bool,

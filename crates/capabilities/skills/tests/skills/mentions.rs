@@ -123,13 +123,13 @@ async fn a_skill_is_injected_once_in_a_turn() {
     let folder = tempfile::tempdir().unwrap();
     let mut skill = on_disk(&origin(folder.path(), Dialect::Codex), "folder", "Text.");
     skill.name = "p:own".to_owned();
-    let mut text = format!("$own $folder [$a]({})", skill.locator);
+    let text = format!("$own $folder [$a]({})", skill.locator);
     #[cfg(unix)]
-    {
+    let text = {
         std::os::unix::fs::symlink(folder.path().join("skills"), folder.path().join("link"))
             .unwrap();
-        text += &format!(" [$a]({}/link/folder/SKILL.md)", folder.path().display());
-    }
+        format!("{text} [$a]({}/link/folder/SKILL.md)", folder.path().display())
+    };
     let context = thread([host([skill])], json!({}));
     assert_eq!(injected(&context, &text).await.len(), 1);
     assert!(injected(&context.next_step(), &text).await.is_empty());

@@ -7,7 +7,7 @@ use plugwright::Host;
 use plugwright::executor::{Environment, ExecServer};
 use plugwright::manifest::SelectedCapabilityRoot;
 use plugwright::registry::Approval;
-use plugwright_tests::{Run, Sandbox, hook, sandbox};
+use plugwright_tests::{Run, Sandbox, eventually, hook, sandbox};
 use serde_json::{Value, json};
 
 use super::client::*;
