@@ -24,6 +24,10 @@ use clap::Parser;
 use crate::context::Context;
 use crate::terminal::Terminal;
 
+// A short command spends much of its time on small allocations and the page faults behind them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Installs plugins written for Codex, Claude Code, Cursor or Agent Plugins, and puts them to work
 #[derive(Parser)]
 #[command(name = "plugwright", bin_name = "plugwright", version, max_term_width = 100)]

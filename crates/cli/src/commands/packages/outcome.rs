@@ -1,5 +1,7 @@
 //! `plugwright outcome`.
 
+use std::mem::ManuallyDrop;
+
 use plugwright::outcome::AuthMode;
 
 use crate::context::Context;
@@ -27,8 +29,9 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         Auth::Direct => AuthMode::Direct,
         Auth::Apps => AuthMode::Apps,
     });
-    let config = manager.config()?;
-    let outcome = manager.plugins_for_config(&config);
+    // The process is about to end, which frees these sooner than dropping them.
+    let config = ManuallyDrop::new(manager.config()?);
+    let outcome = ManuallyDrop::new(manager.plugins_for_config(&config));
     if context.json {
         terminal.json(&json::outcome(&outcome, config.diagnostics()));
         return Ok(());

@@ -9,6 +9,7 @@ use plugwright_marketplace::{MarketplacePolicy, MarketplaceSource};
 use plugwright_outcome::AuthMode;
 use plugwright_store::Revision;
 
+use super::{MANY_PLUGINS, spread};
 use crate::config::PluginSettings;
 use crate::{LINK_MARKETPLACE, ManagerError, PluginsConfig, PluginsManager, codes, lock};
 
@@ -87,6 +88,14 @@ pub(crate) struct Admission<'a> {
 }
 
 impl Admission<'_> {
+    fn admit(&mut self, name: &str, settings: &PluginSettings) -> Result<PluginId, ManagerError> {
+        let id = name.parse()?;
+        if let Some(fault) = &settings.fault {
+            return Err(fault.clone().into());
+        }
+        self.check(&id, settings).map(|()| id)
+    }
+
     pub(crate) fn check(
         &mut self,
         id: &PluginId,
@@ -125,19 +134,18 @@ impl PluginsManager {
         }
         plugins.retain(|name, settings| !self.only_has_settings(name, settings));
         let mut admission = self.admission(config);
-        let wanted = plugins.into_iter().map(|(name, settings)| Wanted {
-            located: self
-                .locate(&name, &settings, &mut admission)
+        let admitted = plugins
+            .into_iter()
+            .map(|(name, settings)| (admission.admit(&name, &settings), name, settings));
+        let wanted = spread::map(admitted.collect(), MANY_PLUGINS, |(id, name, settings)| Wanted {
+            located: id
+                .and_then(|id| self.locate(id, &settings, config))
                 .map_err(|error| error.to_diagnostic()),
             enabled: settings.enabled != Some(false),
             servers: settings.servers,
             name,
         });
-        Key {
-            wanted: wanted.collect(),
-            skill_rules: config.skill_rules.clone(),
-            remote_global_catalog_active,
-        }
+        Key { wanted, skill_rules: config.skill_rules.clone(), remote_global_catalog_active }
     }
 
     /// Whether this table of the config only adjusts a plugin that some other project pins.
@@ -159,23 +167,18 @@ impl PluginsManager {
         name: &str,
     ) -> Result<Located, ManagerError> {
         let settings = config.plugins.get(name).cloned().unwrap_or_default();
-        self.locate(name, &settings, &mut self.admission(config))
+        self.locate(self.admission(config).admit(name, &settings)?, &settings, config)
     }
 
     fn locate(
         &self,
-        name: &str,
+        id: PluginId,
         settings: &PluginSettings,
-        admission: &mut Admission<'_>,
+        config: &PluginsConfig,
     ) -> Result<Located, ManagerError> {
-        let id: PluginId = name.parse()?;
-        if let Some(fault) = &settings.fault {
-            return Err(fault.clone().into());
-        }
-        admission.check(&id, settings)?;
         let located = self.place(id, settings)?;
         if let Some(entry) = located.revision().and_then(Revision::entry) {
-            check_stage(&located.id, entry.stage(), admission.config.stage)?;
+            check_stage(&located.id, entry.stage(), config.stage)?;
         }
         Ok(located)
     }

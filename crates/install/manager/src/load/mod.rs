@@ -5,6 +5,7 @@ mod key;
 mod needs;
 mod overlay;
 mod read;
+mod spread;
 
 use std::sync::{Arc, Mutex};
 
@@ -19,6 +20,10 @@ use crate::{PluginsConfig, PluginsManager, Progress, lock};
 
 /// How often a load starts again because a writer took a revision from under it.
 const RETRIES: usize = 8;
+/// From this many on, threads pay for reading plugins' folders.
+const MANY_FOLDERS: usize = 16;
+/// And from this many on, for their receipts and what the inventory has.
+const MANY_PLUGINS: usize = 64;
 
 /// A plugin that the host's backend reports as installed. Its files are in the store.
 #[derive(Clone, Debug, PartialEq, Eq)]

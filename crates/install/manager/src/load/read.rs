@@ -6,14 +6,10 @@ use plugwright_loaders::{Package, PluginLoader, SkillRules};
 use plugwright_manifest::codes::MANIFEST_MISSING;
 use plugwright_manifest::{Diagnostic, EntryManifest, LoadScope, ServerPolicy};
 use plugwright_outcome::LoadedPlugin;
-use rayon::prelude::*;
 
 use super::key::{Key, Wanted};
-use super::{Inventory, Located, Place};
+use super::{Inventory, Located, MANY_FOLDERS, MANY_PLUGINS, Place, spread};
 use crate::{PluginsConfig, PluginsManager, codes, trust};
-
-/// Fewer folders than this are read sooner than threads are started.
-const MANY_FOLDERS: usize = 16;
 
 impl PluginsManager {
     /// Loads every wanted plugin. The flag says that the folder of one was not there.
@@ -21,7 +17,7 @@ impl PluginsManager {
         let located: Vec<_> = key.wanted.iter().filter_map(Wanted::to_load).collect();
         let uses_inventory = scope == LoadScope::AllCapabilities && !located.is_empty();
         let mut inventory = if uses_inventory { self.inventory() } else { Inventory::default() };
-        let known: Vec<_> = located.iter().map(|located| inventory.get(located)).collect();
+        let known = spread::map(located.clone(), MANY_PLUGINS, |located| inventory.get(located));
         let unknown: Vec<_> = located
             .iter()
             .zip(&known)
@@ -29,12 +25,8 @@ impl PluginsManager {
             .map(|(located, _)| *located)
             .collect();
         // A revision leaves by one rename, so if it is there afterwards it was read whole.
-        let read =
-            |located: &&Located| (self.read_package(located, scope), located.root().is_dir());
-        let fresh: Vec<_> = match unknown.len() < MANY_FOLDERS {
-            true => unknown.iter().map(read).collect(),
-            false => unknown.par_iter().map(read).collect(),
-        };
+        let read = |located: &Located| (self.read_package(located, scope), located.root().is_dir());
+        let fresh = spread::map(unknown.clone(), MANY_FOLDERS, read);
         let missed_a_folder = fresh.iter().any(|(_, is_there)| !is_there);
         if uses_inventory {
             for (located, fresh) in unknown.iter().zip(&fresh) {
@@ -47,15 +39,16 @@ impl PluginsManager {
         let mut fresh = fresh.into_iter().map(|(package, _)| package);
         let mut packages =
             known.into_iter().filter_map(|known| known.map(Ok).or_else(|| fresh.next()));
-        let plugins = key.wanted.iter().map(|wanted| {
-            match wanted.to_load().and_then(|located| Some((located, packages.next()?))) {
-                Some((located, package)) => {
-                    self.assemble(located, package, &wanted.servers, &key.skill_rules)
-                }
-                None => unread(wanted),
-            }
+        let found = key.wanted.iter().map(|wanted| {
+            (wanted, wanted.to_load().and_then(|located| Some((located, packages.next()?))))
         });
-        (plugins.collect(), missed_a_folder)
+        let plugins = spread::map(found.collect(), MANY_PLUGINS, |(wanted, found)| match found {
+            Some((located, package)) => {
+                self.assemble(located, package, &wanted.servers, &key.skill_rules)
+            }
+            None => unread(wanted),
+        });
+        (plugins, missed_a_folder)
     }
 
     pub(crate) fn read_package(
