@@ -52,7 +52,7 @@ impl PackagePath {
 
     /// The entry `name` of this folder, or `None` if `name` is not one plain part.
     pub fn child(&self, name: &str) -> Option<Self> {
-        is_plain_part(name).then(|| match self.is_root() {
+        is_plain_part(name.as_bytes()).then(|| match self.is_root() {
             true => Self(name.to_owned()),
             false => Self([&self.0, name].join("/")),
         })
@@ -94,7 +94,10 @@ impl PackagePath {
     pub fn under(&self, root: &Path) -> PathBuf {
         let mut path = PathBuf::with_capacity(root.as_os_str().len() + self.0.len() + 1);
         path.push(root);
-        path.extend(self.parts());
+        match cfg!(windows) || self.is_root() {
+            true => path.extend(self.parts()),
+            false => path.push(&self.0),
+        }
         path
     }
 
@@ -105,9 +108,9 @@ impl PackagePath {
     }
 }
 
-fn is_plain_part(name: &str) -> bool {
-    let separators: &[char] = if cfg!(windows) { &['/', '\\', ':'] } else { &['/'] };
-    !matches!(name, "" | "." | "..") && !name.contains(separators)
+fn is_plain_part(name: &[u8]) -> bool {
+    let separates = |byte: &u8| *byte == b'/' || cfg!(windows) && matches!(byte, b'\\' | b':');
+    !matches!(name, b"" | b"." | b"..") && !name.iter().any(separates)
 }
 
 impl TryFrom<String> for PackagePath {
@@ -115,7 +118,8 @@ impl TryFrom<String> for PackagePath {
 
     /// Accepts only what [`as_str`](Self::as_str) gives.
     fn try_from(text: String) -> Result<Self, PathError> {
-        let normal = text.is_empty() || text.split('/').all(is_plain_part);
+        let normal =
+            text.is_empty() || text.as_bytes().split(|byte| *byte == b'/').all(is_plain_part);
         if normal { Ok(Self(text)) } else { Err(PathError::ParentPart) }
     }
 }

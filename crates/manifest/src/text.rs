@@ -12,6 +12,9 @@ pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
 /// The text on one line, with single spaces between its words.
 #[doc(hidden)]
 pub fn one_line(text: &str) -> String {
+    if is_plain(text) && !text.contains("  ") {
+        return text.trim_ascii().to_owned();
+    }
     let mut line = String::with_capacity(text.len());
     for word in text.split_whitespace() {
         if !line.is_empty() {
@@ -27,7 +30,7 @@ pub fn one_line(text: &str) -> String {
 pub fn printable(text: &str) -> Cow<'_, str> {
     let obeyed =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(obeyed) {
+    if is_plain(text) || !text.contains(obeyed) {
         return Cow::Borrowed(text);
     }
     let shown = |c: char| match c {
@@ -36,6 +39,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         c => c,
     };
     text.chars().map(shown).collect()
+}
+
+/// Whether it is all printable ASCII, as most text is. With no early exit, the loop is vectorised.
+fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
 }
 
 /// At most `characters` characters of the text, the last being `…` if it was cut.

@@ -4,7 +4,7 @@ mod progress;
 mod table;
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -17,6 +17,8 @@ const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ADVICE: Style = AnsiColor::Cyan.on_default().bold();
 const DIM: Style = Style::new().dimmed();
+/// What a pipe usually holds.
+const PIPE_BYTES: usize = 64 << 10;
 
 /// The process's three streams. Clones share one progress bar.
 #[derive(Clone, Default)]
@@ -34,22 +36,21 @@ impl Terminal {
     /// Lines of the result, in one write.
     pub(crate) fn lines(&self, lines: impl IntoIterator<Item = impl Display>) {
         let lines = lines.into_iter().map(|line| format!("{}\n", printable(&line.to_string())));
-        self.stdout(lines.collect::<String>().as_bytes());
+        let text: String = lines.collect();
+        self.stdout(|output| output.write_all(text.as_bytes()));
     }
 
-    /// The result as JSON, in one write: indented for a person, on one line for a program.
+    /// The result as JSON: indented for a person, on one line for a program.
     pub(crate) fn json(&self, value: &impl Serialize) {
-        let json = match io::stdout().is_terminal() {
-            true => serde_json::to_string_pretty(value).map(|json| escaped(&json).into_bytes()),
-            false => serde_json::to_vec(value),
-        };
-        match json {
-            Ok(mut json) => {
-                json.push(b'\n');
-                self.stdout(&json);
+        self.stdout(|output| {
+            match io::stdout().is_terminal() {
+                true => {
+                    output.write_all(escaped(&serde_json::to_string_pretty(value)?).as_bytes())?
+                }
+                false => serde_json::to_writer(&mut *output, value)?,
             }
-            Err(error) => self.lose_output(&error),
-        }
+            output.write_all(b"\n")
+        });
     }
 
     /// A line for the person that is no part of the result.
@@ -123,10 +124,10 @@ impl Terminal {
         self.stderr(&format!("{style}{label}:{style:#} {}\n", printable(&message.to_string())));
     }
 
-    fn stdout(&self, bytes: &[u8]) {
+    fn stdout(&self, write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) {
         self.clear_progress();
-        let mut stdout = io::stdout().lock();
-        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        let mut stdout = BufWriter::with_capacity(PIPE_BYTES, io::stdout().lock());
+        match write(&mut stdout).and_then(|()| stdout.flush()) {
             // A reader such as `head` has seen all that it wants.
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => self.lose_output(&error),
             _ => {}

@@ -36,6 +36,9 @@ impl SkillRules {
 
     /// Whether the skill with this name and file is on.
     pub(crate) fn allows(&self, name: &str, path: &Path) -> bool {
+        if self.count == 0 {
+            return true;
+        }
         let by_path = path.ancestors().take(2).filter_map(|path| self.by_path.get(path));
         by_path.chain(self.by_name.get(name)).max().is_none_or(|(_, enabled)| *enabled)
     }

@@ -19,6 +19,7 @@ use crate::context::Context;
 use crate::failure::CommandResult;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Write a new plugin that works as it is
     New(new::Args),

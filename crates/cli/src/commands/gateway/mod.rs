@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::failure::CommandResult;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Offer every installed plugin as one MCP server on stdin and stdout
     Serve(serve::Args),

@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::failure::CommandResult;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Move plugins to what their marketplaces have now, after showing what changes
     Update(update::Args),

@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::failure::CommandResult;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Add, list, update or remove the catalogs that plugins come from
     Marketplace(marketplace::Args),

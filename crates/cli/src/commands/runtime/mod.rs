@@ -18,6 +18,7 @@ use crate::context::Context;
 use crate::failure::CommandResult;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Find plugins in the marketplaces
     Search(search::Args),

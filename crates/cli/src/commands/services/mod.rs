@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::failure::CommandResult;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Call a capability of a service plugin, and print the result as JSON
     Call(call::Args),

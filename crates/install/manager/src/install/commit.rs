@@ -62,7 +62,7 @@ impl InstallPlan<'_> {
                     let mut placed = placed?;
                     let located = Located::stored(id.clone(), placed.revision.clone());
                     if placed.change != Change::Unchanged {
-                        inventory.insert(&located, &package);
+                        inventory.extend(crate::load::Record::of(&located, &package));
                     }
                     let mut config = &transaction.config;
                     if let Some(project) = project.as_mut().filter(|_| is_in_project) {

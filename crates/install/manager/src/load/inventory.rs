@@ -36,6 +36,26 @@ pub(crate) struct Inventory {
     has_changed: bool,
 }
 
+/// One package, encoded for the inventory.
+pub(crate) struct Record {
+    root: String,
+    identity: String,
+    encoded: Vec<u8>,
+}
+
+impl Record {
+    /// Only of what cannot change: a revision that the store wrote, read without a hitch.
+    pub(crate) fn of(located: &Located, package: &Package) -> Option<Self> {
+        let (root, identity) = (located.root().to_str()?, located.content_identity()?);
+        let mut diagnostics = package.declarations.diagnostics.iter();
+        if diagnostics.any(|found| found.code() == FILE_UNREADABLE.name()) {
+            return None;
+        }
+        let encoded = postcard::to_stdvec(package).ok()?;
+        Some(Self { root: root.to_owned(), identity: identity.to_owned(), encoded })
+    }
+}
+
 impl PluginsManager {
     pub(crate) fn inventory(&self) -> Inventory {
         let path = self.state("cache").join("inventory");
@@ -68,25 +88,17 @@ impl Inventory {
         postcard::from_bytes(self.bytes.get(range.clone()).filter(|_| is_current)?).ok()
     }
 
-    /// Takes only what cannot change: a revision that the store wrote, read without a hitch.
-    pub(crate) fn insert(&mut self, located: &Located, package: &Package) {
-        let (Some(root), Some(identity)) = (located.root().to_str(), located.content_identity())
-        else {
-            return;
-        };
-        if package
-            .declarations
-            .diagnostics
-            .iter()
-            .any(|found| found.code() == FILE_UNREADABLE.name())
-        {
-            return;
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub(crate) fn extend(&mut self, records: impl IntoIterator<Item = Record>) {
+        for Record { root, identity, encoded } in records {
+            let start = self.bytes.len();
+            self.bytes.extend(encoded);
+            self.entries.insert(root, (identity, start..self.bytes.len()));
+            self.has_changed = true;
         }
-        let Ok(encoded) = postcard::to_stdvec(package) else { return };
-        let start = self.bytes.len();
-        self.bytes.extend(encoded);
-        self.entries.insert(root.to_owned(), (identity.to_owned(), start..self.bytes.len()));
-        self.has_changed = true;
     }
 
     /// Writes the file if it has changed. A failure costs only time, as on a read-only home.

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use plugwright_manifest::{LoadScope, PluginId};
 use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
-pub(crate) use self::inventory::Inventory;
+pub(crate) use self::inventory::{Inventory, Record};
 use self::key::Key;
 pub(crate) use self::key::{Located, Place, check_stage};
 pub(crate) use self::needs::{check_needs, needs_of, switched_off_needs};
@@ -23,7 +23,7 @@ const RETRIES: usize = 8;
 /// From this many on, threads pay for reading plugins' folders.
 const MANY_FOLDERS: usize = 16;
 /// And from this many on, for their receipts and what the inventory has.
-const MANY_PLUGINS: usize = 64;
+const MANY_PLUGINS: usize = 512;
 
 /// A plugin that the host's backend reports as installed. Its files are in the store.
 #[derive(Clone, Debug, PartialEq, Eq)]

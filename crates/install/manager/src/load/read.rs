@@ -1,6 +1,7 @@
 //! Turning located plugins into loaded ones, through the inventory where it has them.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use plugwright_loaders::{Package, PluginLoader, SkillRules};
 use plugwright_manifest::codes::MANIFEST_MISSING;
@@ -8,47 +9,36 @@ use plugwright_manifest::{Diagnostic, EntryManifest, LoadScope, ServerPolicy};
 use plugwright_outcome::LoadedPlugin;
 
 use super::key::{Key, Wanted};
-use super::{Inventory, Located, MANY_FOLDERS, MANY_PLUGINS, Place, spread};
+use super::{Inventory, Located, MANY_FOLDERS, MANY_PLUGINS, Place, Record, spread};
 use crate::{PluginsConfig, PluginsManager, codes, trust};
 
 impl PluginsManager {
     /// Loads every wanted plugin. The flag says that the folder of one was not there.
     pub(super) fn read_all(&self, key: &Key, scope: LoadScope) -> (Vec<LoadedPlugin>, bool) {
-        let located: Vec<_> = key.wanted.iter().filter_map(Wanted::to_load).collect();
-        let uses_inventory = scope == LoadScope::AllCapabilities && !located.is_empty();
+        let to_load = || key.wanted.iter().filter_map(Wanted::to_load);
+        let uses_inventory = scope == LoadScope::AllCapabilities && to_load().next().is_some();
         let mut inventory = if uses_inventory { self.inventory() } else { Inventory::default() };
-        let known = spread::map(located.clone(), MANY_PLUGINS, |located| inventory.get(located));
-        let unknown: Vec<_> = located
-            .iter()
-            .zip(&known)
-            .filter(|(_, known)| known.is_none())
-            .map(|(located, _)| *located)
-            .collect();
-        // A revision leaves by one rename, so if it is there afterwards it was read whole.
-        let read = |located: &Located| (self.read_package(located, scope), located.root().is_dir());
-        let fresh = spread::map(unknown.clone(), MANY_FOLDERS, read);
-        let missed_a_folder = fresh.iter().any(|(_, is_there)| !is_there);
-        if uses_inventory {
-            for (located, fresh) in unknown.iter().zip(&fresh) {
-                if let (Ok(package), true) = fresh {
-                    inventory.insert(located, package);
+        let many = if inventory.is_empty() { MANY_FOLDERS } else { MANY_PLUGINS };
+        let missed_a_folder = AtomicBool::new(false);
+        let read = spread::map(key.wanted.iter().collect(), many, |wanted| {
+            let Some(located) = wanted.to_load() else { return (unread(wanted), None) };
+            let mut record = None;
+            let package = inventory.get(located).map(Ok).unwrap_or_else(|| {
+                let package = self.read_package(located, scope);
+                // A revision leaves by one rename, so if it is there afterwards it was read whole.
+                if !located.root().is_dir() {
+                    missed_a_folder.store(true, Ordering::Relaxed);
+                } else if let (Ok(package), true) = (&package, uses_inventory) {
+                    record = Record::of(located, package);
                 }
-            }
-            inventory.save();
-        }
-        let mut fresh = fresh.into_iter().map(|(package, _)| package);
-        let mut packages =
-            known.into_iter().filter_map(|known| known.map(Ok).or_else(|| fresh.next()));
-        let found = key.wanted.iter().map(|wanted| {
-            (wanted, wanted.to_load().and_then(|located| Some((located, packages.next()?))))
+                package
+            });
+            (self.assemble(located, package, &wanted.servers, &key.skill_rules), record)
         });
-        let plugins = spread::map(found.collect(), MANY_PLUGINS, |(wanted, found)| match found {
-            Some((located, package)) => {
-                self.assemble(located, package, &wanted.servers, &key.skill_rules)
-            }
-            None => unread(wanted),
-        });
-        (plugins, missed_a_folder)
+        let (plugins, records): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+        inventory.extend(records.into_iter().flatten());
+        inventory.save();
+        (plugins, missed_a_folder.into_inner())
     }
 
     pub(crate) fn read_package(
