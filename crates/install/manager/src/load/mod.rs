@@ -23,7 +23,7 @@ const RETRIES: usize = 8;
 /// From this many on, threads pay for reading plugins' folders.
 const MANY_FOLDERS: usize = 16;
 /// And from this many on, for their receipts and what the inventory has.
-const MANY_PLUGINS: usize = 512;
+const MANY_PLUGINS: usize = 100;
 
 /// A plugin that the host's backend reports as installed. Its files are in the store.
 #[derive(Clone, Debug, PartialEq, Eq)]

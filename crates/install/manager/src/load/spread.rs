@@ -4,7 +4,7 @@
 //! that wait for it.
 
 use std::num::NonZero;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, mpsc};
 use std::thread;
 
 use crate::lock;
@@ -27,14 +27,41 @@ pub(super) fn map<Item: Send, Output: Send>(
     let take = || lock(&queue).next();
     let drain = || std::iter::from_fn(take).for_each(|(item, output)| *output = Some(work(item)));
     thread::scope(|scope| {
-        for _ in 0..helpers {
+        let (leave_this_core, (running, has_begun)) = (core_leaver(), mpsc::channel());
+        for running in std::iter::repeat_n(running, helpers) {
             // If a thread cannot be started, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, drain);
+            let _ = thread::Builder::new().spawn_scoped(scope, move || {
+                leave_this_core();
+                let _ = running.send(());
+                drain();
+            });
         }
+        // A helper that is queued behind this thread cannot move until this one waits.
+        let _ = has_begun.recv();
         drain();
     });
     drop(queue);
     outputs.into_iter().flatten().collect()
+}
+
+/// Gives a function by which another thread moves off the caller's core, and is then free again.
+///
+/// Linux may leave a new thread on its parent's core for longer than a whole load takes.
+#[cfg(target_os = "linux")]
+fn core_leaver() -> impl Fn() + Copy + Send {
+    use rustix::thread::{sched_getaffinity, sched_getcpu, sched_setaffinity};
+    let core = sched_getcpu();
+    move || {
+        let Ok(allowed) = sched_getaffinity(None) else { return };
+        let mut others = allowed;
+        others.unset(core);
+        let _ = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn core_leaver() -> impl Fn() + Copy + Send {
+    || {}
 }
 
 #[cfg(test)]
