@@ -2,8 +2,7 @@
 //!
 //! `cargo run -p plugwright-loaders --example load_folder -- FOLDER`
 
-use plugwright_loaders::PluginLoader;
-use plugwright_manifest::text::printable;
+use plugwright_loaders::{PluginLoader, printable};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let folder = std::env::args_os().nth(1).ok_or("give a plugin's folder")?;

@@ -9,6 +9,7 @@ mod folder;
 mod loader;
 mod skill_rules;
 
+pub use plugwright_manifest::{Diagnostic, PluginId, text::printable};
 pub use plugwright_outcome::LoadedPlugin;
 
 pub use crate::folder::PackageFolder;
