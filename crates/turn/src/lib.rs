@@ -8,6 +8,7 @@
 pub mod codes;
 mod error;
 mod gather;
+mod restrictions;
 mod thread;
 mod tools;
 mod turn;

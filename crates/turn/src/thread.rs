@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plugwright_registry::{
     Diagnostic, ExtensionContext, ExtensionRegistry, HookEvent, HookOutcome, LifecycleEvent,
-    ThreadSettings, Tool, TurnInput,
+    ThreadSettings, ThreadSource, Tool, TurnInput,
 };
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use crate::restrictions::Restrictions;
 use crate::tools::{MenuCache, is_free_name};
 use crate::world::WorldState;
 use crate::{ToolRouter, TurnContext, TurnError};
@@ -51,6 +52,8 @@ pub struct ThreadState {
     format: u32,
     thread_id: String,
     world_state: WorldState,
+    #[serde(default, skip_serializing_if = "Restrictions::is_empty")]
+    restrictions: Restrictions,
 }
 
 fn known_format<'de, Input: serde::Deserializer<'de>>(input: Input) -> Result<u32, Input::Error> {
@@ -84,13 +87,22 @@ impl ThreadManager {
     }
 
     /// Goes on with a saved thread, under its saved id. What it has been told is not sent again.
+    ///
+    /// It keeps what narrowed it, such as its `allowed_tools`, and `settings` can only narrow it
+    /// further. To widen it, use [`Thread::update_settings`].
     pub async fn resume(&self, mut settings: ThreadSettings, state: ThreadState) -> Thread {
         settings.id = state.thread_id;
+        state.restrictions.narrow(&mut settings);
         self.open(settings, state.world_state, LifecycleEvent::ThreadResumed).await
     }
 
-    /// Starts a thread whose history begins as a copy of the saved one's.
-    pub async fn fork(&self, settings: ThreadSettings, state: ThreadState) -> Thread {
+    /// Starts a thread whose history begins as a copy of the saved one's. It is narrowed as by
+    /// [`resume`](Self::resume).
+    pub async fn fork(&self, mut settings: ThreadSettings, state: ThreadState) -> Thread {
+        // A subagent's settings are narrowed from its parent's step, which is newer than the state.
+        if settings.source == ThreadSource::Host {
+            state.restrictions.narrow(&mut settings);
+        }
         self.open(settings, state.world_state, LifecycleEvent::ThreadStarted).await
     }
 
@@ -180,6 +192,7 @@ impl Thread {
             format: FORMAT,
             thread_id: current.settings.id.clone(),
             world_state: current.world.clone(),
+            restrictions: Restrictions::of(&current.settings),
         }
     }
 

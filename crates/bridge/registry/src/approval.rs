@@ -12,9 +12,12 @@ use crate::ExtensionContext;
 /// ```
 /// use plugwright_registry::{Approval, ApprovalRequest, ExtensionRegistryBuilder};
 ///
-/// ExtensionRegistryBuilder::new().add_approval(|request: &ApprovalRequest| match request.tool.ends_with("delete") {
-///     true => Approval::Denied("nothing is deleted here".to_owned()),
-///     false => Approval::Once,
+/// ExtensionRegistryBuilder::new().add_approval(|request: &ApprovalRequest| {
+///     if request.tool.ends_with("delete") {
+///         Approval::Denied("nothing is deleted here".to_owned())
+///     } else {
+///         Approval::Once
+///     }
 /// });
 /// ```
 #[async_trait]
@@ -41,6 +44,23 @@ pub struct ApprovalRequest {
     pub server: Option<String>,
     /// Why a hook asked for approval, if one did.
     pub reason: Option<String>,
+    /// What makes the call need approval.
+    pub cause: ApprovalCause,
+    /// Whether a plugin's hook answered `allow` for this input. That approves nothing by itself.
+    pub is_allowed_by_plugin: bool,
+}
+
+/// What makes a call need approval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ApprovalCause {
+    /// The tool may have effects, and one approval may stand for the thread. This is the default
+    /// for servers and services.
+    FirstUse,
+    /// Each call of the tool must be approved, as in the modes `prompt` and `writes`.
+    EveryCall,
+    /// A hook or an interceptor answered `ask`.
+    Hook,
 }
 
 /// The answer to an [`ApprovalRequest`].
@@ -58,7 +78,15 @@ pub enum Approval {
 impl ApprovalRequest {
     /// A request for a tool of the host.
     pub fn new(tool: impl Into<String>, input: Value) -> Self {
-        Self { tool: tool.into(), input, plugin: None, server: None, reason: None }
+        Self {
+            tool: tool.into(),
+            input,
+            plugin: None,
+            server: None,
+            reason: None,
+            cause: ApprovalCause::EveryCall,
+            is_allowed_by_plugin: false,
+        }
     }
 }
 

@@ -29,13 +29,56 @@ pub trait Interceptor: Send + Sync {
         true
     }
 
-    /// Its answer. An error or a panic is reported and decides nothing, so a guard that must hold
-    /// answers with [`Decision::Deny`] instead.
+    /// Its answer. An error or a panic is reported. On an event that can block a tool it denies,
+    /// and on any other it decides nothing.
+    ///
+    /// It is asked again about the same call if somebody else changes the tool's input.
     async fn intercept(
         &self,
         context: &ExtensionContext,
         event: &HookEvent,
     ) -> Result<HookOutcome, Diagnostic>;
+
+    /// The answer of each handler that `round` includes, for an interceptor that runs plugins'
+    /// hooks. By default it is one handler, which speaks for the host.
+    async fn intercept_each(
+        &self,
+        context: &ExtensionContext,
+        event: &HookEvent,
+        round: Round,
+    ) -> Result<Vec<HandlerAnswer>, Diagnostic> {
+        if !round.includes(0) {
+            return Ok(Vec::new());
+        }
+        let outcome = self.intercept(context, event).await?;
+        Ok(vec![HandlerAnswer { handler: 0, plugin: None, outcome }])
+    }
+}
+
+/// Which of an interceptor's handlers are asked. An event is repeated after a handler has
+/// replaced the tool's input or output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Round {
+    /// All of them, for the first time.
+    First,
+    /// All of them, again.
+    Repeat,
+    /// All but the one whose replacement the event carries.
+    Except(usize),
+    /// This one, again.
+    Only(usize),
+}
+
+/// What one handler of an interceptor said.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HandlerAnswer {
+    /// Tells it from the interceptor's other handlers, for the length of a step.
+    pub handler: usize,
+    /// The plugin that it belongs to; `None` if it speaks for the host.
+    pub plugin: Option<String>,
+    /// Its answer.
+    pub outcome: HookOutcome,
 }
 
 /// Something that happens, in the terms of the peers' hook protocol.
@@ -55,7 +98,7 @@ pub struct HookEvent {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Decision {
-    /// Go ahead without approval.
+    /// Go ahead. The host's `Allow` waives approval, and a plugin's does not.
     Allow,
     /// Go ahead only with approval.
     Ask,
@@ -76,6 +119,9 @@ pub struct HookOutcome {
     pub stop_reason: Option<String>,
     /// Arguments to call the tool with instead.
     pub updated_input: Option<Value>,
+    /// What to show in place of the tool's result; see
+    /// [`ToolOutput::from_hook`](crate::ToolOutput::from_hook).
+    pub updated_output: Option<Value>,
     /// Text for the model.
     pub additional_context: Vec<String>,
     /// Text for the user.
@@ -108,7 +154,8 @@ impl HookOutcome {
         self.additional_context.iter().map(fragment).collect()
     }
 
-    /// Adds a later answer. The stronger verdict stands, and equal ones keep both reasons.
+    /// Adds a later answer. The stronger verdict stands, equal ones keep both reasons, and the
+    /// later replacement of an input or output stands.
     pub fn merge(&mut self, later: Self) {
         if later.decision > self.decision {
             (self.decision, self.reason) = (later.decision, later.reason);
@@ -122,38 +169,35 @@ impl HookOutcome {
         }
         self.stop_reason = self.stop_reason.take().or(later.stop_reason);
         self.updated_input = later.updated_input.or(self.updated_input.take());
+        self.updated_output = later.updated_output.or(self.updated_output.take());
         self.additional_context.extend(later.additional_context);
         self.system_messages.extend(later.system_messages);
     }
 }
 
-impl ExtensionContext {
-    /// Whether any [`Interceptor`] may answer events of this name.
-    pub async fn is_intercepted(&self, event: &str) -> bool {
-        for interceptor in self.registry().all::<dyn Interceptor>() {
-            if self.attempt(async { Ok(interceptor.listens_to(self, event).await) }).await
-                == Some(true)
-            {
-                return true;
-            }
+impl Round {
+    /// Whether this handler is to be asked.
+    pub fn includes(self, handler: usize) -> bool {
+        match self {
+            Self::First | Self::Repeat => true,
+            Self::Except(skipped) => handler != skipped,
+            Self::Only(asked) => handler == asked,
         }
-        false
     }
 
-    /// Shows an event to every [`Interceptor`] at once, and merges their answers.
-    pub async fn fire(&self, event: &HookEvent) -> HookOutcome {
-        let interceptors = self.registry().all::<dyn Interceptor>().iter();
-        let asked = interceptors.map(|interceptor| async {
-            match interceptor.listens_to(self, &event.name).await {
-                true => interceptor.intercept(self, event).await,
-                false => Ok(HookOutcome::default()),
-            }
-        });
+    /// Whether the event has been fired before for the same call.
+    pub fn is_repeat(self) -> bool {
+        self != Self::First
+    }
+}
+
+impl HandlerAnswer {
+    /// The outcome of these answers, merged in order.
+    pub fn merge(answers: impl IntoIterator<Item = Self>) -> HookOutcome {
         let mut outcome = HookOutcome::default();
-        self.attempt_all(asked.collect())
-            .await
-            .into_iter()
-            .for_each(|answer| outcome.merge(answer));
+        for answer in answers {
+            outcome.merge(answer.outcome);
+        }
         outcome
     }
 }

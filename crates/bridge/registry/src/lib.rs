@@ -9,6 +9,7 @@
 #![doc = include_str!("../README.md")]
 
 mod approval;
+mod arguments;
 pub mod codes;
 mod config;
 mod context;
@@ -16,6 +17,7 @@ mod credentials;
 mod data;
 mod event;
 mod expansion;
+mod interception;
 mod lifecycle;
 mod mcp;
 mod origin;
@@ -24,35 +26,41 @@ mod prompt;
 mod provider;
 mod registry;
 mod runner;
+mod server_settings;
 mod settings;
 mod skill;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod tool;
+mod tool_names;
+mod tool_rules;
 
 /// Put this on each `impl` of a trait with async methods.
 pub use async_trait::async_trait;
 #[doc(no_inline)]
 pub use plugwright_manifest::{Diagnostic, variables::InheritedVariables};
 
-pub use crate::approval::{Approval, ApprovalContributor, ApprovalRequest};
+pub use crate::approval::{Approval, ApprovalCause, ApprovalContributor, ApprovalRequest};
 pub use crate::config::ConfigContributor;
 pub use crate::context::ExtensionContext;
 pub use crate::credentials::{Credentials, Token};
 pub use crate::data::ExtensionData;
-pub use crate::event::{Decision, HookEvent, HookOutcome, Interceptor};
+pub use crate::event::{Decision, HandlerAnswer, HookEvent, HookOutcome, Interceptor, Round};
+#[doc(hidden)]
+pub use crate::interception::Ruling;
 pub use crate::lifecycle::{LifecycleContributor, LifecycleEvent, TokenUsage, TurnEnd};
 #[doc(hidden)]
 pub use crate::mcp::APPS_SERVER;
 pub use crate::mcp::{
     McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution, McpServerContributor,
+    RoutedApp,
 };
 pub use crate::origin::{KeepAlive, Origin, PackageFiles};
 pub use crate::process::{Process, ProcessControl, ProcessLauncher, ProcessRequest};
 pub use crate::prompt::{
     ContextContributor, Fragment, Role, Section, Selection, TurnInput, TurnInputContributor,
 };
-pub use crate::provider::{Contribution, PluginSummary, Provider, UsableApp};
+pub use crate::provider::{Contribution, PluginSummary, Provider, UnavailableGuard, UsableApp};
 pub use crate::registry::{ExtensionRegistry, ExtensionRegistryBuilder};
 pub use crate::runner::{
     ChildRequest, ChildThread, ForkTurns, ModelChoice, OfferedTool, ThreadRunner,
@@ -60,3 +68,4 @@ pub use crate::runner::{
 pub use crate::settings::{ModelInfo, ThreadSettings, ThreadSource, ToolMode};
 pub use crate::skill::{Authority, Skill, SkillProvider};
 pub use crate::tool::{Surfaces, Tool, ToolContributor, ToolOutput};
+pub use crate::tool_rules::ToolRules;

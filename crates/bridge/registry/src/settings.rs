@@ -23,7 +23,10 @@ pub struct ThreadSettings {
     pub roots: Vec<SelectedCapabilityRoot>,
     /// The ids of those roots whose servers, hooks and services may run.
     pub trusted_roots: BTreeSet<String>,
-    /// The qualified names of the only tools that it may use; `None` means all.
+    /// The only tools that it may use; `None` means all.
+    ///
+    /// An entry is a qualified name, with or without `mcp__`, or an alias. Those of a subagent are
+    /// qualified names alone. A resumed thread has no more tools than it was saved with.
     pub allowed_tools: Option<Arc<BTreeSet<String>>>,
     /// The host's name for how freely it acts. Hooks get it as `permission_mode`.
     pub permission_mode: String,

@@ -187,6 +187,32 @@ impl ToolOutput {
         Self { is_error: true, ..Self::text(text) }
     }
 
+    /// The result that a hook gives in place of a tool's own.
+    ///
+    /// An MCP result, a list of content blocks, one block and a string are taken as what they are,
+    /// and null is an empty result. Any other value is data.
+    pub fn from_hook(value: Value) -> Self {
+        let of_blocks = |content| Self { content, ..Self::default() };
+        match value {
+            Value::Null => Self::default(),
+            Value::String(text) => Self::text(text),
+            Value::Array(blocks) if blocks.iter().all(is_content_block) => of_blocks(blocks),
+            block if is_content_block(&block) => of_blocks(vec![block]),
+            Value::Object(mut result) if is_mcp_result(&result) => {
+                let content = result.remove("content").map(Self::from_hook).unwrap_or_default();
+                Self {
+                    content: content.content,
+                    structured_content: result
+                        .remove("structuredContent")
+                        .filter(|data| !data.is_null()),
+                    is_error: result.get("isError") == Some(&Value::Bool(true)),
+                }
+            }
+            data @ Value::Object(_) => Self::json(data),
+            other => Self::text(other.to_string()),
+        }
+    }
+
     /// Its texts, one to a line. Other blocks are named by their type.
     pub fn to_text(&self) -> String {
         let block =
@@ -198,6 +224,25 @@ impl ToolOutput {
             (Some(value), true) => value.to_string(),
             _ => self.content.iter().map(block).collect::<Vec<_>>().join("\n"),
         }
+    }
+}
+
+fn is_mcp_result(members: &Map<String, Value>) -> bool {
+    let is_known = |key: &String| {
+        matches!(key.as_str(), "content" | "structuredContent" | "isError" | "_meta")
+    };
+    !members.is_empty() && members.keys().all(is_known)
+}
+
+/// Whether it has the members that MCP requires, since a client refuses a result that lacks one.
+fn is_content_block(block: &Value) -> bool {
+    let has = |key: &str| block[key].is_string();
+    match block["type"].as_str() {
+        Some("text") => has("text"),
+        Some("image" | "audio") => has("data") && has("mimeType"),
+        Some("resource_link") => has("uri") && has("name"),
+        Some("resource") => block["resource"]["uri"].is_string(),
+        _ => false,
     }
 }
 

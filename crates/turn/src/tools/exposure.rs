@@ -1,13 +1,12 @@
 //! Which surface a tool is offered on. The number of tools plays no part.
 
-use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
 
 use plugwright_registry::{ExtensionContext, Surfaces, Tool, ToolMode};
 use serde::Serialize;
 
-use super::ToolSpec;
+use super::allowed::AllowedTools;
+use super::{ToolSpec, names};
 
 /// How a model can reach a tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -41,7 +40,7 @@ pub(super) struct Policy {
     searches: bool,
     mode: ToolMode,
     direct_only: Vec<String>,
-    allowed: Option<Arc<BTreeSet<String>>>,
+    pub(super) allowed: Option<AllowedTools>,
 }
 
 impl Policy {
@@ -54,18 +53,16 @@ impl Policy {
             direct_only: context
                 .setting(&["tools", "direct_only_tool_namespaces"])
                 .unwrap_or_default(),
-            allowed: settings.allowed_tools.clone(),
+            allowed: AllowedTools::of(settings),
         }
     }
 
-    /// The tool's exposure, and whether scripts may call it.
-    pub(super) fn apply(&self, name: &str, tool: &Tool) -> (Exposure, bool) {
-        if !self.allows(name) {
-            return (Exposure::Hidden, false);
-        }
-        let Surfaces { direct, deferred, code_mode, .. } = match self.is_direct_only(tool) {
-            true => tool.surfaces.without(["deferred", "code_mode"]),
-            false => tool.surfaces,
+    /// The exposure of a tool that is allowed, and whether scripts may call it.
+    pub(super) fn apply(&self, tool: &Tool) -> (Exposure, bool) {
+        let Surfaces { direct, deferred, code_mode, .. } = if self.is_direct_only(tool) {
+            tool.surfaces.without(["deferred", "code_mode"])
+        } else {
+            tool.surfaces
         };
         let is_deferred =
             self.searches && deferred && (self.mode != ToolMode::CodeModeOnly || code_mode);
@@ -82,9 +79,7 @@ impl Policy {
     pub(super) fn reason(&self, spec: &ToolSpec) -> &'static str {
         let tool = spec.tool();
         match spec.exposure() {
-            Exposure::Hidden if !self.allows(spec.name()) => {
-                "it is not among the thread's allowed tools"
-            }
+            Exposure::Hidden if !spec.is_allowed => "it is not among the thread's allowed tools",
             Exposure::Deferred => "tool search is on, and finds it",
             Exposure::Direct if self.is_direct_only(tool) => {
                 "`direct_only_tool_namespaces` names its server"
@@ -107,16 +102,15 @@ impl Policy {
         }
     }
 
-    fn allows(&self, name: &str) -> bool {
-        self.allowed.as_ref().is_none_or(|allowed| allowed.contains(name))
-    }
-
-    /// A namespace is a server's name, with or without `mcp__`; Codex writes its `-` as `_`.
     fn is_direct_only(&self, tool: &Tool) -> bool {
-        let plain =
-            |name: &str| name.trim_start_matches("mcp__").trim_end_matches("__").replace('-', "_");
         tool.server.as_ref().is_some_and(|server| {
-            self.direct_only.iter().any(|listed| plain(listed) == plain(server))
+            self.direct_only.iter().any(|listed| namespace(listed) == namespace(server))
         })
     }
+}
+
+/// A server's name in one spelling. It may come with `mcp__`, and with `_` for its punctuation.
+fn namespace(name: &str) -> String {
+    let name = names::without_prefix(name.trim()).trim_end_matches("__");
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }

@@ -20,6 +20,8 @@ pub struct ToolSpec {
     name: String,
     exposure: Exposure,
     pub(super) runs_in_scripts: bool,
+    /// Whether the thread's `allowed_tools` let it be used.
+    pub(super) is_allowed: bool,
     tool: Tool,
 }
 
@@ -51,16 +53,7 @@ impl ToolSpec {
 
     /// The other names that hooks and agent roles know it by, Codex's spelling among them.
     pub fn aliases(&self) -> Vec<String> {
-        let literal = names::literal(&self.tool);
-        let codex = literal.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let mut seen = HashSet::from([self.name.clone()]);
-        self.tool
-            .aliases
-            .iter()
-            .cloned()
-            .chain([literal, codex])
-            .filter(|alias| seen.insert(alias.clone()))
-            .collect()
+        names::aliases(&self.name, &self.tool)
     }
 
     pub(super) fn is_for_the_model(&self) -> bool {
@@ -99,21 +92,32 @@ impl Menu {
                 (tool.server.is_some() || !names::is_reserved(&tool.name))
                     && seen.insert((&tool.server, &tool.name))
             });
-        let (mut specs, mut taken) = (Vec::with_capacity(tools.len() + 1), HashSet::new());
-        for (name, tool) in names::qualify(&tools).into_iter().zip(tools) {
-            let (exposure, runs_in_scripts) = policy.apply(&name, tool);
-            match taken.insert(name.clone()) {
-                true => {
-                    specs.push(ToolSpec { name, exposure, runs_in_scripts, tool: tool.clone() })
-                }
-                false => skipped.push(tool),
+        let named: Vec<_> = names::qualify(&tools).into_iter().zip(tools).collect();
+        let allowed = policy.allowed.as_ref().map(|allowed| allowed.select(&named));
+        let mut specs = Vec::with_capacity(named.len() + 1);
+        let mut taken = HashSet::new();
+        for (name, tool) in named {
+            if !taken.insert(name.clone()) {
+                skipped.push(tool);
+                continue;
             }
+            let is_allowed = allowed.as_ref().is_none_or(|allowed| allowed.names.contains(&name));
+            let (exposure, runs_in_scripts) =
+                if is_allowed { policy.apply(tool) } else { (Exposure::Hidden, false) };
+            specs.push(ToolSpec {
+                name,
+                exposure,
+                runs_in_scripts,
+                is_allowed,
+                tool: tool.clone(),
+            });
         }
         if let Some(tool) = search::tool(&specs) {
             specs.push(ToolSpec {
                 name: tool.name.clone(),
                 exposure: Exposure::Direct,
                 runs_in_scripts: false,
+                is_allowed: true,
                 tool,
             });
         }
@@ -123,7 +127,8 @@ impl Menu {
                 format!("a tool is skipped, because its name `{}` is taken", names::literal(tool));
             Diagnostic::new(codes::TOOL_NAME_TAKEN, message)
         });
-        Self { specs, diagnostics: diagnostics.collect(), index: OnceLock::new(), sources, policy }
+        let diagnostics = diagnostics.chain(allowed.unwrap_or_default().diagnostics).collect();
+        Self { specs, diagnostics, index: OnceLock::new(), sources, policy }
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&ToolSpec> {

@@ -1,6 +1,6 @@
 //! Qualified names that every model accepts: short, stable and unique.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use plugwright_registry::Tool;
 use sha2::{Digest, Sha256};
@@ -29,6 +29,20 @@ pub(super) fn is_reserved(name: &str) -> bool {
 /// The name before anything is replaced or cut.
 pub(super) fn literal(tool: &Tool) -> String {
     joined(tool.server.as_deref(), &tool.name)
+}
+
+/// A qualified name as the gateway shows it.
+pub(crate) fn without_prefix(name: &str) -> &str {
+    name.strip_prefix(PREFIX).unwrap_or(name)
+}
+
+/// The other names of the tool with this qualified name, Codex's spelling among them.
+pub(super) fn aliases(qualified: &str, tool: &Tool) -> Vec<String> {
+    let literal = literal(tool);
+    let codex = literal.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let mut seen = HashSet::from([qualified.to_owned()]);
+    let all = tool.aliases.iter().cloned().chain([literal, codex]);
+    all.filter(|alias| seen.insert(alias.clone())).collect()
 }
 
 /// One name for each tool. The result does not depend on their order.

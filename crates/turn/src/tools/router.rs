@@ -4,17 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use plugwright_manifest::text;
-use plugwright_registry::{
-    ApprovalRequest, Decision, Diagnostic, ExtensionContext, HookEvent, HookOutcome, Tool,
-    ToolContributor, ToolOutput,
-};
+use plugwright_registry::{ExtensionContext, HookOutcome, Tool, ToolContributor, ToolOutput};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::exposure::Policy;
 use super::menu::{Menu, MenuCache};
+use super::pending::{PendingCall, Refusal};
 use super::search::TOOL_SEARCH;
-use super::{CallResult, CallStatus, Exposure, ToolCall, ToolSpec, approval};
+use super::{CallResult, CallStatus, Exposure, ToolCall, ToolSpec};
 use crate::gather::gather;
 
 static CALLS: AtomicU64 = AtomicU64::new(1);
@@ -32,9 +30,6 @@ struct Offer {
     menu: Arc<Menu>,
     cancellation: CancellationToken,
 }
-
-/// A call that did not end with the tool's own output, and what the model is told.
-type Refusal = (CallStatus, String);
 
 impl ToolRouter {
     pub(crate) async fn gather(
@@ -146,9 +141,9 @@ impl ToolRouter {
         };
         let id =
             call.id.unwrap_or_else(|| format!("call_{}", CALLS.fetch_add(1, Ordering::Relaxed)));
-        let mut passage = Passage { context: &self.context, spec, id, input, hooks };
-        passage.admit().await?;
-        Ok(passage.run().await)
+        let mut pending = PendingCall { context: &self.context, spec, id, input, hooks };
+        pending.authorize().await?;
+        Ok(pending.run().await)
     }
 
     fn offered(&self, call: &ToolCall) -> Result<&ToolSpec, Refusal> {
@@ -171,110 +166,4 @@ impl ToolRouter {
             )
         })
     }
-}
-
-/// One call on its way.
-struct Passage<'a> {
-    context: &'a ExtensionContext,
-    spec: &'a ToolSpec,
-    id: String,
-    input: Value,
-    /// All that hooks have said about it so far.
-    hooks: &'a mut HookOutcome,
-}
-
-impl Passage<'_> {
-    async fn admit(&mut self) -> Result<(), Refusal> {
-        let (name, tool) = (self.spec.name(), self.spec.tool());
-        let before = self.consult("PreToolUse", CallStatus::Blocked).await?;
-        let needs_approval = match before.decision {
-            Some(decision) => decision == Decision::Ask,
-            None => tool.needs_approval && !approval::is_remembered(self.context, tool),
-        };
-        if !needs_approval
-            || self.consult("PermissionRequest", CallStatus::Denied).await?.decision
-                == Some(Decision::Allow)
-        {
-            return Ok(());
-        }
-        let mut request = ApprovalRequest::new(name, self.input.clone());
-        request.plugin = tool.origin.as_ref().map(|origin| origin.plugin.clone());
-        request.server.clone_from(&tool.server);
-        request.reason = before.reason;
-        let reviewed = approval::review(self.context, tool, &request).await;
-        reviewed.map_err(|reason| {
-            (CallStatus::Denied, format!("The call of `{name}` was denied: {reason}"))
-        })
-    }
-
-    /// Fires an event before the call, which may change its input or refuse it as `refusal`.
-    async fn consult(&mut self, event: &str, refusal: CallStatus) -> Result<HookOutcome, Refusal> {
-        let mut outcome = self.fire(event, || None).await;
-        if let Some(input) = outcome.updated_input.take().filter(Value::is_object) {
-            self.input = input;
-        }
-        if !outcome.blocks() {
-            return Ok(outcome);
-        }
-        let reason = outcome
-            .stop_reason
-            .or(outcome.reason)
-            .unwrap_or_else(|| "no reason was given".to_owned());
-        Err((
-            refusal,
-            format!("A `{event}` hook blocked the call of `{}`: {reason}", self.spec.name()),
-        ))
-    }
-
-    async fn run(mut self) -> (CallStatus, ToolOutput) {
-        let (name, tool) = (self.spec.name(), self.spec.tool());
-        let running = tool.run(self.context, self.input.clone());
-        let ended = match tool.timeout {
-            Some(limit) => tokio::time::timeout(limit, running).await.map_err(|_| limit),
-            None => Ok(running.await),
-        };
-        let (status, mut output) = match ended {
-            Ok(Ok(output)) => {
-                (if output.is_error { CallStatus::Failed } else { CallStatus::Completed }, output)
-            }
-            Ok(Err(failure)) => (CallStatus::Failed, ToolOutput::error(explained(&failure))),
-            Err(limit) => (
-                CallStatus::TimedOut,
-                ToolOutput::error(format!("`{name}` did not finish within {limit:?}.")),
-            ),
-        };
-        let after = match status {
-            CallStatus::Completed => {
-                self.fire("PostToolUse", || Some(("tool_response", json!(output)))).await
-            }
-            _ => self.fire("PostToolUseFailure", || Some(("error", output.to_text().into()))).await,
-        };
-        if let (Some(Decision::Deny), Some(reason)) = (after.decision, after.reason) {
-            output.content.extend(
-                ToolOutput::text(format!("A hook objects to this result: {reason}")).content,
-            );
-        }
-        (status, output)
-    }
-
-    async fn fire(
-        &mut self,
-        name: &str,
-        result: impl FnOnce() -> Option<(&'static str, Value)>,
-    ) -> HookOutcome {
-        if !self.context.is_intercepted(name).await {
-            return HookOutcome::default();
-        }
-        let fields = json!({ "tool_name": self.spec.name(), "tool_input": self.input, "tool_use_id": self.id });
-        let mut event = HookEvent::new(name, fields);
-        event.fields.extend(result().map(|(key, value)| (key.to_owned(), value)));
-        event.tool_aliases = self.spec.aliases();
-        let outcome = self.context.fire(&event).await;
-        self.hooks.merge(outcome.clone());
-        outcome
-    }
-}
-
-fn explained(failure: &Diagnostic) -> String {
-    failure.hint().map_or_else(|| failure.to_string(), |hint| format!("{failure}\nhint: {hint}"))
 }

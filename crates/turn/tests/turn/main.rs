@@ -1,7 +1,10 @@
 //! Threads, world state and the router, against contributors written here.
 
 mod exposure;
+mod guards;
 mod names;
+mod outputs;
+mod restrictions;
 mod router;
 mod world;
 

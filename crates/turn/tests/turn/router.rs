@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{echo, offering, thread};
 
-struct Hook<Answer>(Answer);
+pub(crate) struct Hook<Answer>(pub(crate) Answer);
 
 #[async_trait]
 impl<Answer: Fn(&HookEvent) -> HookOutcome + Send + Sync> Interceptor for Hook<Answer> {
@@ -20,7 +20,7 @@ impl<Answer: Fn(&HookEvent) -> HookOutcome + Send + Sync> Interceptor for Hook<A
     }
 }
 
-fn guarded(name: &str) -> Tool {
+pub(crate) fn guarded(name: &str) -> Tool {
     let mut tool = echo(None, name);
     (tool.needs_approval, tool.remembers_approval) = (true, true);
     tool
