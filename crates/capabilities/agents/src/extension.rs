@@ -68,7 +68,10 @@ impl ContextContributor for Agents {
         let allowed = &step.settings().allowed_tools;
         let may_spawn = config::is_enabled(step)
             && config::may_go_deeper(step)
-            && allowed.as_ref().is_none_or(|allowed| allowed.contains(tools::SPAWN));
+            && allowed.as_ref().is_none_or(|allowed| {
+                allowed.contains(tools::SPAWN)
+                    || tools::SPAWN_ALIASES.iter().any(|alias| allowed.contains(*alias))
+            });
         let catalog = if may_spawn { roles::catalog(step).await } else { None };
         let identity = step.thread_data().get::<Seat>().and_then(|seat| seat.identity.clone());
         let sections = catalog.into_iter().chain(identity);

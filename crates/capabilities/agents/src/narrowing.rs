@@ -1,6 +1,7 @@
 //! Which of its parent's tools a child keeps.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Bound;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use plugwright_manifest::AgentDeclaration;
@@ -8,6 +9,10 @@ use plugwright_registry::{Diagnostic, ExtensionContext, OfferedTool, ThreadRunne
 
 use crate::error::quoted;
 use crate::{codes, tools};
+
+const PREFIX: &str = "mcp__";
+/// How many rules one diagnostic quotes.
+const MAX_QUOTED_RULES: usize = 32;
 
 type Names = Arc<BTreeSet<String>>;
 
@@ -26,38 +31,53 @@ pub(crate) fn allowed_tools(
     let names = made.entry(role.map(|role| role.name.clone())).or_insert_with(|| {
         let mut offered = runner.offered_tools(step);
         if let Some(allowed) = &step.settings().allowed_tools {
-            offered.retain(|tool| allowed.contains(&tool.name));
+            offered.retain(|tool| {
+                let short = tool.name.strip_prefix(PREFIX);
+                names_of(tool).chain(short).any(|name| allowed.contains(name))
+            });
         }
-        if let Some(role) = role {
-            narrow(step, &mut offered, role);
-        }
-        Arc::new(offered.into_iter().map(|tool| tool.name).collect())
+        Arc::new(match role {
+            Some(role) => narrow(step, &offered, role),
+            None => offered.into_iter().map(|tool| tool.name).collect(),
+        })
     });
     names.clone()
 }
 
-fn narrow(step: &ExtensionContext, offered: &mut Vec<OfferedTool>, role: &AgentDeclaration) {
+fn narrow(
+    step: &ExtensionContext,
+    offered: &[OfferedTool],
+    role: &AgentDeclaration,
+) -> BTreeSet<String> {
+    let index = NameIndex::new(offered);
+    let all = offered.iter().map(|tool| tool.name.as_str());
+    let mut kept: BTreeSet<&str> = all.clone().collect();
     if let Some(listed) = &role.tools {
         // A rule such as `Bash(git *)` grants less than the tool, and only whole tools can be given.
-        let (granted, withheld): (Vec<_>, Vec<_>) = listed
-            .iter()
-            .map(|rule| whole_tool(rule).unwrap_or(rule))
-            .partition(|rule| offered.iter().any(|tool| matches(rule, tool)));
-        let is_granted = |tool: &OfferedTool| granted.iter().any(|rule| matches(rule, tool));
-        let spawns = offered.iter().any(|tool| tool.name == tools::SPAWN && is_granted(tool));
-        offered.retain(|tool| is_granted(tool) || spawns && tools::NAMES.contains(&&*tool.name));
-        if !withheld.is_empty() {
-            let withheld: Vec<_> = withheld.into_iter().map(quoted).collect();
-            let message =
-                format!("the agent role `{}` runs without `{}`", role.name, withheld.join("`, `"));
+        let rules = listed.iter().map(|rule| whole_tool(rule).unwrap_or(rule));
+        let granted = select(rules, |rule| index.find(rule));
+        kept = granted.tools;
+        if kept.contains(tools::SPAWN) {
+            kept.extend(all.filter(|name| tools::NAMES.contains(name)));
+        }
+        if !granted.unmatched.is_empty() {
+            let rules = quote_all(&granted.unmatched);
+            let message = format!("the agent role `{}` runs without {rules}", role.name);
             let hint =
                 "a role gets only whole tools that its parent has under such a name or alias";
             step.report(Diagnostic::new(codes::ROLE_TOOL_WITHHELD, message).with_hint(hint));
         }
     }
-    let denied = |rule: &String| rule.split('(').next().unwrap_or_default().trim().to_owned();
-    let denied: Vec<_> = role.disallowed_tools.iter().map(denied).collect();
-    offered.retain(|tool| !denied.iter().any(|rule| matches(rule, tool)));
+    let rules = role.disallowed_tools.iter().map(|rule| rule.split('(').next().unwrap_or_default());
+    let denied = select(rules, |rule| index.find_to_deny(rule));
+    if !denied.unmatched.is_empty() {
+        let rules = quote_all(&denied.unmatched);
+        let message =
+            format!("the agent role `{}` disallows {rules}, which names no tool", role.name);
+        let hint = "if its parent has such a tool under another name, give that tool this alias";
+        step.report(Diagnostic::new(codes::ROLE_RULE_UNMATCHED, message).with_hint(hint));
+    }
+    kept.difference(&denied.tools).map(|name| (*name).to_owned()).collect()
 }
 
 /// The tool of a rule such as `Bash(*)`, which restricts nothing.
@@ -65,19 +85,103 @@ fn whole_tool(rule: &str) -> Option<&str> {
     rule.trim().strip_suffix("(*)")
 }
 
-/// A rule is a name, a name's beginning followed by `*`, or `mcp__<server>`.
-fn matches(rule: &str, tool: &OfferedTool) -> bool {
-    let rule = rule.trim();
-    let is_server = rule.strip_prefix("mcp__").is_some_and(|server| !server.contains("__"));
-    std::iter::once(&tool.name).chain(&tool.aliases).any(|name| {
-        let after = |start: &str| {
-            let (head, rest) = name.split_at_checked(start.len())?;
-            head.eq_ignore_ascii_case(start).then_some(rest)
-        };
-        match rule.strip_suffix('*') {
-            Some(start) => after(start).is_some(),
-            None => after(rule)
-                .is_some_and(|rest| rest.is_empty() || is_server && rest.starts_with("__")),
+fn names_of(tool: &OfferedTool) -> impl Iterator<Item = &str> {
+    std::iter::once(&tool.name).chain(&tool.aliases).map(String::as_str)
+}
+
+/// What a list of rules comes to.
+#[derive(Default)]
+struct Selection<'a> {
+    /// Qualified names.
+    tools: BTreeSet<&'a str>,
+    unmatched: Vec<&'a str>,
+}
+
+fn select<'a>(
+    rules: impl Iterator<Item = &'a str>,
+    find: impl Fn(&str) -> Vec<&'a str>,
+) -> Selection<'a> {
+    let mut selection = Selection::default();
+    let mut seen = BTreeSet::new();
+    for rule in rules.map(str::trim) {
+        let lower_case = rule.to_ascii_lowercase();
+        if seen.contains(&lower_case) {
+            continue;
         }
-    })
+        let found = find(&lower_case);
+        if found.is_empty() {
+            selection.unmatched.push(rule);
+        }
+        selection.tools.extend(found);
+        seen.insert(lower_case);
+    }
+    selection
+}
+
+fn quote_all(rules: &[&str]) -> String {
+    let shown: Vec<_> = rules.iter().take(MAX_QUOTED_RULES).map(|rule| quoted(rule)).collect();
+    match rules.len() - shown.len() {
+        0 => format!("`{}`", shown.join("`, `")),
+        more => format!("`{}` and {more} more", shown.join("`, `")),
+    }
+}
+
+/// Qualified names by each name of their tools in lower case, so that a rule costs one look-up.
+#[derive(Default)]
+struct NameIndex<'a> {
+    by_name: BTreeMap<String, Vec<&'a str>>,
+    /// By the name that the tool has on its server.
+    by_own_name: HashMap<String, Vec<&'a str>>,
+}
+
+impl<'a> NameIndex<'a> {
+    fn new(offered: &'a [OfferedTool]) -> Self {
+        let mut index = Self::default();
+        for tool in offered {
+            for name in names_of(tool).map(str::to_ascii_lowercase) {
+                if let Some((_, own)) = name.strip_prefix(PREFIX).and_then(|it| it.split_once("__"))
+                {
+                    index.by_own_name.entry(own.to_owned()).or_default().push(&tool.name);
+                }
+                index.by_name.entry(name).or_default().push(&tool.name);
+            }
+        }
+        index
+    }
+
+    /// A rule is a name, a name's beginning followed by `*`, or `mcp__<server>`. One with `__` may
+    /// leave `mcp__` off, as the gateway does.
+    fn find(&self, rule: &str) -> Vec<&'a str> {
+        let mut found = match rule.strip_suffix('*') {
+            Some(start) => self.starting_with(start),
+            None => self.by_name.get(rule).cloned().unwrap_or_default(),
+        };
+        match rule.strip_prefix(PREFIX) {
+            Some(server) if found.is_empty() && !server.is_empty() => {
+                found = self.starting_with(&format!("{}__", rule.trim_end_matches("__")));
+            }
+            None if found.is_empty() && rule.contains("__") => {
+                found = self.find(&format!("{PREFIX}{rule}"));
+            }
+            _ => {}
+        }
+        found
+    }
+
+    /// A rule that names nothing else denies every server's tool of that name. It does not grant
+    /// them, since any server can offer a tool named `read`.
+    fn find_to_deny(&self, rule: &str) -> Vec<&'a str> {
+        let found = self.find(rule);
+        if found.is_empty() {
+            self.by_own_name.get(rule).cloned().unwrap_or_default()
+        } else {
+            found
+        }
+    }
+
+    fn starting_with(&self, start: &str) -> Vec<&'a str> {
+        let later = self.by_name.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+        let matching = later.take_while(|(name, _)| name.starts_with(start));
+        matching.flat_map(|(_, tools)| tools.iter().copied()).collect()
+    }
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::{AgentControl, AgentStatus, SpawnRequest, WaitEnd};
 
 pub(crate) const SPAWN: &str = "spawn_agent";
+pub(crate) const SPAWN_ALIASES: [&str; 2] = ["Agent", "Task"];
 pub(crate) const NAMES: [&str; 6] =
     [SPAWN, "followup_task", "interrupt_agent", "send_message", "wait_agent", "list_agents"];
 const DEFAULT_WAIT_MS: u64 = 30_000;
@@ -68,7 +69,7 @@ pub(crate) fn for_parents() -> Vec<Tool> {
         answer reaches you as an agent message.";
     let mut spawn =
         Tool::new(spawn_name, about, object(properties, &["task_name", "message"]), spawn);
-    spawn.aliases = vec!["Agent".to_owned(), "Task".to_owned()];
+    spawn.aliases = SPAWN_ALIASES.map(str::to_owned).into();
     let about = "Gives one of your subagents a further task, and starts it again if it is idle.";
     let follow_up = Tool::new(follow_up_name, about, letter(), follow_up);
     let about = "Stops what one of your subagents is doing. It can be given another task.";

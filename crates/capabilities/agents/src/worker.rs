@@ -63,7 +63,12 @@ impl Worker {
         let context = self.started().await?;
         let about = json!({ "agent_id": context.settings().id, "agent_type": self.agent_type });
         if !self.is_announced {
-            self.thread.fire(&HookEvent::new("SubagentStart", about.clone())).await;
+            let outcome = self.thread.fire(&HookEvent::new("SubagentStart", about.clone())).await;
+            if outcome.blocks() {
+                let reason = outcome.stop_reason.or(outcome.reason);
+                let reason = reason.as_deref().unwrap_or("no reason was given");
+                return Err(format!("a hook kept it from starting: {reason}"));
+            }
             self.is_announced = true;
         }
         let mut answer = self.thread.run(task, None).await?;

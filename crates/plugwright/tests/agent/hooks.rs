@@ -90,6 +90,26 @@ async fn a_subagent_has_its_own_events_and_its_stop_can_be_blocked() {
 }
 
 #[tokio::test]
+async fn a_subagent_whose_start_is_blocked_takes_no_turn() {
+    let mut rig = Rig::new([delegate(json!({}))]).await;
+    rig.recorder.answer("SubagentStart", deny());
+    rig.run("go").await;
+    assert!(rig.model.seen("/root/a").is_empty());
+    let history = json!(rig.agent.history()).to_string();
+    assert!(history.contains("a hook kept it from starting: not so"), "{history}");
+}
+
+#[tokio::test]
+async fn the_history_has_only_the_output_that_a_hook_gives() {
+    let mut rig = Rig::new([calls(["echo"])]).await;
+    let mut outcome = HookOutcome::default();
+    outcome.updated_output = Some("withheld".into());
+    rig.recorder.answer("PostToolUse", outcome);
+    rig.run("go").await;
+    assert_eq!(results(rig.agent.history()), ["withheld"]);
+}
+
+#[tokio::test]
 async fn a_hook_can_refuse_a_compaction() {
     let mut rig = Rig::new([]).await;
     rig.run("go").await;

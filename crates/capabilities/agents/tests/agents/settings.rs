@@ -90,6 +90,9 @@ async fn a_role_only_narrows() {
         (json!(["mcp__notes"]), json!([]), "mcp__notes__add mcp__notes__list"),
         (json!(["mcp__notes__*"]), json!(["mcp__plugin_desk_notes__add"]), "mcp__notes__list"),
         (json!(["Bash(git diff:*)", "Read(*)"]), json!([]), "read_file"),
+        (json!(["notes__*"]), json!(["notes__add"]), "mcp__notes__list"),
+        (json!(["mcp__*"]), json!(["list"]), "mcp__notes__add"),
+        (json!(["list", "notes*"]), json!([]), ""),
         (json!(["Task"]), json!(["send_message"]), "spawn_agent wait_agent"),
         (
             json!(["*"]),
@@ -102,6 +105,17 @@ async fn a_role_only_narrows() {
         let (root, _folder) = with_roles(vec![declared]).await;
         assert_eq!(allowed(&root.spawn_from(&root.step, as_role("x")).await), expected, "{tools}");
     }
+}
+
+#[tokio::test]
+async fn a_disallowed_name_that_no_tool_has_is_reported() {
+    let declared = role("desk:x", json!({ "disallowed_tools": ["Bash", "Terminal"] }));
+    let (root, _folder) = with_roles(vec![declared]).await;
+    root.spawn_from(&root.step, as_role("x")).await;
+    assert_eq!(
+        root.step.take_diagnostics()[0].message(),
+        "the agent role `desk:x` disallows `Terminal`, which names no tool"
+    );
 }
 
 #[tokio::test]
