@@ -3,14 +3,27 @@
 use std::sync::Arc;
 
 use plugwright::manager::PluginsManager;
-use plugwright::registry::Approval;
 use plugwright::{Host, HostBuilder};
 
+use crate::approval::Approver;
+use crate::context::Context;
 use crate::failure::Failure;
 
-/// The command line's host, where the caller's request is the approval.
+/// The command line's host, for a command that has nobody to ask for approval.
 pub(crate) fn builder(manager: &Arc<PluginsManager>) -> HostBuilder {
-    let builder = HostBuilder::new(manager.clone()).with_approval(|_| Approval::Once);
+    builder_with(manager, Approver::Nobody)
+}
+
+/// The host of a command that calls a tool. `has_yes` says whether it was given `--yes`.
+pub(crate) fn builder_for_calls(context: &Context, has_yes: bool) -> HostBuilder {
+    let approver = if has_yes { Approver::Yes } else { Approver::on(context.terminal.clone()) };
+    builder_with(&context.manager, approver)
+}
+
+fn builder_with(manager: &Arc<PluginsManager>, approver: Approver) -> HostBuilder {
+    let builder = HostBuilder::new(manager.clone()).extend(|registry| {
+        registry.add_approval(approver);
+    });
     match std::env::home_dir() {
         Some(home) => builder.with_skill_folder(home.join(".agents").join("skills")),
         None => builder,

@@ -9,6 +9,7 @@
 //! }
 //! ```
 
+mod approval;
 mod commands;
 mod context;
 mod failure;

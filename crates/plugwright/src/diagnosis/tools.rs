@@ -88,9 +88,12 @@ async fn offered(host: &Host, router: &ToolRouter, spec: &ToolSpec) -> Explanati
         explanation.stages.push(Stage::failed("exposed", detail, Some(hint)));
         return explanation;
     }
-    let approval = match tool.needs_approval {
-        true => "after hooks and approval; on the command line, asking is approving",
-        false => "after hooks, with no approval",
+    let approval = if !tool.needs_approval {
+        "after hooks, with no approval"
+    } else if tool.remembers_approval {
+        "after hooks and approval; on the command line, asking is approving"
+    } else {
+        "after hooks and approval of each call, which `tools call` asks for and `serve` cannot"
     };
     explanation
         .stages

@@ -58,6 +58,34 @@ fn a_hook_blocks_a_call_before_the_server_hears_of_it() {
 }
 
 #[test]
+fn a_call_that_needs_a_persons_word_is_denied_without_a_terminal_or_yes() {
+    for is_hook in [true, false] {
+        let sandbox = sandbox!();
+        trusted_server(&sandbox, "tides", "");
+        if is_hook {
+            let ask = r#"echo '{"hookSpecificOutput": {"permissionDecision": "ask"}}'"#;
+            trusted_hook(&sandbox, "guard", "PreToolUse", "", ask);
+        } else {
+            sandbox.configure(
+                "[plugins.\"tides@m\".mcp_servers.tides]\ntools.search.approval_mode = \"prompt\"",
+            );
+        }
+        let denied = sandbox.run(&["tools", "call", "mcp__tides__search", "--json"]).exits(1);
+        assert_eq!(denied.says("add `--yes`").json()["status"], "denied");
+        assert!(!marks(&sandbox, "tides").contains("call"));
+        sandbox.ok(&["tools", "call", "mcp__tides__search", "--yes"]).says("tides found");
+    }
+}
+
+#[test]
+fn yes_does_not_overrule_a_block() {
+    let sandbox = sandbox!();
+    trusted_server(&sandbox, "tides", "");
+    trusted_hook(&sandbox, "guard", "PreToolUse", "", "echo not today >&2; exit 2");
+    sandbox.run(&["tools", "call", "mcp__tides__search", "--yes"]).exits(1).says("not today");
+}
+
+#[test]
 fn a_listing_in_a_file_is_searched_with_one_line_for_each_query() {
     let sandbox = sandbox!();
     let tools = json!([{ "name": "get.Weather", "description": "Tomorrow's forecast." }, { "name": "sendMail" }, { "title": "x" }]);

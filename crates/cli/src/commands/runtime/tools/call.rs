@@ -23,6 +23,9 @@ pub(crate) struct Args {
     /// Its arguments: a JSON object, `@FILE`, or `-` for stdin
     #[arg(long, value_name = "JSON", default_value = "{}")]
     input: String,
+    /// Approve the call if a hook or its approval mode asks for that
+    #[arg(long, short)]
+    yes: bool,
     #[command(flatten)]
     roots: Roots,
 }
@@ -35,7 +38,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         let empty = Diagnostic::new(TOOL_INPUT_INVALID, "the input is empty");
         return Err(empty.with_hint("for a call without arguments, leave `--input` out").into());
     }
-    hosting::run(hosting::builder(&context.manager), async |host| {
+    hosting::run(hosting::builder_for_calls(context, args.yes), async |host| {
         let thread = host.threads().start(args.roots.select_all(host).await?).await;
         let result = router_for(&thread, name).await.call(name, input).await;
         thread.end().await;
