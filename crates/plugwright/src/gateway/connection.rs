@@ -15,12 +15,16 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::lines::{self, Line, Lines};
-use super::rpc::{self, Error, Message, Reply};
+use super::rpc::{self, Error, MAX_VALUES, Message, Reply};
 use super::session::Session;
 use super::{lock, watch};
 
 /// Further requests wait in the pipe.
-const MOST_RUNNING: usize = 1024;
+const MAX_RUNNING: usize = 1024;
+/// Further requests also wait while the running ones take about this much memory.
+const MAX_RUNNING_BYTES: usize = 128 << 20;
+/// About what a parsed value takes, apart from its text.
+const BYTES_PER_VALUE: usize = 128;
 /// A script may close its end right after its last request, and still want the answers.
 const GRACE: Duration = Duration::from_secs(5);
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -51,21 +55,28 @@ pub(super) async fn run(
 impl Requests<'_> {
     async fn answer_all(&self, mut lines: Lines<impl AsyncRead + Unpin>) -> io::Result<()> {
         let mut answering = FuturesUnordered::new();
+        let mut running_bytes = 0;
         loop {
+            let has_room = answering.len() < MAX_RUNNING && running_bytes < MAX_RUNNING_BYTES;
             let next = async {
                 self.session.outbox.has_room().await;
                 lines.next().await
             };
             tokio::select! {
                 biased;
-                Some(()) = answering.next() => {}
-                line = next, if answering.len() < MOST_RUNNING => match line? {
-                    Some(line) => answering.extend(self.read(line)),
-                    None => break,
-                },
+                Some(bytes) = answering.next() => running_bytes -= bytes,
+                line = next, if has_room => {
+                    let Some(line) = line? else { break };
+                    let values = rpc::count_values(line.bytes());
+                    if let Some(work) = self.read(&line, values) {
+                        let bytes = line.bytes().len() + values * BYTES_PER_VALUE;
+                        running_bytes += bytes;
+                        answering.push(work.map(move |()| bytes));
+                    }
+                }
             }
         }
-        let _ = timeout(GRACE, answering.collect::<()>()).await;
+        let _ = timeout(GRACE, answering.count()).await;
         for (id, _) in lock(&self.running).drain() {
             let ended = Error::new(
                 Error::INTERNAL,
@@ -77,12 +88,12 @@ impl Requests<'_> {
     }
 
     /// The work that answers a line, unless it is answered already.
-    fn read(&self, line: Line) -> Option<BoxFuture<'_, ()>> {
+    fn read(&self, line: &Line, values: usize) -> Option<BoxFuture<'_, ()>> {
         let outbox = &self.session.outbox;
-        let message = parse(&line).map_err(|refusal| outbox.send(&refusal)).ok()??;
+        let message = parse(line, values).map_err(|refusal| outbox.send(&refusal)).ok()??;
         Some(match message {
-            Value::Array(batch) if !(1..=MOST_RUNNING).contains(&batch.len()) => {
-                let why = format!("a batch must have 1 to {MOST_RUNNING} messages");
+            Value::Array(batch) if !(1..=MAX_RUNNING).contains(&batch.len()) => {
+                let why = format!("a batch must have 1 to {MAX_RUNNING} messages");
                 outbox.send(&Error::new(Error::INVALID_REQUEST, why).reply(Value::Null));
                 return None;
             }
@@ -132,13 +143,17 @@ impl Requests<'_> {
 }
 
 /// `None` for a blank line.
-fn parse(line: &Line) -> Result<Option<Value>, Box<Reply>> {
-    let (Line::Whole(bytes) | Line::Cut(bytes)) = line;
+fn parse(line: &Line, values: usize) -> Result<Option<Value>, Box<Reply>> {
+    let bytes = line.bytes();
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii();
     let parsed = match line {
         Line::Cut(_) => Err(Error::new(
             Error::INVALID_REQUEST,
             format!("a message may have at most {} MiB", lines::LONGEST >> 20),
+        )),
+        Line::Whole(_) if values > MAX_VALUES => Err(Error::new(
+            Error::INVALID_REQUEST,
+            format!("a message may have at most {MAX_VALUES} keys and values"),
         )),
         Line::Whole(_) if bytes.is_empty() => Ok(None),
         Line::Whole(_) => serde_json::from_slice(bytes).map(Some).map_err(|error| {

@@ -21,6 +21,13 @@ pub(super) enum Line {
     Cut(Vec<u8>),
 }
 
+impl Line {
+    pub(super) fn bytes(&self) -> &[u8] {
+        let (Self::Whole(bytes) | Self::Cut(bytes)) = self;
+        bytes
+    }
+}
+
 impl<Input: AsyncRead + Unpin> Lines<Input> {
     pub(super) fn new(input: Input) -> Self {
         Self {

@@ -29,7 +29,6 @@ mod prompts;
 mod rpc;
 mod search;
 mod session;
-mod stdio;
 mod tools;
 mod version;
 mod view;
@@ -40,6 +39,7 @@ use std::{fmt, io};
 
 use futures::{AsyncRead, AsyncWrite};
 use plugwright_registry::Diagnostic;
+use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::session::Session;
@@ -106,8 +106,12 @@ impl Gateway {
     }
 
     /// [Serves](Self::serve) the client on this process's stdin and stdout.
+    ///
+    /// Tokio cannot cancel a read of stdin. To exit while stdin is open, as after a signal, end the
+    /// runtime with [`shutdown_background`](tokio::runtime::Runtime::shutdown_background).
     pub async fn serve_stdio(self) -> io::Result<()> {
-        let (input, output) = (stdio::input(), stdio::output());
+        let input = tokio::io::stdin().compat();
+        let output = tokio::io::stdout().compat_write();
         // Waking a task is free, where waking the runtime's main future takes two system calls.
         let serving = AbortOnDropHandle::new(tokio::spawn(self.serve(input, output)));
         serving.await.map_err(io::Error::other)?

@@ -1,7 +1,11 @@
 //! JSON-RPC messages.
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
+
+/// A value takes far more memory parsed than written, so a message's length is no bound.
+pub(super) const MAX_VALUES: usize = 500_000;
 
 pub(super) type Answer = Result<Value, Error>;
 
@@ -108,6 +112,22 @@ pub(super) fn text<'a>(parameters: &'a Value, key: &str) -> Result<&'a str, Erro
     parameters[key].as_str().ok_or_else(missing)
 }
 
+/// An upper bound on the keys and values in a JSON text, found without building any.
+pub(super) fn count_values(json: &[u8]) -> usize {
+    let mut count = 1;
+    let mut is_in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            b'[' | b'{' | b',' | b':' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
 /// The id of a line that is cut short or too odd to parse, so that its sender does not wait for ever.
 pub(super) fn salvage_id(line: &[u8]) -> Value {
     struct Finder<'a>(&'a mut Value);
@@ -126,7 +146,12 @@ pub(super) fn salvage_id(line: &[u8]) -> Value {
             while members.next_key::<String>()?.is_some_and(|key| key != "id") {
                 members.next_value::<serde::de::IgnoredAny>()?;
             }
-            members.next_value().map(|id| *self.0 = id)
+            let id: &RawValue = members.next_value()?;
+            // A list or object is no id, and could be too large to parse.
+            if !id.get().starts_with(['[', '{']) {
+                *self.0 = serde_json::from_str(id.get()).unwrap_or_default();
+            }
+            Ok(())
         }
     }
 

@@ -134,6 +134,12 @@ impl Session {
         lock(&self.state).listed = Some(self.view.tools_version());
         let mut tools = menu::fixed(&router);
         tools.extend(menu::all(&router, version));
+        // A hook may replace a result with text, which a client that holds a schema would refuse.
+        if router.context().is_intercepted("PostToolUse").await {
+            for tool in tools.iter_mut().filter_map(Value::as_object_mut) {
+                tool.shift_remove("outputSchema");
+            }
+        }
         tools
     }
 

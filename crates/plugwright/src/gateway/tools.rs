@@ -42,6 +42,9 @@ async fn forward(view: &View, mut request: Value) -> Result<ToolOutput, String> 
     let arguments = match request.get_mut("arguments").map(Value::take).unwrap_or_default() {
         // Models often write an object of no fixed shape as a string.
         Value::String(text) if text.trim().is_empty() => Value::Null,
+        Value::String(text) if rpc::count_values(text.as_bytes()) > rpc::MAX_VALUES => {
+            return Err(format!("`arguments` may have at most {} values.", rpc::MAX_VALUES));
+        }
         Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
         arguments => arguments,
     };

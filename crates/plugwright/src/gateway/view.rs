@@ -45,7 +45,11 @@ impl View {
         let (thread, config) =
             (host.threads().start(settings).await, host.manager().home().join("config.toml"));
         let (kept, epoch, reported) = Default::default();
-        Self { host, thread, config, kept, epoch, reporter, reported }
+        let view = Self { host, thread, config, kept, epoch, reporter, reported };
+        // What is wrong with the home or the project is said at once, whatever the client asks.
+        view.thread.context().plugins().await;
+        view.report();
+        view
     }
 
     pub(super) async fn close(&self) {

@@ -21,6 +21,8 @@ pub(super) fn follow(session: &Session) -> impl Future<Output = Infallible> {
         let mut ticks = (1..=TICKS_PER_READING).cycle();
         loop {
             tokio::time::sleep(TICK).await;
+            // Background hooks and cancelled requests have no reply to report with.
+            view.report();
             let earlier_signs = std::mem::replace(&mut signs, view.signs());
             let mut has_changed = std::mem::replace(&mut secrets, secrets_of(view)) != secrets;
             if ticks.next() == Some(TICKS_PER_READING) || earlier_signs != signs {

@@ -5,6 +5,7 @@
 mod changes;
 mod client;
 mod connect;
+mod guards;
 mod interop;
 mod library;
 mod protocol;

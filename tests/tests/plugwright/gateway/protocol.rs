@@ -103,7 +103,12 @@ fn rubbish_gets_an_error_and_the_next_line_an_answer() {
     let mut client = Client::start(&sandbox, &[]);
     let deep = format!(r#"{{"id":4,"method":"ping","params":{}}}"#, "[".repeat(100_000));
     let long = format!(r#"{{"id":5,"method":"ping","params":{{"a":"{}"}}}}"#, "a".repeat(33 << 20));
+    let zeros = "0,".repeat(500_000);
+    let wide = format!(r#"{{"method":"ping","params":{{"a":[{zeros}0]}},"id":11}}"#);
+    let wide_id = format!(r#"{{"method":"ping","id":[{zeros}0]}}"#);
     for (line, id, code) in [
+        (wide.as_bytes(), json!(11), -32600),
+        (wide_id.as_bytes(), json!(null), -32600),
         (&b"hello"[..], json!(null), -32700),
         (b"\xff\xfe\x00{", json!(null), -32700),
         (b"Content-Length: 12\r", json!(null), -32700),
@@ -155,6 +160,26 @@ fn requests_may_come_from_a_file_or_a_socket() {
     let mut answer = String::new();
     ours.read_to_string(&mut answer).unwrap();
     assert_eq!((answer.as_str(), child.wait().unwrap().code()), (PONG, Some(0)));
+}
+
+#[test]
+fn its_streams_stay_blocking_for_the_next_program() {
+    let sandbox = sandbox!();
+    // `cat` fails on a pipe that is left non-blocking: the first reads too early, the second writes
+    // more than fits.
+    let script = r#"
+        mkfifo stopped
+        { echo "$1"; read -r _ < stopped; sleep 1; echo later; } | {
+            exec 3<&0
+            "$0" serve --home "$2" <&3 &
+            while [ ! -e answered ]; do sleep 0.1; done
+            kill $!; wait $!; echo > stopped
+            cat; head -c 1000000 /dev/zero | cat
+        } | { read -r _; touch answered; sleep 2; wc -c; }"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_plugwright-test"), PING]).arg(sandbox.home());
+    let run = Run::of(shell.current_dir(sandbox.path("")).env("HOME", sandbox.path("")));
+    assert_eq!(run.exits(0).stdout.trim(), "1000006");
 }
 
 #[test]

@@ -47,11 +47,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         let diagnostics = [failures.clone(), thread.take_diagnostics()].concat();
         if context.json {
             terminal.json(&json!({ "fragments": fragments(&step), "tools": tools(&step), "diagnostics": diagnostics }));
-            report::diagnostics(terminal, &failures);
         } else {
             terminal.lines(lines(&step));
-            report::diagnostics(terminal, &diagnostics);
         }
+        report::diagnostics(terminal, &diagnostics);
         // Fragments that never arrived must not count as sent.
         let file = args.state.as_deref().filter(|_| !terminal.has_lost_output());
         let unsaved = file.and_then(|file| state::save(file, &thread.state()).err());
