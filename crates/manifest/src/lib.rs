@@ -38,7 +38,7 @@ pub use discovery::{
     ReadError,
 };
 pub use entry::EntryManifest;
-pub use hook::{HookAction, HookFile, HookHandler, HookMatcher};
+pub use hook::{Guard, HookAction, HookEventKind, HookFile, HookHandler, HookMatcher};
 pub use id::{IdError, PluginId};
 pub use manifest::{
     Dependency, Dialect, InlineValue, Interface, PluginManifest, Source, UserOption,

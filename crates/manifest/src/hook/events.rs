@@ -1,61 +1,207 @@
-//! The events that hosts fire.
+//! The events that hosts fire, and what differs from one to the next.
 
-pub(super) const EVENTS: &[&str] = &[
-    // Codex and Claude Code.
-    "SessionStart",
-    "SessionEnd",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "PreCompact",
-    "PostCompact",
-    "SubagentStart",
-    "SubagentStop",
-    "Stop",
-    // Codex alone.
-    "PreModelRequest",
-    "PostModelRequest",
-    "Interrupt",
-    // Claude Code alone.
-    "Setup",
-    "UserPromptExpansion",
-    "PermissionDenied",
-    "PostToolUseFailure",
-    "PostToolBatch",
-    "Notification",
-    "MessageDisplay",
-    "TaskCreated",
-    "TaskCompleted",
-    "StopFailure",
-    "TeammateIdle",
-    "InstructionsLoaded",
-    "ConfigChange",
-    "CwdChanged",
-    "DirectoryAdded",
-    "FileChanged",
-    "WorktreeCreate",
-    "WorktreeRemove",
-    "Elicitation",
-    "ElicitationResult",
-    // Cursor alone. Their input is Cursor's own, so they are not folded into the events above.
-    "beforeShellExecution",
-    "afterShellExecution",
-    "beforeMCPExecution",
-    "afterMCPExecution",
-    "beforeReadFile",
-    "afterFileEdit",
-    "afterAgentResponse",
-    "afterAgentThought",
-    "beforeTabFileRead",
-    "afterTabFileEdit",
-    "workspaceOpen",
+use std::time::Duration;
+
+use self::Blocks::{Action, Nothing, Tool};
+use crate::Dialect;
+
+/// The facts about one hook event.
+///
+/// ```
+/// use plugwright_manifest::{Dialect, HookEventKind};
+/// let kind = HookEventKind::find("user_prompt_submit").unwrap();
+/// assert_eq!(kind.name_in(Dialect::Cursor), Some("beforeSubmitPrompt"));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HookEventKind {
+    name: &'static str,
+    in_claude: bool,
+    in_codex: bool,
+    cursor_name: Option<&'static str>,
+    matched_field: Option<&'static str>,
+    blocks: Blocks,
+    blocks_in_cursor: Blocks,
+    takes_plain_context: bool,
+    default_timeout: Duration,
+    max_timeout: Duration,
+}
+
+/// What a handler's denial stops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Blocks {
+    Nothing,
+    /// A prompt, a stop or something else that is no tool call.
+    Action,
+    Tool,
+}
+
+const TOOL_NAME: &str = "tool_name";
+
+pub(super) const EVENTS: &[HookEventKind] = &[
+    shared("SessionStart", Nothing).cursor("sessionStart").matches("source").plain_context(),
+    // Somebody is waiting to leave.
+    shared("SessionEnd", Nothing)
+        .cursor("sessionEnd")
+        .matches("reason")
+        .timeout_ms(1500)
+        .max_timeout_ms(3000),
+    shared("UserPromptSubmit", Action)
+        .cursor("beforeSubmitPrompt")
+        .plain_context()
+        .timeout_ms(30_000),
+    shared("PreToolUse", Tool).cursor("preToolUse").matches(TOOL_NAME),
+    shared("PermissionRequest", Tool).matches(TOOL_NAME),
+    shared("PostToolUse", Action).cursor("postToolUse").matches(TOOL_NAME),
+    shared("PreCompact", Action).cursor("preCompact").matches("trigger"),
+    shared("PostCompact", Nothing).matches("trigger"),
+    shared("SubagentStart", Nothing).cursor("subagentStart").matches("agent_type").cursor_guard(),
+    shared("SubagentStop", Action).cursor("subagentStop").matches("agent_type"),
+    shared("Stop", Action).cursor("stop"),
+    codex("PreModelRequest", Action),
+    codex("PostModelRequest", Action),
+    codex("Interrupt", Nothing).timeout_ms(1000),
+    claude("Setup", Nothing).matches("trigger"),
+    claude("UserPromptExpansion", Action).matches("command_name").plain_context(),
+    claude("PermissionDenied", Nothing).matches(TOOL_NAME),
+    claude("PostToolUseFailure", Action).cursor("postToolUseFailure").matches(TOOL_NAME),
+    claude("PostToolBatch", Action),
+    claude("Notification", Nothing).matches("notification_type"),
+    claude("MessageDisplay", Nothing),
+    claude("TaskCreated", Action),
+    claude("TaskCompleted", Action),
+    claude("StopFailure", Nothing).matches("error"),
+    claude("TeammateIdle", Action),
+    claude("InstructionsLoaded", Nothing).matches("load_reason"),
+    claude("ConfigChange", Action).matches("source"),
+    claude("CwdChanged", Nothing),
+    claude("DirectoryAdded", Nothing).matches("source"),
+    claude("FileChanged", Nothing).matches("file_path"),
+    claude("WorktreeCreate", Action),
+    claude("WorktreeRemove", Nothing),
+    claude("Elicitation", Action).matches("mcp_server_name"),
+    claude("ElicitationResult", Action).matches("mcp_server_name"),
+    cursor("beforeShellExecution", Tool).matches("command"),
+    cursor("afterShellExecution", Nothing).matches("command"),
+    cursor("beforeMCPExecution", Tool).matches(TOOL_NAME),
+    cursor("afterMCPExecution", Nothing).matches(TOOL_NAME),
+    cursor("beforeReadFile", Tool),
+    cursor("afterFileEdit", Nothing),
+    cursor("afterAgentResponse", Nothing),
+    cursor("afterAgentThought", Nothing),
+    cursor("beforeTabFileRead", Tool),
+    cursor("afterTabFileEdit", Nothing),
+    cursor("workspaceOpen", Nothing),
 ];
 
-pub(super) fn canonical(name: &str) -> Option<&'static str> {
-    let name = name.trim().replace(['_', '-'], "");
-    if name.eq_ignore_ascii_case("beforeSubmitPrompt") {
-        return Some("UserPromptSubmit");
+impl HookEventKind {
+    /// What holds for an event that a program makes up: it ignores matchers, and can be refused.
+    pub const CUSTOM: Self = event("", Action);
+
+    /// The event that some host fires under this name, given in any letter case.
+    pub fn find(name: &str) -> Option<&'static Self> {
+        let name = name.trim().replace(['_', '-'], "");
+        let is_named = |known: &str| known.eq_ignore_ascii_case(&name);
+        EVENTS.iter().find(|kind| is_named(kind.name) || kind.cursor_name.is_some_and(is_named))
     }
-    EVENTS.iter().copied().find(|event| event.eq_ignore_ascii_case(&name))
+
+    /// The name that Plugwright uses.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The host's own name for it, if that host fires it.
+    pub fn name_in(&self, host: Dialect) -> Option<&'static str> {
+        match host {
+            Dialect::Claude if self.in_claude => Some(self.name),
+            Dialect::Codex if self.in_codex => Some(self.name),
+            Dialect::Cursor => self.cursor_name,
+            _ => None,
+        }
+    }
+
+    /// The member that matchers are tried on. An event without one ignores matchers.
+    pub fn matched_field(&self) -> Option<&'static str> {
+        self.matched_field
+    }
+
+    /// Whether a denial stops anything, in Cursor's protocol or in that of the other hosts.
+    pub fn can_block(&self, is_for_cursor: bool) -> bool {
+        self.blocks(is_for_cursor) != Nothing
+    }
+
+    /// Whether a tool waits for the answer, in Cursor's protocol or in that of the other hosts.
+    pub fn can_block_a_tool(&self, is_for_cursor: bool) -> bool {
+        self.blocks(is_for_cursor) == Tool
+    }
+
+    /// Whether output that is not JSON is text for the model.
+    pub fn takes_plain_context(&self) -> bool {
+        self.takes_plain_context
+    }
+
+    /// How long a handler with this declared `timeout` may take.
+    pub fn timeout(&self, declared: Option<Duration>) -> Duration {
+        let declared = declared.filter(|timeout| !timeout.is_zero());
+        declared.unwrap_or(self.default_timeout).min(self.max_timeout)
+    }
+
+    fn blocks(&self, is_for_cursor: bool) -> Blocks {
+        if is_for_cursor { self.blocks_in_cursor } else { self.blocks }
+    }
+
+    const fn cursor(self, name: &'static str) -> Self {
+        Self { cursor_name: Some(name), ..self }
+    }
+
+    const fn cursor_guard(self) -> Self {
+        Self { blocks_in_cursor: Tool, ..self }
+    }
+
+    const fn matches(self, field: &'static str) -> Self {
+        Self { matched_field: Some(field), ..self }
+    }
+
+    const fn plain_context(self) -> Self {
+        Self { takes_plain_context: true, ..self }
+    }
+
+    const fn timeout_ms(self, default_timeout: u64) -> Self {
+        Self { default_timeout: Duration::from_millis(default_timeout), ..self }
+    }
+
+    const fn max_timeout_ms(self, max_timeout: u64) -> Self {
+        Self { max_timeout: Duration::from_millis(max_timeout), ..self }
+    }
+}
+
+const fn event(name: &'static str, blocks: Blocks) -> HookEventKind {
+    HookEventKind {
+        name,
+        in_claude: false,
+        in_codex: false,
+        cursor_name: None,
+        matched_field: None,
+        blocks,
+        blocks_in_cursor: blocks,
+        takes_plain_context: false,
+        default_timeout: Duration::from_secs(600),
+        max_timeout: Duration::MAX,
+    }
+}
+
+/// An event of both Claude Code and Codex.
+const fn shared(name: &'static str, blocks: Blocks) -> HookEventKind {
+    HookEventKind { in_claude: true, in_codex: true, ..event(name, blocks) }
+}
+
+const fn claude(name: &'static str, blocks: Blocks) -> HookEventKind {
+    HookEventKind { in_claude: true, ..event(name, blocks) }
+}
+
+const fn codex(name: &'static str, blocks: Blocks) -> HookEventKind {
+    HookEventKind { in_codex: true, ..event(name, blocks) }
+}
+
+const fn cursor(name: &'static str, blocks: Blocks) -> HookEventKind {
+    event(name, blocks).cursor(name)
 }

@@ -1,11 +1,14 @@
 //! Which occurrences of an event a hook is for.
 
-use fancy_regex::Regex;
+use fancy_regex::{Expr, Regex, RegexBuilder};
 
 use crate::{Diagnostic, codes};
 
-/// Every handler of a group holds a copy of its matcher.
-const MOST_CHARACTERS: usize = 4096;
+const MAX_CHARACTERS: usize = 4096;
+/// The greatest [`cost`] of one matcher.
+const MAX_COST: usize = 100_000;
+/// The steps back that a pattern with look-around or back-references may take on one subject.
+const MAX_BACKTRACKS: usize = 100_000;
 
 /// A compiled `matcher`: everything, a list of exact names, or an unanchored regular expression.
 ///
@@ -29,29 +32,90 @@ impl HookMatcher {
     /// Compiles a matcher by Claude Code's rules, which include Codex's.
     pub fn new(matcher: &str) -> Result<Self, Diagnostic> {
         let matcher = matcher.trim();
-        if matcher.chars().nth(MOST_CHARACTERS).is_some() {
-            let message = format!("the matcher is over {MOST_CHARACTERS} characters");
-            return Err(Diagnostic::new(codes::HOOK_INVALID, message));
-        }
+        cost(matcher)?;
         if matches!(matcher, "" | "*") {
             return Ok(Self(Rule::All));
         }
-        if matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c)) {
+        if is_list_of_names(matcher) {
             let names = matcher.split(['|', ',']).map(|name| name.trim().to_owned());
             return Ok(Self(Rule::Names(names.collect())));
         }
-        Regex::new(matcher).map(|regex| Self(Rule::Pattern(Box::new(regex)))).map_err(|error| {
-            let message = format!("the matcher `{matcher}` is not a regular expression: {error}");
-            Diagnostic::new(codes::HOOK_INVALID, message)
-        })
+        let regex = RegexBuilder::new(matcher).backtrack_limit(MAX_BACKTRACKS).build();
+        let regex = regex.map_err(|error| not_a_regex(matcher, &error))?;
+        Ok(Self(Rule::Pattern(Box::new(regex))))
     }
 
     /// Whether it covers this tool name, or whatever else the event matches on.
+    ///
+    /// A pattern that gives up counts as a match, so that no subject is too hard for a guard.
     pub fn matches(&self, subject: &str) -> bool {
+        self.try_match(subject).unwrap_or(true)
+    }
+
+    /// As [`matches`](Self::matches), but `None` if the pattern gives up.
+    pub fn try_match(&self, subject: &str) -> Option<bool> {
         match &self.0 {
-            Rule::All => true,
-            Rule::Names(names) => names.iter().any(|name| name == subject),
-            Rule::Pattern(regex) => regex.is_match(subject).unwrap_or(false),
+            Rule::All => Some(true),
+            Rule::Names(names) => Some(names.iter().any(|name| name == subject)),
+            Rule::Pattern(regex) => regex.is_match(subject).ok(),
         }
     }
+}
+
+/// Estimates the work of compiling a matcher, in about microseconds, without compiling it.
+pub(super) fn cost(matcher: &str) -> Result<usize, Diagnostic> {
+    const PER_PATTERN: usize = 100;
+    if matcher.chars().nth(MAX_CHARACTERS).is_some() {
+        let message = format!("the matcher is over {MAX_CHARACTERS} characters");
+        return Err(Diagnostic::new(codes::HOOK_INVALID, message));
+    }
+    if matcher == "*" || is_list_of_names(matcher) {
+        return Ok(matcher.len());
+    }
+    let tree = Expr::parse_tree(matcher).map_err(|error| not_a_regex(matcher, &error))?;
+    let cost = cost_of(&tree.expr).saturating_add(PER_PATTERN);
+    // A subroutine call is copied into its place, so its cost has no bound. No host knows them.
+    if cost > MAX_COST || tree.contains_subroutines {
+        return Err(Diagnostic::new(codes::HOOK_INVALID, "the matcher is too complex")
+            .with_hint("write `+` or `*` in place of a long counted repetition"));
+    }
+    Ok(cost)
+}
+
+fn cost_of(expression: &Expr) -> usize {
+    const SMALL_CLASS: usize = 10;
+    /// A class such as `\w` holds hundreds of Unicode ranges.
+    const LARGE_CLASS: usize = 300;
+    /// Ignoring case visits each character of a class.
+    const FOLDED_CLASS: usize = 3000;
+    /// It brings in the backtracking engine, which costs at each event too.
+    const BACKTRACKING: usize = 1000;
+    let children = expression.children_iter().map(cost_of).fold(0, usize::saturating_add);
+    let own = match expression {
+        Expr::Repeat { lo, hi, .. } => {
+            let copies = if *hi == usize::MAX { *lo } else { *hi };
+            return children.saturating_mul(copies.max(1)).saturating_add(1);
+        }
+        Expr::Literal { val, .. } => val.len(),
+        Expr::Any { .. } => SMALL_CLASS,
+        Expr::Delegate { inner, casei } => {
+            let named = |escape| inner.to_ascii_lowercase().matches(escape).count();
+            let is_wide = !inner.is_ascii() || named(r"\x") + named(r"\u") + named(r"\p") > 0;
+            let folding = if *casei && is_wide { FOLDED_CLASS } else { 0 };
+            let large = named(r"\w") + named(r"\p");
+            inner.len() + folding + large * LARGE_CLASS + (1 + 4 * named(r"\d")) * SMALL_CLASS
+        }
+        Expr::Empty | Expr::Assertion(_) | Expr::Concat(_) | Expr::Alt(_) | Expr::Group(_) => 1,
+        _ => BACKTRACKING,
+    };
+    children.saturating_add(own)
+}
+
+fn is_list_of_names(matcher: &str) -> bool {
+    matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c))
+}
+
+fn not_a_regex(matcher: &str, error: &fancy_regex::Error) -> Diagnostic {
+    let message = format!("the matcher `{matcher}` is not a regular expression: {error}");
+    Diagnostic::new(codes::HOOK_INVALID, message)
 }

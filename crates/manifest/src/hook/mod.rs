@@ -1,5 +1,6 @@
 //! Hooks as a plugin declares them.
 
+mod budget;
 mod events;
 mod matcher;
 pub(crate) mod parse;
@@ -9,6 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::budget::Budget;
+pub use self::events::HookEventKind;
 pub use self::matcher::HookMatcher;
 
 /// The handlers of one hook file or inline object.
@@ -22,7 +25,7 @@ pub struct HookFile {
 }
 
 /// One thing to do when an event fires.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HookHandler {
     /// The event, such as `PreToolUse`.
@@ -43,10 +46,25 @@ pub struct HookHandler {
     pub once: bool,
     /// Whether its failure blocks the action.
     pub blocks_on_failure: bool,
+    /// Whether it is written for Cursor, and so expects Cursor's names and payloads.
+    #[serde(default)]
+    pub is_for_cursor: bool,
+}
+
+/// The tool calls that one handler has a say in. Trust remembers these, so that the same calls can
+/// be denied when the handler does not load.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Guard {
+    /// The event, such as `PreToolUse`.
+    pub event: String,
+    /// The handler's matcher.
+    pub matcher: Option<String>,
+    /// The handler's `if`.
+    pub condition: Option<String>,
 }
 
 /// What a hook handler does.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum HookAction {
     /// Runs a program.
@@ -81,16 +99,43 @@ pub enum HookAction {
         /// The only variables that the headers may use.
         allowed_env_vars: Vec<String>,
     },
+    /// Runs nothing and always fails. It stands for a handler that could not be loaded, and whose
+    /// events must not go ahead without it.
+    #[non_exhaustive]
+    Unusable {
+        /// Why it could not be loaded.
+        cause: String,
+    },
+}
+
+impl Guard {
+    /// Covers every tool call, for when it cannot be told what a plugin guards.
+    pub fn every_tool() -> Self {
+        Self { event: "PreToolUse".to_owned(), matcher: None, condition: None }
+    }
 }
 
 impl HookHandler {
+    /// What it guards, if a tool waits for its answer.
+    pub fn guard(&self) -> Option<Guard> {
+        let kind = HookEventKind::find(&self.event)?;
+        if self.is_async || !kind.can_block_a_tool(self.is_for_cursor) {
+            return None;
+        }
+        Some(Guard {
+            event: kind.name().to_owned(),
+            matcher: self.matcher.clone(),
+            condition: self.condition.clone(),
+        })
+    }
+
     /// The name that Plugwright uses for an event of any host, given in any letter case.
     pub fn canonical_event(name: &str) -> Option<&'static str> {
-        events::canonical(name)
+        HookEventKind::find(name).map(HookEventKind::name)
     }
 
     /// Every event that some host fires.
     pub fn known_events() -> impl Iterator<Item = &'static str> {
-        events::EVENTS.iter().copied()
+        events::EVENTS.iter().map(HookEventKind::name)
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::{HookAction, HookHandler, HookMatcher, events};
+use super::{Budget, HookAction, HookEventKind, HookHandler};
 use crate::server::{check_headers, check_url};
 use crate::syntax::{Fault, Node, Report, is_comment};
-use crate::{codes, text};
+use crate::{Dialect, codes, text};
 
 const FILE_KEYS: &[&str] = &["hooks", "description", "version"];
 const GROUP_KEYS: &[&str] = &["matcher", "hooks", "description"];
@@ -37,96 +37,212 @@ const HANDLER_KEYS: &[&str] = &[
     "description",
 ];
 
-/// Reads `{"hooks": {…}}` or a bare map of events. A bad handler costs only itself.
-pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<HookHandler> {
+/// Reads `{"hooks": {…}}` or a bare map of events. An invalid handler is skipped, and the others
+/// still load. `budget` is the whole plugin's.
+pub(crate) fn parse_all(
+    file: &Node,
+    dialect: Dialect,
+    budget: &mut Budget,
+    report: &mut Report<'_>,
+) -> Vec<HookHandler> {
     let wrapped = file.get("hooks");
     if wrapped.is_some() {
         report.unknown_keys(file, &[FILE_KEYS]);
     }
     let events = wrapped.unwrap_or(file).expect_map("the set of hook events");
     let mut handlers = Vec::new();
+    let mut cut_events = Vec::new();
     for (name, groups) in report.keep(codes::HOOK_INVALID, events).unwrap_or_default() {
         let is_remark = FILE_KEYS.contains(&name.as_str()) && groups.as_text().is_some();
         if is_comment(name) || is_remark || groups.is_null() {
             continue;
         }
-        let Some(event) = events::canonical(name) else {
+        let Some(kind) = HookEventKind::find(name) else {
+            budget.add_entry();
             let message = format!("the hooks for `{name}` are skipped: no host fires that event");
-            let hint = text::did_you_mean(name, HookHandler::known_events());
-            report.add(codes::HOOK_EVENT_UNKNOWN, Fault { line: groups.line, message, hint });
+            if budget.exceeded().is_none() {
+                let hint = text::did_you_mean(name, HookHandler::known_events());
+                report.add(codes::HOOK_EVENT_UNKNOWN, Fault { line: groups.line, message, hint });
+            }
             continue;
         };
         for group in groups.one_or_many().iter().filter(|group| !group.is_null()) {
-            handlers.extend(parse_group(event, group, report));
+            let is_cursors_layout = kind.name_in(Dialect::Cursor) == Some(name.as_str())
+                && group.get("hooks").is_none();
+            let is_for_cursor = dialect == Dialect::Cursor || is_cursors_layout;
+            let mut parser = GroupParser { kind, is_for_cursor, budget, report };
+            let Err(limit) = parser.parse(group, &mut handlers) else { continue };
+            if !cut_events.contains(&kind) {
+                cut_events.push(kind);
+                handlers.extend(parser.refuse_the_rest(group, limit));
+            }
+            break;
         }
     }
     handlers
 }
 
-fn parse_group(event: &str, group: &Node, report: &mut Report<'_>) -> Vec<HookHandler> {
-    let skipped = |fault: Fault| fault.within(format!("a `{event}` hook is skipped"));
-    let members = match group.get("hooks") {
-        Some(members) => {
-            report.unknown_keys(group, &[GROUP_KEYS]);
-            members.one_or_many()
+/// Reads the handlers of one group, or one flat handler.
+struct GroupParser<'a, 'file> {
+    kind: &'static HookEventKind,
+    is_for_cursor: bool,
+    budget: &'a mut Budget,
+    report: &'a mut Report<'file>,
+}
+
+impl GroupParser<'_, '_> {
+    /// The error names the limit of the budget that stopped it.
+    fn parse(&mut self, group: &Node, handlers: &mut Vec<HookHandler>) -> Result<(), String> {
+        let members = match group.get("hooks") {
+            Some(members) => {
+                self.spend_entry()?;
+                self.report.unknown_keys(group, &[GROUP_KEYS]);
+                members.one_or_many()
+            }
+            None => std::slice::from_ref(group),
+        };
+        self.budget.exceeded().map_or(Ok(()), Err)?;
+        let shared_matcher = self.matcher(group);
+        if let Err(fault) = &shared_matcher {
+            self.report.add(codes::HOOK_INVALID, self.skipped(fault.clone()));
+            if members.iter().any(|node| self.must_not_be_skipped(node)) {
+                handlers.push(self.unusable(fault.message.clone()));
+            }
+            return self.spend_entry();
         }
-        None => std::slice::from_ref(group),
-    };
-    let Some(shared) = report.keep(codes::HOOK_INVALID, matcher(group).map_err(skipped)) else {
-        return Vec::new();
-    };
-    let handler = |node: &Node| {
-        if let Ok(Some(kind @ ("prompt" | "agent"))) = kind(node).as_ref().map(Option::as_deref) {
-            let fault = node.fault(format!("`{kind}` handlers are not supported"));
-            report.add(codes::FEATURE_UNSUPPORTED, skipped(fault));
+        for node in members.iter().filter(|node| !node.is_null()) {
+            self.spend_entry()?;
+            let matcher = match &shared_matcher {
+                Ok(None) => self.matcher(node),
+                shared => shared.clone(),
+            };
+            let Some(handler) = self.handler_or_stand_in(node, matcher) else { continue };
+            self.budget.add_filter(handler.matcher.as_deref(), handler.condition.as_deref());
+            self.budget.exceeded().map_or(Ok(()), Err)?;
+            handlers.push(handler);
+        }
+        Ok(())
+    }
+
+    fn spend_entry(&mut self) -> Result<(), String> {
+        self.budget.add_entry();
+        self.budget.exceeded().map_or(Ok(()), Err)
+    }
+
+    /// The limit is ours, so guards that it keeps out must not let their calls through.
+    fn refuse_the_rest(&mut self, group: &Node, limit: String) -> Option<HookHandler> {
+        let event = self.kind.name();
+        let fault = group.fault(format!("the `{event}` hooks from here on are skipped: {limit}"));
+        self.report.add(codes::HOOK_INVALID, fault.hint("use fewer hooks, or simpler matchers"));
+        if !self.kind.can_block_a_tool(self.is_for_cursor) {
             return None;
         }
-        report.unknown_keys(node, &[HANDLER_KEYS]);
-        let handler = parse_handler(event, shared.as_deref(), node, report).map_err(skipped);
-        report.keep(codes::HOOK_INVALID, handler)
-    };
-    members.iter().filter(|node| !node.is_null()).filter_map(handler).collect()
+        Some(self.unusable(limit))
+    }
+
+    fn handler_or_stand_in(
+        &mut self,
+        node: &Node,
+        matcher: Result<Option<String>, Fault>,
+    ) -> Option<HookHandler> {
+        let (code, parsed) = match handler_type(node).as_ref().map(Option::as_deref) {
+            Ok(Some(name @ ("prompt" | "agent"))) => {
+                let fault = node.fault(format!("`{name}` handlers are not supported"));
+                (codes::FEATURE_UNSUPPORTED, Err(fault))
+            }
+            _ => {
+                self.report.unknown_keys(node, &[HANDLER_KEYS]);
+                (codes::HOOK_INVALID, self.handler(node, matcher.clone()))
+            }
+        };
+        let fault = match parsed {
+            Ok(handler) => return Some(handler),
+            Err(fault) => fault,
+        };
+        self.report.add(code, self.skipped(fault.clone()));
+        if !self.must_not_be_skipped(node) {
+            return None;
+        }
+        Some(HookHandler {
+            matcher: matcher.unwrap_or_default(),
+            condition: node.text("if").unwrap_or_default(),
+            ..self.unusable(fault.message)
+        })
+    }
+
+    fn handler(
+        &mut self,
+        node: &Node,
+        matcher: Result<Option<String>, Fault>,
+    ) -> Result<HookHandler, Fault> {
+        node.expect_map("it")?;
+        let action = action(node)?;
+        node.text("onFailure")?;
+        self.report.optional(node.flag("failClosed"));
+        let mut flag = |key| self.report.optional(node.flag(key)).unwrap_or(false);
+        Ok(HookHandler {
+            event: self.kind.name().to_owned(),
+            matcher: matcher?,
+            condition: node.text("if")?,
+            action,
+            is_async: flag("async") || flag("asyncRewake"),
+            once: flag("once"),
+            blocks_on_failure: fails_closed(node),
+            timeout: self.report.optional(node.duration("timeout", Duration::from_secs(1))),
+            status_message: self.report.optional(node.text("statusMessage")),
+            is_for_cursor: self.is_for_cursor,
+        })
+    }
+
+    fn matcher(&mut self, node: &Node) -> Result<Option<String>, Fault> {
+        let Some(matcher) = node.text("matcher")? else { return Ok(None) };
+        self.budget.check_matcher(&matcher).map_err(|error| Fault {
+            line: node.line_of("matcher"),
+            message: error.message().to_owned(),
+            hint: error.hint().map(str::to_owned),
+        })?;
+        Ok(Some(matcher))
+    }
+
+    fn must_not_be_skipped(&self, node: &Node) -> bool {
+        let is_async = ["async", "asyncRewake"].iter().any(|key| node.flag(key) == Ok(Some(true)));
+        fails_closed(node) && !is_async && self.kind.can_block(self.is_for_cursor)
+    }
+
+    /// A handler that blocks every occurrence of the event.
+    fn unusable(&self, cause: String) -> HookHandler {
+        HookHandler {
+            event: self.kind.name().to_owned(),
+            matcher: None,
+            condition: None,
+            action: HookAction::Unusable { cause },
+            timeout: None,
+            status_message: None,
+            is_async: false,
+            once: false,
+            blocks_on_failure: true,
+            is_for_cursor: self.is_for_cursor,
+        }
+    }
+
+    fn skipped(&self, fault: Fault) -> Fault {
+        fault.within(format!("a `{}` hook is skipped", self.kind.name()))
+    }
 }
 
-fn kind(node: &Node) -> Result<Option<String>, Fault> {
-    Ok(node.text("type")?.map(|kind| kind.to_ascii_lowercase()))
+/// A value that cannot be read counts as a yes, since nobody writes the key to get the default.
+fn fails_closed(node: &Node) -> bool {
+    let on_failure = node.text("onFailure").unwrap_or(Some("block".to_owned()));
+    node.flag("failClosed").unwrap_or(Some(true)) == Some(true)
+        || on_failure.is_some_and(|what| what.eq_ignore_ascii_case("block"))
 }
 
-fn matcher(node: &Node) -> Result<Option<String>, Fault> {
-    let Some(matcher) = node.text("matcher")? else { return Ok(None) };
-    HookMatcher::new(&matcher)
-        .map_err(|error| Fault::new(node.line_of("matcher"), error.message()))?;
-    Ok(Some(matcher))
-}
-
-fn parse_handler(
-    event: &str,
-    shared_matcher: Option<&str>,
-    node: &Node,
-    report: &mut Report<'_>,
-) -> Result<HookHandler, Fault> {
-    node.expect_map("it")?;
-    let action = action(node)?;
-    let mut flag = |key| report.optional(node.flag(key)).unwrap_or(false);
-    Ok(HookHandler {
-        event: event.to_owned(),
-        matcher: match shared_matcher {
-            Some(shared) => Some(shared.to_owned()),
-            None => matcher(node)?,
-        },
-        condition: node.text("if")?,
-        action,
-        is_async: flag("async") || flag("asyncRewake"),
-        once: flag("once"),
-        blocks_on_failure: flag("failClosed")
-            || node.text("onFailure")?.is_some_and(|what| what.eq_ignore_ascii_case("block")),
-        timeout: report.optional(node.duration("timeout", Duration::from_secs(1))),
-        status_message: report.optional(node.text("statusMessage")),
-    })
+fn handler_type(node: &Node) -> Result<Option<String>, Fault> {
+    Ok(node.text("type")?.map(|name| name.to_ascii_lowercase()))
 }
 
 fn action(node: &Node) -> Result<HookAction, Fault> {
-    match kind(node)?.as_deref().unwrap_or("command") {
+    match handler_type(node)?.as_deref().unwrap_or("command") {
         "command" => Ok(HookAction::Command {
             command: node.required_text("command")?,
             args: node.texts("args")?,

@@ -1,38 +1,12 @@
 //! What each host makes of a hook file.
 
 use plugwright_manifest::syntax::{Fault, Node, is_comment};
-use plugwright_manifest::{HookHandler, HookMatcher};
+use plugwright_manifest::{Dialect, HookEventKind, HookMatcher};
 
 use super::servers::{is_foreign_folder, unknown_variables};
 use super::shape::{self, Shape, exact, exact_text, required};
 use crate::authoring::{Vendor, some_of};
 
-const SHARED_EVENTS: &[&str] = &[
-    "SessionStart",
-    "SessionEnd",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "PreCompact",
-    "PostCompact",
-    "SubagentStart",
-    "SubagentStop",
-    "Stop",
-];
-const CODEX_EVENTS: &[&str] = &["PreModelRequest", "PostModelRequest", "Interrupt"];
-/// Those that Cursor has too, with a small first letter.
-const CURSOR_EVENTS: &[&str] = &[
-    "SessionStart",
-    "SessionEnd",
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "SubagentStart",
-    "SubagentStop",
-    "PreCompact",
-    "Stop",
-];
 const CODEX_HANDLER: &shape::Shapes = &[
     (&["type"], Shape::OneOf(&["command", "mcp_tool", "prompt", "agent"])),
     (&["command", "commandWindows", "statusMessage", "server", "tool"], Shape::Text),
@@ -50,21 +24,12 @@ pub(crate) struct Loaded {
 
 /// The host's own name for an event of any host, if it fires that event.
 pub(crate) fn event_name(host: Vendor, event: &str) -> Option<String> {
-    let event = HookHandler::canonical_event(event)?;
-    // Cursor's own events are the only ones that start with a small letter.
-    let is_cursors = event.starts_with(char::is_lowercase);
-    let fires = match host {
-        Vendor::Codex => SHARED_EVENTS.contains(&event) || CODEX_EVENTS.contains(&event),
-        Vendor::Claude => !is_cursors && !CODEX_EVENTS.contains(&event),
-        Vendor::Cursor if event == "UserPromptSubmit" => {
-            return Some("beforeSubmitPrompt".to_owned());
-        }
-        Vendor::Cursor if CURSOR_EVENTS.contains(&event) => {
-            return Some(event[..1].to_lowercase() + &event[1..]);
-        }
-        Vendor::Cursor => is_cursors,
+    let dialect = match host {
+        Vendor::Codex => Dialect::Codex,
+        Vendor::Claude => Dialect::Claude,
+        Vendor::Cursor => Dialect::Cursor,
     };
-    fires.then(|| event.to_owned())
+    HookEventKind::find(event)?.name_in(dialect).map(str::to_owned)
 }
 
 /// An error costs every hook of the file.
