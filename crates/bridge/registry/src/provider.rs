@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use plugwright_manifest::Guard;
 
+use crate::context::isolated;
 use crate::{Diagnostic, ExtensionContext, Origin};
 
 /// Offers declarations of one type, which [`ExtensionContext::provided`] gathers.
@@ -62,6 +64,31 @@ pub struct UsableApp {
     pub connector_id: String,
 }
 
+/// A trusted guard that cannot be asked, because its plugin or its trust does not load.
+///
+/// Provide one to have the calls denied that the guard would have seen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnavailableGuard {
+    /// The calls that it covers.
+    pub guard: Guard,
+    /// What is broken, with a hint on how to repair it.
+    pub cause: Diagnostic,
+}
+
+/// What the providers of one type answered at a step.
+struct Provided<T> {
+    contributions: Arc<Vec<Contribution<T>>>,
+    failures: Vec<Diagnostic>,
+}
+
+impl UnavailableGuard {
+    /// A guard with the reason why it cannot be asked.
+    pub fn new(guard: Guard, cause: Diagnostic) -> Self {
+        Self { guard, cause }
+    }
+}
+
 impl<T> Contribution<T> {
     /// Joins a declaration with its package.
     pub fn new(item: T, origin: impl Into<Arc<Origin>>) -> Self {
@@ -103,14 +130,32 @@ impl<T: Send + Sync> Provider<T> for Vec<Contribution<T>> {
 impl ExtensionContext {
     /// Every declaration of type `T` at this step, in the providers' order of registration.
     pub async fn provided<T: Send + Sync + 'static>(&self) -> Arc<Vec<Contribution<T>>> {
+        self.ask_providers::<T>().await.contributions.clone()
+    }
+
+    /// Why [`provided`](Self::provided) may lack something: the error or panic of each provider of
+    /// `T` that failed at this step. They have been reported already.
+    pub async fn provider_failures<T: Send + Sync + 'static>(&self) -> Vec<Diagnostic> {
+        self.ask_providers::<T>().await.failures.clone()
+    }
+
+    async fn ask_providers<T: Send + Sync + 'static>(&self) -> Arc<Provided<T>> {
         let gathered = async {
-            let asked = self
-                .registry()
-                .all::<dyn Provider<T>>()
-                .iter()
-                .map(|provider| provider.provide(self))
-                .collect();
-            self.attempt_all(asked).await.into_iter().flatten().collect()
+            let providers = self.registry().all::<dyn Provider<T>>().iter();
+            let asked: Vec<_> =
+                providers.map(|provider| isolated(provider.provide(self))).collect();
+            let mut contributions = Vec::new();
+            let mut failures = Vec::new();
+            for answer in futures::future::join_all(asked).await {
+                match answer {
+                    Ok(provided) => contributions.extend(provided),
+                    Err(failure) => {
+                        self.report(failure.clone());
+                        failures.push(failure);
+                    }
+                }
+            }
+            Provided { contributions: Arc::new(contributions), failures }
         };
         self.step_data().once(gathered).await
     }

@@ -3,32 +3,37 @@
 use plugwright_manifest::text;
 use plugwright_registry::{Decision, Diagnostic, HookOutcome};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::codes;
 use crate::event::Kind;
+use crate::failure::Failure;
+use crate::json::parse_json;
 
-pub(crate) const MOST_REPLY_BYTES: usize = 4 << 20;
-pub(crate) const MOST_CHARACTERS: usize = 10_000;
+pub(crate) const MAX_REPLY_BYTES: usize = 4 << 20;
+pub(crate) const MAX_CHARACTERS: usize = 10_000;
 pub(crate) const BLOCKING_EXIT: u8 = 2;
 
 /// What a handler of any type gave back.
 #[derive(Default)]
 pub(crate) struct Reply {
     pub(crate) code: i32,
-    /// Over [`MOST_REPLY_BYTES`] only if there was more.
+    /// Over [`MAX_REPLY_BYTES`] only if there was more.
     pub(crate) output: Vec<u8>,
     pub(crate) errors: String,
+    /// Why more output may have been meant than has arrived.
+    pub(crate) loss: Option<String>,
 }
 
 /// A handler can fail and have its say all the same.
 #[derive(Default)]
 pub(crate) struct Answer {
     pub(crate) outcome: HookOutcome,
-    pub(crate) failure: Option<Diagnostic>,
+    pub(crate) failure: Option<Failure>,
 }
 
 impl Answer {
-    pub(crate) fn failed(failure: Diagnostic) -> Self {
+    pub(crate) fn failed(failure: Failure) -> Self {
         Self { failure: Some(failure), ..Self::default() }
     }
 
@@ -36,19 +41,33 @@ impl Answer {
         let (output, _) = text::decode(&reply.output);
         let (output, errors) = (output.trim(), reply.errors.trim());
         let mut answer = Self::default();
-        match serde_json::from_str::<Value>(output) {
+        let looks_like_json = output.starts_with('{');
+        let is_context = kind.facts.takes_plain_context() && !looks_like_json;
+        match parse_json(output) {
             Ok(json @ Value::Object(_)) => answer.read_json(kind, &json),
+            _ if reply.output.len() > MAX_REPLY_BYTES && !is_context => answer.lose(
+                format!("its answer is over {} MiB", MAX_REPLY_BYTES >> 20),
+                "have the hook print less",
+            ),
+            _ if reply.loss.is_some() && !is_context => answer.lose(
+                format!("its answer is lost: {}", reply.loss.as_deref().unwrap_or_default()),
+                "try again, and have the hook leave no process behind that holds its output",
+            ),
+            Err(error) if looks_like_json && serde_json::from_str::<&RawValue>(output).is_ok() => {
+                answer.lose(
+                    format!("its answer is JSON that cannot be read here: {error}"),
+                    "have the hook nest less deeply, and write very large numbers as text",
+                );
+            }
             _ if reply.code != 0 => {}
-            Err(error) if output.starts_with('{') && output.ends_with('}') => {
-                answer.fail(format!("its answer is not valid JSON: {error}"))
-            }
-            _ if reply.output.len() > MOST_REPLY_BYTES
-                && (output.starts_with('{') || !kind.takes_plain_context()) =>
+            Err(error)
+                if looks_like_json
+                    && (output.ends_with('}') || !kind.facts.takes_plain_context()) =>
             {
-                answer.fail(format!("its answer is over {} MiB", MOST_REPLY_BYTES >> 20));
+                answer.fail(format!("its answer is not valid JSON: {error}"));
             }
-            _ if kind.takes_plain_context() => {
-                answer.outcome.additional_context.extend(filled(output))
+            _ if kind.facts.takes_plain_context() => {
+                answer.outcome.additional_context.extend(filled(output));
             }
             _ if output.lines().last().is_some_and(is_meant_as_answer) => {
                 answer.fail("it printed other text before its JSON answer".to_owned())
@@ -57,12 +76,12 @@ impl Answer {
         }
         match reply.code {
             0 => {}
-            code if code == i32::from(BLOCKING_EXIT) && kind.0 != "PermissionRequest" => {
+            code if code == i32::from(BLOCKING_EXIT) && kind.name != "PermissionRequest" => {
                 let outcome = &mut answer.outcome;
-                let stated =
-                    outcome.reason.take().filter(|_| outcome.decision == Some(Decision::Deny));
-                (outcome.decision, outcome.reason) =
-                    (Some(Decision::Deny), stated.or(filled(errors)));
+                if outcome.decision != Some(Decision::Deny) || outcome.reason.is_none() {
+                    outcome.reason = filled(errors);
+                }
+                outcome.decision = Some(Decision::Deny);
             }
             code => {
                 let meaning = match code {
@@ -78,7 +97,12 @@ impl Answer {
     }
 
     fn fail(&mut self, cause: String) {
-        self.failure = Some(Diagnostic::new(codes::HOOK_FAILED, cause));
+        self.failure.get_or_insert(Failure::Handler(Diagnostic::new(codes::HOOK_FAILED, cause)));
+    }
+
+    fn lose(&mut self, cause: String, hint: &str) {
+        let cause = Diagnostic::new(codes::HOOK_FAILED, cause).with_hint(hint);
+        self.failure = Some(Failure::Ours(cause));
     }
 
     fn read_json(&mut self, kind: Kind<'_>, json: &Value) {
@@ -106,6 +130,12 @@ impl Answer {
             None => {}
         }
         let outcome = &mut self.outcome;
+        if kind.has_a_result() {
+            // The second is Claude Code's older name, and the third is Cursor's.
+            let names = ["updatedToolOutput", "updatedMCPToolOutput", "updated_mcp_tool_output"];
+            let mut outputs = names.into_iter().flat_map(|name| [&specific[name], &json[name]]);
+            outcome.updated_output = outputs.find(|output| !output.is_null()).cloned();
+        }
         if json["continue"] == false
             || request["interrupt"] == true && outcome.decision == Some(Decision::Deny)
         {
@@ -148,8 +178,8 @@ pub(crate) fn cut_texts(outcome: &mut HookOutcome) -> bool {
     let lists = outcome.additional_context.iter_mut().chain(&mut outcome.system_messages);
     let texts = lists.chain(&mut outcome.reason).chain(&mut outcome.stop_reason);
     let mut was_cut = false;
-    for long in texts.filter(|text| text.chars().nth(MOST_CHARACTERS).is_some()) {
-        *long = text::shorten(long, MOST_CHARACTERS).into_owned();
+    for long in texts.filter(|text| text.chars().nth(MAX_CHARACTERS).is_some()) {
+        *long = text::shorten(long, MAX_CHARACTERS).into_owned();
         was_cut = true;
     }
     was_cut
@@ -157,8 +187,7 @@ pub(crate) fn cut_texts(outcome: &mut HookOutcome) -> bool {
 
 fn is_meant_as_answer(line: &str) -> bool {
     let members = ["hookSpecificOutput", "decision", "permission", "continue"];
-    serde_json::from_str::<Value>(line)
-        .is_ok_and(|json| members.iter().any(|member| json.get(member).is_some()))
+    parse_json(line).is_ok_and(|json| members.iter().any(|member| json.get(member).is_some()))
 }
 
 fn first(object: &Value, members: &[&str]) -> Option<String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub(crate) const MOST_AT_ONCE: usize = 32;
+pub(crate) const MAX_AT_ONCE: usize = 32;
 /// How long the host's end waits for them.
 const LAST_WAIT: Duration = Duration::from_secs(2);
 
@@ -20,7 +20,7 @@ impl Background {
     pub(crate) fn start(&self, handler: impl Future<Output = ()> + Send + 'static) -> bool {
         // The place is taken before the count is read, so that two callers cannot share the last.
         let place = self.tasks.token();
-        if self.tasks.is_closed() || self.tasks.len() > MOST_AT_ONCE {
+        if self.tasks.is_closed() || self.tasks.len() > MAX_AT_ONCE {
             return false;
         }
         let ending = self.ending.clone();

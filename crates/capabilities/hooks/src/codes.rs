@@ -10,5 +10,5 @@ plugwright_manifest::diagnostic_codes! {
     HOOK_TIMED_OUT = Warning "hook-timed-out" "A hook was ended because it took too long.";
     HOOK_OUTPUT_CUT = Note "hook-output-cut" "A hook's text is past the limit, so its end is dropped.";
     HOOK_OVERRULED = Warning "hook-overruled" "Hooks kept the agent from stopping too many times in a row.";
-    HOOK_NOT_STARTED = Warning "hook-not-started" "A background hook is skipped because too many are running, or the host is ending.";
+    HOOK_NOT_STARTED = Warning "hook-not-started" "A hook did not start because too many are running, or the host is ending.";
 }

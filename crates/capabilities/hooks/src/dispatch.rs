@@ -1,25 +1,26 @@
-//! Picks the handlers for an event, runs them side by side and merges their answers.
+//! Picks the handlers for an event, and runs them side by side.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plugwright_manifest::HookHandler;
 use plugwright_registry::{
-    Contribution, Decision, Diagnostic, ExtensionContext, HookEvent, HookOutcome, Interceptor,
-    LifecycleContributor, async_trait,
+    Decision, Diagnostic, ExtensionContext, HandlerAnswer, HookEvent, HookOutcome, Interceptor,
+    LifecycleContributor, Round, async_trait,
 };
 
 use crate::background::{self, Background};
 use crate::command::Launch;
-use crate::event::{self, Kind};
-use crate::filter::Filters;
+use crate::event::{self, Hook, Kind};
+use crate::filter::{Filters, Selection};
 use crate::http::Clients;
-use crate::run::{Run, attribute};
-use crate::{are_hooks_on, codes};
+use crate::occurrence::{self, Occurrence};
+use crate::run::{OnceState, Run, attribute};
+use crate::{are_hooks_on, codes, unavailable};
 
-const MOST_STOP_BLOCKS: u32 = 8;
-
-type Hook = Contribution<HookHandler>;
+const MAX_STOP_BLOCKS: u32 = 8;
+/// The position of an answer that no one handler gave.
+const NO_HANDLER: usize = usize::MAX;
 
 #[derive(Default)]
 pub(crate) struct Hooks {
@@ -28,11 +29,10 @@ pub(crate) struct Hooks {
     background: Background,
 }
 
-/// What a thread remembers.
 #[derive(Default)]
-struct Memory {
-    /// The `once` handlers that have run, each with its plugin.
-    spent: Vec<(String, Arc<HookHandler>)>,
+struct ThreadState {
+    /// The `once` handlers that have been chosen, by plugin.
+    once: HashMap<(String, Arc<HookHandler>), Arc<OnceState>>,
     /// The messages about skipped handlers, which would otherwise come with every event.
     reported: HashSet<String>,
     stop_blocks: u32,
@@ -40,19 +40,19 @@ struct Memory {
 
 /// Which events have a handler at this step. Every call asks twice, and a step may make many.
 #[derive(Default)]
-struct Heard(Mutex<HashMap<String, bool>>);
+struct ListenerCache(Mutex<HashMap<String, bool>>);
 
 #[async_trait]
 impl Interceptor for Hooks {
     async fn listens_to(&self, context: &ExtensionContext, event: &str) -> bool {
-        let heard = context.step_data().get_or_default::<Heard>();
-        let known = || heard.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(is_heard) = known().get(event) {
-            return *is_heard;
+        let cache = context.step_data().get_or_default::<ListenerCache>();
+        let known = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(listens) = known().get(event) {
+            return *listens;
         }
-        let is_heard = are_hooks_on(context) && has_trusted_handler(context, Kind::of(event)).await;
-        known().insert(event.to_owned(), is_heard);
-        is_heard
+        let listens = are_hooks_on(context) && has_listener(context, Kind::of(event)).await;
+        known().insert(event.to_owned(), listens);
+        listens
     }
 
     async fn intercept(
@@ -60,25 +60,41 @@ impl Interceptor for Hooks {
         context: &ExtensionContext,
         event: &HookEvent,
     ) -> Result<HookOutcome, Diagnostic> {
-        let mut outcome = HookOutcome::default();
+        Ok(HandlerAnswer::merge(self.intercept_each(context, event, Round::First).await?))
+    }
+
+    async fn intercept_each(
+        &self,
+        context: &ExtensionContext,
+        event: &HookEvent,
+        round: Round,
+    ) -> Result<Vec<HandlerAnswer>, Diagnostic> {
         if !are_hooks_on(context) {
-            return Ok(outcome);
+            return Ok(Vec::new());
         }
+        let occurrences = occurrence::all(context, event);
+        let hooks = context.provided::<HookHandler>().await;
         let mut awaited = Vec::new();
-        for run in self.choose(context, event, &context.provided::<HookHandler>().await) {
-            match run.hook.item.is_async {
-                true => self.start_in_background(context, run),
-                false => awaited.push(run.outcome()),
+        for (handler, run) in self.choose(context, &occurrences, &hooks, round) {
+            if run.hook.item.is_async {
+                self.start_in_background(context, run);
+            } else {
+                let plugin = Some(run.hook.origin.plugin.clone());
+                awaited.push(async move {
+                    HandlerAnswer { handler, plugin, outcome: run.outcome().await }
+                });
             }
         }
-        futures::future::join_all(awaited)
-            .await
-            .into_iter()
-            .for_each(|answer| outcome.merge(answer));
+        let mut answers = futures::future::join_all(awaited).await;
+        let as_answer = |outcome| HandlerAnswer { handler: NO_HANDLER, plugin: None, outcome };
         if Kind::of(&event.name).is_stop() {
+            let mut outcome = HandlerAnswer::merge(answers);
             break_stop_loop(context, &mut outcome);
+            return Ok(vec![as_answer(outcome)]);
         }
-        Ok(outcome)
+        answers
+            .extend(unavailable::denial(context, &self.filters, &occurrences).await.map(as_answer));
+        Ok(answers)
     }
 }
 
@@ -90,97 +106,131 @@ impl LifecycleContributor for Hooks {
 }
 
 impl Hooks {
-    fn choose(&self, context: &ExtensionContext, event: &HookEvent, hooks: &[Hook]) -> Vec<Run> {
-        let kind = Kind::of(&event.name);
-        let mut runs: Vec<Run> = Vec::new();
-        for hook in
-            hooks.iter().filter(|hook| hook.origin.is_trusted && kind.is_handled_by(&hook.item))
+    /// The handlers to run, in declared order, each with its position among `hooks`.
+    fn choose(
+        &self,
+        context: &ExtensionContext,
+        occurrences: &[Occurrence],
+        hooks: &[Hook],
+        round: Round,
+    ) -> Vec<(usize, Run)> {
+        let mut runs = Vec::new();
+        let mut chosen = HashSet::new();
+        for (position, hook) in hooks.iter().enumerate().filter(|(_, hook)| hook.origin.is_trusted)
         {
-            let chosen = self.filters.of(&hook.item).and_then(|filter| {
-                let matched = filter.select(context, kind, event);
-                matched
-                    .map(|name| Ok((name, Launch::new(&hook.origin, &hook.item.action)?)))
-                    .transpose()
-            });
-            let skip = |cause| report_once(context, attribute(context, hook, "is skipped", &cause));
-            let Ok(Some((matched, launch))) = chosen.map_err(skip) else { continue };
-            if hook.item.once && !spend(context, hook)
-                || runs.iter().any(|run| do_the_same(&run.hook, hook))
-            {
+            let handler = &*hook.item;
+            if round.is_repeat() && handler.is_async {
                 continue;
             }
-            let mut payload = event::payload(context, &hook.origin, event);
-            if kind.is_about_a_tool() && !matched.is_empty() {
-                payload.insert("tool_name".to_owned(), matched.into());
+            for (index, occurrence) in occurrences.iter().enumerate() {
+                if !handler.event.eq_ignore_ascii_case(&occurrence.event.name) {
+                    continue;
+                }
+                let Some(run) = self.prepare(context, hook, occurrence, round) else {
+                    continue;
+                };
+                // The same command in two plugins differs in its folders, so both run.
+                let plugin = (&hook.origin.plugin, &hook.origin.root);
+                let manner = (handler.is_async, handler.blocks_on_failure, handler.timeout);
+                // A handler that may not run after all must not stand in for one that would.
+                let apart = if handler.once || run.launch.is_err() { Some(position) } else { None };
+                let is_first = chosen.insert((index, plugin, &handler.action, manner, apart));
+                if is_first && round.includes(position) {
+                    runs.push((position, run));
+                }
             }
-            let clients = self.clients.clone();
-            runs.push(Run {
-                context: context.clone(),
-                hook: hook.clone(),
-                launch,
-                payload,
-                clients,
-            });
         }
         runs
+    }
+
+    /// `None` if the handler is not for this occurrence, or is skipped.
+    fn prepare(
+        &self,
+        context: &ExtensionContext,
+        hook: &Hook,
+        occurrence: &Occurrence,
+        round: Round,
+    ) -> Option<Run> {
+        let handler = &*hook.item;
+        let is_for_cursor = event::is_for_cursor(hook);
+        let (selection, launch) = match self.filters.compile(handler.into()) {
+            Ok(filter) => (
+                filter.select(context, occurrence, is_for_cursor)?,
+                Launch::new(&hook.origin, &handler.action),
+            ),
+            Err(cause) => {
+                if !self.filters.may_select(handler.into(), context, occurrence, is_for_cursor) {
+                    return None;
+                }
+                (Selection { subject: String::new(), is_sure: false }, Err(cause))
+            }
+        };
+        if let Err(cause) = &launch
+            && !handler.blocks_on_failure
+        {
+            report_once(context, attribute(context, hook, "is skipped", cause));
+            return None;
+        }
+        let mut once = None;
+        if handler.once {
+            let key = (hook.origin.plugin.clone(), hook.item.clone());
+            once =
+                Some(with_state(context, |mut state| state.once.entry(key).or_default().clone()));
+        }
+        Some(Run {
+            context: context.clone(),
+            hook: hook.clone(),
+            event: occurrence.event.clone(),
+            is_derived: occurrence.is_derived,
+            is_repeat: round.is_repeat(),
+            selection,
+            launch,
+            once,
+            clients: self.clients.clone(),
+        })
     }
 
     fn start_in_background(&self, context: &ExtensionContext, run: Run) {
         let hook = run.hook.clone();
         if !self.background.start(async { drop(run.outcome().await) }) {
             let cause =
-                format!("{} are running already, or the host is ending", background::MOST_AT_ONCE);
-            context.report(attribute(
-                context,
-                &hook,
-                "is skipped",
-                &Diagnostic::new(codes::HOOK_NOT_STARTED, cause),
-            ));
+                format!("{} are running already, or the host is ending", background::MAX_AT_ONCE);
+            let cause = Diagnostic::new(codes::HOOK_NOT_STARTED, cause);
+            context.report(attribute(context, &hook, "is skipped", &cause));
         }
     }
 }
 
-async fn has_trusted_handler(context: &ExtensionContext, kind: Kind<'_>) -> bool {
-    let (hooks, mut is_found) = (context.provided::<HookHandler>().await, false);
-    for hook in hooks.iter().filter(|hook| kind.is_handled_by(&hook.item)) {
+async fn has_listener(context: &ExtensionContext, kind: Kind<'_>) -> bool {
+    let is_heard = |event: &str| {
+        event.eq_ignore_ascii_case(kind.name)
+            || occurrence::counterparts(kind.name).contains(&event)
+    };
+    let mut is_found = false;
+    for hook in context.provided::<HookHandler>().await.iter() {
+        if !is_heard(&hook.item.event) {
+            continue;
+        }
         match hook.origin.require_trust() {
             Ok(()) => is_found = true,
             Err(untrusted) => report_once(context, untrusted),
         }
     }
-    is_found
-}
-
-/// The same command in two plugins differs in its folders, so both run.
-fn do_the_same(first: &Hook, second: &Hook) -> bool {
-    let manner =
-        |handler: &HookHandler| (handler.is_async, handler.blocks_on_failure, handler.timeout);
-    (&first.origin.plugin, &first.origin.root) == (&second.origin.plugin, &second.origin.root)
-        && first.item.action == second.item.action
-        && manner(&first.item) == manner(&second.item)
-}
-
-/// Whether this is the handler's first run in the thread.
-fn spend(context: &ExtensionContext, hook: &Hook) -> bool {
-    let key = (hook.origin.plugin.clone(), hook.item.clone());
-    remember(context, |mut memory| {
-        let is_first = !memory.spent.contains(&key);
-        memory.spent.extend(is_first.then_some(key));
-        is_first
-    })
+    is_found || unavailable::all(context).await.iter().any(|it| is_heard(&it.item.guard.event))
 }
 
 fn break_stop_loop(context: &ExtensionContext, outcome: &mut HookOutcome) {
     let is_blocked = outcome.decision == Some(Decision::Deny);
-    let in_a_row = remember(context, |mut memory| {
-        let in_a_row = if is_blocked { memory.stop_blocks + 1 } else { 0 };
-        memory.stop_blocks = if in_a_row > MOST_STOP_BLOCKS { 0 } else { in_a_row };
+    let in_a_row = with_state(context, |mut state| {
+        let in_a_row = if is_blocked { state.stop_blocks + 1 } else { 0 };
+        state.stop_blocks = if in_a_row > MAX_STOP_BLOCKS { 0 } else { in_a_row };
         in_a_row
     });
-    if in_a_row > MOST_STOP_BLOCKS {
-        (outcome.decision, outcome.reason) = (None, None);
+    if in_a_row > MAX_STOP_BLOCKS {
+        outcome.decision = None;
+        outcome.reason = None;
         let message = format!(
-            "hooks kept the agent from stopping {MOST_STOP_BLOCKS} times in a row, so it stops now"
+            "hooks kept the agent from stopping {MAX_STOP_BLOCKS} times in a row, so it stops now"
         );
         context.report(
             Diagnostic::new(codes::HOOK_OVERRULED, message)
@@ -190,12 +240,15 @@ fn break_stop_loop(context: &ExtensionContext, outcome: &mut HookOutcome) {
 }
 
 fn report_once(context: &ExtensionContext, skipped: Diagnostic) {
-    if remember(context, |mut memory| memory.reported.insert(skipped.message().to_owned())) {
+    if with_state(context, |mut state| state.reported.insert(skipped.message().to_owned())) {
         context.report(skipped);
     }
 }
 
-fn remember<T>(context: &ExtensionContext, change: impl FnOnce(MutexGuard<'_, Memory>) -> T) -> T {
-    let memory = context.thread_data().get_or_default::<Mutex<Memory>>();
-    change(memory.lock().unwrap_or_else(PoisonError::into_inner))
+fn with_state<T>(
+    context: &ExtensionContext,
+    change: impl FnOnce(MutexGuard<'_, ThreadState>) -> T,
+) -> T {
+    let state = context.thread_data().get_or_default::<Mutex<ThreadState>>();
+    change(state.lock().unwrap_or_else(PoisonError::into_inner))
 }

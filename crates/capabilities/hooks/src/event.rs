@@ -1,109 +1,70 @@
-//! What differs from event to event, and the members that all of them have.
+//! An event's kind, and the object that a handler is sent.
 
-use std::time::Duration;
+use std::path::Path;
 
-use plugwright_manifest::{Dialect, HookHandler};
-use plugwright_registry::{ExtensionContext, HookEvent, Origin, ThreadSource};
+use plugwright_manifest::{Dialect, HookEventKind, HookHandler};
+use plugwright_registry::{Contribution, ExtensionContext, HookEvent, Origin, ThreadSource};
 use serde_json::{Map, Value, json};
+
+use crate::json::parse_json;
+use crate::tool_names::text;
 
 /// The JSON object that a handler is given.
 pub(crate) type Payload = Map<String, Value>;
 
-/// An event's name, in its usual spelling if some host fires it.
+pub(crate) type Hook = Contribution<HookHandler>;
+
+/// An event, which some host fires or a program has made up.
 #[derive(Clone, Copy)]
-pub(crate) struct Kind<'a>(pub(crate) &'a str);
+pub(crate) struct Kind<'a> {
+    /// In its usual spelling, if it has one.
+    pub(crate) name: &'a str,
+    pub(crate) facts: &'static HookEventKind,
+}
 
 impl<'a> Kind<'a> {
     pub(crate) fn of(name: &'a str) -> Self {
-        Self(HookHandler::canonical_event(name).unwrap_or(name.trim()))
-    }
-
-    pub(crate) fn is_handled_by(self, handler: &HookHandler) -> bool {
-        handler.event.eq_ignore_ascii_case(self.0)
+        match HookEventKind::find(name) {
+            Some(facts) => Self { name: facts.name(), facts },
+            None => Self { name: name.trim(), facts: &HookEventKind::CUSTOM },
+        }
     }
 
     pub(crate) fn is_about_a_tool(self) -> bool {
-        matches!(
-            self.0,
-            "PreToolUse"
-                | "PostToolUse"
-                | "PostToolUseFailure"
-                | "PermissionRequest"
-                | "PermissionDenied"
-                | "beforeMCPExecution"
-                | "afterMCPExecution"
-        )
+        self.facts.matched_field() == Some("tool_name")
     }
 
-    /// The member that matchers are tried on. Events without one ignore matchers.
-    pub(crate) fn matched_member(self) -> Option<&'static str> {
-        Some(match self.0 {
-            _ if self.is_about_a_tool() => "tool_name",
-            "SessionStart" | "ConfigChange" | "DirectoryAdded" => "source",
-            "SessionEnd" => "reason",
-            "PreCompact" | "PostCompact" | "Setup" => "trigger",
-            "SubagentStart" | "SubagentStop" => "agent_type",
-            "Notification" => "notification_type",
-            "StopFailure" => "error",
-            "InstructionsLoaded" => "load_reason",
-            "UserPromptExpansion" => "command_name",
-            "Elicitation" | "ElicitationResult" => "mcp_server_name",
-            "FileChanged" => "file_path",
-            "beforeShellExecution" | "afterShellExecution" => "command",
-            _ => return None,
-        })
-    }
-
-    /// Whether there is anything to refuse. An event of the host's own may be refused.
-    pub(crate) fn can_be_blocked(self) -> bool {
-        let is_news = matches!(
-            self.0,
-            "SessionStart"
-                | "SessionEnd"
-                | "Setup"
-                | "SubagentStart"
-                | "PostCompact"
-                | "Notification"
-                | "Interrupt"
-                | "StopFailure"
-                | "PermissionDenied"
-                | "InstructionsLoaded"
-                | "CwdChanged"
-                | "DirectoryAdded"
-                | "FileChanged"
-                | "WorktreeRemove"
-                | "MessageDisplay"
-                | "workspaceOpen"
-        );
-        !is_news && !self.0.starts_with("after")
+    pub(crate) fn has_a_result(self) -> bool {
+        matches!(self.name, "PostToolUse" | "PostToolUseFailure")
     }
 
     pub(crate) fn is_stop(self) -> bool {
-        matches!(self.0, "Stop" | "SubagentStop")
+        matches!(self.name, "Stop" | "SubagentStop")
     }
 
-    pub(crate) fn takes_plain_context(self) -> bool {
-        matches!(self.0, "SessionStart" | "UserPromptSubmit" | "UserPromptExpansion")
-    }
-
-    pub(crate) fn timeout(self, declared: Option<Duration>) -> Duration {
-        let declared = declared.filter(|timeout| !timeout.is_zero());
-        match self.0 {
-            // Somebody is waiting to leave.
-            "SessionEnd" => {
-                declared.unwrap_or(Duration::from_millis(1500)).min(Duration::from_secs(3))
-            }
-            "Interrupt" => declared.unwrap_or(Duration::from_secs(1)),
-            "UserPromptSubmit" => declared.unwrap_or(Duration::from_secs(30)),
-            _ => declared.unwrap_or(Duration::from_secs(600)),
-        }
+    /// Whether no other host fires it.
+    pub(crate) fn is_cursors_own(self) -> bool {
+        self.facts.name_in(Dialect::Cursor) == Some(self.name)
     }
 }
 
-/// The event's own members, then the common ones that it lacks.
-pub(crate) fn payload(context: &ExtensionContext, origin: &Origin, event: &HookEvent) -> Payload {
+/// Whether the handler expects Cursor's names and payloads.
+pub(crate) fn is_for_cursor(hook: &Hook) -> bool {
+    hook.item.is_for_cursor
+        || hook.origin.dialect == Some(Dialect::Cursor)
+        || Kind::of(&hook.item.event).is_cursors_own()
+}
+
+/// The event's own members, then those that it lacks and the handler's host would send.
+pub(crate) fn payload(context: &ExtensionContext, hook: &Hook, event: &HookEvent) -> Payload {
     let settings = context.settings();
+    let kind = Kind::of(&event.name);
     let mut payload = event.fields.clone();
+    if is_for_cursor(hook) {
+        add_cursor_spellings(kind, &mut payload);
+    } else {
+        add_common_spellings(kind, &mut payload);
+    }
     let mut add = |name: &str, value: Value| {
         payload.entry(name).or_insert(value);
     };
@@ -113,23 +74,78 @@ pub(crate) fn payload(context: &ExtensionContext, origin: &Origin, event: &HookE
         add("agent_id", json!(settings.id));
         add("agent_type", json!(agent_type(context)));
     }
-    let folder = match origin.is_local() {
-        true => settings.working_folder.to_string_lossy(),
-        false => origin.root.as_str().into(),
-    };
+    let folder = project_folder(context, &hook.origin);
+    let turn = format!("{}-{}", settings.id, context.turn_number());
     add("session_id", json!(session));
     // Scripts written for Claude Code count on text here, so what is unknown is empty, not null.
     add("transcript_path", json!(""));
     add("model", json!(settings.model.name.as_deref().unwrap_or_default()));
     add("cwd", json!(folder));
-    add("hook_event_name", json!(Kind::of(&event.name).0));
+    add("hook_event_name", json!(kind.name));
     add("permission_mode", json!(settings.permission_mode));
-    add("turn_id", json!(format!("{}-{}", settings.id, context.turn_number())));
-    if origin.dialect == Some(Dialect::Cursor) {
-        add("conversation_id", json!(session));
+    add("turn_id", json!(turn));
+    if is_for_cursor(hook) {
+        add("conversation_id", json!(text(event, "session_id").unwrap_or(session)));
+        add("generation_id", json!(text(event, "turn_id").unwrap_or(&turn)));
         add("workspace_roots", json!([folder]));
     }
     payload
+}
+
+fn add_cursor_spellings(kind: Kind<'_>, payload: &mut Payload) {
+    if let Some(name) = kind.facts.name_in(Dialect::Cursor) {
+        payload.insert("hook_event_name".to_owned(), name.into());
+    }
+    if kind.has_a_result() {
+        copy(payload, "tool_response", "tool_output", |response| response.to_string().into());
+        copy(payload, "error", "error_message", Value::clone);
+    }
+    if kind.facts.matched_field() == Some("agent_type") {
+        copy(payload, "agent_type", "subagent_type", Value::clone);
+    }
+}
+
+fn add_common_spellings(kind: Kind<'_>, payload: &mut Payload) {
+    if let Some(input) = payload.get_mut("tool_input").filter(|input| input.is_string()) {
+        *input = decoded(input);
+    }
+    if kind.has_a_result() {
+        copy(payload, "tool_output", "tool_response", decoded);
+        copy(payload, "error_message", "error", Value::clone);
+    }
+    if kind.facts.matched_field() == Some("agent_type") {
+        copy(payload, "subagent_type", "agent_type", Value::clone);
+    }
+}
+
+fn copy(payload: &mut Payload, from: &str, to: &str, convert: impl FnOnce(&Value) -> Value) {
+    if !payload.contains_key(to)
+        && let Some(value) = payload.get(from).map(convert)
+    {
+        payload.insert(to.to_owned(), value);
+    }
+}
+
+/// The object or list that Cursor has sent as JSON in a string. Any other value stays as it is.
+pub(crate) fn decoded(value: &Value) -> Value {
+    match value.as_str().map(parse_json) {
+        Some(Ok(inner @ (Value::Object(_) | Value::Array(_)))) => inner,
+        _ => value.clone(),
+    }
+}
+
+fn project_folder(context: &ExtensionContext, origin: &Origin) -> String {
+    if origin.is_local() {
+        context.settings().working_folder.to_string_lossy().into_owned()
+    } else {
+        origin.root.clone()
+    }
+}
+
+/// The folder that the agent is in, which may have left the project.
+pub(crate) fn current_folder<'a>(context: &'a ExtensionContext, event: &'a HookEvent) -> &'a Path {
+    let named = text(event, "cwd").filter(|folder| !folder.is_empty());
+    named.map_or(context.settings().working_folder.as_path(), Path::new)
 }
 
 /// The role of this thread, if it is a subagent.

@@ -1,96 +1,224 @@
 //! Which occurrences of its event a handler is for.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use plugwright_manifest::{HookHandler, HookMatcher};
+use plugwright_manifest::{Guard, HookHandler, HookMatcher};
 use plugwright_registry::{Diagnostic, ExtensionContext, HookEvent};
 use serde_json::Value;
 
 use crate::codes;
-use crate::condition::{Call, Condition};
+use crate::condition::{Call, Condition, Fit};
 use crate::event::{self, Kind};
+use crate::occurrence::Occurrence;
+use crate::tool_names::{self, MCP_PREFIX, McpCall, text};
 
 /// Plugins come and go while a host runs, so the cache starts afresh at this size.
-const MOST_CACHED: usize = 4096;
+const MAX_CACHED: usize = 16_384;
+
+/// An event, a matcher and a condition, as written.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    event: &'a str,
+    matcher: Option<&'a str>,
+    condition: Option<&'a str>,
+}
 
 /// A handler's compiled `matcher` and `if`.
 pub(crate) struct Filter {
-    matcher: HookMatcher,
-    condition: Option<Condition>,
+    matcher: Arc<HookMatcher>,
+    condition: Option<Arc<Condition>>,
+    /// Both as written.
+    text: String,
 }
 
-/// An event, a matcher and a condition, as written.
-type Source = (String, Option<String>, Option<String>);
+/// How a handler came to be chosen.
+pub(crate) struct Selection {
+    /// What the event matched on. On a tool event that is one of the tool's names.
+    pub(crate) subject: String,
+    /// False if the handler runs only because a match could not be ruled out.
+    pub(crate) is_sure: bool,
+}
 
-/// Every filter that has been compiled.
+type Cache<T> = Mutex<HashMap<String, Result<Arc<T>, Diagnostic>>>;
+
+/// Every matcher and condition that has been compiled.
 #[derive(Default)]
-pub(crate) struct Filters(Mutex<HashMap<Source, Result<Arc<Filter>, Diagnostic>>>);
+pub(crate) struct Filters {
+    matchers: Cache<HookMatcher>,
+    conditions: Cache<Condition>,
+}
+
+impl<'a> From<&'a HookHandler> for Source<'a> {
+    fn from(handler: &'a HookHandler) -> Self {
+        let HookHandler { event, matcher, condition, .. } = handler;
+        Self { event, matcher: matcher.as_deref(), condition: condition.as_deref() }
+    }
+}
+
+impl<'a> From<&'a Guard> for Source<'a> {
+    fn from(Guard { event, matcher, condition }: &'a Guard) -> Self {
+        Self { event, matcher: matcher.as_deref(), condition: condition.as_deref() }
+    }
+}
 
 impl Filters {
-    pub(crate) fn of(&self, handler: &HookHandler) -> Result<Arc<Filter>, Diagnostic> {
-        let mut compiled = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if compiled.len() > MOST_CACHED {
-            compiled.clear();
+    pub(crate) fn compile(&self, source: Source<'_>) -> Result<Filter, Diagnostic> {
+        let kind = Kind::of(source.event);
+        let pattern = match (kind.facts.matched_field(), source.matcher.map(str::trim)) {
+            (None, _) | (_, None | Some("*")) => String::new(),
+            // Cursor searches the command line even for plain words.
+            (Some("command"), Some(matcher)) => format!("(?:{matcher})"),
+            (_, Some(matcher)) => matcher.to_owned(),
+        };
+        let matcher = cached(&self.matchers, &pattern, || HookMatcher::new(&pattern))?;
+        let Some(rule) = source.condition.map(str::trim).filter(|rule| !rule.is_empty()) else {
+            return Ok(Filter { matcher, condition: None, text: pattern });
+        };
+        let unsupported = |cause: String| {
+            let message = format!("its condition `{rule}` cannot be honoured: {cause}");
+            Diagnostic::new(codes::HOOK_UNSUPPORTED, message)
+                .with_hint("on a tool event, write one rule such as `Bash(git *)` or `Edit(*.ts)`")
+        };
+        if !kind.is_about_a_tool() {
+            return Err(unsupported("only tool events have conditions".to_owned()));
         }
-        let source = (handler.event.clone(), handler.matcher.clone(), handler.condition.clone());
-        compiled.entry(source).or_insert_with(|| Filter::new(handler).map(Arc::new)).clone()
+        let condition =
+            cached(&self.conditions, rule, || Condition::new(rule).map_err(unsupported))?;
+        Ok(Filter { matcher, condition: Some(condition), text: format!("{pattern} {rule}") })
     }
+
+    /// Whether a handler that cannot be asked might have been for this occurrence. A part of its
+    /// filter that does not compile rules nothing out.
+    pub(crate) fn may_select(
+        &self,
+        source: Source<'_>,
+        context: &ExtensionContext,
+        occurrence: &Occurrence,
+        is_for_cursor: bool,
+    ) -> bool {
+        let filter = self
+            .compile(source)
+            .or_else(|_| self.compile(Source { condition: None, ..source }))
+            .or_else(|_| self.compile(Source { matcher: None, ..source }));
+        match filter {
+            Ok(filter) => filter.select(context, occurrence, is_for_cursor).is_some(),
+            Err(_) => occurrence.is_for(is_for_cursor),
+        }
+    }
+}
+
+fn cached<T>(
+    cache: &Cache<T>,
+    text: &str,
+    compile: impl FnOnce() -> Result<T, Diagnostic>,
+) -> Result<Arc<T>, Diagnostic> {
+    let mut compiled = cache.lock().unwrap_or_else(PoisonError::into_inner);
+    if compiled.len() > MAX_CACHED {
+        compiled.clear();
+    }
+    compiled.entry(text.to_owned()).or_insert_with(|| compile().map(Arc::new)).clone()
 }
 
 impl Filter {
-    pub(crate) fn new(handler: &HookHandler) -> Result<Self, Diagnostic> {
-        let kind = Kind::of(&handler.event);
-        let matcher = match (kind.matched_member(), handler.matcher.as_deref().map(str::trim)) {
-            (None, _) | (_, None | Some("*")) => HookMatcher::new("")?,
-            // Cursor searches the command line even for plain words.
-            (Some("command"), Some(matcher)) => HookMatcher::new(&format!("(?:{matcher})"))?,
-            (_, Some(matcher)) => HookMatcher::new(matcher)?,
-        };
-        let compile = |rule: &str| {
-            let condition = match kind.is_about_a_tool() {
-                true => Condition::new(rule),
-                false => Err("only tool events have conditions".to_owned()),
-            };
-            condition.map_err(|cause| {
-                Diagnostic::new(
-                    codes::HOOK_UNSUPPORTED,
-                    format!("its condition `{rule}` cannot be honoured: {cause}"),
-                )
-                .with_hint("on a tool event, write one rule such as `Bash(git *)` or `Edit(*.ts)`")
-            })
-        };
-        let rule = handler.condition.as_deref().map(str::trim).filter(|rule| !rule.is_empty());
-        Ok(Self { matcher, condition: rule.map(compile).transpose()? })
+    pub(crate) fn select(
+        &self,
+        context: &ExtensionContext,
+        occurrence: &Occurrence,
+        is_for_cursor: bool,
+    ) -> Option<Selection> {
+        let select = |event| self.select_event(context, event, is_for_cursor);
+        if !occurrence.is_for(is_for_cursor)
+            || occurrence.reported_as.as_ref().and_then(select).is_some()
+        {
+            return None;
+        }
+        select(&occurrence.event)
     }
 
-    /// What the event matched on, if the handler is for it. On a tool event that is one of the tool's names.
-    pub(crate) fn select<'a>(
+    fn select_event(
         &self,
-        context: &'a ExtensionContext,
-        kind: Kind<'_>,
-        event: &'a HookEvent,
-    ) -> Option<&'a str> {
-        let text = |member| event.fields.get(member).and_then(Value::as_str);
-        let subject = match kind.matched_member() {
-            Some("agent_type") => {
-                text("agent_type").or(text("subagent_type")).or(event::agent_type(context))
+        context: &ExtensionContext,
+        event: &HookEvent,
+        is_for_cursor: bool,
+    ) -> Option<Selection> {
+        let subjects = self.subjects(context, event, is_for_cursor);
+        let mut matched = Vec::new();
+        for subject in &subjects {
+            let verdict = self.matcher.try_match(subject);
+            if verdict != Some(false) {
+                matched.push(Selection { subject: subject.clone(), is_sure: verdict.is_some() });
             }
-            Some("file_path") => text("file_path").and_then(|path| path.rsplit(['/', '\\']).next()),
-            member => member.and_then(text),
+        }
+        let Some(condition) = &self.condition else {
+            return matched.into_iter().next();
         };
-        let aliases =
-            event.tool_aliases.iter().filter(|_| kind.is_about_a_tool()).map(String::as_str);
-        let names = std::iter::once(subject.unwrap_or_default()).chain(aliases);
-        let mut matched = names.clone().filter(|name| self.matcher.matches(name));
-        let first = matched.clone().next()?;
-        let Some(condition) = &self.condition else { return Some(first) };
-        let call = Call {
-            input: event.fields.get("tool_input").unwrap_or(&Value::Null),
-            folder: text("cwd").map_or(context.settings().working_folder.as_path(), Path::new),
+        if matched.is_empty() || !subjects.iter().any(|name| condition.covers(name)) {
+            return None;
+        }
+        let input = event.fields.get("tool_input").unwrap_or(&Value::Null);
+        let decoded = input.as_str().map(|_| event::decoded(input));
+        let fit = condition.fit(&Call {
+            input: decoded.as_ref().unwrap_or(input),
+            project: &context.settings().working_folder,
+            folder: event::current_folder(context, event),
+        });
+        if fit == Fit::No {
+            return None;
+        }
+        let covered = matched.iter().position(|selection| condition.covers(&selection.subject));
+        let selection = matched.swap_remove(covered.unwrap_or(0));
+        Some(Selection { is_sure: selection.is_sure && fit == Fit::Yes, ..selection })
+    }
+
+    /// The texts that the matcher is tried on.
+    fn subjects(
+        &self,
+        context: &ExtensionContext,
+        event: &HookEvent,
+        is_for_cursor: bool,
+    ) -> Vec<String> {
+        let subject = match Kind::of(&event.name).facts.matched_field() {
+            Some("tool_name") => return self.tool_names(event, is_for_cursor),
+            Some("agent_type") => {
+                let role = text(event, "agent_type")
+                    .or(text(event, "subagent_type"))
+                    .or(event::agent_type(context));
+                let role = role.unwrap_or_default().to_owned();
+                return std::iter::once(role).chain(event.tool_aliases.clone()).collect();
+            }
+            Some("file_path") => {
+                text(event, "file_path").and_then(|path| path.rsplit(['/', '\\']).next())
+            }
+            member => member.and_then(|member| text(event, member)),
         };
-        let holds = names.clone().any(|name| condition.covers(name)) && condition.accepts(&call);
-        holds.then(|| matched.find(|name| condition.covers(name)).unwrap_or(first))
+        vec![subject.unwrap_or_default().to_owned()]
+    }
+
+    /// A spelling that the handler's host does not use counts only if the filter has it, since it
+    /// would make a matcher such as `^(?!mcp__)` hold for every tool.
+    fn tool_names(&self, event: &HookEvent, is_for_cursor: bool) -> Vec<String> {
+        let mut names = tool_names::all(event, is_for_cursor || self.text.contains("MCP:"));
+        let is_written = |name: &&str| self.text.split(['|', ',', ' ']).any(|word| word == *name);
+        let of_gateway = names.iter().filter_map(|name| name.strip_prefix(MCP_PREFIX));
+        let of_gateway: Vec<_> = of_gateway.filter(is_written).map(str::to_owned).collect();
+        names.extend(of_gateway);
+        if let Some(McpCall { server: None, tool }) = McpCall::of(event) {
+            names.extend(self.names_on_any_server(tool));
+        }
+        names
+    }
+
+    /// For a call whose server is not known: its name on each server for which the filter singles
+    /// out this tool, and on a server that no filter names.
+    fn names_on_any_server(&self, tool: &str) -> Vec<String> {
+        let covers = |name: &str| {
+            self.matcher.matches(name) && self.condition.as_ref().is_none_or(|it| it.covers(name))
+        };
+        let written = self.text.split(MCP_PREFIX).skip(1).filter_map(|rest| rest.split_once("__"));
+        let prefixes = written.map(|(server, _)| format!("{MCP_PREFIX}{server}__"));
+        let of_some_tools = prefixes.filter(|prefix| !covers(&format!("{prefix}\0")));
+        let prefixes = of_some_tools.chain([format!("{MCP_PREFIX}unknown__")]);
+        prefixes.map(|prefix| prefix + tool).collect()
     }
 }

@@ -1,11 +1,14 @@
 //! Standing in as another host's hook: its event comes in, and one merged answer goes back.
 
-use plugwright_manifest::Dialect;
-use plugwright_registry::{Decision, HookEvent, HookOutcome};
+use plugwright_manifest::{Dialect, HookEventKind};
+use plugwright_registry::{Decision, ExtensionContext, HookEvent, HookOutcome, ToolOutput};
 use serde_json::{Map, Value, json};
 
 use crate::answer::BLOCKING_EXIT;
 use crate::event::Kind;
+use crate::occurrence::Forwarding;
+use crate::replacement;
+use crate::tool_names::McpCall;
 
 /// An event that Claude Code, Codex or Cursor has sent to a command hook.
 ///
@@ -22,6 +25,7 @@ use crate::event::Kind;
 pub struct ForwardedEvent {
     event: HookEvent,
     sender: Dialect,
+    also_forwarded: Vec<&'static str>,
 }
 
 /// How a command hook must end for its host to act on an outcome.
@@ -45,7 +49,7 @@ impl ForwardedEvent {
             () if has("turn_id") => Dialect::Codex,
             () => Dialect::Claude,
         });
-        event.name = Kind::of(&event.name).0.to_owned();
+        event.name = Kind::of(&event.name).name.to_owned();
         if event.fields.contains_key("hook_event_name") {
             event.fields.insert("hook_event_name".to_owned(), event.name.clone().into());
         }
@@ -57,10 +61,40 @@ impl ForwardedEvent {
             Some("Shell") => &["Bash"],
             Some("Bash") => &["Shell"],
             Some("apply_patch") => &["Edit", "Write"],
+            Some("Write") if sender == Dialect::Cursor => &["Edit"],
+            Some("Task") => &["Agent"],
+            Some("Agent") => &["Task"],
+            Some("spawn_agent") => &["Agent", "Task"],
             _ => &[],
         };
         event.tool_aliases.extend(aliases.iter().map(|alias| (*alias).to_owned()));
-        Self { event, sender }
+        Self { event, sender, also_forwarded: Vec::new() }
+    }
+
+    /// Names all the events that the sender forwards.
+    ///
+    /// Cursor reports one call as both `preToolUse` and, say, `beforeShellExecution`. Each runs the
+    /// other's handlers too, unless that one is named here.
+    #[must_use]
+    pub fn with_forwarded_events(
+        mut self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        let kinds = names.into_iter().filter_map(|name| HookEventKind::find(name.as_ref()));
+        self.also_forwarded = kinds.map(HookEventKind::name).collect();
+        self
+    }
+
+    /// The host that sent it.
+    pub fn sender(&self) -> Dialect {
+        self.sender
+    }
+
+    /// Fires it. The step must be used for no other event.
+    pub async fn fire(&self, step: &ExtensionContext) -> HookOutcome {
+        let events = self.also_forwarded.clone();
+        step.step_data().insert(Forwarding { sender: self.sender, events });
+        step.fire(&self.event).await
     }
 
     /// The event to fire.
@@ -70,23 +104,19 @@ impl ForwardedEvent {
 
     /// Whether a tool waits for the answer. If hooks cannot be run then, it is safer to deny.
     pub fn guards_a_tool(&self) -> bool {
-        matches!(
-            &*self.event.name,
-            "PreToolUse"
-                | "beforeShellExecution"
-                | "beforeMCPExecution"
-                | "beforeReadFile"
-                | "beforeTabFileRead"
-        )
+        // If that one fails, the host asks the user.
+        !self.is("PermissionRequest")
+            && self.kind().facts.can_block_a_tool(self.sender == Dialect::Cursor)
     }
 
     /// The outcome in the sender's protocol. A refusal that it has no word for becomes a denial.
     pub fn answer(&self, outcome: &HookOutcome) -> ForwardedAnswer {
-        let outcome = self.understood(outcome.clone());
         let is_cursor = self.sender == Dialect::Cursor;
         // On these, exit code 2 counts as a failure of the hook and only the object is heeded.
-        let needs_success =
-            self.is("PermissionRequest") || is_cursor && Kind(&self.event.name).is_stop();
+        let needs_success = self.is("PermissionRequest")
+            || is_cursor && self.kind().is_stop()
+            || self.replaces_by_blocking(outcome);
+        let outcome = self.understood(outcome.clone());
         let blocks = outcome.decision == Some(Decision::Deny) && !needs_success;
         ForwardedAnswer {
             stdout: without_nulls(if is_cursor {
@@ -94,9 +124,19 @@ impl ForwardedEvent {
             } else {
                 self.for_claude_or_codex(&outcome)
             }),
-            stderr: outcome.reason.filter(|_| blocks),
+            stderr: if blocks { outcome.reason } else { None },
             exit_code: if blocks { BLOCKING_EXIT } else { 0 },
         }
+    }
+
+    fn kind(&self) -> Kind<'_> {
+        Kind::of(&self.event.name)
+    }
+
+    /// Codex has no member for a new result, but shows the reason of a block in the result's place.
+    /// On exit code 2 that would be all of stderr.
+    fn replaces_by_blocking(&self, outcome: &HookOutcome) -> bool {
+        self.sender == Dialect::Codex && outcome.updated_output.is_some()
     }
 
     fn is(&self, name: &str) -> bool {
@@ -114,7 +154,31 @@ impl ForwardedEvent {
                 outcome.stop_reason.take_if(|_| is_codex);
             }
         }
-        let cannot_ask = self.is("PreToolUse") && (is_codex || self.sender == Dialect::Cursor);
+        let is_cursor = self.sender == Dialect::Cursor;
+        if is_codex && let Some(output) = outcome.updated_output.take() {
+            let text = ToolOutput::from_hook(output).to_text();
+            // A block without a reason is not heeded.
+            let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };
+            let objection = outcome.reason.take();
+            outcome.decision = Some(Decision::Deny);
+            outcome.reason = joined(&Vec::from_iter([text].into_iter().chain(objection)));
+        }
+        let takes_new_output = if is_cursor {
+            self.is("PostToolUse") && McpCall::of(&self.event).is_some()
+        } else {
+            self.is("PostToolUse")
+        };
+        if !takes_new_output && outcome.updated_output.take().is_some() {
+            let warning = "A hook has replaced this result, but the host cannot hide the original.";
+            outcome.system_messages.push(warning.to_owned());
+        }
+        if self.guards_a_tool() && !self.is("PreToolUse") && outcome.updated_input.is_some() {
+            let reason = "a hook changes this call's input, which the host takes only on \
+                `preToolUse`\nhint: forward that event too, as `plugwright connect cursor` shows";
+            outcome.merge(HookOutcome::decided(Decision::Deny, reason));
+        }
+        let cursor_asks = self.is("beforeShellExecution") || self.is("beforeMCPExecution");
+        let cannot_ask = self.guards_a_tool() && (is_codex || is_cursor && !cursor_asks);
         if cannot_ask && outcome.decision == Some(Decision::Ask) {
             let reason = outcome.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
             outcome.decision = Some(Decision::Deny);
@@ -157,6 +221,17 @@ impl ForwardedEvent {
             answer["decision"] = json!("block");
             answer["reason"] = json!(reason);
         }
+        if let Some(output) = &outcome.updated_output {
+            if McpCall::of(&self.event).is_some() {
+                let blocks = json!(ToolOutput::from_hook(output.clone()).content);
+                // Versions that came before `updatedToolOutput` know only this name.
+                specific["updatedMCPToolOutput"] = blocks.clone();
+                specific["updatedToolOutput"] = blocks;
+            } else {
+                let original = self.event.fields.get("tool_response").unwrap_or(&Value::Null);
+                specific["updatedToolOutput"] = replacement::in_shape_of(original, output);
+            }
+        }
         specific = without_nulls(specific);
         if specific != json!({}) {
             specific["hookEventName"] = json!(self.event.name);
@@ -167,7 +242,7 @@ impl ForwardedEvent {
 
     fn for_cursor(&self, outcome: &HookOutcome) -> Value {
         let denial = outcome.reason.as_ref().filter(|_| outcome.decision == Some(Decision::Deny));
-        if Kind(&self.event.name).is_stop() {
+        if self.kind().is_stop() {
             return json!({ "followup_message": denial });
         }
         let objection =
@@ -189,6 +264,12 @@ impl ForwardedEvent {
             answer["agent_message"] = json!(objection);
             answer["updated_input"] = json!(outcome.updated_input);
         }
+        if let Some(output) = &outcome.updated_output {
+            answer["updated_mcp_tool_output"] = match output {
+                Value::Object(_) => output.clone(),
+                _ => json!(ToolOutput::from_hook(output.clone())),
+            };
+        }
         answer
     }
 }
@@ -199,6 +280,8 @@ fn joined(texts: &[String]) -> Option<String> {
 
 /// Only the object's own members go: a null inside a tool's input means something.
 fn without_nulls(object: Value) -> Value {
-    let Value::Object(members) = object else { return object };
+    let Value::Object(members) = object else {
+        return object;
+    };
     members.into_iter().filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
 }

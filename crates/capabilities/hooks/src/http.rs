@@ -1,6 +1,7 @@
 //! Handlers that post the event to an address.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::sync::OnceLock;
 
 use plugwright_manifest::syntax;
@@ -8,15 +9,16 @@ use plugwright_registry::{Diagnostic, ExtensionContext, Origin};
 use reqwest::header::HeaderValue;
 use reqwest::{Client, redirect};
 
-use crate::answer::{MOST_REPLY_BYTES, Reply};
+use crate::answer::{MAX_REPLY_BYTES, Reply};
 use crate::event::Payload;
+use crate::failure::{Failure, RESOURCES_HINT};
 use crate::{codes, expansion};
 
 /// Clients are made on first use, because that reads the system's certificates.
 #[derive(Default)]
 pub(crate) struct Clients {
-    loopback: OnceLock<Result<Client, Diagnostic>>,
-    other: OnceLock<Result<Client, Diagnostic>>,
+    loopback: OnceLock<Client>,
+    other: OnceLock<Client>,
 }
 
 pub(crate) struct Target<'a> {
@@ -32,7 +34,7 @@ impl Clients {
         origin: &Origin,
         target: Target<'_>,
         payload: &Payload,
-    ) -> Result<Reply, Diagnostic> {
+    ) -> Result<Reply, Failure> {
         origin.require_trust()?;
         let url = target.expand(context, origin, target.url)?;
         let url = url::Url::parse(&url)
@@ -52,10 +54,10 @@ impl Clients {
         if !status.is_success() {
             let remark =
                 if status.is_redirection() { ", and redirects are not followed" } else { "" };
-            return Err(failed(format!("the server answered {status}{remark}")));
+            return Err(failed(format!("the server answered {status}{remark}")).into());
         }
         let mut output = Vec::new();
-        while output.len() <= MOST_REPLY_BYTES
+        while output.len() <= MAX_REPLY_BYTES
             && let Some(chunk) = response.chunk().await.map_err(transport_failure)?
         {
             output.extend_from_slice(&chunk);
@@ -63,14 +65,16 @@ impl Clients {
         Ok(Reply { output, ..Reply::default() })
     }
 
-    fn client(&self, is_loopback: bool) -> Result<Client, Diagnostic> {
-        let make = || {
-            let builder = Client::builder().redirect(redirect::Policy::none());
-            if is_loopback { builder.no_proxy() } else { builder }
-                .build()
-                .map_err(transport_failure)
-        };
-        if is_loopback { &self.loopback } else { &self.other }.get_or_init(make).clone()
+    /// A failure is not kept, since its cause may pass.
+    fn client(&self, is_loopback: bool) -> Result<Client, Failure> {
+        let kept = if is_loopback { &self.loopback } else { &self.other };
+        if let Some(client) = kept.get() {
+            return Ok(client.clone());
+        }
+        let builder = Client::builder().redirect(redirect::Policy::none());
+        let builder = if is_loopback { builder.no_proxy() } else { builder };
+        let client = builder.build().map_err(|error| Failure::Ours(describe(error)))?;
+        Ok(kept.get_or_init(|| client).clone())
     }
 }
 
@@ -103,12 +107,32 @@ fn with_braces(text: &str) -> String {
     braced
 }
 
+fn transport_failure(error: reqwest::Error) -> Failure {
+    if causes(&error).filter_map(|cause| cause.downcast_ref()).any(is_out_of_resources) {
+        return Failure::Ours(describe(error).with_hint(RESOURCES_HINT));
+    }
+    Failure::Handler(describe(error))
+}
+
+fn is_out_of_resources(error: &std::io::Error) -> bool {
+    #[cfg(unix)]
+    {
+        use rustix::io::Errno;
+        if let Some(Errno::MFILE | Errno::NFILE | Errno::NOBUFS) = Errno::from_io_error(error) {
+            return true;
+        }
+    }
+    error.kind() == std::io::ErrorKind::OutOfMemory
+}
+
 /// The address is left out, since a webhook's is its secret.
-fn transport_failure(error: reqwest::Error) -> Diagnostic {
+fn describe(error: reqwest::Error) -> Diagnostic {
     let error = error.without_url();
-    let causes =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    failed(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    failed(causes(&error).map(ToString::to_string).collect::<Vec<_>>().join(": "))
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(Some(error as &(dyn Error + 'static)), |error| (*error).source())
 }
 
 fn failed(cause: String) -> Diagnostic {

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a handler runs only if its plugin is trusted and all that it asks for can be
 //! honoured. Whatever it then does, it costs bounded time and memory, and no other handler's say.
+//! A call whose guard we could not ask is denied.
 //!
 #![doc = include_str!("../README.md")]
 
@@ -10,16 +11,24 @@ mod background;
 pub mod codes;
 mod command;
 mod condition;
+mod cursor_members;
 mod dispatch;
 mod event;
 mod expansion;
+mod failure;
 mod filter;
 mod forwarded;
 mod http;
+mod json;
 mod mcp_tool;
+mod occurrence;
+mod replacement;
 mod run;
 mod shell;
+mod slots;
 mod status;
+mod tool_names;
+mod unavailable;
 
 use std::sync::Arc;
 
@@ -28,6 +37,7 @@ use plugwright_registry::{
 };
 
 pub use crate::forwarded::{ForwardedAnswer, ForwardedEvent};
+pub use crate::json::parse_json;
 pub use crate::status::{HookStatus, list};
 
 /// Has the hooks of every provider answer the events that the host and the router fire.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::answer::Reply;
 use crate::codes;
 use crate::event::Payload;
+use crate::failure::Failure;
 
 /// The server that `name` or `plugin:<plugin>:<name>` stands for. Nothing is started.
 pub(crate) async fn server<'a>(
@@ -34,13 +35,16 @@ pub(crate) async fn server<'a>(
 }
 
 /// Calls the tool past the router, so that the call sets off no further hooks.
+///
+/// A server that cannot be started or gives no result has not been asked, which counts as ours.
 pub(crate) async fn call(
     context: &ExtensionContext,
     origin: &Origin,
-    (server_name, tool): (&str, &str),
+    server_name: &str,
+    tool: &str,
     input: Option<&str>,
     payload: &Payload,
-) -> Result<Reply, Diagnostic> {
+) -> Result<Reply, Failure> {
     origin.require_trust()?;
     let mut input = serde_json::from_str(input.unwrap_or("{}"))
         .map_err(|error| failed(format!("its `input` is not JSON: {error}")))?;
@@ -54,17 +58,17 @@ pub(crate) async fn call(
         None => Err(failed(format!("the event has no `{path}`"))),
     })?;
     let (access, server) = server(context, server_name).await?;
-    let tools = access.tools(context, &server).await?;
+    let tools = access.tools(context, &server).await.map_err(Failure::Ours)?;
     let found = tools.iter().find(|offered| offered.name == tool).ok_or_else(|| {
         failed(format!("the server `{server_name}` has no tool `{tool}`")).with_optional_hint(
             text::did_you_mean(tool, tools.iter().map(|tool| tool.name.as_str())),
         )
     })?;
-    let result = found.run(context, input).await?;
-    match result.is_error {
-        true => Err(failed(format!("`{tool}` answered: {}", result.to_text()))),
-        false => Ok(Reply { output: result.to_text().into_bytes(), ..Reply::default() }),
+    let result = found.run(context, input).await.map_err(Failure::Ours)?;
+    if result.is_error {
+        return Err(failed(format!("`{tool}` answered: {}", result.to_text())).into());
     }
+    Ok(Reply { output: result.to_text().into_bytes(), ..Reply::default() })
 }
 
 /// Works on parsed JSON, so that no value can change the shape of what is around it.

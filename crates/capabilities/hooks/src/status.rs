@@ -4,7 +4,7 @@ use plugwright_manifest::{HookAction, HookHandler};
 use plugwright_registry::{Contribution, Diagnostic, ExtensionContext};
 
 use crate::command::Launch;
-use crate::filter::Filter;
+use crate::filter::Filters;
 use crate::run::attribute;
 use crate::{are_hooks_on, codes, mcp_tool};
 
@@ -31,10 +31,12 @@ pub async fn list(context: &ExtensionContext) -> Vec<HookStatus> {
         Diagnostic::new(codes::HOOKS_OFF, "hooks are turned off")
             .with_hint("remove `hooks = false` under `[features]` in `config.toml`")
     });
+    let filters = Filters::default();
     let mut statuses = Vec::new();
     for hook in context.provided::<HookHandler>().await.iter() {
         let general = off.clone().into_iter().chain(hook.origin.require_trust().err());
-        let own = [Filter::new(&hook.item).err(), action_obstacle(context, hook).await];
+        let own =
+            [filters.compile((&*hook.item).into()).err(), action_obstacle(context, hook).await];
         let own =
             own.into_iter().flatten().map(|cause| attribute(context, hook, "cannot run", &cause));
         statuses.push(HookStatus { hook: hook.clone(), obstacles: general.chain(own).collect() });
@@ -52,10 +54,17 @@ async fn action_obstacle(
         (Ok(Some(_)), _) if hook.origin.launcher.is_none() && hook.origin.is_trusted => {
             unsupported("its environment runs no programs")
         }
-        (Ok(Some(launch)), _) => launch.obstacle(context, &hook.origin),
+        (Ok(Some(launch)), _) => {
+            let refusal = launch.refuse_secrets(context, &hook.origin).err();
+            refusal.or_else(|| launch.obstacle(context, &hook.origin))
+        }
         // An untrusted plugin's own server is untrusted too, which has been said already.
         (_, HookAction::McpTool { server, .. }) => {
-            mcp_tool::server(context, server).await.err().filter(|_| hook.origin.is_trusted)
+            if hook.origin.is_trusted {
+                mcp_tool::server(context, server).await.err()
+            } else {
+                None
+            }
         }
         (_, HookAction::Http { .. }) => None,
         _ => unsupported("its type is not supported"),

@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use plugwright_manifest::variables::OPTION_PREFIX;
+use plugwright_manifest::variables::{self, OPTION_PREFIX};
 use plugwright_manifest::{Dialect, HookAction, PackagePath};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, InheritedVariables, Origin, ProcessRequest,
 };
 
 use super::program;
-use crate::event::Payload;
+use crate::event::{Hook, Payload};
+use crate::failure::Failure;
 use crate::shell::{self, POSIX_SHELLS, Script};
 use crate::{codes, expansion};
 
@@ -28,6 +29,10 @@ pub(crate) enum Launch {
 impl Launch {
     /// `None` for a handler of another type.
     pub(crate) fn new(origin: &Origin, action: &HookAction) -> Result<Option<Self>, Diagnostic> {
+        if let HookAction::Unusable { cause, .. } = action {
+            return Err(Diagnostic::new(codes::HOOK_UNSUPPORTED, cause)
+                .with_hint("correct the hook, or disable its plugin"));
+        }
         let HookAction::Command { command, args, command_windows, shell, .. } = action else {
             return Ok(None);
         };
@@ -67,11 +72,13 @@ impl Launch {
     pub(super) async fn request(
         &self,
         context: &ExtensionContext,
-        origin: &Origin,
+        hook: &Hook,
         payload: &Payload,
-    ) -> Result<ProcessRequest, Diagnostic> {
+    ) -> Result<ProcessRequest, Failure> {
+        let origin = &*hook.origin;
         let mut request = match self {
             Self::Exec { program, arguments } => {
+                self.refuse_secrets(context, origin).map_err(Failure::Ours)?;
                 let mut program = substitute(context, origin, program)?;
                 if is_of_plugin(origin, &program).await {
                     program = format!("{}{}", origin.root, &program[1..]);
@@ -114,10 +121,31 @@ impl Launch {
                 Ok(value) => request
                     .variables
                     .extend(value.map(|value| (format!("CLAUDE_PLUGIN_OPTION_{key}"), value))),
+                Err(missing) if hook.item.blocks_on_failure => return Err(missing.into()),
                 Err(missing) => context.report(missing),
             }
         }
         Ok(request)
+    }
+
+    /// Every user of a machine can read a process's arguments.
+    pub(crate) fn refuse_secrets(
+        &self,
+        context: &ExtensionContext,
+        origin: &Origin,
+    ) -> Result<(), Diagnostic> {
+        let Self::Exec { program, arguments } = self else { return Ok(()) };
+        // Only options are filled in. Any other variable stays as it is written.
+        let mut options = Vec::new();
+        for template in arguments.iter().chain([program]) {
+            variables::expand(template, |name, _| {
+                if name.starts_with(OPTION_PREFIX) {
+                    options.push(format!("${{{name}}}"));
+                }
+                None
+            });
+        }
+        context.refuse_secrets_in_arguments(origin, "the hook", options.iter().map(String::as_str))
     }
 
     /// Why it cannot start, where the host's disk tells that.
@@ -144,7 +172,9 @@ impl Launch {
                 program::obstacle(origin, shell, None).or_else(|| {
                     // Among several commands, one may well be allowed to fail, or change the `PATH`.
                     let script = Script::read(command);
-                    let [words] = script.commands.as_slice() else { return None };
+                    let [words] = script.commands.as_slice() else {
+                        return None;
+                    };
                     let folders = context.folder_variables(origin);
                     let program =
                         words.first().filter(|word| !word.is_assignment())?.value(&folders)?;
@@ -178,7 +208,9 @@ async fn is_of_plugin(origin: &Origin, program: &str) -> bool {
     if origin.is_local() {
         return Path::new(&origin.root).join(program).is_file();
     }
-    let Ok(path) = PackagePath::parse(program) else { return false };
+    let Ok(path) = PackagePath::parse(program) else {
+        return false;
+    };
     origin.read(&path).await.is_ok()
 }
 

@@ -10,36 +10,51 @@ use plugwright_manifest::text;
 use plugwright_registry::{Diagnostic, ExtensionContext, Origin, Process};
 
 pub(crate) use self::launch::Launch;
-use crate::answer::{MOST_REPLY_BYTES, Reply};
+use crate::answer::{MAX_REPLY_BYTES, Reply};
 use crate::codes;
-use crate::event::Payload;
+use crate::event::{Hook, Payload};
+use crate::failure::{Failure, RESOURCES_HINT};
 
-const MOST_ERROR_BYTES: usize = 64 << 10;
+const MAX_ERROR_BYTES: usize = 64 << 10;
 /// How long output may still arrive after the exit. Only a child that holds the pipes makes us wait.
 const LOCAL_DRAIN: Duration = Duration::from_millis(200);
 const REMOTE_DRAIN: Duration = Duration::from_secs(1);
 
-/// Runs the program to its exit. Dropping the future ends all that it started.
-pub(crate) async fn run(
+/// Starts the program with the payload as its input. Dropping the process ends all that it started.
+pub(crate) async fn start(
     context: &ExtensionContext,
-    origin: &Origin,
+    hook: &Hook,
     launch: &Launch,
     payload: &Payload,
-) -> Result<Reply, Diagnostic> {
-    let mut request = launch.request(context, origin, payload).await?;
-    let mut input = serde_json::to_vec(payload).map_err(failed)?;
+) -> Result<Process, Failure> {
+    let origin = &*hook.origin;
+    let mut request = launch.request(context, hook, payload).await?;
+    let mut input = serde_json::to_vec(payload).map_err(ours)?;
     // `read` in a script fails on a line that does not end.
     input.push(b'\n');
     request.input = Some(input);
-    let started = origin.start(request).await;
-    let Process { stdout, stderr, mut control, .. } =
-        started.map_err(|failure| launch.obstacle(context, origin).unwrap_or(failure))?;
+    origin.start(request).await.map_err(|cause| match (launch, launch.obstacle(context, origin)) {
+        (Launch::Exec { .. }, Some(obstacle)) => Failure::Handler(obstacle),
+        _ if cause.hint().is_some() => Failure::Ours(cause),
+        _ => Failure::Ours(cause.with_hint(RESOURCES_HINT)),
+    })
+}
 
-    let (mut output, mut errors) = (Vec::new(), Vec::new());
+/// Waits for the program's exit and its output.
+pub(crate) async fn finish(
+    context: &ExtensionContext,
+    origin: &Origin,
+    launch: &Launch,
+    process: Process,
+) -> Result<Reply, Failure> {
+    let Process { stdout, stderr, mut control, .. } = process;
+    let mut output = Vec::new();
+    let mut errors = Vec::new();
+    let mut output_end = None;
     let code = {
         let mut reading = std::pin::pin!(futures::future::join(
-            keep_start(stdout, &mut output, MOST_REPLY_BYTES + 1),
-            keep_start(stderr, &mut errors, MOST_ERROR_BYTES),
+            async { output_end = Some(keep_start(stdout, &mut output, MAX_REPLY_BYTES + 1).await) },
+            keep_start(stderr, &mut errors, MAX_ERROR_BYTES),
         ));
         let exited = tokio::select! {
             code = control.wait() => Some(code),
@@ -47,38 +62,48 @@ pub(crate) async fn run(
         };
         match exited {
             Some(code) => {
-                let _ = tokio::time::timeout(
-                    if origin.is_local() { LOCAL_DRAIN } else { REMOTE_DRAIN },
-                    reading,
-                )
-                .await;
+                let drain = if origin.is_local() { LOCAL_DRAIN } else { REMOTE_DRAIN };
+                let _ = tokio::time::timeout(drain, reading).await;
                 code
             }
             None => control.wait().await,
         }
     };
-    let code = code.map_err(failed)?;
+    let code = code.map_err(ours)?;
     // Python exits with 2 when its script is missing, which must not pass for a verdict.
     if code != 0
         && let Some(obstacle) = launch.obstacle(context, origin)
     {
-        return Err(obstacle);
+        return Err(Failure::Handler(obstacle));
     }
-    Ok(Reply { code, output, errors: text::decode(&errors).0.into_owned() })
+    let loss = match output_end {
+        Some(Ok(())) => None,
+        Some(Err(error)) => Some(error.to_string()),
+        // All that a local process wrote before its exit is in the pipe, and has been read.
+        None if origin.is_local() && !output.trim_ascii_start().starts_with(b"{") => None,
+        None => Some("its output did not end when it exited".to_owned()),
+    };
+    Ok(Reply { code, output, errors: text::decode(&errors).0.into_owned(), loss })
 }
 
-/// Reads to the end, so that the writer never blocks, and keeps the first `most` bytes.
-async fn keep_start(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>, most: usize) {
+/// Reads to the end, so that the writer never blocks, and keeps the first `max_bytes`.
+async fn keep_start(
+    mut stream: impl AsyncRead + Unpin,
+    kept: &mut Vec<u8>,
+    max_bytes: usize,
+) -> std::io::Result<()> {
     let mut buffer = vec![0; 32 << 10];
-    while let Ok(length @ 1..) = stream.read(&mut buffer).await {
-        kept.extend_from_slice(&buffer[..length.min(most - kept.len())]);
-        if kept.len() == most {
+    while let length @ 1.. = stream.read(&mut buffer).await? {
+        kept.extend_from_slice(&buffer[..length.min(max_bytes - kept.len())]);
+        if kept.len() == max_bytes {
             // A flood is always ready, and would keep the time-out from being seen.
             tokio::task::yield_now().await;
         }
     }
+    Ok(())
 }
 
-fn failed(error: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::new(codes::HOOK_FAILED, error.to_string())
+fn ours(error: impl std::fmt::Display) -> Failure {
+    let cause = Diagnostic::new(codes::HOOK_FAILED, error.to_string());
+    Failure::Ours(cause.with_hint("check that the plugin's environment is running, and try again"))
 }

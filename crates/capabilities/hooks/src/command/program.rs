@@ -52,7 +52,9 @@ fn file_obstacle(path: &Path) -> Option<Diagnostic> {
     if cfg!(windows) {
         return None;
     }
-    let Ok(metadata) = path.metadata() else { return missing(path) };
+    let Ok(metadata) = path.metadata() else {
+        return missing(path);
+    };
     let shown = path.display();
     if !metadata.is_file() {
         return unusable(format!("`{shown}` is not a file"), "name the script itself");

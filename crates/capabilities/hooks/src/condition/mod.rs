@@ -1,6 +1,7 @@
 //! A handler's `if`, which is one of Claude Code's permission rules.
 
 mod command;
+mod line;
 mod path;
 
 use std::path::Path;
@@ -8,6 +9,10 @@ use std::path::Path;
 use serde_json::Value;
 
 use self::path::PathRule;
+pub(crate) use self::path::paths as edited_paths;
+use crate::tool_names::MCP_PREFIX;
+
+const MAX_CHARACTERS: usize = 4096;
 
 /// A rule of the form `Tool` or `Tool(specifier)`.
 pub(crate) struct Condition {
@@ -24,15 +29,34 @@ enum Specifier {
     Argument(&'static [&'static str], String),
 }
 
-/// The arguments of a tool call, and the folder that it is made in.
+/// The arguments of a tool call, and where it is made.
 pub(crate) struct Call<'a> {
     pub(crate) input: &'a Value,
+    pub(crate) project: &'a Path,
+    /// The folder that the agent is in.
     pub(crate) folder: &'a Path,
+}
+
+/// Whether a call meets a rule. A handler is skipped only for `No`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    No,
+    Maybe,
+    Yes,
+}
+
+impl From<bool> for Fit {
+    fn from(fits: bool) -> Self {
+        if fits { Self::Yes } else { Self::No }
+    }
 }
 
 impl Condition {
     /// The error says why the rule cannot be honoured.
     pub(crate) fn new(rule: &str) -> Result<Self, String> {
+        if rule.chars().nth(MAX_CHARACTERS).is_some() {
+            return Err(format!("it is over {MAX_CHARACTERS} characters"));
+        }
         let not_one_rule = || "it is not one rule of the form `Tool` or `Tool(pattern)`".to_owned();
         let (tool, pattern) = match rule.split_once('(') {
             Some((tool, rest)) => (
@@ -70,13 +94,17 @@ impl Condition {
     pub(crate) fn covers(&self, tool: &str) -> bool {
         let tool = tool.to_ascii_lowercase();
         match (self.tool.as_str(), tool.as_str()) {
-            ("edit", "write" | "multiedit" | "notebookedit" | "apply_patch")
+            ("edit", "write" | "multiedit" | "notebookedit" | "apply_patch" | "delete")
             | ("write", "apply_patch") => true,
-            ("agent" | "task", "agent" | "task") => true,
+            ("agent" | "task", "agent" | "task") | ("bash" | "shell", "bash" | "shell") => true,
             (rule, tool) => {
                 let is_server =
-                    rule.strip_prefix("mcp__").is_some_and(|server| !server.contains("__"));
+                    rule.strip_prefix(MCP_PREFIX).is_some_and(|server| !server.contains("__"));
+                // The gateway shows a tool without the prefix.
+                let is_as_shown = rule.contains("__")
+                    && tool.strip_prefix(MCP_PREFIX).is_some_and(|shown| fits(rule, shown));
                 fits(rule, tool)
+                    || is_as_shown
                     || is_server
                         && tool.strip_prefix(rule).is_some_and(|rest| rest.starts_with("__"))
             }
@@ -84,21 +112,22 @@ impl Condition {
     }
 
     /// Whether a call of such a tool meets the rule.
-    pub(crate) fn accepts(&self, call: &Call<'_>) -> bool {
+    pub(crate) fn fit(&self, call: &Call<'_>) -> Fit {
         match &self.specifier {
-            Specifier::Any => true,
-            Specifier::Command(pattern) => command::accepts(pattern, call.input),
-            Specifier::Path(rule) => rule.accepts(call),
+            Specifier::Any => Fit::Yes,
+            Specifier::Command(pattern) => command::fit(pattern, call.input),
+            Specifier::Path(rule) => rule.fit(call),
             Specifier::Domain(pattern) => {
                 let address = call.input["url"].as_str().and_then(|url| url::Url::parse(url).ok());
-                address.is_some_and(|url| {
-                    url.host_str().is_some_and(|host| fits(pattern, host.trim_end_matches('.')))
-                })
+                match address.as_ref().and_then(url::Url::host_str) {
+                    Some(host) => fits(pattern, host.trim_end_matches('.')).into(),
+                    None => Fit::Maybe,
+                }
             }
-            Specifier::Argument(names, pattern) => names
-                .iter()
-                .find_map(|name| call.input[name].as_str())
-                .is_some_and(|value| fits_words(pattern, value)),
+            Specifier::Argument(names, pattern) => {
+                let mut values = names.iter().filter_map(|name| call.input[name].as_str());
+                values.any(|value| fits_words(pattern, value)).into()
+            }
         }
     }
 }
@@ -126,7 +155,9 @@ fn fits_words(pattern: &str, text: &str) -> bool {
 
 /// Whether the whole text fits a pattern in which only `*` is special.
 fn fits(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
+    let Some((first, rest)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
     between

@@ -2,22 +2,29 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
+use serde_json::Value;
 
-use super::Call;
+use super::{Call, Fit};
 
 const PATCH_HEADERS: &[&str] =
     &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
+/// Each folder of a path is tried, so the cost grows with the square of its length.
+const MAX_PATH_BYTES: usize = 4096;
+
 pub(super) struct PathRule {
     base: Base,
-    glob: GlobMatcher,
+    glob: GlobSet,
 }
 
 enum Base {
     FileSystem,
     Home,
     Project,
+    /// Claude Code starts at the agent's folder. The project counts too, so that a guard still
+    /// holds after the agent has changed folder.
+    CurrentFolder,
     /// The project, or the file system for a file outside it.
     Anywhere,
 }
@@ -29,8 +36,10 @@ impl PathRule {
             (Base::FileSystem, rest.to_owned())
         } else if let Some(rest) = pattern.strip_prefix("~/") {
             (Base::Home, rest.to_owned())
+        } else if let Some(rest) = pattern.strip_prefix('/') {
+            (Base::Project, rest.to_owned())
         } else if pattern.contains('/') && !pattern.starts_with("**/") {
-            (Base::Project, pattern.trim_start_matches("./").trim_start_matches('/').to_owned())
+            (Base::CurrentFolder, pattern.trim_start_matches("./").to_owned())
         } else {
             (Base::Anywhere, format!("**/{pattern}"))
         };
@@ -39,39 +48,79 @@ impl PathRule {
         }
         let glob = GlobBuilder::new(&glob)
             .literal_separator(true)
+            .case_insensitive(cfg!(any(windows, target_os = "macos")))
             .build()
+            .and_then(|glob| GlobSet::new([glob]))
             .map_err(|error| error.kind().to_string())?;
-        Ok(Self { base, glob: glob.compile_matcher() })
+        Ok(Self { base, glob })
     }
 
-    pub(super) fn accepts(&self, call: &Call<'_>) -> bool {
-        let named = ["file_path", "notebook_path", "path"]
-            .into_iter()
-            .filter_map(|name| call.input[name].as_str());
-        let patches =
-            [call.input, &call.input["command"], &call.input["input"], &call.input["patch"]];
-        let lines = patches.into_iter().filter_map(|patch| patch.as_str()).flat_map(str::lines);
-        let patched = lines
-            .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
-        let project = normalised(call.folder);
-        named
-            .chain(patched.map(str::trim))
-            .any(|path| self.holds(&normalised(&project.join(path)), &project))
-    }
-
-    fn holds(&self, path: &Path, project: &Path) -> bool {
-        let from_the_top = || path.ancestors().last().and_then(|top| path.strip_prefix(top).ok());
-        let relative = match self.base {
-            Base::FileSystem => from_the_top(),
-            Base::Home => std::env::home_dir().and_then(|home| path.strip_prefix(home).ok()),
-            Base::Project => path.strip_prefix(project).ok(),
-            Base::Anywhere => path.strip_prefix(project).ok().or_else(from_the_top),
+    pub(super) fn fit(&self, call: &Call<'_>) -> Fit {
+        let folder = call.project.join(call.folder);
+        let bases: Vec<_> = self.bases(call.project, &folder).iter().flat_map(spellings).collect();
+        let path_fits = |path: &str| {
+            if path.len() > MAX_PATH_BYTES {
+                return Fit::Maybe;
+            }
+            let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
+                (Some(rest), Some(home)) => home.join(rest),
+                _ => folder.join(path),
+            };
+            Fit::from(spellings(&path).iter().any(|path| self.holds(path, &bases)))
         };
-        // A pattern that names a folder covers all that is in it.
-        relative.is_some_and(|path| {
-            path.ancestors().any(|part| !part.as_os_str().is_empty() && self.glob.is_match(part))
-        })
+        paths(call.input).into_iter().map(path_fits).max().unwrap_or(Fit::Maybe)
     }
+
+    /// The folders that the pattern may start at.
+    fn bases(&self, project: &Path, folder: &Path) -> Vec<PathBuf> {
+        // A host that does not name its project runs its hooks wherever the agent has gone.
+        let repository = project.ancestors().find(|folder| folder.join(".git").exists());
+        let projects = std::iter::once(project).chain(repository).map(Path::to_owned);
+        match self.base {
+            Base::FileSystem => Vec::new(),
+            Base::Home => std::env::home_dir().into_iter().collect(),
+            Base::Project => projects.collect(),
+            Base::CurrentFolder => projects.chain([folder.to_owned()]).collect(),
+            Base::Anywhere => vec![project.to_owned()],
+        }
+    }
+
+    fn holds(&self, path: &Path, bases: &[PathBuf]) -> bool {
+        let mut relative: Vec<_> = bases.iter().filter_map(|base| below(path, base)).collect();
+        if relative.is_empty() && matches!(self.base, Base::FileSystem | Base::Anywhere) {
+            relative.extend(path.ancestors().last().and_then(|top| below(path, top)));
+        }
+        // A pattern that names a folder covers all that is in it.
+        let mut parts = relative.iter().flat_map(|path| path.ancestors());
+        parts.any(|part| !part.as_os_str().is_empty() && self.glob.is_match(part))
+    }
+}
+
+/// The files that a call names, itself or in a patch.
+pub(crate) fn paths(input: &Value) -> Vec<&str> {
+    let named = ["file_path", "notebook_path", "path"].map(|name| &input[name]);
+    let words = input["command"].as_array().into_iter().flatten();
+    let patches = [input, &input["command"], &input["input"], &input["patch"]];
+    let lines = patches.into_iter().chain(words).filter_map(Value::as_str).flat_map(str::lines);
+    let patched = lines.filter_map(|line| {
+        PATCH_HEADERS.iter().find_map(|header| line.trim().strip_prefix(header)).map(str::trim)
+    });
+    named.into_iter().filter_map(Value::as_str).chain(patched).collect()
+}
+
+fn below(path: &Path, base: &Path) -> Option<PathBuf> {
+    path.strip_prefix(base).ok().map(Path::to_owned)
+}
+
+/// The path as it is written, and with the links in it followed.
+fn spellings(path: impl AsRef<Path>) -> Vec<PathBuf> {
+    let path = path.as_ref();
+    let written = normalised(path);
+    let followed = [path, &written].map(|path| {
+        let follow = |part: &Path| Some(part.canonicalize().ok()?.join(below(path, part)?));
+        path.ancestors().find_map(follow).map(|path| normalised(&path))
+    });
+    followed.into_iter().flatten().chain([written]).collect()
 }
 
 /// Resolves `.` and `..` without the disk, since the file may not exist yet.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 
 use super::{
-    MOST_NESTED_SHELLS, Script, Spot, Word, code_arguments, invocations, is_name_character, quoted,
+    MAX_NESTED_SHELLS, Script, Spot, Word, code_arguments, invocations, is_name_character, quoted,
 };
 
 /// The command for `sh` and its kin.
@@ -17,7 +17,7 @@ pub(crate) fn for_posix(source: &str) -> String {
 }
 
 fn rewrite(source: &str, depth: usize) -> String {
-    if depth > MOST_NESTED_SHELLS || !mentions_folder(source) {
+    if depth > MAX_NESTED_SHELLS || !mentions_folder(source) {
         return source.to_owned();
     }
     let script = Script::read(source);
@@ -88,7 +88,9 @@ pub(crate) fn for_powershell(source: &str) -> String {
     let (mut rewritten, mut rest) = (String::new(), source.trim());
     while let Some(open) = rest.find(['\'', '"']) {
         let quote = &rest[open..=open];
-        let Some((inside, after)) = rest[open + 1..].split_once(quote) else { break };
+        let Some((inside, after)) = rest[open + 1..].split_once(quote) else {
+            break;
+        };
         rewritten.push_str(&respell(&rest[..open]));
         if quote == "'" && mentions_folder(inside) {
             let escaped = respell(inside).replace('`', "``").replace('"', "`\"").replace('$', "`$");

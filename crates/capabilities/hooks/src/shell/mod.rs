@@ -1,4 +1,5 @@
-//! Enough of the shell's grammar to find a line's commands, and how its variables are quoted.
+//! Enough of the shell's grammar to find the commands of a handler, and how their variables are
+//! quoted. It is lenient, so it must not decide whether a guard runs: `condition` does that.
 
 mod folders;
 mod read;
@@ -8,7 +9,7 @@ use std::ops::Range;
 pub(crate) use self::folders::{for_posix, for_powershell};
 
 /// How far `sh -c` and `eval` are followed into each other.
-pub(crate) const MOST_NESTED_SHELLS: usize = 4;
+const MAX_NESTED_SHELLS: usize = 4;
 pub(crate) const POSIX_SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh"];
 
 const KEYWORDS: &[&str] = &["if", "then", "elif", "else", "while", "until", "do", "!", "{"];
@@ -26,15 +27,13 @@ const WRAPPERS: &[(&str, &[&str])] = &[
     ("timeout", &["-s", "-k"]),
     ("xargs", &["-n", "-I", "-P", "-L", "-d"]),
 ];
-const MOST_WRAPPERS: usize = 8;
+const MAX_WRAPPERS: usize = 8;
 
 /// A command line, taken apart.
 #[derive(Default)]
 pub(crate) struct Script {
     /// Every simple command, those in substitutions too, without its redirections.
     pub(crate) commands: Vec<Vec<Word>>,
-    /// Whether something is left open, or nests too deeply to be read.
-    pub(crate) is_unclear: bool,
     spots: Vec<(Range<usize>, Spot)>,
 }
 
@@ -60,10 +59,6 @@ pub(crate) struct Word {
 impl Word {
     pub(crate) fn file_name(&self) -> &str {
         self.text.rsplit('/').next().unwrap_or_default()
-    }
-
-    pub(crate) fn is_one_expansion(&self) -> bool {
-        self.expansions.first() == Some(&(0..self.text.len()))
     }
 
     pub(crate) fn is_assignment(&self) -> bool {
@@ -99,7 +94,7 @@ pub(crate) fn invocations(command: &[Word]) -> impl Iterator<Item = &[Word]> {
         }
         from_program(rest)
     })
-    .take(MOST_WRAPPERS)
+    .take(MAX_WRAPPERS)
 }
 
 fn from_program(words: &[Word]) -> Option<&[Word]> {
@@ -110,8 +105,10 @@ fn from_program(words: &[Word]) -> Option<&[Word]> {
 }
 
 /// The arguments that the program reads as shell code.
-pub(crate) fn code_arguments(invocation: &[Word]) -> &[Word] {
-    let Some((program, arguments)) = invocation.split_first() else { return &[] };
+fn code_arguments(invocation: &[Word]) -> &[Word] {
+    let Some((program, arguments)) = invocation.split_first() else {
+        return &[];
+    };
     let is_flag = |word: &Word| {
         word.text.starts_with('-') && !word.text.starts_with("--") && word.text.contains('c')
     };

@@ -2,7 +2,7 @@
 
 use super::{Script, Spot, Word, is_name_character};
 
-const MOST_NESTING: usize = 32;
+const MAX_NESTING: usize = 32;
 
 struct Reader<'a> {
     source: &'a str,
@@ -49,8 +49,8 @@ impl<'a> Reader<'a> {
     }
 
     fn nested(&mut self, read: impl FnOnce(&mut Self)) {
-        if self.depth == MOST_NESTING {
-            (self.at, self.script.is_unclear) = (self.source.len(), true);
+        if self.depth == MAX_NESTING {
+            self.at = self.source.len();
             return;
         }
         self.depth += 1;
@@ -63,10 +63,7 @@ impl<'a> Reader<'a> {
         loop {
             match self.peek() {
                 end if end == close => break,
-                None => {
-                    self.script.is_unclear = true;
-                    break;
-                }
+                None => break,
                 Some(' ' | '\t' | '\r') => self.at += 1,
                 Some('\\') if self.eat("\\\n") => {}
                 Some('#') => drop(self.take_while(|c| c != '\n')),
@@ -145,7 +142,7 @@ impl<'a> Reader<'a> {
         }
         word.text.push_str(&self.source[start..self.at]);
         self.script.spots.push((start..self.at, Spot::Literal(opening)));
-        self.script.is_unclear |= !self.eat("'");
+        self.eat("'");
     }
 
     /// Reads the inside of double quotes or of `${…}`.
@@ -162,7 +159,7 @@ impl<'a> Reader<'a> {
                 _ => word.text.extend(self.next()),
             }
         }
-        self.script.is_unclear |= self.next().is_none();
+        self.next();
     }
 
     fn expansion(&mut self, is_quoted: bool, word: &mut Word) {

@@ -89,8 +89,11 @@ impl Agent {
             Self::Cursor => ("cursor", "~/.cursor/hooks.json", USUAL_CURSOR_EVENTS, CURSOR_EVENTS),
             Self::Generic => return None,
         };
-        let is_handled =
-            |event: &&str| handled.iter().any(|known| known.eq_ignore_ascii_case(event));
+        let is_handled = |event: &&str| {
+            // Only this event of Cursor names a tool's server, which a guard may match on.
+            *event == "beforeMCPExecution" && handled.contains("PreToolUse")
+                || handled.iter().any(|known| known.eq_ignore_ascii_case(event))
+        };
         let entry = |event: &str| {
             let words = [
                 &*launcher.program,

@@ -63,10 +63,15 @@ fn fields(status: &HookStatus) -> Value {
 fn row(status: &HookStatus) -> [String; 5] {
     let (handler, origin) = (&status.hook.item, &status.hook.origin);
     let matches = handler.condition.as_deref().or(handler.matcher.as_deref()).unwrap_or("*");
-    let state = match () {
-        () if status.would_run() => "ready",
-        () if !origin.is_trusted => "untrusted",
-        () => "skipped",
+    let is_off = status.obstacles.iter().any(|it| it.code() == hooks::codes::HOOKS_OFF.name());
+    let state = if status.would_run() {
+        "ready"
+    } else if !origin.is_trusted {
+        "untrusted"
+    } else if handler.blocks_on_failure && !handler.is_async && !is_off {
+        "blocks"
+    } else {
+        "skipped"
     };
     [
         handler.event.clone(),

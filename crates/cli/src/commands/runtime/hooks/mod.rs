@@ -1,5 +1,6 @@
 //! `plugwright hooks`.
 
+mod host_settings;
 mod list;
 mod run;
 

@@ -1,14 +1,16 @@
 //! `plugwright hooks run`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use plugwright::hooks::{ForwardedEvent, codes};
+use plugwright::hooks::{ForwardedEvent, codes, parse_json};
 use plugwright::install_contributors::codes::HOME_UNREADABLE;
+use plugwright::manifest::codes::JSON_INVALID;
 use plugwright::manifest::{Diagnostic, Dialect, HookHandler, text};
 use plugwright::registry::{Decision, ExtensionContext, HookEvent, HookOutcome};
 use serde_json::{Value, json};
 
+use super::host_settings;
 use crate::commands::runtime::roots::Roots;
 use crate::commands::runtime::{input, report};
 use crate::context::Context;
@@ -50,24 +52,51 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         HookEvent::new(&args.event, members.clone().unwrap_or_default()),
         sender,
     );
-    let fired =
-        members.map_err(Failure::from).and_then(|_| fire(forwarded.event(), &args.roots, context));
-    let (outcome, diagnostics) = match fired {
-        // A host takes any other failure for consent, so a slip in the config would drop every guard.
-        Err(Failure::Error(cause)) if forwarded.guards_a_tool() && !is_by_hand => (
-            HookOutcome::decided(
-                Decision::Deny,
-                "Plugwright cannot run the hooks that guard this call",
-            ),
-            vec![cause],
-        ),
+    let events = host_settings::forwarded_events(forwarded.sender(), &forwarded.event().name);
+    let forwarded = forwarded.with_forwarded_events(events);
+    let fired = members.map_err(Failure::from).and_then(|_| fire(&forwarded, &args.roots, context));
+    let (outcome, mut diagnostics) = match fired {
+        // A host takes any failure but a block for consent.
+        Err(failure) if forwarded.guards_a_tool() && !is_by_hand => {
+            let mut reason = "Plugwright cannot run the hooks that guard this call".to_owned();
+            let mut causes = Vec::new();
+            match failure {
+                Failure::Error(cause) => causes.push(cause),
+                Failure::Usage(message) => reason = format!("{reason}: {message}"),
+                Failure::Reported => {}
+            }
+            (HookOutcome::decided(Decision::Deny, reason), causes)
+        }
         fired => fired?,
     };
+    // Hosts show a hook's stderr only if it fails.
+    let unreadable = diagnostics.iter().position(|it| it.code() == HOME_UNREADABLE.name());
+    if let Some(position) = unreadable
+        && !forwarded.guards_a_tool()
+        && outcome == HookOutcome::default()
+    {
+        return Err(diagnostics.swap_remove(position).into());
+    }
     answer(&forwarded, &outcome, diagnostics, context)
 }
 
+/// As [`input::json_argument`], but a host's event may hold half of a surrogate pair.
+fn json_argument(argument: &str) -> Result<Value, Diagnostic> {
+    if argument != input::STDIN {
+        return input::json_argument(argument)
+            .or_else(|invalid| parse_json(argument).or(Err(invalid)));
+    }
+    let text = input::text(Path::new(input::STDIN))?;
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    parse_json(&text).map_err(|error| {
+        Diagnostic::new(JSON_INVALID, format!("`stdin` is not valid JSON: {error}"))
+    })
+}
+
 fn members(argument: &str) -> Result<Value, Diagnostic> {
-    match input::json_argument(argument)? {
+    match json_argument(argument)? {
         members @ (Value::Object(_) | Value::Null) => Ok(members),
         _ => Err(Diagnostic::new(codes::EVENT_INVALID, "the event is not a JSON object")
             .with_hint(
@@ -77,10 +106,11 @@ fn members(argument: &str) -> Result<Value, Diagnostic> {
 }
 
 fn fire(
-    event: &HookEvent,
+    forwarded: &ForwardedEvent,
     roots: &Roots,
     context: &Context,
 ) -> Result<(HookOutcome, Vec<Diagnostic>), Failure> {
+    let event = forwarded.event();
     let builder = match project(event) {
         Some(folder) => hosting::builder(&context.manager_in(&folder))
             .with_thread_defaults(|settings| settings.working_folder = folder),
@@ -90,14 +120,10 @@ fn fire(
         let thread = host.threads().start(roots.select_all(host).await?).await;
         let step = thread.context();
         check_name(&event.name, &step).await?;
-        Ok((step.fire(event).await, thread))
+        Ok((forwarded.fire(&step).await, thread))
     })?;
     // By now the background hooks have ended too.
-    let diagnostics = thread.take_diagnostics();
-    match diagnostics.iter().find(|said| said.code() == HOME_UNREADABLE.name()) {
-        Some(cause) => Err(cause.clone().into()),
-        None => Ok((outcome, diagnostics)),
-    }
+    Ok((outcome, thread.take_diagnostics()))
 }
 
 /// Cursor starts a user's hooks in its own folder, and Claude Code wherever the agent has gone.
