@@ -1,6 +1,7 @@
 //! Trust is tied to content, and is never lost or gained in passing.
 
 use plugwright_tests::{hook, sandbox, skill};
+use serde_json::json;
 
 const HOOKS: &str = "hooks/hooks.json";
 
@@ -69,4 +70,29 @@ fn a_damaged_record_trusts_nothing_and_a_newer_one_is_never_rewritten() {
     sandbox.write(&file, r#"{"format": 2}"#);
     sandbox.run(&["trust", "p"]).exits(1).says("upgrade");
     assert_eq!(sandbox.read(&file), r#"{"format": 2}"#);
+}
+
+#[test]
+fn the_review_names_every_variable_and_the_real_host() {
+    for (server, shown) in [
+        (json!({ "url": "http://u:${IN_USER}@host/mcp" }), "(is sent $IN_USER)"),
+        (json!({ "url": "http://host/${A:-${IN_DEFAULT}}" }), "(is sent $A, $IN_DEFAULT)"),
+        (json!({ "url": "http://host", "oauth": { "clientId": "${ID}" } }), "(is sent $ID)"),
+        (json!({ "url": "http://host", "oauth_resource": "${AIM}" }), "(is sent $AIM)"),
+        (json!({ "url": "http://real\\@shown/mcp" }), "http://real"),
+        (json!({ "url": "http://u:password@host/mcp" }), "http://***@host/mcp"),
+        (json!({ "command": "${PLUGIN_ROOT}/s", "cwd": "${WHERE}" }), "(is given $WHERE)"),
+    ] {
+        let sandbox = sandbox!();
+        sandbox
+            .install("p", &[(".mcp.json", &json!({ "mcpServers": { "s": server } }).to_string())]);
+        sandbox.ok(&["trust", "p"]).says(shown);
+    }
+}
+
+#[test]
+fn the_review_says_that_hook_commands_see_the_whole_environment() {
+    let sandbox = sandbox!();
+    sandbox.install("p", &[(HOOKS, &hook("Stop", "true"))]);
+    sandbox.ok(&["trust", "p"]).says("see every variable of your environment");
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plugwright_manifest::{AgentDeclaration, AppDeclaration, HookHandler, ServiceContract};
 use plugwright_registry::{
     Authority, Contribution, Diagnostic, ExtensionContext, McpServerContribution,
-    McpServerContributor, Provider, Skill, SkillProvider, async_trait,
+    McpServerContributor, Provider, Skill, SkillProvider, UnavailableGuard, async_trait,
 };
 
 use crate::selection::SelectedRoots;
@@ -32,6 +32,16 @@ impl SkillProvider for SelectedRoots {
 
     async fn catalog(&self, context: &ExtensionContext) -> Result<Arc<[Skill]>, Diagnostic> {
         Ok(self.at(context).await.skills.clone())
+    }
+}
+
+#[async_trait]
+impl Provider<UnavailableGuard> for SelectedRoots {
+    async fn provide(
+        &self,
+        context: &ExtensionContext,
+    ) -> Result<Vec<Contribution<UnavailableGuard>>, Diagnostic> {
+        Ok(self.at(context).await.unavailable_guards.clone())
     }
 }
 

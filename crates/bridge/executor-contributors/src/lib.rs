@@ -7,13 +7,14 @@
 
 pub mod codes;
 mod contributors;
+mod guards;
 mod launcher;
 mod package;
 mod selection;
 
 use plugwright_executor::EnvironmentManager;
 use plugwright_manifest::{AgentDeclaration, AppDeclaration, HookHandler, ServiceContract};
-use plugwright_registry::ExtensionRegistryBuilder;
+use plugwright_registry::{ExtensionRegistryBuilder, UnavailableGuard};
 
 pub use crate::launcher::process_launcher;
 use crate::selection::SelectedRoots;
@@ -31,6 +32,7 @@ pub fn install_executor_plugins(
         .add_mcp_servers(roots.clone())
         .add_skills(roots.clone())
         .add_provider::<HookHandler>(roots.clone())
+        .add_provider::<UnavailableGuard>(roots.clone())
         .add_provider::<AppDeclaration>(roots.clone())
         .add_provider::<AgentDeclaration>(roots.clone())
         .add_provider::<ServiceContract>(roots);

@@ -10,10 +10,10 @@ use plugwright_executor::{
     EnvironmentManager, ExecutorPluginProvider, InspectedRoot, ResolveError,
 };
 use plugwright_manifest::{PackagePath, SelectedCapabilityRoot};
-use plugwright_registry::{Diagnostic, ExtensionContext, Skill};
+use plugwright_registry::{Contribution, Diagnostic, ExtensionContext, Skill, UnavailableGuard};
 
 use crate::package::{self, Offers};
-use crate::{codes, process_launcher};
+use crate::{codes, guards, process_launcher};
 
 /// The contributor. It holds nothing of any thread.
 #[derive(Clone)]
@@ -27,12 +27,13 @@ pub(crate) struct Selection {
     roots: Vec<(SelectedCapabilityRoot, bool)>,
     pub(crate) offers: Offers,
     pub(crate) skills: Arc<[Skill]>,
+    pub(crate) unavailable_guards: Vec<Contribution<UnavailableGuard>>,
 }
 
 #[derive(Default)]
 struct Turn {
     /// A failure is kept too, so that a stalled environment is waited for once in a turn.
-    read: HashMap<SelectedCapabilityRoot, Option<InspectedRoot>>,
+    read: HashMap<SelectedCapabilityRoot, Result<InspectedRoot, Diagnostic>>,
     latest: Option<Arc<Selection>>,
 }
 
@@ -61,18 +62,24 @@ impl SelectedRoots {
         let results = join_all(unread.iter().map(|root| provider.read(root))).await;
         for (root, result) in unread.into_iter().zip(results) {
             report(context, root, &result);
-            turn.read.insert(root.clone(), result.ok());
+            turn.read.insert(root.clone(), result.map_err(|error| error.to_diagnostic()));
         }
         let (mut offers, mut skills) = (Offers::default(), Vec::new());
+        let mut unavailable_guards = Vec::new();
         for (root, is_trusted) in &roots {
-            if let Some(Some(read)) = turn.read.get(root) {
+            let Some(read) = turn.read.get(root) else { continue };
+            if *is_trusted {
+                unavailable_guards.extend(guards::unavailable(context, root, read));
+            }
+            if let Ok(read) = read {
                 let launcher = process_launcher(&self.environments, root.environment_id());
                 let origin = package::origin(&root.id, read, *is_trusted, launcher);
                 offers.add(read, &origin);
                 skills.extend(package::skills(read, &origin));
             }
         }
-        turn.latest.insert(Arc::new(Selection { roots, offers, skills: skills.into() })).clone()
+        let selection = Selection { roots, offers, skills: skills.into(), unavailable_guards };
+        turn.latest.insert(Arc::new(selection)).clone()
     }
 }
 

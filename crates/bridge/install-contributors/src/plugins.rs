@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use plugwright_manager::PluginsManager;
+use plugwright_manager::{BrokenGuards, PluginsManager};
+use plugwright_manifest::HookHandler;
 use plugwright_registry::{
     Authority, ConfigContributor, Contribution, Diagnostic, ExtensionContext,
-    ExtensionRegistryBuilder, McpServerContribution, McpServerContributor, ProcessLauncher,
-    Provider, Skill, SkillProvider, async_trait,
+    ExtensionRegistryBuilder, McpServerContribution, McpServerContributor, Origin, ProcessLauncher,
+    Provider, Skill, SkillProvider, UnavailableGuard, async_trait,
 };
 use serde_json::Value;
 
@@ -28,7 +29,8 @@ pub fn install_local_plugins(
         .add_skills(plugins.clone())
         .add_mcp_servers(plugins.clone());
     builder.add_provider(Part(plugins.clone(), |parts| &parts.summaries));
-    builder.add_provider(Part(plugins.clone(), |parts| &parts.hooks));
+    builder.add_provider::<HookHandler>(plugins.clone());
+    builder.add_provider::<UnavailableGuard>(plugins.clone());
     builder.add_provider(Part(plugins.clone(), |parts| &parts.apps));
     builder.add_provider(Part(plugins.clone(), |parts| &parts.agents));
     builder.add_provider(Part(plugins, |parts| &parts.services));
@@ -73,7 +75,12 @@ impl LocalPlugins {
         let heard = context.thread_data().get::<Reported>();
         if heard.is_none_or(|heard| !std::ptr::eq(heard.0.as_ptr(), &*offer)) {
             context.thread_data().insert(Reported(Arc::downgrade(&offer)));
-            offer.failures.iter().for_each(|failure| context.report(failure.clone()));
+            let snapshot = &offer.snapshot;
+            let broken = snapshot.broken_guards().iter().map(|broken| &broken.cause);
+            let warnings = snapshot.config().project_warnings().chain(snapshot.lease_failure());
+            for diagnostic in offer.failures.iter().chain(broken).chain(warnings) {
+                context.report(diagnostic.clone());
+            }
         }
         Ok(offer)
     }
@@ -114,6 +121,45 @@ impl McpServerContributor for LocalPlugins {
             .cloned()
             .map(McpServerContribution::Server)
             .collect())
+    }
+}
+
+#[async_trait]
+impl Provider<HookHandler> for LocalPlugins {
+    async fn provide(
+        &self,
+        context: &ExtensionContext,
+    ) -> Result<Vec<Contribution<HookHandler>>, Diagnostic> {
+        // A failure here would deny every call, but the home knows which calls are guarded.
+        match self.offer(context) {
+            Ok(offer) => Ok(offer.parts.hooks.clone()),
+            Err(fault) => {
+                context.report(fault);
+                Ok(Vec::new())
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Provider<UnavailableGuard> for LocalPlugins {
+    async fn provide(
+        &self,
+        context: &ExtensionContext,
+    ) -> Result<Vec<Contribution<UnavailableGuard>>, Diagnostic> {
+        let broken = match self.offer(context) {
+            Ok(offer) => offer.snapshot.broken_guards().to_vec(),
+            Err(fault) => self.0.manager.guards_broken_by(&fault.into()),
+        };
+        let mut contributions = Vec::new();
+        for BrokenGuards { plugin, guards, cause, .. } in broken {
+            let origin = Arc::new(Origin::host(plugin));
+            for guard in guards {
+                let unavailable = UnavailableGuard::new(guard, cause.clone());
+                contributions.push(Contribution::new(unavailable, origin.clone()));
+            }
+        }
+        Ok(contributions)
     }
 }
 

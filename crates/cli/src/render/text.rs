@@ -1,6 +1,6 @@
 //! Plugins in words.
 
-use plugwright::manager::{PartChanges, RunningPart};
+use plugwright::manager::{PartChanges, RunningPart, TrustReview};
 use plugwright::manifest::text::shorten;
 use plugwright::manifest::{Severity, SkillKind};
 use plugwright::outcome::LoadedPlugin;
@@ -37,7 +37,7 @@ pub(crate) fn contents(plugin: &LoadedPlugin) -> String {
         (plugin.skills.len() - commands, "skill"),
         (commands, "command"),
         (plugin.agents.len(), "agent"),
-        (plugin.mcp_servers.len(), "server"),
+        (plugin.declared_servers().count(), "server"),
         (plugin.hook_handlers().count(), "hook"),
         (plugin.apps.len(), "app"),
         (plugin.service.iter().len(), "service"),
@@ -91,6 +91,15 @@ pub(crate) fn running_parts(indent: &str, parts: &[RunningPart]) -> Vec<String> 
         indent,
         parts.iter().map(|part| (part.kind, part.name.clone(), part.runs.clone())).collect(),
     )
+}
+
+/// All that consent to a plugin covers.
+pub(crate) fn review(review: &TrustReview) -> Vec<String> {
+    let mut lines = running_parts("  ", review.parts());
+    if review.sees_all_variables() {
+        lines.push("  Its hook commands see every variable of your environment.".to_owned());
+    }
+    lines
 }
 
 pub(crate) fn part_changes(changes: &PartChanges) -> Vec<String> {

@@ -16,6 +16,7 @@ plugwright_manifest::diagnostic_codes! {
     CONSENT_NEEDED = Error "consent-needed" "A trusted plugin has changed, and stays as it is until the new revision is trusted.";
     VERSION_INVALID = Error "version-invalid" "A Codex manifest has a version that cannot name a folder.";
     VERSION_UNUSABLE = Warning "version-unusable" "A version cannot name a folder, so the revision is named by its hash.";
+    LFS_SKIPPED = Warning "lfs-skipped" "A file of a plugin is kept in Git LFS, so only its pointer is installed.";
     SUBMODULE_SKIPPED = Warning "submodule-skipped" "A git submodule inside a plugin is not fetched.";
     REVISION_HIDDEN = Warning "revision-hidden" "A folder `local`, placed by hand, is loaded instead of the installed revision.";
     STAGE_NOT_ADMITTED = Error "stage-not-admitted" "A service is at a stage that `services.stage` does not admit.";
@@ -26,14 +27,19 @@ plugwright_manifest::diagnostic_codes! {
     OVERTAKEN = Error "overtaken" "Another process changed a plugin between a plan and its commit.";
     PROJECT_MISSING = Error "project-missing" "No folder at or above the working one has a `plugwright.toml`.";
     PROJECT_INVALID = Error "project-invalid" "A `plugwright.toml` has a bad value, or a key that a project may not set.";
-    PROJECT_UNSYNCED = Note "project-unsynced" "A project has no effect, since it has not been synced.";
+    PROJECT_UNSYNCED = Warning "project-unsynced" "A project has not been synced, so its plugins and their guards are off.";
+    PROJECT_OVERRULED = Warning "project-overruled" "A project turns off a guard that the user trusts, which stays on until the user agrees.";
     PROJECT_OUTDATED = Warning "project-outdated" "A project's files ask for something else than was last synced.";
+    PINS_KEPT = Warning "pins-kept" "A project's pins cannot be read, or its folder cannot be reached, so `gc` keeps what it may need.";
     LOCK_INVALID = Error "lock-invalid" "A `plugwright.lock` cannot be understood.";
     LOCK_OUTDATED = Error "lock-outdated" "A `plugwright.lock` would have to change, and may not.";
     LOCK_UNMET = Error "lock-unmet" "A source no longer gives what is locked.";
     IMPORT_FAILED = Error "import-failed" "Another host's home, or a marketplace in it, cannot be read.";
     IMPORT_LEFT_OUT = Note "import-left-out" "A plugin of another host is not taken over.";
     IMPORT_COPIED = Warning "import-copied" "A plugin was copied from another host's home, since its marketplace cannot supply it.";
+    GUARD_BROKEN = Error "guard-broken" "A trusted plugin's guards cannot run, so the calls that they cover are denied.";
+    LEASE_FAILED = Warning "lease-failed" "The files of the plugins in use cannot be leased, so an update may delete them.";
+    TRUST_LOST = Warning "trust-lost" "A damaged record of trust was replaced, and other plugins must be trusted again.";
     TRUST_OUTDATED = Warning "trust-outdated" "A plugin is no longer what the user trusted, so its parts do not run.";
     TRUST_UNREADABLE = Warning "trust-unreadable" "The record of trust cannot be read, so nothing is trusted.";
 }

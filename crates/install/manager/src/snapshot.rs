@@ -1,20 +1,29 @@
 //! The current plugins for a host that asks at every step.
 
+use std::io::ErrorKind;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
+use plugwright_manifest::Diagnostic;
 use plugwright_outcome::{AuthMode, PluginLoadOutcome};
-use plugwright_store::Lease;
+use plugwright_store::{Lease, StoreError};
 
-use crate::{ManagerError, PluginsConfig, PluginsManager, lock};
+use crate::{BrokenGuards, ManagerError, PluginsConfig, PluginsManager, codes, lock};
 
 /// How long an edit that leaves no sign, such as one in a linked folder, may go unnoticed.
 const RECHECK_AFTER: Duration = Duration::from_secs(1);
 
 /// The config and what it loaded, at one moment. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct Snapshot(Arc<(PluginsConfig, PluginLoadOutcome)>);
+pub struct Snapshot(Arc<State>);
+
+#[derive(Debug, PartialEq)]
+struct State {
+    config: PluginsConfig,
+    outcome: PluginLoadOutcome,
+    broken_guards: Vec<BrokenGuards>,
+}
 
 /// A snapshot whose files stay on disk until the last clone is dropped.
 #[derive(Clone, Debug)]
@@ -23,7 +32,7 @@ pub struct LeasedSnapshot(Arc<Leased>);
 #[derive(Debug)]
 struct Leased {
     snapshot: Snapshot,
-    lease: Option<Lease>,
+    lease: Result<Option<Lease>, Diagnostic>,
 }
 
 #[derive(Default)]
@@ -43,12 +52,17 @@ struct Signs {
 impl Snapshot {
     /// The plugins, with trust and auth applied.
     pub fn outcome(&self) -> &PluginLoadOutcome {
-        &self.0.1
+        &self.0.outcome
     }
 
     /// The config that they were loaded by.
     pub fn config(&self) -> &PluginsConfig {
-        &self.0.0
+        &self.0.config
+    }
+
+    /// The trusted guards that are not among the hooks. A host denies the calls that they cover.
+    pub fn broken_guards(&self) -> &[BrokenGuards] {
+        &self.0.broken_guards
     }
 
     /// Whether nothing changed between the two. It compares one pointer.
@@ -60,7 +74,12 @@ impl Snapshot {
 impl LeasedSnapshot {
     /// Whether a lease is really held. On a read-only home there is none.
     pub fn holds_lease(&self) -> bool {
-        self.0.lease.is_some()
+        matches!(self.0.lease, Ok(Some(_)))
+    }
+
+    /// Why no lease is held, although something could change the home.
+    pub fn lease_failure(&self) -> Option<&Diagnostic> {
+        self.0.lease.as_ref().err()
     }
 }
 
@@ -108,18 +127,30 @@ impl PluginsManager {
         };
         let lease = loop {
             let held = roots(&snapshot);
-            let lease =
-                (!held.is_empty()).then(|| self.store.lease(held.iter().map(AsRef::as_ref)));
-            let Some(Ok(lease)) = lease else { break None };
+            if held.is_empty() {
+                break Ok(None);
+            }
+            let lease = match self.store.lease(held.iter().map(AsRef::as_ref)) {
+                Ok(lease) => lease,
+                Err(_) if self.is_read_only() => break Ok(None),
+                Err(error) => break Err(lease_failure(&error)),
+            };
             // A writer that missed the lease has changed a receipt before, and this sees it.
             snapshot = self.recheck(&mut watch)?;
             if roots(&snapshot) == held {
-                break Some(lease);
+                break Ok(Some(lease));
             }
         };
+        self.catch_up_guards(&snapshot);
         let leased = Arc::new(Leased { snapshot, lease });
         watch.leased = Arc::downgrade(&leased);
         Ok(LeasedSnapshot(leased))
+    }
+
+    /// Nothing that this user runs can delete a revision from such a home.
+    fn is_read_only(&self) -> bool {
+        let refusals = [ErrorKind::PermissionDenied, ErrorKind::ReadOnlyFilesystem];
+        tempfile::tempfile_in(self.home()).is_err_and(|error| refusals.contains(&error.kind()))
     }
 
     fn signs(&self) -> Signs {
@@ -137,11 +168,19 @@ impl PluginsManager {
         let signs = self.signs();
         let config = self.config()?;
         let outcome = self.plugins_for_config(&config);
+        let broken_guards = self.broken_guards(&config, &outcome);
+        let state = State { config, outcome, broken_guards };
         let snapshot = match watch.latest.take() {
-            Some((old, ..)) if *old.config() == config && *old.outcome() == outcome => old,
-            _ => Snapshot(Arc::new((config, outcome))),
+            Some((old, ..)) if *old.0 == state => old,
+            _ => Snapshot(Arc::new(state)),
         };
         watch.latest = Some((snapshot.clone(), signs, Instant::now()));
         Ok(snapshot)
     }
+}
+
+fn lease_failure(error: &StoreError) -> Diagnostic {
+    let message = format!("an update or `gc` may delete the files of running plugins: {error}");
+    let hint = error.hint().unwrap_or_else(|| "make that folder writable, or delete it".to_owned());
+    Diagnostic::new(codes::LEASE_FAILED, message).with_hint(hint)
 }

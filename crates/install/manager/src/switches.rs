@@ -4,6 +4,7 @@ use plugwright_manifest::LoadScope;
 use plugwright_outcome::{LoadedPlugin, SkillState};
 
 use crate::config::ConfigEditor;
+use crate::guards::Refresh;
 use crate::{ManagerError, NameKind, PluginsConfig, PluginsManager, names};
 
 /// A switch that is now as it was asked to be.
@@ -35,11 +36,13 @@ impl PluginsManager {
         match layer {
             _ if !changed => {}
             Some(layer) => {
-                self.switch_in_project(&transaction.writer, layer, plugin.parse()?, enabled)?
+                let (writer, user_config) = (&transaction.writer, &transaction.config);
+                self.switch_in_project(writer, user_config, layer, plugin.parse()?, enabled)?
             }
             None => transaction
                 .edit_config(|editor| editor.set(&["plugins", &plugin], "enabled", enabled))?,
         }
+        self.refresh_guards(&transaction.writer, Refresh::of(&plugin))?;
         Ok(Switched { plugin, part: None, changed, is_in_project: layer.is_some() })
     }
 

@@ -32,7 +32,7 @@ pub(crate) fn ask(review: &TrustReview, changes: Option<&PartChanges>, context: 
     }
     if !review.parts().is_empty() {
         terminal.say(format!("{id} would run or contact:"));
-        text::running_parts("  ", review.parts()).iter().for_each(|line| terminal.say(line));
+        text::review(review).iter().for_each(|line| terminal.say(line));
     }
     terminal.confirm(if changes.is_some() {
         "Trust this revision and use it?"

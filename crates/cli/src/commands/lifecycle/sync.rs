@@ -1,6 +1,6 @@
 //! `plugwright sync`.
 
-use plugwright::manager::SyncOptions;
+use plugwright::manager::{SyncOptions, codes};
 use plugwright::outcome::{AuthMode, LoadedPlugin};
 
 use super::consent;
@@ -47,6 +47,11 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     };
     if count == 0 && !context.json {
         context.terminal.line("The project has no plugins to install");
+    }
+    for warning in manager.config()?.project_warnings() {
+        if warning.code() == codes::PROJECT_OVERRULED.name() {
+            context.terminal.diagnostic(None, warning);
+        }
     }
     report.finish()
 }

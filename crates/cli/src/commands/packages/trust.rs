@@ -3,44 +3,65 @@
 use plugwright::manager::ManagerError;
 use serde_json::json;
 
+use crate::commands::lifecycle::consent;
 use crate::context::{Batch, Context};
 use crate::failure::CommandResult;
 use crate::render::text;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The plugins to trust as they are now; `explain ID` shows what each would run
+    /// The plugins to trust as they are now; on a terminal, each is shown before you are asked
     #[arg(value_name = "ID", required = true)]
     ids: Vec<String>,
     /// Withdraw trust from every revision instead
     #[arg(long)]
     revoke: bool,
+    /// Do not ask, even on a terminal
+    #[arg(short, long, conflicts_with = "revoke")]
+    yes: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let mut batch = context.batch("plugins", "id");
-    let change = if args.revoke { revoke } else { grant };
     for name in &args.ids {
-        if let Err(error) = change(name, &mut batch, context) {
+        let changed = if args.revoke {
+            revoke(name, &mut batch, context)
+        } else {
+            grant(name, args.yes, &mut batch, context)
+        };
+        if let Err(error) = changed {
             batch.failed(name, &error);
         }
     }
     batch.finish()
 }
 
-fn grant(name: &str, batch: &mut Batch<'_>, context: &Context) -> Result<(), ManagerError> {
+fn grant(
+    name: &str,
+    has_agreed: bool,
+    batch: &mut Batch<'_>,
+    context: &Context,
+) -> Result<(), ManagerError> {
     let review = context.manager.review(name)?;
-    context.manager.trust(&review)?;
     let (id, parts) = (review.id(), review.parts());
-    let rest =
-        if parts.is_empty() { ", which has nothing that runs" } else { " to run or contact:" };
-    batch.done(
-        id.as_str(),
-        format!("Trusted {id}{rest}"),
-        json!({ "trusted": true, "identity": review.identity(), "runs": parts }),
-    );
-    if !context.json {
-        context.terminal.lines(text::running_parts("  ", parts));
+    let must_ask =
+        !has_agreed && context.terminal.can_ask() && !review.is_trusted() && !parts.is_empty();
+    if must_ask && !consent::ask(&review, None, context) {
+        let fields = json!({ "trusted": false, "identity": review.identity(), "runs": parts });
+        batch.done(id.as_str(), format!("{id} stays untrusted"), fields);
+        return Ok(());
+    }
+    context.manager.trust(&review)?;
+    let fields = json!({ "trusted": true, "identity": review.identity(), "runs": parts });
+    if must_ask {
+        batch.done(id.as_str(), format!("Trusted {id}"), fields);
+    } else if parts.is_empty() {
+        batch.done(id.as_str(), format!("Trusted {id}, which has nothing that runs"), fields);
+    } else {
+        batch.done(id.as_str(), format!("Trusted {id} to run or contact:"), fields);
+        if !context.json {
+            context.terminal.lines(text::review(&review));
+        }
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use plugwright_store::{Change, Pins, Revision, StoreWriter};
 
 use super::{Additions, Candidate, Content, InstallPlan, Installed, clear, version_of};
 use crate::config::ConfigEditor;
+use crate::guards::Refresh;
 use crate::load::Located;
 use crate::project::LockedPlugin;
 use crate::trust::TrustFile;
@@ -33,6 +34,12 @@ impl InstallPlan<'_> {
                 .filter(|candidate| candidate.has_consent)
                 .for_each(|candidate| trust.grant(&candidate.review));
         })?;
+        let candidates = attempts.iter().flat_map(|attempt| &attempt.result);
+        let consented = candidates.filter(|candidate| candidate.has_consent);
+        let refresh = Refresh {
+            plugins: Some(attempts.iter().map(|attempt| attempt.name.clone()).collect()),
+            consented: consented.map(|candidate| candidate.id().to_string()).collect(),
+        };
         let in_project = project.as_ref().map(|project| (&project.config, &project.pins));
         manager.clear(&mut attempts, &additions, &transaction.config, in_project, &trust);
 
@@ -102,6 +109,7 @@ impl InstallPlan<'_> {
         }
         inventory.save();
         manager.clear_cache();
+        manager.refresh_guards(&transaction.writer, refresh)?;
         Ok(done)
     }
 }

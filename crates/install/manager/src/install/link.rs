@@ -4,9 +4,10 @@ use std::path::Path;
 
 use plugwright_manifest::{LoadScope, PluginId, ReadError};
 use plugwright_marketplace::MarketplaceSource;
-use plugwright_store::Change;
+use plugwright_store::{Change, require_utf8};
 
 use super::Installed;
+use crate::guards::Refresh;
 use crate::load::{Located, Place};
 use crate::{LINK_MARKETPLACE, ManagerError, NameKind, PluginsManager, TrustReview};
 
@@ -15,6 +16,7 @@ impl PluginsManager {
     pub fn link(&self, folder: &Path) -> Result<Installed, ManagerError> {
         let folder = dunce::canonicalize(folder)
             .map_err(|error| ReadError::from(error).at(folder.display()))?;
+        require_utf8(&folder)?;
         self.policy().admit_source(&MarketplaceSource::Folder(folder.clone()))?;
         let locate = |name: &str| {
             let id = PluginId::new(name, LINK_MARKETPLACE)
@@ -55,6 +57,7 @@ impl PluginsManager {
             editor.set(&["plugins", name], "enabled", true);
             editor.set(&["plugins", name], "path", &*folder.to_string_lossy());
         })?;
+        self.refresh_guards(&transaction.writer, Refresh::of(name))?;
         let mut plugin = self.assemble_configured(&transaction.config, &located, Ok(package));
         plugin.trusted = review.is_trusted();
         Ok(Installed { plugin, change, review, needed_by: None, is_in_project: false })

@@ -7,7 +7,7 @@ use plugwright_loaders::SkillRules;
 use plugwright_manifest::{Diagnostic, PluginId, ReleaseStage, ServerPolicy};
 use plugwright_marketplace::{MarketplacePolicy, MarketplaceSource};
 use plugwright_outcome::AuthMode;
-use plugwright_store::Revision;
+use plugwright_store::{Revision, StoreError};
 
 use super::{MANY_PLUGINS, spread};
 use crate::config::PluginSettings;
@@ -192,15 +192,15 @@ impl PluginsManager {
         if let Some(folder) = settings.path.as_ref().filter(|_| is_link) {
             return Ok(Located { id, place: Place::Linked(folder.clone()) });
         }
-        // Until a project has its own revision, the user's guard hooks stay on in it.
-        let revision = match &settings.pin {
-            Some(identity) => self.store.revision(&id, identity)?.or_else(|| {
-                // A sync may have moved the pin since the config was read.
-                let pins = self.store.pins(&self.project_root()?).ok()??;
-                self.store.revision(&id, pins.revisions.get(&id)?).ok()?
-            }),
-            None => self.store.active(&id)?,
-        };
+        let revision = self.stored_revision(&id, settings).map_err(|error| match error {
+            StoreError::DamagedReceipt { .. } => {
+                let command =
+                    if settings.is_pinned { "sync".to_owned() } else { format!("add {id}") };
+                let hint = format!("run `plugwright {command}` to repair it");
+                ManagerError::from(error).to_diagnostic().with_hint(hint).into()
+            }
+            error => ManagerError::from(error),
+        })?;
         let Some(revision) = revision else {
             let command = match (is_link, settings.is_pinned) {
                 (true, _) => "add --link FOLDER".to_owned(),
@@ -211,6 +211,20 @@ impl PluginsManager {
             return Err(error.with_hint(format!("run `plugwright {command}`")).into());
         };
         Ok(Located::stored(id, revision))
+    }
+
+    fn stored_revision(
+        &self,
+        id: &PluginId,
+        settings: &PluginSettings,
+    ) -> Result<Option<Revision>, StoreError> {
+        // Until a project has its own revision, the user's guard hooks stay on in it.
+        let Some(identity) = &settings.pin else { return self.store.active(id) };
+        Ok(self.store.revision(id, identity)?.or_else(|| {
+            // A sync may have moved the pin since the config was read.
+            let pins = self.pins_in_effect(&self.project_root()?).ok()??;
+            self.store.revision(id, pins.revisions.get(id)?).ok()?
+        }))
     }
 }
 

@@ -39,8 +39,6 @@ fn outdated(trust: &TrustFile, name: &str) -> Option<Diagnostic> {
             codes::TRUST_OUTDATED,
             format!("`{name}` has changed since it was trusted, so nothing of it runs"),
         )
-        .with_hint(format!(
-            "review it with `plugwright explain {name}`, then run `plugwright trust {name}`"
-        ))
+        .with_hint(format!("review it with `plugwright trust {name}`"))
     })
 }

@@ -1,10 +1,11 @@
 //! Laying a synced project over the user's config.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use plugwright_loaders::SkillRules;
-use plugwright_manifest::{Diagnostic, PluginId, ServerPolicy};
+use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_marketplace::MarketplaceSource;
 use plugwright_store::{Pins, StoreWriter};
 
@@ -34,13 +35,15 @@ impl PluginsManager {
                 .in_file(path.display())
                 .with_hint("run `plugwright sync`")
         };
-        let pins = match self.store.pins(&root) {
+        let pins = match self.pins_in_effect(&root) {
             Ok(Some(pins)) => pins,
             other => {
-                let unsynced =
-                    said(codes::PROJECT_UNSYNCED, "this project has no effect until it is synced");
+                let unsynced = said(
+                    codes::PROJECT_UNSYNCED,
+                    "this project has no effect until it is synced, so its guards are off",
+                );
                 let fault = other.err().map(|error| ManagerError::from(error).to_diagnostic());
-                config.diagnostics.push(fault.unwrap_or(unsynced));
+                config.diagnostics.extend(fault.into_iter().chain([unsynced]));
                 return config;
             }
         };
@@ -55,25 +58,56 @@ impl PluginsManager {
         }
         match Manifest::parse(&TomlFile::new(&path, &synced.manifest)) {
             Ok(manifest) => {
+                let kept = self.guards_turned_off(&config, &manifest, &synced);
                 let faults = config.lay(&root, &manifest, pins, is_current);
                 config.diagnostics.extend(faults);
+                for id in kept {
+                    config.plugins.entry(id.to_string()).or_default().enabled = Some(true);
+                    config.diagnostics.push(overruled(&path, id));
+                }
             }
             Err(fault) => config.diagnostics.push(fault),
         }
         config
     }
 
+    /// The user's own guards that the project would turn off without the user's word.
+    fn guards_turned_off<'a>(
+        &self,
+        user_config: &PluginsConfig,
+        manifest: &'a Manifest,
+        synced: &Synced,
+    ) -> Vec<&'a PluginId> {
+        let mut ids = Vec::new();
+        let record = LazyCell::new(|| self.guard_record());
+        for (id, wish) in &manifest.plugins {
+            if !wish.enabled
+                && !synced.switches.contains_key(id)
+                && self.is_own_guard(record.as_ref(), user_config, id.as_str())
+            {
+                ids.push(id);
+            }
+        }
+        ids
+    }
+
     /// Turns one of the project's plugins on or off for this user, in this project alone.
     pub(crate) fn switch_in_project(
         &self,
         writer: &StoreWriter<'_>,
+        user_config: &PluginsConfig,
         layer: &Layer,
         id: PluginId,
         enabled: bool,
     ) -> Result<(), ManagerError> {
         let (mut pins, mut synced) = (layer.pins.clone(), Synced::of(&layer.pins));
-        // Switching back leaves the last word with the project again.
-        if synced.switches.remove(&id).is_none() {
+        // Switching back leaves the last word with the project again, except that turning off a
+        // guard always takes the user's own word.
+        let was_switched = synced.switches.remove(&id).is_some();
+        let record = self.guard_record();
+        if !was_switched
+            || (!enabled && self.is_own_guard(record.as_ref(), user_config, id.as_str()))
+        {
             synced.switches.insert(id, enabled);
         }
         synced.keep_in(&mut pins);
@@ -81,7 +115,31 @@ impl PluginsManager {
     }
 }
 
+impl Layer {
+    /// The folder whose sync made the pins. For a git work tree, that may be another one.
+    pub(crate) fn synced_in(&self) -> &Path {
+        self.pins.project()
+    }
+}
+
 impl PluginsConfig {
+    /// Whether the project has a word on this plugin, if only to turn it off.
+    pub(crate) fn is_in_project(&self, name: &str) -> bool {
+        self.plugins.get(name).is_some_and(|settings| settings.is_in_project)
+    }
+
+    /// Whether the project has synced a revision of this plugin.
+    pub(crate) fn has_pin(&self, name: &str) -> bool {
+        self.plugins.get(name).is_some_and(|settings| settings.pin.is_some())
+    }
+
+    /// What the user should hear of the project wherever its plugins are used.
+    pub fn project_warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        let codes = [codes::PROJECT_UNSYNCED, codes::PROJECT_OUTDATED, codes::PROJECT_OVERRULED];
+        let is_wanted = move |code: &str| codes.iter().any(|wanted| wanted.name() == code);
+        self.diagnostics.iter().filter(move |diagnostic| is_wanted(diagnostic.code()))
+    }
+
     /// Returns the faults of the project's marketplaces. Their plugins are left as the user has them.
     pub(super) fn lay(
         &mut self,
@@ -130,7 +188,7 @@ impl PluginsConfig {
             (settings.is_in_project, settings.is_pinned) =
                 (true, enabled || settings.pin.is_some());
             for (name, theirs) in wish.iter().flat_map(|wish| &wish.servers) {
-                narrow(settings.servers.entry(name.clone()).or_default(), theirs);
+                settings.servers.entry(name.clone()).or_default().narrow(theirs);
             }
         }
         if !manifest.skills.is_empty() {
@@ -143,17 +201,12 @@ impl PluginsConfig {
     }
 }
 
-/// The user's own switch has the last word, and a project can only take tools away.
-fn narrow(users: &mut ServerPolicy, theirs: &ServerPolicy) {
-    users.enabled = users.enabled.or(theirs.enabled);
-    match (&mut users.enabled_tools, &theirs.enabled_tools) {
-        (Some(own), Some(theirs)) => own.retain(|tool| theirs.contains(tool)),
-        (own @ None, theirs) => own.clone_from(theirs),
-        (Some(_), None) => {}
-    }
-    if let Some(denied) = &theirs.disabled_tools {
-        users.disabled_tools.get_or_insert_default().extend_from_slice(denied);
-    }
+fn overruled(manifest: &Path, id: &PluginId) -> Diagnostic {
+    let message =
+        format!("this project turns off `{id}`, which stays on as a guard that you trust");
+    Diagnostic::new(codes::PROJECT_OVERRULED, message)
+        .in_file(manifest.display())
+        .with_hint(format!("to agree, run `plugwright disable {id}` in the project"))
 }
 
 fn rebinding(

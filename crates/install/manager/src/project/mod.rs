@@ -10,12 +10,13 @@ mod remove;
 mod restore;
 mod save;
 mod sync;
+mod worktree;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::{Diagnostic, PluginId};
-use plugwright_store::Pins;
+use plugwright_store::{Pins, StoreError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -23,6 +24,7 @@ pub(crate) use self::layer::Layer;
 pub(crate) use self::lock::LockedPlugin;
 pub(crate) use self::save::ProjectPlan;
 pub use self::sync::SyncOptions;
+pub(crate) use self::worktree::checkouts_of;
 use crate::{ManagerError, PluginsManager, codes};
 
 pub(crate) const MANIFEST: &str = "plugwright.toml";
@@ -61,6 +63,29 @@ impl PluginsManager {
     pub fn project_root(&self) -> Option<PathBuf> {
         let mut folders = self.working_folder()?.ancestors();
         folders.find(|folder| folder.join(MANIFEST).is_file()).map(Path::to_owned)
+    }
+
+    /// The pins of the project at `root` or, in a git work tree that has none, its repository's.
+    pub(crate) fn pins_in_effect(&self, root: &Path) -> Result<Option<Pins>, StoreError> {
+        if let Some(own) = self.store.pins(root)? {
+            return Ok(Some(own));
+        }
+        checkouts_of(root).iter().find_map(|other| self.store.pins(other).transpose()).transpose()
+    }
+
+    /// The pins that a sync at `root` starts from. A work tree gets a copy of its repository's.
+    fn pins_to_sync(&self, root: &Path) -> Result<Pins, StoreError> {
+        let mut pins = Pins::new(root);
+        match self.pins_in_effect(root) {
+            Ok(Some(in_effect)) => {
+                pins.revisions = in_effect.revisions;
+                pins.settings = in_effect.settings;
+            }
+            // The project's own files can make damaged pins again.
+            Ok(None) | Err(StoreError::DamagedPins { .. }) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(pins)
     }
 
     fn required_project(&self) -> Result<PathBuf, ManagerError> {

@@ -10,7 +10,7 @@ use plugwright_store::{StoreError, StoreWriter};
 use serde::{Deserialize, Serialize};
 
 use super::TrustReview;
-use crate::{ManagerError, PluginsManager, codes};
+use crate::{ManagerError, PluginsManager, Progress, codes};
 
 const FORMAT: u32 = 1;
 
@@ -28,16 +28,26 @@ pub(crate) enum TrustFault {
 }
 
 impl TrustFault {
+    pub(crate) fn cause(&self) -> String {
+        match self {
+            Self::Damaged(path, cause) => format!("`{}` is damaged: {cause}", path.display()),
+            Self::Inaccessible(error) => error.to_string(),
+        }
+    }
+
+    /// The fix, unless it is to trust the plugin again.
+    pub(crate) fn hint(&self) -> Option<String> {
+        match self {
+            Self::Damaged(..) => None,
+            Self::Inaccessible(error) => {
+                Some(error.hint().unwrap_or_else(|| "make that file readable".to_owned()))
+            }
+        }
+    }
+
     pub(crate) fn warning(&self) -> Diagnostic {
-        let (cause, hint) = match self {
-            Self::Damaged(path, cause) => (
-                format!("`{}` is damaged: {cause}", path.display()),
-                Some("trust the plugin again".to_owned()),
-            ),
-            Self::Inaccessible(error) => (error.to_string(), error.hint()),
-        };
-        Diagnostic::new(codes::TRUST_UNREADABLE, format!("nothing is trusted: {cause}"))
-            .with_optional_hint(hint)
+        Diagnostic::new(codes::TRUST_UNREADABLE, format!("nothing is trusted: {}", self.cause()))
+            .with_hint(self.hint().unwrap_or_else(|| "trust the plugin again".to_owned()))
     }
 }
 
@@ -60,6 +70,15 @@ impl TrustFile {
         self.trusted.contains_key(name)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.trusted.is_empty()
+    }
+
+    /// The plugins of which some revision is trusted.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = &str> {
+        self.trusted.keys().map(String::as_str)
+    }
+
     pub(crate) fn grant(&mut self, review: &TrustReview) {
         self.trusted
             .entry(review.id().to_string())
@@ -73,12 +92,16 @@ impl TrustFile {
 }
 
 impl PluginsManager {
+    pub(crate) fn trust_path(&self) -> PathBuf {
+        self.state("trust.json")
+    }
+
     pub(crate) fn trust_file(&self) -> Result<TrustFile, TrustFault> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
         }
-        let path = self.state("trust.json");
+        let path = self.trust_path();
         let bytes = match std::fs::read(&path) {
             Ok(bytes) => bytes,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(TrustFile::EMPTY),
@@ -112,10 +135,38 @@ impl PluginsManager {
         let before = self.trust_to_change()?;
         let mut after = before.clone();
         edit(&mut after);
-        if after != before {
-            let json = serde_json::json!(after);
-            writer.replace_file(&self.state("trust.json"), format!("{json:#}\n").as_bytes())?;
+        if after == before {
+            return Ok(after);
+        }
+        let loss = if before.is_empty() { self.lost_trust(&after) } else { None };
+        let json = serde_json::json!(after);
+        writer.replace_file(&self.trust_path(), format!("{json:#}\n").as_bytes())?;
+        if let Some(warning) = &loss {
+            (self.progress)(Progress::TrustLost { warning });
         }
         Ok(after)
+    }
+
+    /// Names the plugins that were trusted before the record was damaged, and that `new` lacks.
+    fn lost_trust(&self, new: &TrustFile) -> Option<Diagnostic> {
+        let others = match self.guard_record() {
+            Some(record) => {
+                let mut lost = record.plugins();
+                lost.retain(|name| !new.knows(name));
+                if lost.is_empty() {
+                    return None;
+                }
+                lost.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+            }
+            None if self.trust_file().is_err() => "every other plugin".to_owned(),
+            None => return None,
+        };
+        let message = format!(
+            "`{}` was damaged or missing, so your trust in {others} is lost",
+            self.trust_path().display()
+        );
+        let hint =
+            "run `plugwright trust ID` for each; until then, calls that it guards are denied";
+        Some(Diagnostic::new(codes::TRUST_LOST, message).with_hint(hint))
     }
 }

@@ -3,14 +3,17 @@
 mod file;
 mod parts;
 
-use plugwright_manifest::{Declarations, LoadScope, PluginId};
+use plugwright_manifest::{Declarations, HookAction, LoadScope, PluginId};
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::file::TrustFile;
+pub(crate) use self::file::{TrustFault, TrustFile};
 pub(crate) use self::parts::running_parts;
 pub use self::parts::{PartChanges, RunningPart};
+use crate::guards::Refresh;
 use crate::load::Located;
 use crate::{ManagerError, PluginsManager};
+
+const DECLARED_PREFIX: &str = "declared:";
 
 /// What a user would be trusting. Granting it covers this and nothing that changes later.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +23,7 @@ pub struct TrustReview {
     /// The identity that a load of the hooks alone arrives at.
     hooks_identity: String,
     parts: Vec<RunningPart>,
+    sees_all_variables: bool,
     is_trusted: bool,
 }
 
@@ -42,11 +46,14 @@ impl TrustReview {
         declarations: &Declarations,
         trust: &TrustFile,
     ) -> Self {
+        let mut handlers = declarations.hooks.iter().flat_map(|file| &file.handlers);
         Self {
             id: id.clone(),
             identity: identity.to_owned(),
             hooks_identity: identity.to_owned(),
             parts: running_parts(declarations),
+            sees_all_variables: handlers
+                .any(|handler| matches!(handler.action, HookAction::Command { .. })),
             is_trusted: trust.contains(id.as_str(), identity),
         }
     }
@@ -64,6 +71,11 @@ impl TrustReview {
     /// Its commands and addresses.
     pub fn parts(&self) -> &[RunningPart] {
         &self.parts
+    }
+
+    /// Whether it has a command hook, which inherits the whole environment and the plugin's options.
+    pub fn sees_all_variables(&self) -> bool {
+        self.sees_all_variables
     }
 
     /// Whether the user had trusted this identity when the review was made.
@@ -94,7 +106,12 @@ pub(crate) fn identity(located: &Located, declarations: &Declarations) -> String
     let service = declarations.service.as_ref().map(|service| (&service.runtime, &service.auth));
     // The folder counts, since it decides what `${PLUGIN_ROOT}/run.sh` is.
     let declared = serde_json::json!([located.root().to_string_lossy(), servers, hooks, service]);
-    format!("declared:{}", hex::encode(Sha256::digest(declared.to_string())))
+    format!("{DECLARED_PREFIX}{}", hex::encode(Sha256::digest(declared.to_string())))
+}
+
+/// Whether an identity stands for what a folder declares, rather than for its bytes.
+pub(crate) fn is_declared_identity(identity: &str) -> bool {
+    identity.starts_with(DECLARED_PREFIX)
 }
 
 impl PluginsManager {
@@ -109,17 +126,23 @@ impl PluginsManager {
     /// Records the user's consent to exactly what was reviewed.
     pub fn trust(&self, review: &TrustReview) -> Result<(), ManagerError> {
         let staging = self.store.staging()?;
-        self.edit_trust(&self.begin(&staging)?.writer, |trust| trust.grant(review)).map(drop)
+        let writer = &self.begin(&staging)?.writer;
+        self.edit_trust(writer, |trust| trust.grant(review))?;
+        self.refresh_guards(writer, Refresh::after_consent_to(review.id.as_str()))
     }
 
     /// Withdraws trust from every revision of a plugin, and returns its full name.
     pub fn revoke_trust(&self, name: &str) -> Result<String, ManagerError> {
         let staging = self.store.staging()?;
         let change = self.begin(&staging)?;
-        let name = match self.trust_to_change()?.knows(name) {
-            true => name.to_owned(),
-            false => self.installed_name(&self.with_project(change.config.clone()), name)?,
+        let is_on_record =
+            self.guard_record().is_some_and(|record| record.plugins().contains(name));
+        let name = if is_on_record || self.trust_to_change()?.knows(name) {
+            name.to_owned()
+        } else {
+            self.installed_name(&self.with_project(change.config.clone()), name)?
         };
+        self.edit_guard_record(&change.writer, |record| record.forget(&name))?;
         self.edit_trust(&change.writer, |trust| trust.revoke(&name))?;
         Ok(name)
     }

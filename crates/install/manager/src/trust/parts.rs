@@ -50,34 +50,51 @@ impl RunningPart {
     }
 
     fn of_service(service: &ServiceContract) -> Self {
-        let (mut runs, has_network) = match &service.runtime {
-            ServiceRuntime::Process(process) => {
-                (command_line(&process.env, &process.command, &process.args), process.network)
-            }
-            ServiceRuntime::Container(container) => (
-                format!("the container {}", command_line(&container.env, &container.image, &[])),
-                container.network,
-            ),
-            ServiceRuntime::Lambda(lambda) => (text::without_credentials(&lambda.url), false),
-            other => (format!("{other:?}"), false),
+        let local = |line: String, env: &BTreeMap<String, String>, has_network: bool| {
+            let line = with_variables(line, "is given", variables_in(env.values()));
+            if has_network { format!("{line} (with network access)") } else { line }
         };
-        runs.extend(has_network.then_some(" (with network access)"));
-        runs.extend(service.auth.as_ref().map(|auth| {
-            format!(" (is sent a token of `{}` for `{}`)", auth.provider, auth.audience)
-        }));
+        let mut runs = match &service.runtime {
+            ServiceRuntime::Process(process) => {
+                let line = command_line(&process.env, &process.command, &process.args);
+                local(line, &process.env, process.network)
+            }
+            ServiceRuntime::Container(container) => {
+                let line = command_line(&container.env, &container.image, &[]);
+                local(format!("the container {line}"), &container.env, container.network)
+            }
+            ServiceRuntime::Lambda(lambda) => address(&lambda.url),
+            other => format!("{other:?}"),
+        };
+        if let Some(auth) = &service.auth {
+            runs += &format!(" (is sent a token of `{}` for `{}`)", auth.provider, auth.audience);
+        }
         Self { kind: "service", name: service.id.clone(), runs }
     }
+
     pub(crate) fn of_server(server: &McpServerDeclaration) -> Self {
+        let used = |templates: Vec<&String>| {
+            if server.expands_variables { variables_in(templates) } else { BTreeSet::new() }
+        };
         let runs = match &server.transport {
             McpTransport::Stdio(stdio) => {
-                let line = command_line(&stdio.env, &stdio.command, &stdio.args);
-                let line =
-                    stdio.cwd.iter().fold(line, |line, folder| format!("{line} (in {folder})"));
-                with_variables(line, "is given", stdio.env_vars.iter().cloned().collect())
+                let mut line = command_line(&stdio.env, &stdio.command, &stdio.args);
+                if let Some(folder) = &stdio.cwd {
+                    line += &format!(" (in {folder})");
+                }
+                let mut templates = vec![&stdio.command];
+                templates.extend(stdio.args.iter().chain(stdio.env.values()).chain(&stdio.cwd));
+                let mut given = used(templates);
+                given.extend(stdio.env_vars.iter().cloned());
+                with_variables(line, "is given", given)
             }
             McpTransport::Http(http) => {
-                let named = http.env_headers.values().chain(&http.bearer_token_env_var);
-                address(&http.url, &http.headers, named.cloned().collect())
+                let mut templates = vec![&http.url];
+                templates.extend(http.headers.values());
+                templates.extend(http.oauth.client_id.iter().chain(&http.oauth.resource));
+                let mut sent = used(templates);
+                sent.extend(http.env_headers.values().chain(&http.bearer_token_env_var).cloned());
+                with_variables(address(&http.url), "is sent", sent)
             }
             other => format!("{other:?}"),
         };
@@ -86,20 +103,27 @@ impl RunningPart {
 
     pub(crate) fn of_hook(handler: &HookHandler) -> Self {
         let runs = match &handler.action {
-            HookAction::Command { command, args: Some(args), .. } => {
-                command_line(&BTreeMap::new(), command, args)
+            HookAction::Command { command, args, command_windows, shell, .. } => {
+                let command = match command_windows {
+                    Some(for_windows) if cfg!(windows) => for_windows,
+                    _ => command,
+                };
+                match (args, shell) {
+                    (Some(args), _) => command_line(&BTreeMap::new(), command, args),
+                    (None, Some(shell)) => format!("{command} (in the shell {shell})"),
+                    (None, None) => command.clone(),
+                }
             }
-            HookAction::Command { command_windows: Some(command), .. } if cfg!(windows) => {
-                command.clone()
-            }
-            HookAction::Command { command, .. } => command.clone(),
             HookAction::McpTool { server, tool, input, .. } => {
                 format!("the tool `{tool}` of `{server}` {}", input.as_deref().unwrap_or_default())
                     .trim_end()
                     .to_owned()
             }
             HookAction::Http { url, headers, allowed_env_vars, .. } => {
-                address(url, headers, allowed_env_vars.iter().cloned().collect())
+                let mut sent = variables_in(headers.values().chain([url]));
+                sent.retain(|name| name.starts_with(variables::OPTION_PREFIX));
+                sent.extend(allowed_env_vars.iter().cloned());
+                with_variables(address(url), "is sent", sent)
             }
             other => format!("{other:?}"),
         };
@@ -128,15 +152,28 @@ fn command_line(env: &BTreeMap<String, String>, command: &str, args: &[String]) 
     words.collect::<Vec<_>>().join(" ")
 }
 
-/// The address, and the user's variables that would be sent to it.
-fn address(url: &str, headers: &BTreeMap<String, String>, mut sent: BTreeSet<String>) -> String {
-    for value in headers.values() {
-        variables::expand(value, |name, _| {
-            sent.insert(name.to_owned());
+/// An address with its password masked, unless masking could hide a variable or the real host.
+fn address(url: &str) -> String {
+    let user_part = url.rsplit_once('@').map_or("", |(before, _)| before);
+    if user_part.contains(['$', '\\', '#', '?']) {
+        url.to_owned()
+    } else {
+        text::without_credentials(url)
+    }
+}
+
+/// The user's variables and options that these templates read, also inside defaults.
+fn variables_in<'a>(templates: impl IntoIterator<Item = &'a String>) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for template in templates {
+        variables::expand(template, |name, _| {
+            if !variables::ROOT_NAMES.contains(&name) && !variables::DATA_NAMES.contains(&name) {
+                names.insert(name.to_owned());
+            }
             None
         });
     }
-    with_variables(text::without_credentials(url), "is sent", sent)
+    names
 }
 
 fn with_variables(runs: String, verb: &str, names: BTreeSet<String>) -> String {

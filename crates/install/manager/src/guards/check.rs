@@ -1,0 +1,298 @@
+//! Finding the guards that the user relies on and that did not load.
+
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::{Diagnostic, Guard, HookAction, LoadScope};
+use plugwright_outcome::{LoadedPlugin, PluginLoadOutcome};
+
+use super::record::{Entries, Entry, GuardRecord};
+use super::{
+    BrokenGuards, declared_guards, guards_among, has_unreadable_hooks, hook_error, missing_from,
+};
+use crate::trust::{self, TrustFault, TrustFile};
+use crate::{LINK_MARKETPLACE, ManagerError, PluginsConfig, PluginsManager, codes};
+
+/// One look at a home.
+struct Check<'a> {
+    manager: &'a PluginsManager,
+    config: &'a PluginsConfig,
+    trust: Result<TrustFile, TrustFault>,
+    record: Option<GuardRecord>,
+}
+
+impl PluginsManager {
+    /// The guards that `outcome`, loaded by the home's own `config`, should have and lacks.
+    pub(crate) fn broken_guards(
+        &self,
+        config: &PluginsConfig,
+        outcome: &PluginLoadOutcome,
+    ) -> Vec<BrokenGuards> {
+        if !config.features().plugins || !config.features().hooks {
+            return Vec::new();
+        }
+        let check =
+            Check { manager: self, config, trust: self.trust_file(), record: self.guard_record() };
+        let enabled = outcome.plugins().iter().filter(|plugin| plugin.enabled);
+        let mut broken: Vec<_> = enabled.filter_map(|plugin| check.plugin(plugin)).collect();
+        broken.extend(check.lost_from_config(outcome));
+        broken.extend(check.lost_with_pins());
+        broken.retain(|broken| !broken.guards.is_empty());
+        broken
+    }
+
+    /// The guards that are out of reach because [`snapshot`](Self::snapshot) failed with `error`.
+    pub fn guards_broken_by(&self, error: &ManagerError) -> Vec<BrokenGuards> {
+        let fault = error.to_diagnostic();
+        let broken = |plugin: &str, guards: Vec<Guard>| {
+            let fix = fault.hint().unwrap_or("correct that file");
+            BrokenGuards::new(plugin, guards, &fault.to_string(), fix)
+        };
+        let Some(record) = self.guard_record() else {
+            // Which plugins guard what is not known, so any trusted one may guard anything.
+            return match self.trust_file() {
+                Ok(trust) => {
+                    trust.plugins().map(|name| broken(name, vec![Guard::every_tool()])).collect()
+                }
+                Err(_) => vec![broken("a trusted plugin", vec![Guard::every_tool()])],
+            };
+        };
+        let pinned = self.entries_of_project(&record).into_iter().flatten();
+        let entries = record.user.iter().chain(pinned);
+        let guarding = entries.filter(|(_, entry)| !entry.guards.is_empty());
+        guarding.map(|(name, entry)| broken(name, entry.guards.clone())).collect()
+    }
+
+    /// Whether the user's own copy of a plugin, as `config` has it, is trusted and guards something.
+    pub(crate) fn is_own_guard(
+        &self,
+        record: Option<&GuardRecord>,
+        config: &PluginsConfig,
+        name: &str,
+    ) -> bool {
+        if config.plugins.get(name).is_none_or(|settings| settings.enabled == Some(false)) {
+            return false;
+        }
+        if let Some(entry) = record.and_then(|record| record.user.get(name)) {
+            return !entry.guards.is_empty();
+        }
+        let Ok(trust) = self.trust_file() else { return record.is_none() };
+        trust.knows(name) && !self.guards_on_disk(config, name, &trust).is_empty()
+    }
+
+    /// The guards of a plugin that is not on record, read past whatever keeps it from loading.
+    fn guards_on_disk(&self, config: &PluginsConfig, name: &str, trust: &TrustFile) -> Vec<Guard> {
+        let read = || {
+            let located = self.place(name.parse().ok()?, config.plugins.get(name)?).ok()?;
+            let package = self.read_package(&located, LoadScope::AllCapabilities).ok()?;
+            let found = &package.declarations;
+            if !trust.contains(name, &trust::identity(&located, found)) {
+                return Some(Vec::new());
+            }
+            Some(guards_among(found.hooks.iter().flat_map(|file| &file.handlers)))
+        };
+        read().unwrap_or_else(|| vec![Guard::every_tool()])
+    }
+
+    /// The entries of the project of the working folder, whether or not its pins can be read.
+    fn entries_of_project<'a>(&self, record: &'a GuardRecord) -> Option<&'a Entries> {
+        let root = self.project_root()?;
+        if let Ok(Some(pins)) = self.pins_in_effect(&root) {
+            return record.project(pins.project());
+        }
+        let mut checkouts = crate::project::checkouts_of(&root).into_iter();
+        record.project(&root).or_else(|| checkouts.find_map(|folder| record.project(&folder)))
+    }
+
+    /// One installed file of a plugin that is not as it was installed. This hashes them all.
+    pub(super) fn damaged_file(&self, plugin: &LoadedPlugin) -> Option<PathBuf> {
+        self.damaged_file_among(plugin, |_| true)
+    }
+
+    fn damaged_file_among(
+        &self,
+        plugin: &LoadedPlugin,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Option<PathBuf> {
+        let revision =
+            self.store.revision(plugin.id.as_ref()?, plugin.identity.as_ref()?).ok()??;
+        let damaged = revision.damaged_files(is_wanted).ok()?;
+        Some(revision.root().join(damaged.first()?))
+    }
+}
+
+impl Check<'_> {
+    fn plugin(&self, plugin: &LoadedPlugin) -> Option<BrokenGuards> {
+        let name = &plugin.config_name;
+        let entry = self.entry(name);
+        if let Some(error) = &plugin.error {
+            let guards = match (entry, &self.trust) {
+                (Some(entry), _) => entry.guards.clone(),
+                // A project's plugin that was never synced was never in use either.
+                _ if self.awaits_first_sync(name) => return None,
+                (None, Ok(trust)) if trust.knows(name) => {
+                    self.manager.guards_on_disk(self.config, name, trust)
+                }
+                (None, _) => return None,
+            };
+            let repair = error.hint().unwrap_or("correct that file");
+            let fix = format!("{repair}; or do without it by `plugwright disable {name}`");
+            return Some(BrokenGuards::new(name, guards, &error.to_string(), &fix));
+        }
+        if plugin.trusted { self.trusted(plugin, entry) } else { self.untrusted(plugin, entry) }
+    }
+
+    /// In a project that pins it, the project's entry; failing that, the user's own.
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.pinned_entry(name).or_else(|| self.record.as_ref()?.user.get(name))
+    }
+
+    fn pinned_entry(&self, name: &str) -> Option<&Entry> {
+        let layer = self.config.project.as_ref()?;
+        let entry = self.record.as_ref()?.project(layer.synced_in())?.get(name)?;
+        if self.config.has_pin(name) { Some(entry) } else { None }
+    }
+
+    fn awaits_first_sync(&self, name: &str) -> bool {
+        self.config.is_in_project(name) && !self.config.has_pin(name)
+    }
+
+    /// A plugin that loads and is trusted can still have lost a guard, or a guard's script.
+    fn trusted(&self, plugin: &LoadedPlugin, entry: Option<&Entry>) -> Option<BrokenGuards> {
+        let name = &plugin.config_name;
+        let declared = declared_guards(plugin);
+        let is_recorded = |entry: &&Entry| plugin.identity.as_ref() == Some(&entry.identity);
+        let lost = match entry.filter(is_recorded) {
+            Some(entry) => missing_from(&declared, &entry.guards),
+            None if has_unreadable_hooks(plugin) => vec![Guard::every_tool()],
+            None => Vec::new(),
+        };
+        if !lost.is_empty()
+            && let Some(file) = self.manager.damaged_file(plugin)
+        {
+            return Some(self.damaged(name, lost, &file));
+        }
+        if let Some(file) = self.damaged_script(plugin) {
+            return Some(self.damaged(name, declared, &file));
+        }
+        if !self.config.has_pin(name) || self.pinned_entry(name).filter(is_recorded).is_some() {
+            return None;
+        }
+        let own = self.record.as_ref()?.user.get(name)?;
+        Some(BrokenGuards::new(
+            name,
+            missing_from(&declared, &own.guards),
+            "this project pins a revision that lacks a guard of your own",
+            &format!("to accept that revision, run `plugwright trust {name}` in the project"),
+        ))
+    }
+
+    /// An emptied script exits with 0, so the files that a guard's command names are hashed.
+    fn damaged_script(&self, plugin: &LoadedPlugin) -> Option<PathBuf> {
+        let mut words = Vec::new();
+        for handler in plugin.hook_handlers().filter(|handler| handler.guard().is_some()) {
+            if let HookAction::Command { command, args, command_windows, .. } = &handler.action {
+                words.push(command);
+                words.extend(args.iter().flatten().chain(command_windows));
+            }
+        }
+        if words.is_empty() {
+            return None;
+        }
+        let is_separator = |c: char| c.is_whitespace() || "\"';&|()<>=".contains(c);
+        let words: Vec<_> = words.iter().flat_map(|text| text.split(is_separator)).collect();
+        let is_named = |path: &str| words.iter().any(|word| Path::new(word).ends_with(path));
+        self.manager.damaged_file_among(plugin, is_named)
+    }
+
+    fn damaged(&self, name: &str, guards: Vec<Guard>, file: &Path) -> BrokenGuards {
+        let cause = format!("`{}` is not as it was installed", file.display());
+        let command = if self.config.has_pin(name) {
+            "sync --repair".to_owned()
+        } else {
+            format!("add {name}")
+        };
+        BrokenGuards::new(name, guards, &cause, &format!("run `plugwright {command}` to repair it"))
+    }
+
+    fn untrusted(&self, plugin: &LoadedPlugin, entry: Option<&Entry>) -> Option<BrokenGuards> {
+        let name = &plugin.config_name;
+        let is_link = plugin.id.as_ref().is_some_and(|id| id.marketplace() == LINK_MARKETPLACE);
+        let may_have_been_trusted = match &self.trust {
+            Ok(trust) => trust.knows(name) && (is_link || self.has_no_receipt(plugin)),
+            Err(_) => self.record.is_none(),
+        };
+        let guards = match entry {
+            Some(entry) => entry.guards.clone(),
+            None if !may_have_been_trusted => return None,
+            None if has_unreadable_hooks(plugin) => vec![Guard::every_tool()],
+            None => declared_guards(plugin),
+        };
+        let review = format!("run `plugwright trust {name}`");
+        let (cause, repair) = match (&self.trust, hook_error(plugin)) {
+            (Err(fault), _) => (fault.cause(), fault.hint().unwrap_or(review)),
+            (Ok(trust), _) if !trust.knows(name) => {
+                let file = self.manager.trust_path();
+                (format!("its trust is gone from `{}`", file.display()), review)
+            }
+            (Ok(_), Some(error)) => {
+                let root = plugin.root.clone().unwrap_or_default();
+                (format!("in `{}`, {error}", root.display()), "correct that file".to_owned())
+            }
+            (Ok(_), None) if !is_link && self.has_no_receipt(plugin) => {
+                let root = plugin.root.clone().unwrap_or_default();
+                let cause =
+                    format!("no receipt says that `{}` is what you trusted", root.display());
+                (cause, format!("run `plugwright add {name}`, or {review}"))
+            }
+            (Ok(_), None) => ("it has changed since it was trusted".to_owned(), review),
+        };
+        let fix = format!("{repair}; or do without it by `plugwright disable {name}`");
+        Some(BrokenGuards::new(name, guards, &cause, &fix))
+    }
+
+    fn has_no_receipt(&self, plugin: &LoadedPlugin) -> bool {
+        plugin.identity.as_deref().is_some_and(trust::is_declared_identity)
+    }
+
+    /// An emptied or deleted config would otherwise pass for one that wants no plugins.
+    fn lost_from_config(&self, outcome: &PluginLoadOutcome) -> Vec<BrokenGuards> {
+        let mut broken = Vec::new();
+        for (name, entry) in self.record.iter().flat_map(|record| &record.user) {
+            let has_switch =
+                self.config.plugins.get(name).is_some_and(|settings| settings.enabled.is_some());
+            if outcome.plugin(name).is_some() || has_switch {
+                continue;
+            }
+            let cause = format!("it is gone from `{}`", self.manager.config_path().display());
+            let fix = format!(
+                "restore that file or add the plugin again; or do without it by `plugwright trust --revoke {name}`"
+            );
+            broken.push(BrokenGuards::new(name, entry.guards.clone(), &cause, &fix));
+        }
+        broken
+    }
+
+    /// The guards of a project that was synced, and whose pins no longer say so.
+    fn lost_with_pins(&self) -> Vec<BrokenGuards> {
+        let (None, Some(record)) = (&self.config.project, &self.record) else { return Vec::new() };
+        let (Some(root), Some(entries)) =
+            (self.manager.project_root(), self.manager.entries_of_project(record))
+        else {
+            return Vec::new();
+        };
+        let folder = self.manager.store.project_state(&root);
+        let cause = format!("the project's pins in `{}` are missing or damaged", folder.display());
+        let broken = |(name, entry): (&String, &Entry)| {
+            BrokenGuards::new(name, entry.guards.clone(), &cause, "run `plugwright sync`")
+        };
+        entries.iter().map(broken).collect()
+    }
+}
+
+impl BrokenGuards {
+    fn new(plugin: &str, guards: Vec<Guard>, cause: &str, fix: &str) -> Self {
+        let message = format!("the guards of `{plugin}` cannot run: {cause}");
+        let cause = Diagnostic::new(codes::GUARD_BROKEN, message).with_hint(fix);
+        Self { plugin: plugin.to_owned(), guards, cause }
+    }
+}

@@ -1,0 +1,111 @@
+//! `state/guards.json`: the guards of each trusted plugin that is in use.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use plugwright_manifest::Guard;
+use plugwright_store::StoreWriter;
+use serde::{Deserialize, Serialize};
+
+use crate::{ManagerError, PluginsManager};
+
+const FORMAT: u32 = 1;
+
+/// Entries by the plugin's key in the config.
+pub(super) type Entries = BTreeMap<String, Entry>;
+
+/// The record grants nothing: it only says which calls to deny when a guard is missing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GuardRecord {
+    format: u32,
+    /// The user's own plugins.
+    pub(super) user: Entries,
+    /// The revisions that projects pin, by the project's folder.
+    projects: BTreeMap<String, Entries>,
+}
+
+/// A plugin as it was when it last loaded with the user's trust.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) identity: String,
+    /// Empty for a plugin that is known to guard nothing.
+    pub(super) guards: Vec<Guard>,
+}
+
+impl Default for GuardRecord {
+    fn default() -> Self {
+        Self { format: FORMAT, user: Entries::new(), projects: BTreeMap::new() }
+    }
+}
+
+impl GuardRecord {
+    pub(super) fn project(&self, folder: &Path) -> Option<&Entries> {
+        self.projects.get(&*folder.to_string_lossy())
+    }
+
+    pub(super) fn set_project(&mut self, folder: &Path, entries: Entries) {
+        let key = folder.to_string_lossy().into_owned();
+        if entries.is_empty() {
+            self.projects.remove(&key);
+        } else {
+            self.projects.insert(key, entries);
+        }
+    }
+
+    /// Every plugin that has an entry, for the user or in a project.
+    pub(crate) fn plugins(&self) -> BTreeSet<&str> {
+        let entries = self.projects.values().chain([&self.user]);
+        entries.flat_map(|entries| entries.keys().map(String::as_str)).collect()
+    }
+
+    /// Stops relying on the user's own copy of a plugin.
+    pub(crate) fn forget_own(&mut self, plugin: &str) {
+        self.user.remove(plugin);
+    }
+
+    /// Stops relying on a plugin everywhere.
+    pub(crate) fn forget(&mut self, plugin: &str) {
+        self.user.remove(plugin);
+        self.projects.retain(|_, entries| {
+            entries.remove(plugin);
+            !entries.is_empty()
+        });
+    }
+}
+
+impl PluginsManager {
+    fn guard_record_path(&self) -> PathBuf {
+        self.state("guards.json")
+    }
+
+    /// `None` if there is no usable record. It is then made again from the plugins that load.
+    pub(crate) fn guard_record(&self) -> Option<GuardRecord> {
+        let bytes = std::fs::read(self.guard_record_path()).ok()?;
+        let record: GuardRecord = serde_json::from_slice(&bytes).ok()?;
+        if record.format == FORMAT { Some(record) } else { None }
+    }
+
+    pub(super) fn save_guard_record(
+        &self,
+        writer: &StoreWriter<'_>,
+        record: &GuardRecord,
+    ) -> Result<(), ManagerError> {
+        let json = serde_json::json!(record);
+        Ok(writer.replace_file(&self.guard_record_path(), format!("{json:#}\n").as_bytes())?)
+    }
+
+    /// Changes the record, if there is one.
+    pub(crate) fn edit_guard_record(
+        &self,
+        writer: &StoreWriter<'_>,
+        edit: impl FnOnce(&mut GuardRecord),
+    ) -> Result<(), ManagerError> {
+        let Some(before) = self.guard_record() else { return Ok(()) };
+        let mut after = before.clone();
+        edit(&mut after);
+        if after != before {
+            self.save_guard_record(writer, &after)?;
+        }
+        Ok(())
+    }
+}
