@@ -79,6 +79,10 @@ async fn run(view: &View, name: &str, arguments: Value) -> Result<ToolOutput, St
 }
 
 fn output_of(view: &View, mut result: CallResult) -> ToolOutput {
+    // A step remembers that a guard did not load, and the cause may have passed by the next call.
+    if result.status == CallStatus::Blocked {
+        view.discard_router();
+    }
     for message in result.system_messages.drain(..) {
         (view.reporter)(&Diagnostic::new(codes::HOOK_MESSAGE, format!("a hook says: {message}")));
     }

@@ -53,9 +53,14 @@ impl View {
     }
 
     pub(super) async fn close(&self) {
-        lock(&self.kept).take();
+        self.discard_router();
         self.thread.end().await;
         self.report();
+    }
+
+    /// Has the next call take a new step.
+    pub(super) fn discard_router(&self) {
+        lock(&self.kept).take();
     }
 
     /// A step that sees the home as it is now. Skills are looked for once in a turn, so it begins one.
