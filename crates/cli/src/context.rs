@@ -10,7 +10,7 @@ use crate::failure::{CommandResult, Failure};
 use crate::terminal::Terminal;
 
 pub(crate) struct Context {
-    /// The manager of the chosen home. Making it has changed no file.
+    /// The manager of the chosen home. Making it has created no file.
     pub(crate) manager: Arc<PluginsManager>,
     /// Whether the result is wanted as JSON.
     pub(crate) json: bool,
@@ -35,7 +35,9 @@ impl Context {
         let no_home =
             || Failure::Usage("there is no home folder; give one with `--home`".to_owned());
         let home = home.or_else(PluginsManager::default_home).ok_or_else(no_home)?;
-        Ok(Self { manager: manager(home, ".".into(), terminal.clone()), json, terminal })
+        let manager = manager(home, ".".into(), terminal.clone());
+        manager.store().restrict_access();
+        Ok(Self { manager, json, terminal })
     }
 
     /// A manager of the same home that sees the project of `folder`.
@@ -54,11 +56,17 @@ fn manager(home: PathBuf, working_folder: PathBuf, shown: Terminal) -> Arc<Plugi
         .with_working_folder(working_folder)
         .with_package_check(plugwright::check_package);
     Arc::new(manager.with_progress(move |progress| match progress {
-        Progress::Waiting => shown.progress("Waiting for another Plugwright process", None),
+        Progress::Waiting { lock, .. } => {
+            shown.say(format!(
+                "Waiting for another Plugwright process to release `{}`",
+                lock.display()
+            ))
+        }
         Progress::Fetching { source, detail, .. } => {
             shown.long_step(&format!("Fetching {source}"), detail)
         }
         Progress::Copying { done, total, .. } => shown.progress("Copying", Some((done, total))),
+        Progress::TrustLost { warning, .. } => shown.diagnostic(None, warning),
         _ => {}
     }))
 }

@@ -149,3 +149,57 @@ fn a_missing_home_and_a_broken_file_are_named() {
     let run = sandbox.run(&["import", "claude"]);
     assert!(run.code == Some(1) && run.stderr.contains("settings.json:2"), "{}", run.stderr);
 }
+
+/// SHA-256 of `m`, a NUL and `notes`.
+const SERVER_DATA: &str =
+    "agent-plugins/ff2ee0f0bb43c978a32b52cf842b7448c9901d6188ea902944623e8b37347d22";
+
+#[test]
+fn a_plugins_data_comes_along_and_never_replaces_data_here() {
+    let sandbox = sandbox!();
+    publish(&sandbox);
+    codex_home(&sandbox, "");
+    sandbox.write(".codex/plugins/data/notes-m/.git/HEAD", "history");
+    sandbox.write(format!(".codex/plugins/data/{SERVER_DATA}/index.db"), "rows");
+    let before = files_in(&sandbox.path(".codex"));
+    sandbox.ok(&["import", "codex"]);
+    let data = sandbox.home().join("plugins/data/m/notes");
+    assert_eq!(sandbox.read(data.join(".git/HEAD")), "history");
+    assert_eq!(sandbox.read(data.join("index.db")), "rows");
+    assert_eq!(files_in(&sandbox.path(".codex")), before);
+
+    sandbox.write(data.join("index.db"), "newer rows");
+    sandbox.ok(&["import", "codex"]).says("has data here already");
+    assert_eq!(sandbox.read(data.join("index.db")), "newer rows");
+    std::fs::remove_dir_all(&data).unwrap();
+    sandbox.ok(&["import", "codex"]);
+    assert_eq!(sandbox.read(data.join("index.db")), "rows");
+}
+
+#[cfg(unix)]
+#[test]
+fn claudes_data_comes_along_with_its_links() {
+    let sandbox = sandbox!();
+    sandbox.install("my.notes", &[]);
+    sandbox.write(".claude/settings.json", r#"{"enabledPlugins": {"my.notes@m": true}}"#);
+    let theirs = sandbox.path(".claude/plugins/data/my-notes-m");
+    sandbox.write(theirs.join("index.db"), "rows");
+    std::os::unix::fs::symlink(theirs.join("index.db"), theirs.join("latest")).unwrap();
+    sandbox.ok(&["import", "claude"]);
+    let data = sandbox.home().join("plugins/data/m/my.notes");
+    assert_eq!(data.join("latest").read_link().unwrap(), data.join("index.db"));
+    assert_eq!(sandbox.read(data.join("latest")), "rows");
+}
+
+#[test]
+fn a_codex_home_that_is_opened_in_place_keeps_its_data_folders() {
+    for folder in ["notes-m", SERVER_DATA] {
+        let sandbox = sandbox!();
+        let data = sandbox.home().join("plugins/data").join(folder);
+        sandbox.write(data.join("index.db"), "rows");
+        sandbox.install("notes", &[]);
+        assert_eq!(sandbox.manager().store().data_root(&"notes@m".parse().unwrap()), data);
+        sandbox.ok(&["remove", "--purge", "notes"]).says("is kept");
+        assert_eq!(sandbox.read(data.join("index.db")), "rows");
+    }
+}

@@ -116,8 +116,11 @@ impl Origin {
         let launcher =
             self.launcher.as_ref().ok_or_else(|| failed(&"its environment runs no programs"))?;
         if let Some(data_root) = self.data_root.as_ref().filter(|_| self.is_local()) {
+            let mut builder = std::fs::DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
             // A plugin that needs the folder says so itself if this fails, as on a read-only home.
-            let _ = std::fs::create_dir_all(data_root);
+            let _ = builder.recursive(true).create(data_root);
         }
         request.keep_alive.clone_from(&self.keep_alive);
         launcher.start(request).await.map_err(|error| {

@@ -75,7 +75,15 @@ impl<'a> GoalFile<'a> {
 
     /// The lock is on a file of its own, since the goal's file is replaced.
     pub(crate) fn lock(&self) -> Result<Writer<'_>, GoalError> {
-        fs_err::create_dir_all(self.folder)?;
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(self.folder).map_err(|error| {
+            io::Error::new(
+                error.kind(),
+                format!("cannot create `{}`: {error}", self.folder.display()),
+            )
+        })?;
         let path = self.path.with_extension("lock");
         let lock = std::fs::File::from(
             fs_err::OpenOptions::new().create(true).truncate(false).write(true).open(&path)?,

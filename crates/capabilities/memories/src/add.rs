@@ -61,7 +61,12 @@ fn stem(filename: &str) -> Result<String, Diagnostic> {
 
 /// Writers need no lock: taking a name fails if it is taken, and the loser tries the next.
 fn publish(folder: &Path, stem: &str, note: &str) -> io::Result<String> {
-    fs_err::create_dir_all(folder)?;
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).map_err(|error| {
+        io::Error::new(error.kind(), format!("cannot create `{}`: {error}", folder.display()))
+    })?;
     // Its name is hidden, so readers pass it over.
     let mut staged = tempfile::Builder::new().prefix(".").tempfile_in(folder)?;
     writeln!(staged, "{note}")?;

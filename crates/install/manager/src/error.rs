@@ -1,6 +1,7 @@
 //! Why the manager could not do something.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_manifest::{Diagnostic, IdError};
@@ -43,6 +44,14 @@ pub enum ManagerError {
     /// The store could not be read or changed.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// Somebody saved a file that the command was about to write. Their version stays.
+    #[error("`{}` was changed while this command ran, so it is not written", path.display())]
+    #[non_exhaustive]
+    EditedMeanwhile { path: PathBuf },
+    /// Where a marketplace's copy belongs lie files that Plugwright did not write.
+    #[error("`{}` holds files that Plugwright did not write, so it is not replaced", path.display())]
+    #[non_exhaustive]
+    ForeignFolder { path: PathBuf },
     /// Nothing has this name.
     #[error("no {kind} is named `{name}`")]
     Unknown { kind: NameKind, name: String, closest: Option<String> },
@@ -130,6 +139,10 @@ impl ManagerError {
                 error => return error.hint(),
             },
             Self::Store(error) => return error.hint(),
+            Self::EditedMeanwhile { .. } => Some("run the command again"),
+            Self::ForeignFolder { .. } => {
+                Some("move that folder away, or add the marketplace under another `--name`")
+            }
             Self::Unknown { closest: Some(name), .. } => {
                 return Some(format!("did you mean `{name}`?"));
             }
@@ -166,7 +179,8 @@ impl ManagerError {
             Self::Source(_) | Self::Git(_) | Self::Fetch(_) => codes::FETCH_FAILED,
             Self::Choice(ChoiceError::Stage { .. }) => codes::STAGE_NOT_ADMITTED,
             Self::Resolve(_) => codes::DEPENDENCY_UNRESOLVED,
-            Self::Store(_) => codes::STORE_FAILED,
+            Self::Store(_) | Self::ForeignFolder { .. } => codes::STORE_FAILED,
+            Self::EditedMeanwhile { .. } => codes::OVERTAKEN,
             Self::Unknown { .. } => codes::NAME_UNKNOWN,
             Self::Ambiguous { .. } => codes::NAME_AMBIGUOUS,
             Self::NameInUse { .. } => codes::NAME_IN_USE,

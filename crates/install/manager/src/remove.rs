@@ -1,11 +1,16 @@
 //! Removing plugins: the config first, so that a removal cut short leaves nothing enabled and broken.
 
+mod name_index;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
 use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_store::StoreError;
 use serde::Serialize;
 
+pub(crate) use self::name_index::NameIndex;
 use crate::load::needs_of;
-use crate::{Attempt, ManagerError, PluginsConfig, PluginsManager, codes};
+use crate::{Attempt, ManagerError, NameKind, PluginsConfig, PluginsManager, codes};
 
 /// A plugin that is gone from the config and the store.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -18,6 +23,8 @@ pub struct Removed {
     pub kept_data: bool,
     /// The plugins that stay, and depend on it.
     pub needed_by: Vec<String>,
+    /// What stays because it is not Plugwright's to delete, such as a folder placed by hand.
+    pub kept_paths: Vec<String>,
 }
 
 impl PluginsManager {
@@ -29,70 +36,109 @@ impl PluginsManager {
     ) -> Result<Vec<Attempt<Removed>>, ManagerError> {
         let staging = self.store.staging()?;
         let transaction = self.begin(&staging)?;
-        let resolved = names.iter().map(AsRef::as_ref).map(|given| {
-            let has_data = || given.parse().is_ok_and(|id| self.store.data_root(&id).exists());
-            let name = if purge && has_data() {
-                Ok(given.to_owned())
-            } else {
-                self.own_name(&transaction.config, given)
-            };
-            match name {
-                Ok(name) => Attempt { result: self.removable(&name), name },
-                Err(error) => Attempt { name: given.to_owned(), result: Err(error) },
-            }
-        });
-        let resolved: Vec<_> = resolved.collect();
+        let resolved = self.resolve_for_removal(&transaction.config, names, purge);
         let leaving = || {
             resolved.iter().filter(|attempt| attempt.result.is_ok()).map(|attempt| &attempt.name)
         };
-        let gone: std::collections::HashSet<_> = leaving().collect();
-        let mut staying = self.load_uncached(&transaction.config);
-        staying.retain(|plugin| !gone.contains(&plugin.config_name));
-        let needs = staying.iter().flat_map(|plugin| {
-            needs_of(plugin).into_iter().map(|needed| (needed.plugin, &plugin.config_name))
-        });
-        let needs: Vec<_> = needs.collect();
+        let dependents = self.dependents(&transaction.config, &leaving().collect());
+        self.edit_guard_record(&transaction.writer, |record| {
+            for name in leaving() {
+                if purge { record.forget(name) } else { record.forget_own(name) }
+            }
+        })?;
         transaction
-            .edit_config(|editor| leaving().for_each(|name| editor.remove("plugins", name)))?;
+            .edit_config(|editor| editor.remove("plugins", leaving().map(String::as_str)))?;
         if purge {
             self.edit_trust(&transaction.writer, |trust| {
                 leaving().for_each(|name| trust.revoke(name))
             })?;
         }
-        let delete = |id: Option<PluginId>| {
-            let Some(id) = id else { return Ok(Removed::default()) };
-            let revisions_in_use = transaction.writer.remove(&id)?;
+        let ids = resolved.iter().flat_map(|attempt| &attempt.result).flatten();
+        let ids = Vec::from_iter(ids.cloned().collect::<BTreeSet<_>>());
+        let remains: HashMap<_, _> = ids.iter().zip(transaction.writer.remove_all(&ids)?).collect();
+        let finish = |id: Option<PluginId>| {
+            let Some((id, remains)) = id.and_then(|id| remains.get_key_value(&id)) else {
+                return Ok(Removed::default());
+            };
+            let remains = remains.clone()?;
+            let mut kept_paths = remains.foreign_paths;
             if purge {
-                transaction.writer.purge_data(&id)?;
+                transaction.writer.purge_data(id)?;
             }
-            let needers = needs.iter().filter(|(needed, _)| *needed == id);
+            let data_root = self.store.data_root(id);
+            let kept_data = data_root.exists();
+            if purge && kept_data {
+                kept_paths.push(data_root);
+            }
             Ok(Removed {
-                revisions_in_use,
-                kept_data: self.store.data_root(&id).exists(),
-                needed_by: needers.map(|(_, needer)| (*needer).clone()).collect(),
+                revisions_in_use: remains.revisions_in_use,
+                kept_data,
+                needed_by: dependents.get(*id).cloned().unwrap_or_default(),
+                kept_paths: kept_paths.iter().map(|path| path.display().to_string()).collect(),
             })
         };
         Ok(resolved
             .into_iter()
-            .map(|Attempt { name, result }| Attempt { name, result: result.and_then(delete) })
+            .map(|Attempt { name, result }| Attempt { name, result: result.and_then(finish) })
             .collect())
     }
 
-    /// The plugin that `name` means, unless only the project has it.
-    fn own_name(&self, config: &PluginsConfig, name: &str) -> Result<String, ManagerError> {
-        let own = self.installed_name(config, name);
-        if own.as_ref().is_ok_and(|own| config.plugins.contains_key(own)) {
-            return own;
-        }
+    /// The plugin that each name means. One that only the project has is refused.
+    fn resolve_for_removal(
+        &self,
+        config: &PluginsConfig,
+        names: &[impl AsRef<str>],
+        purge: bool,
+    ) -> Vec<Attempt<Option<PluginId>>> {
         let layered = self.with_project(config.clone());
-        match self.installed_name(&layered, name) {
-            Ok(id) if layered.plugins.contains_key(&id) && !config.plugins.contains_key(&id) => {
+        let project_only = layered.plugins.keys().filter(|id| !config.plugins.contains_key(*id));
+        let mut project_only =
+            NameIndex::new(NameKind::ProjectPlugin, project_only.map(String::as_str));
+        let mut own =
+            NameIndex::new(NameKind::InstalledPlugin, config.plugins.keys().map(String::as_str));
+        let mut resolve = |given: &str| -> Result<String, ManagerError> {
+            let id = given.parse::<PluginId>().ok();
+            if purge && id.as_ref().is_some_and(|id| self.store.data_root(id).exists()) {
+                return Ok(given.to_owned());
+            }
+            let error = match own.resolve(given) {
+                Ok(name) => return Ok(name.to_owned()),
+                Err(error @ ManagerError::Ambiguous { .. }) => return Err(error),
+                Err(error) => error,
+            };
+            if let Ok(id) = project_only.resolve(given) {
                 let error =
                     Diagnostic::new(codes::NOT_INSTALLED, format!("only the project has `{id}`"));
                 Err(error.with_hint(format!("run `plugwright remove --project {id}`")).into())
+            } else if id.is_some_and(|id| self.store.contains(&id)) {
+                Ok(given.to_owned())
+            } else {
+                Err(error)
             }
-            _ => own,
+        };
+        let attempts = names.iter().map(AsRef::as_ref).map(|given| match resolve(given) {
+            Ok(name) => Attempt { result: self.removable(&name), name },
+            Err(error) => Attempt { name: given.to_owned(), result: Err(error) },
+        });
+        attempts.collect()
+    }
+
+    /// For each plugin, those that depend on it and are not `leaving`.
+    fn dependents(
+        &self,
+        config: &PluginsConfig,
+        leaving: &HashSet<&String>,
+    ) -> HashMap<PluginId, Vec<String>> {
+        let mut dependents = HashMap::<_, Vec<_>>::new();
+        for plugin in self.load_uncached(config) {
+            if leaving.contains(&plugin.config_name) {
+                continue;
+            }
+            for needed in needs_of(&plugin) {
+                dependents.entry(needed.plugin).or_default().push(plugin.config_name.clone());
+            }
         }
+        dependents
     }
 
     /// The id to delete from the store; none for a config key that is no id.

@@ -1,6 +1,7 @@
 //! One change to a home, made under the writer lock on a config read under that lock.
 
-use plugwright_store::{Staging, StoreWriter};
+use plugwright_marketplace::MarketplaceSource;
+use plugwright_store::{Readers, Staging, StoreWriter};
 
 use crate::config::{ConfigEditor, TomlFile};
 use crate::{ManagerError, PluginsConfig, PluginsManager, Progress};
@@ -17,25 +18,34 @@ impl PluginsManager {
         &'a self,
         staging: &'a Staging,
     ) -> Result<Transaction<'a>, ManagerError> {
-        let writer = self.store.writer(staging, || (self.progress)(Progress::Waiting))?;
+        let lock = &self.store.writer_lock_path();
+        let mut writer =
+            self.store.writer(staging, || (self.progress)(Progress::Waiting { lock }))?;
         let file = TomlFile::read(&self.config_path())?;
-        Ok(Transaction { writer, config: PluginsConfig::from_file(&file)?, file })
+        let config = PluginsConfig::from_file(&file)?;
+        // Folders that are read in place are the user's work, also when they lie inside the home.
+        for source in self.sources(&config).by_name.values() {
+            if let Ok(MarketplaceSource::Folder(folder)) = source {
+                writer.protect(folder);
+            }
+        }
+        for folder in config.plugins.values().filter_map(|settings| settings.path.as_ref()) {
+            writer.protect(folder);
+        }
+        Ok(Transaction { writer, config, file })
     }
 }
 
 impl Transaction<'_> {
     /// Edits `config.toml` and saves it, unless the edit changes nothing.
-    ///
-    /// The editor starts from the file as it was at the beginning, so edit once.
+    /// What the user has saved meanwhile is kept.
     pub(crate) fn edit_config(
         &self,
         edit: impl FnOnce(&mut ConfigEditor),
     ) -> Result<(), ManagerError> {
-        let mut editor = ConfigEditor::new(&self.file)?;
+        let mut editor = ConfigEditor::default();
         edit(&mut editor);
-        if let Some(text) = editor.finish() {
-            self.writer.replace_file(&self.file.path, &self.file.encode(&text))?;
-        }
+        editor.save(&self.writer, &self.file, Readers::Owner, |_| Ok(()))?;
         Ok(())
     }
 }

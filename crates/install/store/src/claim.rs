@@ -1,13 +1,18 @@
 //! Lock files that tell whether the process that made something is still alive.
+//!
+//! Nothing here waits. A claim is deleted only by whoever holds its lock, so one that still exists
+//! after its creator has locked it is safe from every survey.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::disk;
 use crate::error::{Doing, StoreError};
-use crate::{FileLock, disk};
 
 pub(crate) const EXTENSION: &str = "lock";
+const NAME_LENGTH: usize = 6;
+const MAX_ATTEMPTS: usize = 100;
 
 /// A lock file of this process. The system releases it however the process ends.
 #[derive(Debug)]
@@ -16,47 +21,57 @@ pub(crate) struct Claim {
     _file: File,
 }
 
-/// Keeps a survey from seeing a claim between its creation and its locking.
-fn gate(folder: &Path) -> Result<FileLock, StoreError> {
-    FileLock::exclusive(&folder.with_extension(EXTENSION), || {})
+/// Whether a claim could have this name before its extension.
+pub(crate) fn is_name(name: &str) -> bool {
+    name.len() == NAME_LENGTH && name.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 impl Claim {
     pub(crate) fn new(folder: &Path, content: &[u8]) -> Result<Self, StoreError> {
         disk::create_folders(folder)?;
-        let _gate = gate(folder)?;
         disk::step("create a lock in", folder, || {
-            let suffix = format!(".{EXTENSION}");
-            let (mut file, path) =
-                tempfile::Builder::new().prefix("").suffix(&suffix).tempfile_in(folder)?.keep()?;
-            file.write_all(content)?;
-            // Shared, because Windows lets nobody read a file that is locked exclusively.
-            file.lock_shared()?;
-            Ok(Self { path, _file: file })
+            for _ in 0..MAX_ATTEMPTS {
+                if let Some(claim) = Self::try_new(folder, content)? {
+                    return Ok(claim);
+                }
+            }
+            Err(io::Error::other("another process keeps deleting it"))
         })
     }
 
-    /// The claims in `folder` whose owners live, and the others, which now belong to the caller.
-    pub(crate) fn survey(folder: &Path) -> Result<(Vec<PathBuf>, Vec<Self>), StoreError> {
-        let (mut live, mut dead) = (Vec::new(), Vec::new());
-        if disk::names_in(folder)?.is_empty() {
-            return Ok((live, dead));
+    /// `None` if a survey took the file for a dead claim before it was locked.
+    fn try_new(folder: &Path, content: &[u8]) -> io::Result<Option<Self>> {
+        let suffix = format!(".{EXTENSION}");
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("").rand_bytes(NAME_LENGTH).suffix(&suffix);
+        let (mut file, path) = builder.tempfile_in(folder)?.keep()?;
+        file.write_all(content)?;
+        // Shared, because Windows lets nobody read a file that is locked exclusively.
+        match file.try_lock_shared() {
+            Ok(()) if path.exists() => Ok(Some(Self { path, _file: file })),
+            Ok(()) | Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
         }
-        let _gate = gate(folder)?;
-        let paths = disk::names_in(folder)?.into_iter().map(|name| folder.join(name));
-        for path in
-            paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
-        {
+    }
+
+    /// Deletes the claims in `folder` whose owners have died, and returns the others.
+    pub(crate) fn survey(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
+        let mut live = Vec::new();
+        for name in disk::names_in(folder)? {
+            if !matches!(name.split_once('.'), Some((stem, EXTENSION)) if is_name(stem)) {
+                continue;
+            }
+            let path = folder.join(name);
             let file = match File::open(&path) {
                 Err(error) if disk::is_absent(&error) => continue,
                 file => file.doing("open", &path)?,
             };
             match file.try_lock() {
-                Ok(()) => dead.push(Self { path, _file: file }),
+                Ok(()) => drop(Self { path, _file: file }),
                 Err(_) => live.push(path),
             }
         }
-        Ok((live, dead))
+        Ok(live)
     }
 }
 

@@ -31,8 +31,22 @@ pub(crate) fn step<T>(
         .doing(action, path)
 }
 
+/// Creates a folder and those above it, each for its owner alone.
 pub(crate) fn create_folders(path: &Path) -> Result<(), StoreError> {
-    step("create", path, || fs::create_dir_all(path))
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    step("create", path, || builder.recursive(true).create(path))
+}
+
+/// Creates a file that does not exist yet, with this Unix mode less the umask.
+pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
+    #[cfg(not(unix))]
+    let _ = mode;
+    options.write(true).create_new(true).open(path)
 }
 
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
@@ -54,7 +68,7 @@ pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), StoreError> {
     })
 }
 
-/// Swaps two folders in one step. `false` means that this system cannot.
+/// Swaps two files or folders in one step. `false` means that this system cannot.
 pub(crate) fn exchange(one: &Path, other: &Path) -> Result<bool, StoreError> {
     step("replace", other, || {
         #[cfg(any(target_os = "linux", target_os = "macos"))]
@@ -80,9 +94,24 @@ pub(crate) fn names_in(folder: &Path) -> Result<Vec<String>, StoreError> {
     names.collect::<io::Result<_>>().doing("list", folder)
 }
 
+pub(crate) fn has_entries(folder: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
+}
+
 pub(crate) fn is_executable(metadata: &fs::Metadata) -> bool {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0;
+    #[cfg(not(unix))]
+    {
+        let _ = metadata;
+        false
+    }
+}
+
+/// Whether the owner has kept everybody else from reading a file.
+pub(crate) fn is_private(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o004 == 0;
     #[cfg(not(unix))]
     {
         let _ = metadata;

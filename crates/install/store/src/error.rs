@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 /// A failure of the store. Whatever was active before it is still whole.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -27,6 +28,31 @@ pub enum StoreError {
         path: PathBuf,
         /// The reason.
         cause: String,
+    },
+    /// A project's pins cannot be understood.
+    #[error("the pins `{}` are damaged: {cause}", path.display())]
+    #[non_exhaustive]
+    DamagedPins {
+        /// The file.
+        path: PathBuf,
+        /// The reason.
+        cause: String,
+    },
+    /// Another process has held a lock for too long.
+    #[error("gave up waiting for the lock `{}` after {timeout:?}", path.display())]
+    #[non_exhaustive]
+    LockTimeout {
+        /// The lock file.
+        path: PathBuf,
+        /// How long was waited.
+        timeout: Duration,
+    },
+    /// A name cannot be recorded as text, so it could not be told from another.
+    #[error("the path {path:?} is not valid UTF-8")]
+    #[non_exhaustive]
+    NotUtf8 {
+        /// The file or folder.
+        path: PathBuf,
     },
     /// The hashes of a revision's files are gone, or are not those that it was installed with.
     #[error("the list of files `{}` is missing or damaged", path.display())]
@@ -97,6 +123,11 @@ impl StoreError {
             Self::DamagedReceipt { .. } | Self::DamagedFileList { .. } => {
                 Some("add the plugin again to repair it")
             }
+            Self::DamagedPins { .. } => Some("run `plugwright sync` in the project"),
+            Self::LockTimeout { .. } => Some(
+                "another Plugwright process holds it; let that finish or end it, and try again",
+            ),
+            Self::NotUtf8 { .. } => Some("rename the file or folder"),
             Self::NewerFormat { .. } => Some("upgrade Plugwright"),
             Self::TooLarge { .. } => Some("leave build output and dependencies out of the package"),
             Self::OutsideBoundary { .. } => {
@@ -105,6 +136,15 @@ impl StoreError {
             Self::CaseConflict { .. } => Some("remove the installed one first"),
         };
         hint.map(str::to_owned)
+    }
+}
+
+/// Refuses a path that is to be written down as text, unless it is UTF-8.
+#[doc(hidden)]
+pub fn require_utf8(path: &Path) -> Result<(), StoreError> {
+    match path.to_str() {
+        Some(_) => Ok(()),
+        None => Err(StoreError::NotUtf8 { path: path.to_owned() }),
     }
 }
 

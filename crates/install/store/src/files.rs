@@ -73,6 +73,23 @@ impl Revision {
         compare(self.root(), &self.recorded_files()?).map(Some)
     }
 
+    /// Hashes the installed files whose `/`-separated path is wanted, and returns those that are
+    /// changed, missing or unreadable. A folder that Plugwright did not write has none.
+    pub fn damaged_files(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<String>, StoreError> {
+        if self.identity().is_none() {
+            return Ok(Vec::new());
+        }
+        let is_intact = |key: &str, file: &FileHash| {
+            hash_file(&self.root().join(key)).ok().flatten().as_ref() == Some(file)
+        };
+        let files = self.recorded_files()?.into_iter();
+        let damaged = files.filter(|(key, file)| is_wanted(key) && !is_intact(key, file));
+        Ok(damaged.map(|(key, _)| key).collect())
+    }
+
     /// The identity vouches for the list, so an edited list cannot vouch for edited files.
     pub(crate) fn recorded_files(&self) -> Result<FileHashes, StoreError> {
         let path = self.hashes_path();
@@ -129,11 +146,16 @@ fn entries_below(root: &Path) -> Result<BTreeMap<String, PathBuf>, StoreError> {
         };
         for entry in entries {
             let entry = entry.doing("list", &folder)?;
-            let key = format!("{prefix}{}", entry.file_name().to_string_lossy());
-            match entry.file_type().doing("list", &folder)?.is_dir() {
-                true => folders.push((key + "/", entry.path())),
-                false => drop(found.insert(key, entry.path())),
+            let mut key = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            if entry.file_type().doing("list", &folder)?.is_dir() {
+                folders.push((key + "/", entry.path()));
+                continue;
             }
+            // Names that are not UTF-8 can give the same text, and neither may hide the other.
+            if found.contains_key(&key) {
+                key = format!("{:?}", entry.path());
+            }
+            found.insert(key, entry.path());
         }
     }
     Ok(found)

@@ -16,13 +16,14 @@ pub struct Lease {
 }
 
 impl PluginStore {
-    /// Leases the revisions at `roots`. Paths outside the store are passed over.
+    /// Leases the revisions at `roots`. Paths outside the store are passed over. It never waits.
     ///
     /// A writer may have swept one just before, so check afterwards that each is still active.
     pub fn lease<'a>(
         &self,
         roots: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Lease, StoreError> {
+        self.restrict_access();
         let cache = self.cache();
         let lines = roots
             .into_iter()
@@ -34,7 +35,7 @@ impl PluginStore {
 
     pub(crate) fn leased_revisions(&self) -> Result<HashSet<PathBuf>, StoreError> {
         let (cache, mut held) = (self.cache(), HashSet::new());
-        for path in Claim::survey(&self.state("leases"))?.0 {
+        for path in Claim::survey(&self.state("leases"))? {
             let text = match std::fs::read_to_string(&path) {
                 Err(error) if disk::is_absent(&error) => continue,
                 text => text.doing("read", &path)?,

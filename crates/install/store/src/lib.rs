@@ -6,23 +6,31 @@
 //!
 #![doc = include_str!("../README.md")]
 
+mod access;
 mod active;
 mod claim;
 pub mod codes;
 mod copy;
+mod data;
 mod disk;
 mod error;
 mod files;
 mod lease;
+mod lock;
 mod pins;
 mod publish;
 mod receipt;
+mod remove;
+mod replace;
 mod rollback;
 mod staging;
 mod sweep;
 mod writer;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use plugwright_manifest::PluginId;
 
@@ -30,35 +38,42 @@ pub use crate::active::Revision;
 pub use crate::copy::StagedPackage;
 #[doc(hidden)]
 pub use crate::disk::before_each_write;
-pub use crate::error::StoreError;
+pub use crate::error::{StoreError, require_utf8};
 pub use crate::files::{FileChanges, FileList};
 pub use crate::lease::Lease;
-pub use crate::pins::Pins;
+pub use crate::lock::{FileLock, LockMode};
+pub use crate::pins::{PinSurvey, Pins};
 pub use crate::publish::{Change, Publication, Published};
+pub use crate::remove::Remains;
+pub use crate::replace::{Readers, Replacement};
 pub use crate::staging::Staging;
 pub use crate::sweep::Swept;
-pub use crate::writer::{FileLock, StoreWriter};
+pub use crate::writer::StoreWriter;
 
 /// The plugins of one home. Reading takes no lock and works on a read-only home.
 #[derive(Clone, Debug)]
 pub struct PluginStore {
     home: PathBuf,
+    lock_timeout: Duration,
+    /// The folders in `plugins/data`, listed once so that a load need not probe for each plugin.
+    data_folders: Arc<OnceLock<HashSet<PathBuf>>>,
 }
 
 impl PluginStore {
     /// The store in `home`, which need not exist yet.
     pub fn new(home: impl Into<PathBuf>) -> Self {
-        Self { home: home.into() }
+        Self { home: home.into(), lock_timeout: lock::TIMEOUT, data_folders: Arc::default() }
+    }
+
+    /// Gives up on a lock that another process holds after this long, instead of after a minute.
+    #[must_use]
+    pub fn with_lock_timeout(self, lock_timeout: Duration) -> Self {
+        Self { lock_timeout, ..self }
     }
 
     /// The home that it lives in.
     pub fn home(&self) -> &Path {
         &self.home
-    }
-
-    /// The plugin's own data folder, which survives updates.
-    pub fn data_root(&self, id: &PluginId) -> PathBuf {
-        self.under(["plugins", "data", id.marketplace(), id.plugin()])
     }
 
     fn cache(&self) -> PathBuf {

@@ -11,6 +11,7 @@ use crate::error::{Doing, StoreError};
 use crate::{PluginStore, StoreWriter, disk};
 
 const FORMAT: u32 = 1;
+const FILE_NAME: &str = "pins.json";
 
 /// What the store keeps for one project. A pinned revision is never swept.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +23,16 @@ pub struct Pins {
     pub revisions: BTreeMap<PluginId, String>,
     /// Whatever must change in the same step as the pins. The store does not look into it.
     pub settings: serde_json::Value,
+}
+
+/// The pins of every project.
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct PinSurvey {
+    /// Those that could be read.
+    pub readable: Vec<Pins>,
+    /// Why the others could not, by their folder in the home. They may pin any revision.
+    pub faults: BTreeMap<PathBuf, StoreError>,
 }
 
 impl Pins {
@@ -36,7 +47,6 @@ impl Pins {
         &self.project
     }
 
-    /// A damaged file counts as none, since the project's own files can make it again.
     fn read(path: &Path) -> Result<Option<Self>, StoreError> {
         #[derive(Deserialize)]
         struct Header {
@@ -46,13 +56,16 @@ impl Pins {
             Err(error) if disk::is_absent(&error) => return Ok(None),
             bytes => bytes.doing("read", path)?,
         };
-        let pins = serde_json::from_slice::<Self>(&bytes).ok();
+        let pins = serde_json::from_slice::<Self>(&bytes);
         let header = || serde_json::from_slice(&bytes).ok().map(|Header { format }| format);
-        match pins.as_ref().map(|pins| pins.format).or_else(header) {
+        match pins.as_ref().ok().map(|pins| pins.format).or_else(header) {
             Some(format) if format > FORMAT => {
                 Err(StoreError::NewerFormat { path: path.to_owned(), format })
             }
-            _ => Ok(pins),
+            _ => pins.map(Some).map_err(|error| StoreError::DamagedPins {
+                path: path.to_owned(),
+                cause: error.to_string(),
+            }),
         }
     }
 }
@@ -66,10 +79,24 @@ impl PluginStore {
 
     /// The pins of every project.
     #[doc(hidden)]
-    pub fn all_pins(&self) -> Result<Vec<Pins>, StoreError> {
-        let folders = disk::names_in(&self.state("projects"))?.into_iter();
-        let files = folders.map(|name| self.state("projects").join(name).join("pins.json"));
-        files.filter_map(|file| Pins::read(&file).transpose()).collect()
+    pub fn survey_pins(&self) -> Result<PinSurvey, StoreError> {
+        let mut survey = PinSurvey::default();
+        for name in disk::names_in(&self.state("projects"))? {
+            let folder = self.state("projects").join(name);
+            let path = folder.join(FILE_NAME);
+            let fault = match Pins::read(&path) {
+                Ok(Some(pins)) => {
+                    survey.readable.push(pins);
+                    continue;
+                }
+                // Before its first sync, a project has a folder only for copies of marketplaces.
+                Ok(None) if !folder.is_dir() || disk::has_entries(&folder) => continue,
+                Ok(None) => StoreError::DamagedPins { path, cause: "the file is gone".to_owned() },
+                Err(error) => error,
+            };
+            survey.faults.insert(folder, fault);
+        }
+        Ok(survey)
     }
 
     /// The folder for all that the home keeps for one project. It goes with the project's pins.
@@ -80,7 +107,7 @@ impl PluginStore {
     }
 
     fn pins_path(&self, project: &Path) -> PathBuf {
-        self.project_state(project).join("pins.json")
+        self.project_state(project).join(FILE_NAME)
     }
 }
 

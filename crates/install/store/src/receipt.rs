@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::{Diagnostic, EntryManifest, Version};
 use serde::{Deserialize, Serialize};
 
-use crate::disk;
 use crate::error::{Doing, StoreError};
+use crate::{active, disk};
 
 const FORMAT: u32 = 1;
+const FILE_NAME: &str = ".receipt.json";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Receipt {
@@ -50,7 +51,7 @@ impl Receipt {
         Self { format: FORMAT, active: None, previous: None, revisions: Vec::new() };
 
     pub(crate) fn path(plugin_folder: &Path) -> PathBuf {
-        plugin_folder.join(".receipt.json")
+        plugin_folder.join(FILE_NAME)
     }
 
     /// The file with the hash of every file of a revision.
@@ -104,12 +105,27 @@ impl Receipt {
         })
     }
 
-    /// Lists as ours those of `folders` that are not listed yet.
-    pub(crate) fn adopt(&mut self, folders: impl IntoIterator<Item = Version>) {
-        for folder in folders {
-            if self.record(&folder).is_none() {
-                self.revisions.push(Record::adopted(folder));
-            }
+    /// Whether an entry of the plugin's folder is this receipt, a listed revision or its hashes.
+    pub(crate) fn accounts_for(&self, name: &str) -> bool {
+        let hashed = name.strip_prefix(".files-").and_then(|rest| rest.strip_suffix(".json"));
+        let revision = hashed.unwrap_or(name);
+        name == FILE_NAME || self.revisions.iter().any(|record| record.folder.as_str() == revision)
+    }
+
+    /// A receipt for a plugin whose own is missing or damaged.
+    ///
+    /// It lists the folders that have a list of hashes, which shows that they are ours. Where there
+    /// is no trace of ours at all, another host has installed the plugin, and it lists every folder.
+    pub(crate) fn reconstruct(plugin_folder: &Path) -> Result<Self, StoreError> {
+        let mut folders = active::revision_folders(plugin_folder)?;
+        let is_ours = |name: &Version| Self::hashes_path(plugin_folder, name).exists();
+        if Self::path(plugin_folder).exists() || folders.iter().any(is_ours) {
+            folders.retain(is_ours);
         }
+        Ok(Self {
+            active: active::without_receipt(&folders),
+            revisions: folders.into_iter().map(Record::adopted).collect(),
+            ..Self::EMPTY
+        })
     }
 }

@@ -20,13 +20,14 @@ pub struct Staging {
 impl PluginStore {
     /// Makes a scratch folder, and sweeps those of processes that have died.
     pub fn staging(&self) -> Result<Staging, StoreError> {
+        self.restrict_access();
         let parent = self.state("staging");
-        let (_, dead) = Claim::survey(&parent)?;
-        drop(dead);
+        Claim::survey(&parent)?;
         let mut reclaimed = 0;
         // A folder is made after its claim and outlives it only if its owner died.
-        for folder in disk::names_in(&parent)?.into_iter().map(|name| parent.join(name)) {
-            if !folder.with_extension(claim::EXTENSION).exists() {
+        for name in disk::names_in(&parent)?.into_iter().filter(|name| claim::is_name(name)) {
+            let folder = parent.join(name);
+            if !folder.with_extension(claim::EXTENSION).exists() && is_scratch_folder(&folder) {
                 reclaimed += files::size_of(&folder);
                 delete(&folder);
             }
@@ -66,6 +67,12 @@ impl Drop for Staging {
     fn drop(&mut self) {
         delete(&self.folder);
     }
+}
+
+/// Whether all that is in it is named by [`Staging::fresh_path`]: a number, then any suffix.
+fn is_scratch_folder(folder: &Path) -> bool {
+    let is_numbered = |name: &String| name.starts_with(|c: char| c.is_ascii_digit());
+    disk::names_in(folder).is_ok_and(|names| names.iter().all(is_numbered))
 }
 
 /// What cannot be deleted now is tried again by the next writer.

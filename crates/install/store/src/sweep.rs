@@ -1,19 +1,21 @@
-//! Removing plugins, and the revisions that nothing needs any more.
+//! Deleting the revisions that nothing needs any more. What is in doubt stays.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::PluginId;
 
 use crate::disk::{self, Flush};
 use crate::receipt::{Receipt, Record};
-use crate::{PluginStore, Revision, Staging, StoreError, StoreWriter, active, files};
+use crate::{PluginStore, Revision, Staging, StoreError, StoreWriter, files};
 
 /// The revisions that must stay although they are not active.
 pub(crate) struct Held {
     leased: HashSet<PathBuf>,
-    /// A plugin's folder and an identity.
-    pinned: HashSet<(PathBuf, String)>,
+    /// The pinned identities, by the plugin's folder.
+    pinned: HashMap<PathBuf, HashSet<String>>,
+    /// Pins that cannot be read may name any revision.
+    has_unreadable_pins: bool,
 }
 
 /// A revision that nothing needed any more.
@@ -29,28 +31,20 @@ pub struct Swept {
 }
 
 impl Held {
-    fn needs(&self, folder: &Path, receipt: &Receipt, record: &Record) -> bool {
-        let is_pinned = |identity: &String| {
-            self.pinned.contains(&(folder.to_owned(), identity.clone()))
-                && receipt.with_identity(folder, identity) == Some(record)
-        };
-        [&receipt.active, &receipt.previous]
-            .iter()
-            .any(|name| name.as_ref() == Some(&record.folder))
-            || self.leased.contains(&folder.join(record.folder.as_str()))
-            || record.identity.as_ref().is_some_and(is_pinned)
+    fn may_be_pinned(&self, folder: &Path, receipt: &Receipt, record: &Record) -> bool {
+        if self.has_unreadable_pins {
+            return true;
+        }
+        let mut identities = self.pinned.get(folder).into_iter().flatten();
+        identities.any(|identity| match receipt.with_identity(folder, identity) {
+            Some(pinned) => pinned == record,
+            // A receipt that was rebuilt after damage has lost its identities.
+            None => record.identity.is_none(),
+        })
     }
 }
 
 impl PluginStore {
-    pub(crate) fn held(&self) -> Result<Held, StoreError> {
-        let pins = self.all_pins()?.into_iter().flat_map(|pins| pins.revisions);
-        Ok(Held {
-            pinned: pins.map(|(id, identity)| (self.plugin_folder(&id), identity)).collect(),
-            leased: self.leased_revisions()?,
-        })
-    }
-
     /// Every plugin that has a folder in the store, sorted.
     pub fn plugins(&self) -> Result<Vec<PluginId>, StoreError> {
         let mut ids = Vec::new();
@@ -73,45 +67,46 @@ impl Staging {
 }
 
 impl StoreWriter<'_> {
-    /// Deletes every revision of a plugin that is not leased or pinned, and says how many are.
-    pub fn remove(&self, id: &PluginId) -> Result<usize, StoreError> {
-        let folder = self.store.plugin_folder(id);
-        if !folder.is_dir() {
-            return self.staging.discard(&folder).map(|()| 0);
+    /// Reads every project's pins and every lease, so call it once for a batch.
+    pub(crate) fn held(&self) -> Result<Held, StoreError> {
+        let survey = self.store.survey_pins()?;
+        let mut pinned = HashMap::<_, HashSet<_>>::new();
+        for (id, identity) in survey.readable.into_iter().flat_map(|pins| pins.revisions) {
+            pinned.entry(self.store.plugin_folder(&id)).or_default().insert(identity);
         }
-        let mut receipt = match Receipt::read(&folder) {
-            Err(StoreError::DamagedReceipt { .. }) => None,
-            receipt => receipt?,
-        }
-        .unwrap_or(Receipt::EMPTY);
-        receipt.adopt(active::revision_folders(&folder)?);
-        (receipt.active, receipt.previous) = (None, None);
-        // Leases are read after this, so a reader either is seen here or sees this receipt.
-        self.replace_receipt(&folder, &receipt)?;
-        self.sweep(&folder, &receipt, &self.store.held()?)
+        Ok(Held {
+            pinned,
+            leased: self.store.leased_revisions()?,
+            has_unreadable_pins: !survey.faults.is_empty(),
+        })
     }
 
-    /// Deletes the plugin's own data.
-    pub fn purge_data(&self, id: &PluginId) -> Result<(), StoreError> {
-        self.staging.discard(&self.store.data_root(id))
+    fn must_keep(&self, folder: &Path, receipt: &Receipt, record: &Record, held: &Held) -> bool {
+        let root = folder.join(record.folder.as_str());
+        receipt.active.as_ref() == Some(&record.folder)
+            || receipt.previous.as_ref() == Some(&record.folder)
+            || held.leased.contains(&root)
+            || held.may_be_pinned(folder, receipt, record)
+            || self.is_protected(&root)
     }
 
     /// Deletes the revisions of these plugins that are not active, previous, pinned or leased.
     ///
-    /// A plugin whose receipt cannot be understood is left alone.
+    /// A plugin whose receipt cannot be understood is left alone, and so is every plugin while
+    /// some project's pins cannot be read.
     pub fn collect(&self, ids: &[PluginId]) -> Result<Vec<Swept>, StoreError> {
-        let (held, mut swept) = (self.store.held()?, Vec::new());
+        let held = self.held()?;
+        let mut swept = Vec::new();
         for id in ids {
             let folder = self.store.plugin_folder(id);
             let Ok(Some(receipt)) = Receipt::read(&folder) else { continue };
-            let spent =
-                receipt.revisions.iter().filter(|record| !held.needs(&folder, &receipt, record));
-            let spent = spent.map(|record| Revision::new(&folder, record.clone()));
-            swept.extend(spent.filter(|old| old.root().is_dir()).map(|old| Swept {
-                id: id.clone(),
-                revision: old.name().to_owned(),
-                bytes: files::size_of(old.root()),
-            }));
+            for record in &receipt.revisions {
+                let old = Revision::new(&folder, record.clone());
+                if !self.must_keep(&folder, &receipt, record, &held) && old.root().is_dir() {
+                    let bytes = files::size_of(old.root());
+                    swept.push(Swept { id: id.clone(), revision: old.name().to_owned(), bytes });
+                }
+            }
             self.sweep(&folder, &receipt, &held)?;
         }
         Ok(swept)
@@ -124,11 +119,12 @@ impl StoreWriter<'_> {
         receipt: &Receipt,
         held: &Held,
     ) -> Result<usize, StoreError> {
+        let records = receipt.revisions.iter();
         let (kept, spent): (Vec<_>, Vec<_>) =
-            receipt.revisions.iter().partition(|record| held.needs(folder, receipt, record));
-        let is_listed = |name| receipt.record(&name).is_some();
-        // Folders that somebody else has put there are not ours to delete.
-        if kept.is_empty() && active::revision_folders(folder)?.into_iter().all(is_listed) {
+            records.partition(|record| self.must_keep(folder, receipt, record, held));
+        // What somebody else has put there is not ours to delete.
+        if kept.is_empty() && disk::names_in(folder)?.iter().all(|name| receipt.accounts_for(name))
+        {
             self.staging.discard(folder)?;
             // This fails, rightly, while the marketplace has other plugins.
             let _ = folder.parent().map(std::fs::remove_dir);

@@ -1,62 +1,27 @@
-//! The lock that writers take, and the whole-file changes that they make under it.
+//! The right to change a home.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use crate::disk::{self, Flush};
-use crate::error::{Doing, StoreError};
-use crate::{PluginStore, Staging};
+use crate::{FileLock, LockMode, PluginStore, Staging, StoreError};
 
 const STAMP: &str = "stamp";
-
-/// A lock on a file, held until this is dropped or the process ends.
-#[derive(Debug)]
-#[doc(hidden)]
-pub struct FileLock {
-    _file: File,
-}
-
-impl FileLock {
-    /// Waits until nobody else holds the lock, calling `on_wait` first if somebody does.
-    pub fn exclusive(path: &Path, on_wait: impl FnOnce()) -> Result<Self, StoreError> {
-        let file = Self::open(path)?;
-        if file.try_lock().is_err() {
-            on_wait();
-            file.lock().doing("lock", path)?;
-        }
-        Ok(Self { _file: file })
-    }
-
-    /// Waits until nobody holds the lock exclusively.
-    pub fn shared(path: &Path) -> Result<Self, StoreError> {
-        let file = Self::open(path)?;
-        file.lock_shared().doing("lock", path)?;
-        Ok(Self { _file: file })
-    }
-
-    fn open(path: &Path) -> Result<File, StoreError> {
-        disk::create_folders(path.parent().unwrap_or(path))?;
-        File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path)
-            .doing("open", path)
-    }
-}
 
 /// The right to change a home. There is one at a time, across processes.
 #[derive(Debug)]
 pub struct StoreWriter<'a> {
     pub(crate) store: &'a PluginStore,
     pub(crate) staging: &'a Staging,
+    /// The real paths of the user's own folders.
+    protected: BTreeSet<PathBuf>,
     _lock: FileLock,
 }
 
 impl PluginStore {
-    /// Waits for other writers, calling `on_wait` first if there is one.
+    /// Waits for other writers, calling `on_wait` once if that takes more than a moment. After the
+    /// [lock timeout](Self::with_lock_timeout) it fails with [`StoreError::LockTimeout`].
     ///
     /// Whatever the writer removes goes to `staging`, so that deleting it holds nobody up.
     pub fn writer<'a>(
@@ -64,19 +29,51 @@ impl PluginStore {
         staging: &'a Staging,
         on_wait: impl FnOnce(),
     ) -> Result<StoreWriter<'a>, StoreError> {
-        Ok(StoreWriter {
-            store: self,
-            staging,
-            _lock: FileLock::exclusive(&self.state("write.lock"), on_wait)?,
-        })
+        let lock = self.lock(&self.writer_lock_path(), LockMode::Exclusive, on_wait)?;
+        Ok(StoreWriter::new(self, staging, lock))
     }
-}
 
-impl PluginStore {
+    /// Like [`writer`](Self::writer), but gives `None` at once if another writer is at work.
+    pub fn try_writer<'a>(
+        &'a self,
+        staging: &'a Staging,
+    ) -> Result<Option<StoreWriter<'a>>, StoreError> {
+        let path = self.writer_lock_path();
+        match FileLock::acquire(&path, LockMode::Exclusive, Duration::ZERO, || {}) {
+            Ok(lock) => Ok(Some(StoreWriter::new(self, staging, lock))),
+            Err(StoreError::LockTimeout { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The file that writers lock.
+    pub fn writer_lock_path(&self) -> PathBuf {
+        self.state("write.lock")
+    }
+
     /// A value that changes whenever a writer finishes. It is much cheaper to read than the receipts.
     #[doc(hidden)]
     pub fn stamp(&self) -> Vec<u8> {
         fs::read(self.state(STAMP)).unwrap_or_default()
+    }
+}
+
+impl<'a> StoreWriter<'a> {
+    fn new(store: &'a PluginStore, staging: &'a Staging, lock: FileLock) -> Self {
+        Self { store, staging, protected: BTreeSet::new(), _lock: lock }
+    }
+
+    /// Names a folder of the user's, such as a linked plugin. This writer then deletes no revision
+    /// and no data folder that contains it.
+    pub fn protect(&mut self, folder: &Path) {
+        self.protected.extend(dunce::canonicalize(folder));
+    }
+
+    /// Whether `folder` is, or contains, a folder that was given to [`protect`](Self::protect).
+    pub fn is_protected(&self, folder: &Path) -> bool {
+        let Ok(real) = dunce::canonicalize(folder) else { return false };
+        // Paths sort by component, so those below a folder directly follow it.
+        self.protected.range(real.clone()..).next().is_some_and(|next| next.starts_with(&real))
     }
 }
 
@@ -85,46 +82,6 @@ impl Drop for StoreWriter<'_> {
         // The stamp only hurries readers, who look at everything again soon in any case.
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let _ = fs::write(self.store.state(STAMP), format!("{now} {}", std::process::id()));
-    }
-}
-
-impl StoreWriter<'_> {
-    /// Replaces a file durably and in one step. A link is followed, and permissions are kept.
-    #[doc(hidden)]
-    pub fn replace_file(&self, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
-        let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
-        let path =
-            dunce::canonicalize(path).ok().or_else(dangling).unwrap_or_else(|| path.to_owned());
-        let folder = path.parent().unwrap_or(&path);
-        // One fixed name: the writer is alone, and a killed one leaves nothing that piles up.
-        let temporary =
-            folder.join(format!(".{}.new", path.file_name().unwrap_or_default().display()));
-        disk::create_folders(folder)?;
-        let written = disk::step("write", &path, || {
-            let _ = fs::remove_file(&temporary);
-            let mut file = File::create_new(&temporary)?;
-            if let Ok(old) = fs::metadata(&path) {
-                file.set_permissions(old.permissions())?;
-            }
-            file.write_all(bytes)?;
-            file.sync_all()
-        });
-        if let Err(error) = written.and_then(|()| disk::rename(&temporary, &path)) {
-            let _ = fs::remove_file(&temporary);
-            return Err(error);
-        }
-        Flush::of([folder.to_owned()]).run()
-    }
-
-    /// Puts a staged folder at `target`, in one step where the system can swap folders.
-    #[doc(hidden)]
-    pub fn replace_folder(&self, staged: &Path, target: &Path) -> Result<(), StoreError> {
-        let parent = target.parent().unwrap_or(target);
-        disk::create_folders(parent)?;
-        if !disk::exchange(staged, target)? {
-            self.staging.discard(target)?;
-            disk::rename(staged, target)?;
-        }
-        Flush::of([parent.to_owned()]).run()
+        self.store.restrict_access();
     }
 }

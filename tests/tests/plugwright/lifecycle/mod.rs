@@ -4,6 +4,7 @@ mod dependencies;
 mod flat;
 mod format;
 mod interrupted;
+mod keeping;
 mod model;
 mod projects;
 mod sharing;

@@ -209,8 +209,8 @@ fn gc_says_what_it_freed_and_keeps_the_way_back() {
     }
     me.ok("gc").says("Nothing to free");
     drop(host);
-    sandbox.write(me.home.join("state/staging/dead/file"), "12345");
-    sandbox.write(me.home.join("marketplaces/forgotten/.git/HEAD"), "123");
+    sandbox.write(me.home.join("state/staging/dead00/0/file"), "12345");
+    sandbox.write(me.home.join("marketplaces/forgotten/.git/plugwright-copy"), "");
     sandbox.write(me.home.join("marketplaces/by-hand/notes.txt"), "mine");
     let freed = me.ok("gc --json").json();
     let names: Vec<_> = freed["freed"].as_array().unwrap().iter().map(|one| &one["name"]).collect();

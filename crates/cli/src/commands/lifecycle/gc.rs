@@ -12,8 +12,10 @@ pub(crate) struct Args {}
 pub(crate) fn run(_args: Args, context: &Context) -> CommandResult {
     let (terminal, freed) = (&context.terminal, context.manager.collect_garbage()?);
     let bytes: u64 = freed.iter().map(|freed| freed.bytes).sum();
+    let diagnostics = context.manager.doubtful_pins()?;
+    diagnostics.iter().for_each(|diagnostic| terminal.diagnostic(None, diagnostic));
     if context.json {
-        terminal.json(&json!({ "freed": freed, "bytes": bytes }));
+        terminal.json(&json!({ "freed": freed, "bytes": bytes, "diagnostics": diagnostics }));
     } else if freed.is_empty() {
         terminal.line("Nothing to free");
     } else {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use plugwright::manager::{Attempt, Import, Imported, OtherHost};
+use plugwright::manager::{Attempt, Import, Imported, OtherHost, codes};
 use plugwright::manifest::Diagnostic;
 use serde_json::{Value, json};
 
@@ -55,7 +55,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let done =
         context.manager.import(&import, |plan| consent::gather(plan, args.trust, context))?;
     let has_failed = done.marketplaces.iter().any(|one| one.result.is_err())
-        || done.plugins.iter().any(|one| one.result.is_err());
+        || done.plugins.iter().any(|one| one.result.is_err())
+        || done.diagnostics.iter().any(|one| one.code() == codes::IMPORT_FAILED.name());
     if context.json {
         let (marketplaces, plugins) =
             (items("name", &done.marketplaces), items("id", &done.plugins));

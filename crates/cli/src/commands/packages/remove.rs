@@ -20,9 +20,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let mut batch = context.batch("plugins", "id");
-    let (attempts, place) = match args.project {
-        true => (context.manager.remove_from_project(&args.ids)?, " from the project"),
-        false => (context.manager.remove(&args.ids, args.purge)?, ""),
+    let (attempts, place) = if args.project {
+        (context.manager.remove_from_project(&args.ids)?, " from the project")
+    } else {
+        (context.manager.remove(&args.ids, args.purge)?, "")
     };
     for attempt in attempts {
         let id = &attempt.name;
@@ -45,7 +46,12 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
                         "a project or a running host uses its files; `plugwright gc` deletes them later",
                     );
                 }
-                if removed.kept_data {
+                for path in &removed.kept_paths {
+                    context.terminal.note(format!(
+                        "`{path}` is kept, since Plugwright cannot tell that it is its own"
+                    ));
+                }
+                if removed.kept_data && !args.purge {
                     context.terminal.note(format!(
                         "its data is kept; `plugwright remove --purge {id}` deletes that"
                     ));

@@ -1,198 +1,95 @@
-//! Changing a TOML file so that all else in it stays as its owner wrote it.
+//! Changes to a TOML file, kept as a list so that they can be made again over a hand edit.
 
-use std::collections::BTreeMap;
+mod document;
+
+use std::collections::HashSet;
 
 use plugwright_manifest::Diagnostic;
-use toml_edit::{ArrayOfTables, Decor, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use plugwright_store::{Readers, Replacement, StoreWriter};
+use toml_edit::Value;
 
+use self::document::Document;
 use super::TomlFile;
+use crate::ManagerError;
 
-/// The position of the first new table: after all that a file can hold.
-const APPENDED: isize = isize::MAX / 2;
+/// How often a file may turn out to have changed before the command gives up.
+const MAX_ATTEMPTS: usize = 5;
 
+#[derive(Default)]
 pub(crate) struct ConfigEditor {
-    document: DocumentMut,
-    original: String,
-    next_position: isize,
-    /// Comments that have lost their table, by its position.
-    orphans: BTreeMap<isize, String>,
+    edits: Vec<Edit>,
+}
+
+enum Edit {
+    Set { path: Vec<String>, key: String, value: Box<Value> },
+    Unset { path: Vec<String>, key: String },
+    Remove { section: String, names: HashSet<String> },
+    SkillRule { name: String, enabled: bool },
 }
 
 impl ConfigEditor {
-    pub(crate) fn new(file: &TomlFile) -> Result<Self, Diagnostic> {
-        let document: DocumentMut = file.text.parse().map_err(|error| file.invalid(&error))?;
-        Ok(Self {
-            original: document.to_string(),
-            document,
-            next_position: APPENDED,
-            orphans: BTreeMap::new(),
-        })
-    }
-
     /// Sets `key` in the table at `path`, which is made at the end of the file if need be.
     pub(crate) fn set(&mut self, path: &[&str], key: &str, value: impl Into<Value>) {
-        if let Some(table) = self.table(path) {
-            set_in(table, key, value.into());
-        }
+        let value = Box::new(value.into());
+        self.edits.push(Edit::Set { path: owned(path), key: key.to_owned(), value });
     }
 
     /// Removes `key` from the table at `path`.
     pub(crate) fn unset(&mut self, path: &[&str], key: &str) {
-        if let Some(table) = self.table(path) {
-            table.remove(&spelling(table, key));
-        }
+        self.edits.push(Edit::Unset { path: owned(path), key: key.to_owned() });
     }
 
-    /// Removes the entry `name` of a top-level table. The comments above it stay.
-    pub(crate) fn remove(&mut self, section: &str, name: &str) {
-        let section = spelling(self.document.as_table(), section);
-        let Some(section) = self.document.get_mut(&section) else { return };
-        let position = section.as_table().and_then(Table::position).unwrap_or(0);
-        let Some(table) = section.as_table_like_mut() else { return };
-        let above = table.key(name).map(|key| key.leaf_decor().clone());
-        let Some(mut removed) = table.remove(name) else { return };
-        let mut keep = |position: isize, decor: &Decor| {
-            let comment = prefix(decor).filter(|text| text.contains('#'));
-            let kept = comment.map(|text| format!("{}\n", text.trim_end()));
-            self.orphans.entry(position).or_default().extend(kept);
-        };
-        above.iter().for_each(|decor| keep(position, decor));
-        if let Some(dotted) = removed.as_table().filter(|table| table.is_dotted()) {
-            let keys = dotted.get_values().into_iter().filter_map(|(keys, _)| keys.last().copied());
-            keys.for_each(|key| keep(position, key.leaf_decor()));
-        }
-        each_header(&mut removed, &mut |position, table| keep(position, table.decor()));
+    /// Removes these entries of a top-level table. The comments above them stay.
+    pub(crate) fn remove<'a>(&mut self, section: &str, names: impl IntoIterator<Item = &'a str>) {
+        let names = names.into_iter().map(str::to_owned).collect();
+        self.edits.push(Edit::Remove { section: section.to_owned(), names });
     }
 
     /// Makes a rule under `[[skills.config]]` the last word on this skill.
     pub(crate) fn set_skill_rule(&mut self, name: &str, enabled: bool) {
-        let position = self.take_position();
-        let Some(skills) = self.table(&["skills"]) else { return };
-        let key = spelling(skills, "config");
-        let mut rules: Vec<&mut dyn TableLike> = match skills.get_mut(&key) {
-            Some(Item::ArrayOfTables(tables)) => {
-                tables.iter_mut().map(|table| table as _).collect()
-            }
-            Some(Item::Value(Value::Array(items))) => {
-                items.iter_mut().filter_map(|item| Some(item.as_inline_table_mut()? as _)).collect()
-            }
-            _ => Vec::new(),
-        };
-        // A later rule by path may be about the same skill, and would overrule an earlier one.
-        let latest = rules
-            .iter_mut()
-            .rev()
-            .take_while(|rule| !rule.contains_key(&spelling(&***rule, "path")));
-        for rule in latest {
-            if rule.get(&spelling(&**rule, "name")).and_then(Item::as_str) == Some(name) {
-                return set_in(&mut **rule, "enabled", enabled.into());
-            }
-        }
-        let rule =
-            InlineTable::from_iter([("name", Value::from(name)), ("enabled", enabled.into())]);
-        if let Some(items) = skills.get_mut(&key).and_then(Item::as_array_mut) {
-            return items.push(rule);
-        }
-        let mut rule = rule.into_table();
-        rule.set_position(Some(position));
-        if let Some(tables) = skills.get_mut(&key).and_then(Item::as_array_of_tables_mut) {
-            return tables.push(rule);
-        }
-        let lone = skills.remove(&key).and_then(|item| item.into_table().ok());
-        skills.insert(
-            &key,
-            Item::ArrayOfTables(ArrayOfTables::from_iter(lone.into_iter().chain([rule]))),
-        );
+        self.edits.push(Edit::SkillRule { name: name.to_owned(), enabled });
     }
 
-    /// The new text, or `None` if nothing has changed.
-    pub(crate) fn finish(mut self) -> Option<String> {
-        // What ended the file stays above whatever has been appended.
-        let trailing = self.document.trailing().as_str().unwrap_or_default().to_owned();
-        self.orphans.insert(APPENDED - 1, trailing);
-        let mut headers = std::collections::BTreeSet::new();
-        each_header(self.document.as_item_mut(), &mut |position, _| headers.extend([position]));
-        let mut adopted = BTreeMap::<Option<isize>, String>::new();
-        for (position, comment) in self.orphans.iter().filter(|(_, comment)| !comment.is_empty()) {
-            adopted
-                .entry(headers.range(position + 1..).next().copied())
-                .or_default()
-                .push_str(comment);
-        }
-        each_header(self.document.as_item_mut(), &mut |position, table| {
-            if let Some(comment) = adopted.remove(&Some(position)) {
-                let own = prefix(table.decor()).unwrap_or("\n").to_owned();
-                table.decor_mut().set_prefix(comment + &own);
+    /// Makes the changes in `file` and saves it, if `check` accepts the result. When somebody has
+    /// saved the file since it was read, the changes are made again over their version.
+    ///
+    /// Returns the file as it then is, or `None` if `file` needs no change.
+    pub(crate) fn save(
+        &self,
+        writer: &StoreWriter<'_>,
+        file: &TomlFile,
+        readers: Readers,
+        check: impl Fn(&TomlFile) -> Result<(), Diagnostic>,
+    ) -> Result<Option<TomlFile>, ManagerError> {
+        let mut reread = None;
+        for _ in 0..MAX_ATTEMPTS {
+            let current = reread.as_ref().unwrap_or(file);
+            let Some(text) = self.apply(current)? else { return Ok(reread) };
+            let edited = current.with_text(&text)?;
+            check(&edited)?;
+            if current.replace_with(writer, &edited, readers)? == Replacement::Done {
+                return Ok(Some(edited));
             }
-        });
-        self.document.set_trailing(adopted.remove(&None).unwrap_or_default());
-        let text = self.document.to_string();
-        // The blank line above the second table is not wanted once the first has gone.
-        let text =
-            if self.original.starts_with('\n') { &text } else { text.trim_start_matches('\n') };
-        (text != self.original).then(|| text.to_owned())
+            reread = Some(TomlFile::read(&file.path)?);
+        }
+        Err(ManagerError::EditedMeanwhile { path: file.path.clone() })
     }
 
-    /// The parts of `path` are by turns keywords, in any letter case, and names.
-    fn table(&mut self, path: &[&str]) -> Option<&mut dyn TableLike> {
-        let position = self.take_position();
-        let mut table: &mut dyn TableLike = self.document.as_table_mut();
-        for (level, part) in path.iter().enumerate() {
-            let key = if level % 2 == 0 { spelling(table, part) } else { (*part).to_owned() };
-            if !table.get(&key).is_some_and(Item::is_table_like) {
-                let mut new = Table::new();
-                new.set_implicit(true);
-                new.set_position((level + 1 == path.len()).then_some(position));
-                table.remove(&key);
-                table.insert(&key, Item::Table(new));
+    /// The new text, or `None` if nothing changes.
+    fn apply(&self, file: &TomlFile) -> Result<Option<String>, Diagnostic> {
+        let mut document = Document::new(file)?;
+        for edit in &self.edits {
+            match edit {
+                Edit::Set { path, key, value } => document.set(path, key, (**value).clone()),
+                Edit::Unset { path, key } => document.unset(path, key),
+                Edit::Remove { section, names } => document.remove(section, names),
+                Edit::SkillRule { name, enabled } => document.set_skill_rule(name, *enabled),
             }
-            table = table.get_mut(&key)?.as_table_like_mut()?;
         }
-        Some(table)
-    }
-
-    fn take_position(&mut self) -> isize {
-        self.next_position += 1;
-        self.next_position
+        Ok(document.finish())
     }
 }
 
-/// Keeps the key's spelling, and the spacing and comment around its value.
-fn set_in(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    let key = spelling(table, key);
-    match table.get_mut(&key).and_then(Item::as_value_mut) {
-        Some(old) if old.as_str().is_some() && old.as_str() == value.as_str() => {}
-        Some(old) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
-        }
-        None => drop(table.insert(&key, Item::Value(value))),
-    }
-}
-
-/// `keyword` as this table spells it.
-fn spelling(table: &dyn TableLike, keyword: &str) -> String {
-    let other = || table.iter().map(|(key, _)| key).find(|key| key.eq_ignore_ascii_case(keyword));
-    if table.contains_key(keyword) { keyword } else { other().unwrap_or(keyword) }.to_owned()
-}
-
-fn prefix(decor: &Decor) -> Option<&str> {
-    decor.prefix()?.as_str()
-}
-
-/// Visits every table in `item` that is written with a header, with its position in the file.
-fn each_header(item: &mut Item, visit: &mut dyn FnMut(isize, &mut Table)) {
-    let tables = match item {
-        Item::Table(table) => vec![table],
-        Item::ArrayOfTables(tables) => tables.iter_mut().collect(),
-        _ => return,
-    };
-    for table in tables {
-        let is_written =
-            !table.is_dotted() && (!table.is_implicit() || !table.get_values().is_empty());
-        if let Some(position) = table.position().filter(|_| is_written) {
-            visit(position, table);
-        }
-        table.iter_mut().for_each(|(_, item)| each_header(item, visit));
-    }
+fn owned(path: &[&str]) -> Vec<String> {
+    path.iter().map(|part| (*part).to_owned()).collect()
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::limits::DECLARATION_BYTES;
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report, decode_strictly};
 use plugwright_manifest::{Diagnostic, ReadError};
+use plugwright_store::{Readers, Replacement, StoreError, StoreWriter};
 use toml_edit::{Document, Item, TableLike, TomlError, Value};
 
 use crate::codes;
@@ -21,19 +22,21 @@ pub(crate) struct TomlFile {
     pub(crate) text: String,
     byte_order_mark: &'static [u8],
     has_crlf: bool,
+    /// The content as it is on disk; `None` if there is no such file.
+    bytes: Option<Vec<u8>>,
 }
 
 impl TomlFile {
     /// A file that does not exist is an empty one.
     pub(crate) fn read(path: &Path) -> Result<Self, Diagnostic> {
         let bytes = match read_bounded(path) {
-            Err(ReadError::NotFound) => Vec::new(),
+            Err(ReadError::NotFound) => return Ok(Self::new(path, "")),
             bytes => bytes.map_err(|error| error.at(path.display()))?,
         };
-        let text = decode_strictly(&path.to_string_lossy(), &bytes)?;
+        let file = Self::new(path, &decode_strictly(&path.to_string_lossy(), &bytes)?);
         let mut marks = [UTF8_MARK, UTF16_LITTLE_MARK, UTF16_BIG_MARK].into_iter();
         let byte_order_mark = marks.find(|mark| bytes.starts_with(mark)).unwrap_or_default();
-        Ok(Self { byte_order_mark, ..Self::new(path, &text) })
+        Ok(Self { byte_order_mark, bytes: Some(bytes), ..file })
     }
 
     pub(crate) fn new(path: &Path, text: &str) -> Self {
@@ -42,11 +45,37 @@ impl TomlFile {
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        Self { path: path.to_owned(), text, byte_order_mark: &[], has_crlf }
+        Self { path: path.to_owned(), text, byte_order_mark: &[], has_crlf, bytes: None }
+    }
+
+    /// This file with new content, unless that is too large to be read again.
+    pub(crate) fn with_text(&self, text: &str) -> Result<Self, Diagnostic> {
+        let bytes = self.encode(text);
+        if bytes.len() as u64 > DECLARATION_BYTES {
+            let error = ReadError::TooLarge(DECLARATION_BYTES).at(self.path.display());
+            return Err(error.with_hint("this change would make it so, and is not saved"));
+        }
+        Ok(Self {
+            byte_order_mark: self.byte_order_mark,
+            has_crlf: self.has_crlf,
+            bytes: Some(bytes),
+            ..Self::new(&self.path, text)
+        })
+    }
+
+    /// Saves `edited` in this file's place, unless somebody has changed the file since it was read.
+    pub(crate) fn replace_with(
+        &self,
+        writer: &StoreWriter<'_>,
+        edited: &Self,
+        readers: Readers,
+    ) -> Result<Replacement, StoreError> {
+        let bytes = edited.bytes.as_deref().unwrap_or_default();
+        writer.replace_if_unchanged(&self.path, self.bytes.as_deref(), bytes, readers)
     }
 
     /// New content for this file, saved the way its owner saved it.
-    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+    fn encode(&self, text: &str) -> Vec<u8> {
         let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
         let mut bytes = self.byte_order_mark.to_vec();
         match self.byte_order_mark {

@@ -46,6 +46,7 @@ pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
         let options = configs.get(id.as_str()).and_then(|config| config.get("options"));
         import.plugins.push(ForeignPlugin {
             id: id.clone(),
+            data: data_folder(&plugins, id).into_iter().collect(),
             disabled_skills: Vec::new(),
             copy: records.get(id.as_str()).and_then(|records| installed_copy(records)),
             settings: options
@@ -104,6 +105,12 @@ fn marketplace(node: &Node, home: &Path) -> Result<MarketplaceSource, Fault> {
         }
         kind => Err(node.fault(format!("a marketplace of the kind `{kind}` is not supported"))),
     }
+}
+
+/// Claude Code names it after the id, with `-` for all but ASCII letters, digits and `_`.
+fn data_folder(plugins: &Path, id: &str) -> Option<PathBuf> {
+    let name = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    Some(plugins.join("data").join(name)).filter(|folder| folder.is_dir())
 }
 
 /// The copy for the user, else any.

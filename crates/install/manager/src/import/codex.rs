@@ -1,6 +1,6 @@
 //! Codex's home, whose config and cache are laid out as ours are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use plugwright_loaders::PluginLoader;
@@ -19,25 +19,39 @@ pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
         diagnostics: config.diagnostics().to_vec(),
         ..Import::default()
     };
+    let store = PluginStore::new(home);
+    let mut disabled_by_plugin = HashMap::<_, BTreeSet<_>>::new();
+    for skill in config.skill_rules.disabled_names() {
+        if let Some((plugin, _)) = skill.split_once(':') {
+            disabled_by_plugin.entry(plugin).or_default().insert(skill.to_owned());
+        }
+    }
     for (name, settings) in &config.plugins {
         if let Some(fault) = &settings.fault {
             import.diagnostics.push(super::left_out(name, fault));
         } else if settings.enabled == Some(false) {
             import.diagnostics.push(super::left_out(name, "it is disabled there"));
         } else {
-            import.plugins.push(plugin(&config, name, home));
+            let disabled = disabled_by_plugin.get(crate::names::short(name));
+            import.plugins.push(plugin(
+                &config,
+                &store,
+                name,
+                disabled.cloned().unwrap_or_default(),
+            ));
         }
     }
     Ok(import)
 }
 
-fn plugin(config: &PluginsConfig, name: &str, home: &Path) -> ForeignPlugin {
-    let active =
-        |id: PluginId| Some((PluginStore::new(home).active(&id).ok()??.root().to_owned(), id));
+fn plugin(
+    config: &PluginsConfig,
+    store: &PluginStore,
+    name: &str,
+    mut disabled_skills: BTreeSet<String>,
+) -> ForeignPlugin {
+    let active = |id: PluginId| Some((store.active(&id).ok()??.root().to_owned(), id));
     let copy = name.parse().ok().and_then(active);
-    let prefix = format!("{}:", crate::names::short(name));
-    let by_name = config.skill_rules.disabled_names().filter(|skill| skill.starts_with(&prefix));
-    let mut disabled_skills: BTreeSet<_> = by_name.map(str::to_owned).collect();
     // A rule may name a skill by its path in that home, so each is turned into one by name.
     if let Some((root, id)) = &copy {
         let plugin =
@@ -54,6 +68,7 @@ fn plugin(config: &PluginsConfig, name: &str, home: &Path) -> ForeignPlugin {
     ForeignPlugin {
         disabled_skills: disabled_skills.into_iter().collect(),
         id: name.to_owned(),
+        data: name.parse().map(|id| store.codex_data_roots(&id)).unwrap_or_default(),
         copy: copy.map(|(root, _)| root),
         settings: servers
             .map(|servers| ("mcp_servers".to_owned(), servers.clone()))

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod data;
 mod settings;
 mod take_over;
 
@@ -39,6 +40,8 @@ struct ForeignPlugin {
     id: String,
     /// That host's installed copy.
     copy: Option<PathBuf>,
+    /// The data folders that it has there.
+    data: Vec<PathBuf>,
     /// Its `options` and `mcp_servers`, as our config spells them.
     settings: Map<String, Value>,
     disabled_skills: Vec<String>,

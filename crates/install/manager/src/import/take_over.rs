@@ -27,7 +27,7 @@ pub struct Imported {
 }
 
 impl PluginsManager {
-    /// Adds the marketplaces of `import`, and installs its plugins with their settings.
+    /// Adds the marketplaces of `import`, and installs its plugins with their settings and data.
     ///
     /// A plugin that its marketplace cannot supply is copied from the other host's home. Trust is
     /// not carried over: `review` sees the plan before it is committed, and may consent.
@@ -69,6 +69,10 @@ impl PluginsManager {
             }
         }
         review(&mut plan);
+        // The data comes first, so that a running host cannot start a plugin without it.
+        let arriving = plan.attempts.iter().filter(|attempt| attempt.result.is_ok());
+        let arriving = arriving.filter_map(|attempt| wanted.get(attempt.name.as_str()).copied());
+        done.diagnostics.extend(self.carry_data(arriving)?);
         done.plugins.extend(plan.commit()?);
         let arrived = done.plugins.iter().filter(|attempt| attempt.result.is_ok());
         self.carry_settings(
@@ -77,30 +81,36 @@ impl PluginsManager {
         Ok(done)
     }
 
+    /// The plugins to install. Those that are here already get their data, if they have none.
     fn not_yet_here<'a>(
         &self,
         import: &'a Import,
         done: &mut Imported,
     ) -> Result<Vec<&'a ForeignPlugin>, ManagerError> {
-        let (config, mut wanted) = (self.user_config()?, Vec::new());
+        let config = self.user_config()?;
+        // Under such a name lies another source, which would supply another plugin.
+        let clashes = done.marketplaces.iter().filter_map(|attempt| match &attempt.result {
+            Err(clash @ ManagerError::NameInUse { .. }) => Some((attempt.name.as_str(), clash)),
+            _ => None,
+        });
+        let clashes: HashMap<_, _> = clashes.collect();
+        let mut wanted = Vec::new();
+        let mut present = Vec::new();
         for plugin in &import.plugins {
-            let marketplace = plugin.id.rsplit_once('@').map(|(_, marketplace)| marketplace);
-            let added =
-                done.marketplaces.iter().find(|attempt| Some(&*attempt.name) == marketplace);
+            let clash = plugin.id.rsplit_once('@').and_then(|(_, name)| clashes.get(name));
             let is_installed = plugin.id.parse().is_ok_and(|id| self.store.contains(&id));
-            match added.and_then(|attempt| attempt.result.as_ref().err()) {
-                _ if is_installed && config.plugins.contains_key(&plugin.id) => {
-                    done.diagnostics
-                        .push(super::left_out(&plugin.id, "it is installed here already"));
+            if is_installed && config.plugins.contains_key(&plugin.id) {
+                done.diagnostics.push(super::left_out(&plugin.id, "it is installed here already"));
+                if clash.is_none() {
+                    present.push(plugin);
                 }
-                // Under that name lies another source, which would supply another plugin.
-                Some(clash @ ManagerError::NameInUse { .. }) => {
-                    done.plugins
-                        .push(Attempt { name: plugin.id.clone(), result: Err(clash.clone()) });
-                }
-                _ => wanted.push(plugin),
+            } else if let Some(&clash) = clash {
+                done.plugins.push(Attempt { name: plugin.id.clone(), result: Err(clash.clone()) });
+            } else {
+                wanted.push(plugin);
             }
         }
+        done.diagnostics.extend(self.carry_data(present.into_iter())?);
         Ok(wanted)
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use plugwright_manifest::{Diagnostic, ReleaseStage};
 use plugwright_marketplace::{Catalog, GitRevision, GitSource, MarketplaceSource};
-use plugwright_store::{FileLock, Staging};
+use plugwright_store::{FileLock, LockMode, Staging};
 
 use crate::marketplaces::Sources;
 use crate::{ManagerError, PluginsConfig, PluginsManager, codes};
@@ -131,7 +131,7 @@ impl Shelves<'_> {
         let source = self.sources.admitted(name)?;
         if !matches!(source, MarketplaceSource::Folder(_)) {
             if self.lock.is_none() {
-                self.lock = Some(FileLock::shared(&self.manager.checkouts_lock())?);
+                self.lock = Some(self.manager.lock_checkouts(LockMode::Shared)?);
             }
             if self.manager.existing_checkout(&self.sources, name).is_none() {
                 return Ok(None);

@@ -120,7 +120,10 @@ impl Inventory {
     }
 
     fn write(&self, body: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(self.path.parent().unwrap_or(&self.path))?;
         // One fixed name, so that killed processes leave nothing that piles up.
         let temporary = self.path.with_extension("new");
         let mut file = File::options().write(true).create(true).truncate(false).open(&temporary)?;

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use plugwright_manifest::{Diagnostic, PackagePath, PluginId};
 use plugwright_marketplace::{Catalog, GitSource, MarketplaceSource};
-use plugwright_store::{Change, FileLock, Staging};
+use plugwright_store::{Change, FileLock, LockMode, Staging, require_utf8};
 
-use super::{Marketplace, Sources};
+use super::{Marketplace, Sources, ownership};
+use crate::transaction::Transaction;
 use crate::{
     LINK_MARKETPLACE, ManagerError, NameKind, PluginsManager, Progress, codes, config, names,
 };
@@ -91,6 +92,9 @@ impl PluginsManager {
         mut source: MarketplaceSource,
         wanted_name: Option<&str>,
     ) -> Result<MarketplaceChange, ManagerError> {
+        if let MarketplaceSource::Folder(folder) = &source {
+            require_utf8(folder)?;
+        }
         let sources = self.sources(&self.user_config()?);
         sources.policy.admit_source(&source)?;
         let known = sources.by_name.iter().find(|(name, known)| {
@@ -113,7 +117,7 @@ impl PluginsManager {
             .or_else(|| source.default_name())
             .unwrap_or_default();
 
-        let _checkouts = obtained.checkout.as_ref().map(|_| self.lock_checkouts()).transpose()?;
+        let _checkouts = self.lock_checkouts_for(&obtained)?;
         let transaction = self.begin(&staging)?;
         check_name(&self.sources(&transaction.config), &name, &source)?;
         let is_new = !transaction.config.marketplaces.contains_key(&name);
@@ -136,7 +140,7 @@ impl PluginsManager {
     pub(crate) fn refresh(&self, sources: &Sources, name: &str) -> Result<Change, ManagerError> {
         let (source, staging) = (sources.admitted(name)?, self.store.staging()?);
         let obtained = self.obtain(source, &staging)?;
-        let _checkouts = obtained.checkout.as_ref().map(|_| self.lock_checkouts()).transpose()?;
+        let _checkouts = self.lock_checkouts_for(&obtained)?;
         let transaction = self.begin(&staging)?;
         if !sources.project_copies.contains_key(name) {
             let now = self.sources(&transaction.config);
@@ -146,10 +150,11 @@ impl PluginsManager {
         self.put_in_place(&transaction, sources, name, &obtained)
     }
 
-    /// Forgets a marketplace and deletes its checkout. Returns its plugins, which stay installed.
+    /// Forgets a marketplace, and deletes the copy that was fetched of it. A folder of the user's
+    /// is never deleted. Returns its plugins, which stay installed.
     pub fn remove_marketplace(&self, name: &str) -> Result<Vec<String>, ManagerError> {
         let staging = self.store.staging()?;
-        let _checkouts = self.lock_checkouts()?;
+        let _checkouts = self.lock_checkouts(LockMode::Exclusive)?;
         let transaction = self.begin(&staging)?;
         let configured = &transaction.config.marketplaces;
         if !configured.contains_key(name) {
@@ -166,9 +171,14 @@ impl PluginsManager {
                 ),
             });
         }
-        transaction.edit_config(|editor| editor.remove("marketplaces", name))?;
-        if PluginId::check_marketplace_name(name).is_ok() {
-            staging.discard(&self.checkout(&self.sources(&transaction.config), name))?;
+        transaction.edit_config(|editor| editor.remove("marketplaces", [name]))?;
+        let sources = self.sources(&transaction.config);
+        let copy = self.checkout(&sources, name);
+        if PluginId::check_marketplace_name(name).is_ok()
+            && !transaction.writer.is_protected(&copy)
+            && is_disposable(&transaction, &sources, name, &copy)
+        {
+            staging.discard(&copy)?;
         }
         let is_its =
             |id: &&String| id.rsplit_once('@').is_some_and(|(_, marketplace)| marketplace == name);
@@ -214,8 +224,8 @@ impl PluginsManager {
                     );
                 }
                 let (folder, _) = self.fetch_git(&git.clone().with_sparse_paths(paths), staging)?;
-                let catalog =
-                    Catalog::read(&folder).map_err(|error| named_by_source(error, &folder, git))?;
+                let catalog = Catalog::read_copy(&folder, source)
+                    .map_err(|error| named_by_source(error, &folder, git))?;
                 Ok(Obtained { catalog, checkout: Some(folder) })
             }
             _ => Err(Diagnostic::new(
@@ -228,12 +238,17 @@ impl PluginsManager {
 
     fn put_in_place(
         &self,
-        transaction: &crate::transaction::Transaction<'_>,
+        transaction: &Transaction<'_>,
         sources: &Sources,
         name: &str,
         obtained: &Obtained,
     ) -> Result<Change, ManagerError> {
         let Some(folder) = &obtained.checkout else { return Ok(Change::Unchanged) };
+        let target = self.checkout(sources, name);
+        if !ownership::is_vacant(&target) && !is_disposable(transaction, sources, name, &target) {
+            return Err(ManagerError::ForeignFolder { path: target });
+        }
+        ownership::mark(folder)?;
         let file = obtained.catalog.file().strip_prefix(folder).unwrap_or(Path::new(""));
         let state = |root: &Path| {
             let commit = GitSource::checked_out_commit(root).map(String::into_bytes);
@@ -241,13 +256,34 @@ impl PluginsManager {
         };
         let is_same =
             self.existing_checkout(sources, name).is_some_and(|old| state(&old) == state(folder));
-        transaction.writer.replace_folder(folder, &self.checkout(sources, name))?;
+        transaction.writer.replace_folder(folder, &target)?;
         Ok(if is_same { Change::Unchanged } else { Change::Updated })
     }
 
-    pub(crate) fn lock_checkouts(&self) -> Result<FileLock, ManagerError> {
-        Ok(FileLock::exclusive(&self.checkouts_lock(), || (self.progress)(Progress::Waiting))?)
+    fn lock_checkouts_for(&self, obtained: &Obtained) -> Result<Option<FileLock>, ManagerError> {
+        if obtained.checkout.is_none() {
+            return Ok(None);
+        }
+        self.lock_checkouts(LockMode::Exclusive).map(Some)
     }
+}
+
+/// Whether `folder`, the place for the copy of the marketplace `name`, holds only what we fetched.
+fn is_disposable(
+    transaction: &Transaction<'_>,
+    sources: &Sources,
+    name: &str,
+    folder: &Path,
+) -> bool {
+    let is_fetched = matches!(
+        sources.by_name.get(name),
+        Some(Ok(MarketplaceSource::Git(_) | MarketplaceSource::Web(_)))
+    );
+    if !is_fetched || transaction.writer.is_protected(folder) {
+        // The user may have taken a copy over, to work in it.
+        return ownership::is_untouched_copy(folder);
+    }
+    sources.project_copies.contains_key(name) || ownership::is_copy(folder)
 }
 
 fn check_name(

@@ -1,6 +1,7 @@
 //! The marketplaces of a home, and their catalogs.
 
 mod change;
+pub(crate) mod ownership;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,11 +10,11 @@ use plugwright_manifest::{Diagnostic, ReleaseStage};
 use plugwright_marketplace::{
     Catalog, CatalogEntry, GitSource, MarketplacePolicy, MarketplaceSource,
 };
-
+use plugwright_store::{FileLock, LockMode};
 use sha2::{Digest, Sha256};
 
 pub use self::change::{MarketplaceChange, MarketplaceRequest};
-use crate::{ManagerError, NameKind, PluginsConfig, PluginsManager, codes, names};
+use crate::{ManagerError, NameKind, PluginsConfig, PluginsManager, Progress, codes, names};
 
 /// A marketplace that the config names or that policy manages.
 #[derive(Clone, Debug)]
@@ -123,7 +124,7 @@ impl PluginsManager {
             .with_hint(format!("run `plugwright marketplace update {name}`"))
         })?;
         sources.policy.admit_checkout(name, &checkout)?;
-        Ok(Catalog::read(&checkout)?)
+        Ok(Catalog::read_copy(&checkout, sources.admitted(name)?)?)
     }
 
     pub(crate) fn fetch_if_missing(
@@ -152,7 +153,8 @@ impl PluginsManager {
 
     /// Shared while packages are copied out of checkouts, exclusive to replace one.
     /// It is always taken before the writer lock.
-    pub(crate) fn checkouts_lock(&self) -> PathBuf {
-        self.state("marketplaces.lock")
+    pub(crate) fn lock_checkouts(&self, mode: LockMode) -> Result<FileLock, ManagerError> {
+        let lock = &self.state("marketplaces.lock");
+        Ok(self.store.lock(lock, mode, || (self.progress)(Progress::Waiting { lock }))?)
     }
 }

@@ -1,10 +1,13 @@
 //! Taking plugins out of a project. Nothing is fetched.
 
+use std::collections::HashMap;
+
 use plugwright_manifest::PluginId;
 
 use super::save::Project;
 use crate::config::ConfigEditor;
-use crate::{Attempt, ManagerError, NameKind, PluginsManager, Removed, names};
+use crate::remove::NameIndex;
+use crate::{Attempt, ManagerError, NameKind, PluginsManager, Removed};
 
 impl PluginsManager {
     /// Removes plugins from `plugwright.toml`, and from the lock along with what only they needed.
@@ -16,28 +19,30 @@ impl PluginsManager {
     ) -> Result<Vec<Attempt<Removed>>, ManagerError> {
         let (root, staging) = (self.required_project()?, self.store.staging()?);
         let transaction = self.begin(&staging)?;
+        // Damaged pins would be replaced by empty ones, which frees the other plugins to be swept.
+        self.store.pins(&root)?;
         let mut project = Project::read(self, &root)?;
-        let mut editor = ConfigEditor::new(&project.manifest_file)?;
-        let found = names.iter().map(|given| {
-            let known = project.manifest.plugins.keys().map(PluginId::as_str);
-            match names::resolve(NameKind::ProjectPlugin, given.as_ref().trim(), known) {
-                Ok(name) => {
-                    editor.remove("plugins", name);
-                    Attempt { name: name.to_owned(), result: Ok(name.to_owned()) }
-                }
-                Err(error) => Attempt { name: given.as_ref().to_owned(), result: Err(error) },
-            }
+        let known = project.manifest.plugins.keys().map(PluginId::as_str);
+        let mut index = NameIndex::new(NameKind::ProjectPlugin, known);
+        let found = names.iter().map(|given| match index.resolve(given.as_ref().trim()) {
+            Ok(name) => Attempt { name: name.to_owned(), result: Ok(name.to_owned()) },
+            Err(error) => Attempt { name: given.as_ref().to_owned(), result: Err(error) },
         });
         let found: Vec<_> = found.collect();
         if found.iter().any(|attempt| attempt.result.is_ok()) {
+            let mut editor = ConfigEditor::default();
+            editor.remove("plugins", found.iter().filter_map(|one| one.result.as_deref().ok()));
             project.edit_manifest(&transaction.writer, editor)?;
             project.settle(&transaction.writer)?;
         }
+        let mut dependents = HashMap::<_, Vec<_>>::new();
+        for (id, locked) in &project.lock.0 {
+            for needed in &locked.dependencies {
+                dependents.entry(needed.as_str()).or_default().push(id.to_string());
+            }
+        }
         let removed = |name: String| {
-            let needers = project.lock.0.iter();
-            let needers =
-                needers.filter(|(_, one)| one.dependencies.iter().any(|id| id.as_str() == name));
-            let needed_by = needers.map(|(id, _)| id.to_string()).collect();
+            let needed_by = dependents.get(name.as_str()).cloned().unwrap_or_default();
             Removed { needed_by, ..Removed::default() }
         };
         Ok(found.into_iter().map(|attempt| attempt.map(removed)).collect())

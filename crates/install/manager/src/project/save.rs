@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_outcome::LoadedPlugin;
-use plugwright_store::{Change, Pins, StoreWriter};
+use plugwright_store::{Change, Pins, Readers, Replacement, StoreWriter, require_utf8};
 
 use super::lock::Lock;
 use super::manifest::{Manifest, write_marketplace};
@@ -53,10 +53,11 @@ impl ProjectPlan {
 
 impl Project {
     pub(super) fn read(manager: &PluginsManager, root: &Path) -> Result<Self, ManagerError> {
+        require_utf8(root)?;
         let manifest_file = TomlFile::read(&root.join(MANIFEST))?;
         let lock_file = TomlFile::read(&root.join(LOCK))?;
         let (manifest, lock) = (Manifest::parse(&manifest_file)?, Lock::parse(&lock_file)?);
-        let pins = manager.store.pins(root)?.unwrap_or_else(|| Pins::new(root));
+        let pins = manager.pins_to_sync(root)?;
         let mut config = manager.user_config()?;
         if let Some(fault) = config.lay(root, &manifest, pins.clone(), false).into_iter().next() {
             return Err(fault.into());
@@ -105,8 +106,8 @@ impl Project {
             return Ok(());
         }
         let ids = || added.iter().filter_map(|plugin| plugin.id.as_ref());
-        let (mut editor, needed) =
-            (ConfigEditor::new(&self.manifest_file)?, self.lock.closure(ids()));
+        let mut editor = ConfigEditor::default();
+        let needed = self.lock.closure(ids());
         let mut unnamed: BTreeSet<_> = needed.iter().map(PluginId::marketplace).collect();
         unnamed.retain(|name| !self.manifest.marketplaces.contains_key(*name));
         for name in &unnamed {
@@ -135,11 +136,14 @@ impl Project {
         writer: &StoreWriter<'_>,
         editor: ConfigEditor,
     ) -> Result<(), ManagerError> {
-        let Some(text) = editor.finish() else { return Ok(()) };
-        let edited = TomlFile::new(&self.manifest_file.path, &text);
-        self.manifest = Manifest::parse(&edited)?;
-        replace(writer, &self.manifest_file, &text)?;
-        self.manifest_file.text = edited.text;
+        let check = |edited: &TomlFile| {
+            Manifest::parse(edited)?;
+            refuse_link(edited)
+        };
+        if let Some(saved) = editor.save(writer, &self.manifest_file, Readers::Anyone, check)? {
+            self.manifest = Manifest::parse(&saved)?;
+            self.manifest_file = saved;
+        }
         Ok(())
     }
 
@@ -149,9 +153,15 @@ impl Project {
         self.lock.0.retain(|id, _| needed.contains(id));
         self.pins.revisions.retain(|id, _| needed.contains(id));
         if self.may_write_lock && (self.lock != self.saved.0 || !self.lock_file.path.exists()) {
-            let text = self.lock.text();
-            replace(writer, &self.lock_file, &text)?;
-            self.lock_file.text = text;
+            refuse_link(&self.lock_file)?;
+            let edited = self.lock_file.with_text(&self.lock.text())?;
+            // The whole lock is rewritten, so there is no way to keep a part of somebody's edit.
+            if self.lock_file.replace_with(writer, &edited, Readers::Anyone)?
+                == Replacement::Conflict
+            {
+                return Err(ManagerError::EditedMeanwhile { path: edited.path });
+            }
+            self.lock_file = edited;
         }
         let is_pinned = |(id, locked): (_, &LockedPlugin)| {
             self.pins.revisions.get(id) == Some(&locked.identity)
@@ -179,11 +189,11 @@ impl Project {
 }
 
 /// A checkout is somebody else's work, so a link in it must not steer a write.
-fn replace(writer: &StoreWriter<'_>, file: &TomlFile, text: &str) -> Result<(), ManagerError> {
+fn refuse_link(file: &TomlFile) -> Result<(), Diagnostic> {
     if file.path.is_symlink() {
         let message = format!("`{}` is a link, so it is not written", file.path.display());
         let error = Diagnostic::new(codes::PROJECT_INVALID, message);
-        return Err(error.with_hint("put the file itself in its place").into());
+        return Err(error.with_hint("put the file itself in its place"));
     }
-    Ok(writer.replace_file(&file.path, &file.encode(text))?)
+    Ok(())
 }

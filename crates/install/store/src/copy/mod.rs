@@ -90,13 +90,9 @@ impl Staging {
 fn copy_file(file: &SourceFile, target: &Path) -> Result<FileHash, StoreError> {
     let source = File::open(&file.real).doing("read", &file.real)?;
     let sha256 = disk::step("copy", &file.real, || {
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(
-            &mut options,
-            if file.executable { 0o777 } else { 0o666 },
-        );
-        let mut copy = options.write(true).create_new(true).open(target)?;
+        let mode = if file.executable { 0o777 } else { 0o666 };
+        let allowed = if file.is_private { 0o700 } else { 0o777 };
+        let mut copy = disk::create_file(target, mode & allowed)?;
         // No more than was counted against the limit, even if the file has grown since.
         hash(source.take(file.length), file.length, |chunk| copy.write_all(chunk))
     })?;

@@ -17,6 +17,7 @@ pub(super) struct SourceFile {
     pub(super) relative: PathBuf,
     pub(super) length: u64,
     pub(super) executable: bool,
+    pub(super) is_private: bool,
 }
 
 impl SourceFile {
@@ -105,10 +106,18 @@ impl Walk {
         relative: PathBuf,
         metadata: &Metadata,
     ) -> Result<(), StoreError> {
+        if relative.to_str().is_none() {
+            return Err(StoreError::NotUtf8 { path: relative });
+        }
         if metadata.is_file() {
-            let executable = disk::is_executable(metadata);
             self.bytes = self.bytes.saturating_add(metadata.len());
-            self.files.push(SourceFile { real, relative, length: metadata.len(), executable });
+            self.files.push(SourceFile {
+                real,
+                relative,
+                length: metadata.len(),
+                executable: disk::is_executable(metadata),
+                is_private: disk::is_private(metadata),
+            });
         } else if !metadata.is_dir() {
             self.leave_out(&relative, "it is not a regular file");
         } else if real == self.home {

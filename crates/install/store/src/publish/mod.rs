@@ -94,7 +94,7 @@ impl StoreWriter<'_> {
             flush(&mut plans, |plan| plan.changed_folders().into_iter().take(1).collect());
         }
         // Sweeping is housekeeping: if it fails, the next write to that plugin tries again.
-        if let Ok(held) = self.store.held() {
+        if let Ok(held) = self.held() {
             for plan in plans.iter().flatten().filter(|plan| plan.activates) {
                 let _ = self.sweep(&plan.folder, &plan.receipt, &held);
             }

@@ -153,12 +153,12 @@ fn starting_receipt(folder: &Path) -> Result<(Receipt, Option<Receipt>), StoreEr
         Ok(None) | Err(StoreError::DamagedReceipt { .. }) => {}
         Err(error) => return Err(error),
     }
-    let folders = active::revision_folders(folder)?;
-    let mut receipt = Receipt::EMPTY;
-    receipt.active = active::without_receipt(&folders);
-    receipt.adopt(receipt.active.clone());
-    // A list of hashes shows that a folder is ours, even when the receipt is lost.
-    receipt.adopt(folders.into_iter().filter(|name| Receipt::hashes_path(folder, name).exists()));
+    let mut receipt = Receipt::reconstruct(folder)?;
+    // Of another host's folders, only the one that is being replaced becomes ours to sweep.
+    receipt.revisions.retain(|record| {
+        receipt.active.as_ref() == Some(&record.folder)
+            || Receipt::hashes_path(folder, &record.folder).exists()
+    });
     Ok((receipt, None))
 }
 

@@ -58,3 +58,26 @@ fn the_executable_bit_is_kept_and_is_part_of_the_identity() {
     assert_ne!(script.identity(), plain.identity());
     assert_eq!(script.root().join("data").metadata().unwrap().permissions().mode() & 0o4100, 0o100);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_utf8_is_refused() {
+    use std::os::unix::ffi::OsStrExt;
+    let home = Fixture::new();
+    home.write("market/p/data", "");
+    let name = std::ffi::OsStr::from_bytes(b"a\xfe");
+    std::fs::write(home.path("market/p").join(name), "").unwrap();
+    let error = home.install(None, "a").unwrap_err();
+    assert_eq!(error.to_string(), r#"the path "a\xFE" is not valid UTF-8"#);
+    assert!(!home.store.contains(&home.id));
+}
+
+#[test]
+fn only_the_wanted_files_are_checked_for_damage() {
+    let home = Fixture::new();
+    home.write("market/p/other", "");
+    let revision = home.install(None, "a").unwrap().revision;
+    std::fs::write(revision.root().join("data"), "edited").unwrap();
+    assert_eq!(revision.damaged_files(|_| true).unwrap(), ["data"]);
+    assert_eq!(revision.damaged_files(|path| path == "other").unwrap(), [""; 0]);
+}

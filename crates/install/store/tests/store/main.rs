@@ -1,7 +1,10 @@
 //! The store, on throw-away homes.
 
+#[cfg(unix)]
+mod access;
 mod copying;
 mod revisions;
+mod writing;
 
 use std::fs;
 use std::path::PathBuf;
