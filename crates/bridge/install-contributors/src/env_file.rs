@@ -1,6 +1,8 @@
 //! Variables that a user keeps in a file, for servers, hooks and services.
 
-use std::collections::HashMap;
+mod syntax;
+
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use plugwright_manifest::limits::DECLARATION_BYTES;
@@ -10,10 +12,12 @@ use plugwright_registry::{
     LifecycleEvent, async_trait,
 };
 
+use self::syntax::Parsed;
 use crate::codes;
 
-/// Offers the `NAME=value` lines of a dotenv file as variables. It is read only when one is needed.
+/// Offers the `NAME=value` lines of a file as variables. It is read only when one is needed.
 ///
+/// Values arrive as they are written: nothing in them is expanded.
 /// A file that other users can read or write is not used, and each new thread is told so.
 pub fn install_env_file(builder: &mut ExtensionRegistryBuilder, path: impl Into<PathBuf>) {
     let file = EnvFile(path.into());
@@ -24,10 +28,16 @@ pub fn install_env_file(builder: &mut ExtensionRegistryBuilder, path: impl Into<
 struct EnvFile(PathBuf);
 
 impl EnvFile {
-    /// Its variables, and what is wrong with its other lines.
-    fn read(&self) -> Result<(HashMap<String, String>, Vec<Diagnostic>), Diagnostic> {
-        let (mut variables, mut faults) = (HashMap::new(), Vec::new());
-        let Ok(metadata) = self.0.metadata() else { return Ok((variables, faults)) };
+    fn read(&self) -> Result<Parsed, Diagnostic> {
+        let unreadable = |error| self.fault(format!("it cannot be read: {error}"));
+        let metadata = match self.0.metadata() {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(Parsed::default());
+            }
+            metadata => metadata.map_err(unreadable)?,
+        };
         if !metadata.is_file() || metadata.len() > DECLARATION_BYTES {
             return Err(self.fault(format!(
                 "it is not a regular file of at most {} MiB",
@@ -41,29 +51,9 @@ impl EnvFile {
                 .fault("its variables are not used, because other users have access to it")
                 .with_hint(hint));
         }
-        let bytes = std::fs::read(&self.0)
-            .map_err(|error| self.fault(format!("it cannot be read: {error}")))?;
+        let bytes = std::fs::read(&self.0).map_err(unreadable)?;
         let text = decode_strictly(&self.0.to_string_lossy(), &bytes)?.replace("\r\n", "\n");
-        for entry in dotenvy::from_read_iter(text.as_bytes()) {
-            match entry {
-                Ok((name, value)) => variables.extend([(name, value)]),
-                Err(error) => faults.push(self.bad_line(&text, &error)),
-            }
-        }
-        Ok((variables, faults))
-    }
-
-    /// The parser's message quotes the line, which holds a secret, so only its number is given.
-    fn bad_line(&self, text: &str, error: &dotenvy::Error) -> Diagnostic {
-        let quoted = if let dotenvy::Error::LineParse(quoted, _) = error {
-            quoted.lines().next()
-        } else {
-            None
-        };
-        let index = quoted.and_then(|quoted| text.lines().position(|line| line.contains(quoted)));
-        self.fault("a line is not of the form `NAME=value`, and is skipped")
-            .at_line(index.and_then(|index| u32::try_from(index + 1).ok()).unwrap_or(0))
-            .with_hint("put a value with spaces, quotes or `$` between single quotes")
+        Ok(syntax::parse(&text))
     }
 
     fn fault(&self, message: impl Into<String>) -> Diagnostic {
@@ -73,7 +63,7 @@ impl EnvFile {
 
 impl Credentials for EnvFile {
     fn variable(&self, name: &str) -> Option<String> {
-        self.read().ok()?.0.remove(name)
+        self.read().ok()?.variables.remove(name)
     }
 }
 
@@ -85,7 +75,9 @@ impl LifecycleContributor for EnvFile {
         event: &LifecycleEvent,
     ) -> Result<(), Diagnostic> {
         if matches!(event, LifecycleEvent::ThreadStarted | LifecycleEvent::ThreadResumed) {
-            self.read()?.1.into_iter().for_each(|fault| context.report(fault));
+            for diagnostic in self.read()?.diagnostics {
+                context.report(diagnostic.in_file(self.0.display()));
+            }
         }
         Ok(())
     }
