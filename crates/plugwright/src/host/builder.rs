@@ -104,6 +104,7 @@ impl HostBuilder {
     /// Opens the host. It starts nothing, and fails only if the config is unreadable.
     pub fn build(self) -> Result<Host, ManagerError> {
         let Self { manager, environments, skill_folders, defaults, apps, extensions } = self;
+        manager.store().restrict_access();
         let config = manager.config()?;
         if apps.is_some() || plugwright_apps::has_route(config.json()) {
             manager.set_auth(AuthMode::Apps);
