@@ -1,5 +1,6 @@
 //! A [`Host`] for the length of one command.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use plugwright::manager::PluginsManager;
@@ -37,6 +38,14 @@ pub(crate) fn run<T>(
 ) -> Result<T, Failure> {
     block_on(async {
         let host = builder.build()?;
+        host.mcp().on_lock_wait(|lock| {
+            // With no stderr there is nobody to tell.
+            let _ = writeln!(
+                std::io::stderr(),
+                "Waiting for another Plugwright process to release `{}`",
+                lock.display()
+            );
+        });
         let result = tokio::select! {
             result = work(&host) => result,
             Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Reported),

@@ -23,6 +23,8 @@ crate::diagnostic_codes! {
     COMMAND_SHADOWED = Note "command-shadowed" "A command gives way to a skill of the same name.";
     AGENT_INVALID = Error "agent-invalid" "An agent role is skipped because of its front matter.";
     SERVER_INVALID = Error "server-invalid" "An MCP server is skipped because of its settings.";
+    SERVER_SETTING_INVALID = Error "server-setting-invalid" "The user's table for an MCP server has an unknown key or a bad value, so that server does not start.";
+    RULE_UNMATCHED = Warning "rule-unmatched" "A setting names a server or a tool that is not there, so it has no effect.";
     SERVER_UNSUPPORTED = Warning "server-unsupported" "An MCP server uses a transport or packaging that Plugwright does not run.";
     APP_INVALID = Error "app-invalid" "An app is skipped because it names no connector.";
     HOOK_INVALID = Error "hook-invalid" "A hook handler, group or file is skipped because of its settings.";

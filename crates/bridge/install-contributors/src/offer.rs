@@ -49,11 +49,14 @@ impl Offer {
             }));
             parts.add(plugin, &origin);
         }
+        let guarding: Vec<_> =
+            snapshot.broken_guards().iter().map(|broken| broken.plugin.clone()).collect();
         let failures = snapshot
             .outcome()
             .plugins()
             .iter()
-            .filter(|plugin| plugin.enabled)
+            // The diagnostic about a plugin's guards names its failure already.
+            .filter(|plugin| plugin.enabled && !guarding.contains(&plugin.config_name))
             .filter_map(failure)
             .collect();
         Self {
@@ -81,9 +84,9 @@ impl Parts {
             plugin.has_enabled_skills(),
         );
         self.summaries.push(Contribution::new(summary, origin.clone()));
-        self.servers.extend(from(origin, &plugin.mcp_servers));
+        self.servers.extend(from(origin, plugin.declared_servers()));
         self.hooks.extend(from(origin, plugin.hook_handlers()));
-        self.apps.extend(from(origin, &plugin.apps));
+        self.apps.extend(from(origin, plugin.declared_apps()));
         self.agents.extend(from(origin, plugin.agents.iter()));
         self.services.extend(from(origin, plugin.service.as_deref()));
     }

@@ -5,6 +5,7 @@ plugwright_manifest::diagnostic_codes! {
     SETTING_DEFAULTED = Warning "setting-defaulted" "A setting has a value of the wrong kind, so its default applies.";
     UNTRUSTED = Warning "untrusted" "A plugin's servers, hooks and services are not used until it is trusted.";
     VARIABLE_MISSING = Error "variable-missing" "A server, hook or service needs a variable or option that is not set.";
+    SECRET_IN_ARGUMENTS = Error "secret-in-arguments" "A program is not started, because a secret would be in its arguments, which other users can read.";
     PROCESS_FAILED = Error "process-failed" "A plugin's program could not be started.";
     SERVER_REPLACED = Note "server-replaced" "An MCP server gives way to another of the same name.";
     TOOL_INPUT_INVALID = Error "tool-input-invalid" "A tool was called with arguments that it cannot use.";

@@ -10,13 +10,21 @@ impl ExtensionContext {
     /// The user's value for one of a plugin's `userConfig` options, else its default.
     ///
     /// Values lie under `[plugins."<id>".options]`, and may be `${VAR}` to keep a secret out of there.
+    /// A default is the plugin's text, so it may name the plugin's folders but reads no variable.
     pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
+        if let Some(set) = self.setting(&["plugins", &origin.plugin, "options", key]) {
+            let value =
+                |name: &str, default: Option<&str>| Some(self.required(origin, name, default));
+            return substitute(&option_text(&set), value).map(Some);
+        }
         let declared = origin.options.iter().find(|option| option.key == key);
-        let set = self.setting::<serde_json::Value>(&["plugins", &origin.plugin, "options", key]);
-        let text = set.as_ref().map(option_text).or_else(|| declared?.default.clone());
-        let expand =
-            |text: String| substitute(&text, |name, default| self.required(origin, name, default));
-        text.map(expand).transpose()
+        let Some(text) = declared.and_then(|option| option.default.as_ref()) else {
+            return Ok(None);
+        };
+        let folder = |name: &str, default: Option<&str>| {
+            if is_folder(name) { Some(self.required(origin, name, default)) } else { None }
+        };
+        substitute(text, folder).map(Some)
     }
 
     /// Expands `${VAR}`, `${VAR:-default}`, `${user_config.KEY}` and the plugin's folders, in one pass.
@@ -24,25 +32,9 @@ impl ExtensionContext {
     /// The result may hold secrets. A variable that is not set is an error that names it.
     pub fn expand(&self, origin: &Origin, text: &str) -> Result<String, Diagnostic> {
         substitute(text, |name, default| {
-            let Some(key) = name.strip_prefix(OPTION_PREFIX) else {
-                return self.required(origin, name, default);
-            };
-            let is_optional =
-                origin.options.iter().any(|option| option.key == key && !option.required);
-            let value = self
-                .option(origin, key)?
-                .filter(|value| !value.is_empty() || default.is_none())
-                .or(default.map(str::to_owned))
-                .or(is_optional.then(String::new));
-            value.ok_or_else(|| {
-                Diagnostic::new(
-                    codes::VARIABLE_MISSING,
-                    format!("`{}` needs a value for its option `{key}`", origin.plugin),
-                )
-                .with_hint(format!(
-                    "set `{key}` under `[plugins.\"{}\".options]` in `config.toml`",
-                    origin.plugin
-                ))
+            Some(match name.strip_prefix(OPTION_PREFIX) {
+                Some(key) => self.required_option(origin, key, default),
+                None => self.required(origin, name, default),
             })
         })
     }
@@ -59,6 +51,29 @@ impl ExtensionContext {
         roots.chain(data).chain(project.map(|folder| (PROJECT_FOLDER, folder))).collect()
     }
 
+    fn required_option(
+        &self,
+        origin: &Origin,
+        key: &str,
+        default: Option<&str>,
+    ) -> Result<String, Diagnostic> {
+        let is_optional = origin.options.iter().any(|option| option.key == key && !option.required);
+        match (self.option(origin, key)?, default) {
+            (Some(value), None) => Ok(value),
+            (Some(value), Some(_)) if !value.is_empty() => Ok(value),
+            (_, Some(default)) => Ok(default.to_owned()),
+            (None, None) if is_optional => Ok(String::new()),
+            (None, None) => Err(Diagnostic::new(
+                codes::VARIABLE_MISSING,
+                format!("`{}` needs a value for its option `{key}`", origin.plugin),
+            )
+            .with_hint(format!(
+                "set `{key}` under `[plugins.\"{}\".options]` in `config.toml`",
+                origin.plugin
+            ))),
+        }
+    }
+
     fn required(
         &self,
         origin: &Origin,
@@ -67,7 +82,7 @@ impl ExtensionContext {
     ) -> Result<String, Diagnostic> {
         let folder = self.folder_variables(origin).into_iter().find(|(known, _)| *known == name);
         // The host may itself run as a plugin, and its folders are not this one's.
-        let is_folder = name == PROJECT_FOLDER || variables::DATA_NAMES.contains(&name);
+        let is_folder = is_folder(name);
         let value = match folder {
             None if is_folder => None,
             None => self.variable(name),
@@ -94,13 +109,20 @@ impl ExtensionContext {
     }
 }
 
+fn is_folder(name: &str) -> bool {
+    name == PROJECT_FOLDER
+        || variables::ROOT_NAMES.contains(&name)
+        || variables::DATA_NAMES.contains(&name)
+}
+
+/// A variable for which `value` has no answer stays as it is written.
 fn substitute(
     text: &str,
-    value: impl Fn(&str, Option<&str>) -> Result<String, Diagnostic>,
+    value: impl Fn(&str, Option<&str>) -> Option<Result<String, Diagnostic>>,
 ) -> Result<String, Diagnostic> {
     let mut failure = None;
     let expanded = variables::expand(text, |name, default| {
-        Some(value(name, default).unwrap_or_else(|missing| {
+        Some(value(name, default)?.unwrap_or_else(|missing| {
             failure.get_or_insert(missing);
             String::new()
         }))

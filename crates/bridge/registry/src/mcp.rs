@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::McpServerDeclaration;
+use plugwright_manifest::{AppDeclaration, McpServerDeclaration};
 use serde_json::{Map, Value};
 
-use crate::{Contribution, Diagnostic, ExtensionContext, PluginSummary, Tool, codes};
+use crate::{Contribution, Diagnostic, ExtensionContext, Origin, PluginSummary, Tool, codes};
 
 /// The name of the backend that fronts a host's connectors.
 #[doc(hidden)]
@@ -117,29 +117,74 @@ impl McpServerContributor for Vec<McpServerContribution> {
     }
 }
 
-/// The contributions of one step, with each name given to one server.
+/// An app of a plugin whose connector has tools at this step.
+///
+/// The plugin's server of the same name is then not offered, so that one service is not offered twice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoutedApp {
+    /// The name that the plugin gives the app.
+    pub name: String,
+}
+
+impl RoutedApp {
+    /// Marks a declared app as routed.
+    pub fn new(app: &AppDeclaration) -> Self {
+        Self { name: app.name.clone() }
+    }
+}
+
+/// The contributions of one step, by kind.
 #[derive(Default)]
-struct Binding {
-    servers: Vec<McpServer>,
+struct Gathered {
+    selected: Vec<McpServer>,
+    installed: Vec<McpServer>,
     backends: Vec<McpServer>,
     packages: Vec<Contribution<PluginSummary>>,
+}
+
+/// The enabled servers of one step.
+struct Binding {
+    /// One for each name, sorted by it.
+    offered: Vec<McpServer>,
+    /// Those whose tools an app offers instead. Hooks may still call them.
+    replaced: Vec<McpServer>,
 }
 
 impl ExtensionContext {
     /// The enabled servers whose tools are offered, sorted by name. Untrusted ones are among them.
     ///
-    /// A name goes to a trusted server first, then to a selected root's, then to the first.
+    /// A name goes to a trusted server first, then to a selected root's, then to the first. A server
+    /// that a [`RoutedApp`] of its plugin replaces is left out.
     pub async fn mcp_servers(&self) -> Vec<McpServer> {
-        self.binding().await.servers.clone()
+        self.binding().await.offered.clone()
     }
 
-    /// The enabled server of this name, which may be a [backend](McpServerContribution::Backend).
+    /// The enabled server of this name, which may be a [backend](McpServerContribution::Backend),
+    /// or one that an app replaces.
     pub async fn mcp_server(&self, name: &str) -> Option<McpServer> {
-        let binding = self.binding().await;
-        let all = binding.backends.iter().chain(&binding.servers);
+        let (gathered, binding) = (self.gathered().await, self.binding().await);
+        let all = gathered.backends.iter().chain(&binding.offered).chain(&binding.replaced);
         let named =
             all.filter(|server| server.item.name == name && server.item.policy.is_enabled());
         named.min_by_key(|server| !server.origin.is_trusted).cloned()
+    }
+
+    /// Whether the plugin's app of this name is routed, and so stands in for its server.
+    ///
+    /// This lists the connectors' tools only if the plugin has such an app.
+    pub async fn is_replaced_by_app(&self, server: &McpServer) -> bool {
+        let is_namesake = |name: &str, origin: &Origin| {
+            name == server.item.name
+                && origin.plugin == server.origin.plugin
+                && origin.is_selected == server.origin.is_selected
+        };
+        let declared = self.provided::<AppDeclaration>().await;
+        if !declared.iter().any(|app| is_namesake(&app.item.name, &app.origin)) {
+            return false;
+        }
+        let routed = self.provided::<RoutedApp>().await;
+        routed.iter().any(|app| is_namesake(&app.item.name, &app.origin))
     }
 
     /// The way to use those servers, if the host has installed one.
@@ -149,8 +194,30 @@ impl ExtensionContext {
 
     /// Every active plugin: the selected ones, then those of each [`Provider`](crate::Provider).
     pub async fn plugins(&self) -> Vec<Contribution<PluginSummary>> {
-        let (binding, provided) = futures::join!(self.binding(), self.provided::<PluginSummary>());
-        binding.packages.iter().chain(provided.iter()).cloned().collect()
+        let (gathered, provided) =
+            futures::join!(self.gathered(), self.provided::<PluginSummary>());
+        gathered.packages.iter().chain(provided.iter()).cloned().collect()
+    }
+
+    async fn gathered(&self) -> Arc<Gathered> {
+        self.step_data().once(self.gather_servers()).await
+    }
+
+    async fn gather_servers(&self) -> Gathered {
+        let contributors = self.registry().all::<dyn McpServerContributor>().iter();
+        let asked = contributors.map(|contributor| contributor.contribute(self)).collect();
+        let mut gathered = Gathered::default();
+        for contribution in self.attempt_all(asked).await.into_iter().flatten() {
+            match contribution {
+                McpServerContribution::SelectedPlugin(server) => gathered.selected.push(server),
+                McpServerContribution::Server(server) => gathered.installed.push(server),
+                McpServerContribution::Backend(server) => gathered.backends.push(server),
+                McpServerContribution::SelectedPluginPackage(package) => {
+                    gathered.packages.push(package)
+                }
+            }
+        }
+        gathered
     }
 
     async fn binding(&self) -> Arc<Binding> {
@@ -158,28 +225,21 @@ impl ExtensionContext {
     }
 
     async fn bind(&self) -> Binding {
-        let contributors = self.registry().all::<dyn McpServerContributor>().iter();
-        let asked = contributors.map(|contributor| contributor.contribute(self)).collect();
-        let (mut binding, mut claims) = (Binding::default(), Vec::new());
-        for contribution in self.attempt_all(asked).await.into_iter().flatten() {
-            match contribution {
-                McpServerContribution::SelectedPlugin(server) => {
-                    claims.push((!server.origin.is_trusted, 0, server))
-                }
-                McpServerContribution::Server(server) => {
-                    claims.push((!server.origin.is_trusted, 1, server))
-                }
-                McpServerContribution::Backend(server) => binding.backends.push(server),
-                McpServerContribution::SelectedPluginPackage(package) => {
-                    binding.packages.push(package)
-                }
+        let gathered = self.gathered().await;
+        let mut claims = gathered.selected.clone();
+        self.configure_selected(&mut claims);
+        claims.extend_from_slice(&gathered.installed);
+        self.configure_by_name(&mut claims);
+        claims.retain(|server| server.item.policy.is_enabled());
+        // The sort is stable, so selected roots stay ahead of installed plugins.
+        claims.sort_by_key(|server| !server.origin.is_trusted);
+
+        let (mut winners, mut replaced) = (BTreeMap::new(), Vec::new());
+        for server in claims {
+            if self.is_replaced_by_app(&server).await {
+                replaced.push(server);
+                continue;
             }
-        }
-        claims.sort_by_key(|(is_untrusted, rank, _)| (*is_untrusted, *rank));
-        let mut winners = BTreeMap::new();
-        for (_, _, server) in
-            claims.into_iter().filter(|(_, _, server)| server.item.policy.is_enabled())
-        {
             let winner = winners.entry(server.item.name.clone()).or_insert_with(|| server.clone());
             if winner.item != server.item {
                 let (name, loser, winner) =
@@ -189,6 +249,6 @@ impl ExtensionContext {
                 self.report(Diagnostic::new(codes::SERVER_REPLACED, message));
             }
         }
-        Binding { servers: winners.into_values().collect(), ..binding }
+        Binding { offered: winners.into_values().collect(), replaced }
     }
 }

@@ -1,22 +1,29 @@
 //! The directory that `[apps]` describes.
 
-use plugwright_manifest::{HttpServer, McpServerDeclaration, McpTransport, text};
+use plugwright_manifest::syntax::parse_json;
+use plugwright_manifest::{HttpServer, McpServerDeclaration, McpTransport, ServerPolicy, text};
 use plugwright_registry::{Diagnostic, ExtensionContext, Surfaces, async_trait};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use crate::directory::ToolDefaults;
 use crate::{Connector, ConnectorDirectory, Directory, codes};
 
-const SERVER_KEYS: &[&str] = &[
-    "url",
-    "bearer_token_env_var",
-    "http_headers",
-    "env_http_headers",
-    "default_tools_approval_mode",
-    "omit_tools_from",
+const ADDRESS_KEYS: &[&str] = &["url", "bearer_token_env_var", "http_headers", "env_http_headers"];
+const RULE_KEYS: &[&str] = &["enabled_tools", "disabled_tools", "tools"];
+const APPROVAL_KEY: &str = "default_tools_approval_mode";
+const TOP_KEYS: &[&str] = &["include_instructions", "omit_tools_from", APPROVAL_KEY];
+const DEFAULT_KEYS: &[&str] = &[
+    "enabled",
+    "default_tools_enabled",
+    "destructive_enabled",
+    "open_world_enabled",
+    APPROVAL_KEY,
 ];
-const TOP_KEYS: &[&str] = &["include_instructions"];
-const CONNECTOR_KEYS: &[&str] = &["name", "enabled", "accessible"];
+const CONNECTOR_KEYS: &[&str] = &["name", "accessible", "omit_tools_from"];
+/// Codex may write these into a config that it shares with us. None of them withholds a tool.
+const CODEX_KEYS: &[&str] = &["approvals_reviewer", "links"];
+const APPROVAL_MODES: &str = "`auto`, `prompt`, `writes` or `approve`";
 /// The table that speaks for every connector without a word of its own.
 const DEFAULTS: &str = "_default";
 
@@ -47,37 +54,44 @@ pub fn has_route(config: &Value) -> bool {
     has_front && directory.admits_unlisted || directory.connectors.iter().any(is_routed)
 }
 
+/// A faulty table may have been meant to hold something back, so all that it governs is off.
 fn parse(apps: &Map<String, Value>, report: &mut dyn FnMut(Diagnostic)) -> Directory {
-    let top = Table { members: apps, path: "apps".to_owned() };
-    let mut directory = Directory { admits_unlisted: true, ..Directory::default() };
-    directory.server = top.server().map_err(&mut *report).unwrap_or_default();
-    if let Some(members) = member(apps, DEFAULTS).and_then(Value::as_object) {
-        let defaults = Table { members, path: format!("apps.{DEFAULTS}") };
-        members
-            .keys()
-            .filter_map(|key| defaults.unknown(key, &[&["enabled"]]))
-            .for_each(&mut *report);
-        directory.admits_unlisted =
-            defaults.flag("enabled", true).map_err(&mut *report).unwrap_or(false);
+    let top_keys = [ADDRESS_KEYS, RULE_KEYS, TOP_KEYS].concat();
+    let (mut settings, mut tables) = (Map::new(), Vec::new());
+    for (key, value) in apps {
+        match value.as_object() {
+            Some(members) if !is_among(key, &top_keys) => tables.push((key, members)),
+            _ => drop(settings.insert(key.clone(), value.clone())),
+        }
     }
-    for (id, value) in apps.iter().filter(|(id, _)| !id.eq_ignore_ascii_case(DEFAULTS)) {
-        let Some(unknown) = top.unknown(id, &[SERVER_KEYS, TOP_KEYS]) else { continue };
-        let Some(members) = value.as_object() else {
-            report(unknown);
-            continue;
-        };
+    let top = Table { members: &settings, path: "apps".to_owned() };
+    let defaults = tables.iter().find(|(id, _)| id.eq_ignore_ascii_case(DEFAULTS));
+    let no_defaults = Map::new();
+    let defaults = Table {
+        members: defaults.map_or(&no_defaults, |(_, members)| members),
+        path: format!("apps.{DEFAULTS}"),
+    };
+    let mut directory = match top.directory(&top_keys, &defaults, report) {
+        Ok(directory) => directory,
+        Err(fault) => {
+            report(fault);
+            return Directory::default();
+        }
+    };
+    directory.server = top.server().map_err(&mut *report).unwrap_or_default();
+    for (id, members) in tables.into_iter().filter(|(id, _)| !id.eq_ignore_ascii_case(DEFAULTS)) {
         let table = Table { members, path: format!("apps.{id}") };
-        members
-            .keys()
-            .filter_map(|key| table.unknown(key, &[SERVER_KEYS, CONNECTOR_KEYS]))
-            .for_each(&mut *report);
-        // A faulty table may have been meant to hold the connector back, so it does.
-        let connector = table.connector(id, directory.admits_unlisted).map_err(&mut *report);
-        directory.connectors.push(
-            connector.unwrap_or_else(|()| Connector { is_enabled: false, ..Connector::new(id) }),
-        );
+        let connector = table.connector(id, directory.admits_unlisted, report);
+        directory.connectors.push(connector.unwrap_or_else(|fault| {
+            report(fault);
+            Connector { is_enabled: false, ..Connector::new(id) }
+        }));
     }
     directory
+}
+
+fn is_among(key: &str, known: &[&str]) -> bool {
+    known.iter().any(|known| known.eq_ignore_ascii_case(key))
 }
 
 fn member<'a>(table: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
@@ -90,22 +104,69 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    fn connector(&self, id: &str, is_enabled: bool) -> Result<Connector, Diagnostic> {
+    /// What `[apps]` and `[apps._default]` say of all connectors.
+    fn directory(
+        &self,
+        keys: &[&str],
+        defaults: &Table<'_>,
+        report: &mut dyn FnMut(Diagnostic),
+    ) -> Result<Directory, Diagnostic> {
+        self.check_keys(keys, report)?;
+        defaults.check_keys(DEFAULT_KEYS, report)?;
+        let mut tool_defaults = defaults.tool_defaults()?;
+        if member(self.members, "url").is_none() {
+            tool_defaults.approval =
+                tool_defaults.approval.or(self.get(APPROVAL_KEY, APPROVAL_MODES)?);
+        }
+        Ok(Directory {
+            admits_unlisted: defaults.flag("enabled", true)?,
+            tool_rules: self.tool_rules()?,
+            tool_defaults,
+            ..Directory::default()
+        })
+    }
+
+    fn connector(
+        &self,
+        id: &str,
+        is_enabled: bool,
+        report: &mut dyn FnMut(Diagnostic),
+    ) -> Result<Connector, Diagnostic> {
+        self.check_keys(&[ADDRESS_KEYS, RULE_KEYS, DEFAULT_KEYS, CONNECTOR_KEYS].concat(), report)?;
         Ok(Connector {
             name: self.get("name", "a text")?,
             is_accessible: self.flag("accessible", true)?,
             is_enabled: self.flag("enabled", is_enabled)?,
             omit_tools_from: self.omitted()?.unwrap_or_default(),
             server: self.server()?,
+            tool_rules: self.tool_rules()?,
+            tool_defaults: self.tool_defaults()?,
             ..Connector::new(id)
+        })
+    }
+
+    /// They are written as in a server's table, so they are read as one.
+    fn tool_rules(&self) -> Result<ServerPolicy, Diagnostic> {
+        let rules = self.members.iter().filter(|(key, _)| is_among(key, RULE_KEYS));
+        let rules: Value = rules.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let policy = parse_json(&rules.to_string())
+            .and_then(|(table, _)| ServerPolicy::parse_strictly(&table));
+        policy.map_err(|fault| self.unusable(&fault.message, fault.hint))
+    }
+
+    fn tool_defaults(&self) -> Result<ToolDefaults, Diagnostic> {
+        let flag = |key| self.get(key, "`true` or `false`");
+        Ok(ToolDefaults {
+            enabled: flag("default_tools_enabled")?,
+            destructive_enabled: flag("destructive_enabled")?,
+            open_world_enabled: flag("open_world_enabled")?,
+            approval: self.get(APPROVAL_KEY, APPROVAL_MODES)?,
         })
     }
 
     fn server(&self) -> Result<Option<McpServerDeclaration>, Diagnostic> {
         let Some(url) = self.get::<String>("url", "a text")? else {
-            let needs_url = SERVER_KEYS
-                .iter()
-                .find(|key| **key != "omit_tools_from" && member(self.members, key).is_some());
+            let needs_url = ADDRESS_KEYS.iter().find(|key| member(self.members, key).is_some());
             return needs_url.map_or(Ok(None), |key| Err(self.invalid(key, "beside a `url`")));
         };
         if !url.contains("${")
@@ -120,8 +181,7 @@ impl Table<'_> {
         address.env_headers =
             self.get("env_http_headers", "a table of variables' names")?.unwrap_or_default();
         let mut server = McpServerDeclaration::new("", McpTransport::Http(Box::new(address)));
-        server.policy.default_approval =
-            self.get("default_tools_approval_mode", "`auto`, `prompt`, `writes` or `approve`")?;
+        server.policy.default_approval = self.get(APPROVAL_KEY, APPROVAL_MODES)?;
         server.policy.omit_tools_from = self.omitted()?;
         Ok(Some(server))
     }
@@ -155,21 +215,28 @@ impl Table<'_> {
     }
 
     fn invalid(&self, key: &str, wanted: &str) -> Diagnostic {
-        Diagnostic::new(
-            codes::SETTING_INVALID,
-            format!("`[{}]` is not used: `{key}` must be {wanted}", self.path),
-        )
-        .with_hint("correct it in `config.toml`")
+        self.unusable(&format!("`{key}` must be {wanted}"), None)
     }
 
-    fn unknown(&self, key: &str, known: &[&[&str]]) -> Option<Diagnostic> {
-        let known = known.concat();
-        (!known.iter().any(|known| known.eq_ignore_ascii_case(key))).then(|| {
-            Diagnostic::new(
-                codes::SETTING_UNKNOWN,
-                format!("unknown key `{key}` under `[{}]` is ignored", self.path),
-            )
-            .with_optional_hint(text::did_you_mean(key, known))
-        })
+    fn unusable(&self, cause: &str, hint: Option<String>) -> Diagnostic {
+        let message = format!("`[{}]` is not used, so what it governs is off: {cause}", self.path);
+        Diagnostic::new(codes::SETTING_INVALID, message)
+            .with_hint(hint.unwrap_or_else(|| "correct it in `config.toml`".to_owned()))
+    }
+
+    fn check_keys(
+        &self,
+        known: &[&str],
+        report: &mut dyn FnMut(Diagnostic),
+    ) -> Result<(), Diagnostic> {
+        for key in self.members.keys().filter(|key| !is_among(key, known)) {
+            if !is_among(key, CODEX_KEYS) {
+                let hint = text::did_you_mean(key, known.iter().copied());
+                return Err(self.unusable(&format!("unknown key `{key}`"), hint));
+            }
+            let message = format!("`{key}` under `[{}]` has no effect here", self.path);
+            report(Diagnostic::new(codes::SETTING_UNKNOWN, message));
+        }
+        Ok(())
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use plugwright_manifest::McpServerDeclaration;
-use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Origin, async_trait};
+use plugwright_manifest::{ApprovalMode, McpServerDeclaration, ServerPolicy};
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Origin, Tool, async_trait};
 
 use crate::APPS_SERVER;
 
@@ -38,6 +38,18 @@ pub struct Directory {
     pub connectors: Vec<Connector>,
     /// Whether any other connector that the server has tools for is accessible and enabled.
     pub admits_unlisted: bool,
+    /// Rules that name tools of any connector.
+    pub(crate) tool_rules: ServerPolicy,
+    pub(crate) tool_defaults: ToolDefaults,
+}
+
+/// What holds for the tools that no rule names. `None` leaves it to the next wider table.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ToolDefaults {
+    pub(crate) enabled: Option<bool>,
+    pub(crate) destructive_enabled: Option<bool>,
+    pub(crate) open_world_enabled: Option<bool>,
+    pub(crate) approval: Option<ApprovalMode>,
 }
 
 /// One connection to an outside service.
@@ -56,6 +68,9 @@ pub struct Connector {
     pub omit_tools_from: Vec<String>,
     /// A server of its own, which is renamed `app_<id>`. All its tools are this connector's.
     pub server: Option<McpServerDeclaration>,
+    /// Rules that name its tools.
+    pub(crate) tool_rules: ServerPolicy,
+    pub(crate) tool_defaults: ToolDefaults,
 }
 
 #[async_trait]
@@ -97,6 +112,8 @@ impl Connector {
             is_enabled: true,
             omit_tools_from: Vec::new(),
             server: None,
+            tool_rules: ServerPolicy::default(),
+            tool_defaults: ToolDefaults::default(),
         }
     }
 
@@ -106,6 +123,29 @@ impl Connector {
 
     pub(crate) fn own_server(&self) -> Option<McpServer> {
         backend(self.server.as_ref()?, format!("app_{}", self.id))
+    }
+}
+
+impl ToolDefaults {
+    /// These, with `wider` where they say nothing.
+    pub(crate) fn or(self, wider: Self) -> Self {
+        Self {
+            enabled: self.enabled.or(wider.enabled),
+            destructive_enabled: self.destructive_enabled.or(wider.destructive_enabled),
+            open_world_enabled: self.open_world_enabled.or(wider.open_world_enabled),
+            approval: self.approval.or(wider.approval),
+        }
+    }
+
+    /// A tool that gives no hint counts as destructive and open to the world, as in MCP.
+    pub(crate) fn allow(self, tool: &Tool) -> bool {
+        let is_destructive = tool
+            .annotation("destructiveHint")
+            .unwrap_or(tool.annotation("readOnlyHint") != Some(true));
+        let is_open_world = tool.annotation("openWorldHint").unwrap_or(true);
+        self.enabled.unwrap_or(true)
+            && (!is_destructive || self.destructive_enabled.unwrap_or(true))
+            && (!is_open_world || self.open_world_enabled.unwrap_or(true))
     }
 }
 

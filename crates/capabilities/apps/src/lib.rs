@@ -7,6 +7,7 @@
 
 mod config;
 mod directory;
+mod names;
 mod route;
 mod routes;
 mod tools;
@@ -16,8 +17,8 @@ use std::sync::Arc;
 use plugwright_manifest::AppDeclaration;
 use plugwright_registry::{
     ContextContributor, Contribution, Diagnostic, ExtensionContext, ExtensionRegistryBuilder,
-    Fragment, McpServerContribution, McpServerContributor, Provider, Role, Section, UsableApp,
-    async_trait,
+    Fragment, McpServerContribution, McpServerContributor, Provider, Role, RoutedApp, Section,
+    UsableApp, async_trait,
 };
 
 pub use crate::config::{ConfigDirectory, has_route};
@@ -32,7 +33,7 @@ pub const APPS_SERVER: &str = plugwright_registry::APPS_SERVER;
 pub mod codes {
     plugwright_manifest::diagnostic_codes! {
         SETTING_INVALID = Warning "app-setting-invalid" "A setting under `[apps]` is unusable, so what it governs is off.";
-        SETTING_UNKNOWN = Warning "app-setting-unknown" "A key under `[apps]` has no meaning, and is ignored.";
+        SETTING_UNKNOWN = Warning "app-setting-unknown" "A key under `[apps]` is meant for Codex, and has no effect here.";
         SERVER_FAILED = Warning "app-server-failed" "The server of a connector did not list its tools.";
         TOOLS_UNMARKED = Note "app-tools-unmarked" "Tools of the apps server name no connector, so they are not offered.";
     }
@@ -45,7 +46,7 @@ const INSTRUCTIONS: &str = "An app is a connection to an outside service that th
     needs it.\n\
     - If an app has no tools here, it is not connected. Say so, and do not guess at its data.";
 
-/// Adds the connectors' servers and tools, [`UsableApp`] and `apps.instructions`.
+/// Adds the connectors' servers and tools, [`UsableApp`], [`RoutedApp`] and `apps.instructions`.
 pub fn install(
     builder: &mut ExtensionRegistryBuilder,
     directory: impl ConnectorDirectory + 'static,
@@ -54,6 +55,7 @@ pub fn install(
         .add::<dyn ConnectorDirectory>(Arc::new(directory))
         .add_mcp_servers(Apps)
         .add_provider::<UsableApp>(Apps)
+        .add_provider::<RoutedApp>(Apps)
         .add_context(Apps)
         .add_tools(tools::ConnectorTools::default());
 }
@@ -93,6 +95,23 @@ impl Provider<UsableApp> for Apps {
             ))
         });
         Ok(usable.collect())
+    }
+}
+
+#[async_trait]
+impl Provider<RoutedApp> for Apps {
+    async fn provide(
+        &self,
+        context: &ExtensionContext,
+    ) -> Result<Vec<Contribution<RoutedApp>>, Diagnostic> {
+        let (routes, declared) =
+            futures::join!(Routes::of(context), context.provided::<AppDeclaration>());
+        let routed = declared.iter().filter(|app| {
+            routes.open.get(&app.item.connector_id).is_some_and(|open| !open.positions.is_empty())
+        });
+        Ok(routed
+            .map(|app| Contribution::new(RoutedApp::new(&app.item), app.origin.clone()))
+            .collect())
     }
 }
 

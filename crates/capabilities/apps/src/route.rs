@@ -49,6 +49,7 @@ pub async fn route(context: &ExtensionContext, app: &AppDeclaration) -> Route {
     }
     match directory.connectors.iter().find(|connector| connector.id == app.connector_id) {
         _ if !are_on(context) => Route::AppsOff,
+        _ if routes.disabled_by_name.contains(&app.connector_id) => Route::Disabled,
         Some(connector) if !connector.is_enabled => Route::Disabled,
         Some(connector) if !connector.is_accessible => Route::NotAccessible,
         None if directory.front().is_some() => {

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use futures::future::{OptionFuture, join_all};
-use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool};
+use plugwright_manifest::{AppDeclaration, ServerPolicy};
+use plugwright_registry::{Contribution, Diagnostic, ExtensionContext, McpServer, Tool};
 
+use crate::directory::ToolDefaults;
+use crate::names::is_name_of;
 use crate::{Connector, Directory, codes};
 
 /// The connectors of one step that are accessible and enabled, and have a server.
@@ -13,11 +16,15 @@ pub(crate) struct Routes {
     /// By id.
     pub(crate) open: BTreeMap<String, Open>,
     pub(crate) front: Option<Arc<Source>>,
+    /// The ids of those that a table under another of their names switches off.
+    pub(crate) disabled_by_name: HashSet<String>,
 }
 
 pub(crate) struct Open {
     pub(crate) name: Option<String>,
     pub(crate) omit_tools_from: Vec<String>,
+    pub(crate) tool_rules: ServerPolicy,
+    pub(crate) tool_defaults: ToolDefaults,
     pub(crate) source: Arc<Source>,
     /// Which of the source's tools are this connector's.
     pub(crate) positions: Vec<usize>,
@@ -63,7 +70,44 @@ impl Routes {
             let positions = (0..source.listed().len()).collect();
             open.insert(connector.id.clone(), Open { positions, ..Open::new(connector, source) });
         }
-        Self { open, front }
+        let mut routes = Self { open, front, disabled_by_name: HashSet::new() };
+        if !routes.open.is_empty() {
+            routes.apply_tables_by_name(&directory, &context.provided::<AppDeclaration>().await);
+        }
+        routes
+    }
+
+    /// A table whose key is no connector's id is meant for the connectors that go by that name.
+    fn apply_tables_by_name(
+        &mut self,
+        directory: &Directory,
+        declared: &[Contribution<AppDeclaration>],
+    ) {
+        let fronted = self.front.iter().flat_map(|front| front.listed());
+        let mut ids: HashSet<_> = fronted.filter_map(|tool| mark(tool, "connector_id")).collect();
+        ids.extend(declared.iter().map(|app| app.item.connector_id.as_str()));
+        for table in &directory.connectors {
+            if table.server.is_some() || ids.contains(table.id.as_str()) {
+                continue;
+            }
+            let mut is_matched = false;
+            for (id, open) in &mut self.open {
+                if *id == table.id || !is_name_of(&table.id, id, open.name.as_deref(), declared) {
+                    continue;
+                }
+                is_matched = true;
+                open.tool_rules.narrow(&table.tool_rules);
+                open.tool_defaults = open.tool_defaults.or(table.tool_defaults);
+                open.omit_tools_from.extend_from_slice(&table.omit_tools_from);
+                if !table.is_usable() {
+                    self.disabled_by_name.insert(id.clone());
+                }
+            }
+            if is_matched {
+                self.open.remove(&table.id);
+            }
+        }
+        self.open.retain(|id, _| !self.disabled_by_name.contains(id));
     }
 }
 
@@ -78,15 +122,7 @@ fn share_out(
         directory.connectors.iter().map(|connector| connector.id.as_str()).collect();
     let mut unmarked = 0;
     for (position, tool) in front.listed().iter().enumerate() {
-        let mark = |key: &str| {
-            tool.details
-                .get("_meta")?
-                .get(key)?
-                .as_str()
-                .map(str::trim)
-                .filter(|mark| !mark.is_empty())
-        };
-        let Some(id) = mark("connector_id") else {
+        let Some(id) = mark(tool, "connector_id") else {
             unmarked += 1;
             continue;
         };
@@ -95,7 +131,7 @@ fn share_out(
         }
         if let Some(connector) = open.get_mut(id) {
             connector.name =
-                connector.name.take().or_else(|| mark("connector_name").map(str::to_owned));
+                connector.name.take().or_else(|| mark(tool, "connector_name").map(str::to_owned));
             connector.positions.push(position);
         }
     }
@@ -106,6 +142,11 @@ fn share_out(
         let hint = "if it serves one connector, move `url` under `[apps.<connector id>]`";
         context.report(Diagnostic::new(codes::TOOLS_UNMARKED, message).with_hint(hint));
     }
+}
+
+fn mark<'a>(tool: &'a Tool, key: &str) -> Option<&'a str> {
+    let mark = tool.details.get("_meta")?.get(key)?.as_str();
+    mark.map(str::trim).filter(|mark| !mark.is_empty())
 }
 
 impl Open {
@@ -121,6 +162,8 @@ impl Open {
         Self {
             name: connector.name.clone(),
             omit_tools_from: omitted.cloned().collect(),
+            tool_rules: connector.tool_rules.clone(),
+            tool_defaults: connector.tool_defaults,
             source: source.clone(),
             positions: Vec::new(),
         }

@@ -5,6 +5,7 @@ use std::path::Path;
 use plugwright_manifest::{McpTransport, StdioServer, variables};
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
 
+use crate::arguments;
 use crate::launch::{self, Launch};
 use crate::oauth::Logins;
 use crate::secrets::templates;
@@ -32,6 +33,10 @@ pub(crate) fn check(
 ) -> ServerCheck {
     let mut check = ServerCheck { is_trusted: server.origin.is_trusted, ..ServerCheck::default() };
     check.diagnostics.extend(server.origin.require_trust().err());
+    check.diagnostics.extend(server.item.policy.fault().cloned());
+    if let McpTransport::Stdio(stdio) = &server.item.transport {
+        check.diagnostics.extend(arguments::without_secrets(context, server, stdio).err());
+    }
     for template in templates(server) {
         variables::expand(template, |name, default| {
             let one = format!(

@@ -1,7 +1,7 @@
 //! Installing the capability, and what a host can do besides calling tools.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::StreamExt;
@@ -34,6 +34,9 @@ impl McpOptions {
     }
 
     /// Keeps OAuth tokens in this folder, in files that only their owner can read.
+    ///
+    /// The key that hides secrets in the cache's file names lies here too. Without this folder, a
+    /// tool list that depends on a variable or an option is kept in memory alone.
     #[must_use]
     pub fn with_login_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { login_folder: Some(folder.into()), ..self }
@@ -44,8 +47,9 @@ impl McpOptions {
 ///
 /// It starts nothing and touches no file.
 pub fn install(builder: &mut ExtensionRegistryBuilder, options: McpOptions) -> Mcp {
+    let key_file = options.login_folder.as_ref().map(|folder| folder.join("tool-lists.key"));
     let pool = Arc::new(Pool::new(
-        ToolCache::new(options.cache_folder),
+        ToolCache::new(options.cache_folder, key_file),
         Logins::new(options.login_folder),
     ));
     let access = Arc::new(Access::new(pool.clone()));
@@ -73,8 +77,10 @@ impl Mcp {
         server: &McpServer,
         open: impl FnOnce(&str) + Send,
     ) -> Result<(), Diagnostic> {
+        // The pool has to know the server under its old login, to drop that login's list.
+        self.pool.server(context, server);
         oauth::log_in(&self.pool.shared, context, server, open).await?;
-        self.pool.forget(context, server).await;
+        self.pool.forget(server).await;
         Ok(())
     }
 
@@ -86,6 +92,8 @@ impl Mcp {
     ) -> Result<bool, Diagnostic> {
         let McpTransport::Http(http) = &server.item.transport else { return Ok(false) };
         let url = launch::resolve_url(context, server, http)?;
+        // The pool has to know the server under this login, to drop the login's list.
+        self.pool.server(context, server);
         let was_there = self.pool.shared.logins.remove(&url).await.map_err(|error| {
             Diagnostic::new(
                 codes::LOGIN_FAILED,
@@ -96,13 +104,16 @@ impl Mcp {
             )
         })?;
         if was_there {
-            self.pool.forget(context, server).await;
+            self.pool.forget(server).await;
         }
         Ok(was_there)
     }
 
     /// What would keep a server from working, found without starting or contacting it.
+    ///
+    /// Settings that have no effect are reported to the context, as far as a cached list shows them.
     pub fn check(&self, context: &ExtensionContext, server: &McpServer) -> ServerCheck {
+        self.pool.server(context, server).offer(&self.pool, context, server);
         check::check(&self.pool.shared.logins, context, server)
     }
 
@@ -112,7 +123,16 @@ impl Mcp {
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Result<(), Diagnostic> {
-        self.pool.current(context, server, Standing::Backend)?.relist(context, server).await
+        let pooled = self.pool.current(context, server, Standing::Backend)?;
+        pooled.relist(context, server).await?;
+        // Making the offer reports the rules that match no tool of the new list.
+        pooled.offer(&self.pool, context, server);
+        Ok(())
+    }
+
+    /// Has `listener` told of the lock file whenever a login is held up by another process.
+    pub fn on_lock_wait(&self, listener: impl Fn(&Path) + Send + Sync + 'static) {
+        self.pool.shared.logins.set_wait_listener(Arc::new(listener));
     }
 
     /// A number that grows whenever a server gives a new or different tool list, or loses its list.

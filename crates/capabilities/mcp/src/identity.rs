@@ -1,49 +1,76 @@
-//! When two declarations are the same server.
+//! When two declarations are the same server, with the same tools.
 
 use std::sync::Arc;
 
-use plugwright_manifest::McpServerDeclaration;
-use plugwright_registry::{ExtensionContext, McpServer};
-use serde_json::{Value, json};
+use plugwright_manifest::{McpServerDeclaration, McpTransport};
+use plugwright_registry::McpServer;
+use serde_json::json;
 
-use crate::files;
+use crate::launch::Launch;
+use crate::oauth::Logins;
+use crate::secrets::templates;
 
-/// All that decides which tools a server has, with no variable expanded.
+/// All that decides which tools a server has. It holds secrets, so it is not `Debug`.
 pub(crate) struct Identity {
+    plugin: String,
     item: Arc<McpServerDeclaration>,
     revision: Option<String>,
     environment: String,
     root: String,
-    options: Vec<Value>,
+    /// `None` if it cannot be launched, as when a variable is missing.
+    pub(crate) caller: Option<Caller>,
+    /// Whether it holds anything that is not in a package for all to read.
+    pub(crate) is_private: bool,
+}
+
+/// Who a server takes us for: the values that it is given, and the login.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Caller {
+    launch: Launch,
+    login: Option<String>,
+}
+
+impl Caller {
+    pub(crate) fn new(launch: &Launch, logins: &Logins) -> Self {
+        let login = match launch {
+            Launch::Http(address) if !address.has_credentials() => logins.id(&address.url),
+            _ => None,
+        };
+        Self { launch: launch.without_project(), login }
+    }
 }
 
 impl Identity {
-    pub(crate) fn new(declared: &McpServer, options: Vec<Value>) -> Self {
+    pub(crate) fn new(declared: &McpServer, caller: Option<Caller>) -> Self {
         let origin = &declared.origin;
-        let (revision, environment, root) =
-            (origin.revision.clone(), origin.environment_id.clone(), origin.root.clone());
-        Self { item: declared.item.clone(), revision, environment, root, options }
+        let passes_variables = match &declared.item.transport {
+            McpTransport::Stdio(stdio) => !stdio.env_vars.is_empty(),
+            McpTransport::Http(http) => {
+                !http.env_headers.is_empty() || http.bearer_token_env_var.is_some()
+            }
+            _ => true,
+        };
+        // Without a package, the declaration itself comes from the user or the host.
+        let is_private = origin.root.is_empty()
+            || passes_variables
+            || templates(declared).iter().any(|template| template.contains("${"));
+        Self {
+            plugin: origin.plugin.clone(),
+            item: declared.item.clone(),
+            revision: origin.revision.clone(),
+            environment: origin.environment_id.clone(),
+            root: origin.root.clone(),
+            caller,
+            is_private,
+        }
     }
 
-    /// The plugin's options as the user wrote them, less those that are secrets.
-    pub(crate) fn options(context: &ExtensionContext, declared: &McpServer) -> Vec<Value> {
-        let origin = &declared.origin;
-        let public = origin.options.iter().filter(|option| !option.sensitive);
-        public
-            .map(|option| {
-                context
-                    .setting(&["plugins", &origin.plugin, "options", &option.key])
-                    .unwrap_or_default()
-            })
-            .collect()
-    }
-
-    pub(crate) fn is(&self, declared: &McpServer, options: &[Value]) -> bool {
+    pub(crate) fn is(&self, declared: &McpServer, caller: Option<&Caller>) -> bool {
         let (own, other) = (&self.item, &declared.item);
         self.is_named(declared)
             && self.revision == declared.origin.revision
             && self.root == declared.origin.root
-            && self.options == options
+            && self.caller.as_ref() == caller
             && (Arc::ptr_eq(own, other)
                 || own.transport == other.transport
                     && own.expands_variables == other.expands_variables)
@@ -58,18 +85,16 @@ impl Identity {
             && self.revision != declared.origin.revision
     }
 
-    pub(crate) fn cache_key(&self, plugin: &str) -> String {
-        let Self { item, revision, environment, root, options } = self;
-        let key = json!([
-            plugin,
-            item.name,
-            revision,
-            environment,
-            root,
-            item.transport,
-            item.expands_variables,
-            options
-        ]);
-        files::digest(&key.to_string())
+    /// All of it as one text, secrets included, for the cache to hash.
+    pub(crate) fn text(&self) -> Option<String> {
+        let Self { plugin, item, revision, environment, root, .. } = self;
+        let Caller { launch, login } = self.caller.as_ref()?;
+        let launch = match launch {
+            Launch::Stdio(program) => {
+                json!([program.command, program.arguments, program.variables, program.folder])
+            }
+            Launch::Http(address) => json!([address.url.as_str(), address.headers]),
+        };
+        Some(json!([plugin, item.name, revision, environment, root, launch, login]).to_string())
     }
 }

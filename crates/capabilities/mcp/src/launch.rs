@@ -9,7 +9,7 @@ use plugwright_registry::{
 };
 use url::Url;
 
-use crate::{ancestry, codes};
+use crate::{ancestry, arguments, codes};
 
 /// The variables that a server gets from its environment: first those of Unix, then those of
 /// Windows. Both are asked for, since the environment need not be the host's.
@@ -59,7 +59,7 @@ pub(crate) enum Launch {
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Program {
     pub(crate) command: String,
-    arguments: Vec<String>,
+    pub(crate) arguments: Vec<String>,
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) folder: Option<String>,
     /// The thread's project, which a local server is told of.
@@ -79,14 +79,31 @@ impl Launch {
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Result<Self, Diagnostic> {
-        server.origin.require_trust()?;
-        ancestry::refuse_own(server)?;
+        admit(server)?;
         match &server.item.transport {
             McpTransport::Stdio(stdio) => Program::resolve(context, server, stdio).map(Self::Stdio),
             McpTransport::Http(http) => Address::resolve(context, server, http).map(Self::Http),
             _ => Err(invalid(server, "its transport is unknown")),
         }
     }
+
+    /// What is the same in every project, which is what a tool list is kept for.
+    pub(crate) fn without_project(&self) -> Self {
+        let mut launch = self.clone();
+        if let Self::Stdio(program) = &mut launch {
+            program.project = None;
+        }
+        launch
+    }
+}
+
+/// Refuses a server that may not run, whatever its variables are.
+pub(crate) fn admit(server: &McpServer) -> Result<(), Diagnostic> {
+    server.origin.require_trust()?;
+    if let Some(fault) = server.item.policy.fault() {
+        return Err(fault.clone());
+    }
+    ancestry::refuse_own(server)
 }
 
 impl Program {
@@ -95,6 +112,7 @@ impl Program {
         server: &McpServer,
         stdio: &StdioServer,
     ) -> Result<Self, Diagnostic> {
+        let stdio = &arguments::without_secrets(context, server, stdio)?;
         let expand = |text: &String| expand(context, server, text);
         let passed = stdio.env_vars.iter().filter(|name| !INHERITED.contains(&name.as_str()));
         let mut variables: BTreeMap<_, _> =

@@ -10,6 +10,8 @@
 
 mod access;
 mod ancestry;
+mod arguments;
+mod budget;
 mod cache;
 mod check;
 pub mod codes;

@@ -10,8 +10,8 @@ use rmcp::{Peer, RoleClient};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::budget::{MAX_VALUES, count_values, weight};
 use crate::connection::request;
-use crate::output::weight;
 use crate::reporter::{Fault, Reporter};
 use crate::{MESSAGE_BYTES, codes};
 
@@ -66,10 +66,18 @@ impl Listing {
 
     async fn read_pages(&mut self, peer: &Peer<RoleClient>, limit: Duration) -> Result<(), Fault> {
         let (mut cursor, mut cursors, mut names) = (None, HashSet::new(), HashSet::new());
-        let (mut bytes, mut skipped) = (0, 0);
+        let (mut bytes, mut values, mut skipped) = (0, 0, 0);
         loop {
             let mut page = request(peer, page_request(cursor), limit, None).await?;
             bytes += weight(&page);
+            values += count_values(&page);
+            if bytes > MESSAGE_BYTES || values > MAX_VALUES {
+                self.omissions.push(format!(
+                    "has a tool list that is too large, so it is cut after {} tools",
+                    self.tools.len()
+                ));
+                break;
+            }
             let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
                 return Err(Fault::Malformed("its tool list has no `tools`".to_owned()));
             };
@@ -80,9 +88,8 @@ impl Listing {
                 }
             }
             cursor = page["nextCursor"].as_str().filter(|next| !next.is_empty()).map(str::to_owned);
-            let is_endless = |next: &String| {
-                !cursors.insert(next.clone()) || cursors.len() >= PAGES || bytes > MESSAGE_BYTES
-            };
+            let is_endless =
+                |next: &String| !cursors.insert(next.clone()) || cursors.len() >= PAGES;
             if self.tools.len() > TOOLS || cursor.as_ref().is_some_and(is_endless) {
                 self.tools.truncate(TOOLS);
                 self.omissions.push(format!(

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
-use plugwright_manifest::ApprovalMode;
-use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Origin, Surfaces, Tool};
+use plugwright_registry::{
+    Diagnostic, ExtensionContext, McpServer, Origin, Surfaces, Tool, ToolRules,
+};
 use serde_json::{Map, Value};
 
 use crate::codes;
@@ -14,15 +15,25 @@ pub(crate) struct Offer {
     declared: McpServer,
     listing: Arc<Listing>,
     pub(crate) tools: Arc<[Tool]>,
+    /// The warning about names in the policy that match no tool.
+    pub(crate) unmatched_rules: Option<Diagnostic>,
 }
 
 impl Offer {
     pub(crate) fn new(pool: &Arc<Pool>, declared: &McpServer, listing: Arc<Listing>) -> Self {
-        let allowed =
-            listing.tools.iter().filter(|listed| declared.item.policy.allows_tool(&listed.name));
-        let tools =
-            allowed.map(|listed| tool(Arc::downgrade(pool), declared, &listing, listed)).collect();
-        Self { declared: declared.clone(), listing, tools }
+        let listed = listing.tools.iter();
+        let all: Vec<_> =
+            listed.map(|listed| tool(Arc::downgrade(pool), declared, &listing, listed)).collect();
+        let rules = ToolRules::new(&declared.item.policy, &all);
+        let mut tools = Vec::new();
+        for (index, mut tool) in all.into_iter().enumerate() {
+            if rules.allows(index) {
+                tool.set_approval_mode(rules.approval(index).unwrap_or_default());
+                tools.push(tool);
+            }
+        }
+        let unmatched_rules = rules.unmatched(&format!("the server `{}`", declared.item.name));
+        Self { declared: declared.clone(), listing, tools: tools.into(), unmatched_rules }
     }
 
     /// Whether it can stand for another declaration of the same server.
@@ -67,11 +78,6 @@ fn tool(pool: Weak<Pool>, declared: &McpServer, listing: &Listing, listed: &List
     };
     let (server, origin) = (&declared.item, &declared.origin);
     let annotation = |key| listed.details.get("annotations").and_then(|all| all.get(key));
-    let hint = |key| annotation(key).and_then(Value::as_bool);
-    let is_read_only = hint("readOnlyHint") == Some(true);
-    let is_harmless =
-        hint("destructiveHint") == Some(false) && hint("openWorldHint") == Some(false);
-    let mode = server.policy.approval_for(&listed.name);
     let title = listed.details.get("title").or(annotation("title")).and_then(Value::as_str);
 
     let mut tool = Tool::new(&listed.name, &listed.description, Value::Null, handler);
@@ -79,13 +85,6 @@ fn tool(pool: Weak<Pool>, declared: &McpServer, listing: &Listing, listed: &List
     tool.input_schema = listed.schema.clone();
     tool.details = listed.details.clone();
     tool.surfaces = Surfaces::ALL.without(server.policy.omit_tools_from.iter().flatten());
-    tool.needs_approval = match mode {
-        ApprovalMode::Approve => false,
-        ApprovalMode::Writes => !is_read_only,
-        ApprovalMode::Auto => !is_read_only && !is_harmless,
-        _ => true,
-    };
-    tool.remembers_approval = mode == ApprovalMode::Auto;
     tool.aliases = vec![hook_alias(&origin.name, &server.name, &listed.name)];
     tool.keywords = [title, listing.instructions.as_deref(), Some(&origin.name)]
         .into_iter()

@@ -1,13 +1,16 @@
-//! A call's result, with bounded text.
+//! A call's result, within one budget for all its blocks.
 
 use plugwright_registry::ToolOutput;
 use serde_json::{Value, json};
 
+use crate::budget::weight;
 use crate::reporter::Fault;
 use crate::settings::LEAST_OUTPUT_BYTES;
 
 /// Data cannot be cut and still match its schema, so it is kept whole up to this or the text limit.
 const DATA_BYTES: usize = 1 << 20;
+/// What the blocks of an ordinary result take beside their text, which is not held against it.
+const FREE_OVERHEAD_BYTES: usize = 512;
 
 /// `limit` is asked only for a result that may be too long.
 pub(crate) fn read(result: Value, limit: impl FnOnce() -> usize) -> Result<ToolOutput, Fault> {
@@ -34,10 +37,9 @@ pub(crate) fn read(result: Value, limit: impl FnOnce() -> usize) -> Result<ToolO
             )
         }
     };
-    let text_bytes: usize =
-        output.content.iter_mut().filter_map(text_of).map(|text| text.len()).sum();
     let data_bytes = output.structured_content.as_ref().map_or(0, weight);
-    if text_bytes.max(data_bytes) > LEAST_OUTPUT_BYTES {
+    let content_bytes: usize = output.content.iter().map(weight).sum();
+    if content_bytes.max(data_bytes) > LEAST_OUTPUT_BYTES {
         bound(&mut output, data_bytes, limit());
     }
     Ok(output)
@@ -53,7 +55,7 @@ fn bound(output: &mut ToolOutput, data_bytes: usize, limit: usize) {
     {
         output.content.push(text_block(data.to_string()));
     }
-    cut_middle(&mut output.content, limit);
+    bound_blocks(&mut output.content, limit);
     if dropped.is_some() {
         output.content.push(text_block(format!(
             "[structured content of about {data_bytes} bytes is left out]"
@@ -61,9 +63,74 @@ fn bound(output: &mut ToolOutput, data_bytes: usize, limit: usize) {
     }
 }
 
+/// The text and all that surrounds it share `limit`. Only the data of images and the like is free.
+fn bound_blocks(blocks: &mut Vec<Value>, limit: usize) {
+    let overhead_limit =
+        (limit - text_bytes(blocks).min(limit / 2)).saturating_add(FREE_OVERHEAD_BYTES);
+    if blocks.iter().map(overhead).sum::<usize>() > overhead_limit {
+        join_texts(blocks);
+    }
+    let (count, mut spent) = (blocks.len(), 0);
+    blocks.retain(|block| {
+        let total = spent + overhead(block);
+        if total > overhead_limit {
+            return false;
+        }
+        spent = total;
+        true
+    });
+    let left_out = count - blocks.len();
+    cut_middle(blocks, limit - spent.saturating_sub(FREE_OVERHEAD_BYTES));
+    if left_out > 0 {
+        blocks.push(text_block(format!("[{left_out} more blocks are left out]")));
+    }
+}
+
+/// What a block takes beside its text and its binary data.
+fn overhead(block: &Value) -> usize {
+    let (text, data) = match block.get("resource") {
+        Some(resource) => (&resource["text"], &resource["blob"]),
+        None if block["type"] == "image" || block["type"] == "audio" => {
+            (&block["text"], &block["data"])
+        }
+        None => (&block["text"], &Value::Null),
+    };
+    weight(block)
+        - [text, data].iter().filter_map(|part| part.as_str()).map(str::len).sum::<usize>()
+}
+
+/// Makes one plain block of each run of text blocks, with a line for each that is not empty.
+fn join_texts(blocks: &mut Vec<Value>) {
+    let mut joined: Vec<Value> = Vec::new();
+    for block in blocks.drain(..) {
+        let text = match block["text"].as_str() {
+            Some(text) if block["type"] == "text" => text,
+            _ => {
+                joined.push(block);
+                continue;
+            }
+        };
+        match joined.last_mut().filter(|last| last["type"] == "text").and_then(text_of) {
+            Some(_) if text.is_empty() => {}
+            Some(lines) => {
+                if !lines.is_empty() {
+                    lines.push('\n');
+                }
+                lines.push_str(text);
+            }
+            None => joined.push(text_block(text.to_owned())),
+        }
+    }
+    *blocks = joined;
+}
+
+fn text_bytes(blocks: &mut [Value]) -> usize {
+    blocks.iter_mut().filter_map(text_of).map(|text| text.len()).sum()
+}
+
 /// Treats all the blocks' texts as one, and keeps its first and last `limit / 2` bytes.
 fn cut_middle(blocks: &mut Vec<Value>, limit: usize) {
-    let total: usize = blocks.iter_mut().filter_map(text_of).map(|text| text.len()).sum();
+    let total = text_bytes(blocks);
     if total <= limit {
         return;
     }
@@ -102,16 +169,4 @@ fn block(block: Value) -> Value {
 
 fn text_block(text: String) -> Value {
     json!({ "type": "text", "text": text })
-}
-
-/// About as many bytes as the value takes in JSON.
-pub(crate) fn weight(value: &Value) -> usize {
-    match value {
-        Value::String(text) => text.len() + 3,
-        Value::Array(items) => 2 + items.iter().map(weight).sum::<usize>(),
-        Value::Object(members) => {
-            2 + members.iter().map(|(key, value)| key.len() + 3 + weight(value)).sum::<usize>()
-        }
-        _ => 5,
-    }
 }

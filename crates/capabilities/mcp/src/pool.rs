@@ -12,12 +12,13 @@ use tokio_util::task::TaskTracker;
 
 use crate::cache::ToolCache;
 use crate::connection::Question;
-use crate::identity::Identity;
+use crate::identity::{Caller, Identity};
+use crate::launch::{self, Launch};
 use crate::oauth::Logins;
 use crate::remote::Web;
 use crate::reporter::Fault;
 use crate::server::{Server, Standing};
-use crate::{ancestry, codes, lock, output, settings};
+use crate::{codes, lock, output, settings};
 
 /// What background tasks need. They do not hold the pool, so dropping it stops them.
 pub(crate) struct Shared {
@@ -51,15 +52,20 @@ impl Pool {
 
     /// The server for a declaration, which may be that of an earlier step.
     pub(crate) fn server(&self, context: &ExtensionContext, declared: &McpServer) -> Arc<Server> {
-        let (plugin, options) = (&declared.origin.plugin, Identity::options(context, declared));
+        self.server_with(declared, Launch::resolve(context, declared).ok().as_ref())
+    }
+
+    fn server_with(&self, declared: &McpServer, launch: Option<&Launch>) -> Arc<Server> {
+        let plugin = &declared.origin.plugin;
+        let caller = launch.map(|launch| Caller::new(launch, &self.shared.logins));
         let mut by_plugin = lock(&self.by_plugin);
         let siblings = by_plugin.get(plugin).map_or(&[][..], Vec::as_slice);
-        if let Some(server) = siblings.iter().find(|server| server.identity.is(declared, &options))
+        if let Some(server) =
+            siblings.iter().find(|server| server.identity.is(declared, caller.as_ref()))
         {
             return server.clone();
         }
-        let server =
-            Arc::new(Server::new(self.shared.clone(), plugin, Identity::new(declared, options)));
+        let server = Arc::new(Server::new(self.shared.clone(), Identity::new(declared, caller)));
         // Its revision is an old one, unless a step goes on to offer it.
         if siblings.iter().any(|sibling| sibling.identity.is_replaced_by(declared)) {
             server.stand(Standing::Replaced);
@@ -75,8 +81,7 @@ impl Pool {
         declared: &McpServer,
         standing: Standing,
     ) -> Result<Arc<Server>, Diagnostic> {
-        declared.origin.require_trust()?;
-        ancestry::refuse_own(declared)?;
+        launch::admit(declared)?;
         let server = self.server(context, declared);
         for sibling in lock(&self.by_plugin).get(&declared.origin.plugin).into_iter().flatten() {
             if Arc::ptr_eq(sibling, &server) {
@@ -125,15 +130,15 @@ impl Pool {
         question: Question<'_>,
         read: impl FnOnce(Value) -> Result<T, Fault>,
     ) -> Result<T, Diagnostic> {
-        let run = self.server(context, declared).run(context, declared).await?;
+        let launch = Launch::resolve(context, declared)?;
+        let run = self.server_with(declared, Some(&launch)).run(context, declared, &launch).await?;
         let result = run.ask(question, settings::tool_timeout(&declared.item)).await;
         run.reporter.pass_notes(context);
         read(result?).map_err(|fault| run.reporter.explain(&fault))
     }
 
     /// Forgets the lists and failures of a server whose login has changed.
-    pub(crate) async fn forget(&self, context: &ExtensionContext, declared: &McpServer) {
-        self.server(context, declared);
+    pub(crate) async fn forget(&self, declared: &McpServer) {
         let siblings =
             lock(&self.by_plugin).get(&declared.origin.plugin).cloned().unwrap_or_default();
         for server in siblings.iter().filter(|server| server.identity.is_named(declared)) {

@@ -1,17 +1,17 @@
-//! One declared server at one revision: its tool list, and its runs.
+//! One declared server at one revision, for one set of secrets: its tool list, and its runs.
 
 use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
+use plugwright_manifest::Severity;
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool};
 use tokio::time::Instant;
 
-use crate::identity::Identity;
+use crate::identity::{Caller, Identity};
 use crate::launch::Launch;
 use crate::listing::Listing;
 use crate::offer::Offer;
 use crate::pool::{Pool, Shared};
-use crate::reporter::Reporter;
 use crate::run::{Ending, Failure, InUse, Run};
 use crate::{codes, lock, settings};
 
@@ -23,7 +23,6 @@ const KEPT_OFFERS: usize = 8;
 pub(crate) struct Server {
     pub(crate) shared: Arc<Shared>,
     pub(crate) identity: Identity,
-    cache_key: String,
     cache_read: Once,
     state: Mutex<State>,
 }
@@ -62,20 +61,14 @@ enum Entry {
 }
 
 impl Server {
-    pub(crate) fn new(shared: Arc<Shared>, plugin: &str, identity: Identity) -> Self {
+    pub(crate) fn new(shared: Arc<Shared>, identity: Identity) -> Self {
         let state = State {
             listing: None,
             offers: Vec::new(),
             runs: Vec::new(),
             standing: Standing::Backend,
         };
-        Self {
-            shared,
-            cache_key: identity.cache_key(plugin),
-            identity,
-            cache_read: Once::new(),
-            state: Mutex::new(state),
-        }
+        Self { shared, identity, cache_read: Once::new(), state: Mutex::new(state) }
     }
 
     /// Its tools, if they are known without asking it.
@@ -85,20 +78,26 @@ impl Server {
         context: &ExtensionContext,
         declared: &McpServer,
     ) -> Option<Arc<[Tool]>> {
+        let diagnostics = declared.item.policy.diagnostics.iter();
+        for diagnostic in diagnostics.filter(|diagnostic| diagnostic.severity() < Severity::Error) {
+            context.report(diagnostic.clone());
+        }
         self.read_cache();
         let mut state = lock(&self.state);
 
         state.runs.iter().for_each(|run| run.reporter.pass_notes(context));
         let listing = state.listing.clone()?;
         listing.diagnostics(&declared.item.name).for_each(|omission| context.report(omission));
-        if let Some(offer) = state.offers.iter().find(|offer| offer.fits(declared, &listing)) {
-            return Some(offer.tools.clone());
+        let kept = state.offers.iter().position(|offer| offer.fits(declared, &listing));
+        if kept.is_none() {
+            state.offers.truncate(KEPT_OFFERS - 1);
+            state.offers.insert(0, Offer::new(pool, declared, listing));
         }
-        let offer = Offer::new(pool, declared, listing);
-        let tools = offer.tools.clone();
-        state.offers.truncate(KEPT_OFFERS - 1);
-        state.offers.insert(0, offer);
-        Some(tools)
+        let offer = &state.offers[kept.unwrap_or(0)];
+        if let Some(unmatched) = &offer.unmatched_rules {
+            context.report(unmatched.clone());
+        }
+        Some(offer.tools.clone())
     }
 
     /// Has it list its tools, and waits until `wait` after its start, not after now.
@@ -143,10 +142,10 @@ impl Server {
         self: &Arc<Self>,
         context: &ExtensionContext,
         declared: &McpServer,
+        launch: &Launch,
     ) -> Result<InUse, Diagnostic> {
-        let launch = Launch::resolve(context, declared)?;
         loop {
-            match self.enter(context, declared, &launch) {
+            match self.enter(context, declared, launch) {
                 Entry::Running(run) => return Ok(run),
                 Entry::Ending(run) => drop(run.ended().await),
                 Entry::BackingOff(Failure { cause, retry_at, .. }) => match retry_at
@@ -191,7 +190,6 @@ impl Server {
             run.reporter.pass_notes(context);
             match run.ending() {
                 None => return Entry::Ending(run.clone()),
-                Some(Ending::Failed(_)) if self.has_other_login(run) => {}
                 Some(Ending::Failed(failure)) if failure.retry_at > Instant::now() => {
                     return Entry::BackingOff(failure.clone());
                 }
@@ -214,14 +212,9 @@ impl Server {
         Entry::Running(run)
     }
 
-    /// Whether the user has logged in since the run began, perhaps in another process.
-    fn has_other_login(&self, run: &Run) -> bool {
-        matches!(&run.launch, Launch::Http(address) if self.shared.logins.id(&address.url) != run.login)
-    }
-
     fn read_cache(&self) {
         self.cache_read.call_once(|| {
-            let cached = self.shared.cache.load(&self.cache_key);
+            let cached = self.shared.cache.load(&self.identity);
             lock(&self.state).listing = cached.map(Arc::new);
         });
     }
@@ -231,12 +224,18 @@ impl Server {
     }
 
     /// Takes the list that the server has just given.
-    pub(crate) async fn publish(self: &Arc<Self>, listing: Listing, reporter: &Arc<Reporter>) {
+    pub(crate) async fn publish(self: &Arc<Self>, listing: Listing, run: &Run) {
+        // A login or a variable may have changed meanwhile, which makes the list somebody else's.
+        if self.identity.caller != Some(Caller::new(&run.launch, &self.shared.logins)) {
+            return;
+        }
+        let reporter = &run.reporter;
         let listing = Arc::new(listing);
         let (server, stored, secrets) = (self.clone(), listing.clone(), reporter.secrets());
-        let storing = self.shared.tasks.spawn_blocking(move || {
-            server.shared.cache.store(&server.cache_key, &stored, &secrets)
-        });
+        let storing = self
+            .shared
+            .tasks
+            .spawn_blocking(move || server.shared.cache.store(&server.identity, &stored, &secrets));
         if let Ok(Err(error)) = storing.await {
             reporter.note(reporter.says(
                 codes::CACHE_UNWRITABLE,
@@ -257,7 +256,7 @@ impl Server {
         let runs = std::mem::take(&mut lock(&self.state).runs);
         runs.iter().for_each(|run| run.stop());
         futures::future::join_all(runs.iter().map(|run| run.ended())).await;
-        self.shared.cache.forget(&self.cache_key);
+        self.shared.cache.forget(&self.identity);
         let mut state = lock(&self.state);
         state.listing = None;
         state.offers.clear();

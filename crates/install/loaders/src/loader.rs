@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_manifest::{
-    Declarations, Diagnostic, Discovery, EntryManifest, HookFile, LoadScope, PackagePath, PluginId,
-    PluginManifest, ServerPolicy, SkillDeclaration, codes,
+    Declarations, Diagnostic, Discovery, EntryManifest, HookFile, LoadScope, McpServerDeclaration,
+    PackagePath, PluginId, PluginManifest, ServerPolicy, SkillDeclaration, codes,
 };
 use plugwright_outcome::{LoadedPlugin, LoadedSkill, PluginHookSource, SkillState};
 use serde::{Deserialize, Serialize};
@@ -138,11 +138,10 @@ impl<'a> PluginLoader<'a> {
         for server in &mut plugin.mcp_servers {
             let data_root = self.data_root.as_deref().map(std::path::Path::to_string_lossy);
             server.bind_roots(&self.root.to_string_lossy(), data_root.as_deref());
-            if let Some(policy) =
-                self.server_policies.and_then(|policies| policies.get(&server.name))
-            {
-                server.policy.overlay(policy);
-            }
+        }
+        if let Some(tables) = self.server_policies {
+            let name = plugin.namespace().to_owned();
+            McpServerDeclaration::apply_tables(&mut plugin.mcp_servers, &name, tables);
         }
         plugin.apps = found.apps;
         plugin.hook_sources = found.hooks.into_iter().map(|file| self.hook_source(file)).collect();
@@ -150,6 +149,11 @@ impl<'a> PluginLoader<'a> {
         plugin.agents = found.agents.into();
         plugin.service = found.service.map(Arc::new);
         plugin.diagnostics = found.diagnostics;
+        for diagnostic in plugin.mcp_servers.iter().flat_map(|server| &server.policy.diagnostics) {
+            if !plugin.diagnostics.contains(diagnostic) {
+                plugin.diagnostics.push(diagnostic.clone());
+            }
+        }
         plugin
     }
 

@@ -3,6 +3,7 @@
 plugwright_manifest::diagnostic_codes! {
     TOML_INVALID = Error "toml-invalid" "A settings file is not valid TOML.";
     SETTING_INVALID = Error "setting-invalid" "A plugin or marketplace has a bad value in the config, so it is not used.";
+    ROOT_SETTINGS = Note "root-settings" "A table under `[plugins]` has no marketplace in its key, so it applies only to a selected root.";
     SETTING_IGNORED = Warning "setting-ignored" "A feature switch or skill rule has a bad value, and counts as absent.";
     ID_INVALID = Error "id-invalid" "A text is not a plugin id or a marketplace name.";
     NAME_UNKNOWN = Error "name-unknown" "Nothing has this name.";

@@ -64,15 +64,19 @@ pub struct CapabilitySummary {
 impl PluginLoadOutcome {
     /// Sorts the plugins by config name, and applies `auth`.
     ///
-    /// Without a route to apps, apps are emptied. With one, a server that has the name of one of
-    /// its plugin's apps is removed, so that one service is not offered twice.
+    /// Without a route to apps, apps are set aside. With one, so is a server that has the name of
+    /// one of its plugin's apps. That is the view of a host whose backend routes every connector;
+    /// the registry takes all that a plugin declares, and decides for each connector.
     pub fn new(mut plugins: Vec<LoadedPlugin>, auth: AuthMode) -> Self {
         plugins.sort_by(|one, other| one.config_name.cmp(&other.config_name));
-        for LoadedPlugin { apps, mcp_servers, .. } in &mut plugins {
+        for plugin in &mut plugins {
             match auth {
-                AuthMode::Direct => apps.clear(),
+                AuthMode::Direct => plugin.unrouted_apps.append(&mut plugin.apps),
                 AuthMode::Apps => {
-                    mcp_servers.retain(|server| apps.iter().all(|app| app.name != server.name))
+                    let is_app = |server: &mut McpServerDeclaration| {
+                        plugin.apps.iter().any(|app| app.name == server.name)
+                    };
+                    plugin.replaced_servers.extend(plugin.mcp_servers.extract_if(.., is_app));
                 }
             }
         }
@@ -163,7 +167,7 @@ fn claims(plugins: &[LoadedPlugin]) -> impl Iterator<Item = (usize, &McpServerDe
             plugin
                 .mcp_servers
                 .iter()
-                .filter(|server| server.policy.is_enabled())
+                .filter(|server| server.policy.is_enabled() && server.policy.fault().is_none())
                 .map(move |server| (index, server))
         })
     })

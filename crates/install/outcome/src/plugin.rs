@@ -44,6 +44,10 @@ pub struct LoadedPlugin {
     pub mcp_servers: Vec<McpServerDeclaration>,
     /// Its apps.
     pub apps: Vec<AppDeclaration>,
+    /// The servers that [`AuthMode::Apps`](crate::AuthMode::Apps) takes out of `mcp_servers`.
+    pub replaced_servers: Vec<McpServerDeclaration>,
+    /// The apps that [`AuthMode::Direct`](crate::AuthMode::Direct) takes out of `apps`.
+    pub unrouted_apps: Vec<AppDeclaration>,
     /// Its hooks, by file.
     pub hook_sources: Vec<PluginHookSource>,
     /// Those of the diagnostics that concern hooks.
@@ -86,7 +90,19 @@ impl LoadedPlugin {
 
     /// Whether it has parts that need the user's trust.
     pub fn has_parts_that_run(&self) -> bool {
-        !self.mcp_servers.is_empty() || !self.hook_sources.is_empty() || self.service.is_some()
+        self.declared_servers().next().is_some()
+            || !self.hook_sources.is_empty()
+            || self.service.is_some()
+    }
+
+    /// All its servers, whatever the [`AuthMode`](crate::AuthMode).
+    pub fn declared_servers(&self) -> impl Iterator<Item = &McpServerDeclaration> {
+        self.mcp_servers.iter().chain(&self.replaced_servers)
+    }
+
+    /// All its apps, whatever the [`AuthMode`](crate::AuthMode).
+    pub fn declared_apps(&self) -> impl Iterator<Item = &AppDeclaration> {
+        self.apps.iter().chain(&self.unrouted_apps)
     }
 
     /// Every hook handler, in the order written.

@@ -2,6 +2,7 @@
 
 mod policy;
 pub(crate) mod portable;
+mod user_tables;
 pub(crate) mod vendor;
 
 use std::collections::BTreeMap;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::{Fault, Node};
+use crate::{Diagnostic, Severity};
 
 /// When a tool call needs the user's approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -20,6 +21,20 @@ pub enum ApprovalMode {
     Writes,
     /// Never.
     Approve,
+}
+
+impl ApprovalMode {
+    /// The one of two modes that asks more often.
+    #[must_use]
+    pub fn stricter(self, other: Self) -> Self {
+        let strictness = |mode: &Self| match mode {
+            Self::Approve => 0,
+            Self::Auto => 1,
+            Self::Writes => 2,
+            Self::Prompt => 3,
+        };
+        std::cmp::max_by_key(self, other, strictness)
+    }
 }
 
 /// The switches of one server. The user's config is laid over the plugin's.
@@ -39,6 +54,12 @@ pub struct ServerPolicy {
     pub tool_approvals: BTreeMap<String, ApprovalMode>,
     /// Surfaces that its tools stay off: `direct`, `deferred` or `code_mode`.
     pub omit_tools_from: Option<Vec<String>>,
+    /// The user's `tools.NAME.enabled`, by tool.
+    #[serde(skip)]
+    pub tool_switches: BTreeMap<String, bool>,
+    /// What is amiss with the user's settings for the server. An error keeps it from starting.
+    #[serde(skip)]
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl ServerPolicy {
@@ -66,6 +87,7 @@ impl ServerPolicy {
             default_approval: approval(node, "default_tools_approval_mode")?,
             tool_approvals,
             omit_tools_from: node.words("omit_tools_from", &[','])?,
+            ..Self::default()
         })
     }
 
@@ -74,10 +96,17 @@ impl ServerPolicy {
         self.enabled != Some(false)
     }
 
-    /// Whether the lists let this tool through.
+    /// The error in the user's settings that keeps the server from starting, if there is one.
+    pub fn fault(&self) -> Option<&Diagnostic> {
+        self.diagnostics.iter().find(|diagnostic| diagnostic.severity() == Severity::Error)
+    }
+
+    /// Whether the lists let a tool through, going by this one name of it.
     pub fn allows_tool(&self, tool: &str) -> bool {
         let has = |list: &Vec<String>| list.iter().any(|listed| listed == tool);
-        self.enabled_tools.as_ref().is_none_or(has)
+        self.fault().is_none()
+            && self.tool_switches.get(tool) != Some(&false)
+            && self.enabled_tools.as_ref().is_none_or(has)
             && !self.disabled_tools.as_ref().is_some_and(has)
     }
 
@@ -99,7 +128,47 @@ impl ServerPolicy {
         self.disabled_tools = user.disabled_tools.or(self.disabled_tools.take());
         self.default_approval = user.default_approval.or(self.default_approval);
         self.omit_tools_from = user.omit_tools_from.or(self.omit_tools_from.take());
+        self.tool_switches.extend(user.tool_switches);
+        self.diagnostics.extend(user.diagnostics);
     }
+
+    /// Adds the restrictions of `other`, which can take tools away but gives none back.
+    /// Where both set `enabled`, this one's stays.
+    pub fn narrow(&mut self, other: &Self) {
+        self.enabled = self.enabled.or(other.enabled);
+        match (&mut self.enabled_tools, &other.enabled_tools) {
+            (Some(own), Some(others)) => {
+                own.retain(|tool| others.iter().any(|other| is_same_tool(tool, other)));
+            }
+            (own @ None, others) => own.clone_from(others),
+            (Some(_), None) => {}
+        }
+        if let Some(denied) = &other.disabled_tools {
+            self.disabled_tools.get_or_insert_default().extend_from_slice(denied);
+        }
+        if let Some(surfaces) = &other.omit_tools_from {
+            self.omit_tools_from.get_or_insert_default().extend_from_slice(surfaces);
+        }
+        for (tool, is_enabled) in &other.tool_switches {
+            *self.tool_switches.entry(tool.clone()).or_insert(true) &= is_enabled;
+        }
+        if let Some(mode) = other.default_approval {
+            self.default_approval = Some(mode.stricter(self.default_approval.unwrap_or(mode)));
+            self.tool_approvals.values_mut().for_each(|own| *own = own.stricter(mode));
+        }
+        for (tool, mode) in &other.tool_approvals {
+            let own = self.tool_approvals.entry(tool.clone()).or_insert(*mode);
+            *own = own.stricter(*mode);
+        }
+        self.diagnostics.extend_from_slice(&other.diagnostics);
+    }
+}
+
+/// Whether two names are equal, or one is the other with its server in front.
+fn is_same_tool(one: &str, other: &str) -> bool {
+    let qualifies =
+        |long: &str, short| long.strip_suffix(short).is_some_and(|rest| rest.ends_with("__"));
+    one == other || qualifies(one, other) || qualifies(other, one)
 }
 
 fn approval(node: &Node, key: &str) -> Result<Option<ApprovalMode>, Fault> {

@@ -109,6 +109,10 @@ pub(super) async fn check_server(
     explanation: &mut Explanation,
 ) {
     let Some(server) = step.mcp_server(&explanation.name).await else { return };
+    if step.is_replaced_by_app(&server).await {
+        let cause = "the plugin's app of this name has a route, and is used instead";
+        return explanation.push(Stage::failed("offered", cause, None));
+    }
     let check = host.mcp().check(step, &server);
     let otherwise = match check.has_login {
         Some(true) => "nothing is lacking, and a login is stored",

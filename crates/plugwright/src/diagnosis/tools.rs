@@ -1,7 +1,9 @@
 //! Why a tool is direct, deferred, hidden or absent.
 
+use std::sync::Arc;
+
 use plugwright_manager::Stage;
-use plugwright_manifest::{McpServerDeclaration, text};
+use plugwright_manifest::{McpServerDeclaration, ServerPolicy, text};
 use plugwright_registry::ExtensionContext;
 use plugwright_turn::{Exposure, ToolRouter, ToolSpec};
 
@@ -45,7 +47,7 @@ pub(super) async fn explain(host: &Host, router: &ToolRouter, name: &str) -> Vec
     let manager = host.manager();
     let outcome = manager.config().map(|config| manager.plugins_for_config(&config));
     for plugin in outcome.iter().flat_map(|outcome| outcome.active_plugins()) {
-        for server in &plugin.mcp_servers {
+        for server in plugin.declared_servers() {
             let is_disabled =
                 server.policy.disabled_tools.iter().flatten().any(|tool| tool == name);
             let own_name = qualified
@@ -91,7 +93,7 @@ async fn offered(host: &Host, router: &ToolRouter, spec: &ToolSpec) -> Explanati
     let approval = if !tool.needs_approval {
         "after hooks, with no approval"
     } else if tool.remembers_approval {
-        "after hooks and approval; on the command line, asking is approving"
+        "after hooks and approval"
     } else {
         "after hooks and approval of each call, which `tools call` asks for and `serve` cannot"
     };
@@ -111,35 +113,29 @@ async fn absent(
     let mut explanation = way_of_server(host, step, plugin, &server.name).await?;
     explanation.kind = "tool";
     explanation.name = format!("mcp__{}__{tool}", server.name);
-    if !server.policy.allows_tool(tool) {
-        let hint = format!(
-            "change them under `[plugins.\"{plugin}\".mcp_servers.{}]` in `config.toml`",
-            server.name
-        );
-        explanation.push(Stage::failed(
-            "allowed",
-            "`enabled_tools` or `disabled_tools` rules it out",
-            Some(hint),
-        ));
+    if !explanation.is_available() {
+        return Some(explanation);
     }
-    if explanation.is_available() {
-        explanation.push(
-            match step.mcp()?.tools(step, &step.mcp_server(&server.name).await?).await {
-                Ok(tools) => {
-                    let near = text::did_you_mean(tool, tools.iter().map(|tool| &*tool.name));
-                    let hint = near.unwrap_or_else(|| {
-                        "`plugwright doctor --live` renews the cached list".to_owned()
-                    });
-                    Stage::failed(
-                        "offered",
-                        format!("`{}` has no tool `{tool}`", server.name),
-                        Some(hint),
-                    )
-                }
-                Err(failure) => stopped("offered", &failure),
-            },
-        );
-    }
+    // Only the whole list tells a tool that is ruled out from one that is not there.
+    let mut unrestricted = step.mcp_server(&server.name).await?;
+    Arc::make_mut(&mut unrestricted.item).policy = ServerPolicy::default();
+    explanation.push(match step.mcp()?.tools(step, &unrestricted).await {
+        Ok(tools) if tools.iter().any(|listed| listed.name == tool) => {
+            let hint = format!(
+                "change them under `[plugins.\"{plugin}\".mcp_servers.{}]` in `config.toml`",
+                server.name
+            );
+            let cause = "`enabled_tools`, `disabled_tools` or `tools` rules it out";
+            Stage::failed("allowed", cause, Some(hint))
+        }
+        Ok(tools) => {
+            let near = text::did_you_mean(tool, tools.iter().map(|tool| &*tool.name));
+            let hint = near
+                .unwrap_or_else(|| "`plugwright doctor --live` renews the cached list".to_owned());
+            Stage::failed("offered", format!("`{}` has no tool `{tool}`", server.name), Some(hint))
+        }
+        Err(failure) => stopped("offered", &failure),
+    });
     Some(explanation)
 }
 

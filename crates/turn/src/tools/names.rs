@@ -3,15 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use plugwright_registry::Tool;
-use sha2::{Digest, Sha256};
 
 use super::search::TOOL_SEARCH;
 
 const LONGEST: usize = 64;
 const PREFIX: &str = "mcp__";
-const HASH_BYTES: usize = 4;
-/// When both parts are long, the server keeps this much and the tool the rest.
-const SERVER_SHARE: usize = 16;
 
 fn is_allowed(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
@@ -65,7 +61,7 @@ pub(super) fn qualify(tools: &[&Tool]) -> Vec<String> {
         let is_unique = all == 1 || (*is_literal && literal == 1);
         let is_usable =
             (1..=LONGEST).contains(&name.len()) && (tool.server.is_some() || !is_reserved(name));
-        if is_unique && is_usable { name.clone() } else { hashed(tool) }
+        if is_unique && is_usable { name.clone() } else { tool.hashed_name() }
     };
     tools.iter().zip(&claims).map(name).collect()
 }
@@ -76,17 +72,4 @@ fn joined(server: Option<&str>, name: &str) -> String {
 
 fn cleaned(text: &str) -> String {
     text.chars().map(|c| if is_allowed(c) { c } else { '_' }).collect()
-}
-
-fn hashed(tool: &Tool) -> String {
-    let room = LONGEST - 1 - 2 * HASH_BYTES;
-    let name = cleaned(&tool.name);
-    let server = tool.server.as_deref().map(cleaned).map(|mut server| {
-        server.truncate((room - PREFIX.len() - 2).saturating_sub(name.len()).max(SERVER_SHARE));
-        server
-    });
-    let mut kept = joined(server.as_deref(), &name);
-    kept.truncate(room);
-    let hash = Sha256::digest([tool.server.as_deref().unwrap_or_default(), &tool.name].join("\0"));
-    format!("{kept}_{}", hex::encode(&hash[..HASH_BYTES]))
 }

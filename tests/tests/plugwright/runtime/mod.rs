@@ -8,6 +8,7 @@ mod hooks;
 mod inspect;
 mod interop;
 mod login;
+mod restrictions;
 mod search;
 mod support;
 mod tools;

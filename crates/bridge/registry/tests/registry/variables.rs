@@ -34,6 +34,7 @@ fn expand(text: &str) -> Result<String, Diagnostic> {
         ("port", Some("1"), true),
         ("unit", Some("m"), true),
         ("store", Some("${PLUGIN_DATA}/tides.db"), false),
+        ("region", Some("${TIDES_KEY} ${TIDES_UNSET:-${TIDES_KEY}}"), false),
         ("note", None, false),
         ("user", None, true),
     ];
@@ -54,6 +55,7 @@ fn variables_options_and_folders_are_expanded_in_one_pass() {
         ("${user_config.port} ${user_config.seas} ${user_config.key}", "80 north,red first"),
         ("${user_config.unit}[${user_config.note}]${user_config.user:-nobody}", "m[]nobody"),
         ("${user_config.store} ${user_config.blank:-none}", "/data/tides.db none"),
+        ("${user_config.region}", "${TIDES_KEY} ${TIDES_UNSET:-${TIDES_KEY}}"),
         ("$5 $TIDES_KEY ${", "$5 $TIDES_KEY ${"),
     ] {
         assert_eq!(expand(text).unwrap(), expected, "{text}");

@@ -202,9 +202,12 @@ async fn a_faulty_table_turns_off_only_its_connector_and_is_not_quoted() {
         json!({ "enabled": "secret" }),
         json!({ "url": "secret" }),
         json!({ "omit_tools_from": ["secret"] }),
+        json!({ "enabld": "secret" }),
+        json!({ "tools": { "forecast": { "enabld": "secret" } } }),
     ] {
-        let context =
-            thread(json!({ "apps": { "url": URL, "tides": fault, "mail": { "enabld": true } } }));
+        let context = thread(
+            json!({ "apps": { "url": URL, "tides": fault, "mail": { "approvals_reviewer": "user" } } }),
+        );
         assert_eq!(names(&context).await, ["mail/send"]);
         let diagnostics = context.take_diagnostics();
         assert_eq!(
@@ -213,4 +216,31 @@ async fn a_faulty_table_turns_off_only_its_connector_and_is_not_quoted() {
         );
         assert!(!format!("{diagnostics:?}").contains("secret"));
     }
+}
+
+#[tokio::test]
+async fn a_restriction_holds_under_every_name_of_an_app_and_its_tool() {
+    for table in ["tides", "tide_tables", "Tide Tables", "tides-app", "mcp__tide_tables"] {
+        for rule in [
+            json!({ "enabled": false }),
+            json!({ "disabled_tools": ["forecast"] }),
+            json!({ "disabled_tools": ["mcp__tide_tables__forecast"] }),
+            json!({ "tools": { "tide_tables__forecast": { "enabled": false } } }),
+            json!({ "enabled_tools": [] }),
+            json!({ "default_tools_enabled": false }),
+            json!({ "destructive_enabled": false }),
+            json!({ "open_world_enabled": false }),
+        ] {
+            let context = thread(json!({ "apps": { "url": URL, table: rule } }));
+            assert_eq!(names(&context).await, ["mail/send"], "{table} {rule}");
+            assert_eq!(context.take_diagnostics(), []);
+        }
+    }
+    let rules = json!({ "send": { "enabled": true, "approval_mode": "prompt" }, "sned": { "enabled": false } });
+    let mail = json!({ "default_tools_enabled": false, "tools": rules });
+    let context =
+        thread(json!({ "apps": { "url": URL, "disabled_tools": ["forecast"], "mail": mail } }));
+    assert_eq!(names(&context).await, ["mail/send"]);
+    assert!(tools(&context).await[0].needs_approval);
+    assert!(context.take_diagnostics()[0].message().ends_with("does not have: `sned`"));
 }

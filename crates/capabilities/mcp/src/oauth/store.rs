@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
-use std::sync::Mutex;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use rmcp::transport::StoredCredentials;
@@ -16,7 +16,9 @@ use crate::{files, lock};
 
 /// A token is renewed this long before it expires, or half way through a shorter life.
 const RENEWED_EARLY_SECONDS: u64 = 30;
-const LOCK_WAIT: Duration = Duration::from_secs(60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
+/// A shorter wait is not worth a message.
+const LOCK_NOTICE_DELAY: Duration = Duration::from_secs(1);
 const LOCK_RETRY: Duration = Duration::from_millis(20);
 
 /// All that a renewal needs, so that it never depends on what a server says later.
@@ -54,15 +56,22 @@ impl Login {
     }
 }
 
+type WaitListener = Arc<dyn Fn(&Path) + Send + Sync>;
+
 /// Without a folder, logins last as long as the host.
 pub(crate) struct Logins {
     folder: Option<PathBuf>,
     in_memory: Mutex<HashMap<String, Login>>,
+    wait_listener: Mutex<Option<WaitListener>>,
 }
 
 impl Logins {
     pub(crate) fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, in_memory: Mutex::default() }
+        Self { folder, in_memory: Mutex::default(), wait_listener: Mutex::default() }
+    }
+
+    pub(crate) fn set_wait_listener(&self, listener: WaitListener) {
+        *lock(&self.wait_listener) = Some(listener);
     }
 
     /// The file is read each time, since another process may log in, renew or log out.
@@ -104,18 +113,25 @@ impl Logins {
         };
         files::create_private_folder(folder)?;
         let file = File::options().create(true).append(true).open(&path)?;
-        let deadline = tokio::time::Instant::now() + LOCK_WAIT;
+        let began = tokio::time::Instant::now();
+        let mut listener = lock(&self.wait_listener).clone();
         while let Err(error) = file.try_lock() {
-            match error {
-                std::fs::TryLockError::Error(error) => return Err(error),
-                _ if tokio::time::Instant::now() > deadline => {
-                    return Err(io::Error::other(format!(
-                        "another process holds `{}`",
-                        path.display()
-                    )));
-                }
-                _ => tokio::time::sleep(LOCK_RETRY).await,
+            if let std::fs::TryLockError::Error(error) = error {
+                return Err(error);
             }
+            if began.elapsed() > LOCK_TIMEOUT {
+                return Err(io::Error::other(format!(
+                    "another process has held the lock `{}` for {} s",
+                    path.display(),
+                    LOCK_TIMEOUT.as_secs()
+                )));
+            }
+            if began.elapsed() > LOCK_NOTICE_DELAY
+                && let Some(listener) = listener.take()
+            {
+                listener(&path);
+            }
+            tokio::time::sleep(LOCK_RETRY).await;
         }
         Ok(Some(file))
     }

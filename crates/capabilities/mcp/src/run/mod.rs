@@ -32,8 +32,6 @@ pub(crate) struct Run {
     pub(crate) started: Instant,
     /// The failure of the run before, if it failed.
     pub(crate) earlier: Option<Failure>,
-    /// The login that there was at the start.
-    pub(crate) login: Option<String>,
     /// Set when the handshake is done, or has failed.
     link: SetOnce<Result<Link, Diagnostic>>,
     /// Set when the first tool list is in, or has failed.
@@ -80,12 +78,7 @@ impl Run {
         earlier: Option<Failure>,
         is_retired: bool,
     ) -> InUse {
-        let (has_credentials, login) = match &launch {
-            Launch::Http(address) => {
-                (address.has_credentials(), server.shared.logins.id(&address.url))
-            }
-            Launch::Stdio(_) => (false, None),
-        };
+        let has_credentials = matches!(&launch, Launch::Http(address) if address.has_credentials());
         let reporter = Reporter::new(
             &declared.item.name,
             Secrets::of(context, declared, &launch),
@@ -106,7 +99,6 @@ impl Run {
             reporter: Arc::new(reporter),
             started,
             earlier,
-            login,
             link: SetOnce::new(),
             listed: SetOnce::new(),
             ending: SetOnce::new(),

@@ -177,7 +177,7 @@ impl Task {
             (&self.run.reporter, settings::startup_timeout(&self.declared.item));
         loop {
             match Listing::fetch(peer, limit, reporter).await {
-                Ok(listing) => self.server.publish(listing, reporter).await,
+                Ok(listing) => self.server.publish(listing, &self.run).await,
                 Err(Fault::Closed) => return Halt::Fault(Fault::Closed),
                 Err(Fault::TimedOut(_)) if !self.server.has_listing() => {
                     return Halt::Silent(format!(

@@ -22,6 +22,7 @@ use tokio::time::Instant;
 
 use super::calls::{self, Calls, FIRST_ID, Input};
 use super::lines::{End, Lines};
+use crate::budget::{MAX_VALUES, has_too_many_values};
 use crate::progress::Listeners;
 use crate::reporter::Reporter;
 use crate::{MESSAGE_BYTES, codes, lock};
@@ -177,6 +178,12 @@ impl Transport<RoleClient> for Pipes {
                 self.paused_until = None;
             }
             let line = match self.output.next().await {
+                Ok(line) if has_too_many_values(&line) => {
+                    *lock(&self.breach) =
+                        Some(format!("was stopped for a line of more than {MAX_VALUES} values"));
+                    self.calls.close();
+                    return None;
+                }
                 Ok(line) => line,
                 Err(end) => {
                     if matches!(end, End::LineTooLong) {

@@ -73,10 +73,10 @@ async fn agent_plugins_get_no_expansion() {
 #[tokio::test]
 async fn a_missing_variable_is_named_and_may_be_set_later() {
     let host = Host::new();
-    host.add(host.program("a", &["${TIDE_KEY}"]));
-    assert!(host.listing_failure().await.message().contains("`TIDE_KEY`"));
+    host.add(host.program("a", &["${TIDE_PORT}"]));
+    assert!(host.listing_failure().await.message().contains("`TIDE_PORT`"));
     for value in ["first", "second"] {
-        host.set("TIDE_KEY", value);
+        host.set("TIDE_PORT", value);
         assert_eq!(host.facts("a").await["arguments"][2], value);
     }
 }
@@ -125,4 +125,50 @@ async fn a_list_that_quotes_a_secret_is_not_cached() {
     let files = host.files("cache");
     assert_eq!(files.len(), 1);
     assert!(!files[0].1.contains("s3cret"));
+}
+
+#[tokio::test]
+async fn a_secret_is_not_put_into_arguments_unless_the_user_agrees() {
+    for (template, is_secret) in [
+        ("--key=${TIDE_API_KEY}", true),
+        ("${UNSET_HERE:-${TIDE_API_KEY}}", true),
+        ("${user_config.hidden}", true),
+        ("${user_config.plain}", true),
+        ("${DATABASE}", true),
+        ("${TOKEN_FILE}", false),
+        ("${UNSET_TOKEN:-none}", false),
+    ] {
+        for has_agreed in [false, true] {
+            let options = json!({ "hidden": "x", "plain": "${TIDE_API_KEY}" });
+            let settings = json!({ "options": options, "allow_secrets_in_args": has_agreed });
+            let host = Host::with_config(json!({ "plugins": { "a-kit@test": settings } }));
+            host.set("TIDE_API_KEY", "k");
+            host.set("DATABASE", "postgres://me:word@db.example/tides");
+            host.set("TOKEN_FILE", "/token");
+            let server = host.add_with(host.program("a", &[template]), |origin| {
+                origin.options = vec![option("hidden", true), option("plain", false)];
+            });
+            if is_secret && !has_agreed {
+                let refusal = host.listing_failure().await;
+                assert_eq!((refusal.code(), host.starts("a").len()), ("secret-in-arguments", 0));
+                assert_eq!(host.mcp.check(&host.context, &server).diagnostics, [refusal]);
+            } else {
+                assert!(host.has_tool("echo").await, "{template}");
+            }
+        }
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_secret_for_a_container_goes_through_the_engines_environment() {
+    let host = Host::new();
+    host.set("TIDE_TOKEN", "s3cret");
+    let engine = host.path("docker");
+    std::os::unix::fs::symlink(SERVER, &engine).unwrap();
+    let arguments = ["run", "-e", "A=${TIDE_TOKEN}", "--env=B=x${TIDE_TOKEN}", "-e", "C=plain"];
+    host.add(program("a", engine.to_str().unwrap(), &arguments));
+    let facts = host.facts("a").await;
+    assert_eq!(facts["arguments"], json!(["run", "-e", "A", "--env=B", "-e", "C=plain"]));
+    assert_eq!([&facts["variables"]["A"], &facts["variables"]["B"]], ["s3cret", "xs3cret"]);
 }

@@ -25,7 +25,7 @@ async fn another_revision_setting_or_option_is_a_miss() {
     host.tools().await;
     host.add_with(host.program("a", &[]), |origin| origin.revision = Some("2".to_owned()));
     host.tools().await;
-    host.add_with(host.program("a", &["--verbose"]), |origin| {
+    host.add_with(host.program("a", &["${user_config.sets:-few}"]), |origin| {
         origin.options = vec![option("sets", false)]
     });
     host.tools().await;
@@ -141,4 +141,31 @@ async fn without_start_to_list_only_known_lists_are_offered() {
     assert_eq!((host.tools().await.len(), host.starts("a").len()), (0, 0));
     host.mcp.refresh(&host.context, &server).await.unwrap();
     assert!(host.has_tool("echo").await);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_list_is_shown_only_for_the_secret_that_it_was_made_with() {
+    let host = Host::new();
+    for name in ["one", "two"] {
+        std::fs::write(host.path(name), json!([{ "name": name }]).to_string()).unwrap();
+    }
+    let script = r#"exec "$0" --log a.log --extra-tools-from "$KEY""#;
+    let mut declaration = program("a", "sh", &["-c", script, SERVER]);
+    stdio(&mut declaration).env = pairs([("KEY", "${TIDE_KEY}")]);
+    stdio(&mut declaration).cwd = Some("${PLUGIN_ROOT}".to_owned());
+    host.add(declaration);
+    for (own, other, starts) in [("one", "two", 1), ("two", "one", 2), ("one", "two", 2)] {
+        host.set("TIDE_KEY", own);
+        for host in [&host, &host.twin()] {
+            assert!(host.has_tool(own).await && !host.has_tool(other).await);
+        }
+        assert_eq!(host.starts("a").len(), starts);
+    }
+
+    // Without the key, which lies outside the cache, a file's name cannot be worked out.
+    assert_eq!(host.files("cache").len(), 2);
+    std::fs::remove_dir_all(host.path("logins")).unwrap();
+    assert!(host.twin().has_tool("one").await);
+    assert_eq!(host.files("cache").len(), 3);
 }

@@ -72,8 +72,9 @@ async fn a_running_host_follows_another_process() {
     let other = host.twin();
     log_in(&other, &server).await.unwrap();
     assert_eq!(host.echo("web").await.unwrap(), "hello");
+    let echo = host.tool("web", "echo").await;
     other.mcp.logout(&other.context, &server).await.unwrap();
-    assert_eq!(host.echo("web").await.unwrap_err().code(), "mcp-login-required");
+    assert_eq!(echo.run(&host.context, json!({})).await.unwrap_err().code(), "mcp-login-required");
 }
 
 #[tokio::test]
@@ -137,7 +138,7 @@ async fn a_revoked_or_damaged_login_asks_for_a_new_one() {
     site.state().refresh_token = None;
     assert_eq!(host.echo("web").await.unwrap_err().hint(), Some("run `plugwright login web`"));
     host.files("logins").iter().for_each(|(path, _)| std::fs::write(path, "{").unwrap());
-    assert_eq!(host.echo("web").await.unwrap_err().code(), "mcp-login-required");
+    assert_eq!(host.listing_failure().await.code(), "mcp-login-required");
     log_in(&host, &server).await.unwrap();
     assert_eq!(host.echo("web").await.unwrap(), "hello");
 }
@@ -176,4 +177,29 @@ async fn a_login_that_is_denied_abandoned_or_pointless_says_so() {
             .contains("only HTTP servers")
     );
     assert_eq!(host.files("logins").len(), 0);
+}
+
+#[tokio::test]
+async fn a_list_goes_with_the_login_that_it_was_made_with() {
+    let (host, _site, server) = guarded().await;
+    log_in(&host, &server).await.unwrap();
+    assert!(host.has_tool("echo").await);
+    std::fs::remove_dir_all(host.path("logins")).unwrap();
+    for host in [&host, &host.twin()] {
+        assert_eq!(host.listing_failure().await.code(), "mcp-login-required");
+    }
+}
+
+#[tokio::test]
+async fn a_wait_for_the_lock_of_a_login_names_its_file() {
+    let (host, _site, server) = guarded().await;
+    log_in(&host, &server).await.unwrap();
+    let (path, _) = host.files("logins").into_iter().find(|(_, text)| text.is_empty()).unwrap();
+    let holder = std::fs::File::open(&path).unwrap();
+    holder.lock().unwrap();
+    host.mcp.on_lock_wait(move |awaited| {
+        assert_eq!(awaited, path);
+        holder.unlock().unwrap();
+    });
+    assert_eq!(host.mcp.logout(&host.context, &server).await, Ok(true));
 }

@@ -95,3 +95,28 @@ fn any_blocks_keep_both_ends_within_the_limit() {
         });
     checked.unwrap();
 }
+
+#[tokio::test]
+async fn one_budget_holds_for_all_the_blocks_of_a_result() {
+    let host = host(json!({}));
+    let reply = async |blocks: Vec<Value>| {
+        host.call("a", "reply", json!({ "result": { "content": blocks } })).await.unwrap()
+    };
+    let long = "x".repeat(100_000);
+    for (block, count) in [
+        (json!({ "type": "text", "text": "" }), 20_000),
+        (json!({ "type": "text", "text": "a few words" }), 20_000),
+        (json!({ "type": "image", "data": "" }), 20_000),
+        (json!({ "type": "resource", "resource": { "text": "words" } }), 20_000),
+        (json!({ "type": "text", "text": "words", "_meta": { "padding": long } }), 1),
+        (json!({ "type": "resource_link", "name": long }), 1),
+        (json!({ "type": long }), 1),
+    ] {
+        let bytes = json!(reply(vec![block.clone(); count]).await).to_string().len();
+        assert!(bytes < 53_000, "{bytes} bytes of {}", &block.to_string()[..20]);
+    }
+    let lines = reply(vec![json!({ "type": "text", "text": "row" }); 5000]).await;
+    assert_eq!(lines.to_text(), ["row"; 5000].join("\n"));
+    let image = vec![json!({ "type": "image", "data": long, "mimeType": "image/png" })];
+    assert_eq!(reply(image.clone()).await.content, image);
+}

@@ -5,7 +5,7 @@ mod requirements;
 pub(crate) mod source;
 mod toml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -100,9 +100,11 @@ impl PluginsConfig {
             let mut settings = PluginSettings::default();
             let fault = settings.read(node, base).err();
             settings.fault = fault.map(|fault| report.diagnostic(codes::SETTING_INVALID, fault));
+            settings.servers = ServerPolicy::read_tables(node, report);
             (name.clone(), settings)
         });
-        let plugins = plugins.collect();
+        let mut plugins = plugins.collect();
+        leave_out_roots(&mut plugins, &tree, report);
         let marketplaces = section(&tree, "marketplaces", report).iter().map(|(name, node)| {
             let source = source::read(name, node, base);
             (name.clone(), source.map_err(|fault| report.diagnostic(codes::SETTING_INVALID, fault)))
@@ -138,17 +140,6 @@ impl PluginsConfig {
     pub(crate) fn ranges(&self) -> BTreeMap<PluginId, VersionRange> {
         let plugins = self.plugins.iter();
         plugins.filter_map(|(name, own)| Some((name.parse().ok()?, own.range.clone()?))).collect()
-    }
-
-    /// Whether a marketplace or a linked plugin is read in place from inside `folder`.
-    pub(crate) fn reads_from(&self, folder: &Path) -> bool {
-        let marketplaces = self.marketplaces.values().filter_map(|source| match source {
-            Ok(MarketplaceSource::Folder(path)) => Some(path),
-            _ => None,
-        });
-        let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let links = self.plugins.values().filter_map(|settings| settings.path.as_ref());
-        marketplaces.chain(links).any(|path| real(path).starts_with(real(folder)))
     }
 
     /// Lets the user's skill rules follow `earlier`, so that theirs win.
@@ -210,12 +201,37 @@ impl PluginSettings {
         self.enabled = node.flag("enabled")?;
         self.path = node.text("path")?.map(|path| source::absolute(&path, base));
         self.range = node.get("version").map_or(Ok(None), range)?;
-        let Some(servers) = node.get("mcp_servers") else { return Ok(()) };
-        for (name, server) in servers.expect_map("`mcp_servers`")? {
-            server.expect_map(&format!("the server `{name}`"))?;
-            self.servers.insert(name.clone(), ServerPolicy::parse(server)?);
-        }
         Ok(())
+    }
+}
+
+/// A table whose key has no marketplace holds the settings of a selected root, and loads nothing.
+///
+/// One that has the short name of an enabled plugin stays, to be reported as an invalid id.
+fn leave_out_roots(
+    plugins: &mut BTreeMap<String, PluginSettings>,
+    tree: &Node,
+    report: &mut Report<'_>,
+) {
+    let enabled = plugins.iter().filter(|(_, settings)| settings.enabled != Some(false));
+    let short_names: HashSet<_> =
+        enabled.filter_map(|(id, _)| Some(id.split_once('@')?.0.to_owned())).collect();
+    for (name, table) in tree.get("plugins").map_or(&[][..], Node::pairs) {
+        let has = |key: &&str| table.get(key).is_some();
+        if name.contains('@')
+            || short_names.contains(name)
+            || ["enabled", "path", "version"].iter().any(has)
+            || !["options", "mcp_servers", "allow_secrets_in_args"].iter().any(has)
+        {
+            continue;
+        }
+        plugins.remove(name);
+        let fault = table
+            .fault(format!("`{name}` has no marketplace, so its settings are for a selected root"));
+        report.add(
+            codes::ROOT_SETTINGS,
+            fault.hint("an installed plugin's id is `<plugin>@<marketplace>`"),
+        );
     }
 }
 

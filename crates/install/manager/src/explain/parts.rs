@@ -164,11 +164,7 @@ impl<'a> Subject<'a> {
                 Some(format!("run `plugwright enable {id} --server {name}`")),
             ),
         };
-        let is_kept = self.projected().mcp_servers.iter().any(|kept| kept.name == name);
         let choice = match self.outcome.effective_mcp_servers().get(name) {
-            _ if !is_kept => {
-                Stage::failed("chosen", "the plugin's app of this name is used instead", None)
-            }
             Some((winner, _)) if winner.config_name != *id => {
                 let hint =
                     format!("run `plugwright disable {} --server {name}`", winner.config_name);
