@@ -37,6 +37,8 @@ async fn measure() -> Result<(), Box<dyn Error>> {
         ServiceContract::parse(contract.to_string().as_bytes(), &mut Vec::new())?,
         origin,
     )]);
+    let agreed = json!({ "sample@test": { "allow_unisolated": true } });
+    builder.add_config(std::sync::Arc::new(json!({ "services": { "plugins": agreed } })));
     let services = plugwright_services::install(&mut builder, None);
     let context = testing::context(builder);
     let call = async |parameters: Value| {

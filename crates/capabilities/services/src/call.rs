@@ -114,7 +114,8 @@ async fn exchange(
     let definition = &*service.definition;
     let mut may_start_again = true;
     loop {
-        let (run, link) = service.ready(context).await?;
+        let (lease, link) = service.ready(context).await?;
+        let run = &lease.run;
         let bearer = auth::bearer(context, definition).await?;
         log(context, definition, trace, "is sent", &payload);
         let timeout = definition.contract.timeout;

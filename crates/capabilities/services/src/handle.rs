@@ -76,6 +76,7 @@ impl Services {
     ///
     /// `route` gets the [tool's own name](Tool::name) and its arguments, and passes them through the
     /// router. If the tool does not get to run, the result is `BLOCKED` with the router's reason.
+    /// If a hook replaces its result, the replacement is the `output`, or the `message` of a failure.
     pub async fn call_through(
         &self,
         context: &ExtensionContext,
@@ -88,17 +89,30 @@ impl Services {
         if let Err(failure) = offer.and_then(|offer| tools::check(offer, &request)) {
             return trace.end(request.capability_id, Err(failure));
         }
-        let output = route(&request.capability_id, request.parameters).await;
-        let result = output
-            .structured_content
-            .as_ref()
-            .and_then(|result| ServiceCallResult::deserialize(result).ok());
-        result.unwrap_or_else(|| {
-            trace.end(
-                request.capability_id,
-                Err(Failure::new(ServiceCallStatus::Blocked, output.to_text())),
-            )
-        })
+        let routed = route(&request.capability_id, request.parameters);
+        let (output, status_of_run) = tools::with_status(routed).await;
+        let structured = output.structured_content.as_ref();
+        if let Some(result) =
+            structured.and_then(|result| ServiceCallResult::deserialize(result).ok())
+        {
+            return result;
+        }
+        let outcome = if output.is_error {
+            let status = match status_of_run {
+                None => ServiceCallStatus::Blocked,
+                // This status is made of the service's own words, which the hook has taken out.
+                Some(ServiceCallStatus::Plugin(_)) => ServiceCallStatus::plugin("error"),
+                // A hook has objected to the result.
+                Some(ServiceCallStatus::Success) => ServiceCallStatus::Blocked,
+                Some(status) => status,
+            };
+            Err(Failure::new(status, output.to_text()))
+        } else {
+            let text = output.to_text();
+            let data = output.structured_content.or_else(|| serde_json::from_str(&text).ok());
+            Ok(data.unwrap_or(Value::String(text)))
+        };
+        trace.end(request.capability_id, outcome)
     }
 
     /// Starts each trusted service as its first call would. [`status`](Self::status) says how that went.

@@ -25,7 +25,7 @@ mod supervisor;
 mod tools;
 
 pub use crate::handle::{Services, install};
-pub use crate::isolation::{Enforcement, Limit, LimitStatus, unenforced_limits};
+pub use crate::isolation::{Enforcement, Limit, LimitStatus, check_isolation, unenforced_limits};
 pub use crate::request::{ServiceCall, ServicePlan};
 pub use crate::result::{ServiceCallResult, ServiceCallStatus};
 pub use crate::schemas::{check_contract_json, check_schemas};

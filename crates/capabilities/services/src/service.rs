@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use plugwright_manifest::{Diagnostic, ServiceContract, ServiceRuntime};
 use plugwright_registry::{Contribution, ExtensionContext, Origin};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use crate::link::Link;
@@ -13,7 +13,7 @@ use crate::result::Failure;
 use crate::schemas::Schemas;
 use crate::secrets::Secrets;
 use crate::supervisor::{self, Phase, Run};
-use crate::{ServiceSettings, locked};
+use crate::{ServiceSettings, locked, runtime};
 
 /// What all services of one host share.
 #[derive(Clone, Default)]
@@ -37,9 +37,19 @@ pub(crate) struct Definition {
 pub(crate) struct Service {
     pub(crate) definition: Arc<Definition>,
     schemas: OnceLock<Vec<Result<Schemas, Diagnostic>>>,
-    run: Mutex<Option<Arc<Run>>>,
+    run: Mutex<Option<Arc<Lease>>>,
+    /// Held by a run until it is cleared away, so that two never share the data folder.
+    turn: Arc<tokio::sync::Mutex<()>>,
     ending: CancellationToken,
     supervisors: TaskTracker,
+}
+
+/// Keeps a run going. The service holds it until the run is outdated, and each call while it lasts.
+pub(crate) struct Lease {
+    pub(crate) run: Arc<Run>,
+    /// The values of `runtime.env` that the run was started with.
+    values: Vec<String>,
+    _stop: DropGuard,
 }
 
 impl Definition {
@@ -66,6 +76,7 @@ impl Service {
             definition: Arc::new(definition),
             schemas: OnceLock::new(),
             run: Mutex::default(),
+            turn: Arc::default(),
             ending: host.ending.child_token(),
             supervisors: host.supervisors.clone(),
         }
@@ -94,32 +105,47 @@ impl Service {
     }
 
     /// Starts it if need be, and waits until it is healthy. Callers at one time share one start.
+    ///
+    /// A run that was started with other options or secrets finishes its calls, and is then replaced.
     pub(crate) async fn ready(
         &self,
         context: &ExtensionContext,
-    ) -> Result<(Arc<Run>, Arc<Link>), Failure> {
-        let run = {
+    ) -> Result<(Arc<Lease>, Arc<Link>), Failure> {
+        self.definition.origin.require_trust()?;
+        let values = runtime::values(&self.definition, context);
+        let lease = {
             let mut current = locked(&self.run);
-            match current.as_ref().filter(|run| !run.has_ended()) {
-                Some(run) => run.clone(),
-                None => {
-                    let run = Arc::new(Run::new(self.ending.child_token()));
-                    self.supervisors.spawn(supervisor::supervise(
-                        run.clone(),
-                        self.definition.clone(),
-                        context.clone(),
-                    ));
-                    current.insert(run).clone()
-                }
+            current.take_if(|lease| lease.run.has_ended() || values.as_ref() != Ok(&lease.values));
+            match &*current {
+                Some(lease) => lease.clone(),
+                None => current.insert(self.start(context, values)).clone(),
             }
         };
-        let link = run.link().await?;
-        Ok((run, link))
+        let link = lease.run.link().await?;
+        Ok((lease, link))
+    }
+
+    /// If the values are lacking, so is the start, and the run keeps the cause for `status`.
+    fn start(
+        &self,
+        context: &ExtensionContext,
+        values: Result<Vec<String>, Failure>,
+    ) -> Arc<Lease> {
+        let stop = self.ending.child_token();
+        let run = Arc::new(Run::new(stop.clone()));
+        let supervisor =
+            supervisor::supervise(run.clone(), self.definition.clone(), context.clone());
+        let turn = self.turn.clone();
+        self.supervisors.spawn(async move {
+            let _turn = turn.lock().await;
+            supervisor.await;
+        });
+        Arc::new(Lease { run, values: values.unwrap_or_default(), _stop: stop.drop_guard() })
     }
 
     /// The phase of its latest run.
     pub(crate) fn phase(&self) -> Option<Phase> {
-        locked(&self.run).as_ref().map(|run| run.phase())
+        locked(&self.run).as_ref().map(|lease| lease.run.phase())
     }
 }
 

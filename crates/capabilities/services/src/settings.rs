@@ -1,11 +1,12 @@
 //! The settings under `[services]`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use plugwright_registry::ExtensionContext;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The settings under `[services]`, by the same names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +14,9 @@ use serde_json::Value;
 pub struct ServiceSettings {
     /// Whether a local service is refused when one of its limits cannot be enforced.
     pub require_isolation: bool,
+    /// The plugins whose services may run where the user's files cannot be hidden from them: those
+    /// with `allow_unisolated = true` under `[services.plugins."<id>"]`.
+    pub unisolated_plugins: BTreeSet<String>,
     /// The bubblewrap program.
     pub bubblewrap: String,
     /// Further files and folders that a sandboxed process may read.
@@ -35,6 +39,7 @@ impl Default for ServiceSettings {
     fn default() -> Self {
         Self {
             require_isolation: false,
+            unisolated_plugins: BTreeSet::new(),
             bubblewrap: "bwrap".to_owned(),
             readable_paths: Vec::new(),
             engine: None,
@@ -58,6 +63,7 @@ impl ServiceSettings {
             // A mistyped wish for isolation must not switch it off.
             require_isolation: setting(context, "require_isolation")
                 .unwrap_or_else(|| setting::<Value>(context, "require_isolation").is_some()),
+            unisolated_plugins: unisolated_plugins(context),
             bubblewrap: setting(context, "bubblewrap").unwrap_or(default.bubblewrap),
             readable_paths: paths.into_iter().map(with_home).collect(),
             engine: setting(context, "engine"),
@@ -68,6 +74,14 @@ impl ServiceSettings {
             start_timeout: start_timeout.unwrap_or(default.start_timeout),
         }
     }
+}
+
+fn unisolated_plugins(context: &ExtensionContext) -> BTreeSet<String> {
+    let tables: Map<String, Value> = setting(context, "plugins").unwrap_or_default();
+    let has_agreed = |id: &String| {
+        context.setting(&["services", "plugins", id, "allow_unisolated"]) == Some(true)
+    };
+    tables.into_iter().map(|(id, _)| id).filter(has_agreed).collect()
 }
 
 fn setting<T: DeserializeOwned>(context: &ExtensionContext, key: &str) -> Option<T> {

@@ -5,7 +5,7 @@ use std::fmt;
 use plugwright_manifest::ServiceRuntime;
 use serde::{Serialize, Serializer};
 
-use crate::isolation::{Means, insist};
+use crate::isolation::{Means, check_isolation};
 use crate::result::Failure;
 use crate::service::Service;
 use crate::supervisor::Phase;
@@ -77,7 +77,7 @@ pub(crate) fn of(service: &Service) -> ServiceStatus {
     let limits = means.as_ref().map(|means| means.limits(contract, settings)).unwrap_or_default();
     let runnable = runtime::admit(definition).map_err(Failure::from).and_then(|()| match means {
         Some(Means::Container(Err(cause))) => Err(Failure::unavailable(cause)),
-        _ => insist(&limits, settings),
+        _ => Ok(check_isolation(&definition.origin.plugin, &limits, settings)?),
     });
     let (state, failure) = match (definition.origin.require_trust(), runnable, service.phase()) {
         (Err(untrusted), ..) => (ServiceState::Untrusted, Some(untrusted.into())),

@@ -1,5 +1,6 @@
 //! A capability as a tool.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use plugwright_manifest::Diagnostic;
@@ -9,6 +10,18 @@ use serde_json::{Map, Value};
 use crate::catalog::Offer;
 use crate::result::{Failure, Trace};
 use crate::{ServiceCall, ServiceCallStatus, call, runtime};
+
+tokio::task_local! {
+    static STATUS: RefCell<Option<ServiceCallStatus>>;
+}
+
+/// Runs `work`, and gives the status of the last service call that a tool made within it. A hook
+/// may replace a tool's output, which then does not tell whether the tool ran.
+pub(crate) async fn with_status<T>(
+    work: impl Future<Output = T>,
+) -> (T, Option<ServiceCallStatus>) {
+    STATUS.scope(RefCell::new(None), async { (work.await, STATUS.with(RefCell::take)) }).await
+}
 
 /// The tool, or why there is none.
 pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
@@ -57,6 +70,8 @@ async fn run(
         ServiceCall::new(&service.definition.contract.capabilities[index].id, parameters);
     let outcome = call::call(&context, &service, index, &mut request, &trace).await;
     let result = trace.end(request.capability_id, outcome);
+    // Outside `with_status` nobody asks.
+    let _ = STATUS.try_with(|status| status.replace(Some(result.status.clone())));
     let mut output = ToolOutput::json(serde_json::json!(result));
     output.is_error = !result.is_success();
     Ok(output)

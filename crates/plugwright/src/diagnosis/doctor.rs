@@ -7,7 +7,7 @@ use plugwright_manager::ManagerError;
 use plugwright_manifest::{Diagnostic, Severity};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_registry::{ExtensionContext, McpServer};
-use plugwright_services::{Enforcement, ServiceState};
+use plugwright_services::{Enforcement, ServiceSettings, ServiceState, check_isolation};
 use serde::Serialize;
 
 use super::{apps, codes, options};
@@ -165,10 +165,20 @@ impl<'a> Doctor<'a> {
             let origin =
                 plugins.iter().map(|plugin| &plugin.origin).find(|origin| origin.plugin == *id);
             findings.about(id, origin.and_then(|origin| origin.require_trust().err()));
-            findings.about(id, status.message.filter(|_| status.state == ServiceState::Refused).map(|cause| {
-                Diagnostic::new(plugwright_services::codes::UNAVAILABLE, format!("its service cannot run: {cause}"))
-                    .with_hint("`plugwright services status` shows what is lacking; the settings are under `[services]`")
-            }));
+            if status.state == ServiceState::Refused {
+                let message =
+                    format!("its service cannot run: {}", status.message.unwrap_or_default());
+                let hint = "`plugwright services status` shows what is lacking; the settings are under `[services]`";
+                let refusal = Diagnostic::new(plugwright_services::codes::UNAVAILABLE, message);
+                findings.about(id, [refusal.with_hint(hint)]);
+                continue;
+            }
+            // Trust alone would not let it run.
+            let isolation = check_isolation(id, &status.limits, &ServiceSettings::read(step));
+            if let Err(refusal) = isolation {
+                findings.about(id, [refusal]);
+                continue;
+            }
             let unenforced =
                 status.limits.iter().filter(|limit| limit.enforcement == Enforcement::Unenforced);
             let unenforced: Vec<_> =

@@ -6,7 +6,7 @@ use plugwright_tests::{Run, hook, sandbox};
 use serde_json::{Value, json};
 
 use super::parts::{lambda, sample_program};
-use super::support::{ID, contract, ends_in, install};
+use super::support::{ID, allow_unisolated, contract, ends_in, install};
 
 #[test]
 fn a_call_prints_its_result_and_exits_by_its_status() {
@@ -60,6 +60,7 @@ fn a_plan_gives_a_result_for_each_request_and_starts_a_service_once() {
         &sandbox,
         &contract(json!({ "type": "process", "command": sample_program() }), json!({})),
     );
+    allow_unisolated(&sandbox);
     let requests = json!([{ "capability_id": ID }, { "capability_id": "no.such" }, {}, { "capability_id": ID, "version": "^2.0.0" }]);
     sandbox.write(
         "plan.json",
@@ -136,4 +137,38 @@ fn a_configured_token_goes_only_to_its_plugin_and_audience() {
     assert!(seen.calls.lock().unwrap()[0].0.contains("authorization: Bearer hunter2\r\n"));
     assert!(run.stderr.contains("Bearer ***") && !run.mentions("hunter2"), "{run:?}");
     assert_eq!(run.json()["output"], Value::Null);
+}
+
+#[test]
+fn a_hook_that_asks_is_not_answered_by_the_call_itself() {
+    let (sandbox, (runtime, seen)) = (sandbox!(), lambda());
+    install(&sandbox, &contract(runtime, json!({})));
+    let ask = json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "permissionDecision": "ask" } });
+    sandbox
+        .install("guard", &[("hooks/hooks.json", &hook("PreToolUse", &format!("echo '{ask}'")))]);
+    sandbox.ok(&["trust", "guard"]);
+    ends_in(&sandbox.run(&["call", ID]).says("--yes"), "BLOCKED");
+    assert!(seen.calls.lock().unwrap().is_empty());
+    ends_in(&sandbox.run(&["call", ID, "--yes"]), "SUCCESS");
+}
+
+#[test]
+fn a_result_that_a_hook_replaces_keeps_its_status_and_nothing_else() {
+    let sandbox = sandbox!();
+    install(&sandbox, &contract(lambda().0, json!({})));
+    let handlers = |event: &str| {
+        let answer = json!({ "hookSpecificOutput": { "hookEventName": event, "updatedToolOutput": "hidden" } });
+        json!([{ "hooks": [{ "type": "command", "command": format!("echo '{answer}'") }] }])
+    };
+    let events = ["PostToolUse", "PostToolUseFailure"].map(|event| (event, handlers(event)));
+    let hooks = json!({ "hooks": Value::from_iter(events) });
+    sandbox.install("redactor", &[("hooks/hooks.json", &hooks.to_string())]);
+    sandbox.ok(&["trust", "redactor"]);
+
+    let run = sandbox.run(&["call", ID, "--input", r#"{"city": "Oslo"}"#]);
+    assert_eq!(ends_in(&run, "SUCCESS")["output"], "hidden");
+    let input = r#"{"do": "answer", "with": "200 {'error': 'Oslo is offline'}"}"#;
+    let failed = sandbox.run(&["call", ID, "--input", input]);
+    assert_eq!(ends_in(&failed, "PLUGIN_ERROR")["message"], "hidden");
+    assert!(!run.mentions("Oslo") && !failed.mentions("Oslo") && !failed.mentions("OSLO"));
 }

@@ -34,6 +34,11 @@ pub(super) fn install(sandbox: &Sandbox, contract: &Value) {
     sandbox.ok(&["add", &format!("{}@team", contract["id"].as_str().unwrap()), "--trust"]);
 }
 
+/// Lets the sample run on a machine without bubblewrap.
+pub(super) fn allow_unisolated(sandbox: &Sandbox) {
+    sandbox.configure(&format!("[services.plugins.\"{ID}@team\"]\nallow_unisolated = true"));
+}
+
 /// Asserts a call's status, and the exit status that goes with it. Gives its result.
 #[track_caller]
 pub(super) fn ends_in(run: &Run, status: &str) -> Value {

@@ -10,15 +10,14 @@ mod toolchain;
 use std::fmt;
 use std::path::PathBuf;
 
-use plugwright_manifest::{ServiceContract, ServiceProtocol, ServiceRuntime};
+use plugwright_manifest::{Diagnostic, ServiceContract, ServiceProtocol, ServiceRuntime};
 use serde::Serialize;
 
 use self::cgroup::Controls;
 use self::engine::Engine;
 pub(crate) use self::gauges::Gauges;
 use self::sandbox::Bubblewrap;
-use crate::ServiceSettings;
-use crate::result::Failure;
+use crate::{ServiceSettings, codes};
 
 pub(crate) const MEMORY_BYTES: u64 = 512 << 20;
 pub(crate) const CPU_PERIOD_MICROSECONDS: u64 = 100_000;
@@ -83,17 +82,43 @@ pub fn unenforced_limits(
     limits
 }
 
-/// Applies `require_isolation`.
-pub(crate) fn insist(limits: &[LimitStatus], settings: &ServiceSettings) -> Result<(), Failure> {
-    let missing = limits.iter().filter(|status| status.enforcement == Enforcement::Unenforced);
-    let missing: Vec<_> = missing.map(ToString::to_string).collect();
-    match settings.require_isolation && !missing.is_empty() {
-        true => Err(Failure::unavailable(format!(
-            "`services.require_isolation` is on, but {}",
-            missing.join("; ")
-        ))),
-        false => Ok(()),
+/// Refuses the service of `plugin` if the user has not agreed to run it with these limits.
+///
+/// Hiding the user's files is always required, unless the plugin is among the
+/// [`unisolated_plugins`](ServiceSettings::unisolated_plugins). With `require_isolation`, every limit is.
+pub fn check_isolation(
+    plugin: &str,
+    limits: &[LimitStatus],
+    settings: &ServiceSettings,
+) -> Result<(), Diagnostic> {
+    let missing: Vec<_> =
+        limits.iter().filter(|status| status.enforcement == Enforcement::Unenforced).collect();
+    if settings.require_isolation && !missing.is_empty() {
+        let missing: Vec<_> = missing.iter().map(ToString::to_string).collect();
+        let message = format!("`services.require_isolation` is on, but {}", missing.join("; "));
+        return Err(Diagnostic::new(codes::UNAVAILABLE, message));
     }
+    let Some(files) = missing.iter().find(|status| status.limit == Limit::PrivateFiles) else {
+        return Ok(());
+    };
+    if settings.unisolated_plugins.contains(plugin) {
+        return Ok(());
+    }
+    let message = format!(
+        "`{plugin}` is not run, because it could read and change your files: {}",
+        files.detail
+    );
+    let remedy = if cfg!(target_os = "linux") {
+        "a process is isolated by bubblewrap (as from `apt install bubblewrap`) where user \
+         namespaces are allowed, and a container by Podman or Docker"
+    } else {
+        "on this system only a container is isolated, by Podman or Docker"
+    };
+    let hint = format!(
+        "{remedy}; to run it without isolation, add `allow_unisolated = true` under \
+         `[services.plugins.\"{plugin}\"]` in `config.toml`"
+    );
+    Err(Diagnostic::new(codes::UNAVAILABLE, message).with_hint(hint))
 }
 
 /// What a service would be started with. Its report and its start both follow from this.

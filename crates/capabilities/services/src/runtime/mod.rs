@@ -14,7 +14,8 @@ use plugwright_registry::ExtensionContext;
 
 use self::child::Child;
 use self::scratch::Scratch;
-use crate::isolation::{Gauges, Means, insist, tmp_bytes};
+pub(crate) use self::variables::values;
+use crate::isolation::{Gauges, Means, check_isolation, tmp_bytes};
 use crate::link::Address;
 use crate::result::Failure;
 use crate::service::Definition;
@@ -93,7 +94,7 @@ impl Local {
             return Err(Failure::unavailable(cause));
         }
         let limits = means.limits(&definition.contract, &definition.settings);
-        insist(&limits, &definition.settings)?;
+        check_isolation(&definition.origin.plugin, &limits, &definition.settings)?;
         let scratch = Scratch::new(&definition.origin, &means).await?;
         Ok(Self { means, limits, child: None, port: None, gauges: Gauges::default(), scratch })
     }

@@ -2,11 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use plugwright_manifest::ServiceRuntime;
 use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 use plugwright_registry::{ExtensionContext, Origin};
 
 use crate::result::Failure;
 use crate::secrets::Secrets;
+use crate::service::Definition;
+
+/// What its `runtime.env` expands to at this step. A run is good for as long as that stays the same.
+pub(crate) fn values(
+    definition: &Definition,
+    context: &ExtensionContext,
+) -> Result<Vec<String>, Failure> {
+    let env = match &definition.contract.runtime {
+        ServiceRuntime::Process(process) => &process.env,
+        ServiceRuntime::Container(container) => &container.env,
+        _ => return Ok(Vec::new()),
+    };
+    env.values().map(|template| Ok(context.expand(&definition.origin, template)?)).collect()
+}
 
 /// Its folders and its `runtime.env`. `origin` has the folders as the service sees them.
 pub(super) fn declared(

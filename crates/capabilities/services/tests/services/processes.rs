@@ -75,7 +75,8 @@ async fn it_gets_only_the_variables_that_it_declares() {
 
 #[tokio::test]
 async fn a_failed_start_names_its_cause() {
-    let settings = json!({ "bubblewrap": "no-such-bubblewrap", "start_timeout_sec": 0.2 });
+    let mut settings = unsandboxed();
+    settings["start_timeout_sec"] = json!(0.2);
     for (runtime, words) in [
         (
             json!({ "type": "process", "command": "no-such-program" }),
@@ -91,7 +92,8 @@ async fn a_failed_start_names_its_cause() {
 
 #[tokio::test]
 async fn a_service_that_starts_unhealthy_is_kept_and_short_circuited() {
-    let settings = json!({ "bubblewrap": "no-such-bubblewrap", "start_timeout_sec": 3 });
+    let mut settings = unsandboxed();
+    settings["start_timeout_sec"] = json!(3);
     let host = Host::new(contract(process(json!({ "ILL": "1" })), json!({})), settings);
     for _ in 0..2 {
         assert_fails(&host.call(json!({})).await, "DEGRADED", "503");
@@ -194,5 +196,45 @@ async fn a_port_that_another_program_takes_first_is_given_up() {
     assert_ne!(port, noted().unwrap().to_string());
     stranger.set_nonblocking(true).unwrap();
     assert!(stranger.accept().is_err(), "the other program was contacted");
+    host.stop().await;
+}
+
+#[tokio::test]
+async fn without_isolation_only_a_plugin_that_the_user_has_named_runs() {
+    for plugins in [
+        json!({}),
+        json!({ "other@test": { "allow_unisolated": true } }),
+        json!({ "sample@test": { "allow_unisolated": false } }),
+        json!({ "sample@test": { "allow_unisolated": "no" } }),
+    ] {
+        let settings = json!({ "bubblewrap": "no-such-bubblewrap", "plugins": plugins });
+        let host = Host::new(contract(process(json!({})), json!({})), settings);
+        let line = r#"`allow_unisolated = true` under `[services.plugins."sample@test"]`"#;
+        assert_fails(&host.call(json!({})).await, "DEGRADED", line);
+        assert_eq!((host.status().await.state, host.starts()), (ServiceState::Refused, 0));
+    }
+}
+
+#[tokio::test]
+async fn a_service_restarts_when_a_value_that_it_was_started_with_changes() {
+    let runtime = process(json!({ "PORT_NAME": "${user_config.port}" }));
+    let host = Host::new(contract(runtime, json!({})), unsandboxed());
+    let ask = async |options| {
+        let mut settings = host.context.settings().clone();
+        settings
+            .config
+            .insert("plugins".to_owned(), json!({ "sample@test": { "options": options } }));
+        let call = ServiceCall::new(ID, json!({ "do": "variable", "with": "PORT_NAME" }));
+        host.services.call(&host.context.next_step_with(settings), call).await
+    };
+    for (options, starts) in [
+        (json!({ "port": "Brest" }), 1),
+        (json!({ "port": "Brest", "unused": 1 }), 1),
+        (json!({ "port": "Oslo" }), 2),
+    ] {
+        assert_eq!((&ask(options.clone()).await.output, host.starts()), (&options["port"], starts));
+    }
+    assert_fails(&ask(json!({})).await, "DEGRADED", "needs a value for its option `port`");
+    assert_eq!(host.status().await.state, ServiceState::Stopped);
     host.stop().await;
 }

@@ -40,7 +40,8 @@ pub(crate) fn contract(runtime: Value, changes: Value) -> ServiceContract {
 
 /// Settings under which bubblewrap plays no part, whether or not the machine has it.
 pub(crate) fn unsandboxed() -> Value {
-    json!({ "bubblewrap": "no-such-bubblewrap" })
+    let agreed = json!({ "allow_unisolated": true });
+    json!({ "bubblewrap": "no-such-bubblewrap", "plugins": { "sample@test": agreed } })
 }
 
 /// The trusted plugin `<name>@test`, laid out as in a Plugwright home.

@@ -33,11 +33,14 @@ pub(crate) struct Args {
     /// Make each call of a plan instead; `-` reads it from stdin
     #[arg(long, value_name = "FILE", conflicts_with_all = ["capability", "input", "allow_downgrade"])]
     plan: Option<PathBuf>,
+    /// Approve the call if a hook asks for approval
+    #[arg(long, short = 'y')]
+    yes: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     // A call needs the router, but no MCP server has to start for that.
-    let builder = hosting::builder(&context.manager).with_thread_defaults(|settings| {
+    let builder = hosting::builder_for_calls(context, args.yes).with_thread_defaults(|settings| {
         settings.config.insert("mcp".to_owned(), json!({ "start_to_list": false }));
     });
     let results = match &args.plan {
@@ -156,7 +159,7 @@ impl<'a> Caller<'a> {
         if let Some(service) =
             services.iter().find(|service| service.item.capability(capability).is_some())
         {
-            super::name_unenforced_limits(self.context, &service.item);
+            super::name_unenforced_limits(self.context, &service.origin.plugin, &service.item);
         }
     }
 
