@@ -11,9 +11,11 @@ pub(crate) fn has_too_many_values(json: &[u8]) -> bool {
     if json.len() <= MAX_VALUES {
         return false;
     }
-    // What a server prints before a message is not parsed, and may hold a lone quote.
-    let mut bytes = json.iter().skip_while(|byte| **byte != b'{');
-    let (mut values, mut is_in_string) = (0, false);
+    // What a server prints before a message may hold a lone quote.
+    let start = json.iter().position(|byte| *byte == b'{').unwrap_or_default();
+    let mut values = json[..start].iter().filter(|byte| matches!(byte, b',' | b'[')).count();
+    let mut bytes = json[start..].iter();
+    let mut is_in_string = false;
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => is_in_string = !is_in_string,

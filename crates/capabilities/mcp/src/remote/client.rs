@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use http::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_client::{
@@ -11,8 +12,9 @@ use rmcp::transport::streamable_http_client::{
 };
 use sse_stream::Sse;
 
-use super::{HttpError, is_unauthorized};
+use super::{HttpError, is_unauthorized, post};
 use crate::MESSAGE_BYTES;
+use crate::budget::MAX_VALUES;
 use crate::oauth::Tokens;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -25,6 +27,36 @@ pub(crate) struct Authorized {
 }
 
 impl Authorized {
+    async fn post(
+        &self,
+        uri: Arc<str>,
+        message: &ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Result<StreamableHttpPostResponse, HttpError> {
+        let Some(id) = post::id_of_large_request(message) else {
+            // A value takes at least two bytes, so these answers need no count.
+            let mut limits = StreamableHttpResponseLimits::default();
+            limits.max_json_response_size = 2 * MAX_VALUES;
+            limits.max_sse_event_size = 2 * MAX_VALUES;
+            let message = message.clone();
+            return self
+                .client
+                .post_message_with_response_limits(uri, message, session, token, headers, limits)
+                .await;
+        };
+        let mut request =
+            self.client.post(&*uri).json(message).headers(headers.into_iter().collect());
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
+        if let Some(session) = &session {
+            request = request.header(post::SESSION_HEADER, &**session);
+        }
+        post::send(request, id, session.is_some()).await
+    }
+
     async fn with_token<T, Sending>(
         &self,
         send: impl Fn(Option<String>) -> Sending,
@@ -56,13 +88,8 @@ impl StreamableHttpClient for Authorized {
         _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse, HttpError> {
-        let mut limits = StreamableHttpResponseLimits::default();
-        (limits.max_json_response_size, limits.max_sse_event_size) = (MESSAGE_BYTES, MESSAGE_BYTES);
         let posted = self.with_token(|token| {
-            let (uri, message, session, headers) =
-                (uri.clone(), message.clone(), session.clone(), headers.clone());
-            self.client
-                .post_message_with_response_limits(uri, message, session, token, headers, limits)
+            self.post(uri.clone(), &message, session.clone(), token, headers.clone())
         });
         let mut answer = posted.await?;
         if let StreamableHttpPostResponse::Json(ServerJsonRpcMessage::Error(refusal), _) =
@@ -100,7 +127,7 @@ impl StreamableHttpClient for Authorized {
         _: Option<String>,
         headers: Headers,
     ) -> Result<BoxStream<'static, Result<Sse, SseError>>, HttpError> {
-        self.with_token(|token| {
+        let opened = self.with_token(|token| {
             let (uri, session, last_event, headers) =
                 (uri.clone(), session.clone(), last_event.clone(), headers.clone());
             self.client.get_stream_with_max_sse_event_size(
@@ -111,8 +138,9 @@ impl StreamableHttpClient for Authorized {
                 headers,
                 MESSAGE_BYTES,
             )
-        })
-        .await
+        });
+        let events = opened.await?;
+        Ok(events.try_filter(|event| std::future::ready(!post::is_too_dense(event))).boxed())
     }
 }
 

@@ -1,6 +1,7 @@
 //! A server at an HTTP address.
 
 mod client;
+mod post;
 mod web;
 
 use rmcp::transport::StreamableHttpClientTransport;

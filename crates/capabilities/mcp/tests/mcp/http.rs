@@ -170,3 +170,15 @@ async fn a_proxy_is_used_except_for_loopback() {
         assert_eq!((site.state().session, proxy.state().session), sessions);
     }
 }
+
+#[tokio::test]
+async fn an_answer_of_too_many_values_fails_its_call_alone() {
+    for streams in [false, true] {
+        let (host, site) = (Host::new(), Site::start().await);
+        site.state().streams = streams;
+        host.add(remote(&site.url(), |_| {}));
+        let failure = host.call("web", "echo", json!({ "flood": true })).await.unwrap_err();
+        assert!(failure.message().ends_with("1000000 values"), "{failure}");
+        assert_eq!(host.echo("web").await.unwrap(), "hello");
+    }
+}

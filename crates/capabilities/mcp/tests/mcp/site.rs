@@ -160,6 +160,9 @@ impl State {
             "tools/list" => {
                 json!({ "tools": [{ "name": "echo", "inputSchema": { "type": "object" } }] })
             }
+            "tools/call" if message["params"]["arguments"]["flood"] == true => {
+                json!({ "content": vec![0; 1_100_000] })
+            }
             "tools/call" => {
                 json!({ "content": [{ "type": "text", "text": message["params"]["arguments"]["message"] }] })
             }
