@@ -6,6 +6,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -47,9 +48,24 @@ kill -s KILL 0
 
 pub(super) struct Tree {
     child: Child,
-    watchdog: Child,
+    watchdog: Watchdog,
     /// Closing it, in whatever way, ends the tree.
     lifeline: Option<PipeWriter>,
+}
+
+/// Tokio would hold a descriptor for it, and it outlives the process by the grace. Short processes
+/// in quick succession would then use up all descriptors.
+struct Watchdog(Option<std::process::Child>);
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take()
+            && let Ok(None) = child.try_wait()
+        {
+            // It ends by itself, since its pipe is closed. Without a thread it stays a zombie.
+            std::thread::Builder::new().spawn(move || child.wait()).ok();
+        }
+    }
 }
 
 pub(super) fn program(request: &EnvironmentCommand) -> OsString {
@@ -95,18 +111,19 @@ impl Tree {
     pub(super) async fn clear(mut self) {
         // The watchdog may itself have been stopped or killed. Until it is reaped, its id is ours.
         tokio::time::sleep(GRACE * 2).await;
-        if let Some(group) = self.watchdog.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            kill_process_group(group, Signal::KILL).ok();
+        let Some(watchdog) = &mut self.watchdog.0 else { return };
+        kill_process_group(Pid::from_child(watchdog), Signal::KILL).ok();
+        while let Ok(None) = watchdog.try_wait() {
+            tokio::time::sleep(GRACE / 100).await;
         }
-        self.watchdog.wait().await.ok();
     }
 }
 
-async fn start_watchdog() -> io::Result<(Child, i32, PipeWriter)> {
+async fn start_watchdog() -> io::Result<(Watchdog, i32, PipeWriter)> {
     let (reader, lifeline) = io::pipe()?;
     let mut path = OsString::from("/usr/bin:/bin:");
     path.push(std::env::var_os("PATH").unwrap_or_default());
-    let mut watchdog = Command::new("/bin/sh")
+    let mut child = std::process::Command::new("/bin/sh")
         .args(["-c", WATCHDOG, "plugwright-watchdog", &GRACE.as_secs().to_string()])
         .env_clear()
         .env("PATH", path)
@@ -116,10 +133,10 @@ async fn start_watchdog() -> io::Result<(Child, i32, PipeWriter)> {
         .stderr(Stdio::null())
         .process_group(0)
         .spawn()?;
-    let group = watchdog.id().and_then(|id| i32::try_from(id).ok());
-    let (Some(group), Some(mut ready)) = (group, watchdog.stdout.take()) else {
-        return Err(io::ErrorKind::BrokenPipe.into());
-    };
+    let group = child.id().cast_signed();
+    let stdout = child.stdout.take();
+    let watchdog = Watchdog(Some(child));
+    let mut ready = ChildStdout::from_std(stdout.ok_or(io::ErrorKind::BrokenPipe)?)?;
     // Until its traps are set, a wrapper script's `kill 0` would end it.
     ready.read_u8().await?;
     Ok((watchdog, group, lifeline))
