@@ -22,7 +22,7 @@ pub(crate) async fn acquire(timeout: Duration) -> Result<SemaphorePermit<'static
         .with_hint("make fewer calls at once, or give slow hooks a shorter `timeout`"))
 }
 
-/// A running command holds four descriptors, and hooks may take a quarter of all there are.
+/// A running command holds five descriptors, so hooks take about a third of all there are.
 #[cfg(unix)]
 fn slot_count() -> usize {
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;

@@ -11,6 +11,9 @@ const MAX_ENTRIES: usize = 10_000;
 const MAX_FILTER_BYTES: usize = 1 << 20;
 /// What the distinct matchers and conditions may cost to compile; see [`matcher::cost`].
 const MAX_COST: usize = 250_000;
+/// Past this, a matcher is only parsed at load, and compiled when its trusted handler is needed.
+/// The few errors that only compiling finds, such as `[z-a]`, are reported then.
+const MAX_COST_AT_LOAD: usize = 10_000;
 /// A condition may be a glob, which is compiled to a regular expression.
 const COST_PER_CONDITION_BYTE: usize = 4;
 
@@ -52,15 +55,17 @@ impl Budget {
         }
     }
 
-    /// Whether the matcher compiles. Each distinct text is compiled and counted once.
+    /// Whether the matcher is valid. Each distinct text is checked and counted once.
     pub(super) fn check_matcher(&mut self, text: &str) -> Result<(), Diagnostic> {
         if let Some(checked) = self.matchers.get(text) {
             return checked.clone();
         }
-        let checked = matcher::cost(text).and_then(|cost| {
-            self.cost += cost;
-            HookMatcher::new(text).map(drop)
-        });
+        let cost = matcher::cost(text);
+        self.cost += cost.as_ref().map_or(text.len(), |cost| *cost);
+        let checked = match cost {
+            Ok(_) if self.cost <= MAX_COST_AT_LOAD => HookMatcher::new(text).map(drop),
+            parsed => parsed.map(drop),
+        };
         self.matchers.insert(text.to_owned(), checked.clone());
         checked
     }

@@ -87,7 +87,7 @@ fn cost_of(expression: &Expr) -> usize {
     /// A class such as `\w` holds hundreds of Unicode ranges.
     const LARGE_CLASS: usize = 300;
     /// Ignoring case visits each character of a class.
-    const FOLDED_CLASS: usize = 3000;
+    const FOLDED_CLASS: usize = 8000;
     /// It brings in the backtracking engine, which costs at each event too.
     const BACKTRACKING: usize = 1000;
     let children = expression.children_iter().map(cost_of).fold(0, usize::saturating_add);
@@ -99,11 +99,20 @@ fn cost_of(expression: &Expr) -> usize {
         Expr::Literal { val, .. } => val.len(),
         Expr::Any { .. } => SMALL_CLASS,
         Expr::Delegate { inner, casei } => {
-            let named = |escape| inner.to_ascii_lowercase().matches(escape).count();
-            let is_wide = !inner.is_ascii() || named(r"\x") + named(r"\u") + named(r"\p") > 0;
-            let folding = if *casei && is_wide { FOLDED_CLASS } else { 0 };
-            let large = named(r"\w") + named(r"\p");
-            inner.len() + folding + large * LARGE_CLASS + (1 + 4 * named(r"\d")) * SMALL_CLASS
+            let count = |escapes: &[&str]| -> usize {
+                escapes.iter().map(|escape| inner.matches(escape).count()).sum()
+            };
+            let large = count(&[r"\w", r"\W", r"\p", r"\P"]) * LARGE_CLASS;
+            let small = (1 + 4 * count(&[r"\d", r"\D"])) * SMALL_CLASS;
+            let mut wide_items = 0;
+            if *casei && !matches!(inner.as_str(), r"\w" | r"\W" | r"\S" | r"\D") {
+                wide_items = count(&[r"\S", r"\W", r"\D", r"\p", r"\P", r"\x", r"\u", r"\U", ":^"]);
+                wide_items += inner.strip_prefix('[').unwrap_or(inner).matches("[^").count();
+                if !inner.is_ascii() {
+                    wide_items += count(&["-"]);
+                }
+            }
+            inner.len() + large + small + wide_items * FOLDED_CLASS
         }
         Expr::Empty | Expr::Assertion(_) | Expr::Concat(_) | Expr::Alt(_) | Expr::Group(_) => 1,
         _ => BACKTRACKING,

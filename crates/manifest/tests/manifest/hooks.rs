@@ -1,7 +1,7 @@
 //! Hook files, handlers and matchers.
 
-use plugwright_manifest::{HookMatcher, LoadScope};
-use serde_json::json;
+use plugwright_manifest::{HookAction, HookHandler, HookMatcher, LoadScope};
+use serde_json::{Value, json};
 
 use crate::package::*;
 
@@ -58,6 +58,69 @@ fn matchers_are_names_or_patterns() {
         ("^(?!Read).*", "Read", false),
     ] {
         assert_eq!(HookMatcher::new(matcher).unwrap().matches(subject), expected, "{matcher}");
+    }
+}
+
+#[test]
+fn a_matcher_that_gives_up_counts_as_a_match() {
+    let matcher = HookMatcher::new(r"^(a|aa)+(?=b)\1$").unwrap();
+    let subject = "a".repeat(200);
+    assert_eq!((matcher.try_match(&subject), matcher.matches(&subject)), (None, true));
+}
+
+fn handlers(file: Value) -> Vec<HookHandler> {
+    let package = plugin(CLAUDE, json!({})).json(FILE, file);
+    let loaded = ready(package.found().declarations(&package, LoadScope::HooksOnly));
+    loaded.hooks.into_iter().flat_map(|file| file.handlers).collect()
+}
+
+fn is_unusable(handler: &HookHandler) -> bool {
+    matches!(handler.action, HookAction::Unusable { .. }) && handler.blocks_on_failure
+}
+
+#[test]
+fn a_guard_is_a_handler_that_a_tool_waits_for() {
+    let flat = json!({"command": "x"});
+    for (event, entry, expected) in [
+        ("PreToolUse", &flat, true),
+        ("PreToolUse", &json!({"command": "x", "async": true}), false),
+        ("PermissionRequest", &flat, true),
+        ("beforeReadFile", &flat, true),
+        ("subagentStart", &flat, true),
+        ("SubagentStart", &flat, false),
+        ("PostToolUse", &flat, false),
+    ] {
+        assert_eq!(handlers(json!({event: [entry]}))[0].guard().is_some(), expected, "{event}");
+    }
+}
+
+#[test]
+fn a_fail_closed_handler_that_does_not_load_leaves_a_stand_in() {
+    for (entry, matcher) in [
+        (json!({"type": "prompt", "matcher": "Bash", "failClosed": true}), Some("Bash")),
+        (json!({"command": "x", "args": 7, "onFailure": "block"}), None),
+        (json!({"command": "x", "if": [], "failClosed": "sure"}), None),
+        (json!({"matcher": "(", "hooks": [{"command": "x", "failClosed": true}]}), None),
+    ] {
+        let loaded = handlers(json!({"PreToolUse": [entry]}));
+        assert!(is_unusable(&loaded[0]), "{entry}");
+        assert_eq!(loaded[0].matcher.as_deref(), matcher);
+    }
+}
+
+#[test]
+fn hooks_past_the_budget_are_refused_and_a_guard_among_them_still_blocks() {
+    let costly = (0..80).map(|n| json!({"matcher": format!(r"\w{{100}}{n}"), "command": "x"}));
+    let copied =
+        json!([{"matcher": "a".repeat(4000), "hooks": vec![json!({"command": "x"}); 999]}]);
+    let many = json!(vec![json!({"command": "x"}); 10_001]);
+    for (groups, kept) in [(costly.collect(), 7), (copied, 262), (many, 10_000)] {
+        let loaded = handlers(json!({"PreToolUse": groups, "Stop": [{"command": "x"}]}));
+        assert_eq!(loaded.len(), kept + 1);
+        assert!(is_unusable(&loaded[kept]) && loaded[kept].matcher.is_none());
+    }
+    for matcher in [r"(\w{100}){100}", r"(a\g<1>\g<1>)?"] {
+        assert_eq!(HookMatcher::new(matcher).unwrap_err().message(), "the matcher is too complex");
     }
 }
 

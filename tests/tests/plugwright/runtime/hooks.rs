@@ -197,3 +197,105 @@ fn hooks_run_in_the_project_that_the_sender_names() {
     let run = piped(&sandbox, &["hooks", "run", "sessionStart"], event.to_string()).exits(0);
     assert_eq!(run.json(), json!({ "additional_context": "here here" }));
 }
+
+#[test]
+fn a_replaced_result_reaches_each_host_in_its_own_form() {
+    let sandbox = answering("PostToolUse");
+    let blocks = json!([{ "type": "text", "text": "clean" }]);
+    let run = |host: &str, tool: &str, response: &Value| {
+        let event = json!({ "tool_name": tool, "tool_response": response });
+        piped(&sandbox, &["hooks", "run", "PostToolUse", "--host", host], event.to_string())
+            .exits(0)
+            .json()
+    };
+    let secret = json!([{ "type": "text", "text": "secret" }]);
+    for answer in [
+        json!({ "hookSpecificOutput": { "updatedToolOutput": "clean" } }),
+        json!({ "hookSpecificOutput": { "updatedMCPToolOutput": blocks } }),
+        json!({ "updated_mcp_tool_output": { "content": blocks } }),
+    ] {
+        sandbox.write("answer", answer.to_string());
+        let claude = run("claude", "mcp__s__echo", &secret);
+        assert_eq!(claude["hookSpecificOutput"]["updatedToolOutput"], blocks);
+        let output = json!({ "stdout": "secret", "stderr": "secret", "interrupted": false });
+        assert_eq!(
+            run("claude", "Bash", &output)["hookSpecificOutput"]["updatedToolOutput"],
+            json!({ "stdout": "clean", "stderr": "", "interrupted": false })
+        );
+        assert_eq!(
+            run("codex", "Bash", &secret),
+            json!({ "decision": "block", "reason": "clean" })
+        );
+        assert_eq!(
+            run("cursor", "MCP:echo", &secret)["updated_mcp_tool_output"]["content"],
+            blocks
+        );
+        let warning = run("cursor", "Shell", &secret)["user_message"].to_string();
+        assert!(warning.contains("cannot hide the original"), "{warning}");
+    }
+}
+
+#[test]
+fn an_event_with_half_an_emoji_reaches_the_hooks() {
+    let sandbox = sandbox!();
+    trusted_hook(&sandbox, "guard", "PreToolUse", "Bash", "exit 2");
+    for (tool, code) in [("Bash", 2), ("Read", 0)] {
+        let event = format!(r#"{{"tool_name":"{tool}","tool_input":{{"text":"\ud83d"}}}}"#);
+        piped(&sandbox, &["hooks", "run", "PreToolUse"], event).exits(code);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_call_that_cursor_reports_twice_runs_each_handler_once() {
+    let sandbox = sandbox!();
+    let log = |word: &str| format!("echo {word} >> \"$CLAUDE_PROJECT_DIR/log\"");
+    trusted_hook(&sandbox, "common", "PreToolUse", "Bash|mcp__s__.*", &log("common"));
+    trusted_hook(&sandbox, "native", "beforeShellExecution", "", &log("native"));
+    let fire = |events: &[(&str, &Value)]| {
+        sandbox.write("log", "");
+        for (name, members) in events {
+            let arguments = ["hooks", "run", name, "--host", "cursor"];
+            let mut command = sandbox.command(&arguments);
+            sandbox.write("event", members.to_string());
+            let event = std::fs::File::open(sandbox.path("event")).unwrap();
+            Run::of(command.env("HOME", sandbox.path("user")).stdin(event)).exits(0);
+        }
+        let mut words: Vec<_> = sandbox.read("log").lines().map(str::to_owned).collect();
+        words.sort();
+        words.join(" ")
+    };
+    let tool_use = json!({ "tool_name": "Shell", "tool_input": { "command": "ls" } });
+    let shell = [("preToolUse", &tool_use), ("beforeShellExecution", &json!({ "command": "ls" }))];
+    assert_eq!(fire(&shell[..1]), "common native");
+    assert_eq!(fire(&shell[1..]), "common native");
+
+    let entry =
+        |event| json!([{ "command": format!("plugwright hooks run {event} --host cursor") }]);
+    let events = ["preToolUse", "beforeShellExecution", "beforeMCPExecution"];
+    let hooks: Value = events.into_iter().map(|event| (event, entry(event))).collect();
+    sandbox.write("user/.cursor/hooks.json", json!({ "hooks": hooks }).to_string());
+    assert_eq!(fire(&shell), "common native");
+    let mcp = [
+        ("preToolUse", &json!({ "tool_name": "MCP:echo" })),
+        ("beforeMCPExecution", &json!({ "tool_name": "echo", "mcp_server_name": "s" })),
+    ];
+    assert_eq!(fire(&mcp), "common");
+}
+
+#[cfg(unix)]
+#[test]
+fn more_hooks_than_descriptors_all_get_their_turn() {
+    let sandbox = sandbox!();
+    let handler = |n| json!({ "command": format!("echo {n} >> log") });
+    let hooks = json!({ "PreToolUse": (0..100).map(handler).collect::<Vec<_>>() });
+    sandbox.install("crowd", &[("hooks/hooks.json", &hooks.to_string())]);
+    sandbox.ok(&["trust", "crowd"]);
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", "ulimit -n 64; exec \"$0\" hooks run PreToolUse --input {}"]);
+    let plain = sandbox.command(&[]);
+    limited.arg(plain.get_program()).current_dir(sandbox.path(""));
+    limited.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Run::of(limited.env_remove("CLAUDE_PROJECT_DIR")).exits(0);
+    assert_eq!(sandbox.read("log").lines().count(), 100);
+}

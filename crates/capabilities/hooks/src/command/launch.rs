@@ -64,7 +64,10 @@ impl Launch {
                 Self::PowerShell { shell: "pwsh", command }
             }
             name if POSIX_SHELLS.contains(&name) => Self::Posix { shell, command },
-            _ => return Err(unsupported(format!("its shell `{shell}` is not available"))),
+            _ => {
+                return Err(unsupported(format!("its shell `{shell}` is not available"))
+                    .with_hint("set `shell` to `bash` or `sh`, or leave it out"));
+            }
         }))
     }
 

@@ -14,6 +14,9 @@ const INERT: &str = "cat cd cmp cp cut date df diff dirname basename du echo egr
     grep head jq ls mkdir mv pwd realpath rm rmdir sleep stat tail tee touch tr true uniq wc which";
 const INERT_IN_GIT: &str =
     "add blame branch checkout commit diff log restore rev-parse show stash status switch tag";
+/// These never take commands from their input, though an option may name one.
+const FILTERS: &str = "base64 column less more nl rg sha256sum shasum sort xxd";
+const WRITERS: &str = "cp install ln mv tee";
 /// These run code that the line does not show as commands. They count anywhere in a command, since
 /// any program may be a wrapper.
 const INTERPRETERS: &str = "sh bash zsh dash ksh ash csh tcsh fish nu busybox pwsh powershell cmd \
@@ -63,7 +66,7 @@ fn line_fit(pattern: &str, line: &str) -> Fit {
     let rule = Rule::new(pattern);
     let fit = commands.iter().map(|command| rule.fit(command)).max().unwrap_or(Fit::No);
     // One command may write the file that another takes its commands from.
-    let writes = |command: &Command| command.writes_a_file || command.program() == "tee";
+    let writes = |command: &Command| command.writes_a_file || is_listed(WRITERS, command.program());
     let may_run_what_it_wrote = commands.iter().any(writes)
         && !commands.iter().all(is_inert)
         && rule.is_spelled_by(commands.iter().flat_map(Command::tokens));
@@ -132,13 +135,17 @@ impl<'a> Rule<'a> {
     fn is_spelled_by(&self, tokens: impl Iterator<Item = String>) -> bool {
         let mut wanted = self.tokens.iter().peekable();
         for token in tokens {
-            // `git-push` is a program that does what `git push` does.
-            let name = program_name(&token);
-            let dashed = name.strip_prefix("git-").map(|subcommand| ["git", subcommand]);
-            for part in dashed.into_iter().flatten() {
-                wanted.next_if(|word| fits(word, part));
+            if wanted.next_if(|word| fits(word, &token)).is_some() {
+                continue;
             }
-            wanted.next_if(|word| fits(word, &token) || fits(word, name));
+            // A word may be part of a path, of a script for `sed`, or of the program `git-push`.
+            let spaced = token.replace("git-", "git/");
+            for piece in spaced.split(['/', ',', ':', '[', ']']).map(program_name) {
+                // An option may have its value attached, as in `env -Sgit`.
+                wanted.next_if(|word| {
+                    fits(word, piece) || piece.starts_with('-') && piece.ends_with(word.as_str())
+                });
+            }
         }
         wanted.peek().is_none()
     }
@@ -174,7 +181,7 @@ fn may_run_anything(command: &Command) -> bool {
     };
     let wraps_a_script = is_listed(WRAPPERS, command.program())
         && command.invocation().iter().any(|word| is_script(&word.text));
-    command.takes_input
+    command.takes_input && !is_listed(FILTERS, command.program())
         || has_unknown_program(command)
         || wraps_a_script
         || is_listed(SHELL_WORDS, command.program())

@@ -56,6 +56,115 @@ async fn command_rules_see_every_command_of_a_line() {
 }
 
 #[tokio::test]
+async fn a_guard_runs_for_every_line_that_may_run_its_command() {
+    for line in [
+        "eval git push",
+        "sh <<END\ngit push\nEND",
+        "sh <<< 'git push'",
+        "cat <<END\n$(git push)\nEND",
+        "echo Z2l0IHB1c2g= | base64 -d |\n sudo -s",
+        "dash -c -- 'git push'",
+        "sudo --user me git push",
+        "unheard-of-wrapper --flag git push",
+        "ssh box 'cd a;git push'",
+        "watch 'g?t push'",
+        "(( n = 1 << 2 ))\ngit push",
+        "echo $(( $(git push) ))",
+        "function go { git push; }; go",
+        "go() { git push; }; go",
+        "case a in a) git push;; esac",
+        "alias g=git\ng push",
+        "git -C repo push",
+        "git --no-pager -c a=b push",
+        "git -c alias.p=push p",
+        "git rebase -x 'git push' main",
+        "git submodule foreach git push",
+        "git-push origin",
+        "env -iS'git push'",
+        "sed 's/a/git push/e' notes",
+        "ln -s /usr/bin/git ~/bin/g && g push",
+        "GIT push",
+        "git.exe push",
+        "g\\it pu\"\"sh",
+        "git pu\\\nsh",
+        "$'\\x67it' push",
+        "git {push,origin}",
+        "/usr/bin/g?t push",
+        "git $VERB",
+        "git${IFS}push",
+        "echo ${X:-$(git push)}",
+        "echo push | xargs git",
+        "find . -name git -exec '{}' push ';'",
+        "python3.12 -c 'import os'",
+        "uv run python release.py",
+        ". release",
+        "./release.sh",
+        "timeout 5 ./release.sh",
+        "PATH=. ls",
+        "GIT_EDITOR='git push #' git commit",
+        "printf -v 'a[$(git push)]' x",
+        "echo 'all:;git push' > Makefile; make",
+        "echo a\r# ; git push",
+        "echo a#; git push",
+        "echo &>log git push",
+        ">log git push",
+        "echo \"$(cat <<'END'\nEND)\"; git push; echo \"\nEND\n)\"",
+        "echo 'open",
+    ] {
+        assert!(runs("Bash(git push *)", "Bash", json!({ "command": line })).await, "{line}");
+    }
+    assert!(runs("Bash(rm -rf *)", "Bash", json!({ "command": "rm $FLAGS a" })).await);
+    assert!(runs("Bash(git push *)", "Bash", json!({ "script": "git push" })).await);
+}
+
+#[tokio::test]
+async fn a_guard_is_skipped_for_ordinary_lines() {
+    for line in [
+        "",
+        "ls -la",
+        "cargo test && git status",
+        "cargo test 2>&1 | tail -n 20",
+        "RUST_LOG=debug timeout 60 cargo run > log",
+        "git add . *.rs && git commit -m 'Prepare for git push'",
+        "git -C repo log --oneline",
+        "git stash push",
+        "ls | sort | uniq",
+        "grep -rn 'git push' docs | wc -l",
+        "find . -name '*.rs'",
+        "cd \"$HOME/a b\"; /bin/ls ~",
+        "git status && docker push image",
+        "npm test\r\n",
+    ] {
+        assert!(!runs("Bash(git push *)", "Bash", json!({ "command": line })).await, "{line}");
+    }
+    assert!(!runs("Bash(npm test)", "Bash", json!({ "command": "npm test --watch" })).await);
+}
+
+#[tokio::test]
+async fn path_rules_hold_wherever_the_agent_is_and_through_links() {
+    let plugin = Plugin::new();
+    let project = &plugin.settings.working_folder;
+    std::fs::create_dir(project.join("secrets")).unwrap();
+    std::os::unix::fs::symlink("secrets", project.join("link")).unwrap();
+    for (rule, folder, path, expected) in [
+        ("Edit(/secrets/**)", "src", "../secrets/key", true),
+        ("Edit(/secrets/**)", "secrets", "key", true),
+        ("Edit(/secrets/**)", "", "link/new/key", true),
+        ("Edit(/secrets/**)", "src", "secrets/key", false),
+        ("Edit(secrets/**)", "secrets", "key", true),
+        ("Edit(secrets/**)", "src", "secrets/key", true),
+        ("Edit(./.env)", "src", "../.env", true),
+        ("Edit(secrets)", "secrets", "key", true),
+        ("Edit(project)", "", "key", false),
+    ] {
+        let hook = with(shell("PreToolUse", "exit 2"), |hook| hook.condition = Some(rule.into()));
+        let fields = json!({ "tool_name": "Edit", "tool_input": { "file_path": path }, "cwd": project.join(folder) });
+        let outcome = plugin.context([hook]).fire(&HookEvent::new("PreToolUse", fields)).await;
+        assert_eq!(outcome.blocks(), expected, "{rule} on {path} in {folder}");
+    }
+}
+
+#[tokio::test]
 async fn other_rules_follow_the_permission_syntax() {
     let file = |path| json!({ "file_path": path });
     for (rule, tool, input, expected) in [

@@ -54,7 +54,10 @@ async fn a_root_is_one_word_and_never_code_however_it_is_quoted() {
 
 #[tokio::test]
 async fn options_reach_arguments_and_variables_but_no_shell_and_no_message() {
-    let plugin = Plugin::new().with_secret("a $(touch hit)");
+    let mut plugin = Plugin::new().with_secret("a $(touch hit)");
+    let (refused, _) = plugin.run(exec("PreToolUse", "echo", &["${user_config.api-key}"])).await;
+    assert!(refused.reason.unwrap().contains("allow_secrets_in_args"));
+    plugin.settings.config["plugins"]["guard@test"]["allow_secrets_in_args"] = json!(true);
     for hook in [
         exec("SessionStart", "echo", &["${user_config.api-key}"]),
         shell("SessionStart", "echo \"$CLAUDE_PLUGIN_OPTION_API_KEY\""),

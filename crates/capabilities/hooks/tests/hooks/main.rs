@@ -3,7 +3,9 @@
 
 mod answers;
 mod conditions;
+mod cursor;
 mod events;
+mod guards;
 mod launching;
 mod limits;
 mod listing;

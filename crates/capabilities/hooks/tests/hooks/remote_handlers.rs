@@ -57,7 +57,8 @@ async fn a_bad_reply_is_a_failure_and_a_redirect_is_not_followed() {
     {
         let (address, requests) = serve().await;
         let (outcome, reports) = Plugin::new().run(post(format!("{address}/{path}"))).await;
-        assert!(!outcome.blocks() && reports.contains(cause), "{reports}");
+        assert!(reports.contains(cause), "{reports}");
+        assert_eq!(outcome.blocks(), path == "large", "only the limit is ours");
         assert_eq!(requests.lock().unwrap().len(), 1);
     }
     let hanging = with(post(format!("{}/hang", serve().await.0)), |hook| {

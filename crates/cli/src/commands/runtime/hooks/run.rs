@@ -166,6 +166,7 @@ fn answer(
         reason.lines().for_each(|line| terminal.say(line));
         // The model reads this stream now, and must not be told to trust a plugin.
         diagnostics.retain(|said| said.code() != plugwright::registry::codes::UNTRUSTED.name());
+        diagnostics.retain(|said| !reason.contains(said.message()));
     }
     report::diagnostics(terminal, &diagnostics);
     if answer.exit_code != 0 {
