@@ -1,6 +1,7 @@
 //! What is said when something is skipped.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -179,6 +180,12 @@ impl Diagnostic {
     pub fn excerpt(&self) -> Option<&str> {
         self.0.excerpt.as_deref()
     }
+
+    /// Whether it says that a whole file could not be read or parsed.
+    pub fn is_about_unreadable_file(&self) -> bool {
+        use crate::codes::{ENCODING_INVALID, FILE_UNREADABLE, JSON_INVALID};
+        [FILE_UNREADABLE, ENCODING_INVALID, JSON_INVALID].map(Code::name).contains(&self.code())
+    }
 }
 
 impl fmt::Display for Diagnostic {
@@ -193,3 +200,34 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// Bounds how many diagnostics of each code one input gives.
+///
+/// Counting by code keeps a flood of notes from hiding an error.
+pub(crate) struct DiagnosticLimit {
+    max_per_code: usize,
+    counts: HashMap<String, usize>,
+}
+
+impl DiagnosticLimit {
+    pub(crate) fn new(max_per_code: usize) -> Self {
+        Self { max_per_code, counts: HashMap::new() }
+    }
+
+    /// Whether every further diagnostic of this code is left out.
+    pub(crate) fn is_reached(&self, code: &str) -> bool {
+        self.counts.get(code).is_some_and(|count| *count >= self.max_per_code)
+    }
+
+    /// The diagnostic, unless it is past the limit. The last that is let through says so.
+    pub(crate) fn admit(&mut self, mut diagnostic: Diagnostic) -> Option<Diagnostic> {
+        if self.is_reached(diagnostic.code()) {
+            return None;
+        }
+        *self.counts.entry(diagnostic.code().to_owned()).or_default() += 1;
+        if self.is_reached(diagnostic.code()) {
+            diagnostic.0.message.push_str(" (any more of this kind are not listed)");
+        }
+        Some(diagnostic)
+    }
+}

@@ -12,3 +12,9 @@ pub const NESTING_LEVELS: usize = 128;
 pub const PACKAGE_BYTES: u64 = 1 << 30;
 /// Files in one package, with links followed.
 pub const PACKAGE_FILES: usize = 100_000;
+/// Entries in a marketplace catalog, usable or not.
+pub const CATALOG_ENTRIES: usize = 200_000;
+/// Values in one JSON file, at all levels together.
+pub const JSON_VALUES: usize = 2_000_000;
+/// Bytes in the names, link targets or ZIP directory of one archive.
+pub const ARCHIVE_NAME_BYTES: u64 = 32 << 20;

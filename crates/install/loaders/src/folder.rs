@@ -112,6 +112,10 @@ impl PackageFolder {
 }
 
 impl PackageReader for PackageFolder {
+    fn is_local(&self) -> bool {
+        true
+    }
+
     async fn list(&self, folders: &[PackagePath]) -> Vec<Result<FolderListing, ReadError>> {
         folders.iter().map(|folder| self.list_one(folder)).collect()
     }

@@ -21,6 +21,12 @@ pub trait PackageReader: Sync {
         files: &[PackagePath],
     ) -> impl Future<Output = Vec<Result<Vec<u8>, ReadError>>> + Send;
 
+    /// Whether a request costs no round trip. Such a reader is asked for one thing at a time, so
+    /// that little is held in memory and nothing is read past a limit.
+    fn is_local(&self) -> bool {
+        false
+    }
+
     /// Says that these folders are about to be searched `depth` levels down, so that a distant
     /// reader can fetch the listings ahead.
     fn expect_search(

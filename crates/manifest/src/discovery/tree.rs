@@ -4,8 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{EntryKind, FolderListing, PackageReader, ReadError};
-use crate::limits::NESTING_LEVELS;
+use crate::limits::{NESTING_LEVELS, PACKAGE_FILES};
 use crate::{Diagnostic, PackagePath};
+
+/// Entries in all listings together. Only links, which give one folder many paths, can take a
+/// package that is within its own limits past this.
+const MAX_LISTED_ENTRIES: usize = 4 * PACKAGE_FILES;
 
 /// A path as it is spelt on disk, and what lies there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,10 +21,11 @@ pub(super) struct Found {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tree {
     listings: HashMap<PackagePath, Result<Arc<FolderListing>, ReadError>>,
+    listed_entries: usize,
 }
 
 impl Tree {
-    /// Lists those of `folders` that are not known yet, in one request.
+    /// Lists those of `folders` that are not known yet, in one request to a distant reader.
     pub(super) async fn load(
         &mut self,
         reader: &impl PackageReader,
@@ -31,10 +36,21 @@ impl Tree {
             return;
         }
         let folders = Vec::from_iter(folders);
-        let mut listings = reader.list(&folders).await.into_iter();
-        for folder in folders {
-            self.listings
-                .insert(folder, listings.next().unwrap_or(Err(ReadError::NotFound)).map(Arc::new));
+        let batch_size = if reader.is_local() { 1 } else { folders.len() };
+        for batch in folders.chunks(batch_size) {
+            if self.listed_entries > MAX_LISTED_ENTRIES {
+                let cause = format!("the package has over {MAX_LISTED_ENTRIES} entries to search");
+                let refused =
+                    |folder: &PackagePath| (folder.clone(), Err(ReadError::Other(cause.clone())));
+                self.listings.extend(batch.iter().map(refused));
+                continue;
+            }
+            let mut listings = reader.list(batch).await.into_iter();
+            for folder in batch {
+                let listing = listings.next().unwrap_or(Err(ReadError::NotFound));
+                self.listed_entries += listing.as_ref().map_or(0, |listing| listing.entries.len());
+                self.listings.insert(folder.clone(), listing.map(Arc::new));
+            }
         }
     }
 
@@ -54,7 +70,8 @@ impl Tree {
 
     /// Finds `path` as far as it has been listed.
     pub(super) fn find(&self, path: &PackagePath) -> Result<Option<Found>, Diagnostic> {
-        self.descend(path).or_else(|unlisted| self.listing(&unlisted).map(|_| None))
+        self.descend(PackagePath::ROOT, path)
+            .or_else(|unlisted| self.listing(&unlisted).map(|_| None))
     }
 
     /// Lists the folders on the way to each of `paths`, one request for each level.
@@ -63,21 +80,27 @@ impl Tree {
         reader: &impl PackageReader,
         paths: &[PackagePath],
     ) {
-        loop {
-            let blocking = paths.iter().filter_map(|path| self.descend(path).err());
-            let wanted: BTreeSet<_> =
-                blocking.filter(|folder| !self.listings.contains_key(folder)).collect();
-            if wanted.is_empty() {
-                return;
-            }
-            self.load(reader, wanted).await;
+        // Each path, with the folder that the way to it has reached.
+        let mut pending: Vec<_> = paths.iter().map(|path| (path, PackagePath::ROOT)).collect();
+        while !pending.is_empty() {
+            let blocked = pending
+                .into_iter()
+                .filter_map(|(path, reached)| Some((path, self.descend(reached, path).err()?)));
+            pending = blocked.filter(|(_, folder)| !self.listings.contains_key(folder)).collect();
+            self.load(reader, pending.iter().map(|(_, folder)| folder.clone()).collect()).await;
         }
     }
 
-    /// The error is the folder on the way that has no listing.
-    fn descend(&self, path: &PackagePath) -> Result<Option<Found>, PackagePath> {
-        let mut found = Found { path: PackagePath::ROOT, kind: EntryKind::Folder };
-        for (level, part) in path.parts().enumerate() {
+    /// Goes on from `start`, a folder on the way to `path`. The error is the folder on the way
+    /// that has no listing.
+    fn descend(
+        &self,
+        start: PackagePath,
+        path: &PackagePath,
+    ) -> Result<Option<Found>, PackagePath> {
+        let passed = start.parts().count();
+        let mut found = Found { path: start, kind: EntryKind::Folder };
+        for (level, part) in path.parts().enumerate().skip(passed) {
             // A link to its own folder would otherwise make a path of any depth exist.
             if found.kind != EntryKind::Folder || level > NESTING_LEVELS {
                 return Ok(None);

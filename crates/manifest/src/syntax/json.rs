@@ -6,16 +6,28 @@ use std::{fmt, io};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::{Fault, Kind, Node};
-use crate::limits::NESTING_LEVELS;
+use crate::limits::{JSON_VALUES, NESTING_LEVELS};
 
 /// The value, and each key that a later one replaced, with its line.
 pub fn parse_json(text: &str) -> Result<(Node, Vec<(String, u32)>), Fault> {
-    let cursor =
-        Cursor { text, offset: Cell::new(0), line: Cell::new(1), repeated: RefCell::default() };
+    let cursor = Cursor {
+        text,
+        offset: Cell::new(0),
+        line: Cell::new(1),
+        values: Cell::new(0),
+        repeated: RefCell::default(),
+    };
     let mut parser = serde_json::Deserializer::from_reader(&cursor);
     let parsed =
         Builder(&cursor).deserialize(&mut parser).and_then(|node| parser.end().map(|()| node));
-    parsed.map(|node| (node, cursor.repeated.take())).map_err(|error| explain(text, &error))
+    match parsed {
+        Ok(node) => Ok((node, cursor.repeated.take())),
+        Err(_) if cursor.values.get() > JSON_VALUES => {
+            let message = format!("the file is over the limit of {JSON_VALUES} JSON values");
+            Err(Fault::new(0, message).hint("remove what it does not need, or divide it"))
+        }
+        Err(error) => Err(explain(text, &error)),
+    }
 }
 
 fn explain(text: &str, error: &serde_json::Error) -> Fault {
@@ -47,6 +59,7 @@ struct Cursor<'a> {
     text: &'a str,
     offset: Cell<usize>,
     line: Cell<u32>,
+    values: Cell<usize>,
     repeated: RefCell<Vec<(String, u32)>>,
 }
 
@@ -87,6 +100,10 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
     type Value = Node;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+        self.0.values.set(self.0.values.get() + 1);
+        if self.0.values.get() > JSON_VALUES {
+            return Err(D::Error::custom("too many values"));
+        }
         deserializer.deserialize_any(self)
     }
 }
@@ -127,6 +144,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
         while let Some(item) = list.next_element_seed(self)? {
             items.push(item);
         }
+        items.shrink_to_fit();
         Ok(Node { line, kind: Kind::List(items) })
     }
 
@@ -136,6 +154,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
             let line = self.0.line.get();
             pairs.push((key, Node { line, ..map.next_value_seed(self)? }));
         }
+        pairs.shrink_to_fit();
         Ok(Node::map(line, pairs, &mut self.0.repeated.borrow_mut()))
     }
 }

@@ -10,6 +10,8 @@ use crate::text;
 
 /// Longer than any real wait, and short enough to add to an `Instant`.
 const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+/// Words in one text. Each takes many times its length in memory.
+const MAX_WORDS: usize = 10_000;
 
 /// A value and the line where it, or its key, starts. Line 0 means unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +69,9 @@ impl Node {
         pairs: Vec<(String, Node)>,
         repeated: &mut Vec<(String, u32)>,
     ) -> Self {
+        if pairs.len() < 2 {
+            return Self { line, kind: Kind::Map(pairs) };
+        }
         let last: HashMap<&str, usize> =
             pairs.iter().enumerate().map(|(index, (key, _))| (key.as_str(), index)).collect();
         if last.len() == pairs.len() {
@@ -75,9 +80,10 @@ impl Node {
         let winners: Vec<_> = pairs.iter().map(|(key, _)| last[key.as_str()]).collect();
         let mut kept = Vec::new();
         for (index, (key, node)) in pairs.into_iter().enumerate() {
-            match winners[index] == index {
-                true => kept.push((key, node)),
-                false => repeated.push((key, node.line)),
+            if winners[index] == index {
+                kept.push((key, node));
+            } else {
+                repeated.push((key, node.line));
             }
         }
         Self { line, kind: Kind::Map(kept) }
@@ -218,7 +224,15 @@ impl Node {
             }
             depth == 0 && separators.contains(&c)
         });
-        Ok(Some(words.map(str::trim).filter(|word| !word.is_empty()).map(Into::into).collect()))
+        let words = words.map(str::trim).filter(|word| !word.is_empty());
+        let words: Vec<String> = words.take(MAX_WORDS + 1).map(Into::into).collect();
+        if words.len() > MAX_WORDS {
+            return Err(Fault::new(
+                self.line_of(key),
+                format!("`{key}` has over {MAX_WORDS} words"),
+            ));
+        }
+        Ok(Some(words))
     }
 
     /// An object of texts. Null values are left out.

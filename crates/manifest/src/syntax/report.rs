@@ -4,7 +4,14 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::{Fault, Node, parse_json};
+use crate::diagnostic::DiagnosticLimit;
 use crate::{Code, Diagnostic, Severity, codes, text};
+
+const MAX_DIAGNOSTICS_PER_CODE: usize = 100;
+/// A message may quote a value of any length.
+const MAX_MESSAGE_CHARACTERS: usize = 2_000;
+/// Lines past this are not quoted, since an index of short lines is larger than their file.
+const MAX_QUOTED_LINE: usize = 500_000;
 
 /// Decodes a file in which a replaced byte could change a command or a path.
 pub fn decode_strictly<'a>(file: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Diagnostic> {
@@ -27,12 +34,14 @@ pub struct Report<'a> {
     text: &'a str,
     lines: OnceCell<Vec<&'a str>>,
     diagnostics: &'a mut Vec<Diagnostic>,
+    limit: DiagnosticLimit,
 }
 
 impl<'a> Report<'a> {
     /// `text` is the file's content, or empty where that is no longer at hand.
     pub fn new(file: &'a str, text: &'a str, diagnostics: &'a mut Vec<Diagnostic>) -> Self {
-        Self { file, text, lines: OnceCell::new(), diagnostics }
+        let limit = DiagnosticLimit::new(MAX_DIAGNOSTICS_PER_CODE);
+        Self { file, text, lines: OnceCell::new(), diagnostics, limit }
     }
 
     /// Decodes a JSON file and hands its value to `read`.
@@ -65,21 +74,31 @@ impl<'a> Report<'a> {
     }
 
     pub fn diagnostic(&self, code: Code, fault: Fault) -> Diagnostic {
-        let diagnostic = Diagnostic::new(code, fault.message)
-            .in_file(self.file)
-            .at_line(fault.line)
-            .with_optional_hint(fault.hint);
-        let index =
-            (fault.line as usize).checked_sub(1).filter(|_| code.severity() > Severity::Note);
-        let lines = || self.lines.get_or_init(|| self.text.lines().collect());
-        match index.and_then(|index| lines().get(index)) {
+        let diagnostic =
+            Diagnostic::new(code, text::shorten(&fault.message, MAX_MESSAGE_CHARACTERS))
+                .in_file(self.file)
+                .at_line(fault.line)
+                .with_optional_hint(fault.hint);
+        if fault.line == 0 || code.severity() == Severity::Note || self.is_full(code) {
+            return diagnostic;
+        }
+        let lines = self.lines.get_or_init(|| self.text.lines().take(MAX_QUOTED_LINE).collect());
+        match lines.get(fault.line as usize - 1) {
             Some(line) => diagnostic.with_excerpt(line),
             None => diagnostic,
         }
     }
 
+    /// Reports the fault, unless the file has given too many of this code.
     pub fn add(&mut self, code: Code, fault: Fault) {
-        self.diagnostics.push(self.diagnostic(code, fault));
+        if !self.is_full(code) {
+            let diagnostic = self.diagnostic(code, fault);
+            self.diagnostics.extend(self.limit.admit(diagnostic));
+        }
+    }
+
+    fn is_full(&self, code: Code) -> bool {
+        self.limit.is_reached(code.name())
     }
 
     /// The value, or `None` with the fault reported under `code`.
@@ -110,6 +129,10 @@ impl<'a> Report<'a> {
     pub fn unknown_keys(&mut self, node: &Node, known: &[&[&str]]) {
         let known = || known.iter().copied().flatten().copied();
         for (key, value) in node.pairs() {
+            // Looking for a near key is the costly part, and its result would not be listed.
+            if self.is_full(codes::KEY_UNKNOWN) || self.is_full(codes::KEY_MISSPELT) {
+                return;
+            }
             if is_comment(key) || known().any(|name| name.eq_ignore_ascii_case(key)) {
                 continue;
             }

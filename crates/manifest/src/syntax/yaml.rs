@@ -7,8 +7,13 @@ use granit_parser::{Event, Parser, ScalarStyle};
 use super::{Fault, Kind, Node};
 use crate::limits::NESTING_LEVELS;
 
-/// Bytes that aliases may repeat, so that a small file cannot become a huge value.
-const ALIAS_BUDGET: usize = 1 << 20;
+/// How many times the length of the text its anchors and aliases may copy. In proportion, so that
+/// many small texts cost no more than one large one.
+const MAX_ALIAS_GROWTH: usize = 8;
+/// The most that they may copy, however long the text is.
+const MAX_ALIAS_BYTES: usize = 256 << 10;
+/// The least that it takes to write a value in a list.
+const NODE_BYTES: usize = 2;
 
 /// A list or map whose end has not come yet.
 struct Open {
@@ -26,7 +31,7 @@ pub fn parse_yaml(
 ) -> Result<Node, Fault> {
     let in_file = |line: usize| lines_before.saturating_add(line.try_into().unwrap_or(u32::MAX));
     let (mut open, mut anchors) = (Vec::<Open>::new(), HashMap::<usize, Node>::new());
-    let mut budget = ALIAS_BUDGET;
+    let mut budget = text.len().saturating_mul(MAX_ALIAS_GROWTH).min(MAX_ALIAS_BYTES);
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             Fault::new(in_file(error.marker().line()), format!("invalid YAML: {}", error.info()))
@@ -93,7 +98,7 @@ fn copy_within(node: &Node, budget: &mut usize, depth: usize) -> Result<Node, Fa
     Ok(node.clone())
 }
 
-/// Roughly the node's size in memory, or `None` if it nests too deeply.
+/// Roughly the node's size when written out, or `None` if it nests too deeply.
 fn weight(node: &Node, depth: usize) -> Option<usize> {
     let below = (depth <= NESTING_LEVELS).then_some(depth + 1)?;
     let inner: Option<usize> = match &node.kind {
@@ -103,5 +108,5 @@ fn weight(node: &Node, depth: usize) -> Option<usize> {
         }
         _ => Some(node.as_text().map_or(0, str::len)),
     };
-    Some(inner? + size_of::<Node>())
+    Some(inner? + NODE_BYTES)
 }

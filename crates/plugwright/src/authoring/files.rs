@@ -105,6 +105,10 @@ impl Files {
 }
 
 impl PackageReader for Files {
+    fn is_local(&self) -> bool {
+        true
+    }
+
     async fn list(&self, folders: &[PackagePath]) -> Vec<Result<FolderListing, ReadError>> {
         let mut listings = Vec::new();
         for folder in folders {

@@ -31,6 +31,14 @@ pub(super) enum Job<'a> {
 }
 
 impl Job<'_> {
+    pub(super) fn component(&self) -> Component {
+        match self {
+            Self::File { component, .. } | Self::Inline(component, _) => *component,
+            Self::SkillMetadata(_) => Component::Skills,
+            Self::MappedCommand { .. } => Component::Commands,
+        }
+    }
+
     pub(super) fn file(&self) -> Option<&PackagePath> {
         match self {
             Self::File { path, .. } | Self::SkillMetadata(path) => Some(path),

@@ -1,5 +1,6 @@
 //! Carries out a plan: decides what to read, reads it in batches and parses it.
 
+mod budget;
 mod jobs;
 mod results;
 
@@ -12,7 +13,7 @@ use super::tree::Tree;
 use super::{Declarations, LoadScope, PackageReader, ReadError, unused};
 use crate::Diagnostic;
 
-/// Files held in memory at once.
+/// Files that a distant reader is asked for at once.
 const BATCH: usize = 256;
 
 pub(super) async fn run(
@@ -29,8 +30,9 @@ pub(super) async fn run(
     let mut results = Results::new(plan, diagnostics);
     let Jobs { jobs, skill_roots, searched } =
         jobs::find(reader, &mut tree, plan, &targets, &mut results).await;
-    for batch in jobs.chunks(BATCH) {
-        let paths: Vec<_> = batch.iter().filter_map(Job::file).cloned().collect();
+    for batch in jobs.chunks(if reader.is_local() { 1 } else { BATCH }) {
+        let batch: Vec<_> = batch.iter().filter(|job| results.admit(job)).collect();
+        let paths: Vec<_> = batch.iter().filter_map(|job| job.file()).cloned().collect();
         let files = if paths.is_empty() { Vec::new() } else { reader.read(&paths).await };
         let mut files = files.into_iter();
         for job in batch {
@@ -40,7 +42,9 @@ pub(super) async fn run(
                 }
                 None => Ok(Vec::new()),
             };
-            results.take(job, content);
+            if results.admit(job) {
+                results.take(job, content);
+            }
         }
     }
     let mut declarations = results.finish();

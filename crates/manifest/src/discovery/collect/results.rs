@@ -1,8 +1,9 @@
 //! Parses each job, and settles which of two declarations with one name stays.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashSet};
 
+use super::budget::Budget;
 use super::jobs::Job;
 use crate::discovery::Declarations;
 use crate::discovery::plan::{Component, Plan};
@@ -17,6 +18,13 @@ pub(super) struct Results<'a> {
     plan: &'a Plan,
     found: Declarations,
     servers: BTreeMap<String, McpServerDeclaration>,
+    handler_budget: hook::Budget,
+    budget: Budget,
+    /// Hooks have their own, so that other files cannot crowd out a guard, and so that every
+    /// scope finds the same hooks.
+    hook_budget: Budget,
+    /// The components of which a file was left unread.
+    cut_short: HashSet<Component>,
 }
 
 impl<'a> Results<'a> {
@@ -25,38 +33,64 @@ impl<'a> Results<'a> {
             plan,
             found: Declarations { diagnostics, ..Declarations::default() },
             servers: BTreeMap::new(),
+            handler_budget: hook::Budget::default(),
+            budget: Budget::new(),
+            hook_budget: Budget::new(),
+            cut_short: HashSet::new(),
         }
     }
 
     /// Records that something of this component is lost.
     pub(super) fn fail(&mut self, component: Component, diagnostic: Diagnostic) {
-        match component {
-            Component::Skills => {
-                self.found.skills_had_errors |= diagnostic.code() != codes::PATH_MISSING.name()
-            }
-            Component::Hooks => self.found.hook_load_warnings.push(diagnostic.clone()),
-            _ => {}
+        if component == Component::Skills {
+            self.found.skills_had_errors |= diagnostic.code() != codes::PATH_MISSING.name();
+        }
+        self.report(component, diagnostic);
+    }
+
+    fn report(&mut self, component: Component, diagnostic: Diagnostic) {
+        let Some(diagnostic) = self.budget(component).diagnostics.admit(diagnostic) else { return };
+        if component == Component::Hooks {
+            self.found.hook_load_warnings.push(diagnostic.clone());
         }
         self.found.diagnostics.push(diagnostic);
     }
 
+    fn budget(&mut self, component: Component) -> &mut Budget {
+        if component == Component::Hooks { &mut self.hook_budget } else { &mut self.budget }
+    }
+
+    /// Whether the budget has room for the job. If not, the loss is reported.
+    pub(super) fn admit(&mut self, job: &Job<'_>) -> bool {
+        let Some(file) = job.file() else { return true };
+        let component = job.component();
+        if !self.budget(component).is_spent() {
+            return true;
+        }
+        if self.cut_short.insert(component) {
+            // Without its metadata, a skill would lose the restrictions in it.
+            if let Job::SkillMetadata(path) = job {
+                let folder = path.parent().and_then(|agents| agents.parent());
+                self.found.skills.pop_if(|skill| skill.path.parent() == folder);
+            }
+            self.fail(component, Budget::refusal(file.as_str()));
+        }
+        false
+    }
+
     pub(super) fn take(&mut self, job: &Job<'_>, content: Result<Vec<u8>, Diagnostic>) {
-        let component = match job {
-            Job::File { component, .. } | Job::Inline(component, _) => *component,
-            Job::SkillMetadata(_) => Component::Skills,
-            Job::MappedCommand { .. } => Component::Commands,
-        };
+        let component = job.component();
+        self.budget(component).read_bytes += content.as_ref().map_or(0, Vec::len);
         if let (Job::SkillMetadata(path), Err(error)) = (job, &content) {
             let message = format!("the skill loads without this file: {}", error.message());
             let warning = Diagnostic::new(codes::SKILL_METADATA_IGNORED, message).in_file(path);
-            return self.found.diagnostics.push(warning);
+            return self.report(component, warning);
         }
         let mut said = Vec::new();
         let parsed = content.and_then(|bytes| self.parse(job, &bytes, &mut said));
-        if component == Component::Hooks {
-            self.found.hook_load_warnings.extend(said.iter().cloned());
+        for diagnostic in said {
+            self.report(component, diagnostic);
         }
-        self.found.diagnostics.extend(said);
         if let Err(error) = parsed {
             self.fail(component, error);
         }
@@ -82,16 +116,21 @@ impl<'a> Results<'a> {
                 component: kind @ (Component::Servers | Component::Apps | Component::Hooks),
                 path,
                 ..
-            } => Report::json(path.as_str(), bytes, said, |node, report| {
-                self.settings(*kind, path.as_str(), &node, report);
-                Ok(())
-            }),
+            } => {
+                self.budget(*kind).parsed_bytes += bytes.len();
+                Report::json(path.as_str(), bytes, said, |node, report| {
+                    self.settings(*kind, path.as_str(), &node, report);
+                    Ok(())
+                })
+            }
             Job::File { component, path, root } => {
                 Report::prose(path.as_str(), bytes, said, |text, report| {
+                    self.budget.count_front_matter(text);
                     self.markdown(*component, path, root, text, report)
                 })
             }
             Job::SkillMetadata(path) => {
+                self.budget.parsed_bytes += bytes.len();
                 let folder = path.parent().and_then(|agents| agents.parent());
                 if let Some(skill) =
                     self.found.skills.last_mut().filter(|skill| skill.path.parent() == folder)
@@ -108,6 +147,7 @@ impl<'a> Results<'a> {
                     .or_else(|| PackagePath::parse(declared_in).ok())
                     .unwrap_or_default();
                 Report::prose(file.as_str(), bytes, said, |text, report| {
+                    self.budget.count_front_matter(text);
                     let command = self.mapped_command(
                         name,
                         fields,
@@ -130,7 +170,12 @@ impl<'a> Results<'a> {
         match component {
             Component::Apps => self.found.apps.extend(AppDeclaration::parse_all(node, report)),
             Component::Hooks => {
-                let handlers = hook::parse::parse_all(node, report);
+                let handlers = hook::parse::parse_all(
+                    node,
+                    self.plan.dialect,
+                    &mut self.handler_budget,
+                    report,
+                );
                 if !handlers.is_empty() {
                     self.found.hooks.push(HookFile { source: file.to_owned(), handlers });
                 }
@@ -233,7 +278,7 @@ impl<'a> Results<'a> {
     }
 
     pub(super) fn finish(self) -> Declarations {
-        let Self { mut found, servers, .. } = self;
+        let Self { mut found, servers, mut budget, .. } = self;
         // The sort is stable, so skills stay in the order of their paths, ahead of commands.
         found.skills.sort_by_key(|skill| skill.kind != SkillKind::Skill);
         found.skills = first_of_each_name(
@@ -245,19 +290,17 @@ impl<'a> Results<'a> {
                 } else {
                     codes::COMMAND_SHADOWED
                 };
-                found.diagnostics.push(name_taken(code, &later.name, &first.path, &later.path));
+                let diagnostic = name_taken(code, &later.name, &first.path, &later.path);
+                found.diagnostics.extend(budget.diagnostics.admit(diagnostic));
             },
         );
         found.agents = first_of_each_name(
             found.agents,
             |agent| &agent.name,
             |first, later| {
-                found.diagnostics.push(name_taken(
-                    codes::NAME_TAKEN,
-                    &later.name,
-                    &first.path,
-                    &later.path,
-                ));
+                let diagnostic =
+                    name_taken(codes::NAME_TAKEN, &later.name, &first.path, &later.path);
+                found.diagnostics.extend(budget.diagnostics.admit(diagnostic));
             },
         );
         Declarations { mcp_servers: servers.into_values().collect(), ..found }
