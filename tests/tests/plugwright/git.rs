@@ -121,3 +121,63 @@ fn a_repository_that_is_not_there_costs_only_its_plugin() {
     sandbox.run(&["add", "lost", "good"]).exits(1).says("cannot fetch").says("Installed good@m");
     assert_eq!(sandbox.plugin("lost@m"), Value::Null);
 }
+
+#[test]
+fn a_remote_repository_cannot_name_a_local_one() {
+    let sandbox = sandbox!();
+    sandbox.write("private/skills/s/SKILL.md", skill("Private."));
+    sandbox.commit("private");
+    let source = json!({ "source": "url", "url": sandbox.url("private") });
+    sandbox.catalog("market", "m", json!([{ "name": "p", "source": source }]));
+    sandbox.commit("market");
+    let remote = "https://git.example/m.git";
+    sandbox.write(
+        ".gitconfig",
+        format!("[url \"{}\"]\ninsteadOf = {remote}\n", sandbox.url("market")),
+    );
+    sandbox.ok(&["marketplace", "add", remote]).says("a path on this machine");
+    sandbox.run(&["add", "p"]).exits(1).says("a path on this machine");
+
+    sandbox.ok(&["marketplace", "add", &sandbox.url("market"), "--name", "near"]);
+    sandbox.ok(&["add", "p@near"]);
+}
+
+#[test]
+fn a_folder_past_a_limit_costs_only_its_plugin() {
+    let sandbox = sandbox!();
+    sandbox.write("repo/good/skills/s/SKILL.md", skill("Good."));
+    sandbox.write(format!("repo/deep/{}file", "a/".repeat(130)), "");
+    sandbox.commit("repo");
+    let entry = |name| json!({ "name": name, "source": { "source": "git-subdir", "url": sandbox.url("repo"), "path": name } });
+    sandbox.catalog("market", "m", json!([entry("deep"), entry("good")]));
+    sandbox.ok(&["marketplace", "add", "./market"]);
+    sandbox.run(&["add", "deep", "good"]).exits(1).says("128 levels").says("Installed good@m");
+}
+
+#[test]
+fn a_pointer_to_git_lfs_is_named() {
+    let sandbox = sandbox!();
+    let pointer =
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 9\n", 1);
+    sandbox.publish("p", "1.0.0", &[("model.bin", &pointer)]);
+    sandbox.commit("market");
+    sandbox.ok(&["marketplace", "add", &sandbox.url("market")]);
+    sandbox.ok(&["add", "p"]).says("`model.bin` is kept in Git LFS");
+}
+
+#[cfg(unix)]
+#[test]
+fn git_and_its_helper_end_when_we_are_killed() {
+    use std::io::Read;
+
+    let sandbox = sandbox!();
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}/m.git", server.local_addr().unwrap());
+    let mut adding = sandbox.command(&["marketplace", "add", &address]).spawn().unwrap();
+    let (mut connection, _) = server.accept().unwrap();
+    adding.kill().unwrap();
+    adding.wait().unwrap();
+    // No answer is given, so only the end of the remote helper closes the connection.
+    connection.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    connection.read_to_end(&mut Vec::new()).unwrap();
+}

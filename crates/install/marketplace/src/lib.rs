@@ -1,7 +1,8 @@
 //! Reads catalogs, decides which sources are admitted, chooses versions, and fetches them.
 //!
-//! Invariant: fetching runs nothing that a source brings, no git hook and no package script, and
-//! writes only to the folder that the caller names. This crate knows nothing of the store.
+//! Invariant: fetching runs nothing that a source brings or selects, such as a git filter or a
+//! package script, and writes only to the folder that the caller names. This crate knows nothing
+//! of the store.
 //!
 #![doc = include_str!("../README.md")]
 
@@ -11,6 +12,7 @@ mod checksum;
 pub mod codes;
 mod fetch;
 mod git;
+mod location;
 mod npm;
 mod pack;
 mod plugin_source;
@@ -24,7 +26,7 @@ pub use crate::catalog::{Catalog, CatalogEntry, ChoiceError, InstallPolicy};
 pub use crate::fetch::{FetchError, Fetched, Fetcher};
 pub use crate::git::{GitError, GitRevision, GitSource, VersionTag};
 pub use crate::npm::NpmSource;
-pub use crate::pack::{PackError, PackOptions, Packed, pack};
+pub use crate::pack::{PackError, PackOptions, Packed, check_pack, pack};
 pub use crate::plugin_source::PluginSource;
 pub use crate::policy::{AllowedSource, MarketplacePolicy, PolicyError};
 pub use crate::resolve::{

@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use plugwright::authoring::{ValidateOptions, codes, validate};
-use plugwright::manifest::{Diagnostic, ReleaseStage, ServiceContract, Severity};
+use plugwright::manifest::{Diagnostic, ReleaseStage, ServiceContract, Severity, text};
 use plugwright::marketplace::{PackError, PackOptions, pack};
 use serde_json::json;
 
 use super::located;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
+
+const MAX_IGNORED_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -54,7 +56,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     if context.json {
         terminal.json(&json!({
             "id": packed.id, "version": packed.version, "archive": archive,
-            "checksum": packed.checksum, "new": packed.is_new, "diagnostics": said,
+            "checksum": packed.checksum, "new": packed.is_new, "ignored": packed.ignored,
+            "diagnostics": said,
         }));
     } else {
         let verb = if packed.is_new { "Packed" } else { "Already packed" };
@@ -63,6 +66,14 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
             format!("  {archive}"),
             format!("  {}", packed.checksum),
         ]);
+        let shown = packed.ignored.iter().take(MAX_IGNORED_SHOWN);
+        terminal.lines(shown.map(|path| {
+            format!("  Left out, since git ignores it: {}", text::printable(path.as_str()))
+        }));
+        if packed.ignored.len() > MAX_IGNORED_SHOWN {
+            let more = packed.ignored.len() - MAX_IGNORED_SHOWN;
+            terminal.lines([format!("  And {more} more, which `--json` lists")]);
+        }
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use plugwright_manifest::PackagePath;
-use plugwright_marketplace::{GitRevision, GitSource, PluginSource};
+use plugwright_marketplace::{Catalog, GitError, GitRevision, GitSource, PluginSource};
 
 use super::{Selected, Workshop, shelves};
 use crate::{ManagerError, Progress, lock};
@@ -25,38 +25,38 @@ pub(super) struct Origin {
     pub(super) pinned: PluginSource,
 }
 
-/// The folders that were asked of a repository, and the checkout's place and commit.
-pub(super) type Checkouts =
-    HashMap<GitSource, (BTreeSet<PackagePath>, Result<(PathBuf, String), ManagerError>)>;
+#[derive(Clone)]
+pub(super) struct Checkout {
+    folder: PathBuf,
+    commit: String,
+}
+
+/// The checkout that holds each folder that was asked of a repository.
+type CheckoutsByPath = HashMap<PackagePath, Result<Checkout, ManagerError>>;
+pub(super) type Checkouts = HashMap<GitSource, CheckoutsByPath>;
 
 impl Workshop<'_> {
     /// Answers in the order of `batch`.
     pub(super) fn fetch_all(&mut self, batch: &[Selected]) -> Vec<Result<Origin, ManagerError>> {
-        let mut wanted = HashMap::<_, BTreeSet<_>>::new();
+        let mut wanted = HashMap::new();
         for Selected { entry, shelf, .. } in batch.iter().filter(|_| !self.shelves.is_offline) {
             let PluginSource::Git { repository, path, .. } = &entry.source else { continue };
-            match self.checkouts.get(repository) {
-                Some((paths, _)) if paths.contains(path) => {}
-                None => wanted.entry(repository).or_default().extend([path.clone()]),
-                // Dependencies come to light one by one, and must not cost a fetch each.
-                Some((paths, _)) => {
-                    let siblings = shelf.catalog.entries().iter().map(|entry| &entry.source);
-                    let siblings = siblings.filter_map(|source| match source {
-                        PluginSource::Git { repository: other, path, .. } => {
-                            (other == repository).then_some(path)
-                        }
-                        _ => None,
-                    });
-                    let all = siblings.chain(paths).chain([path]).cloned();
-                    wanted.entry(repository).or_default().extend(all);
-                }
+            if !self.checkouts.get(repository).is_some_and(|known| known.contains_key(path)) {
+                let (paths, _) = wanted.entry(repository).or_insert((BTreeSet::new(), shelf));
+                paths.insert(path.clone());
             }
         }
-        let fetched = at_once(wanted, |(repository, paths)| {
-            let checkout = self.fetch_folders(repository, paths.iter().cloned().collect());
-            (repository.clone(), (paths, checkout))
+        let fetched = at_once(wanted, |(repository, (paths, shelf))| {
+            // Dependencies come to light one by one, and must not cost a fetch each.
+            let mut together = paths.clone();
+            if self.checkouts.contains_key(repository) {
+                together.extend(folders_listed(&shelf.catalog, repository));
+            }
+            (repository.clone(), self.fetch_together(repository, paths, together))
         });
-        self.checkouts.extend(fetched);
+        for (repository, checkouts) in fetched {
+            self.checkouts.entry(repository).or_default().extend(checkouts);
+        }
         let is_download = |selected: &Selected| {
             matches!(selected.entry.source, PluginSource::Npm(_) | PluginSource::Archive(_))
         };
@@ -69,20 +69,40 @@ impl Workshop<'_> {
         origins.collect()
     }
 
+    /// Fetches the folders in `together` as one checkout. If that is too large, each of `needed`
+    /// gets its own, so that a package past the limit costs only itself.
+    fn fetch_together(
+        &self,
+        repository: &GitSource,
+        needed: BTreeSet<PackagePath>,
+        together: BTreeSet<PackagePath>,
+    ) -> CheckoutsByPath {
+        let checkout = self.fetch_folders(repository, together.iter().cloned().collect());
+        if together.len() > 1
+            && matches!(checkout, Err(ManagerError::Git(GitError::TooLarge { .. })))
+        {
+            let alone =
+                |path: PackagePath| (path.clone(), self.fetch_folders(repository, vec![path]));
+            return needed.into_iter().map(alone).collect();
+        }
+        together.into_iter().map(|path| (path, checkout.clone())).collect()
+    }
+
     fn fetch_folders(
         &self,
         repository: &GitSource,
         paths: Vec<PackagePath>,
-    ) -> Result<(PathBuf, String), ManagerError> {
+    ) -> Result<Checkout, ManagerError> {
         let sparse = repository.clone().with_sparse_paths(paths.clone());
         let (folder, commit) = self.manager.fetch_git(&sparse, self.staging)?;
         // A link may lead to a folder that was left out, and a package must not depend on which
         // others were fetched with it.
         let is_whole = paths.iter().any(PackagePath::is_root);
         if !is_whole && paths.iter().any(|path| meets_link(&folder, path)) {
-            return self.manager.fetch_git(repository, self.staging);
+            let (folder, commit) = self.manager.fetch_git(repository, self.staging)?;
+            return Ok(Checkout { folder, commit });
         }
-        Ok((folder, commit))
+        Ok(Checkout { folder, commit })
     }
 
     fn origin(&self, Selected { shelf, entry, .. }: &Selected) -> Result<Origin, ManagerError> {
@@ -102,9 +122,9 @@ impl Workshop<'_> {
             });
         }
         if let PluginSource::Git { repository, path, .. } = source
-            && let Some((_, checkout)) = self.checkouts.get(repository)
+            && let Some(checkout) = self.checkouts.get(repository).and_then(|known| known.get(path))
         {
-            let (boundary, commit) = checkout.clone()?;
+            let Checkout { folder: boundary, commit } = checkout.clone()?;
             let at_commit = repository.clone().with_revision(GitRevision::Commit(commit.clone()));
             let pinned = PluginSource::git(at_commit, path.clone());
             return Ok(Origin {
@@ -128,6 +148,17 @@ impl Workshop<'_> {
             pinned: fetched.pinned,
         })
     }
+}
+
+/// The folders of `repository` that are plugins in `catalog`.
+fn folders_listed(catalog: &Catalog, repository: &GitSource) -> Vec<PackagePath> {
+    let paths = catalog.entries().iter().filter_map(|entry| match &entry.source {
+        PluginSource::Git { repository: listed, path, .. } if listed == repository => {
+            Some(path.clone())
+        }
+        _ => None,
+    });
+    paths.collect()
 }
 
 /// Runs jobs that wait on the network side by side, and answers in their order.

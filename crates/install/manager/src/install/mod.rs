@@ -13,6 +13,7 @@ mod select;
 mod shelves;
 mod solve;
 mod stage;
+mod unfetched;
 mod update;
 
 use std::collections::BTreeSet;

@@ -11,6 +11,10 @@ use plugwright_store::Revision;
 use super::{Candidate, Selected, Workshop, version_of};
 use crate::ManagerError;
 
+/// Versions of one plugin that are fetched to learn what they need. A repository can have any
+/// number of tags, and each costs a fetch.
+const MAX_FETCHED_VERSIONS: usize = 100;
+
 pub(super) enum Offer {
     Listed(Box<Selected>),
     /// The plugin as its git marketplace had it at this commit.
@@ -25,6 +29,7 @@ pub(super) struct Versions {
     /// The highest version that the catalog itself lists, with that entry.
     pub(super) latest: Option<(Version, Selected)>,
     is_widened: bool,
+    fetched: usize,
 }
 
 pub(super) struct Offers<'w, 'a> {
@@ -69,7 +74,7 @@ impl Offers<'_, '_> {
             let versions = candidate.map(|candidate| Versions {
                 latest: Some((candidate.version.clone(), selected)),
                 offers: [(candidate.version.clone(), Offer::Ready(Ok(Box::new(candidate))))].into(),
-                is_widened: false,
+                ..Versions::default()
             });
             self.known.insert(id, versions);
         }
@@ -198,6 +203,17 @@ impl PluginIndex for Offers<'_, '_> {
             && let Some(listed) = selected.entry.requirements(plugin.marketplace())?
         {
             return Ok(listed);
+        }
+        if let Some(Ok(versions)) = self.known.get_mut(plugin)
+            && matches!(versions.offers.get(version), Some(Offer::Listed(_) | Offer::Tagged(_)))
+        {
+            versions.fetched += 1;
+            if versions.fetched > MAX_FETCHED_VERSIONS {
+                let cause = format!(
+                    "{MAX_FETCHED_VERSIONS} of its tagged versions were tried and none will do; ask for a narrower range"
+                );
+                return Err(ManagerError::NotInstallable { id: plugin.to_string(), cause }.into());
+            }
         }
         self.make_ready([(plugin, version)].into_iter());
         match self.offer(plugin, version) {

@@ -3,12 +3,13 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use plugwright_loaders::PluginLoader;
-use plugwright_manifest::{Diagnostic, Dialect, PackagePath, Version, text};
+use plugwright_manifest::{Diagnostic, Dialect, PackagePath, Version};
 use plugwright_marketplace::{MarketplaceSource, PluginSource};
 use plugwright_store::{Pins, Publication, Staging};
 use rayon::prelude::*;
 
 use super::fetch::{Checkouts, Origin};
+use super::unfetched::{lfs_pointers, skipped_submodules};
 use super::{Candidate, Content, Selected, Shelves};
 use crate::trust::TrustFile;
 use crate::{Attempt, ManagerError, PluginsManager, Progress, TrustReview, codes};
@@ -96,7 +97,9 @@ fn stage(
         }
     };
     if origin.commit.is_some() {
-        skipped_submodules(&origin).into_iter().for_each(|warning| staged.remark(warning));
+        for warning in skipped_submodules(&origin).into_iter().chain(lfs_pointers(staged.root())) {
+            staged.remark(warning);
+        }
     }
     let review = TrustReview::of_content(id, staged.identity(), &package.declarations, trust);
     let publication =
@@ -119,26 +122,4 @@ fn no_folder(selected: &Selected, origin: &Origin) -> String {
             selected.shelf.catalog.file().display()
         ),
     }
-}
-
-fn skipped_submodules(origin: &Origin) -> Vec<Diagnostic> {
-    let file = origin.boundary.join(".gitmodules");
-    let is_plain =
-        file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20);
-    let bytes = is_plain.then(|| std::fs::read(&file).ok()).flatten().unwrap_or_default();
-    let (listed, _) = text::decode(&bytes);
-    let paths = listed
-        .lines()
-        .filter_map(|line| line.split_once('='))
-        .filter(|(key, _)| key.trim() == "path");
-    let warnings = paths.filter_map(|(_, path)| {
-        let path = PackagePath::parse(path.trim().trim_matches('"')).ok()?;
-        path.below(&origin.path)?;
-        let warning = Diagnostic::new(
-            codes::SUBMODULE_SKIPPED,
-            format!("the git submodule `{path}` is not fetched"),
-        );
-        Some(warning.with_hint("commit its files to the plugin's own repository"))
-    });
-    warnings.collect()
 }

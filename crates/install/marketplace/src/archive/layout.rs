@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use plugwright_manifest::PackagePath;
-use plugwright_manifest::limits::{NESTING_LEVELS, PACKAGE_BYTES, PACKAGE_FILES};
+use plugwright_manifest::limits::{
+    ARCHIVE_NAME_BYTES, NESTING_LEVELS, PACKAGE_BYTES, PACKAGE_FILES,
+};
 
 use super::members::shown;
 use super::{ArchiveError, Member, MemberKind};
@@ -11,6 +13,8 @@ use super::{ArchiveError, Member, MemberKind};
 const TOP: usize = 0;
 /// Path parts followed for one link, past which it is taken to loop.
 const MOST_STEPS: usize = 1024;
+/// Bytes of link targets followed for all links together.
+const MAX_FOLLOWED_BYTES: usize = 8 << 20;
 /// A lone folder of one of these names is part of the plugin, unless a manifest lies in it.
 const COMPONENTS: &[&str] = &["skills", "commands", "agents", "hooks"];
 const MANIFESTS: &[&str] =
@@ -32,6 +36,7 @@ enum Kind {
 pub(crate) struct Layout {
     nodes: Vec<Node>,
     bytes: u64,
+    name_bytes: u64,
     files: usize,
     folders: usize,
 }
@@ -39,7 +44,7 @@ pub(crate) struct Layout {
 impl Layout {
     pub(crate) fn new() -> Self {
         let top = Node { name: String::new(), parent: TOP, kind: Kind::Folder(HashMap::new()) };
-        Self { nodes: vec![top], bytes: 0, files: 0, folders: 0 }
+        Self { nodes: vec![top], bytes: 0, name_bytes: 0, files: 0, folders: 0 }
     }
 
     pub(crate) fn add(&mut self, member: &Member) -> Result<(), ArchiveError> {
@@ -59,6 +64,10 @@ impl Layout {
                 )?)
             }
         };
+        self.name_bytes += member.path.as_str().len() as u64;
+        if let Kind::Link(target) = &kind {
+            self.name_bytes += target.len() as u64;
+        }
         // A repeated member counts each time, since it is unpacked each time.
         *if matches!(kind, Kind::Folder(_)) { &mut self.folders } else { &mut self.files } += 1;
         if let Kind::File(size) = kind {
@@ -81,6 +90,8 @@ impl Layout {
             || self.nodes.len() > 2 * PACKAGE_FILES
         {
             Err(ArchiveError::TooManyFiles)
+        } else if self.name_bytes > ARCHIVE_NAME_BYTES {
+            Err(ArchiveError::TooMuchMetadata)
         } else {
             Ok(())
         }
@@ -138,9 +149,13 @@ impl Layout {
     /// Checks that there are files, and that every link ends inside `wrapper`, or else the top.
     pub(crate) fn finish(&self, wrapper: Option<&str>) -> Result<(), ArchiveError> {
         let root = wrapper.and_then(|name| self.child(TOP, name)).unwrap_or(TOP);
+        let mut followed_bytes = 0;
         for (index, node) in self.nodes.iter().enumerate() {
+            if followed_bytes > MAX_FOLLOWED_BYTES {
+                return Err(ArchiveError::TooMuchMetadata);
+            }
             if let Kind::Link(target) = &node.kind
-                && self.follow(root, node.parent, target).is_none()
+                && self.follow(root, node.parent, target, &mut followed_bytes).is_none()
             {
                 return Err(ArchiveError::Link {
                     path: self.path_of(index),
@@ -152,8 +167,15 @@ impl Layout {
     }
 
     /// Walks as the system would, since `..` after a link is not the folder that holds the link.
-    fn follow<'a>(&'a self, root: usize, mut folder: usize, target: &'a str) -> Option<()> {
-        let parts = |target: &'a str| {
+    fn follow<'a>(
+        &'a self,
+        root: usize,
+        mut folder: usize,
+        target: &'a str,
+        followed_bytes: &mut usize,
+    ) -> Option<()> {
+        let mut parts = |target: &'a str| {
+            *followed_bytes += target.len();
             let is_relative = !target.is_empty()
                 && !target.starts_with('/')
                 && !target.contains(['\\', ':', '\0']);

@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use flate2::read::MultiGzDecoder;
+use plugwright_manifest::limits::ARCHIVE_NAME_BYTES;
 use plugwright_manifest::{PackagePath, PathError, text};
 use tar::EntryType;
 
@@ -13,6 +14,8 @@ use super::ArchiveError;
 const LONGEST_PATH: usize = 4096;
 /// Bytes of headers before one member of a tar file, which are read into memory.
 const TAR_HEADER_BYTES: u64 = 1 << 20;
+/// Bytes of headers in a whole tar file: room for an extended one before each file and folder.
+const MAX_TAR_HEADER_TOTAL: u64 = 512 << 20;
 const FILE_TYPE_BITS: u32 = 0o170_000;
 
 pub(crate) struct Member {
@@ -58,7 +61,14 @@ pub(super) fn each<E: From<ArchiveError>>(mut file: &File, visit: Visit<'_, E>) 
 }
 
 fn each_of_zip<E: From<ArchiveError>>(file: &File, visit: Visit<'_, E>) -> Result<(), E> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+    // Opening reads the whole directory into memory, before its members can be counted.
+    let allowance = Cell::new(ARCHIVE_NAME_BYTES);
+    let reader = Rationed { reader: BufReader::new(file), allowance: &allowance };
+    let opened = zip::ZipArchive::new(reader);
+    if allowance.replace(u64::MAX) == 0 {
+        return Err(ArchiveError::TooMuchMetadata.into());
+    }
+    let mut archive = opened.map_err(damaged)?;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).map_err(damaged)?;
         // Windows PowerShell writes backslashes.
@@ -82,6 +92,7 @@ fn each_of_zip<E: From<ArchiveError>>(file: &File, visit: Visit<'_, E>) -> Resul
 fn each_of_tar<E: From<ArchiveError>>(reader: impl Read, visit: Visit<'_, E>) -> Result<(), E> {
     let allowance = Cell::new(TAR_HEADER_BYTES);
     let mut archive = tar::Archive::new(Rationed { reader, allowance: &allowance });
+    let mut header_bytes = 0;
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let (name, target) = (entry.path_bytes(), entry.link_name_bytes().unwrap_or_default());
@@ -99,7 +110,10 @@ fn each_of_tar<E: From<ArchiveError>>(reader: impl Read, visit: Visit<'_, E>) ->
         };
         let size = if let MemberKind::File { size, .. } = kind { size } else { 0 };
         let member = Member { path: path(&name)?, kind };
-        allowance.set(size);
+        header_bytes += TAR_HEADER_BYTES - allowance.replace(size);
+        if header_bytes > MAX_TAR_HEADER_TOTAL {
+            return Err(ArchiveError::TooMuchMetadata.into());
+        }
         visit(member, &mut entry)?;
         io::copy(&mut entry, &mut io::sink()).map_err(damaged)?;
         allowance.set(TAR_HEADER_BYTES);
@@ -120,8 +134,18 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("a member's header is too long"))?);
-        Ok(count)
+        self.allowance.set(left.unwrap_or(0));
+        left.map(|_| count).ok_or_else(|| io::Error::other("a member's header is too long"))
+    }
+}
+
+impl<R: Seek> Seek for Rationed<'_, R> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.reader.seek(position)
+    }
+
+    fn stream_position(&mut self) -> io::Result<u64> {
+        self.reader.stream_position()
     }
 }
 

@@ -81,6 +81,9 @@ pub enum ArchiveError {
     /// Past [`NESTING_LEVELS`].
     #[error("its folders nest over {NESTING_LEVELS} levels")]
     TooDeep,
+    /// Its names, headers or links would cost too much to check.
+    #[error("its names, headers or links are over the limit for one archive")]
+    TooMuchMetadata,
 }
 
 impl ArchiveError {
@@ -94,7 +97,7 @@ impl ArchiveError {
                 "the package's author must replace the link with a copy, or with a relative link inside it"
             }
             Self::LetterCase(..) | Self::Clash(_) => "the package's author must rename one of them",
-            Self::TooLarge | Self::TooManyFiles | Self::TooDeep => {
+            Self::TooLarge | Self::TooManyFiles | Self::TooDeep | Self::TooMuchMetadata => {
                 "the package's author must leave out what it does not need"
             }
             _ => "the package's author must build it again",

@@ -37,6 +37,20 @@ pub(super) fn address(root: &Path) -> Option<WebAddress> {
     str::from_utf8(&read_bounded(&root.join(ADDRESS_FILE)).ok()?).ok()?.trim().parse().ok()
 }
 
+/// Fails if a link takes the catalog `file` out of `root`.
+pub(super) fn check_inside(root: &Path, file: &Path) -> Result<(), Diagnostic> {
+    let real = |path: &Path| {
+        dunce::canonicalize(path).map_err(|error| ReadError::from(error).at(file.display()))
+    };
+    if real(file)?.starts_with(real(root)?) {
+        return Ok(());
+    }
+    let message = "the catalog is a link that leads out of its repository";
+    Err(Diagnostic::new(codes::CATALOG_INVALID, message)
+        .in_file(file.display())
+        .with_hint("the marketplace's owner must commit the file itself"))
+}
+
 impl Catalog {
     /// The marketplace's root, given that root or its catalog file.
     pub(crate) fn root_of(path: &Path) -> &Path {

@@ -51,7 +51,7 @@ pub(super) fn parse(
             },
         )?;
     item.required_text("checksum").map_err(|fault| fault.hint("`plugwright pack` writes it"))?;
-    let source = base.archive(item, "plugin_url", "checksum")?;
+    let source = base.flat_source(item)?;
     let stage =
         item.text("stage")?.map_or(Ok(ReleaseStage::Stable), |stage| stage.parse::<ReleaseStage>());
     let stage = stage.map_err(|error| at("stage", error.to_string()).hint(error.hint()))?;

@@ -9,14 +9,16 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use plugwright_manifest::limits::{CATALOG_ENTRIES, JSON_VALUES};
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
 use plugwright_manifest::{Diagnostic, Dialect, ReleaseStage};
 
 pub use self::choose::ChoiceError;
 pub use self::entry::{CatalogEntry, InstallPolicy};
 pub(crate) use self::{choose::listed, find::read_bounded, flat::dependency};
+use crate::location::Location;
 use crate::plugin_source::Base;
-use crate::{WebAddress, codes};
+use crate::{MarketplaceSource, WebAddress, codes};
 
 const CROSS_MARKETPLACE_KEY: &str = "allowCrossMarketplaceDependenciesOn";
 const KEYS: &[&str] = &[
@@ -58,7 +60,27 @@ impl Catalog {
     /// Reads the catalog of the marketplace at `root`. A bad entry costs only itself.
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
         let (dialect, file) = find::in_folder(root)?;
-        Self::read_at(root, &file, dialect, find::address(root))
+        let address = find::address(root);
+        let location = address.as_ref().map_or(Location::Disk, Location::of_address);
+        Self::read_at(root, &file, dialect, location, address)
+    }
+
+    /// Reads the catalog in `root`, a copy of the marketplace at `source`.
+    ///
+    /// Use this for a git checkout. If `source` is on the network, an entry that names a path on
+    /// this machine is skipped.
+    pub fn read_copy(root: &Path, source: &MarketplaceSource) -> Result<Self, Diagnostic> {
+        let (dialect, file) = find::in_folder(root)?;
+        let location = Location::of_marketplace(source);
+        if location > Location::Disk {
+            find::check_inside(root, &file)?;
+        }
+        // A repository could hold a file that claims to be the address of its catalog.
+        let address = match source {
+            MarketplaceSource::Web(_) => find::address(root),
+            _ => None,
+        };
+        Self::read_at(root, &file, dialect, location, address)
     }
 
     /// Reads one catalog file, whatever it is called.
@@ -66,13 +88,14 @@ impl Catalog {
         let (dialect, place) = find::place_of(file);
         let root =
             file.ancestors().nth(place.split('/').count()).filter(|root| *root != Path::new(""));
-        Self::read_at(root.unwrap_or(Path::new(".")), file, dialect, None)
+        Self::read_at(root.unwrap_or(Path::new(".")), file, dialect, Location::Disk, None)
     }
 
     fn read_at(
         root: &Path,
         file: &Path,
         dialect: Dialect,
+        location: Location,
         address: Option<WebAddress>,
     ) -> Result<Self, Diagnostic> {
         let shown =
@@ -91,17 +114,19 @@ impl Catalog {
             other_marketplaces: Vec::new(),
             diagnostics: Vec::new(),
         };
-        let base =
-            Base { root, address: address.as_ref().map(Self::root_address), plugin_root: None };
+        let base = Base {
+            root,
+            location,
+            address: address.as_ref().map(Self::root_address),
+            plugin_root: None,
+        };
         let mut diagnostics = Vec::new();
         Report::json(&shown, &bytes, &mut diagnostics, |node, report| {
-            match &node.kind {
+            let read = match &node.kind {
                 Kind::List(items) => catalog.read_flat(items, &base, report),
-                _ => catalog
-                    .read_named(&node, dialect, base, report)
-                    .map_err(|fault| report.diagnostic(codes::CATALOG_INVALID, fault))?,
-            }
-            Ok(())
+                _ => catalog.read_named(&node, dialect, base, report),
+            };
+            read.map_err(|fault| report.diagnostic(codes::CATALOG_INVALID, fault))
         })?;
         Ok(Self { diagnostics, ..catalog })
     }
@@ -121,6 +146,7 @@ impl Catalog {
         let Kind::List(listed) = &listed.kind else {
             return Err(listed.mismatch("`plugins`", "a list"));
         };
+        check_size(listed)?;
         let renames = node.get("renames").map_or(&[][..], Node::pairs).iter();
         self.renames =
             renames.map(|(old, new)| (old.clone(), new.as_text().map(str::to_owned))).collect();
@@ -148,7 +174,13 @@ impl Catalog {
         Ok(())
     }
 
-    fn read_flat(&mut self, items: &[Node], base: &Base<'_>, report: &mut Report<'_>) {
+    fn read_flat(
+        &mut self,
+        items: &[Node],
+        base: &Base<'_>,
+        report: &mut Report<'_>,
+    ) -> Result<(), Fault> {
+        check_size(items)?;
         self.is_flat = true;
         let mut seen = HashSet::new();
         for item in items {
@@ -169,13 +201,14 @@ impl Catalog {
                 std::cmp::Reverse(entry.release.as_ref().map(|release| release.version.clone()))
             });
         }
+        Ok(())
     }
 
     fn entries_of(&mut self, name: &str) -> &mut Vec<CatalogEntry> {
         let position =
             *self.positions.entry(name.to_ascii_lowercase()).or_insert(self.plugins.len());
         if position == self.plugins.len() {
-            self.plugins.push(Vec::new());
+            self.plugins.push(Vec::with_capacity(1));
         }
         &mut self.plugins[position]
     }
@@ -250,4 +283,28 @@ impl Catalog {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
+}
+
+/// Refuses a catalog whose entries would cost too much together, before any is read.
+fn check_size(entries: &[Node]) -> Result<(), Fault> {
+    let too_large = |limit: String| {
+        Fault::new(0, format!("the catalog is over the limit of {limit}"))
+            .hint("its owner must divide it into several marketplaces")
+    };
+    if entries.len() > CATALOG_ENTRIES {
+        return Err(too_large(format!("{CATALOG_ENTRIES} entries")));
+    }
+    // A list can also be written as one text with commas, which the JSON parser counts once.
+    let lists = entries.iter().flat_map(|entry| {
+        let products = entry.get("policy").and_then(|policy| policy.get("products"));
+        ["category", "tags", "keywords", "dependencies"]
+            .map(|key| entry.get(key))
+            .into_iter()
+            .chain([products])
+    });
+    let words: usize = lists.filter_map(|list| Some(list?.as_text()?.matches(',').count())).sum();
+    if words > JSON_VALUES {
+        return Err(too_large(format!("{JSON_VALUES} keywords, products and dependencies")));
+    }
+    Ok(())
 }

@@ -1,12 +1,21 @@
-//! Running `git` with the user's credentials and proxies, but with no prompt and no hook.
+//! Running `git` with the user's credentials and proxies, but with no prompt and no hook, and
+//! within limits on its time and on what it downloads and prints.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
-use std::io::Read;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
 
+use plugwright_manifest::limits::PACKAGE_BYTES;
 use plugwright_manifest::text;
 
+use super::process::ProcessTree;
+use super::remote::{PasswordSource, Remote};
 use super::{GitError, GitSource};
 
 const SETTINGS: &[&str] = &[
@@ -21,9 +30,10 @@ const SETTINGS: &[&str] = &[
     "gc.auto=0",
     "maintenance.auto=false",
     "advice.detachedHead=false",
-    // A slow transfer goes on for as long as it takes; only a dead one ends.
-    "http.lowSpeedLimit=1",
-    "http.lowSpeedTime=300",
+    "submodule.recurse=false",
+    // Objects stay packed, since a small pack can hold millions, and large ones are streamed.
+    "fetch.unpackLimit=1",
+    "core.bigFileThreshold=16m",
 ];
 /// Set when Plugwright itself runs in a git hook, and would redirect git to that repository.
 const REPOSITORY_VARIABLES: &[&str] = &[
@@ -38,15 +48,26 @@ const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_SHALLOW_FILE",
 ];
 const KEPT_LINES: usize = 6;
+const MAX_STDERR_LINE_BYTES: usize = 1024;
+const MAX_RECORD_BYTES: u64 = 64 << 10;
+const MAX_OUTPUT_BYTES: usize = 128 << 20;
+/// A slow transfer goes on for as long as it takes; only a dead one ends.
+const STALL_TIMEOUT: Duration = Duration::from_secs(300);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub(super) struct Git<'a> {
-    pub(super) source: &'a GitSource,
+    source: &'a GitSource,
     pub(super) folder: &'a Path,
-    pub(super) progress: &'a (dyn Fn(&str) + Sync),
+    progress: &'a (dyn Fn(&str) + Sync),
+    remote: Remote,
+    password_source: Cell<PasswordSource>,
 }
 
+/// Takes each record that git prints, without its terminator. An error stops git.
+pub(super) type Visitor<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), GitError> + Send);
+
 /// A command that works on the repository in `folder`, and never on one above it.
-pub(super) fn git_in(folder: &Path) -> Command {
+pub(crate) fn git_in(folder: &Path) -> Command {
     let mut command = Command::new("git");
     for variable in REPOSITORY_VARIABLES {
         command.env_remove(variable);
@@ -65,57 +86,193 @@ pub(super) fn git_in(folder: &Path) -> Command {
     command
 }
 
-impl Git<'_> {
+impl<'a> Git<'a> {
+    /// `folder` must exist, and be empty.
+    pub(super) fn new(
+        source: &'a GitSource,
+        folder: &'a Path,
+        progress: &'a (dyn Fn(&str) + Sync),
+    ) -> Self {
+        let remote = Remote::of(source, folder);
+        Self {
+            source,
+            folder,
+            progress,
+            remote,
+            password_source: Cell::new(PasswordSource::Address),
+        }
+    }
+
     /// Runs git to its end, passing on each line that it prints about its progress.
     pub(super) fn run(&self, arguments: &[&str]) -> Result<(), GitError> {
-        self.run_into(arguments, Stdio::null())
+        self.run_with(arguments, &[], &mut |_| Ok(()))
     }
 
-    pub(super) fn run_into(&self, arguments: &[&str], output: Stdio) -> Result<(), GitError> {
-        let unavailable = |error: std::io::Error| GitError::Unavailable(error.to_string());
-        let mut command = git_in(self.folder);
-        // Given on each run, so that an address with credentials is never written to disk.
-        command.args(["-c", &format!("remote.origin.url={}", self.source.url)]);
-        let mut child = command
-            .args(arguments)
-            .stdout(output)
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(unavailable)?;
-        let said = child.stderr.take().map(|stderr| self.relay(stderr)).unwrap_or_default();
-        if child.wait().map_err(unavailable)?.success() {
-            return Ok(());
+    /// As [`run`](Self::run), with input. The output is divided at NULs after `-z`, else in lines.
+    pub(super) fn run_with(
+        &self,
+        arguments: &[&str],
+        input: &[u8],
+        visit: Visitor<'_>,
+    ) -> Result<(), GitError> {
+        let result = self.run_once(arguments, input, visit);
+        let may_ask_helpers =
+            self.remote.lacks_password() && self.password_source.get() == PasswordSource::Address;
+        if may_ask_helpers && result.as_ref().is_err_and(GitError::is_about_access) {
+            self.password_source.set(PasswordSource::Helpers);
+            return self.run_once(arguments, input, visit);
         }
-        let complaints: Vec<_> =
-            said.iter().map(|line| line.trim_start_matches("fatal: ")).collect();
-        Err(self.failure(complaints.join("; ")))
+        result
     }
 
-    pub(super) fn failure(&self, cause: String) -> GitError {
-        GitError::Failed { repository: self.source.to_string(), cause }
+    fn run_once(
+        &self,
+        arguments: &[&str],
+        input: &[u8],
+        visit: Visitor<'_>,
+    ) -> Result<(), GitError> {
+        let unavailable = |error: io::Error| GitError::Unavailable(error.to_string());
+        let mut command = git_in(self.folder);
+        self.remote.configure(&mut command, self.password_source.get());
+        if !input.is_empty() {
+            command.stdin(self.input_file(input).map_err(|error| self.source.failure(error))?);
+        }
+        command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut tree = ProcessTree::spawn(&mut command).map_err(unavailable)?;
+        let pipes = tree.child.stdout.take().zip(tree.child.stderr.take());
+        let (stdout, stderr) =
+            pipes.ok_or_else(|| unavailable(io::ErrorKind::BrokenPipe.into()))?;
+        let (sender, stderr_lines) = mpsc::sync_channel(64);
+        // Never joined, since a shared SSH connection keeps the pipe open after git has ended.
+        thread::Builder::new().spawn(move || send_lines(stderr, &sender)).map_err(unavailable)?;
+        let terminator = if arguments.contains(&"-z") { b'\0' } else { b'\n' };
+        let source = self.source;
+        thread::scope(|scope| {
+            let reader = thread::Builder::new()
+                .spawn_scoped(scope, move || read_records(source, stdout, terminator, visit))
+                .map_err(unavailable)?;
+            let outcome = self.supervise(tree, &stderr_lines);
+            // If the reader gave up, git only failed to write to the closed pipe.
+            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(outcome)
+        })
     }
 
-    /// Returns the last lines that were not progress.
-    fn relay(&self, stderr: impl Read) -> VecDeque<String> {
-        let (mut kept, mut line) = (VecDeque::new(), Vec::new());
-        for byte in std::io::BufReader::new(stderr).bytes().map_while(Result::ok).chain([b'\n']) {
-            if !matches!(byte, b'\r' | b'\n') {
-                line.extend((line.len() < 1024).then_some(byte));
+    fn input_file(&self, input: &[u8]) -> io::Result<fs::File> {
+        let mut file = tempfile::tempfile_in(self.folder)?;
+        file.write_all(input)?;
+        file.rewind()?;
+        Ok(file)
+    }
+
+    /// Waits for git, and kills it if it stalls or downloads too much.
+    fn supervise(&self, mut tree: ProcessTree, stderr: &Receiver<String>) -> Result<(), GitError> {
+        let failed = |error: io::Error| self.source.failure(error);
+        let mut stderr_tail = VecDeque::new();
+        let mut downloaded = 0;
+        let mut last_activity = Instant::now();
+        let mut last_poll = Instant::now();
+        loop {
+            match stderr.recv_timeout(POLL_INTERVAL) {
+                Ok(line) if is_progress(&line) => {
+                    last_activity = Instant::now();
+                    (self.progress)(&line);
+                }
+                Ok(line) if line.starts_with("hint:") => {}
+                Ok(line) => {
+                    stderr_tail.push_back(line.trim_start_matches("fatal: ").to_owned());
+                    stderr_tail.drain(..stderr_tail.len().saturating_sub(KEPT_LINES));
+                }
+                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => {
+                    if tree.child.try_wait().map_err(failed)?.is_some() {
+                        break;
+                    }
+                }
+            }
+            if last_poll.elapsed() < POLL_INTERVAL {
                 continue;
             }
-            let shown =
-                text::without_credentials(&text::printable(String::from_utf8_lossy(&line).trim()));
-            line.clear();
-            if shown.contains("% (")
-                || shown.contains("objects: ")
-                || shown.starts_with("remote: Total")
-            {
-                (self.progress)(&shown);
-            } else if !shown.is_empty() && !shown.starts_with("hint:") {
-                kept.push_back(shown);
-                kept.drain(..kept.len().saturating_sub(KEPT_LINES));
+            last_poll = Instant::now();
+            let size = folder_size(&self.folder.join(".git/objects"));
+            if size > PACKAGE_BYTES {
+                return Err(self
+                    .source
+                    .too_large(format!("{} MiB to download", PACKAGE_BYTES >> 20)));
+            }
+            if size != downloaded {
+                downloaded = size;
+                last_activity = Instant::now();
+            } else if last_activity.elapsed() > STALL_TIMEOUT {
+                return Err(self.source.failure(format!("nothing arrived for {STALL_TIMEOUT:?}")));
             }
         }
-        kept
+        let status = tree.wait().map_err(failed)?;
+        if status.success() {
+            Ok(())
+        } else if stderr_tail.is_empty() {
+            Err(self.source.failure(format!("git ended with {status}")))
+        } else {
+            Err(self.source.failure(Vec::from(stderr_tail).join("; ")))
+        }
     }
+}
+
+fn is_progress(line: &str) -> bool {
+    line.contains("% (") || line.contains("objects: ") || line.starts_with("remote: Total")
+}
+
+/// Sends each line that is not blank, made fit to show.
+fn send_lines(stderr: impl Read, sender: &SyncSender<String>) {
+    let mut line = Vec::new();
+    for byte in BufReader::new(stderr).bytes().map_while(Result::ok).chain([b'\n']) {
+        if !matches!(byte, b'\r' | b'\n') {
+            if line.len() < MAX_STDERR_LINE_BYTES {
+                line.push(byte);
+            }
+            continue;
+        }
+        let shown =
+            text::without_credentials(&text::printable(String::from_utf8_lossy(&line).trim()));
+        line.clear();
+        if !shown.is_empty() && sender.send(shown).is_err() {
+            return;
+        }
+    }
+}
+
+fn read_records(
+    source: &GitSource,
+    stdout: impl Read,
+    terminator: u8,
+    visit: Visitor<'_>,
+) -> Result<(), GitError> {
+    let mut stdout = BufReader::new(stdout);
+    let mut record = Vec::new();
+    let mut total = 0;
+    loop {
+        record.clear();
+        let read = stdout.by_ref().take(MAX_RECORD_BYTES).read_until(terminator, &mut record);
+        total += read.map_err(|error| source.failure(error))?;
+        if total > MAX_OUTPUT_BYTES || record.len() as u64 == MAX_RECORD_BYTES {
+            let limit = format!(
+                "{} MiB of names, or {} KiB for one",
+                MAX_OUTPUT_BYTES >> 20,
+                MAX_RECORD_BYTES >> 10
+            );
+            return Err(source.too_large(limit));
+        }
+        // Output that stops in the middle of a record comes from a git that failed, and says why.
+        let Some(record) = record.strip_suffix(&[terminator]) else { return Ok(()) };
+        visit(record)?;
+    }
+}
+
+fn folder_size(folder: &Path) -> u64 {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let sizes = entries.map(|entry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => folder_size(&entry.path()),
+        Ok(metadata) => metadata.len(),
+        Err(_) => 0,
+    });
+    sizes.sum()
 }

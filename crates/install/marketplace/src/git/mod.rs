@@ -2,15 +2,20 @@
 
 mod command;
 mod fetch;
+mod measure;
+mod process;
+mod remote;
 mod tags;
 
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use percent_encoding::percent_decode_str;
 use plugwright_manifest::{PackagePath, text};
 use url::Url;
 
+pub(crate) use self::command::git_in;
 pub use self::tags::VersionTag;
 
 /// A repository at a revision, whole or in part.
@@ -55,6 +60,15 @@ pub enum GitError {
         /// The reason.
         cause: String,
     },
+    /// The repository is past a limit, and nothing was checked out.
+    #[error("`{repository}` is over the limit of {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// Its address.
+        repository: String,
+        /// The limit, in words.
+        limit: String,
+    },
 }
 
 impl GitError {
@@ -67,28 +81,30 @@ impl GitError {
             }
             Self::Revision(_) => None,
             Self::Unavailable(_) => Some("install git and put it on the PATH"),
-            Self::Failed { cause, .. }
-                if says(
-                    cause,
-                    &[
-                        "prompts disabled",
-                        "unable to get password",
-                        "Authentication",
-                        "Permission denied",
-                        "Host key",
-                    ],
-                ) =>
-            {
-                Some(
-                    "check the address; a private repository needs a git credential helper or an SSH agent, since nothing prompts",
-                )
-            }
+            Self::TooLarge { .. } => Some(
+                "fetch only the folders that are needed: `--sparse` for a marketplace, or `path` in a catalog entry",
+            ),
+            Self::Failed { .. } if self.is_about_access() => Some(
+                "check the address; a private repository needs a git credential helper or an SSH agent, since nothing prompts",
+            ),
             Self::Failed { cause, .. } if says(cause, &["remote ref", "no commit"]) => {
                 Some("check that the branch, tag or commit has been pushed")
             }
             Self::Failed { .. } => None,
         };
         hint.map(str::to_owned)
+    }
+
+    /// Whether other credentials might get further.
+    fn is_about_access(&self) -> bool {
+        const SIGNS: &[&str] = &[
+            "prompts disabled",
+            "unable to get password",
+            "Authentication",
+            "Permission denied",
+            "Host key",
+        ];
+        matches!(self, Self::Failed { cause, .. } if SIGNS.iter().any(|sign| cause.contains(sign)))
     }
 }
 
@@ -143,7 +159,9 @@ impl GitSource {
         };
         let source = Self { url, revision, sparse_paths: Vec::new() };
         let is_known = |url: Url| matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file");
-        let is_valid = !address.contains(char::is_control)
+        // Git decodes an address, and a line break in a password would start another field.
+        let is_valid = !percent_decode_str(address).decode_utf8_lossy().contains(char::is_control)
+            && !names_remote_helper(address)
             && !address.starts_with('-')
             && source.parsed().is_some_and(is_known)
             && !source.host().is_some_and(|host| host.starts_with('-'));
@@ -166,7 +184,7 @@ impl GitSource {
         Self { revision, ..self }
     }
 
-    /// The address as git gets it. It may hold credentials, so show the source itself instead.
+    /// The address as it was given. It may hold credentials, so show the source itself instead.
     pub fn url(&self) -> &str {
         &self.url
     }
@@ -204,6 +222,20 @@ impl GitSource {
         Some(self.parsed()?.host_str()?.to_ascii_lowercase())
     }
 
+    /// Whether git would read it from this machine's disk, and not over a connection.
+    pub(crate) fn is_on_disk(&self) -> bool {
+        let has_drive = cfg!(windows) && self.url.as_bytes().get(1) == Some(&b':');
+        has_drive || self.parsed().is_none_or(|url| url.scheme() == "file" || url.host().is_none())
+    }
+
+    fn failure(&self, cause: impl fmt::Display) -> GitError {
+        GitError::Failed { repository: self.to_string(), cause: cause.to_string() }
+    }
+
+    fn too_large(&self, limit: String) -> GitError {
+        GitError::TooLarge { repository: self.to_string(), limit }
+    }
+
     /// Whether both name one repository, apart from credentials, `.git` and a trailing slash.
     #[doc(hidden)]
     pub fn is_same_repository(&self, other: &Self) -> bool {
@@ -233,6 +265,12 @@ impl GitSource {
             }
         }
     }
+}
+
+/// For `<name>::<address>`, git runs the program `git-remote-<name>`.
+fn names_remote_helper(address: &str) -> bool {
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    address.split_once("::").is_some_and(|(name, _)| is_name(name))
 }
 
 /// Shows the address and revision without credentials.

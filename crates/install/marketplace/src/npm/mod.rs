@@ -1,20 +1,21 @@
 //! npm packages as sources. The registry is asked directly, so Node need not be installed and no
 //! package script can run.
 
+mod document;
 mod settings;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::io::BufReader;
 use std::path::Path;
 
 use plugwright_manifest::limits::CATALOG_BYTES;
 use plugwright_manifest::{Version, VersionRange, text};
-use serde::Deserialize;
 
+use self::document::{Document, Tarball};
 use self::settings::Settings;
 use crate::archive::unpack;
 use crate::checksum::{Algorithm, Checksum};
+use crate::location::Location;
 use crate::web::Download;
 use crate::{FetchError, Fetcher, WebAddress};
 
@@ -28,27 +29,6 @@ pub struct NpmSource {
     version: Option<String>,
     pub(crate) registry: Option<WebAddress>,
     pub(crate) integrity: Option<Checksum>,
-}
-
-#[derive(Deserialize)]
-struct Document {
-    #[serde(default, rename = "dist-tags")]
-    tags: HashMap<String, String>,
-    #[serde(default)]
-    versions: HashMap<String, Release>,
-}
-
-#[derive(Deserialize)]
-struct Release {
-    #[serde(default)]
-    dist: Tarball,
-}
-
-#[derive(Default, Deserialize)]
-struct Tarball {
-    tarball: Option<String>,
-    integrity: Option<String>,
-    shasum: Option<String>,
 }
 
 impl NpmSource {
@@ -125,9 +105,11 @@ impl NpmSource {
             ..download
         }
         .run()?;
-        let document: Document = serde_json::from_reader(BufReader::new(file)).map_err(|_| {
-            self.failed(format!("`{address}` does not answer as an npm registry does"))
-        })?;
+        let document: Document =
+            serde_json::from_reader(BufReader::new(file)).map_err(|error| {
+                let cause = text::printable(&text::shorten(&error.to_string(), 100)).into_owned();
+                self.failed(format!("`{address}` does not answer as an npm registry does: {cause}"))
+            })?;
         let (version, release) = self.choose(&document)?;
 
         let stated = release.integrity.as_deref().and_then(Checksum::from_integrity);
@@ -145,6 +127,9 @@ impl NpmSource {
         let tarball = address
             .join(tarball)
             .map_err(|error| self.failed(format!("its tarball is refused: {error}")))?;
+        if Location::of_address(&tarball) < Location::of_address(&address) {
+            return Err(self.failed(format!("its tarball is on this machine, at `{tarball}`")));
+        }
         let is_at_registry = tarball.url().origin() == address.url().origin();
         let authorization =
             settings.authorization(&tarball).or(authorization.filter(|_| is_at_registry));

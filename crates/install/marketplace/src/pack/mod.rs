@@ -1,21 +1,27 @@
 //! Publishing a service: a reproducible ZIP beside a flat catalog, and its entry.
 
+mod ignored;
 mod listing;
 mod package;
+mod private;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, ReleaseStage, ServiceContract, Version};
+use plugwright_manifest::{
+    Diagnostic, PackagePath, ReleaseStage, ServiceContract, ServiceRuntime, Version,
+};
 use tempfile::NamedTempFile;
 
 use self::listing::Listing;
+use self::package::Contents;
 use crate::ArchiveError;
 use crate::catalog::{dependency, read_bounded};
 use crate::checksum::{Algorithm, Checksum};
 
 const TEMPORARY_PREFIX: &str = ".plugwright-pack-";
+const MAX_PATHS_SHOWN: usize = 8;
 
 /// What a catalog entry says beyond the contract. `None` leaves an existing entry's value.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +47,8 @@ pub struct Packed {
     pub checksum: String,
     /// Whether the catalog did not have this version before.
     pub is_new: bool,
+    /// The files and folders that were left out because git ignores them.
+    pub ignored: Vec<PackagePath>,
     /// The contract's warnings and notes.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -58,6 +66,24 @@ pub enum PackError {
     /// Installing the package would be refused.
     #[error("the folder cannot be packed: {0}")]
     Content(#[from] ArchiveError),
+    /// Files such as `.env` would be published.
+    #[error("the ZIP would hold files that are named like secrets: {}", some_of(.0))]
+    SecretFiles(Vec<PackagePath>),
+    /// Files that only their owner can read would be published.
+    #[error("the ZIP would hold files that only their owner can read: {}", some_of(.0))]
+    OwnerOnlyFiles(Vec<PackagePath>),
+    /// The ZIP would lack the service's contract or program.
+    #[error("the service needs `{0}`, which git ignores, so it would not be in the ZIP")]
+    NeededFileIgnored(PackagePath),
+    /// What git ignores is not known.
+    #[error("cannot tell what git ignores in `{}`: {cause}", folder.display())]
+    #[non_exhaustive]
+    Git {
+        /// The folder that git was asked about.
+        folder: PathBuf,
+        /// The reason.
+        cause: String,
+    },
     /// A published version never changes.
     #[error(
         "`{id}` {version} is already published with the checksum {published}, and this content has {found}"
@@ -93,10 +119,29 @@ impl PackError {
                 Some("write `id@version` or `id@range`, such as `weather.current@^2.0.0`")
             }
             Self::Content(error) => return error.hint(),
+            Self::SecretFiles(_) => Some(
+                "move them out of the folder, or list them in `.gitignore` and untrack them; a file without secrets can be named `.env.example`",
+            ),
+            Self::OwnerOnlyFiles(_) => Some(
+                "list them in `.gitignore`; if they are meant to be public, run `chmod -R go+rX` on them and their folders",
+            ),
+            Self::NeededFileIgnored(_) => Some(
+                "except it with a `!` line in `.gitignore`, or track it with `git add --force`",
+            ),
+            Self::Git { .. } => Some("make sure that `git status` works in that folder"),
             Self::VersionTaken { .. } => Some("raise `version` in `plugin.json`"),
             Self::Disk { .. } => None,
         };
         hint.map(str::to_owned)
+    }
+}
+
+fn some_of(paths: &[PackagePath]) -> String {
+    let shown: Vec<_> =
+        paths.iter().take(MAX_PATHS_SHOWN).map(|path| format!("`{path}`")).collect();
+    match paths.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 
@@ -107,14 +152,12 @@ fn at(path: &Path) -> impl Fn(io::Error) -> PackError {
 /// Zips the service in `folder` as `<id>-<version>.zip` beside `catalog`, and lists it there.
 ///
 /// The catalog is created if need be. The ZIP depends only on the files' paths, content and
-/// executable bits, so packing again changes nothing. `.git` is left out.
+/// executable bits, so packing again changes nothing. `.git` and what git ignores are left out.
+/// A `.env` or an owner-only file that would go in is refused.
 pub fn pack(folder: &Path, catalog: &Path, options: &PackOptions) -> Result<Packed, PackError> {
     let folder = dunce::canonicalize(folder).map_err(at(folder))?;
-    let file = folder.join(ServiceContract::FILE);
-    let bytes =
-        read_bounded(&file).map_err(|error| PackError::Invalid(error.at(file.display())))?;
     let mut diagnostics = Vec::new();
-    let contract = ServiceContract::parse(&bytes, &mut diagnostics).map_err(PackError::Invalid)?;
+    let contract = read_contract(&folder, &mut diagnostics)?;
     for text in options.dependencies.iter().flatten() {
         dependency(text).map_err(|fault| PackError::Dependency(fault.message))?;
     }
@@ -123,13 +166,7 @@ pub fn pack(folder: &Path, catalog: &Path, options: &PackOptions) -> Result<Pack
     let shelf = catalog.parent().unwrap_or(&catalog);
     let _lock = lock(shelf).map_err(at(shelf))?;
     let mut listing = Listing::read(&catalog)?;
-    // The catalog may lie in the service's own folder, and what is published is no part of it.
-    let is_published = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_ours = name.starts_with(TEMPORARY_PREFIX) || is_archive_name(&name);
-        path == catalog || path == shelf || path.parent() == Some(shelf) && is_ours
-    };
-    let members = package::members(&folder, &is_published)?;
+    let Contents { members, ignored } = contents(&folder, &catalog, &contract)?;
     let zip = temporary(shelf).map_err(at(shelf))?;
     package::write(&folder, &members, zip.as_file(), shelf)?;
     let checksum = Checksum::of(Algorithm::Sha256, zip.as_file()).map_err(at(shelf))?;
@@ -150,8 +187,67 @@ pub fn pack(folder: &Path, catalog: &Path, options: &PackOptions) -> Result<Pack
         archive,
         checksum: checksum.labelled_hex(),
         is_new,
+        ignored,
         diagnostics,
     })
+}
+
+/// Fails where [`pack`] would, and changes nothing. The catalog must exist.
+#[doc(hidden)]
+pub fn check_pack(folder: &Path, catalog: &Path) -> Result<(), PackError> {
+    let folder = dunce::canonicalize(folder).map_err(at(folder))?;
+    let catalog = dunce::canonicalize(catalog).map_err(at(catalog))?;
+    let contract = read_contract(&folder, &mut Vec::new())?;
+    let scratch = std::env::temp_dir();
+    let zip = tempfile::tempfile_in(&scratch).map_err(at(&scratch))?;
+    package::write(&folder, &contents(&folder, &catalog, &contract)?.members, &zip, &scratch)?;
+    let checksum = Checksum::of(Algorithm::Sha256, &zip).map_err(at(&scratch))?;
+    Listing::read(&catalog)?.add(&contract, "", &checksum, &PackOptions::default()).map(drop)
+}
+
+fn read_contract(
+    folder: &Path,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<ServiceContract, PackError> {
+    let file = folder.join(ServiceContract::FILE);
+    let bytes =
+        read_bounded(&file).map_err(|error| PackError::Invalid(error.at(file.display())))?;
+    ServiceContract::parse(&bytes, diagnostics).map_err(PackError::Invalid)
+}
+
+fn contents(
+    folder: &Path,
+    catalog: &Path,
+    contract: &ServiceContract,
+) -> Result<Contents, PackError> {
+    let shelf = catalog.parent().unwrap_or(catalog);
+    // The catalog may lie in the service's own folder, and what is published is no part of it.
+    let is_published = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_ours = name.starts_with(TEMPORARY_PREFIX) || is_archive_name(&name);
+        path == catalog || path == shelf || path.parent() == Some(shelf) && is_ours
+    };
+    let contents = package::contents(folder, &is_published)?;
+    let is_ignored = |path: &PackagePath| {
+        path.under(folder).is_file()
+            && contents.ignored.iter().any(|ignored| path.below(ignored).is_some())
+    };
+    let mut needed =
+        program_paths(contract).into_iter().chain(PackagePath::ROOT.child(ServiceContract::FILE));
+    match needed.find(is_ignored) {
+        Some(path) => Err(PackError::NeededFileIgnored(path)),
+        None => Ok(contents),
+    }
+}
+
+/// The paths in the package that a process's command, and its script if it has one, could name.
+fn program_paths(contract: &ServiceContract) -> Vec<PackagePath> {
+    let ServiceRuntime::Process(process) = &contract.runtime else { return Vec::new() };
+    let script = process.args.iter().find(|argument| !argument.starts_with('-'));
+    let words = [&process.command].into_iter().chain(script);
+    words
+        .filter_map(|word| PackagePath::parse(word.trim_start_matches("${PLUGIN_ROOT}/")).ok())
+        .collect()
 }
 
 /// `<id>-<version>.zip`.

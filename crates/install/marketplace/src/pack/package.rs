@@ -1,5 +1,6 @@
 //! A folder as a ZIP that holds no time, owner or order of the machine that made it.
 
+use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -8,26 +9,44 @@ use plugwright_manifest::PackagePath;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
-use super::{PackError, at};
+use super::private::{has_secret_name, is_owner_only};
+use super::{PackError, at, ignored};
 use crate::ArchiveError;
 use crate::archive::layout::Layout;
 use crate::archive::{Member, MemberKind};
 
-/// The files and links of `root`, sorted, and checked by the rules of unpacking.
+/// What goes into a ZIP, and what stays out because git ignores it. Both are sorted.
+pub(super) struct Contents {
+    pub(super) members: Vec<Member>,
+    pub(super) ignored: Vec<PackagePath>,
+}
+
+/// The files and links of `root`, checked by the rules of unpacking and for private files.
 ///
 /// Folders are implied, since git does not keep an empty one and two clones would differ.
-pub(super) fn members(
+pub(super) fn contents(
     root: &Path,
     is_left_out: &dyn Fn(&Path) -> bool,
-) -> Result<Vec<Member>, PackError> {
-    let (mut layout, mut members, mut folders) =
-        (Layout::new(), Vec::new(), vec![PackagePath::ROOT]);
+) -> Result<Contents, PackError> {
+    let mut layout = Layout::new();
+    let mut members = Vec::new();
+    let mut folders = vec![PackagePath::ROOT];
+    let mut ignored_by_git: HashSet<_> = ignored::in_service(root)?.into_iter().collect();
+    let mut ignored = Vec::new();
+    let mut owner_only = HashSet::new();
     while let Some(folder) = folders.pop() {
         let place = folder.under(root);
+        if !folder.is_root() && place.join(".git").exists() {
+            ignored_by_git.extend(ignored::in_nested_repository(&place)?);
+        }
         for entry in fs::read_dir(&place).map_err(at(&place))? {
             let entry = entry.map_err(at(&place))?;
             let (place, name) = (entry.path(), entry.file_name());
             if name == ".git" || name == ".DS_Store" || is_left_out(&place) {
+                continue;
+            }
+            if ignored_by_git.contains(&place) {
+                ignored.extend(folder.child(&name.to_string_lossy()));
                 continue;
             }
             let not_text = || at(&place)(io::Error::other("its name or target is not UTF-8"));
@@ -50,14 +69,30 @@ pub(super) fn members(
             } else {
                 return Err(ArchiveError::Special(path.to_string()).into());
             };
+            if is_owner_only(&metadata) && !metadata.is_symlink() || owner_only.contains(&folder) {
+                owner_only.insert(path.clone());
+            }
             let member = Member { path, kind };
             layout.add(&member)?;
-            members.extend((!metadata.is_dir()).then_some(member));
+            if !metadata.is_dir() {
+                members.push(member);
+            }
         }
     }
     layout.finish(None)?;
     members.sort_by(|one, other| one.path.cmp(&other.path));
-    Ok(members)
+    ignored.sort();
+
+    let paths = || members.iter().map(|member| member.path.clone());
+    let secret: Vec<_> = paths().filter(|path| has_secret_name(path.name())).collect();
+    if !secret.is_empty() {
+        return Err(PackError::SecretFiles(secret));
+    }
+    let owner_only: Vec<_> = paths().filter(|path| owner_only.contains(path)).collect();
+    if !owner_only.is_empty() {
+        return Err(PackError::OwnerOnlyFiles(owner_only));
+    }
+    Ok(Contents { members, ignored })
 }
 
 /// Writes to `output`, which lies in the folder `shelf`.

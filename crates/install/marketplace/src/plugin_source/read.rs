@@ -8,13 +8,18 @@ use plugwright_manifest::{PackagePath, text};
 use super::PluginSource;
 use crate::archive::Place;
 use crate::checksum::{Algorithm, Checksum};
+use crate::location::Location;
 use crate::{AddressError, ArchiveSource, GitError, GitRevision, GitSource, NpmSource, WebAddress};
 
 const KINDS: &[&str] = &["local", "github", "url", "git-subdir", "npm", "archive", "command"];
+/// Each entry gets a copy of it.
+const MAX_PLUGIN_ROOT_BYTES: usize = 256;
 
 /// What a catalog's relative paths start from.
 pub(crate) struct Base<'a> {
     pub(crate) root: &'a Path,
+    /// Where the catalog comes from.
+    pub(crate) location: Location,
     /// Takes the place of `root` for a catalog on the web.
     pub(crate) address: Option<WebAddress>,
     /// The folder that holds sources written without a slash.
@@ -23,6 +28,29 @@ pub(crate) struct Base<'a> {
 
 impl Base<'_> {
     pub(crate) fn source(&self, node: &Node) -> Result<PluginSource, Fault> {
+        self.admit(node, self.any_source(node)?)
+    }
+
+    /// The archive of an entry of a flat catalog.
+    pub(crate) fn flat_source(&self, entry: &Node) -> Result<PluginSource, Fault> {
+        self.admit(entry, self.archive(entry, "plugin_url", "checksum")?)
+    }
+
+    fn admit(&self, node: &Node, source: PluginSource) -> Result<PluginSource, Fault> {
+        let what = match Location::of_source(&source).filter(|named| *named < self.location) {
+            Some(Location::Disk) => "a path",
+            Some(_) => "a server",
+            None => return Ok(source),
+        };
+        let message = format!(
+            "its source is {what} on this machine, which a catalog from the network cannot name"
+        );
+        Err(node.fault(message).hint(
+            "the catalog's owner must give a network address; a catalog in a local folder may name local sources",
+        ))
+    }
+
+    fn any_source(&self, node: &Node) -> Result<PluginSource, Fault> {
         if let Some(written) = node.as_text() {
             return self.local(node, written.trim());
         }
@@ -53,6 +81,9 @@ impl Base<'_> {
             return Err(fault.hint("add the marketplace's git repository instead, or give the entry an `archive` source"));
         }
         let base = self.plugin_root.as_deref().filter(|_| !written.contains('/') && written != ".");
+        if base.is_some_and(|base| base.len() > MAX_PLUGIN_ROOT_BYTES) {
+            return Err(node.fault(format!("`pluginRoot` is over {MAX_PLUGIN_ROOT_BYTES} bytes")));
+        }
         inside(node, &base.map_or(written.to_owned(), |base| format!("{base}/{written}")))
             .map(PluginSource::Local)
     }
@@ -89,7 +120,7 @@ impl Base<'_> {
         Ok(PluginSource::git(repository, inside(node, &node.text("path")?.unwrap_or_default())?))
     }
 
-    pub(crate) fn archive(
+    fn archive(
         &self,
         node: &Node,
         address_key: &str,

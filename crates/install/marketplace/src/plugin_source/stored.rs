@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Base, PluginSource};
 use crate::GitRevision;
+use crate::location::Location;
 
 impl Serialize for PluginSource {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -60,7 +61,12 @@ impl Serialize for PluginSource {
 impl<'de> Deserialize<'de> for PluginSource {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = serde_json::Value::deserialize(deserializer)?.to_string();
-        let base = Base { root: Path::new(""), address: None, plugin_root: None };
+        let base = Base {
+            root: Path::new(""),
+            location: Location::Disk,
+            address: None,
+            plugin_root: None,
+        };
         parse_json(&json)
             .and_then(|(node, _)| base.source(&node))
             .map_err(|fault| D::Error::custom(fault.message))

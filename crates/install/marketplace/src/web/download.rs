@@ -6,12 +6,12 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use plugwright_manifest::syntax::is_loopback_address;
 use plugwright_manifest::text;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderValue, LOCATION, RETRY_AFTER};
 
 use super::WebAddress;
+use crate::location::Location;
 use crate::{FetchError, Fetcher};
 
 const MOST_REDIRECTS: usize = 10;
@@ -90,10 +90,10 @@ impl Download<'_> {
         let to = from
             .join(location)
             .map_err(|error| self.failed(format!("its redirect is refused: {error}")))?;
-        match is_loopback_address(to.url()) && !is_loopback_address(from.url()) {
-            true => Err(self.failed(format!("it redirects to this machine, at `{to}`"))),
-            false => Ok(to),
+        if Location::of_address(&to) < Location::of_address(from) {
+            return Err(self.failed(format!("it redirects to this machine, at `{to}`")));
         }
+        Ok(to)
     }
 
     fn send(&self, address: &WebAddress) -> Result<Response, Failure> {

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use plugwright_manifest::PackagePath;
 use plugwright_marketplace::*;
 use serde_json::{Value, json};
@@ -9,7 +11,7 @@ use serde_json::{Value, json};
 use crate::server::{Answer, Server};
 use crate::support::*;
 
-fn git(scratch: &Scratch, arguments: &str) -> String {
+pub(crate) fn git(scratch: &Scratch, arguments: &str) -> String {
     let output = Command::new("git")
         .current_dir(scratch.path("repo"))
         .envs([
@@ -184,4 +186,113 @@ fn what_git_archives_can_be_unpacked() {
         let fetched = scratch.fetch(&source(json!({"source": "archive", "url": name}))).unwrap();
         assert_eq!(files(&fetched.folder()), format!("a/file b/file {long_name}"));
     }
+}
+
+#[test]
+fn a_filter_does_not_run_and_other_attributes_still_apply() {
+    let scratch = Scratch::new();
+    let config = "[filter \"mock\"]\nsmudge = echo filtered\nrequired = true\n";
+    let config = scratch.write("gitconfig", config);
+    let test = "git::a_filter_does_not_run_and_other_attributes_still_apply";
+    if !is_rerun_with(test, &[("GIT_CONFIG_GLOBAL", config.to_str().unwrap())]) {
+        return;
+    }
+    scratch.write("repo/.gitattributes", "[attr]macro filter=mock\nb/* macro\n");
+    scratch.write("repo/a/.gitattributes", "file filter=mock eol=crlf\n");
+    commit(&scratch, "text\n");
+    scratch.fetch(&repository(&scratch, json!({}))).unwrap();
+    assert_eq!([scratch.read("out/a/file"), scratch.read("out/b/file")], ["text\r\n", ""]);
+}
+
+#[test]
+fn credentials_reach_the_server_and_no_argument_or_helper() {
+    let (scratch, server) = (Scratch::new(), Server::start());
+    let config = scratch.write("gitconfig", "").to_string_lossy().into_owned();
+    let trace = scratch.path("trace").to_string_lossy().into_owned();
+    let variables = [
+        ("GIT_CONFIG_GLOBAL", &*config),
+        ("GIT_CONFIG_SYSTEM", &config),
+        ("GIT_TRACE2", &trace),
+        ("GIT_TRACE2_REDACT", "0"),
+        ("no_proxy", "*"),
+    ];
+    if !is_rerun_with("git::credentials_reach_the_server_and_no_argument_or_helper", &variables) {
+        return;
+    }
+    let file = |variable| std::env::var(variable).unwrap();
+    let host = &server.authority;
+    let own_helper = "[credential]\nhelper = \"!f() { echo password=own; }; f\"";
+    let rewrite = format!("[url \"http://ci:s3cret@{host}/\"]\ninsteadOf = https://git.example/");
+    std::fs::write(file("GIT_CONFIG_GLOBAL"), format!("{own_helper}\n{rewrite}\n")).unwrap();
+    let challenge = Answer::Status(401, "WWW-Authenticate: Basic realm=\"r\"\r\n".into());
+    server.on("/r.git/info/refs?service=git-upload-pack", [challenge]);
+    for (address, expected) in [
+        (format!("http://ann:s3cret%40%24%27@{host}/r.git"), &["ann:s3cret@$'"][..]),
+        (format!("http://s3cret@{host}/r.git"), &["s3cret:", "s3cret:own"]),
+        ("https://git.example/r.git".to_owned(), &["ci:s3cret"]),
+    ] {
+        scratch.fetch(&source(json!({"source": "url", "url": address}))).unwrap_err();
+        let mut logins = Vec::from_iter(server.requests().iter().filter_map(|request| {
+            String::from_utf8(STANDARD.decode(request.split_once(" Basic ")?.1).ok()?).ok()
+        }));
+        logins.dedup();
+        assert_eq!(logins, expected);
+    }
+    let trace = std::fs::read_to_string(file("GIT_TRACE2")).unwrap();
+    assert!(trace.contains("remote-http") && !trace.contains("s3cret"), "{trace}");
+}
+
+/// Adds the folder `big`, in which each of `widths` repeats the level below, down to one file.
+fn commit_repeats(scratch: &Scratch, content: &[u8], widths: &[usize]) {
+    let with_input = |command: &str, input: &[u8]| {
+        let input = std::fs::File::open(scratch.write("input", input)).unwrap();
+        let mut git = Command::new("git");
+        git.arg("--git-dir").arg(scratch.path("repo/.git")).args(command.split(' ')).stdin(input);
+        String::from_utf8(git.output().unwrap().stdout).unwrap().trim().to_owned()
+    };
+    let mut entry = format!("100644 blob {}", with_input("hash-object -w --stdin", content));
+    for width in widths {
+        let listing = String::from_iter((0..*width).map(|n| format!("{entry}\t{n}\n")));
+        entry = format!("040000 tree {}", with_input("mktree", listing.as_bytes()));
+    }
+    let top = format!("{}\n{entry}\tbig\n", git(scratch, "ls-tree HEAD"));
+    let commit =
+        git(scratch, &format!("commit-tree -m big {}", with_input("mktree", top.as_bytes())));
+    git(scratch, &format!("update-ref HEAD {commit}"));
+}
+
+#[test]
+fn a_commit_past_a_limit_is_refused_before_it_is_written() {
+    for (attributes, content, widths, limit) in [
+        ("", vec![0; 1 << 20], &[40, 30][..], "1024 MiB"),
+        ("* ident", b"$Id$".repeat(1 << 18), &[100], "1024 MiB"),
+        ("", Vec::new(), &[100; 6], "100000 files"),
+        ("", Vec::new(), &[1; 129], "128 levels"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("repo/.gitattributes", attributes);
+        commit(&scratch, "");
+        commit_repeats(&scratch, &content, widths);
+        let whole = GitSource::new(&scratch.path("repo").to_string_lossy(), GitRevision::Default);
+        let error = whole.unwrap().fetch(&scratch.path("out"), &|_| {}).unwrap_err();
+        assert!(
+            matches!(error, GitError::TooLarge { .. }) && error.to_string().contains(limit),
+            "{error}"
+        );
+        assert_eq!(files(&scratch.path("out")), "");
+    }
+}
+
+#[test]
+fn a_sparse_checkout_is_measured_and_downloaded_by_its_own_folders() {
+    let scratch = Scratch::new();
+    scratch.write("repo/.gitattributes", "*.bat eol=crlf");
+    commit(&scratch, &"x".repeat(8 << 20));
+    commit_repeats(&scratch, &vec![0; 1 << 20], &[40, 30]);
+    git(&scratch, "config uploadpack.allowFilter true");
+    let fetched = scratch.fetch(&repository(&scratch, json!({"sparse": ["a"]}))).unwrap();
+    assert_eq!(files(&fetched.root), ".gitattributes a/file");
+    let missing = git(&scratch, "-C ../out rev-list --objects --missing=print --quiet HEAD");
+    assert_eq!(missing.lines().count(), 2);
+    assert!(scratch.fetch(&repository(&scratch, json!({"sparse": ["big"]}))).is_err());
 }

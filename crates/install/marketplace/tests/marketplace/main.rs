@@ -5,6 +5,8 @@ mod catalogs;
 mod downloads;
 mod flat;
 mod git;
+mod limits;
+mod locations;
 mod npm;
 mod packing;
 mod policy;

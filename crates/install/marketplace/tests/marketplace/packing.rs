@@ -4,6 +4,7 @@ use plugwright_manifest::ReleaseStage;
 use plugwright_marketplace::*;
 use serde_json::json;
 
+use crate::git::git;
 use crate::support::*;
 
 const CATALOG: &str = "shelf/marketplace.json";
@@ -135,4 +136,88 @@ fn runs_at_the_same_time_lose_no_entry() {
         }
     });
     assert_eq!(Catalog::read(&scratch.path("shelf")).unwrap().versions("tide.table").len(), 8);
+}
+
+/// The names in the ZIP of the service in `folder`, packed into a new catalog.
+fn packed_names(scratch: &Scratch, folder: &str) -> Result<String, PackError> {
+    let _ = std::fs::remove_dir_all(scratch.path("shelf"));
+    let packed = publish(scratch, folder, CATALOG)?;
+    scratch
+        .fetch(&source(json!({"source": "archive", "url": "shelf/tide.table-1.0.0.zip"})))
+        .unwrap();
+    check_pack(&scratch.path(folder), &scratch.path(CATALOG)).unwrap();
+    assert!(packed.ignored.iter().all(|path| !path.under(&scratch.path("out")).exists()));
+    Ok(files(&scratch.path("out")))
+}
+
+#[test]
+fn what_git_ignores_is_left_out() {
+    let scratch = Scratch::new();
+    service(&scratch, "repo/s", "1.0.0");
+    scratch.write("repo/s/.gitignore", ".env\ncache/\n");
+    for file in [".env", "cache/a", "lib/cache/a", "lib/a.log", "lib/kept.log"] {
+        scratch.write(&format!("repo/s/{file}"), "");
+    }
+    let names = || packed_names(&scratch, "repo/s").unwrap();
+    let by_own_rules = ".gitignore bin/serve lib/a.log lib/kept.log plugin.json";
+    assert_eq!(names(), by_own_rules);
+
+    git(&scratch, "init -q");
+    scratch.write("repo/.gitignore", "s/\n");
+    assert_eq!(names(), by_own_rules);
+    scratch.write("repo/.gitignore", "*.log\n");
+    assert_eq!(names(), ".gitignore bin/serve plugin.json");
+    git(&scratch, "add --force s/lib/kept.log");
+    assert_eq!(names(), ".gitignore bin/serve lib/kept.log plugin.json");
+
+    git(&scratch, "init -q s/inner");
+    scratch.write("repo/s/inner/.git/info/exclude", "key\n");
+    scratch.write("repo/s/inner/key", "");
+    scratch.write("repo/s/inner/code", "");
+    assert_eq!(names(), ".gitignore bin/serve inner/code lib/kept.log plugin.json");
+
+    scratch.write("repo/.gitignore", "bin/\n");
+    assert!(matches!(packed_names(&scratch, "repo/s"), Err(PackError::NeededFileIgnored(_))));
+}
+
+#[test]
+fn a_file_named_like_a_secret_is_refused() {
+    for (name, is_refused) in [
+        (".env", true),
+        ("conf/.ENV.local", true),
+        (".env-prod", true),
+        ("prod.env", true),
+        (".envrc", true),
+        (".netrc", true),
+        (".env.example", false),
+        ("sample.env", false),
+        ("env.py", false),
+        (".environment", false),
+        (".env/lib.py", false),
+    ] {
+        let scratch = Scratch::new();
+        service(&scratch, "s", "1.0.0");
+        scratch.write(&format!("s/{name}"), "");
+        match packed_names(&scratch, "s") {
+            Ok(names) => assert!(!is_refused && names.contains(name), "{name}"),
+            Err(error) => assert!(is_refused && error.to_string().contains(name), "{error}"),
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn what_only_its_owner_can_read_is_refused() {
+    use std::os::unix::fs::PermissionsExt;
+    for (path, mode) in [("s/keys/a", 0o600), ("s/keys", 0o700)] {
+        let scratch = Scratch::new();
+        service(&scratch, "s", "1.0.0");
+        scratch.write("s/keys/a", "");
+        std::fs::set_permissions(scratch.path(path), PermissionsExt::from_mode(mode)).unwrap();
+        let error = publish(&scratch, "s", CATALOG).unwrap_err();
+        assert!(
+            matches!(&error, PackError::OwnerOnlyFiles(paths) if paths[0].as_str() == "keys/a")
+        );
+        assert_eq!(files(&scratch.path("shelf")), "");
+    }
 }

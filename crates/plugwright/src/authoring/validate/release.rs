@@ -1,12 +1,11 @@
 //! Packed plugins: the archives that a catalog lists, and a service against its entry.
 
-use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use plugwright_manager::codes::FETCH_FAILED;
 use plugwright_manifest::{Diagnostic, PackagePath, ReadError, ReleaseStage, ServiceContract};
-use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, PackOptions, PluginSource, pack};
+use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, PluginSource, check_pack};
 use tempfile::TempDir;
 
 use super::plugin::Subject;
@@ -140,39 +139,13 @@ pub(super) fn check_entry(files: &Files, catalog: &Path) -> Result<(), Diagnosti
             };
             mismatch(message).with_hint("`plugwright pack` adds the entry")
         })?;
-    let scratch = tempfile::tempdir().map_err(no_scratch)?;
-    let (folder, copy) = rehearsal(files, &file, scratch.path()).map_err(no_scratch)?;
-    match pack(&folder, &copy, &PackOptions::default()) {
-        Ok(_) if local_archive(entry).is_some() => {
+    match check_pack(&files.root, &file) {
+        Ok(()) if local_archive(entry).is_some() => {
             unpack(&catalog, entry).map(drop).map_err(|error| error.in_file(file.display()))
         }
-        Ok(_) => Ok(()),
+        Ok(()) => Ok(()),
         Err(error) => Err(mismatch(error.to_string()).with_optional_hint(error.hint())),
     }
-}
-
-/// A folder and a catalog to pack with, so that the real catalog stays as it is. A catalog inside
-/// the service decides what is left out of the ZIP, so then the whole service is copied.
-fn rehearsal(files: &Files, catalog: &Path, scratch: &Path) -> io::Result<(PathBuf, PathBuf)> {
-    let Ok(inside) = catalog.strip_prefix(&files.root) else {
-        let copy = scratch.join("marketplace.json");
-        return fs::write(&copy, fs::read(catalog)?).map(|()| (files.root.clone(), copy));
-    };
-    let survey = Survey::of(files);
-    let place = |path: &PackagePath| {
-        fs::create_dir_all(path.parent().unwrap_or_default().under(scratch))
-            .map(|()| path.under(scratch))
-    };
-    for path in &survey.files {
-        fs::copy(path.under(&files.root), place(path)?)?;
-    }
-    for (path, target) in &survey.links {
-        #[cfg(unix)]
-        std::os::unix::fs::symlink(target, place(path)?)?;
-        #[cfg(windows)]
-        std::os::windows::fs::symlink_file(target, place(path)?)?;
-    }
-    Ok((scratch.to_owned(), scratch.join(inside)))
 }
 
 pub(super) fn no_scratch(error: io::Error) -> Diagnostic {

@@ -1,0 +1,66 @@
+//! How near a place is. What lies farther away may not send us to what lies nearer.
+
+use url::Host;
+
+use crate::archive::Place;
+use crate::{GitSource, MarketplaceSource, PluginSource, WebAddress};
+
+/// Ordered from near to far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Location {
+    /// A path on this machine.
+    Disk,
+    /// A server on this machine.
+    Loopback,
+    Remote,
+}
+
+impl Location {
+    pub(crate) fn of_marketplace(source: &MarketplaceSource) -> Self {
+        match source {
+            MarketplaceSource::Folder(_) => Self::Disk,
+            MarketplaceSource::Git(repository) => Self::of_repository(repository),
+            MarketplaceSource::Web(address) => Self::of_address(address),
+        }
+    }
+
+    /// `None` for a source that names no place outside its marketplace.
+    pub(crate) fn of_source(source: &PluginSource) -> Option<Self> {
+        match source {
+            PluginSource::Git { repository, .. } => Some(Self::of_repository(repository)),
+            PluginSource::Npm(package) => package.registry.as_ref().map(Self::of_address),
+            PluginSource::Archive(archive) => match &archive.place {
+                Place::Web(address) => Some(Self::of_address(address)),
+                Place::Local(_) => None,
+            },
+            PluginSource::Local(_) | PluginSource::Unsupported(_) => None,
+        }
+    }
+
+    pub(crate) fn of_address(address: &WebAddress) -> Self {
+        Self::of_host(address.host())
+    }
+
+    fn of_repository(repository: &GitSource) -> Self {
+        match repository.host() {
+            Some(host) if !repository.is_on_disk() => Self::of_host(&host),
+            _ => Self::Disk,
+        }
+    }
+
+    /// Parsing settles spellings such as `0x7f.1`. Connecting to `0.0.0.0` reaches this machine.
+    fn of_host(host: &str) -> Self {
+        let is_this_machine = match Host::parse(host) {
+            Ok(Host::Domain(name)) => {
+                name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+            }
+            Ok(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+            Ok(Host::Ipv6(address)) => {
+                let address = address.to_canonical();
+                address.is_loopback() || address.is_unspecified()
+            }
+            Err(_) => false,
+        };
+        if is_this_machine { Self::Loopback } else { Self::Remote }
+    }
+}

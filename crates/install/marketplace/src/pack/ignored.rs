@@ -1,0 +1,100 @@
+//! What git ignores in a folder. Git itself is asked, since only it knows what is tracked.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use plugwright_manifest::{ServiceContract, text};
+
+use super::{PackError, at};
+use crate::git::git_in;
+
+/// The ignored files and folders below `root`, the folder of a service.
+///
+/// The rules of the repository around it apply, unless there is none or it ignores the service as
+/// a whole, as it would a build's output. Then the `.gitignore` files inside the folder do.
+pub(super) fn in_service(root: &Path) -> Result<Vec<PathBuf>, PackError> {
+    if root.ancestors().any(|folder| folder.join(".git").exists()) {
+        let mut command = git_around(root);
+        let output = run(command.args(["check-ignore", "--quiet", ServiceContract::FILE]), root)?;
+        let is_outside = String::from_utf8_lossy(&output.stderr).contains("not a git repository");
+        if !output.status.success() && !is_outside {
+            return list(git_around(root), root);
+        }
+    }
+    // Git is not needed for a folder that has nothing to do with it.
+    if has_ignore_file(root) { without_repository(root) } else { Ok(Vec::new()) }
+}
+
+/// The same for a submodule or other repository inside the service, which git does not enter.
+pub(super) fn in_nested_repository(root: &Path) -> Result<Vec<PathBuf>, PackError> {
+    list(git_in(root), root)
+}
+
+fn without_repository(root: &Path) -> Result<Vec<PathBuf>, PackError> {
+    let empty = tempfile::tempdir().map_err(at(root))?;
+    succeed(git_in(empty.path()).args(["init", "--quiet", "--template="]), root)?;
+    let mut command = git_in(root);
+    command.env("GIT_DIR", empty.path().join(".git")).env("GIT_WORK_TREE", root);
+    list(command, root)
+}
+
+fn git_around(folder: &Path) -> Command {
+    let mut command = git_in(folder);
+    command.env_remove("GIT_CEILING_DIRECTORIES");
+    command
+}
+
+fn has_ignore_file(root: &Path) -> bool {
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            if entry.file_name() == ".gitignore" {
+                return true;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(entry.path());
+            }
+        }
+    }
+    false
+}
+
+fn list(mut command: Command, root: &Path) -> Result<Vec<PathBuf>, PackError> {
+    // Names must come back as the file system spells them, also on macOS.
+    command.args(["-c", "core.precomposeUnicode=false"]);
+    command.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+    let output = succeed(&mut command, root)?;
+    let names = output.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+    Ok(names.filter_map(os_name).map(|name| root.join(name)).collect())
+}
+
+#[cfg(unix)]
+fn os_name(name: &[u8]) -> Option<&OsStr> {
+    Some(std::os::unix::ffi::OsStrExt::from_bytes(name))
+}
+
+#[cfg(not(unix))]
+fn os_name(name: &[u8]) -> Option<&OsStr> {
+    str::from_utf8(name).ok().map(OsStr::new)
+}
+
+fn succeed(command: &mut Command, root: &Path) -> Result<Vec<u8>, PackError> {
+    let output = run(command, root)?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(unknown(root, &String::from_utf8_lossy(&output.stderr)))
+}
+
+fn run(command: &mut Command, root: &Path) -> Result<Output, PackError> {
+    command
+        .output()
+        .map_err(|error: io::Error| unknown(root, &format!("cannot run `git`: {error}")))
+}
+
+fn unknown(root: &Path, cause: &str) -> PackError {
+    let cause = cause.lines().next().unwrap_or_default().trim_start_matches("fatal: ");
+    PackError::Git { folder: root.to_owned(), cause: text::printable(cause).into_owned() }
+}
