@@ -30,6 +30,7 @@ pub struct HostBuilder {
     /// Installs `apps` with the host's own directory.
     apps: Option<Extension>,
     extensions: Vec<Extension>,
+    allows_unreadable_config: bool,
 }
 
 impl HostBuilder {
@@ -42,6 +43,7 @@ impl HostBuilder {
             defaults: ThreadSettings::new(""),
             apps: None,
             extensions: Vec::new(),
+            allows_unreadable_config: false,
         }
     }
 
@@ -101,12 +103,24 @@ impl HostBuilder {
         self
     }
 
+    /// Opens the host even if the config is unreadable. Until that is repaired no installed plugin
+    /// loads, and the calls that their guards cover are denied.
+    #[must_use]
+    pub fn allow_unreadable_config(mut self) -> Self {
+        self.allows_unreadable_config = true;
+        self
+    }
+
     /// Opens the host. It starts nothing, and fails only if the config is unreadable.
     pub fn build(self) -> Result<Host, ManagerError> {
-        let Self { manager, environments, skill_folders, defaults, apps, extensions } = self;
+        let Self { manager, environments, skill_folders, defaults, apps, extensions, .. } = self;
         manager.store().restrict_access();
-        let config = manager.config()?;
-        if apps.is_some() || plugwright_apps::has_route(config.json()) {
+        let has_route = match manager.config() {
+            Ok(config) => plugwright_apps::has_route(config.json()),
+            Err(_) if self.allows_unreadable_config => false,
+            Err(error) => return Err(error),
+        };
+        if apps.is_some() || has_route {
             manager.set_auth(AuthMode::Apps);
         }
         let (home, builder) = (manager.home(), &mut ExtensionRegistryBuilder::new());

@@ -4,7 +4,6 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use plugwright::hooks::{ForwardedEvent, codes, parse_json};
-use plugwright::install_contributors::codes::HOME_UNREADABLE;
 use plugwright::manifest::codes::JSON_INVALID;
 use plugwright::manifest::{Diagnostic, Dialect, HookHandler, text};
 use plugwright::registry::{Decision, ExtensionContext, HookEvent, HookOutcome};
@@ -55,7 +54,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let events = host_settings::forwarded_events(forwarded.sender(), &forwarded.event().name);
     let forwarded = forwarded.with_forwarded_events(events);
     let fired = members.map_err(Failure::from).and_then(|_| fire(&forwarded, &args.roots, context));
-    let (outcome, mut diagnostics) = match fired {
+    let (outcome, diagnostics) = match fired {
         // A host takes any failure but a block for consent.
         Err(failure) if forwarded.guards_a_tool() && !is_by_hand => {
             let mut reason = "Plugwright cannot run the hooks that guard this call".to_owned();
@@ -69,14 +68,6 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         }
         fired => fired?,
     };
-    // Hosts show a hook's stderr only if it fails.
-    let unreadable = diagnostics.iter().position(|it| it.code() == HOME_UNREADABLE.name());
-    if let Some(position) = unreadable
-        && !forwarded.guards_a_tool()
-        && outcome == HookOutcome::default()
-    {
-        return Err(diagnostics.swap_remove(position).into());
-    }
     answer(&forwarded, &outcome, diagnostics, context)
 }
 
@@ -111,11 +102,15 @@ fn fire(
     context: &Context,
 ) -> Result<(HookOutcome, Vec<Diagnostic>), Failure> {
     let event = forwarded.event();
-    let builder = match project(event) {
+    let mut builder = match project(event) {
         Some(folder) => hosting::builder(&context.manager_in(&folder))
             .with_thread_defaults(|settings| settings.working_folder = folder),
         None => hosting::builder(&context.manager),
     };
+    if forwarded.guards_a_tool() {
+        // Calls that no guard covers go on, and the agent may need them to repair the config.
+        builder = builder.allow_unreadable_config();
+    }
     let (outcome, thread) = hosting::run(builder, async |host| {
         let thread = host.threads().start(roots.select_all(host).await?).await;
         let step = thread.context();
