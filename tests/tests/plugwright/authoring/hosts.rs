@@ -98,3 +98,13 @@ fn a_fault_of_a_catalog_is_told_once() {
         (&json!(1), &json!(false))
     );
 }
+
+#[test]
+fn a_flood_of_losses_is_cut() {
+    let sandbox = plugwright_tests::sandbox!();
+    let servers = Vec::from_iter((0..1_200).map(|n| format!(r#""s{n}": {{}}"#)));
+    sandbox.write("p/.claude-plugin/plugin.json", r#"{"name": "p"}"#);
+    sandbox.write("p/.mcp.json", format!(r#"{{"mcpServers": {{{}}}}}"#, servers.join(",")));
+    let report = sandbox.run(&["validate", "p", "--host", "claude", "--json"]).exits(1).json();
+    assert_eq!(report["plugins"][0]["hosts"][0]["diagnostics"].as_array().unwrap().len(), 1_000);
+}

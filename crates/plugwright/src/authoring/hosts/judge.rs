@@ -16,6 +16,8 @@ const OWN_FEATURES: [(Vendor, &[&str]); 2] = [
     (Vendor::Claude, &["lspServers", "outputStyles", "workflows", "channels", "dependencies"]),
     (Vendor::Cursor, &["rules"]),
 ];
+/// Losses that are listed for one host and plugin. A refusal is always listed.
+const MAX_LOSSES: usize = 1_000;
 
 pub(super) struct Judge<'a> {
     pub(super) subject: &'a Subject<'a>,
@@ -27,6 +29,7 @@ pub(super) struct Judge<'a> {
     seen_files: HashSet<String>,
     seen_servers: HashSet<String>,
     has_lost_servers: bool,
+    losses: usize,
 }
 
 /// Servers or hooks as they are written.
@@ -48,6 +51,7 @@ impl<'a> Judge<'a> {
             seen_files,
             seen_servers,
             has_lost_servers: false,
+            losses: 0,
         }
     }
 
@@ -71,7 +75,15 @@ impl<'a> Judge<'a> {
     }
 
     /// The fault's message goes after the host's name.
-    pub(super) fn say(&mut self, code: Code, file: &str, fault: Fault) {
+    pub(super) fn say(&mut self, code: Code, file: &str, mut fault: Fault) {
+        if code == codes::HOST_LOSES {
+            self.losses += 1;
+            if self.losses > MAX_LOSSES {
+                return;
+            } else if self.losses == MAX_LOSSES {
+                fault.message.push_str(" (any more of this kind are not listed)");
+            }
+        }
         let said = Diagnostic::new(code, format!("{} {}", self.verdict.host, fault.message));
         let said = said.in_file(file).at_line(fault.line).with_optional_hint(fault.hint);
         self.verdict.diagnostics.push(self.subject.placed(said, self.entry));
