@@ -52,8 +52,8 @@ pub use crate::lifecycle::{LifecycleContributor, LifecycleEvent, TokenUsage, Tur
 #[doc(hidden)]
 pub use crate::mcp::APPS_SERVER;
 pub use crate::mcp::{
-    McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution, McpServerContributor,
-    RoutedApp,
+    McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution,
+    McpServerContributor, RoutedApp,
 };
 pub use crate::origin::{KeepAlive, Origin, PackageFiles};
 pub use crate::process::{Process, ProcessControl, ProcessLauncher, ProcessRequest};

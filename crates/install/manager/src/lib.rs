@@ -10,6 +10,7 @@ mod config;
 mod error;
 mod explain;
 mod gc;
+mod guards;
 mod import;
 mod install;
 mod load;
@@ -36,6 +37,7 @@ pub use crate::config::{Features, PluginsConfig};
 pub use crate::error::{ManagerError, NameKind};
 pub use crate::explain::{Explanation, Stage};
 pub use crate::gc::Freed;
+pub use crate::guards::BrokenGuards;
 pub use crate::import::{Import, Imported, OtherHost};
 pub use crate::install::{
     Candidate, InstallOptions, InstallPlan, Installed, PartDiff, RevisionDiff,
@@ -73,14 +75,18 @@ pub struct PluginsManager {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant says what its fields are")]
 pub enum Progress<'a> {
-    /// Another process is changing this home.
-    Waiting,
+    /// Another process is changing this home, and holds the file `lock`.
+    #[non_exhaustive]
+    Waiting { lock: &'a Path },
     /// `source` is being fetched, and `detail` is the latest word on that.
     #[non_exhaustive]
     Fetching { source: &'a str, detail: &'a str },
     /// `done` of `total` packages have been copied.
     #[non_exhaustive]
     Copying { done: usize, total: usize },
+    /// The record of trust was damaged or missing, and has been begun anew.
+    #[non_exhaustive]
+    TrustLost { warning: &'a Diagnostic },
     /// The plugins are about to be loaded, since no earlier result fits.
     Loading,
 }

@@ -2,6 +2,7 @@
 
 use plugwright::manager::{InstallPlan, PartChanges, TrustReview};
 
+use crate::commands::services::name_unenforced_limits;
 use crate::context::Context;
 use crate::render::text;
 
@@ -33,6 +34,9 @@ pub(crate) fn ask(review: &TrustReview, changes: Option<&PartChanges>, context: 
     if !review.parts().is_empty() {
         terminal.say(format!("{id} would run or contact:"));
         text::review(review).iter().for_each(|line| terminal.say(line));
+    }
+    if let Some(contract) = review.service() {
+        name_unenforced_limits(context, id.as_str(), contract);
     }
     terminal.confirm(if changes.is_some() {
         "Trust this revision and use it?"

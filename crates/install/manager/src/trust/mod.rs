@@ -3,7 +3,7 @@
 mod file;
 mod parts;
 
-use plugwright_manifest::{Declarations, HookAction, LoadScope, PluginId};
+use plugwright_manifest::{Declarations, HookAction, LoadScope, PluginId, ServiceContract};
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::file::{TrustFault, TrustFile};
@@ -16,7 +16,7 @@ use crate::{ManagerError, PluginsManager};
 const DECLARED_PREFIX: &str = "declared:";
 
 /// What a user would be trusting. Granting it covers this and nothing that changes later.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TrustReview {
     id: PluginId,
     identity: String,
@@ -24,6 +24,7 @@ pub struct TrustReview {
     hooks_identity: String,
     parts: Vec<RunningPart>,
     sees_all_variables: bool,
+    service: Option<Box<ServiceContract>>,
     is_trusted: bool,
 }
 
@@ -54,6 +55,7 @@ impl TrustReview {
             parts: running_parts(declarations),
             sees_all_variables: handlers
                 .any(|handler| matches!(handler.action, HookAction::Command { .. })),
+            service: declarations.service.clone().map(Box::new),
             is_trusted: trust.contains(id.as_str(), identity),
         }
     }
@@ -76,6 +78,11 @@ impl TrustReview {
     /// Whether it has a command hook, which inherits the whole environment and the plugin's options.
     pub fn sees_all_variables(&self) -> bool {
         self.sees_all_variables
+    }
+
+    /// Its contract, if it is a service plugin.
+    pub fn service(&self) -> Option<&ServiceContract> {
+        self.service.as_deref()
     }
 
     /// Whether the user had trusted this identity when the review was made.
@@ -101,6 +108,8 @@ pub(crate) fn identity(located: &Located, declarations: &Declarations) -> String
     let servers: Vec<_> =
         declarations.mcp_servers.iter().map(|server| (&server.name, &server.transport)).collect();
     let handlers = declarations.hooks.iter().flat_map(|file| &file.handlers);
+    // A handler that did not parse runs nothing, so there is nothing in it to consent to.
+    let handlers = handlers.filter(|hook| !matches!(hook.action, HookAction::Unusable { .. }));
     let hooks: Vec<_> =
         handlers.map(|hook| (&hook.event, &hook.matcher, &hook.condition, &hook.action)).collect();
     let service = declarations.service.as_ref().map(|service| (&service.runtime, &service.auth));

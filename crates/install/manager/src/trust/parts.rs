@@ -125,6 +125,7 @@ impl RunningPart {
                 sent.extend(allowed_env_vars.iter().cloned());
                 with_variables(address(url), "is sent", sent)
             }
+            HookAction::Unusable { cause, .. } => format!("nothing, and so it blocks: {cause}"),
             other => format!("{other:?}"),
         };
         let filters = handler.matcher.iter().chain(&handler.condition);
