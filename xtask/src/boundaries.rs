@@ -23,6 +23,42 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("search", &[]),
     ("turn", &["manifest", "bridge/registry", "search"]),
     ("capabilities/*", &["manifest", "bridge/registry", "search"]),
+    ("runtime/agent", &["manifest", "bridge/registry", "turn", "capabilities/agents"]),
+    (
+        "runtime/host",
+        &[
+            "manifest",
+            "executor",
+            "install/*",
+            "bridge/*",
+            "turn",
+            "capabilities/*",
+            "runtime/agent",
+        ],
+    ),
+    (
+        "runtime/gateway",
+        &[
+            "manifest",
+            "install/manager",
+            "bridge/registry",
+            "turn",
+            "capabilities/mcp",
+            "capabilities/skills",
+            "runtime/host",
+        ],
+    ),
+    (
+        "authoring",
+        &[
+            "manifest",
+            "executor",
+            "install/*",
+            "bridge/*",
+            "capabilities/mcp",
+            "capabilities/services",
+        ],
+    ),
     ("plugwright", &["*"]),
     ("cli", &["plugwright"]),
 ];

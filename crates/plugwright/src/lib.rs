@@ -1,29 +1,21 @@
 //! The plugin system whole: every crate behind a feature, and a `Host` that wires them up.
 //!
-//! Invariant: this is the only crate that knows both the install line and the executor line, and
-//! it joins them through the registry alone, as a host could.
+//! Invariant: this crate holds re-exports and nothing else.
 //!
 #![cfg_attr(feature = "host", doc = include_str!("../README.md"))]
 
 #[cfg(feature = "agent")]
-pub mod agent;
-#[cfg(feature = "authoring")]
-pub mod authoring;
-#[cfg(feature = "host")]
-mod codes;
-#[cfg(feature = "host")]
-pub mod diagnosis;
-#[cfg(feature = "gateway")]
-pub mod gateway;
-#[cfg(feature = "host")]
-mod host;
-
+pub use plugwright_agent as agent;
 #[cfg(feature = "agents")]
 pub use plugwright_agents as agents;
 #[cfg(feature = "apps")]
 pub use plugwright_apps as apps;
+#[cfg(feature = "authoring")]
+pub use plugwright_authoring as authoring;
 #[cfg(feature = "executor")]
 pub use plugwright_executor as executor;
+#[cfg(feature = "gateway")]
+pub use plugwright_gateway as gateway;
 #[cfg(feature = "goals")]
 pub use plugwright_goals as goals;
 #[cfg(feature = "hints")]
@@ -47,9 +39,8 @@ pub use plugwright_skills as skills;
 pub use plugwright_turn as turn;
 #[cfg(feature = "host")]
 pub use {
-    self::codes::diagnostic_codes,
-    self::host::{Host, HostBuilder, check_package},
     plugwright_executor_contributors as executor_contributors,
+    plugwright_host::{Host, HostBuilder, check_package, diagnosis, diagnostic_codes},
     plugwright_install_contributors as install_contributors,
 };
 #[cfg(feature = "install")]

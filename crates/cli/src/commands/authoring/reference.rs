@@ -54,7 +54,10 @@ pub(crate) fn run(Args { page }: Args, context: &Context) -> CommandResult {
 }
 
 fn diagnostics() -> Vec<String> {
-    let codes = plugwright::diagnostic_codes().into_iter();
+    let mut codes = plugwright::diagnostic_codes();
+    codes.extend([plugwright::gateway::codes::ALL, plugwright::authoring::codes::ALL].concat());
+    codes.sort_by_key(|code| code.name());
+    let codes = codes.into_iter();
     let rows = codes.map(|code| {
         format!("| `{}` | {} | {} |", code.name(), code.severity(), cell(code.summary()))
     });

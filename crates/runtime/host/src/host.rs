@@ -1,0 +1,133 @@
+//! The usual set of crates, wired up over one home.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plugwright_executor::EnvironmentManager;
+use plugwright_goals::Goals;
+use plugwright_manager::{ManagerError, PluginsManager};
+use plugwright_mcp::Mcp;
+use plugwright_registry::{Diagnostic, HookEvent, HookOutcome, ThreadSettings};
+use plugwright_services::Services;
+use plugwright_turn::{CallResult, Thread, ThreadManager, ToolRouter};
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use crate::{HostBuilder, check_package};
+
+/// A plugin system over one home. Clones are the same host. Its futures need a Tokio runtime.
+///
+/// Every step sees the home as it is then, so installs and updates need no restart.
+#[derive(Clone, Debug)]
+pub struct Host(pub(crate) Arc<Shared>);
+
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub(crate) manager: Arc<PluginsManager>,
+    pub(crate) environments: EnvironmentManager,
+    pub(crate) threads: ThreadManager,
+    pub(crate) mcp: Mcp,
+    pub(crate) services: Services,
+    pub(crate) goals: Goals,
+    pub(crate) defaults: ThreadSettings,
+    /// The thread of calls and events that belong to no conversation.
+    pub(crate) own_thread: OnceCell<Thread>,
+}
+
+impl Host {
+    /// Opens a home with the defaults. It starts nothing, and fails only if the config is unreadable.
+    pub fn open(home: impl Into<PathBuf>) -> Result<Self, ManagerError> {
+        Self::builder(home).build()
+    }
+
+    /// Begins a host with other than the defaults.
+    pub fn builder(home: impl Into<PathBuf>) -> HostBuilder {
+        HostBuilder::new(Arc::new(PluginsManager::new(home).with_package_check(check_package)))
+    }
+
+    /// Starts a thread with [`thread_settings`](Self::thread_settings).
+    pub async fn start_thread(&self) -> Thread {
+        self.threads().start(self.thread_settings()).await
+    }
+
+    /// Starts an [`Agent`](plugwright_agent::Agent) with this host's plugins and
+    /// [`thread_settings`](Self::thread_settings).
+    #[cfg(feature = "agent")]
+    pub async fn start_agent(
+        &self,
+        model: impl plugwright_agent::Model + 'static,
+    ) -> plugwright_agent::Agent {
+        plugwright_agent::Agent::start(self.threads(), self.thread_settings(), model).await
+    }
+
+    /// This host's default settings under a new id, to change and give to [`threads`](Self::threads).
+    pub fn thread_settings(&self) -> ThreadSettings {
+        let mut settings = self.0.defaults.clone();
+        settings.id = format!("{:032x}", fastrand::u128(..));
+        settings
+    }
+
+    /// Starts and resumes threads with settings of their own.
+    pub fn threads(&self) -> &ThreadManager {
+        &self.0.threads
+    }
+
+    /// The tools as they are now, outside any conversation.
+    pub async fn router(&self) -> ToolRouter {
+        self.own_thread().await.router().await
+    }
+
+    /// Calls a tool by its qualified name, through hooks and approval, outside any conversation.
+    pub async fn call_tool(&self, name: &str, input: Value) -> CallResult {
+        self.router().await.call(name, input).await
+    }
+
+    /// Fires a hook event outside any conversation.
+    pub async fn fire(&self, event: &HookEvent) -> HookOutcome {
+        self.own_thread().await.fire(event).await
+    }
+
+    /// What was skipped outside any conversation since the last call. Each thread keeps its own.
+    pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
+        self.0.own_thread.get().map(Thread::take_diagnostics).unwrap_or_default()
+    }
+
+    /// Stops servers and services in good order, and lets background hooks finish.
+    ///
+    /// Without this their processes still end with the host's, but abruptly.
+    pub async fn shut_down(&self) {
+        if let Some(thread) = self.0.own_thread.get() {
+            thread.end().await;
+        }
+        self.threads().registry().shut_down().await;
+    }
+
+    /// Installs, trusts and explains plugins.
+    pub fn manager(&self) -> &Arc<PluginsManager> {
+        &self.0.manager
+    }
+
+    /// Where selected roots may lie. This machine is among them, and more can be added at any time.
+    pub fn environments(&self) -> &EnvironmentManager {
+        &self.0.environments
+    }
+
+    /// Logins and checks of MCP servers.
+    pub fn mcp(&self) -> &Mcp {
+        &self.0.mcp
+    }
+
+    /// Calls and states of service plugins.
+    pub fn services(&self) -> &Services {
+        &self.0.services
+    }
+
+    /// Each thread's goal, for the host to show, pause or clear.
+    pub fn goals(&self) -> &Goals {
+        &self.0.goals
+    }
+
+    async fn own_thread(&self) -> &Thread {
+        self.0.own_thread.get_or_init(|| self.start_thread()).await
+    }
+}

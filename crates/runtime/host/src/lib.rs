@@ -1,0 +1,15 @@
+//! `Host`: both lines and the usual capabilities, wired into one registry over one home.
+//!
+//! Invariant: it joins the install line and the executor line through the registry alone, as any
+//! other host could.
+
+mod builder;
+mod codes;
+pub mod diagnosis;
+mod host;
+mod package_check;
+
+pub use crate::builder::HostBuilder;
+pub use crate::codes::diagnostic_codes;
+pub use crate::host::Host;
+pub use crate::package_check::check_package;
