@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use plugwright_manifest::{AgentDeclaration, AppDeclaration, HookHandler, ServiceContract};
 use plugwright_registry::{
-    Authority, Contribution, Diagnostic, ExtensionContext, McpServerContribution,
-    McpServerContributor, Provider, Skill, SkillProvider, UnavailableGuard, async_trait,
+    Authority, ComponentSource, Contributions, Diagnostic, ExtensionContext, McpServerContribution,
+    McpServerContributor, Skill, SkillProvider, async_trait,
 };
 
 use crate::selection::SelectedRoots;
@@ -16,7 +15,11 @@ impl McpServerContributor for SelectedRoots {
         &self,
         context: &ExtensionContext,
     ) -> Result<Vec<McpServerContribution>, Diagnostic> {
-        Ok(self.at(context).await.offers.servers.clone())
+        let selection = self.selection(context).await;
+        let packages = selection.packages.iter().cloned();
+        let servers = selection.contributions.servers.iter().cloned();
+        let packages = packages.map(McpServerContribution::SelectedPluginPackage);
+        Ok(packages.chain(servers.map(McpServerContribution::SelectedPlugin)).collect())
     }
 }
 
@@ -31,29 +34,13 @@ impl SkillProvider for SelectedRoots {
     }
 
     async fn catalog(&self, context: &ExtensionContext) -> Result<Arc<[Skill]>, Diagnostic> {
-        Ok(self.at(context).await.skills.clone())
+        Ok(self.selection(context).await.skills.clone())
     }
 }
 
 #[async_trait]
-impl Provider<UnavailableGuard> for SelectedRoots {
-    async fn provide(
-        &self,
-        context: &ExtensionContext,
-    ) -> Result<Vec<Contribution<UnavailableGuard>>, Diagnostic> {
-        Ok(self.at(context).await.unavailable_guards.clone())
+impl ComponentSource for SelectedRoots {
+    async fn contributions(&self, context: &ExtensionContext) -> Arc<Contributions> {
+        self.selection(context).await.contributions.clone()
     }
 }
-
-macro_rules! provide {
-    ($($field:ident: $kind:ty),*) => {$(
-        #[async_trait]
-        impl Provider<$kind> for SelectedRoots {
-            async fn provide(&self, context: &ExtensionContext) -> Result<Vec<Contribution<$kind>>, Diagnostic> {
-                Ok(self.at(context).await.offers.$field.clone())
-            }
-        }
-    )*};
-}
-
-provide!(hooks: HookHandler, apps: AppDeclaration, agents: AgentDeclaration, services: ServiceContract);

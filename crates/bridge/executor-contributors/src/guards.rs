@@ -1,8 +1,8 @@
 //! The guards of trusted roots that cannot be read at this step.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use plugwright_executor::InspectedRoot;
 use plugwright_manifest::{Guard, HookHandler, SelectedCapabilityRoot};
 use plugwright_registry::{Contribution, Diagnostic, ExtensionContext, Origin, UnavailableGuard};
@@ -13,22 +13,22 @@ use crate::codes;
 #[derive(Default)]
 struct KnownGuards(Mutex<HashMap<SelectedCapabilityRoot, Vec<Guard>>>);
 
-/// What a trusted root guards and cannot be asked about, given how reading it went.
+/// The guards of a trusted root that cannot run, because the root or a hook file is unreadable.
 ///
 /// A root that the thread has never read whole may guard anything.
 pub(crate) fn unavailable(
     context: &ExtensionContext,
     root: &SelectedCapabilityRoot,
-    read: &Result<InspectedRoot, Diagnostic>,
+    inspected: &Result<InspectedRoot, Diagnostic>,
 ) -> Vec<Contribution<UnavailableGuard>> {
     let known = context.thread_data().get_or_default::<KnownGuards>();
-    let mut known = known.0.lock().unwrap_or_else(PoisonError::into_inner);
-    let fault = match read {
+    let mut known = known.0.lock();
+    let fault = match inspected {
         Err(fault) => fault,
         Ok(InspectedRoot { declarations, .. }) => {
             let mut warnings = declarations.hook_load_warnings.iter();
             let Some(fault) = warnings.find(|warning| warning.is_about_unreadable_file()) else {
-                let handlers = declarations.hooks.iter().flat_map(|file| &file.handlers);
+                let handlers = declarations.hook_handlers();
                 known.insert(root.clone(), handlers.filter_map(HookHandler::guard).collect());
                 return Vec::new();
             };

@@ -38,11 +38,12 @@ struct Launcher {
 impl ProcessLauncher for Launcher {
     async fn start(&self, request: ProcessRequest) -> io::Result<Process> {
         let environment = self.environments.get(&self.environment_id).map_err(io_error)?;
-        let mut process = environment.start(translate(request)).await.map_err(io_error)?;
+        let mut process = environment.start(command_for(request)).await.map_err(io_error)?;
         let (Some(stdout), Some(stderr)) = (process.stdout.take(), process.stderr.take()) else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
-        let (stdout, stderr) = (stdout.compat(), stderr.compat());
+        let stdout = stdout.compat();
+        let stderr = stderr.compat();
         Ok(match process.stdin.take() {
             Some(stdin) => Process::new(stdin.compat_write(), stdout, stderr, Control(process)),
             None => Process::new(futures::io::sink(), stdout, stderr, Control(process)),
@@ -50,20 +51,20 @@ impl ProcessLauncher for Launcher {
     }
 }
 
-fn translate(asked: ProcessRequest) -> EnvironmentCommand {
-    let mut request = EnvironmentCommand::new(asked.program)
-        .args(asked.arguments)
-        .inherit(asked.inherited)
-        .keep_alive(asked.keep_alive);
-    for (name, value) in asked.variables {
-        request = request.env(name, value);
+fn command_for(request: ProcessRequest) -> EnvironmentCommand {
+    let mut command = EnvironmentCommand::new(request.program)
+        .args(request.arguments)
+        .inherit(request.inherited)
+        .keep_alive(request.keep_alive);
+    for (name, value) in request.variables {
+        command = command.env(name, value);
     }
-    if let Some(folder) = asked.working_folder {
-        request = request.cwd(folder);
+    if let Some(folder) = request.working_folder {
+        command = command.cwd(folder);
     }
-    match asked.input {
-        Some(input) => request.input(input),
-        None => request.piped_stdin(),
+    match request.input {
+        Some(input) => command.input(input),
+        None => command.piped_stdin(),
     }
 }
 

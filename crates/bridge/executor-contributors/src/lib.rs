@@ -13,8 +13,7 @@ mod package;
 mod selection;
 
 use plugwright_executor::EnvironmentManager;
-use plugwright_manifest::{AgentDeclaration, AppDeclaration, HookHandler, ServiceContract};
-use plugwright_registry::{ExtensionRegistryBuilder, UnavailableGuard};
+use plugwright_registry::ExtensionRegistryBuilder;
 
 pub use crate::launcher::process_launcher;
 use crate::selection::SelectedRoots;
@@ -28,12 +27,5 @@ pub fn install_executor_plugins(
     environments: EnvironmentManager,
 ) {
     let roots = SelectedRoots::new(environments);
-    builder
-        .add_mcp_servers(roots.clone())
-        .add_skills(roots.clone())
-        .add_provider::<HookHandler>(roots.clone())
-        .add_provider::<UnavailableGuard>(roots.clone())
-        .add_provider::<AppDeclaration>(roots.clone())
-        .add_provider::<AgentDeclaration>(roots.clone())
-        .add_provider::<ServiceContract>(roots);
+    builder.add_mcp_servers(roots.clone()).add_skills(roots.clone()).add_components(roots);
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::future::join_all;
 use futures::lock::Mutex;
@@ -10,10 +11,11 @@ use plugwright_executor::{
     EnvironmentManager, ExecutorPluginProvider, InspectedRoot, ResolveError,
 };
 use plugwright_manifest::{PackagePath, SelectedCapabilityRoot};
-use plugwright_registry::{Contribution, Diagnostic, ExtensionContext, Skill, UnavailableGuard};
+use plugwright_registry::{
+    Contribution, Contributions, Diagnostic, ExtensionContext, PluginSummary, Skill,
+};
 
-use crate::package::{self, Offers};
-use crate::{codes, guards, process_launcher};
+use crate::{codes, guards, package, process_launcher};
 
 /// The contributor. It holds nothing of any thread.
 #[derive(Clone)]
@@ -23,17 +25,22 @@ pub(crate) struct SelectedRoots {
 
 /// All that the roots of one step offer.
 pub(crate) struct Selection {
-    /// Each root, and whether it is trusted.
-    roots: Vec<(SelectedCapabilityRoot, bool)>,
-    pub(crate) offers: Offers,
+    roots: Vec<Root>,
+    pub(crate) contributions: Arc<Contributions>,
+    pub(crate) packages: Vec<Contribution<PluginSummary>>,
     pub(crate) skills: Arc<[Skill]>,
-    pub(crate) unavailable_guards: Vec<Contribution<UnavailableGuard>>,
+}
+
+#[derive(PartialEq)]
+struct Root {
+    selected: SelectedCapabilityRoot,
+    is_trusted: bool,
 }
 
 #[derive(Default)]
-struct Turn {
+struct TurnCache {
     /// A failure is kept too, so that a stalled environment is waited for once in a turn.
-    read: HashMap<SelectedCapabilityRoot, Result<InspectedRoot, Diagnostic>>,
+    inspected: HashMap<SelectedCapabilityRoot, Result<InspectedRoot, Diagnostic>>,
     latest: Option<Arc<Selection>>,
 }
 
@@ -42,59 +49,71 @@ impl SelectedRoots {
         Self { environments }
     }
 
-    pub(crate) async fn at(&self, context: &ExtensionContext) -> Arc<Selection> {
+    pub(crate) async fn selection(&self, context: &ExtensionContext) -> Arc<Selection> {
         Arc::clone(&*context.step_data().once(self.select(context)).await)
     }
 
     async fn select(&self, context: &ExtensionContext) -> Arc<Selection> {
         let roots = distinct_roots(context);
-        let turn = context.turn_data().get_or_default::<Mutex<Turn>>();
-        let mut turn = turn.lock().await;
-        if let Some(latest) = turn.latest.as_ref().filter(|latest| latest.roots == roots) {
+        let cache = context.turn_data().get_or_default::<Mutex<TurnCache>>();
+        let mut cache = cache.lock().await;
+        if let Some(latest) = cache.latest.as_ref().filter(|latest| latest.roots == roots) {
             return latest.clone();
         }
-        let provider = ExecutorPluginProvider::new(self.environments.clone());
-        let unread: Vec<_> = roots
-            .iter()
-            .map(|(root, _)| root)
-            .filter(|root| !turn.read.contains_key(root))
-            .collect();
-        let results = join_all(unread.iter().map(|root| provider.read(root))).await;
+        let selected = roots.iter().map(|root| &root.selected);
+        let unread: Vec<_> = selected.filter(|root| !cache.inspected.contains_key(root)).collect();
+        let results = join_all(unread.iter().map(|root| self.inspect(root))).await;
         for (root, result) in unread.into_iter().zip(results) {
             report(context, root, &result);
-            turn.read.insert(root.clone(), result.map_err(|error| error.to_diagnostic()));
+            cache.inspected.insert(root.clone(), result.map_err(|error| error.to_diagnostic()));
         }
-        let (mut offers, mut skills) = (Offers::default(), Vec::new());
-        let mut unavailable_guards = Vec::new();
-        for (root, is_trusted) in &roots {
-            let Some(read) = turn.read.get(root) else { continue };
+
+        let mut contributions = Contributions::default();
+        let mut packages = Vec::new();
+        let mut skills = Vec::new();
+        for Root { selected, is_trusted } in &roots {
+            let Some(result) = cache.inspected.get(selected) else { continue };
             if *is_trusted {
-                unavailable_guards.extend(guards::unavailable(context, root, read));
+                contributions
+                    .unavailable_guards
+                    .extend(guards::unavailable(context, selected, result));
             }
-            if let Ok(read) = read {
-                let launcher = process_launcher(&self.environments, root.environment_id());
-                let origin = package::origin(&root.id, read, *is_trusted, launcher);
-                offers.add(read, &origin);
-                skills.extend(package::skills(read, &origin));
+            let Ok(inspected) = result else { continue };
+            let launcher = process_launcher(&self.environments, selected.environment_id());
+            let origin = package::origin(&selected.id, inspected, *is_trusted, launcher);
+            skills.extend(package::skills(inspected, &origin));
+            if let Some(summary) = package::summary(inspected) {
+                contributions.add(&inspected.declarations.components, &origin);
+                packages.push(Contribution::new(summary, origin));
             }
         }
-        let selection = Selection { roots, offers, skills: skills.into(), unavailable_guards };
-        turn.latest.insert(Arc::new(selection)).clone()
+        let contributions = Arc::new(contributions);
+        let selection = Selection { roots, contributions, packages, skills: skills.into() };
+        cache.latest.insert(Arc::new(selection)).clone()
+    }
+
+    async fn inspect(&self, root: &SelectedCapabilityRoot) -> Result<InspectedRoot, ResolveError> {
+        let started = Instant::now();
+        let result = ExecutorPluginProvider::new(self.environments.clone()).read(root).await;
+        tracing::info!(root = root.id, elapsed = ?started.elapsed(), "read a selected root");
+        result
     }
 }
 
 /// Trust is given by id, so an id that names two folders gives it to neither.
-fn distinct_roots(context: &ExtensionContext) -> Vec<(SelectedCapabilityRoot, bool)> {
+fn distinct_roots(context: &ExtensionContext) -> Vec<Root> {
     let settings = context.settings();
-    let (mut roots, mut positions) = (Vec::new(), HashMap::new());
+    let mut roots = Vec::new();
+    let mut positions = HashMap::new();
     for root in &settings.roots {
         match positions.entry(&root.id) {
             Entry::Vacant(slot) => {
                 slot.insert(roots.len());
-                roots.push((root.clone(), settings.trusted_roots.contains(&root.id)));
+                let is_trusted = settings.trusted_roots.contains(&root.id);
+                roots.push(Root { selected: root.clone(), is_trusted });
             }
-            Entry::Occupied(first) if roots[*first.get()].0 != *root => {
-                roots[*first.get()].1 = false;
+            Entry::Occupied(first) if roots[*first.get()].selected != *root => {
+                roots[*first.get()].is_trusted = false;
                 let message =
                     format!("`{}` is skipped: another root has the id `{}`", root.path(), root.id);
                 context.report(
@@ -115,7 +134,7 @@ fn report(
     result: &Result<InspectedRoot, ResolveError>,
 ) {
     let diagnostics = match result {
-        Ok(read) => read.declarations.diagnostics.clone(),
+        Ok(inspected) => inspected.declarations.diagnostics.clone(),
         Err(error) => vec![error.to_diagnostic()],
     };
     let folder = root.path().trim_end_matches(['/', '\\']);

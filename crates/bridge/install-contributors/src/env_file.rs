@@ -2,35 +2,77 @@
 
 mod syntax;
 
+use std::fs::Permissions;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use plugwright_manifest::limits::DECLARATION_BYTES;
-use plugwright_manifest::syntax::decode_strictly;
+use plugwright_manifest::text::decode_strictly;
 use plugwright_registry::{
     Credentials, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor,
-    LifecycleEvent, async_trait,
+    LifecycleEvent, async_trait, unblock,
 };
 
 use self::syntax::Parsed;
 use crate::codes;
 
-/// Offers the `NAME=value` lines of a file as variables. It is read only when one is needed.
+/// Offers the `NAME=value` lines of a file as variables. An edit shows at once.
 ///
 /// Values arrive as they are written: nothing in them is expanded.
 /// A file that other users can read or write is not used, and each new thread is told so.
 pub fn install_env_file(builder: &mut ExtensionRegistryBuilder, path: impl Into<PathBuf>) {
-    let file = EnvFile(path.into());
+    let file = EnvFile { path: path.into(), cache: Arc::default() };
     builder.add_credentials(file.clone()).add_lifecycle(file);
 }
 
 #[derive(Clone)]
-struct EnvFile(PathBuf);
+struct EnvFile {
+    path: PathBuf,
+    cache: Arc<Mutex<Option<Cached>>>,
+}
+
+#[derive(Clone)]
+struct Cached {
+    fingerprint: Option<Fingerprint>,
+    content: Result<Arc<Parsed>, Diagnostic>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Fingerprint {
+    length: u64,
+    modified: SystemTime,
+    permissions: Permissions,
+}
 
 impl EnvFile {
+    /// The content as the latest step read it, unless the file has been edited since.
+    fn content(&self) -> Result<Arc<Parsed>, Diagnostic> {
+        let cached = self.cache.lock().clone();
+        match cached {
+            Some(cached) if cached.fingerprint == self.fingerprint() => cached.content,
+            _ => self.refresh(),
+        }
+    }
+
+    fn refresh(&self) -> Result<Arc<Parsed>, Diagnostic> {
+        let fingerprint = self.fingerprint();
+        let content = self.read().map(Arc::new);
+        *self.cache.lock() = Some(Cached { fingerprint, content: content.clone() });
+        content
+    }
+
+    fn fingerprint(&self) -> Option<Fingerprint> {
+        let file = self.path.metadata().ok()?;
+        let modified = file.modified().ok()?;
+        Some(Fingerprint { length: file.len(), modified, permissions: file.permissions() })
+    }
+
     fn read(&self) -> Result<Parsed, Diagnostic> {
         let unreadable = |error| self.fault(format!("it cannot be read: {error}"));
-        let metadata = match self.0.metadata() {
+        let metadata = match self.path.metadata() {
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
             {
@@ -46,37 +88,42 @@ impl EnvFile {
         }
         #[cfg(unix)]
         if std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0 {
-            let hint = format!("run `chmod 600 '{}'`", self.0.display());
+            let hint = format!("run `chmod 600 '{}'`", self.path.display());
             return Err(self
                 .fault("its variables are not used, because other users have access to it")
                 .with_hint(hint));
         }
-        let bytes = std::fs::read(&self.0).map_err(unreadable)?;
-        let text = decode_strictly(&self.0.to_string_lossy(), &bytes)?.replace("\r\n", "\n");
+        let bytes = std::fs::read(&self.path).map_err(unreadable)?;
+        let text = decode_strictly(&self.path.to_string_lossy(), &bytes)?.replace("\r\n", "\n");
         Ok(syntax::parse(&text))
     }
 
     fn fault(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(codes::ENV_FILE_IGNORED, message).in_file(self.0.display())
+        Diagnostic::new(codes::ENV_FILE_IGNORED, message).in_file(self.path.display())
     }
 }
 
 impl Credentials for EnvFile {
     fn variable(&self, name: &str) -> Option<String> {
-        self.read().ok()?.variables.remove(name)
+        self.content().ok()?.variables.get(name).cloned()
     }
 }
 
 #[async_trait]
 impl LifecycleContributor for EnvFile {
+    async fn prepare_step(&self, _: &ExtensionContext) {
+        let file = self.clone();
+        unblock(move || file.refresh().ok()).await;
+    }
+
     async fn notify(
         &self,
         context: &ExtensionContext,
         event: &LifecycleEvent,
     ) -> Result<(), Diagnostic> {
         if matches!(event, LifecycleEvent::ThreadStarted | LifecycleEvent::ThreadResumed) {
-            for diagnostic in self.read()?.diagnostics {
-                context.report(diagnostic.in_file(self.0.display()));
+            for diagnostic in &self.content()?.diagnostics {
+                context.report(diagnostic.clone().in_file(self.path.display()));
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugwright_loaders::PackageFolder;
 use plugwright_manifest::{PackagePath, ReadError};
-use plugwright_registry::{Origin, PackageFiles, async_trait};
+use plugwright_registry::{Origin, PackageFiles, async_trait, unblock};
 
 struct LocalFiles(PathBuf);
 
@@ -19,6 +19,8 @@ pub(crate) fn origin_at(plugin: &str, root: &Path) -> Origin {
 #[async_trait]
 impl PackageFiles for LocalFiles {
     async fn read(&self, path: &PackagePath) -> Result<Vec<u8>, ReadError> {
-        PackageFolder::open(&self.0)?.read_file(path)
+        let root = self.0.clone();
+        let path = path.clone();
+        unblock(move || PackageFolder::open(&root)?.read_file(&path)).await
     }
 }

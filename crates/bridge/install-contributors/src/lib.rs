@@ -1,15 +1,16 @@
 //! Offers what is installed in a home through the registry: plugins, settings, skill folders and
 //! variables.
 //!
-//! Invariant: a step sees one snapshot of the home from its first question to its last, and the
-//! files of that snapshot stay in place for as long as anything of it is in use.
+//! Invariant: a step sees one snapshot of the home from start to end, and the files of that
+//! snapshot stay in place for as long as anything of it is in use. Loading happens off the async
+//! runtime.
 //!
 #![doc = include_str!("../README.md")]
 
 pub mod codes;
 mod env_file;
 mod files;
-mod offer;
+mod home_view;
 mod plugins;
 mod skill_folders;
 

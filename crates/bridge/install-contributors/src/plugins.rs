@@ -1,18 +1,19 @@
 //! The manager's current outcome as contributors.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Weak};
 
-use plugwright_manager::{BrokenGuards, PluginsManager};
-use plugwright_manifest::HookHandler;
+use parking_lot::Mutex;
+use plugwright_manager::PluginsManager;
 use plugwright_registry::{
-    Authority, ConfigContributor, Contribution, Diagnostic, ExtensionContext,
-    ExtensionRegistryBuilder, McpServerContribution, McpServerContributor, Origin, ProcessLauncher,
-    Provider, Skill, SkillProvider, UnavailableGuard, async_trait,
+    Authority, ComponentSource, ConfigContributor, Contribution, Contributions, Diagnostic,
+    ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor, McpServerContribution,
+    McpServerContributor, PluginSummary, ProcessLauncher, Provider, Skill, SkillProvider,
+    async_trait, unblock,
 };
 use serde_json::Value;
 
 use crate::codes;
-use crate::offer::{Offer, Parts};
+use crate::home_view::{HomeView, contributions_of_broken_guards};
 
 /// Offers the home's settings, and the skills, servers, hooks, apps, agent roles and services of its
 /// active plugins. Each step sees the home as it is then.
@@ -23,72 +24,91 @@ pub fn install_local_plugins(
     manager: Arc<PluginsManager>,
     launcher: Option<Arc<dyn ProcessLauncher>>,
 ) {
-    let plugins = LocalPlugins(Arc::new(Shared { manager, launcher, latest: Mutex::default() }));
+    let plugins = LocalPlugins { manager, launcher, latest: Arc::default() };
     builder
+        .add_lifecycle(plugins.clone())
         .add_config(plugins.clone())
         .add_skills(plugins.clone())
-        .add_mcp_servers(plugins.clone());
-    builder.add_provider(Part(plugins.clone(), |parts| &parts.summaries));
-    builder.add_provider::<HookHandler>(plugins.clone());
-    builder.add_provider::<UnavailableGuard>(plugins.clone());
-    builder.add_provider(Part(plugins.clone(), |parts| &parts.apps));
-    builder.add_provider(Part(plugins.clone(), |parts| &parts.agents));
-    builder.add_provider(Part(plugins, |parts| &parts.services));
+        .add_mcp_servers(plugins.clone())
+        .add_provider::<PluginSummary>(plugins.clone())
+        .add_components(plugins);
 }
 
 #[derive(Clone)]
-struct LocalPlugins(Arc<Shared>);
-
-struct Shared {
+struct LocalPlugins {
     manager: Arc<PluginsManager>,
     launcher: Option<Arc<dyn ProcessLauncher>>,
-    latest: Mutex<Option<Arc<Offer>>>,
+    latest: Arc<Mutex<Option<Arc<HomeView>>>>,
 }
 
-/// The offer that a step keeps to.
-struct StepOffer(Result<Arc<Offer>, Diagnostic>);
+/// The home as one step sees it.
+struct StepHome {
+    view: Result<Arc<HomeView>, Diagnostic>,
+    /// The view's contributions or, without a view, the guards that the home has on record.
+    contributions: Arc<Contributions>,
+}
 
-/// The offer whose failures a thread has heard of.
-struct Reported(std::sync::Weak<Offer>);
+/// The view whose diagnostics a thread has been given.
+struct ReportedView(Weak<HomeView>);
 
 impl LocalPlugins {
-    fn offer(&self, context: &ExtensionContext) -> Result<Arc<Offer>, Diagnostic> {
-        context.step_data().get_or_insert_with(|| StepOffer(self.current(context))).0.clone()
+    /// This blocks only if the step has not been prepared.
+    fn home(&self, context: &ExtensionContext) -> Arc<StepHome> {
+        context.step_data().get_or_insert_with(|| match self.load_view(context) {
+            Ok(view) => StepHome { contributions: view.contributions.clone(), view: Ok(view) },
+            Err(fault) => {
+                let broken_guards = self.manager.guards_broken_by(&fault.clone().into());
+                let contributions = Arc::new(contributions_of_broken_guards(&broken_guards));
+                StepHome { view: Err(fault), contributions }
+            }
+        })
     }
 
-    fn current(&self, context: &ExtensionContext) -> Result<Arc<Offer>, Diagnostic> {
-        let mut latest = self.0.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        let offer = match (self.0.manager.leased_snapshot(), latest.clone()) {
-            (Ok(snapshot), Some(offer)) if offer.snapshot.is_same(&snapshot) => offer,
+    async fn view(&self, context: &ExtensionContext) -> Result<Arc<HomeView>, Diagnostic> {
+        context.prepare().await;
+        self.home(context).view.clone()
+    }
+
+    fn load_view(&self, context: &ExtensionContext) -> Result<Arc<HomeView>, Diagnostic> {
+        let mut latest = self.latest.lock();
+        let view = match (self.manager.leased_snapshot(), latest.clone()) {
+            (Ok(snapshot), Some(view)) if view.snapshot.is_same(&snapshot) => view,
             (Ok(snapshot), _) => {
-                latest.insert(Arc::new(Offer::new(snapshot, self.0.launcher.as_ref()))).clone()
+                tracing::debug!("the installed plugins have changed");
+                latest.insert(Arc::new(HomeView::new(snapshot, self.launcher.as_ref()))).clone()
             }
-            (Err(error), kept) => {
+            (Err(error), previous) => {
                 let fault = Diagnostic::new(codes::HOME_UNREADABLE, error.to_string())
                     .with_optional_hint(error.hint());
-                // A slip in the config must not switch off a running host's guard hooks.
-                let offer = kept.ok_or(fault.clone())?;
+                // A mistake in the config must not switch off a running host's guard hooks.
+                let view = previous.ok_or(fault.clone())?;
                 context.report(fault);
-                offer
+                view
             }
         };
-        let heard = context.thread_data().get::<Reported>();
-        if heard.is_none_or(|heard| !std::ptr::eq(heard.0.as_ptr(), &*offer)) {
-            context.thread_data().insert(Reported(Arc::downgrade(&offer)));
-            let snapshot = &offer.snapshot;
-            let broken = snapshot.broken_guards().iter().map(|broken| &broken.cause);
-            let warnings = snapshot.config().project_warnings().chain(snapshot.lease_failure());
-            for diagnostic in offer.failures.iter().chain(broken).chain(warnings) {
-                context.report(diagnostic.clone());
+        let reported = context.thread_data().get::<ReportedView>();
+        if reported.is_none_or(|reported| !std::ptr::eq(reported.0.as_ptr(), &*view)) {
+            context.thread_data().insert(ReportedView(Arc::downgrade(&view)));
+            for diagnostic in view.diagnostics() {
+                context.report(diagnostic);
             }
         }
-        Ok(offer)
+        Ok(view)
+    }
+}
+
+#[async_trait]
+impl LifecycleContributor for LocalPlugins {
+    async fn prepare_step(&self, context: &ExtensionContext) {
+        let plugins = self.clone();
+        let context = context.clone();
+        unblock(move || plugins.home(&context)).await;
     }
 }
 
 impl ConfigContributor for LocalPlugins {
     fn config(&self, context: &ExtensionContext) -> Result<Arc<Value>, Diagnostic> {
-        Ok(self.offer(context)?.config.clone())
+        Ok(self.home(context).view.clone()?.config.clone())
     }
 }
 
@@ -103,7 +123,7 @@ impl SkillProvider for LocalPlugins {
     }
 
     async fn catalog(&self, context: &ExtensionContext) -> Result<Arc<[Skill]>, Diagnostic> {
-        Ok(self.offer(context)?.skills.clone())
+        Ok(self.view(context).await?.skills.clone())
     }
 }
 
@@ -113,65 +133,27 @@ impl McpServerContributor for LocalPlugins {
         &self,
         context: &ExtensionContext,
     ) -> Result<Vec<McpServerContribution>, Diagnostic> {
-        Ok(self
-            .offer(context)?
-            .parts
-            .servers
-            .iter()
-            .cloned()
-            .map(McpServerContribution::Server)
-            .collect())
+        let view = self.view(context).await?;
+        Ok(view.contributions.servers.iter().cloned().map(McpServerContribution::Server).collect())
     }
 }
 
 #[async_trait]
-impl Provider<HookHandler> for LocalPlugins {
+impl Provider<PluginSummary> for LocalPlugins {
     async fn provide(
         &self,
         context: &ExtensionContext,
-    ) -> Result<Vec<Contribution<HookHandler>>, Diagnostic> {
-        // A failure here would deny every call, but the home knows which calls are guarded.
-        match self.offer(context) {
-            Ok(offer) => Ok(offer.parts.hooks.clone()),
-            Err(fault) => {
-                context.report(fault);
-                Ok(Vec::new())
-            }
+    ) -> Result<Vec<Contribution<PluginSummary>>, Diagnostic> {
+        Ok(self.view(context).await?.summaries.clone())
+    }
+}
+
+#[async_trait]
+impl ComponentSource for LocalPlugins {
+    async fn contributions(&self, context: &ExtensionContext) -> Arc<Contributions> {
+        if let Err(fault) = self.view(context).await {
+            context.report(fault);
         }
-    }
-}
-
-#[async_trait]
-impl Provider<UnavailableGuard> for LocalPlugins {
-    async fn provide(
-        &self,
-        context: &ExtensionContext,
-    ) -> Result<Vec<Contribution<UnavailableGuard>>, Diagnostic> {
-        let broken = match self.offer(context) {
-            Ok(offer) => offer.snapshot.broken_guards().to_vec(),
-            Err(fault) => self.0.manager.guards_broken_by(&fault.into()),
-        };
-        let mut contributions = Vec::new();
-        for BrokenGuards { plugin, guards, cause, .. } in broken {
-            let origin = Arc::new(Origin::host(plugin));
-            for guard in guards {
-                let unavailable = UnavailableGuard::new(guard, cause.clone());
-                contributions.push(Contribution::new(unavailable, origin.clone()));
-            }
-        }
-        Ok(contributions)
-    }
-}
-
-/// One list of the offer.
-struct Part<T>(LocalPlugins, fn(&Parts) -> &Vec<Contribution<T>>);
-
-#[async_trait]
-impl<T: Send + Sync> Provider<T> for Part<T> {
-    async fn provide(
-        &self,
-        context: &ExtensionContext,
-    ) -> Result<Vec<Contribution<T>>, Diagnostic> {
-        Ok(self.1(&self.0.offer(context)?.parts).clone())
+        self.home(context).contributions.clone()
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use plugwright_loaders::PackageFolder;
 use plugwright_manifest::{Severity, SkillDeclaration, codes as manifest_codes};
 use plugwright_registry::{
     Authority, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, Skill, SkillProvider,
-    async_trait,
+    async_trait, unblock,
 };
 
 use crate::codes;
@@ -23,17 +24,24 @@ const PROJECT_FOLDERS: [&str; 4] = [".agents", ".claude", ".codex", ".cursor"];
 /// 2. the folders that the setting `skills.folders` lists;
 /// 3. `folders`, such as the user's own and those that the host bundles.
 pub fn install_skill_folders(builder: &mut ExtensionRegistryBuilder, folders: Vec<PathBuf>) {
-    builder.add_skills(SkillFolders { folders, latest: Mutex::default() });
+    builder.add_skills(SkillFolders { folders: folders.into(), latest: Mutex::default() });
 }
 
 struct SkillFolders {
-    folders: Vec<PathBuf>,
-    latest: Mutex<(Vec<Found>, Arc<[Skill]>)>,
+    folders: Arc<[PathBuf]>,
+    latest: Mutex<Catalog>,
+}
+
+/// The result of a scan, kept so that an equal one gives the same `Arc`.
+#[derive(Default)]
+struct Catalog {
+    found: Vec<FoundSkill>,
+    skills: Arc<[Skill]>,
 }
 
 /// A skill, and the folder that it may not leave.
 #[derive(PartialEq)]
-struct Found {
+struct FoundSkill {
     root: PathBuf,
     declaration: SkillDeclaration,
 }
@@ -49,45 +57,67 @@ impl SkillProvider for SkillFolders {
     }
 
     async fn catalog(&self, context: &ExtensionContext) -> Result<Arc<[Skill]>, Diagnostic> {
-        let found = first_of_each_name(
-            context,
-            self.roots(context).iter().flat_map(|root| read(context, root)),
-        );
-        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        if latest.0 != found {
-            let skills = found.iter().map(Found::skill).collect();
-            *latest = (found, skills);
+        context.prepare().await;
+        let context = context.clone();
+        let folders = self.folders.clone();
+        let found = unblock(move || scan(&context, &folders)).await;
+        let mut latest = self.latest.lock();
+        if latest.found != found {
+            *latest = Catalog { skills: found.iter().map(FoundSkill::skill).collect(), found };
         }
-        Ok(latest.1.clone())
+        Ok(latest.skills.clone())
     }
 }
 
-impl SkillFolders {
-    /// The folders that exist, each once. A link in one is a root of its own, since people link
-    /// skills in from wherever they keep them.
-    fn roots(&self, context: &ExtensionContext) -> Vec<PathBuf> {
-        let working_folder = &context.settings().working_folder;
-        let levels =
-            working_folder.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-        let project = working_folder.ancestors().take(levels + 1);
-        let project =
-            project.flat_map(|folder| PROJECT_FOLDERS.map(|name| folder.join(name).join("skills")));
-        let listed =
-            context.setting::<Vec<PathBuf>>(&["skills", "folders"]).unwrap_or_default().into_iter();
-        let listed = listed.map(|folder| match (folder.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => working_folder.join(folder),
-        });
-        let folders = project.chain(listed).chain(self.folders.iter().cloned());
-        let mut seen = HashSet::new();
-        let roots =
-            folders.flat_map(|folder| [folder.clone()].into_iter().chain(links_in(&folder)));
-        roots
-            .filter(|root| {
-                dunce::canonicalize(root).is_ok_and(|real| real.is_dir() && seen.insert(real))
-            })
-            .collect()
+/// The first skill of each name.
+fn scan(context: &ExtensionContext, host_folders: &[PathBuf]) -> Vec<FoundSkill> {
+    let real_path = |file: &Path| dunce::canonicalize(file).ok();
+    let mut skills = Vec::new();
+    let mut files_by_name = HashMap::<String, PathBuf>::new();
+    for found in roots(context, host_folders).iter().flat_map(|root| read(context, root)) {
+        let name = &found.declaration.name;
+        let file = found.file();
+        match files_by_name.get(name) {
+            Some(first) if real_path(first) == real_path(&file) => {}
+            Some(first) => {
+                let message = format!("the skill `{name}` gives way to `{}`", first.display());
+                context.report(
+                    Diagnostic::new(codes::SKILL_SHADOWED, message).in_file(file.display()),
+                );
+            }
+            None => {
+                files_by_name.insert(name.clone(), file);
+                skills.push(found);
+            }
+        }
     }
+    tracing::debug!(skills = skills.len(), "scanned the skill folders");
+    skills
+}
+
+/// The folders that exist, each once. A link in one is a root of its own, since people link
+/// skills in from wherever they keep them.
+fn roots(context: &ExtensionContext, host_folders: &[PathBuf]) -> Vec<PathBuf> {
+    let working_folder = &context.settings().working_folder;
+    let levels =
+        working_folder.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let project = working_folder.ancestors().take(levels + 1);
+    let project =
+        project.flat_map(|folder| PROJECT_FOLDERS.map(|name| folder.join(name).join("skills")));
+    let listed =
+        context.setting::<Vec<PathBuf>>(&["skills", "folders"]).unwrap_or_default().into_iter();
+    let listed = listed.map(|folder| match (folder.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => working_folder.join(folder),
+    });
+    let folders = project.chain(listed).chain(host_folders.iter().cloned());
+    let mut seen = HashSet::new();
+    let roots = folders.flat_map(|folder| [folder.clone()].into_iter().chain(links_in(&folder)));
+    roots
+        .filter(|root| {
+            dunce::canonicalize(root).is_ok_and(|real| real.is_dir() && seen.insert(real))
+        })
+        .collect()
 }
 
 fn links_in(folder: &Path) -> Vec<PathBuf> {
@@ -98,7 +128,7 @@ fn links_in(folder: &Path) -> Vec<PathBuf> {
     links
 }
 
-fn read(context: &ExtensionContext, root: &Path) -> Vec<Found> {
+fn read(context: &ExtensionContext, root: &Path) -> Vec<FoundSkill> {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
     let found = match PackageFolder::open(root) {
         Ok(folder) => folder.standalone_skills(&name),
@@ -117,30 +147,14 @@ fn read(context: &ExtensionContext, root: &Path) -> Vec<Found> {
         }
     }
     found
+        .components
         .skills
         .into_iter()
-        .map(|declaration| Found { root: root.to_owned(), declaration })
+        .map(|declaration| FoundSkill { root: root.to_owned(), declaration })
         .collect()
 }
 
-fn first_of_each_name(context: &ExtensionContext, all: impl Iterator<Item = Found>) -> Vec<Found> {
-    let mut files = HashMap::new();
-    let real = |file: &Path| dunce::canonicalize(file).ok();
-    let is_first = |found: &Found| {
-        let (name, file) = (&found.declaration.name, found.file());
-        let Some(first) = files.get(name) else {
-            return files.insert(name.clone(), file).is_none();
-        };
-        if real(first) != real(&file) {
-            let message = format!("the skill `{name}` gives way to `{}`", first.display());
-            context.report(Diagnostic::new(codes::SKILL_SHADOWED, message).in_file(file.display()));
-        }
-        false
-    };
-    all.filter(is_first).collect()
-}
-
-impl Found {
+impl FoundSkill {
     fn file(&self) -> PathBuf {
         self.declaration.path.under(&self.root)
     }

@@ -2,8 +2,9 @@
 //!
 //! Run it with `cargo run -p plugwright-registry --example contributor`.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use plugwright_registry::{
     ContextContributor, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, Fragment, Role,
     Section, ThreadSettings, Tool, ToolContributor, ToolOutput, async_trait,
@@ -15,19 +16,13 @@ use serde_json::json;
 #[derive(Default)]
 struct Entries(Mutex<Vec<String>>);
 
-impl Entries {
-    fn lock(&self) -> MutexGuard<'_, Vec<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 #[derive(Deserialize)]
 struct NewEntry {
     text: String,
 }
 
 async fn add_entry(context: ExtensionContext, entry: NewEntry) -> Result<ToolOutput, Diagnostic> {
-    context.thread_data().get_or_default::<Entries>().lock().push(entry.text);
+    context.thread_data().get_or_default::<Entries>().0.lock().push(entry.text);
     Ok(ToolOutput::text("Logged."))
 }
 
@@ -37,7 +32,7 @@ struct Logbook;
 impl ContextContributor for Logbook {
     async fn sections(&self, context: &ExtensionContext) -> Result<Vec<Section>, Diagnostic> {
         let Some(entries) = context.thread_data().get::<Entries>() else { return Ok(Vec::new()) };
-        let entries = entries.lock();
+        let entries = entries.0.lock();
         let shown = context.setting(&["logbook", "entries_shown"]).unwrap_or(10);
         let body = entries[entries.len().saturating_sub(shown)..].join("\n");
         Ok(vec![Section::new(

@@ -18,7 +18,8 @@ use crate::{Diagnostic, ExtensionContext, codes};
 /// assert_eq!(context.setting::<u32>(&["tides", "days"]), Some(3));
 /// ```
 pub trait ConfigContributor: Send + Sync {
-    /// The layer as it is now. It is asked for once in a step, and must not itself read a setting.
+    /// The layer at this step. It is asked for once, and must not itself read a setting. Read files
+    /// beforehand, in [`prepare_step`](crate::LifecycleContributor::prepare_step).
     fn config(&self, context: &ExtensionContext) -> Result<Arc<Value>, Diagnostic>;
 }
 
@@ -38,7 +39,7 @@ impl ExtensionContext {
     pub fn setting<T: DeserializeOwned>(&self, path: &[&str]) -> Option<T> {
         let layers = self.step_data().get_or_insert_with(|| self.layers());
         let values = layers.0.iter().filter_map(|layer| self.value_at(layer, path));
-        let value = values.cloned().reduce(merged).filter(|value| !value.is_null())?;
+        let value = values.cloned().reduce(merge).filter(|value| !value.is_null())?;
         let parsed = T::deserialize(&value).map_err(|error| {
             // Serde quotes the value, which may be a secret, before it says what it expected.
             let error = error.to_string();
@@ -70,7 +71,7 @@ impl ExtensionContext {
     fn layers(&self) -> Layers {
         let contributors = self.registry().all::<dyn ConfigContributor>().iter();
         let layers =
-            contributors.filter_map(|contributor| self.attempt_now(|| contributor.config(self)));
+            contributors.filter_map(|contributor| self.attempt_sync(|| contributor.config(self)));
         Layers(layers.chain([Arc::new(self.settings().config.clone().into())]).collect())
     }
 }
@@ -82,11 +83,11 @@ fn member<'a>(table: &'a Value, key: &str) -> Option<&'a Value> {
     })
 }
 
-fn merged(lower: Value, upper: Value) -> Value {
+fn merge(lower: Value, upper: Value) -> Value {
     let (Value::Object(mut lower), Value::Object(_)) = (lower, &upper) else { return upper };
     for (key, value) in upper.as_object().into_iter().flatten() {
         let slot = lower.entry(key).or_insert(Value::Null);
-        *slot = merged(slot.take(), value.clone());
+        *slot = merge(slot.take(), value.clone());
     }
     lower.into()
 }

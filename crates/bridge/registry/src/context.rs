@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures::FutureExt;
+use parking_lot::Mutex;
 
 use crate::{Diagnostic, ExtensionData, ExtensionRegistry, ThreadSettings, codes};
 
 /// A host that never takes its diagnostics keeps only the latest.
-const KEPT_DIAGNOSTICS: usize = 1024;
+const MAX_DIAGNOSTICS: usize = 1024;
 
 /// One step of one turn of one thread. Cloning is cheap.
 ///
@@ -105,11 +106,11 @@ impl ExtensionContext {
         &self.step.data
     }
 
-    /// Tells the host that something was skipped. A repeat that it has not taken yet is dropped.
+    /// Tells the host that something was skipped. A repeat of a waiting diagnostic is dropped.
     pub fn report(&self, diagnostic: Diagnostic) {
-        let mut diagnostics = self.diagnostics();
+        let mut diagnostics = self.thread.diagnostics.lock();
         if !diagnostics.contains(&diagnostic) {
-            if diagnostics.len() == KEPT_DIAGNOSTICS {
+            if diagnostics.len() == MAX_DIAGNOSTICS {
                 diagnostics.pop_front();
             }
             diagnostics.push_back(diagnostic);
@@ -118,48 +119,39 @@ impl ExtensionContext {
 
     /// What has been reported in this thread since the last call.
     pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
-        std::mem::take(&mut *self.diagnostics()).into()
+        std::mem::take(&mut *self.thread.diagnostics.lock()).into()
     }
 
     /// Runs a contributor's work. If that fails or panics, it is reported and gives `None`.
     pub async fn attempt<T>(&self, work: impl Future<Output = Result<T, Diagnostic>>) -> Option<T> {
-        isolated(work).await.map_err(|failure| self.report(failure)).ok()
+        self.prepare().await;
+        catch_panic(work).await.map_err(|failure| self.report(failure)).ok()
     }
 
     /// As [`attempt`](Self::attempt), for work that does not wait.
-    pub(crate) fn attempt_now<T>(&self, work: impl FnOnce() -> Result<T, Diagnostic>) -> Option<T> {
+    pub(crate) fn attempt_sync<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, Diagnostic>,
+    ) -> Option<T> {
         let result = std::panic::catch_unwind(AssertUnwindSafe(work));
         result
-            .unwrap_or_else(|panic| Err(panicked(&*panic)))
+            .unwrap_or_else(|panic| Err(panic_diagnostic(&*panic)))
             .map_err(|failure| self.report(failure))
             .ok()
-    }
-
-    /// Runs pieces of work side by side, and gives the results of those that succeed, in order.
-    pub(crate) async fn attempt_all<T, Work: Future<Output = Result<T, Diagnostic>>>(
-        &self,
-        work: Vec<Work>,
-    ) -> Vec<T> {
-        let results = futures::future::join_all(work.into_iter().map(isolated)).await;
-        results
-            .into_iter()
-            .filter_map(|result| result.map_err(|failure| self.report(failure)).ok())
-            .collect()
-    }
-
-    fn diagnostics(&self) -> MutexGuard<'_, VecDeque<Diagnostic>> {
-        self.thread.diagnostics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Turns a panic into a failure.
-pub(crate) async fn isolated<T>(
+pub(crate) async fn catch_panic<T>(
     work: impl Future<Output = Result<T, Diagnostic>>,
 ) -> Result<T, Diagnostic> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(panicked(&*panic)))
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|panic| Err(panic_diagnostic(&*panic)))
 }
 
-fn panicked(panic: &(dyn std::any::Any + Send)) -> Diagnostic {
+fn panic_diagnostic(panic: &(dyn std::any::Any + Send)) -> Diagnostic {
     let text = panic
         .downcast_ref::<String>()
         .map(String::as_str)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::context::isolated;
+use crate::context::catch_panic;
 use crate::{Diagnostic, ExtensionContext, Origin};
 
 /// The host's secrets. The first contributor that answers wins.
@@ -15,7 +15,7 @@ use crate::{Diagnostic, ExtensionContext, Origin};
 ///
 /// impl plugwright_registry::Credentials for Vault {
 ///     fn variable(&self, name: &str) -> Option<String> {
-///         (name == "TIDES_KEY").then(|| "from the vault".to_owned())
+///         if name == "TIDES_KEY" { Some("from the vault".to_owned()) } else { None }
 ///     }
 /// }
 /// ```
@@ -57,7 +57,7 @@ impl Token {
         &self.secret
     }
 
-    /// Whom it may be sent to.
+    /// Whom the token may be sent to.
     pub fn audience(&self) -> &str {
         &self.audience
     }
@@ -73,7 +73,8 @@ impl ExtensionContext {
     /// A variable of the host's environment, else of its [`Credentials`].
     pub fn variable(&self, name: &str) -> Option<String> {
         let sources = self.registry().all::<dyn Credentials>();
-        let ask = |source: &Arc<dyn Credentials>| self.attempt_now(|| Ok(source.variable(name)))?;
+        let ask =
+            |source: &Arc<dyn Credentials>| self.attempt_sync(|| Ok(source.variable(name)))?;
         std::env::var(name).ok().or_else(|| sources.iter().find_map(ask))
     }
 
@@ -85,7 +86,7 @@ impl ExtensionContext {
         audience: &str,
     ) -> Result<Option<Token>, Diagnostic> {
         for source in self.registry().all::<dyn Credentials>() {
-            if let Some(token) = isolated(source.token(origin, provider, audience)).await? {
+            if let Some(token) = catch_panic(source.token(origin, provider, audience)).await? {
                 return Ok(Some(token));
             }
         }

@@ -3,7 +3,9 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 type Values = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 
@@ -28,13 +30,13 @@ pub struct ExtensionData(Mutex<Values>);
 impl ExtensionData {
     /// The value of this type, if there is one.
     pub fn get<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
-        self.values().get(&TypeId::of::<T>())?.clone().downcast().ok()
+        self.0.lock().get(&TypeId::of::<T>())?.clone().downcast().ok()
     }
 
     /// Sets the value of this type.
     pub fn insert<T: Any + Send + Sync>(&self, value: T) {
         // Bound to a name, so that the old value is dropped after the lock is released.
-        let _old = self.values().insert(TypeId::of::<T>(), Arc::new(value));
+        let _old = self.0.lock().insert(TypeId::of::<T>(), Arc::new(value));
     }
 
     /// The value of this type, made now if there is none.
@@ -47,7 +49,7 @@ impl ExtensionData {
         self.get().unwrap_or_else(|| {
             let made = Arc::new(make());
             let kept =
-                self.values().entry(TypeId::of::<T>()).or_insert_with(|| made.clone()).clone();
+                self.0.lock().entry(TypeId::of::<T>()).or_insert_with(|| made.clone()).clone();
             kept.downcast().unwrap_or(made)
         })
     }
@@ -59,7 +61,7 @@ impl ExtensionData {
         }
         let gate =
             self.get_or_insert_with(|| futures::lock::Mutex::new(std::marker::PhantomData::<T>));
-        let _alone = gate.lock().await;
+        let _permit = gate.lock().await;
         match self.get() {
             Some(value) => value,
             None => {
@@ -67,10 +69,6 @@ impl ExtensionData {
                 self.get_or_insert_with(|| made)
             }
         }
-    }
-
-    fn values(&self) -> MutexGuard<'_, Values> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

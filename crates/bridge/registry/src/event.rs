@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{Diagnostic, ExtensionContext, Fragment, Role};
 
-/// Has a say in events, such as the tool calls that pass through the router.
+/// Can block or change events, such as the tool calls that pass through the router.
 ///
 /// ```
 /// use plugwright_registry::*;
@@ -70,10 +70,10 @@ pub enum Round {
     Only(usize),
 }
 
-/// What one handler of an interceptor said.
+/// The answer of one handler of an interceptor.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HandlerAnswer {
-    /// Tells it from the interceptor's other handlers, for the length of a step.
+    /// Tells this handler from the interceptor's other handlers, for the length of a step.
     pub handler: usize,
     /// The plugin that it belongs to; `None` if it speaks for the host.
     pub plugin: Option<String>,
@@ -113,7 +113,7 @@ pub enum Decision {
 pub struct HookOutcome {
     /// The strongest verdict.
     pub decision: Option<Decision>,
-    /// Why.
+    /// The reason for that verdict.
     pub reason: Option<String>,
     /// Set if the agent is to stop altogether, with the reason for the user.
     pub stop_reason: Option<String>,
@@ -158,14 +158,13 @@ impl HookOutcome {
     /// later replacement of an input or output stands.
     pub fn merge(&mut self, later: Self) {
         if later.decision > self.decision {
-            (self.decision, self.reason) = (later.decision, later.reason);
+            self.decision = later.decision;
+            self.reason = later.reason;
         } else if later.decision == self.decision {
-            self.reason = self
-                .reason
-                .take()
-                .into_iter()
-                .chain(later.reason)
-                .reduce(|first, second| format!("{first}\n{second}"));
+            self.reason = match (self.reason.take(), later.reason) {
+                (Some(first), Some(second)) => Some(format!("{first}\n{second}")),
+                (first, second) => first.or(second),
+            };
         }
         self.stop_reason = self.stop_reason.take().or(later.stop_reason);
         self.updated_input = later.updated_input.or(self.updated_input.take());

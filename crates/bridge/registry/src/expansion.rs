@@ -13,8 +13,9 @@ impl ExtensionContext {
     /// A default is the plugin's text, so it may name the plugin's folders but reads no variable.
     pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
         if let Some(set) = self.setting(&["plugins", &origin.plugin, "options", key]) {
-            let value =
-                |name: &str, default: Option<&str>| Some(self.required(origin, name, default));
+            let value = |name: &str, default: Option<&str>| {
+                Some(self.required_variable(origin, name, default))
+            };
             return substitute(&option_text(&set), value).map(Some);
         }
         let declared = origin.options.iter().find(|option| option.key == key);
@@ -22,7 +23,7 @@ impl ExtensionContext {
             return Ok(None);
         };
         let folder = |name: &str, default: Option<&str>| {
-            if is_folder(name) { Some(self.required(origin, name, default)) } else { None }
+            if is_folder(name) { Some(self.required_variable(origin, name, default)) } else { None }
         };
         substitute(text, folder).map(Some)
     }
@@ -34,7 +35,7 @@ impl ExtensionContext {
         substitute(text, |name, default| {
             Some(match name.strip_prefix(OPTION_PREFIX) {
                 Some(key) => self.required_option(origin, key, default),
-                None => self.required(origin, name, default),
+                None => self.required_variable(origin, name, default),
             })
         })
     }
@@ -45,10 +46,14 @@ impl ExtensionContext {
         let data = variables::DATA_NAMES
             .iter()
             .filter_map(|name| Some((*name, origin.data_root.clone()?)));
-        let project = origin
-            .is_local()
-            .then(|| self.settings().working_folder.to_string_lossy().into_owned());
-        roots.chain(data).chain(project.map(|folder| (PROJECT_FOLDER, folder))).collect()
+        let mut folders: Vec<_> = roots.chain(data).collect();
+        if origin.is_local() {
+            folders.push((
+                PROJECT_FOLDER,
+                self.settings().working_folder.to_string_lossy().into_owned(),
+            ));
+        }
+        folders
     }
 
     fn required_option(
@@ -74,7 +79,7 @@ impl ExtensionContext {
         }
     }
 
-    fn required(
+    fn required_variable(
         &self,
         origin: &Origin,
         name: &str,

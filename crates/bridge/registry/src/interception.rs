@@ -11,7 +11,7 @@ use futures::future::join_all;
 use plugwright_manifest::HookEventKind;
 use serde_json::{Value, json};
 
-use crate::context::isolated;
+use crate::context::catch_panic;
 use crate::{
     Decision, ExtensionContext, HandlerAnswer, HookEvent, HookOutcome, Interceptor, Round,
     ToolOutput,
@@ -21,10 +21,11 @@ use crate::{
 const MAX_REWRITES: usize = 8;
 
 /// An outcome, and who gave its verdicts. Each is a plugin's id, or `None` for the host.
-#[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct Ruling {
+    /// The answers of all handlers, merged.
     pub outcome: HookOutcome,
+    /// Those that asked for approval.
     pub asked_by: Vec<Option<String>>,
     /// Only those that allowed the final input.
     pub allowed_by: Vec<Option<String>>,
@@ -65,7 +66,6 @@ impl ExtensionContext {
     }
 
     /// Fires an event before a call, and repeats it until no handler changes the input.
-    #[doc(hidden)]
     pub async fn settle_input(&self, event: &HookEvent, round: Round) -> Ruling {
         let mut event = Cow::Borrowed(event);
         let mut all = BTreeMap::new();
@@ -76,7 +76,9 @@ impl ExtensionContext {
             for (id, mut answer) in latest {
                 let shown = event.fields.get("tool_input");
                 let rewrite = answer.outcome.updated_input.take_if(|input| Some(&*input) != shown);
-                rewrites.extend(rewrite.map(|input| (id, input)));
+                if let Some(input) = rewrite {
+                    rewrites.push((id, input));
+                }
                 record(&mut all, id, answer);
             }
             // To apply one handler's change twice could double it, and to ignore its objection
@@ -89,7 +91,7 @@ impl ExtensionContext {
             }
             rewriters.push(rewriter);
             if is_conflict || rewriters.len() > MAX_REWRITES {
-                return Ruling { outcome: disagreement(&all, &rewriters), ..Ruling::default() };
+                return Ruling { outcome: rewrite_conflict(&all, &rewriters), ..Ruling::default() };
             }
             for (id, HandlerAnswer { outcome, .. }) in &mut all {
                 if *id != rewriter && outcome.decision == Some(Decision::Allow) {
@@ -107,7 +109,7 @@ impl ExtensionContext {
             };
             latest = self.ask_interceptors(&event, round_of).await;
         }
-        let mut ruling = Ruling::of(all);
+        let mut ruling = Ruling::merge(all);
         if !rewriters.is_empty() {
             ruling.outcome.updated_input = event.fields.get("tool_input").cloned();
         }
@@ -127,8 +129,9 @@ impl ExtensionContext {
         let mut output = replacements.next()?.1.clone();
         let remaining: Vec<HandlerId> = replacements.map(|(id, _)| id).collect();
         for id in remaining {
-            let round_of =
-                |interceptor| (interceptor == id.interceptor).then_some(Round::Only(id.handler));
+            let round_of = |interceptor| {
+                if interceptor == id.interceptor { Some(Round::Only(id.handler)) } else { None }
+            };
             let again = self.ask_interceptors(&with_output(event, &output), round_of).await;
             let outcome = HandlerAnswer::merge(again.into_iter().map(|(_, answer)| answer));
             output = outcome.updated_output.unwrap_or(output);
@@ -142,10 +145,11 @@ impl ExtensionContext {
         event: &HookEvent,
         round_of: impl Fn(usize) -> Option<Round>,
     ) -> Vec<(HandlerId, HandlerAnswer)> {
+        self.prepare().await;
         let mut asked = Vec::new();
         for (position, interceptor) in self.registry().all::<dyn Interceptor>().iter().enumerate() {
             let Some(round) = round_of(position) else { continue };
-            let asking = isolated(async move {
+            let asking = catch_panic(async move {
                 if !interceptor.listens_to(self, &event.name).await {
                     return Ok(Vec::new());
                 }
@@ -159,7 +163,9 @@ impl ExtensionContext {
                 let mut outcome = HookOutcome::default();
                 if can_block_a_tool(event) {
                     let mut reason = format!("a guard could not be asked: {failure}");
-                    reason.extend(failure.hint().map(|hint| format!("\nhint: {hint}")));
+                    if let Some(hint) = failure.hint() {
+                        reason += &format!("\nhint: {hint}");
+                    }
                     outcome = HookOutcome::decided(Decision::Deny, reason);
                 }
                 self.report(failure);
@@ -174,7 +180,7 @@ impl ExtensionContext {
 }
 
 impl Ruling {
-    fn of(answers: BTreeMap<HandlerId, HandlerAnswer>) -> Self {
+    fn merge(answers: BTreeMap<HandlerId, HandlerAnswer>) -> Self {
         let mut ruling = Self::default();
         for HandlerAnswer { plugin, outcome, .. } in answers.into_values() {
             match outcome.decision {
@@ -188,13 +194,13 @@ impl Ruling {
     }
 }
 
-/// Whether it can in any host's protocol.
+/// Whether the event can block a tool in any host's protocol.
 fn can_block_a_tool(event: &HookEvent) -> bool {
     let kind = HookEventKind::find(&event.name);
     kind.is_some_and(|kind| kind.can_block_a_tool(false) || kind.can_block_a_tool(true))
 }
 
-/// Adds an answer to what its handler has said in earlier rounds, less the texts that it repeats.
+/// Adds an answer to what its handler has answered in earlier rounds, less the texts that it repeats.
 fn record(all: &mut BTreeMap<HandlerId, HandlerAnswer>, id: HandlerId, answer: HandlerAnswer) {
     let earlier = match all.entry(id) {
         Entry::Occupied(entry) => &mut entry.into_mut().outcome,
@@ -212,7 +218,10 @@ fn record(all: &mut BTreeMap<HandlerId, HandlerAnswer>, id: HandlerId, answer: H
     earlier.merge(later);
 }
 
-fn disagreement(all: &BTreeMap<HandlerId, HandlerAnswer>, rewriters: &[HandlerId]) -> HookOutcome {
+fn rewrite_conflict(
+    all: &BTreeMap<HandlerId, HandlerAnswer>,
+    rewriters: &[HandlerId],
+) -> HookOutcome {
     let mut owners: Vec<_> = rewriters
         .iter()
         .filter_map(|id| all.get(id))

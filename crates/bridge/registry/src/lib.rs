@@ -1,7 +1,7 @@
 //! The traits that extensions implement, and the registry where they meet.
 //!
-//! Invariant: one contributor's failure or panic is a [`Diagnostic`] and costs nobody else. A
-//! package never registers itself: its manifest is data that some contributor reads.
+//! Invariant: one contributor's failure or panic is a [`Diagnostic`] and affects no other.
+//! A package never registers itself: its manifest is data that some contributor reads.
 //!
 //! A host fills an [`ExtensionRegistryBuilder`] at start-up. Every call to a contributor gets an
 //! [`ExtensionContext`], through which it reaches the thread, the config and other contributors.
@@ -10,7 +10,9 @@
 
 mod approval;
 mod arguments;
+mod blocking;
 pub mod codes;
+mod components;
 mod config;
 mod context;
 mod credentials;
@@ -41,18 +43,17 @@ pub use async_trait::async_trait;
 pub use plugwright_manifest::{Diagnostic, variables::InheritedVariables};
 
 pub use crate::approval::{Approval, ApprovalCause, ApprovalContributor, ApprovalRequest};
+pub use crate::blocking::unblock;
+pub use crate::components::{ComponentSource, Contributions};
 pub use crate::config::ConfigContributor;
 pub use crate::context::ExtensionContext;
 pub use crate::credentials::{Credentials, Token};
 pub use crate::data::ExtensionData;
 pub use crate::event::{Decision, HandlerAnswer, HookEvent, HookOutcome, Interceptor, Round};
-#[doc(hidden)]
 pub use crate::interception::Ruling;
 pub use crate::lifecycle::{LifecycleContributor, LifecycleEvent, TokenUsage, TurnEnd};
-#[doc(hidden)]
-pub use crate::mcp::APPS_SERVER;
 pub use crate::mcp::{
-    McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution,
+    APPS_SERVER, McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution,
     McpServerContributor, RoutedApp,
 };
 pub use crate::origin::{KeepAlive, Origin, PackageFiles};

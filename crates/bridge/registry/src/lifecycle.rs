@@ -1,7 +1,9 @@
-//! News of threads and turns, which extensions can follow but not change.
+//! Events of threads and turns, which extensions can follow but not change.
 
 use async_trait::async_trait;
+use futures::FutureExt;
 
+use crate::context::catch_panic;
 use crate::{Diagnostic, ExtensionContext};
 
 /// Follows threads and turns, and cleans up when the host ends.
@@ -23,7 +25,14 @@ use crate::{Diagnostic, ExtensionContext};
 /// ```
 #[async_trait]
 pub trait LifecycleContributor: Send + Sync {
-    /// Hears of an event. The thread waits for this.
+    /// Loads what the contributor must answer synchronously at this step, such as its settings.
+    ///
+    /// It runs once in a step, before other contributors are asked, so it must not ask for any.
+    async fn prepare_step(&self, context: &ExtensionContext) {
+        let _ = context;
+    }
+
+    /// Receives an event. The thread waits for this.
     async fn notify(
         &self,
         context: &ExtensionContext,
@@ -41,9 +50,9 @@ pub trait LifecycleContributor: Send + Sync {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LifecycleEvent {
-    /// It is new.
+    /// The thread is new.
     ThreadStarted,
-    /// It goes on from saved state.
+    /// The thread goes on from saved state.
     ThreadResumed,
     /// A turn has begun.
     TurnStarted,
@@ -51,7 +60,7 @@ pub enum LifecycleEvent {
     TokensUsed(TokenUsage),
     /// A turn is over.
     TurnEnded(TurnEnd),
-    /// It will take no more turns.
+    /// The thread will take no more turns.
     ThreadEnded,
 }
 
@@ -61,9 +70,9 @@ pub enum LifecycleEvent {
 pub enum TurnEnd {
     /// The model finished.
     Completed,
-    /// Somebody stopped it.
+    /// Somebody stopped the turn.
     Interrupted,
-    /// It could not go on.
+    /// The turn could not go on.
     Failed,
 }
 
@@ -86,7 +95,28 @@ impl TokenUsage {
     }
 }
 
+/// Marks a step whose contributors have prepared it.
+struct Prepared;
+
 impl ExtensionContext {
+    /// Runs each [`prepare_step`](LifecycleContributor::prepare_step), unless this step has done so.
+    ///
+    /// Every method that asks contributors does this first. Call it yourself only if
+    /// [`setting`](Self::setting) is the first use of a step, which would read files in place.
+    pub async fn prepare(&self) {
+        let preparing = async {
+            let contributors = self.registry().all::<dyn LifecycleContributor>().iter();
+            let work: Vec<_> =
+                contributors.map(|one| catch_panic(one.prepare_step(self).map(Ok))).collect();
+            for failure in futures::future::join_all(work).await.into_iter().filter_map(Result::err)
+            {
+                self.report(failure);
+            }
+            Prepared
+        };
+        self.step_data().once(preparing).await;
+    }
+
     /// Tells every [`LifecycleContributor`], one after the other.
     pub async fn notify(&self, event: LifecycleEvent) {
         for contributor in self.registry().all::<dyn LifecycleContributor>() {

@@ -1,16 +1,14 @@
 //! MCP servers: who declares them, and how other extensions use them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::{AppDeclaration, McpServerDeclaration};
+use plugwright_manifest::{AppDeclaration, McpServerDeclaration, ServerClaim, ServerNames};
 use serde_json::{Map, Value};
 
 use crate::{Contribution, Diagnostic, ExtensionContext, Origin, PluginSummary, Tool, codes};
 
 /// The name of the backend that fronts a host's connectors.
-#[doc(hidden)]
 pub const APPS_SERVER: &str = "codex_apps";
 
 /// A server, with the plugin's folders already filled in.
@@ -30,7 +28,7 @@ pub type McpServer = Contribution<McpServerDeclaration>;
 /// ```
 #[async_trait]
 pub trait McpServerContributor: Send + Sync {
-    /// What there is for this step.
+    /// The servers and packages at this step.
     async fn contribute(
         &self,
         context: &ExtensionContext,
@@ -136,7 +134,7 @@ impl RoutedApp {
 
 /// The contributions of one step, by kind.
 #[derive(Default)]
-struct Gathered {
+struct ContributedServers {
     selected: Vec<McpServer>,
     installed: Vec<McpServer>,
     backends: Vec<McpServer>,
@@ -144,7 +142,7 @@ struct Gathered {
 }
 
 /// The enabled servers of one step.
-struct Binding {
+struct ResolvedServers {
     /// One for each name, sorted by it.
     offered: Vec<McpServer>,
     /// Those whose tools an app offers instead. Hooks may still call them.
@@ -157,14 +155,15 @@ impl ExtensionContext {
     /// A name goes to a trusted server first, then to a selected root's, then to the first. A server
     /// that a [`RoutedApp`] of its plugin replaces is left out.
     pub async fn mcp_servers(&self) -> Vec<McpServer> {
-        self.binding().await.offered.clone()
+        self.resolved_servers().await.offered.clone()
     }
 
     /// The enabled server of this name, which may be a [backend](McpServerContribution::Backend),
     /// or one that an app replaces.
     pub async fn mcp_server(&self, name: &str) -> Option<McpServer> {
-        let (gathered, binding) = (self.gathered().await, self.binding().await);
-        let all = gathered.backends.iter().chain(&binding.offered).chain(&binding.replaced);
+        let contributed = self.contributed_servers().await;
+        let resolved = self.resolved_servers().await;
+        let all = contributed.backends.iter().chain(&resolved.offered).chain(&resolved.replaced);
         let named =
             all.filter(|server| server.item.name == name && server.item.policy.is_enabled());
         named.min_by_key(|server| !server.origin.is_trusted).cloned()
@@ -174,17 +173,17 @@ impl ExtensionContext {
     ///
     /// This lists the connectors' tools only if the plugin has such an app.
     pub async fn is_replaced_by_app(&self, server: &McpServer) -> bool {
-        let is_namesake = |name: &str, origin: &Origin| {
+        let is_matching_app = |name: &str, origin: &Origin| {
             name == server.item.name
                 && origin.plugin == server.origin.plugin
                 && origin.is_selected == server.origin.is_selected
         };
         let declared = self.provided::<AppDeclaration>().await;
-        if !declared.iter().any(|app| is_namesake(&app.item.name, &app.origin)) {
+        if !declared.iter().any(|app| is_matching_app(&app.item.name, &app.origin)) {
             return false;
         }
         let routed = self.provided::<RoutedApp>().await;
-        routed.iter().any(|app| is_namesake(&app.item.name, &app.origin))
+        routed.iter().any(|app| is_matching_app(&app.item.name, &app.origin))
     }
 
     /// The way to use those servers, if the host has installed one.
@@ -194,61 +193,66 @@ impl ExtensionContext {
 
     /// Every active plugin: the selected ones, then those of each [`Provider`](crate::Provider).
     pub async fn plugins(&self) -> Vec<Contribution<PluginSummary>> {
-        let (gathered, provided) =
-            futures::join!(self.gathered(), self.provided::<PluginSummary>());
-        gathered.packages.iter().chain(provided.iter()).cloned().collect()
+        let (contributed, provided) =
+            futures::join!(self.contributed_servers(), self.provided::<PluginSummary>());
+        contributed.packages.iter().chain(provided.iter()).cloned().collect()
     }
 
-    async fn gathered(&self) -> Arc<Gathered> {
+    async fn contributed_servers(&self) -> Arc<ContributedServers> {
         self.step_data().once(self.gather_servers()).await
     }
 
-    async fn gather_servers(&self) -> Gathered {
+    async fn gather_servers(&self) -> ContributedServers {
         let contributors = self.registry().all::<dyn McpServerContributor>().iter();
-        let asked = contributors.map(|contributor| contributor.contribute(self)).collect();
-        let mut gathered = Gathered::default();
-        for contribution in self.attempt_all(asked).await.into_iter().flatten() {
+        let pending: Vec<_> = contributors.map(|one| self.attempt(one.contribute(self))).collect();
+        let mut contributed = ContributedServers::default();
+        for contribution in futures::future::join_all(pending).await.into_iter().flatten().flatten()
+        {
             match contribution {
-                McpServerContribution::SelectedPlugin(server) => gathered.selected.push(server),
-                McpServerContribution::Server(server) => gathered.installed.push(server),
-                McpServerContribution::Backend(server) => gathered.backends.push(server),
+                McpServerContribution::SelectedPlugin(server) => contributed.selected.push(server),
+                McpServerContribution::Server(server) => contributed.installed.push(server),
+                McpServerContribution::Backend(server) => contributed.backends.push(server),
                 McpServerContribution::SelectedPluginPackage(package) => {
-                    gathered.packages.push(package)
+                    contributed.packages.push(package)
                 }
             }
         }
-        gathered
+        contributed
     }
 
-    async fn binding(&self) -> Arc<Binding> {
-        self.step_data().once(self.bind()).await
+    async fn resolved_servers(&self) -> Arc<ResolvedServers> {
+        self.step_data().once(self.resolve_servers()).await
     }
 
-    async fn bind(&self) -> Binding {
-        let gathered = self.gathered().await;
-        let mut claims = gathered.selected.clone();
-        self.configure_selected(&mut claims);
-        claims.extend_from_slice(&gathered.installed);
-        self.configure_by_name(&mut claims);
-        claims.retain(|server| server.item.policy.is_enabled());
-        // The sort is stable, so selected roots stay ahead of installed plugins.
-        claims.sort_by_key(|server| !server.origin.is_trusted);
+    async fn resolve_servers(&self) -> ResolvedServers {
+        let contributed = self.contributed_servers().await;
+        let mut servers = contributed.selected.clone();
+        self.apply_root_tables(&mut servers);
+        servers.extend_from_slice(&contributed.installed);
+        self.apply_named_tables(&mut servers);
+        servers.retain(|server| server.item.policy.is_enabled());
 
-        let (mut winners, mut replaced) = (BTreeMap::new(), Vec::new());
-        for server in claims {
-            if self.is_replaced_by_app(&server).await {
-                replaced.push(server);
-                continue;
-            }
-            let winner = winners.entry(server.item.name.clone()).or_insert_with(|| server.clone());
-            if winner.item != server.item {
-                let (name, loser, winner) =
-                    (&server.item.name, &server.origin.plugin, &winner.origin.plugin);
-                let message =
-                    format!("the server `{name}` of `{loser}` gives way to that of `{winner}`");
-                self.report(Diagnostic::new(codes::SERVER_REPLACED, message));
+        let mut replaced = Vec::new();
+        // Selected roots come first, so that they win among servers that are trusted alike.
+        let mut claims = Vec::new();
+        for server in &servers {
+            if self.is_replaced_by_app(server).await {
+                replaced.push(server.clone());
+            } else {
+                let is_trusted = server.origin.is_trusted;
+                claims.push(ServerClaim { server: &server.item, is_trusted, owner: server });
             }
         }
-        Binding { offered: winners.into_values().collect(), replaced }
+        let names = ServerNames::assign(claims);
+        for claim in &names.shadowed {
+            let name = claim.server.name.as_str();
+            let loser = &claim.owner.origin.plugin;
+            let winner = &names.winners[name].owner.origin.plugin;
+            let message =
+                format!("the server `{name}` of `{loser}` gives way to that of `{winner}`");
+            self.report(Diagnostic::new(codes::SERVER_REPLACED, message));
+        }
+        let offered = names.winners.into_values().map(|claim| claim.owner.clone()).collect();
+        ResolvedServers { offered, replaced }
     }
 }

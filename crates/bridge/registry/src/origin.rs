@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use plugwright_manifest::{Dialect, LOCAL_ENVIRONMENT, PackagePath, ReadError, UserOption};
 
-use crate::{Diagnostic, Process, ProcessLauncher, ProcessRequest, codes};
+use crate::{Diagnostic, Process, ProcessLauncher, ProcessRequest, codes, unblock};
 
 /// Keeps a package's files in place for as long as a clone of it lives.
 pub type KeepAlive = Arc<dyn Any + Send + Sync>;
@@ -44,9 +44,9 @@ pub struct Origin {
     pub is_trusted: bool,
     /// The values that it asks the user for.
     pub options: Vec<UserOption>,
-    /// The way to its files.
+    /// Reads its files.
     pub files: Option<Arc<dyn PackageFiles>>,
-    /// The way to start a process in its environment.
+    /// Starts processes in its environment.
     pub launcher: Option<Arc<dyn ProcessLauncher>>,
     /// Held by each of its processes until that exits.
     pub keep_alive: Option<KeepAlive>,
@@ -92,9 +92,10 @@ impl Origin {
             "`{}` is not trusted, so its servers, hooks and services are not used",
             self.plugin
         );
-        let hint = match self.is_selected {
-            true => "select the root with `--trust`".to_owned(),
-            false => format!("review them with `plugwright trust {}`", self.plugin),
+        let hint = if self.is_selected {
+            "select the root with `--trust`".to_owned()
+        } else {
+            format!("review them with `plugwright trust {}`", self.plugin)
         };
         Err(Diagnostic::new(codes::UNTRUSTED, message).with_hint(hint))
     }
@@ -115,19 +116,26 @@ impl Origin {
         };
         let launcher =
             self.launcher.as_ref().ok_or_else(|| failed(&"its environment runs no programs"))?;
-        if let Some(data_root) = self.data_root.as_ref().filter(|_| self.is_local()) {
+        if self.is_local()
+            && let Some(data_root) = self.data_root.clone()
+        {
             let mut builder = std::fs::DirBuilder::new();
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
             // A plugin that needs the folder says so itself if this fails, as on a read-only home.
-            let _ = builder.recursive(true).create(data_root);
+            let _ = unblock(move || builder.recursive(true).create(data_root)).await;
         }
         request.keep_alive.clone_from(&self.keep_alive);
-        launcher.start(request).await.map_err(|error| {
-            let is_missing = error.kind() == std::io::ErrorKind::NotFound;
-            failed(&error).with_optional_hint(
-                is_missing.then(|| "install the program and put it on the PATH".to_owned()),
-            )
+        tracing::debug!(
+            plugin = self.plugin,
+            environment = self.environment_id,
+            "starting a process"
+        );
+        launcher.start(request).await.map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => {
+                failed(&error).with_hint("install the program and put it on the PATH")
+            }
+            _ => failed(&error),
         })
     }
 }

@@ -39,7 +39,7 @@ pub trait ContextContributor: Send + Sync {
 /// impl TurnInputContributor for Urgency {
 ///     async fn fragments(&self, _: &ExtensionContext, input: &TurnInput) -> Result<Vec<Fragment>, Diagnostic> {
 ///         let note = Fragment::new(Role::Developer, "urgency.note", "urgency", "Keep it short.");
-///         Ok(input.text.contains("urgent").then_some(note).into_iter().collect())
+///         Ok(if input.text.contains("urgent") { vec![note] } else { Vec::new() })
 ///     }
 /// }
 /// ```
@@ -167,7 +167,7 @@ impl Fragment {
 }
 
 impl Section {
-    /// A section that goes away without a word.
+    /// A section whose removal the model is not told of.
     pub fn new(id: impl Into<String>, fragment: Fragment) -> Self {
         Self { id: id.into(), fragment, withdrawal: None }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use plugwright_manifest::Guard;
 
-use crate::context::isolated;
+use crate::context::catch_panic;
 use crate::{Diagnostic, ExtensionContext, Origin};
 
 /// Offers declarations of one type, which [`ExtensionContext::provided`] gathers.
@@ -27,7 +27,7 @@ use crate::{Diagnostic, ExtensionContext, Origin};
 /// ```
 #[async_trait]
 pub trait Provider<T>: Send + Sync {
-    /// What there is for this step. It must not ask the context for declarations of its own type.
+    /// The declarations at this step. A provider must not ask the context for declarations of its own type.
     async fn provide(&self, context: &ExtensionContext)
     -> Result<Vec<Contribution<T>>, Diagnostic>;
 }
@@ -48,9 +48,9 @@ pub struct Contribution<T> {
 pub struct PluginSummary {
     /// The name to show.
     pub display_name: String,
-    /// What it is for.
+    /// What the plugin is for.
     pub description: Option<String>,
-    /// Whether it may have a usable skill.
+    /// Whether the plugin may have a usable skill.
     pub has_skills: bool,
 }
 
@@ -70,7 +70,7 @@ pub struct UsableApp {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct UnavailableGuard {
-    /// The calls that it covers.
+    /// The calls that the guard covers.
     pub guard: Guard,
     /// What is broken, with a hint on how to repair it.
     pub cause: Diagnostic,
@@ -130,24 +130,25 @@ impl<T: Send + Sync> Provider<T> for Vec<Contribution<T>> {
 impl ExtensionContext {
     /// Every declaration of type `T` at this step, in the providers' order of registration.
     pub async fn provided<T: Send + Sync + 'static>(&self) -> Arc<Vec<Contribution<T>>> {
-        self.ask_providers::<T>().await.contributions.clone()
+        self.gather_provided::<T>().await.contributions.clone()
     }
 
     /// Why [`provided`](Self::provided) may lack something: the error or panic of each provider of
     /// `T` that failed at this step. They have been reported already.
     pub async fn provider_failures<T: Send + Sync + 'static>(&self) -> Vec<Diagnostic> {
-        self.ask_providers::<T>().await.failures.clone()
+        self.gather_provided::<T>().await.failures.clone()
     }
 
-    async fn ask_providers<T: Send + Sync + 'static>(&self) -> Arc<Provided<T>> {
+    async fn gather_provided<T: Send + Sync + 'static>(&self) -> Arc<Provided<T>> {
         let gathered = async {
+            self.prepare().await;
             let providers = self.registry().all::<dyn Provider<T>>().iter();
-            let asked: Vec<_> =
-                providers.map(|provider| isolated(provider.provide(self))).collect();
+            let pending: Vec<_> =
+                providers.map(|provider| catch_panic(provider.provide(self))).collect();
             let mut contributions = Vec::new();
             let mut failures = Vec::new();
-            for answer in futures::future::join_all(asked).await {
-                match answer {
+            for result in futures::future::join_all(pending).await {
+                match result {
                     Ok(provided) => contributions.extend(provided),
                     Err(failure) => {
                         self.report(failure.clone());

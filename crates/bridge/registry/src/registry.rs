@@ -90,7 +90,7 @@ impl ExtensionRegistry {
     pub async fn shut_down(&self) {
         let all = self.all::<dyn LifecycleContributor>().iter();
         let stopping =
-            all.map(|contributor| crate::context::isolated(contributor.shut_down().map(Ok)));
+            all.map(|contributor| crate::context::catch_panic(contributor.shut_down().map(Ok)));
         futures::future::join_all(stopping).await;
     }
 }

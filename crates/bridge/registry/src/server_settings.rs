@@ -13,7 +13,7 @@ const CONFIG_FILE: &str = "config.toml";
 
 impl ExtensionContext {
     /// Applies `[plugins."<root's id>".mcp_servers]` to the servers of selected roots.
-    pub(crate) fn configure_selected(&self, servers: &mut [McpServer]) {
+    pub(crate) fn apply_root_tables(&self, servers: &mut [McpServer]) {
         let mut by_root = BTreeMap::<_, Vec<_>>::new();
         for server in servers {
             by_root.entry(server.origin.plugin.clone()).or_default().push(server);
@@ -36,7 +36,7 @@ impl ExtensionContext {
     /// Applies each `[mcp_servers.NAME]` to the servers of that name, whichever plugin has them.
     ///
     /// A table with a `command` or a `url` defines a server of another host that shares the config.
-    pub(crate) fn configure_by_name(&self, servers: &mut [McpServer]) {
+    pub(crate) fn apply_named_tables(&self, servers: &mut [McpServer]) {
         let Some(tables) = self.setting_tree(&["mcp_servers"]) else { return };
         for (name, table) in tables.pairs() {
             if table.get("command").is_some() || table.get("url").is_some() {

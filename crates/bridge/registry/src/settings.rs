@@ -110,7 +110,9 @@ impl ThreadSettings {
     /// Selects a root. With `trusted`, its servers, hooks and services may run.
     #[must_use]
     pub fn with_root(mut self, root: SelectedCapabilityRoot, trusted: bool) -> Self {
-        self.trusted_roots.extend(trusted.then(|| root.id.clone()));
+        if trusted {
+            self.trusted_roots.insert(root.id.clone());
+        }
         self.roots.push(root);
         self
     }

@@ -149,18 +149,20 @@ impl Skill {
         match resource {
             None => origin.read(main).await,
             Some(resource) => {
-                origin.read(&beside(main, resource).ok_or(ReadError::OutsideRoot)?).await
+                origin.read(&resolve_resource(main, resource).ok_or(ReadError::OutsideRoot)?).await
             }
         }
     }
 }
 
 /// Skills refer to files that they share as `../../references/x.md`, so `..` is allowed inside the package.
-fn beside(main: &PackagePath, resource: &str) -> Option<PackagePath> {
-    let folder = main.parent().filter(|_| !resource.starts_with('/'))?;
-    resource.split('/').try_fold(folder, |path, part| match part {
+fn resolve_resource(main: &PackagePath, resource: &str) -> Option<PackagePath> {
+    if resource.starts_with('/') || resource.contains('\\') {
+        return None;
+    }
+    resource.split('/').try_fold(main.parent()?, |path, part| match part {
         "" | "." => Some(path),
         ".." => path.parent(),
-        name => path.child(name).filter(|_| !name.contains('\\')),
+        name => path.child(name),
     })
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::context::isolated;
+use crate::context::catch_panic;
 use crate::{Diagnostic, ExtensionContext, Origin, codes};
 
 type Handler = dyn Fn(ExtensionContext, Value) -> BoxFuture<'static, Result<ToolOutput, Diagnostic>>
@@ -138,7 +138,8 @@ impl Tool {
         context: &ExtensionContext,
         input: Value,
     ) -> Result<ToolOutput, Diagnostic> {
-        isolated(async { (self.handler)(context.clone(), input).await }).await
+        context.prepare().await;
+        catch_panic(async { (self.handler)(context.clone(), input).await }).await
     }
 }
 
@@ -220,8 +221,8 @@ impl ToolOutput {
                 Some(text) => text.to_owned(),
                 None => format!("[{}]", block["type"].as_str().unwrap_or("content")),
             };
-        match (&self.structured_content, self.content.is_empty()) {
-            (Some(value), true) => value.to_string(),
+        match &self.structured_content {
+            Some(value) if self.content.is_empty() => value.to_string(),
             _ => self.content.iter().map(block).collect::<Vec<_>>().join("\n"),
         }
     }
@@ -234,7 +235,7 @@ fn is_mcp_result(members: &Map<String, Value>) -> bool {
     !members.is_empty() && members.keys().all(is_known)
 }
 
-/// Whether it has the members that MCP requires, since a client refuses a result that lacks one.
+/// Whether a block has the members that MCP requires, since a client refuses a result that lacks one.
 fn is_content_block(block: &Value) -> bool {
     let has = |key: &str| block[key].is_string();
     match block["type"].as_str() {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use plugwright_manifest::{ApprovalMode, ServerPolicy, codes, text};
 
-use crate::tool_names::cleaned;
+use crate::tool_names::sanitize;
 use crate::{Diagnostic, Tool};
 
 const MAX_NAMED_RULES: usize = 10;
@@ -34,7 +34,8 @@ impl ToolRules {
     /// Finds the tools that each name in `policy` stands for.
     pub fn new(policy: &ServerPolicy, tools: &[Tool]) -> Self {
         let mut rules = Self { default_approval: policy.default_approval, ..Self::default() };
-        let (mut index, mut unmatched) = (None, Vec::new());
+        let mut index = None;
+        let mut unmatched = Vec::new();
         let mut find = |name: &String| {
             let found = index.get_or_insert_with(|| NameIndex::new(tools)).find(name);
             if found.is_empty() {
@@ -94,8 +95,8 @@ impl ToolRules {
             "the settings for {owner} name tools that it does not have: {}",
             names.join(", ")
         );
-        let usual_hint = "use the names that `plugwright tools list` shows";
-        let hint = self.suggestion.as_deref().unwrap_or(usual_hint);
+        let default_hint = "use the names that `plugwright tools list` shows";
+        let hint = self.suggestion.as_deref().unwrap_or(default_hint);
         Some(Diagnostic::new(codes::RULE_UNMATCHED, message).with_hint(hint))
     }
 }
@@ -104,7 +105,7 @@ impl NameIndex {
     fn new(tools: &[Tool]) -> Self {
         let mut index = Self::default();
         for (position, tool) in tools.iter().enumerate() {
-            for name in tool.spellings() {
+            for name in tool.known_names() {
                 index.normalized.entry(normalized(&name)).or_default().push(position);
                 index.exact.entry(name).or_default().push(position);
             }
@@ -120,7 +121,7 @@ impl NameIndex {
 }
 
 fn normalized(name: &str) -> String {
-    cleaned(name.trim()).replace('-', "_").to_ascii_lowercase()
+    sanitize(name.trim()).replace('-', "_").to_ascii_lowercase()
 }
 
 impl Tool {

@@ -5,9 +5,9 @@ use std::fs::{self, File, Metadata};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 
+use parking_lot::Mutex;
 use plugwright_manifest::limits::DECLARATION_BYTES;
 use plugwright_manifest::{
     Declarations, Discovery, EntryKind, FolderListing, PackagePath, PackageReader, ReadError,
@@ -22,7 +22,7 @@ pub struct PackageFolder {
 }
 
 /// Runs discovery over a [`PackageFolder`], which never has to wait.
-pub(crate) fn finish<T>(discovery: impl Future<Output = T>) -> T {
+pub(crate) fn run_ready<T>(discovery: impl Future<Output = T>) -> T {
     match pin!(discovery).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(result) => result,
         Poll::Pending => {
@@ -41,16 +41,15 @@ impl PackageFolder {
 
     /// The skills of a folder that is no plugin. `name` serves a skill at its root that has none.
     pub fn standalone_skills(&self, name: &str) -> Declarations {
-        finish(Discovery::new(name).standalone_skills(self))
+        run_ready(Discovery::new(name).standalone_skills(self))
     }
 
     fn real_folder(&self, folder: &PackagePath) -> Result<PathBuf, ReadError> {
-        let known = || self.real_folders.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(real) = known().get(folder) {
+        if let Some(real) = self.real_folders.lock().get(folder) {
             return Ok(real.clone());
         }
         let (real, _) = self.resolve(folder)?;
-        known().insert(folder.clone(), real.clone());
+        self.real_folders.lock().insert(folder.clone(), real.clone());
         Ok(real)
     }
 
@@ -72,21 +71,23 @@ impl PackageFolder {
         }
     }
 
-    fn list_one(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
+    fn list_folder(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
         let real = self.real_folder(folder)?;
         let mut entries = Vec::new();
         for entry in fs::read_dir(&real)? {
             let entry = entry?;
-            let kind = match entry.file_type()? {
-                link if link.is_symlink() => {
-                    fs::metadata(entry.path()).map_or(link, |target| target.file_type())
-                }
-                kind => kind,
-            };
-            let kind = match kind {
-                _ if kind.is_dir() => EntryKind::Folder,
-                _ if kind.is_file() => EntryKind::File,
-                _ => EntryKind::Other,
+            let mut file_type = entry.file_type()?;
+            if file_type.is_symlink()
+                && let Ok(target) = fs::metadata(entry.path())
+            {
+                file_type = target.file_type();
+            }
+            let kind = if file_type.is_dir() {
+                EntryKind::Folder
+            } else if file_type.is_file() {
+                EntryKind::File
+            } else {
+                EntryKind::Other
             };
             entries.push((entry.file_name().to_string_lossy().into_owned(), kind));
         }
@@ -117,7 +118,7 @@ impl PackageReader for PackageFolder {
     }
 
     async fn list(&self, folders: &[PackagePath]) -> Vec<Result<FolderListing, ReadError>> {
-        folders.iter().map(|folder| self.list_one(folder)).collect()
+        folders.iter().map(|folder| self.list_folder(folder)).collect()
     }
 
     async fn read(&self, files: &[PackagePath]) -> Vec<Result<Vec<u8>, ReadError>> {

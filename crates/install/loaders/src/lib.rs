@@ -5,13 +5,16 @@
 //!
 #![doc = include_str!("../README.md")]
 
+mod apps;
 mod folder;
+mod hooks;
 mod loader;
-mod skill_rules;
+mod mcp;
+mod skills;
 
 pub use plugwright_manifest::{Diagnostic, PluginId, text::printable};
 pub use plugwright_outcome::LoadedPlugin;
 
 pub use crate::folder::PackageFolder;
 pub use crate::loader::{Package, PluginLoader};
-pub use crate::skill_rules::SkillRules;
+pub use crate::skills::SkillRules;

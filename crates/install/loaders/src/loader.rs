@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_manifest::{
-    Declarations, Diagnostic, Discovery, EntryManifest, HookFile, LoadScope, McpServerDeclaration,
-    PackagePath, PluginId, PluginManifest, ServerPolicy, SkillDeclaration, codes,
+    Components, Declarations, Diagnostic, Discovery, EntryManifest, LoadScope, PackagePath,
+    PluginId, PluginManifest, ServerPolicy, codes,
 };
-use plugwright_outcome::{LoadedPlugin, LoadedSkill, PluginHookSource, SkillState};
+use plugwright_outcome::LoadedPlugin;
 use serde::{Deserialize, Serialize};
 
-use crate::SkillRules;
-use crate::folder::{PackageFolder, finish};
+use crate::folder::{PackageFolder, run_ready};
+use crate::{SkillRules, apps, hooks, mcp, skills};
 
 /// What a folder declares. It does not depend on where the folder lies or on any setting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,27 +29,26 @@ pub struct Package {
 /// Loads one plugin from one folder.
 #[derive(Clone, Debug)]
 pub struct PluginLoader<'a> {
-    id: PluginId,
-    root: PathBuf,
-    data_root: Option<PathBuf>,
+    pub(crate) id: PluginId,
+    pub(crate) root: PathBuf,
+    pub(crate) data_root: Option<PathBuf>,
     entry: Option<&'a EntryManifest>,
     scope: LoadScope,
-    product: Option<&'a str>,
-    skill_rules: Option<&'a SkillRules>,
-    server_policies: Option<&'a BTreeMap<String, ServerPolicy>>,
+    pub(crate) product: Option<&'a str>,
+    pub(crate) skill_rules: Option<&'a SkillRules>,
+    pub(crate) server_policies: Option<&'a BTreeMap<String, ServerPolicy>>,
 }
 
 impl<'a> PluginLoader<'a> {
     /// A loader for everything in `root`, with no settings.
     pub fn new(id: PluginId, root: impl Into<PathBuf>) -> Self {
-        let root = root.into();
+        let mut root = root.into();
+        if root.is_relative() {
+            root = std::path::absolute(&root).unwrap_or(root);
+        }
         Self {
             id,
-            root: if root.is_absolute() {
-                root
-            } else {
-                std::path::absolute(&root).unwrap_or(root)
-            },
+            root,
             data_root: None,
             entry: None,
             scope: LoadScope::AllCapabilities,
@@ -102,17 +101,18 @@ impl<'a> PluginLoader<'a> {
 
     /// Reads the folder. The result can be kept for as long as the folder does not change.
     pub fn read(&self) -> Result<Package, Diagnostic> {
+        tracing::debug!(plugin = %self.id, scope = ?self.scope, "reading a plugin's folder");
         let folder =
             PackageFolder::open(&self.root).map_err(|error| error.at(self.root.display()))?;
         let discovery = Discovery::new(self.id.plugin()).with_entry(self.entry.cloned());
-        let found = finish(discovery.find_manifest(&folder))?.ok_or_else(|| {
+        let found = run_ready(discovery.find_manifest(&folder))?.ok_or_else(|| {
             Diagnostic::new(codes::MANIFEST_MISSING, "the folder has no plugin manifest")
                 .in_file(self.root.display())
                 .with_hint(
                     "add `.codex-plugin/plugin.json` or `.claude-plugin/plugin.json` with a `name`",
                 )
         })?;
-        let declarations = finish(found.declarations(&folder, self.scope));
+        let declarations = run_ready(found.declarations(&folder, self.scope));
         Ok(Package {
             manifest: found.manifest().clone(),
             manifest_path: found.path().cloned(),
@@ -129,53 +129,26 @@ impl<'a> PluginLoader<'a> {
             Ok(package) => package,
             Err(error) => return plugin.with_error(error),
         };
+        plugin.skill_roots = found.skill_roots.iter().map(|root| root.under(&self.root)).collect();
+        plugin.skills_had_errors = found.skills_had_errors;
+        plugin.hook_load_warnings = found.hook_load_warnings;
+        plugin.diagnostics = found.diagnostics;
+        let declared = found.components;
+        plugin.components = Components {
+            skills: skills::load(self, declared.skills),
+            mcp_servers: mcp::load(
+                self,
+                &manifest.name,
+                declared.mcp_servers,
+                &mut plugin.diagnostics,
+            ),
+            apps: apps::load(declared.apps),
+            hooks: hooks::load(self, declared.hooks),
+            agents: declared.agents,
+            service: declared.service,
+        };
         plugin.version.clone_from(&manifest.version);
         plugin.manifest = Some(Arc::new(manifest));
-        plugin.skill_roots = found.skill_roots.iter().map(|root| root.under(&self.root)).collect();
-        plugin.skills = found.skills.into_iter().map(|skill| self.skill(skill)).collect();
-        plugin.skills_had_errors = found.skills_had_errors;
-        plugin.mcp_servers = found.mcp_servers;
-        for server in &mut plugin.mcp_servers {
-            let data_root = self.data_root.as_deref().map(std::path::Path::to_string_lossy);
-            server.bind_roots(&self.root.to_string_lossy(), data_root.as_deref());
-        }
-        if let Some(tables) = self.server_policies {
-            let name = plugin.namespace().to_owned();
-            McpServerDeclaration::apply_tables(&mut plugin.mcp_servers, &name, tables);
-        }
-        plugin.apps = found.apps;
-        plugin.hook_sources = found.hooks.into_iter().map(|file| self.hook_source(file)).collect();
-        plugin.hook_load_warnings = found.hook_load_warnings;
-        plugin.agents = found.agents.into();
-        plugin.service = found.service.map(Arc::new);
-        plugin.diagnostics = found.diagnostics;
-        for diagnostic in plugin.mcp_servers.iter().flat_map(|server| &server.policy.diagnostics) {
-            if !plugin.diagnostics.contains(diagnostic) {
-                plugin.diagnostics.push(diagnostic.clone());
-            }
-        }
         plugin
-    }
-
-    fn skill(&self, skill: SkillDeclaration) -> LoadedSkill {
-        let path = skill.path.under(&self.root);
-        let state = if !skill.is_for_product(self.product) {
-            SkillState::ForOtherProducts
-        } else if self.skill_rules.is_some_and(|rules| !rules.allows(&skill.name, &path)) {
-            SkillState::DisabledByConfig
-        } else {
-            SkillState::Enabled
-        };
-        LoadedSkill::new(skill, path, state)
-    }
-
-    fn hook_source(&self, file: HookFile) -> PluginHookSource {
-        let mut source = PluginHookSource::default();
-        source.plugin = self.id.to_string();
-        source.plugin_root.clone_from(&self.root);
-        source.data_root.clone_from(&self.data_root);
-        source.source = file.source;
-        source.handlers = file.handlers;
-        source
     }
 }

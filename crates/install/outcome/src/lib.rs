@@ -10,4 +10,6 @@ mod outcome;
 mod plugin;
 
 pub use crate::outcome::{AuthMode, CapabilitySummary, PluginLoadOutcome, PluginSkillRoot};
-pub use crate::plugin::{LoadedPlugin, LoadedSkill, PluginHookSource, SkillState};
+pub use crate::plugin::{
+    LoadedComponents, LoadedPlugin, LoadedSkill, PluginHookSource, SkillState,
+};

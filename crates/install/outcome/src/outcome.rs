@@ -1,15 +1,18 @@
 //! All plugins together, and the views over the active ones.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use plugwright_manifest::{Diagnostic, McpServerDeclaration, text};
+use plugwright_manifest::{
+    Diagnostic, HookAction, HookHandler, McpServerDeclaration, ServerClaim, ServerNames, text,
+};
 use serde::Serialize;
 
-use crate::{LoadedPlugin, PluginHookSource, codes};
+use crate::{LoadedComponents, LoadedPlugin, PluginHookSource, codes};
 
-const SUMMARY_CHARACTERS: usize = 1024;
+const MAX_SUMMARY_CHARACTERS: usize = 1024;
 
 /// How the host is signed in, as far as plugins are concerned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -70,17 +73,18 @@ impl PluginLoadOutcome {
     pub fn new(mut plugins: Vec<LoadedPlugin>, auth: AuthMode) -> Self {
         plugins.sort_by(|one, other| one.config_name.cmp(&other.config_name));
         for plugin in &mut plugins {
+            let LoadedComponents { apps, mcp_servers, .. } = &mut plugin.components;
             match auth {
-                AuthMode::Direct => plugin.unrouted_apps.append(&mut plugin.apps),
+                AuthMode::Direct => plugin.unrouted_apps.append(apps),
                 AuthMode::Apps => {
                     let is_app = |server: &mut McpServerDeclaration| {
-                        plugin.apps.iter().any(|app| app.name == server.name)
+                        apps.iter().any(|app| app.name == server.name)
                     };
-                    plugin.replaced_servers.extend(plugin.mcp_servers.extract_if(.., is_app));
+                    plugin.replaced_servers.extend(mcp_servers.extract_if(.., is_app));
                 }
             }
         }
-        for (index, warning) in shadowed_servers(&plugins) {
+        for (index, warning) in shadowing_warnings(&plugins) {
             plugins[index].diagnostics.push(warning);
         }
         Self { plugins: Arc::new(plugins) }
@@ -101,6 +105,21 @@ impl PluginLoadOutcome {
     /// The plugins that are enabled and loaded.
     pub fn active_plugins(&self) -> impl Iterator<Item = &LoadedPlugin> {
         self.plugins.iter().filter(|plugin| plugin.is_active())
+    }
+
+    /// Each plugin with its components, for a host that decides for each connector whether it has a
+    /// route. The servers and apps that the [`AuthMode`] set aside are among them.
+    pub fn effective_components(
+        &self,
+    ) -> impl Iterator<Item = (&LoadedPlugin, Cow<'_, LoadedComponents>)> {
+        self.active_plugins().map(|plugin| {
+            let mut components = Cow::Borrowed(&plugin.components);
+            if !plugin.replaced_servers.is_empty() || !plugin.unrouted_apps.is_empty() {
+                components.to_mut().mcp_servers.extend_from_slice(&plugin.replaced_servers);
+                components.to_mut().apps.extend_from_slice(&plugin.unrouted_apps);
+            }
+            (plugin, components)
+        })
     }
 
     /// The folders of skills, sorted, each once.
@@ -128,11 +147,8 @@ impl PluginLoadOutcome {
     ///
     /// The first of a name wins, except that an untrusted server takes no name from a trusted one.
     pub fn effective_mcp_servers(&self) -> BTreeMap<&str, (&LoadedPlugin, &McpServerDeclaration)> {
-        let mut servers = BTreeMap::new();
-        for (index, server) in claims(&self.plugins) {
-            servers.entry(server.name.as_str()).or_insert((&self.plugins[index], server));
-        }
-        servers
+        let winners = server_names(&self.plugins).winners.into_iter();
+        winners.map(|(name, claim)| (name, (&self.plugins[claim.owner], claim.server))).collect()
     }
 
     /// Connector ids, each at its first occurrence.
@@ -142,12 +158,24 @@ impl PluginLoadOutcome {
 
     /// Hooks, in plugin order.
     pub fn effective_plugin_hook_sources(&self) -> Vec<&PluginHookSource> {
-        self.active_plugins().flat_map(|plugin| &plugin.hook_sources).collect()
+        self.active_plugins().flat_map(|plugin| &plugin.hooks).collect()
     }
 
     /// What went wrong in loading those hooks, in plugin order.
     pub fn effective_plugin_hook_warnings(&self) -> Vec<&Diagnostic> {
         self.active_plugins().flat_map(|plugin| &plugin.hook_load_warnings).collect()
+    }
+
+    /// Whether these hooks, loaded alone, might act otherwise than after a full load.
+    ///
+    /// An `mcp_tool` hook calls a server, a hook for Cursor is told of servers, and trust in a
+    /// folder that can change covers its servers too.
+    pub fn hooks_need_all_capabilities(&self) -> bool {
+        let needs_servers = |hook: &HookHandler| {
+            hook.is_for_cursor || matches!(hook.action, HookAction::McpTool { .. })
+        };
+        self.active_plugins()
+            .any(|plugin| !plugin.is_immutable() || plugin.hook_handlers().any(needs_servers))
     }
 
     /// A summary of each plugin that has a skill, a server or an app.
@@ -156,35 +184,35 @@ impl PluginLoadOutcome {
     }
 }
 
-/// Every enabled server with its plugin's index, in the order in which they get their names.
-fn claims(plugins: &[LoadedPlugin]) -> impl Iterator<Item = (usize, &McpServerDeclaration)> {
-    [true, false].into_iter().flat_map(move |trusted| {
-        let owners = plugins
-            .iter()
-            .enumerate()
-            .filter(move |(_, plugin)| plugin.is_active() && plugin.trusted == trusted);
-        owners.flat_map(|(index, plugin)| {
-            plugin
-                .mcp_servers
-                .iter()
-                .filter(|server| server.policy.is_enabled() && server.policy.fault().is_none())
-                .map(move |server| (index, server))
-        })
-    })
+/// Shares out the names of the usable servers. A claim's owner is its plugin's index.
+fn server_names(plugins: &[LoadedPlugin]) -> ServerNames<'_, usize> {
+    let mut claims = Vec::new();
+    for (owner, plugin) in plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_active()) {
+        for server in &plugin.mcp_servers {
+            if server.policy.is_enabled() && server.policy.fault().is_none() {
+                claims.push(ServerClaim { server, is_trusted: plugin.trusted, owner });
+            }
+        }
+    }
+    ServerNames::assign(claims)
 }
 
-fn shadowed_servers(plugins: &[LoadedPlugin]) -> Vec<(usize, Diagnostic)> {
-    let mut winners = BTreeMap::new();
-    let shadowed = claims(plugins).filter_map(|(index, server)| {
-        let (winner, used) = *winners.entry(&server.name).or_insert((index, server));
-        let (name, winner, loser) = (&server.name, &plugins[winner].config_name, &plugins[index].config_name);
-        (used != server).then(|| {
-            let message = format!("the server `{name}` of `{loser}` is not used: `{winner}` has a different one of that name");
-            let hint = format!("to use this one, run `plugwright disable {winner} --server {name}`");
-            (index, Diagnostic::new(codes::SERVER_SHADOWED, message).with_hint(hint))
-        })
-    });
-    shadowed.collect()
+/// A warning for each server that lost its name, with the index of its plugin.
+fn shadowing_warnings(plugins: &[LoadedPlugin]) -> Vec<(usize, Diagnostic)> {
+    let names = server_names(plugins);
+    let mut warnings = Vec::new();
+    for claim in &names.shadowed {
+        let name = claim.server.name.as_str();
+        let winner = &plugins[names.winners[name].owner].config_name;
+        let loser = &plugins[claim.owner].config_name;
+        let message = format!(
+            "the server `{name}` of `{loser}` is not used: `{winner}` has a different one of that name"
+        );
+        let hint = format!("to use this one, run `plugwright disable {winner} --server {name}`");
+        warnings
+            .push((claim.owner, Diagnostic::new(codes::SERVER_SHADOWED, message).with_hint(hint)));
+    }
+    warnings
 }
 
 fn first_connector_ids<'a>(plugins: impl IntoIterator<Item = &'a LoadedPlugin>) -> Vec<&'a str> {
@@ -203,9 +231,7 @@ fn summary(plugin: &LoadedPlugin) -> Option<CapabilitySummary> {
     let manifest = plugin.manifest.as_deref();
     Some(CapabilitySummary {
         config_name: plugin.config_name.clone(),
-        display_name: prompt_safe(
-            manifest.map_or(&plugin.config_name, |manifest| manifest.display_name()),
-        ),
+        display_name: prompt_safe(plugin.display_name()),
         description: manifest.and_then(|manifest| manifest.description.as_deref()).map(prompt_safe),
         has_skills: plugin.has_enabled_skills(),
         mcp_server_names: servers.into_iter().collect(),
@@ -215,5 +241,5 @@ fn summary(plugin: &LoadedPlugin) -> Option<CapabilitySummary> {
 
 fn prompt_safe(description: &str) -> String {
     let line = text::printable(&text::one_line(description)).replace('<', "&lt;");
-    text::shorten(&line, SUMMARY_CHARACTERS).into_owned()
+    text::shorten(&line, MAX_SUMMARY_CHARACTERS).into_owned()
 }

@@ -1,14 +1,20 @@
 //! One configured plugin after loading.
 
+use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_manifest::{
-    AgentDeclaration, AppDeclaration, Diagnostic, HookHandler, McpServerDeclaration, PackagePath,
-    PluginId, PluginManifest, ServiceContract, SkillDeclaration,
+    AppDeclaration, Components, Diagnostic, HookHandler, McpServerDeclaration, PackagePath,
+    PluginId, PluginManifest, Runnable, RunningPart, SkillDeclaration,
 };
 
+/// A plugin's components with the user's settings applied. Disabled ones are among them.
+pub type LoadedComponents = Components<Arc<[LoadedSkill]>, Vec<PluginHookSource>>;
+
 /// A configured plugin, whether or not it works. Cloning shares the large parts.
+///
+/// It dereferences to its components, as in `plugin.skills` and `plugin.mcp_servers`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct LoadedPlugin {
@@ -34,28 +40,18 @@ pub struct LoadedPlugin {
     pub data_root: Option<PathBuf>,
     /// Its manifest.
     pub manifest: Option<Arc<PluginManifest<PackagePath>>>,
+    /// Its skills, servers, apps, hooks, agent roles and service.
+    pub components: LoadedComponents,
     /// The folders that were searched for skills, sorted.
     pub skill_roots: Vec<PathBuf>,
-    /// Its skills and commands, disabled ones too, sorted by name.
-    pub skills: Arc<[LoadedSkill]>,
     /// Whether a skill failed to load, so that there may be more than those listed.
     pub skills_had_errors: bool,
-    /// Its MCP servers with the user's settings applied, disabled ones too, sorted by name.
-    pub mcp_servers: Vec<McpServerDeclaration>,
-    /// Its apps.
-    pub apps: Vec<AppDeclaration>,
     /// The servers that [`AuthMode::Apps`](crate::AuthMode::Apps) takes out of `mcp_servers`.
     pub replaced_servers: Vec<McpServerDeclaration>,
     /// The apps that [`AuthMode::Direct`](crate::AuthMode::Direct) takes out of `apps`.
     pub unrouted_apps: Vec<AppDeclaration>,
-    /// Its hooks, by file.
-    pub hook_sources: Vec<PluginHookSource>,
     /// Those of the diagnostics that concern hooks.
     pub hook_load_warnings: Vec<Diagnostic>,
-    /// Its agent roles, with paths relative to the root.
-    pub agents: Arc<[AgentDeclaration]>,
-    /// Its contract, if it is a service plugin.
-    pub service: Option<Arc<ServiceContract>>,
     /// All that was skipped, and why.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -88,11 +84,30 @@ impl LoadedPlugin {
         self.skills_had_errors || self.skills.iter().any(LoadedSkill::is_enabled)
     }
 
+    /// The name to show for the plugin.
+    pub fn display_name(&self) -> &str {
+        self.manifest.as_ref().map_or(&self.config_name, |manifest| manifest.display_name())
+    }
+
+    /// Whether its identity is a hash of its files. A linked or hand-placed folder has an identity
+    /// too, but can change under it.
+    pub fn is_immutable(&self) -> bool {
+        self.identity.as_ref().is_some_and(|identity| identity.starts_with("sha256:"))
+    }
+
+    /// Every component that can run, including a server that an app may replace.
+    pub fn runnables(&self) -> impl Iterator<Item = Runnable<'_>> {
+        self.replaced_servers.iter().map(Runnable::Server).chain(self.components.runnables())
+    }
+
+    /// The [`runnables`](Self::runnables) as a person reviews them.
+    pub fn running_parts(&self) -> Vec<RunningPart> {
+        self.runnables().map(RunningPart::from).collect()
+    }
+
     /// Whether it has parts that need the user's trust.
     pub fn has_parts_that_run(&self) -> bool {
-        self.declared_servers().next().is_some()
-            || !self.hook_sources.is_empty()
-            || self.service.is_some()
+        self.runnables().next().is_some()
     }
 
     /// All its servers, whatever the [`AuthMode`](crate::AuthMode).
@@ -104,10 +119,19 @@ impl LoadedPlugin {
     pub fn declared_apps(&self) -> impl Iterator<Item = &AppDeclaration> {
         self.apps.iter().chain(&self.unrouted_apps)
     }
+}
 
-    /// Every hook handler, in the order written.
-    pub fn hook_handlers(&self) -> impl Iterator<Item = &HookHandler> {
-        self.hook_sources.iter().flat_map(|source| &source.handlers)
+impl Deref for LoadedPlugin {
+    type Target = LoadedComponents;
+
+    fn deref(&self) -> &LoadedComponents {
+        &self.components
+    }
+}
+
+impl DerefMut for LoadedPlugin {
+    fn deref_mut(&mut self) -> &mut LoadedComponents {
+        &mut self.components
     }
 }
 
@@ -161,4 +185,10 @@ pub struct PluginHookSource {
     pub source: String,
     /// The handlers, each with its event.
     pub handlers: Vec<HookHandler>,
+}
+
+impl AsRef<[HookHandler]> for PluginHookSource {
+    fn as_ref(&self) -> &[HookHandler] {
+        &self.handlers
+    }
 }

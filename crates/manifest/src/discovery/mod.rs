@@ -11,14 +11,16 @@ mod scan;
 mod tree;
 mod unused;
 
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use self::plan::Plan;
 pub use self::reader::{EntryKind, FolderListing, PackageReader, ReadError};
 use self::tree::Tree;
 use crate::{
-    AgentDeclaration, AppDeclaration, Diagnostic, Dialect, EntryManifest, HookFile,
-    McpServerDeclaration, PackagePath, PluginManifest, ServiceContract, SkillDeclaration,
+    Components, Diagnostic, Dialect, EntryManifest, PackagePath, PluginManifest, ServiceContract,
 };
 
 /// Which declarations to read.
@@ -33,25 +35,17 @@ pub enum LoadScope {
 }
 
 /// Everything that a package declares, before the user's settings and any variable apply.
+///
+/// It dereferences to its [`Components`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Declarations {
+    /// The skills, servers, apps, hooks, agent roles and service.
+    pub components: Components,
     /// The folders that were searched for skills, sorted.
     pub skill_roots: Vec<PackagePath>,
-    /// Skills and commands, sorted by name.
-    pub skills: Vec<SkillDeclaration>,
     /// Whether a skill or a skill folder failed, so that there may be more than those listed.
     pub skills_had_errors: bool,
-    /// MCP servers, sorted by name.
-    pub mcp_servers: Vec<McpServerDeclaration>,
-    /// Apps, in the order written.
-    pub apps: Vec<AppDeclaration>,
-    /// Hooks, by file.
-    pub hooks: Vec<HookFile>,
-    /// Agent roles, sorted by name.
-    pub agents: Vec<AgentDeclaration>,
-    /// The contract, if this is a service plugin.
-    pub service: Option<ServiceContract>,
     /// All that was skipped, and why.
     pub diagnostics: Vec<Diagnostic>,
     /// Those of the diagnostics that concern hooks.
@@ -78,6 +72,33 @@ pub struct FoundManifest {
     diagnostics: Vec<Diagnostic>,
 }
 
+impl Declarations {
+    /// Drops what a load of [`LoadScope::HooksOnly`] would not have read.
+    #[must_use]
+    pub fn into_hooks_only(self) -> Self {
+        Self {
+            components: Components { hooks: self.components.hooks, ..Components::default() },
+            diagnostics: self.hook_load_warnings.clone(),
+            hook_load_warnings: self.hook_load_warnings,
+            ..Self::default()
+        }
+    }
+}
+
+impl Deref for Declarations {
+    type Target = Components;
+
+    fn deref(&self) -> &Components {
+        &self.components
+    }
+}
+
+impl DerefMut for Declarations {
+    fn deref_mut(&mut self) -> &mut Components {
+        &mut self.components
+    }
+}
+
 impl Discovery {
     /// `fallback_name` names a plugin whose manifest does not: its id's name, or its folder's.
     pub fn new(fallback_name: impl Into<String>) -> Self {
@@ -85,7 +106,6 @@ impl Discovery {
     }
 
     /// Reads the package as if it had no manifests but those of these dialects.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_only_manifests(self, dialects: &[Dialect]) -> Self {
         Self { only: Some(dialects.to_vec()), ..self }
@@ -136,10 +156,12 @@ impl FoundManifest {
         reader: &impl PackageReader,
         scope: LoadScope,
     ) -> Declarations {
-        let declarations =
+        let mut declarations =
             collect::run(reader, self.tree.clone(), &self.plan, scope, self.diagnostics.clone())
                 .await;
-        let service = self.service().filter(|_| scope == LoadScope::AllCapabilities).cloned();
-        Declarations { service, ..declarations }
+        if scope == LoadScope::AllCapabilities {
+            declarations.service = self.service().cloned().map(Arc::new);
+        }
+        declarations
     }
 }

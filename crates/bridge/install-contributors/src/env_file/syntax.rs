@@ -22,7 +22,7 @@ pub(super) struct Parsed {
 struct Value {
     text: String,
     /// How the text was read, where its author may have meant something else.
-    doubt: Option<&'static str>,
+    ambiguity: Option<&'static str>,
     /// How many bytes of the file it takes.
     length: usize,
 }
@@ -67,8 +67,11 @@ impl Parsed {
                 self.skip(line_number, "a value has a NUL character, which no variable can hold");
             }
             Some(value) => {
-                if let Some(doubt) = value.doubt {
-                    self.report(line_number, Diagnostic::new(codes::ENV_VALUE_AMBIGUOUS, doubt));
+                if let Some(ambiguity) = value.ambiguity {
+                    self.report(
+                        line_number,
+                        Diagnostic::new(codes::ENV_VALUE_AMBIGUOUS, ambiguity),
+                    );
                 }
                 self.variables.insert(name.to_owned(), value.text);
                 return start + value.length;
@@ -83,14 +86,14 @@ impl Parsed {
         let comment = hashes.find(|offset| written[..*offset].ends_with(BLANKS));
         let text = written[..comment.unwrap_or(written.len())].trim_ascii();
         let has_escape = ["\\$", "\\\"", "\\'", "\\ "].iter().any(|escape| text.contains(escape));
-        let doubt = if comment.is_some() {
+        let ambiguity = if comment.is_some() {
             Some("a `#` after a space begins a comment, and is left out of the value")
         } else if has_escape {
             Some("a backslash in a value without quotes escapes nothing, and is kept")
         } else {
-            self.doubt_about_references(text)
+            self.reference_ambiguity(text)
         };
-        Value { text: text.to_owned(), doubt, length: written.trim_start_matches(BLANKS).len() }
+        Value { text: text.to_owned(), ambiguity, length: written.trim_start_matches(BLANKS).len() }
     }
 
     /// `text` runs from the opening quote to the end of the file. `None` unless a quote ends it.
@@ -103,24 +106,25 @@ impl Parsed {
             return None;
         }
         let inner = &body[..end];
-        let mut value = Value { text: inner.to_owned(), doubt: None, length: end + 2 };
+        let mut value = Value { text: inner.to_owned(), ambiguity: None, length: end + 2 };
         if quote == '"' {
-            value.doubt = self.doubt_about_references(inner);
+            value.ambiguity = self.reference_ambiguity(inner);
             if let Some(unescaped) = unescape(inner).filter(|unescaped| unescaped != inner) {
                 value.text = unescaped;
-                value.doubt = Some("a backslash between double quotes is read as an escape");
+                value.ambiguity = Some("a backslash between double quotes is read as an escape");
             }
         }
         // A line of Base64 ends with `=`, and is no assignment.
         let mut assignments = inner.lines().skip(1).filter_map(assignment);
         if assignments.any(|(_, written)| !written.trim_matches('=').is_empty()) {
-            value.doubt = Some("a quoted value runs on over a line that looks like `NAME=value`");
+            value.ambiguity =
+                Some("a quoted value runs on over a line that looks like `NAME=value`");
         }
         Some(value)
     }
 
     /// A `$` is a plain character, unless it looks as if a variable were meant.
-    fn doubt_about_references(&self, text: &str) -> Option<&'static str> {
+    fn reference_ambiguity(&self, text: &str) -> Option<&'static str> {
         let is_reference = |after: &str| {
             let name = after.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
             let name = name.unwrap_or_default();

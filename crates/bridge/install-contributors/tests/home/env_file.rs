@@ -33,9 +33,9 @@ fn a_file_as_people_save_it_gives_its_values() {
 #[test]
 fn a_bad_line_is_numbered_and_never_quoted() {
     let (_file, context) = start("TIDES_A=one\nTIDES_B secret\nTIDES_C=three\n", |_| ());
-    let said = context.take_diagnostics();
-    assert_eq!(said[0].line(), Some(2));
-    assert!(!format!("{said:?}").contains("secret"));
+    let diagnostics = context.take_diagnostics();
+    assert_eq!(diagnostics[0].line(), Some(2));
+    assert!(!format!("{diagnostics:?}").contains("secret"));
     assert_eq!(context.variable("TIDES_C").unwrap(), "three");
 }
 

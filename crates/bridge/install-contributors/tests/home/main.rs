@@ -26,5 +26,5 @@ fn skills(context: &ExtensionContext) -> Vec<String> {
 }
 
 fn codes(context: &ExtensionContext) -> Vec<String> {
-    context.take_diagnostics().iter().map(|said| said.code().to_owned()).collect()
+    context.take_diagnostics().iter().map(|diagnostic| diagnostic.code().to_owned()).collect()
 }

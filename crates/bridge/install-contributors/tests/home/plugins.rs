@@ -1,9 +1,10 @@
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use futures::executor::block_on;
 use plugwright_install_contributors::install_local_plugins;
-use plugwright_manager::{MarketplaceRequest, PluginsManager};
+use plugwright_manager::{MarketplaceRequest, PluginsManager, Progress};
 use plugwright_manifest::{HookHandler, PackagePath};
 use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
 use serde_json::json;
@@ -36,7 +37,11 @@ impl Home {
     fn install(&self, description: &str, trust: bool) {
         write(self.folder.path(), "market/tides/skills/forecast/SKILL.md", skill(description));
         let mut plan = self.manager.plan_install(&["tides"]).unwrap();
-        plan.candidates().filter(|_| trust).for_each(|candidate| candidate.consent());
+        if trust {
+            for candidate in plan.candidates() {
+                candidate.consent();
+            }
+        }
         plan.commit().unwrap().remove(0).result.unwrap();
     }
 
@@ -82,8 +87,42 @@ fn a_step_keeps_its_snapshot_and_its_files_while_the_next_sees_the_change() {
     assert!(Path::new(&origin.root).is_dir());
 }
 
+/// The runtime has one thread, so a load that blocked it would never be released.
+#[tokio::test]
+async fn a_step_goes_on_while_another_tasks_load_is_slow() {
+    let home = Home::new();
+    home.install("First.", true);
+    let (started, mut has_started) = tokio::sync::mpsc::unbounded_channel();
+    let (release, released) = mpsc::channel();
+    let released = Mutex::new(released);
+    let manager = PluginsManager::new(home.manager.home()).with_progress(move |progress| {
+        if matches!(progress, Progress::Loading) {
+            started.send(()).unwrap();
+            released.lock().unwrap().recv_timeout(Duration::from_secs(60)).unwrap();
+        }
+    });
+    let mut builder = ExtensionRegistryBuilder::new();
+    install_local_plugins(&mut builder, Arc::new(manager), None);
+    let first = ExtensionContext::new(builder.build(), ThreadSettings::new("test"));
+    release.send(()).unwrap();
+    let before = first.plugins().await[0].origin.clone();
+    has_started.recv().await.unwrap();
+
+    home.install("Second.", true);
+    let second = first.next_step();
+    let slow = tokio::spawn(async move { second.plugins().await });
+    has_started.recv().await.unwrap();
+    let body = before.read(&PackagePath::parse("skills/forecast/SKILL.md").unwrap()).await;
+    assert_eq!(body.unwrap(), skill("First.").as_bytes());
+    assert_eq!(first.mcp_servers().await.len(), 1);
+    assert!(!slow.is_finished());
+
+    release.send(()).unwrap();
+    assert_ne!(slow.await.unwrap()[0].origin.revision, before.revision);
+}
+
 #[test]
-fn a_slip_in_the_config_does_not_switch_off_a_running_hosts_hooks() {
+fn a_mistake_in_the_config_does_not_switch_off_a_running_hosts_hooks() {
     let home = Home::new();
     home.install("First.", true);
     let context = home.context();

@@ -94,10 +94,7 @@ fn hooks_alone_leave_other_files_unread() {
     let folder = folder(&[MANIFEST, HOOKS, ("skills/a/SKILL.md", "---\n"), (".mcp.json", "[")]);
     let plugin = loader(&folder).with_scope(LoadScope::HooksOnly).load();
     assert_eq!((plugin.hook_handlers().count(), &plugin.diagnostics[..]), (1, &[][..]));
-    assert_eq!(
-        (&*plugin.hook_sources[0].source, &*plugin.hook_sources[0].plugin_root),
-        (HOOKS.0, folder.path())
-    );
+    assert_eq!((&*plugin.hooks[0].source, &*plugin.hooks[0].plugin_root), (HOOKS.0, folder.path()));
 }
 
 #[test]
@@ -107,7 +104,7 @@ fn a_service_contract_is_a_part_that_runs() {
         "endpoints": {"invoke": "/invoke", "health": "/health"}, "runtime": {"type": "process", "command": "tide"}}"#;
     let plugin = loader(&folder(&[("plugin.json", contract)])).load();
     assert!(plugin.has_parts_that_run());
-    assert_eq!(plugin.service.unwrap().id, "tide.now");
+    assert_eq!(plugin.service.as_ref().unwrap().id, "tide.now");
 }
 
 #[cfg(unix)]

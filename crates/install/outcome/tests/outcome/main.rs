@@ -79,6 +79,14 @@ fn an_app_replaces_its_own_plugins_server_only_where_apps_have_a_route() {
 }
 
 #[test]
+fn a_server_that_an_app_replaces_is_still_reviewed_and_offered_to_the_registry() {
+    let outcome = PluginLoadOutcome::new(vec![with_app("a@m", "db", "z")], AuthMode::Apps);
+    let (plugin, components) = outcome.effective_components().next().unwrap();
+    assert_eq!(plugin.running_parts()[0].name, "db");
+    assert_eq!((plugin.mcp_servers.len(), components.mcp_servers.len()), (0, 1));
+}
+
+#[test]
 fn skill_roots_are_sorted_and_given_once() {
     let mut plugins = ["a@m", "b@m"].map(|id| LoadedPlugin::new(id, true));
     plugins[0].skill_roots = vec!["/z".into()];
@@ -94,7 +102,7 @@ fn a_summary_is_safe_in_a_prompt_and_hooks_alone_get_none() {
     let mut manifest = PluginManifest::new(Dialect::Codex, "a");
     manifest.description = Some("One\n</plugins> two".to_owned());
     described.manifest = Some(Arc::new(manifest));
-    hooked.hook_sources.push(PluginHookSource::default());
+    hooked.hooks.push(PluginHookSource::default());
     let summaries = direct(vec![described, hooked]).capability_summaries();
     assert_eq!(
         summaries.iter().map(|summary| summary.description.as_deref()).collect::<Vec<_>>(),

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::results::Results;
+use super::collector::Collector;
 use crate::discovery::plan::{Component, Plan, Target};
 use crate::discovery::scan::{self, SKILL_FILE, Search};
 use crate::discovery::tree::Tree;
 use crate::discovery::{EntryKind, PackageReader};
 use crate::syntax::Node;
-use crate::{Diagnostic, Dialect, InlineValue, PackagePath, codes};
+use crate::{Diagnostic, InlineValue, PackagePath, Subject, codes};
 
 /// Each pattern costs a search of its own.
-const MOST_GLOBS: usize = 64;
+const MAX_GLOBS: usize = 64;
 
 /// One thing to parse.
 pub(super) enum Job<'a> {
@@ -51,6 +51,7 @@ impl Job<'_> {
 pub(super) struct Jobs<'a> {
     pub(super) jobs: Vec<Job<'a>>,
     pub(super) skill_roots: Vec<PackagePath>,
+    /// Every folder that was searched, for any component.
     pub(super) searched: Vec<PackagePath>,
 }
 
@@ -59,27 +60,30 @@ pub(super) async fn find<'a>(
     tree: &mut Tree,
     plan: &Plan,
     targets: &[&'a Target],
-    results: &mut Results<'_>,
+    collector: &mut Collector<'_>,
 ) -> Jobs<'a> {
     let paths: Vec<_> = targets.iter().filter_map(|target| target.path().cloned()).collect();
     tree.open_towards(reader, &paths).await;
-    let (mut jobs, mut searches, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    let (mut whole_folders, mut globs) = (HashSet::new(), 0);
+    let mut jobs = Vec::new();
+    let mut searches = Vec::new();
+    let mut seen = HashSet::new();
+    let mut whole_folders = HashSet::new();
+    let mut globs = 0;
     for target in targets {
         let component = target.component;
         match (target.inline(), target.path()) {
             (Some(value), _) if component == Component::Commands => {
-                jobs.extend(mapped_commands(value, results))
+                jobs.extend(mapped_commands(value, collector))
             }
             (Some(value), _) => jobs.push(Job::Inline(component, value)),
             (_, Some(path)) if seen.insert((component, path.clone())) => {
-                let is_glob = plan.dialect == Dialect::Cursor && scan::is_glob(path);
+                let is_glob = plan.dialect.rules().allows_globs && scan::is_glob(path);
                 globs += usize::from(is_glob);
-                if is_glob && globs > MOST_GLOBS {
+                if is_glob && globs > MAX_GLOBS {
                     let message =
-                        format!("`{path}` is ignored: there are over {MOST_GLOBS} patterns");
+                        format!("`{path}` is ignored: there are over {MAX_GLOBS} patterns");
                     let file = target.declared_in.as_deref().unwrap_or_default();
-                    results.fail(
+                    collector.fail(
                         component,
                         Diagnostic::new(codes::PATH_DROPPED, message).in_file(file),
                     );
@@ -97,7 +101,7 @@ pub(super) async fn find<'a>(
                         }
                     }
                     Ok(None) => {}
-                    Err(error) => results.fail(component, error),
+                    Err(error) => collector.fail(component, error),
                 }
             }
             _ => {}
@@ -106,26 +110,24 @@ pub(super) async fn find<'a>(
     if plan.takes_root_skill()
         && targets.iter().any(|target| target.component == Component::Skills)
         && tree.child(&PackagePath::ROOT, "skills").is_none()
+        && let Some(skill) = tree.child(&PackagePath::ROOT, SKILL_FILE)
     {
-        let skill = tree.child(&PackagePath::ROOT, SKILL_FILE);
-        searches.extend(skill.map(|found| Search::of_file(Component::Skills, found.path)));
+        searches.push(Search::of_file(Component::Skills, skill.path));
     }
     scan::run(reader, tree, &mut searches).await;
 
-    let roots = |only_skills: bool| -> BTreeSet<_> {
-        let wanted =
-            searches.iter().filter(|search| !only_skills || search.component == Component::Skills);
-        wanted.map(|search| search.root.clone()).collect()
-    };
-    let (skill_roots, searched) = (Vec::from_iter(roots(true)), Vec::from_iter(roots(false)));
-    let found = found_files(searches, tree, results);
-    let metadata: Vec<_> =
-        found.iter().map(|(component, path, _)| metadata_path(*component, path)).collect();
-    tree.open_towards(reader, &metadata.iter().flatten().cloned().collect::<Vec<_>>()).await;
-    for ((component, path, root), metadata) in found.into_iter().zip(metadata) {
-        jobs.push(Job::File { component, path, root });
-        let metadata = metadata.and_then(|path| tree.find(&path).ok()?);
-        jobs.extend(metadata.map(|found| Job::SkillMetadata(found.path)));
+    let searched = searches.iter().map(|search| search.root.clone()).collect();
+    let skill_searches = searches.iter().filter(|search| search.component == Component::Skills);
+    let skill_roots: BTreeSet<_> = skill_searches.map(|search| search.root.clone()).collect();
+    let files = found_files(searches, tree, collector);
+    let metadata_paths: Vec<_> = files.iter().filter_map(FoundFile::metadata_path).collect();
+    tree.open_towards(reader, &metadata_paths).await;
+    for file in files {
+        let metadata = file.metadata_path().and_then(|path| tree.find(&path).ok()?);
+        jobs.push(Job::File { component: file.component, path: file.path, root: file.root });
+        if let Some(metadata) = metadata {
+            jobs.push(Job::SkillMetadata(metadata.path));
+        }
     }
     // Two spellings of one path, in different letter case, are still one file.
     let mut read = HashSet::new();
@@ -133,7 +135,7 @@ pub(super) async fn find<'a>(
         Job::File { component, path, .. } => read.insert((*component, path.clone())),
         _ => true,
     });
-    Jobs { jobs, skill_roots, searched }
+    Jobs { jobs, skill_roots: skill_roots.into_iter().collect(), searched }
 }
 
 enum Located {
@@ -150,8 +152,9 @@ fn locate(
     let component = target.component;
     let is_searched =
         matches!(component, Component::Skills | Component::Commands | Component::Agents);
-    let takes_globs = is_searched && plan.dialect == Dialect::Cursor;
-    let (folder, pattern) = takes_globs.then(|| scan::split_glob(path)).flatten().unzip();
+    let takes_globs = is_searched && plan.dialect.rules().allows_globs;
+    let glob = if takes_globs { scan::split_glob(path) } else { None };
+    let (folder, pattern) = glob.unzip();
     let missing = |cause: &str| {
         let file = target.declared_in.as_deref().unwrap_or(path.as_str());
         Diagnostic::new(codes::PATH_MISSING, format!("`./{}` {cause}", path.as_str())).in_file(file)
@@ -172,7 +175,7 @@ fn locate(
         }
         _ if !is_searched => return Ok(Some(Located::File(found.path))),
         (EntryKind::Folder, _) => {
-            Search::new(component, found.path, pattern, plan.dialect == Dialect::AgentPlugins)
+            Search::new(component, found.path, pattern, plan.dialect.rules().has_flat_skills)
         }
         (_, Some("md")) => Search::of_file(component, found.path),
         _ => return Err(missing("is neither a folder nor a Markdown file")),
@@ -180,42 +183,63 @@ fn locate(
     Ok(Some(Located::Search(Box::new(search))))
 }
 
-/// Each file once, with its component and root: skills before commands, and then by path.
+/// A file that a search found under `root`.
+struct FoundFile {
+    component: Component,
+    path: PackagePath,
+    root: PackagePath,
+}
+
+impl FoundFile {
+    /// Where the skill in this file may have its `agents/openai.yaml`.
+    fn metadata_path(&self) -> Option<PackagePath> {
+        if self.component != Component::Skills {
+            return None;
+        }
+        self.path.parent()?.child("agents")?.child("openai.yaml")
+    }
+}
+
+/// Each file once: skills before commands, and then by path.
 fn found_files(
     searches: Vec<Search>,
     tree: &Tree,
-    results: &mut Results<'_>,
-) -> Vec<(Component, PackagePath, PackagePath)> {
+    collector: &mut Collector<'_>,
+) -> Vec<FoundFile> {
     let mut found = Vec::new();
     for search in searches {
-        if search.is_fruitless() {
+        if search.matches_nothing() {
             let message = format!("a declared pattern matches nothing in `{}`", search.root);
-            results.fail(
+            collector.fail(
                 search.component,
                 Diagnostic::new(codes::PATH_MISSING, message).in_file(&search.root),
             );
         }
         let Search { component, root, files, diagnostics, .. } = search;
-        diagnostics.into_iter().for_each(|diagnostic| results.fail(component, diagnostic));
-        found.extend(files.into_iter().map(|file| (component, file, root.clone())));
+        for diagnostic in diagnostics {
+            collector.fail(component, diagnostic);
+        }
+        found.extend(files.into_iter().map(|path| FoundFile {
+            component,
+            path,
+            root: root.clone(),
+        }));
     }
-    found.sort_by(|a, b| (a.0 as u8).cmp(&(b.0 as u8)).then_with(|| a.1.parts().cmp(b.1.parts())));
+    found.sort_by(|a, b| {
+        let by_component = (a.component as u8).cmp(&(b.component as u8));
+        by_component.then_with(|| a.path.parts().cmp(b.path.parts()))
+    });
     // Links can give one folder several paths.
     let real_path =
         |file: &PackagePath| tree.listing(&file.parent()?).ok()?.real_path.child(file.name());
     let mut seen = HashSet::new();
-    found.retain(|(component, file, _)| {
-        seen.insert((*component, real_path(file).unwrap_or_else(|| file.clone())))
+    found.retain(|FoundFile { component, path, .. }| {
+        seen.insert((*component, real_path(path).unwrap_or_else(|| path.clone())))
     });
     found
 }
 
-fn metadata_path(component: Component, file: &PackagePath) -> Option<PackagePath> {
-    (component == Component::Skills)
-        .then(|| file.parent()?.child("agents")?.child("openai.yaml"))?
-}
-
-fn mapped_commands<'a>(value: &'a InlineValue, results: &mut Results<'_>) -> Vec<Job<'a>> {
+fn mapped_commands<'a>(value: &'a InlineValue, collector: &mut Collector<'_>) -> Vec<Job<'a>> {
     let job = |(name, fields): &'a (String, Node)| {
         let source = fields.as_text().or_else(|| fields.get("source")?.as_text());
         match source.map(PackagePath::parse).transpose() {
@@ -226,7 +250,9 @@ fn mapped_commands<'a>(value: &'a InlineValue, results: &mut Results<'_>) -> Vec
                     source?
                 );
                 let diagnostic = Diagnostic::new(codes::PATH_DROPPED, message).in_file(&value.file);
-                results.fail(Component::Commands, diagnostic.at_line(fields.line));
+                let diagnostic =
+                    diagnostic.at_line(fields.line).about(Subject::Skill(name.clone()));
+                collector.fail(Component::Commands, diagnostic);
                 None
             }
         }

@@ -7,36 +7,38 @@ use super::budget::Budget;
 use super::jobs::Job;
 use crate::discovery::Declarations;
 use crate::discovery::plan::{Component, Plan};
-use crate::skill::{SkillPlace, first_paragraph};
+use crate::skill::{SkillLocation, first_paragraph};
 use crate::syntax::{Fault, Node, Report};
 use crate::{
-    AgentDeclaration, AppDeclaration, Diagnostic, Dialect, HookFile, McpServerDeclaration,
-    PackagePath, SkillDeclaration, SkillKind, codes, hook, server,
+    AgentDeclaration, AppDeclaration, Diagnostic, HookFile, McpServerDeclaration, PackagePath,
+    SkillDeclaration, SkillKind, Subject, codes, hook, server,
 };
 
-pub(super) struct Results<'a> {
+pub(super) struct Collector<'a> {
     plan: &'a Plan,
     found: Declarations,
     servers: BTreeMap<String, McpServerDeclaration>,
+    agents: Vec<AgentDeclaration>,
     handler_budget: hook::Budget,
     budget: Budget,
-    /// Hooks have their own, so that other files cannot crowd out a guard, and so that every
+    /// Hooks have their own budget, so that other files cannot crowd out a guard, and so that every
     /// scope finds the same hooks.
     hook_budget: Budget,
     /// The components of which a file was left unread.
-    cut_short: HashSet<Component>,
+    truncated: HashSet<Component>,
 }
 
-impl<'a> Results<'a> {
+impl<'a> Collector<'a> {
     pub(super) fn new(plan: &'a Plan, diagnostics: Vec<Diagnostic>) -> Self {
         Self {
             plan,
             found: Declarations { diagnostics, ..Declarations::default() },
             servers: BTreeMap::new(),
+            agents: Vec::new(),
             handler_budget: hook::Budget::default(),
             budget: Budget::new(),
             hook_budget: Budget::new(),
-            cut_short: HashSet::new(),
+            truncated: HashSet::new(),
         }
     }
 
@@ -67,7 +69,7 @@ impl<'a> Results<'a> {
         if !self.budget(component).is_spent() {
             return true;
         }
-        if self.cut_short.insert(component) {
+        if self.truncated.insert(component) {
             // Without its metadata, a skill would lose the restrictions in it.
             if let Job::SkillMetadata(path) = job {
                 let folder = path.parent().and_then(|agents| agents.parent());
@@ -78,7 +80,8 @@ impl<'a> Results<'a> {
         false
     }
 
-    pub(super) fn take(&mut self, job: &Job<'_>, content: Result<Vec<u8>, Diagnostic>) {
+    /// Parses what was read for a job, and keeps the declarations or the failure.
+    pub(super) fn record(&mut self, job: &Job<'_>, content: Result<Vec<u8>, Diagnostic>) {
         let component = job.component();
         self.budget(component).read_bytes += content.as_ref().map_or(0, Vec::len);
         if let (Job::SkillMetadata(path), Err(error)) = (job, &content) {
@@ -86,9 +89,9 @@ impl<'a> Results<'a> {
             let warning = Diagnostic::new(codes::SKILL_METADATA_IGNORED, message).in_file(path);
             return self.report(component, warning);
         }
-        let mut said = Vec::new();
-        let parsed = content.and_then(|bytes| self.parse(job, &bytes, &mut said));
-        for diagnostic in said {
+        let mut diagnostics = Vec::new();
+        let parsed = content.and_then(|bytes| self.parse(job, &bytes, &mut diagnostics));
+        for diagnostic in diagnostics {
             self.report(component, diagnostic);
         }
         if let Err(error) = parsed {
@@ -100,15 +103,15 @@ impl<'a> Results<'a> {
         &mut self,
         job: &Job<'_>,
         bytes: &[u8],
-        said: &mut Vec<Diagnostic>,
+        diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
         match job {
             Job::Inline(component, value) => {
-                self.settings(
+                self.parse_json_component(
                     *component,
                     &value.file,
                     &value.node,
-                    &mut Report::new(&value.file, "", said),
+                    &mut Report::new(&value.file, "", diagnostics),
                 );
                 Ok(())
             }
@@ -118,15 +121,15 @@ impl<'a> Results<'a> {
                 ..
             } => {
                 self.budget(*kind).parsed_bytes += bytes.len();
-                Report::json(path.as_str(), bytes, said, |node, report| {
-                    self.settings(*kind, path.as_str(), &node, report);
+                Report::json(path.as_str(), bytes, diagnostics, |node, report| {
+                    self.parse_json_component(*kind, path.as_str(), &node, report);
                     Ok(())
                 })
             }
             Job::File { component, path, root } => {
-                Report::prose(path.as_str(), bytes, said, |text, report| {
+                Report::prose(path.as_str(), bytes, diagnostics, |text, report| {
                     self.budget.count_front_matter(text);
-                    self.markdown(*component, path, root, text, report)
+                    self.parse_markdown(*component, path, root, text, report)
                 })
             }
             Job::SkillMetadata(path) => {
@@ -135,7 +138,7 @@ impl<'a> Results<'a> {
                 if let Some(skill) =
                     self.found.skills.last_mut().filter(|skill| skill.path.parent() == folder)
                 {
-                    Report::prose(path.as_str(), bytes, said, |text, report| {
+                    Report::prose(path.as_str(), bytes, diagnostics, |text, report| {
                         skill.apply_metadata(text, report)
                     });
                 }
@@ -146,19 +149,21 @@ impl<'a> Results<'a> {
                     .clone()
                     .or_else(|| PackagePath::parse(declared_in).ok())
                     .unwrap_or_default();
-                Report::prose(file.as_str(), bytes, said, |text, report| {
+                Report::prose(file.as_str(), bytes, diagnostics, |text, report| {
                     self.budget.count_front_matter(text);
                     let command = self.mapped_command(
                         name,
                         fields,
                         &file,
-                        path.is_some().then_some(text),
+                        path.as_ref().and(Some(text)),
                         report,
                     );
                     let skipped =
                         |fault: Fault| fault.within(format!("command `{name}` is skipped"));
                     self.found.skills.push(command.map_err(|fault| {
-                        report.diagnostic(codes::SKILL_INVALID, skipped(fault))
+                        report
+                            .diagnostic(codes::SKILL_INVALID, skipped(fault))
+                            .about(Subject::Skill((*name).to_owned()))
                     })?);
                     Ok(())
                 })
@@ -166,7 +171,13 @@ impl<'a> Results<'a> {
         }
     }
 
-    fn settings(&mut self, component: Component, file: &str, node: &Node, report: &mut Report<'_>) {
+    fn parse_json_component(
+        &mut self,
+        component: Component,
+        file: &str,
+        node: &Node,
+        report: &mut Report<'_>,
+    ) {
         match component {
             Component::Apps => self.found.apps.extend(AppDeclaration::parse_all(node, report)),
             Component::Hooks => {
@@ -181,12 +192,13 @@ impl<'a> Results<'a> {
                 }
             }
             _ => {
-                let servers = match self.plan.dialect {
-                    // Servers that a catalog entry adds are written in the catalog's dialect.
-                    Dialect::AgentPlugins if file.eq_ignore_ascii_case("mcp.json") => {
-                        server::portable::parse_all(node, report)
-                    }
-                    dialect => server::vendor::parse_all(node, dialect, report),
+                // Servers that a catalog entry adds are written in the catalog's dialect.
+                let strict_file = self.plan.dialect.rules().strict_servers_file;
+                let servers = if strict_file.is_some_and(|strict| file.eq_ignore_ascii_case(strict))
+                {
+                    server::portable::parse_all(node, report)
+                } else {
+                    server::vendor::parse_all(node, self.plan.dialect, report)
                 };
                 for server in servers {
                     if let Some(earlier) = self.servers.insert(server.name.clone(), server)
@@ -203,7 +215,7 @@ impl<'a> Results<'a> {
         }
     }
 
-    fn markdown(
+    fn parse_markdown(
         &mut self,
         component: Component,
         path: &PackagePath,
@@ -228,7 +240,7 @@ impl<'a> Results<'a> {
             Component::Agents => {
                 let agent =
                     AgentDeclaration::parse(text, path, self.plan.namespace(), &stem, report);
-                ("agent", codes::AGENT_INVALID, agent.map(|agent| self.found.agents.push(agent)))
+                ("agent", codes::AGENT_INVALID, agent.map(|agent| self.agents.push(agent)))
             }
             _ => {
                 let (what, kind, name) = match component {
@@ -244,7 +256,10 @@ impl<'a> Results<'a> {
             }
         };
         parsed.map_err(|fault| {
-            report.diagnostic(code, fault.within(format!("the {what} `{path}` is skipped")))
+            let cause = fault.message.clone();
+            report
+                .diagnostic(code, fault.within(format!("the {what} `{path}` is skipped")))
+                .with_cause(cause)
         })
     }
 
@@ -278,32 +293,37 @@ impl<'a> Results<'a> {
     }
 
     pub(super) fn finish(self) -> Declarations {
-        let Self { mut found, servers, mut budget, .. } = self;
+        let Self { mut found, servers, agents, mut budget, .. } = self;
+        let mut report_duplicate = |code, name: &str, first: &PackagePath, later: &PackagePath| {
+            let message = format!("`{later}` is skipped: `{first}` already has the name `{name}`");
+            let diagnostic =
+                Diagnostic::new(code, message).in_file(later).with_hint("rename one of them");
+            if let Some(diagnostic) = budget.diagnostics.admit(diagnostic) {
+                found.diagnostics.push(diagnostic);
+            }
+        };
+        let components = &mut found.components;
         // The sort is stable, so skills stay in the order of their paths, ahead of commands.
-        found.skills.sort_by_key(|skill| skill.kind != SkillKind::Skill);
-        found.skills = first_of_each_name(
-            found.skills,
+        components.skills.sort_by_key(|skill| skill.kind != SkillKind::Skill);
+        components.skills = first_of_each_name(
+            std::mem::take(&mut components.skills),
             |skill| &skill.name,
             |first, later| {
-                let code = if first.kind == later.kind {
-                    codes::NAME_TAKEN
-                } else {
-                    codes::COMMAND_SHADOWED
-                };
-                let diagnostic = name_taken(code, &later.name, &first.path, &later.path);
-                found.diagnostics.extend(budget.diagnostics.admit(diagnostic));
+                let is_same_kind = first.kind == later.kind;
+                let code = if is_same_kind { codes::NAME_TAKEN } else { codes::COMMAND_SHADOWED };
+                report_duplicate(code, &later.name, &first.path, &later.path);
             },
         );
-        found.agents = first_of_each_name(
-            found.agents,
+        components.agents = first_of_each_name(
+            agents,
             |agent| &agent.name,
             |first, later| {
-                let diagnostic =
-                    name_taken(codes::NAME_TAKEN, &later.name, &first.path, &later.path);
-                found.diagnostics.extend(budget.diagnostics.admit(diagnostic));
+                report_duplicate(codes::NAME_TAKEN, &later.name, &first.path, &later.path)
             },
-        );
-        Declarations { mcp_servers: servers.into_values().collect(), ..found }
+        )
+        .into();
+        components.mcp_servers = servers.into_values().collect();
+        found
     }
 }
 
@@ -313,8 +333,8 @@ fn place<'a>(
     default_name: &'a str,
     path: &'a PackagePath,
     root: &'a PackagePath,
-) -> SkillPlace<'a> {
-    SkillPlace {
+) -> SkillLocation<'a> {
+    SkillLocation {
         dialect: plan.dialect,
         namespace: plan.namespace(),
         default_name,
@@ -327,25 +347,16 @@ fn place<'a>(
 fn first_of_each_name<T>(
     items: Vec<T>,
     name: fn(&T) -> &String,
-    mut lost: impl FnMut(&T, &T),
+    mut on_duplicate: impl FnMut(&T, &T),
 ) -> Vec<T> {
     let mut kept = BTreeMap::new();
     for item in items {
         match kept.entry(name(&item).clone()) {
-            Entry::Occupied(first) => lost(first.get(), &item),
-            Entry::Vacant(slot) => drop(slot.insert(item)),
+            Entry::Occupied(first) => on_duplicate(first.get(), &item),
+            Entry::Vacant(slot) => {
+                slot.insert(item);
+            }
         }
     }
     kept.into_values().collect()
-}
-
-fn name_taken(
-    code: crate::Code,
-    name: &str,
-    first: &PackagePath,
-    later: &PackagePath,
-) -> Diagnostic {
-    Diagnostic::new(code, format!("`{later}` is skipped: `{first}` already has the name `{name}`"))
-        .in_file(later)
-        .with_hint("rename one of them")
 }

@@ -1,0 +1,161 @@
+//! The commands and addresses that a plugin declares, as a person reviews them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Serialize;
+
+use crate::{
+    HookAction, HookHandler, McpServerDeclaration, McpTransport, Runnable, ServiceContract,
+    ServiceRuntime, text, variables,
+};
+
+/// One thing that runs, or is contacted, once its plugin is trusted.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct RunningPart {
+    /// `server`, `hook` or `service`.
+    pub kind: &'static str,
+    /// The server's or service's name, or the hook's event and matcher.
+    pub name: String,
+    /// Its command or address, with variables as written.
+    pub runs: String,
+}
+
+/// How the running parts of two revisions differ. An altered part is in both lists.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PartChanges {
+    /// What only the new revision has.
+    pub added: Vec<RunningPart>,
+    /// What only the old revision has.
+    pub removed: Vec<RunningPart>,
+}
+
+impl PartChanges {
+    /// Compares the parts of an old revision with those of a new one.
+    pub fn between(old: &[RunningPart], new: &[RunningPart]) -> Self {
+        let only = |these: &[RunningPart], others: &[RunningPart]| {
+            let others: HashSet<_> = others.iter().collect();
+            these.iter().filter(|part| !others.contains(part)).cloned().collect()
+        };
+        Self { added: only(new, old), removed: only(old, new) }
+    }
+}
+
+impl From<Runnable<'_>> for RunningPart {
+    fn from(runnable: Runnable<'_>) -> Self {
+        match runnable {
+            Runnable::Server(server) => Self::of_server(server),
+            Runnable::Hook(handler) => Self::of_hook(handler),
+            Runnable::Service(service) => Self::of_service(service),
+        }
+    }
+}
+
+impl RunningPart {
+    /// Describes an MCP server.
+    pub fn of_server(server: &McpServerDeclaration) -> Self {
+        let mut names = variables_in(server.templates());
+        names.extend(server.passed_variables().into_iter().cloned());
+        let runs = match &server.transport {
+            McpTransport::Stdio(stdio) => {
+                let mut line = command_line(&stdio.env, &stdio.command, &stdio.args);
+                if let Some(folder) = &stdio.cwd {
+                    line += &format!(" (in {folder})");
+                }
+                with_variables(line, "is given", names)
+            }
+            McpTransport::Http(http) => with_variables(address(&http.url), "is sent", names),
+        };
+        Self { kind: "server", name: server.name.clone(), runs }
+    }
+
+    /// Describes a hook handler as it would run on this system.
+    pub fn of_hook(handler: &HookHandler) -> Self {
+        let runs = match &handler.action {
+            HookAction::Command { args, shell, command: _, command_windows: _ } => {
+                let command = handler.action.command_for(cfg!(windows)).unwrap_or_default();
+                match (args, shell) {
+                    (Some(args), _) => command_line(&BTreeMap::new(), command, args),
+                    (None, Some(shell)) => format!("{command} (in the shell {shell})"),
+                    (None, None) => command.to_owned(),
+                }
+            }
+            HookAction::McpTool { server, tool, input } => {
+                let input = input.as_deref().unwrap_or_default();
+                format!("the tool `{tool}` of `{server}` {input}").trim_end().to_owned()
+            }
+            HookAction::Http { url, headers, allowed_env_vars } => {
+                let mut sent = variables_in(headers.values().chain([url]));
+                sent.retain(|name| name.starts_with(variables::OPTION_PREFIX));
+                sent.extend(allowed_env_vars.iter().cloned());
+                with_variables(address(url), "is sent", sent)
+            }
+            HookAction::Unusable { cause } => format!("nothing, and so it blocks: {cause}"),
+        };
+        let filters = handler.matcher.iter().chain(&handler.condition);
+        let name = filters.fold(handler.event.clone(), |name, filter| format!("{name} {filter}"));
+        Self { kind: "hook", name, runs }
+    }
+
+    fn of_service(service: &ServiceContract) -> Self {
+        let local = |line: String, env: &BTreeMap<String, String>, has_network: bool| {
+            let line = with_variables(line, "is given", variables_in(env.values()));
+            if has_network { format!("{line} (with network access)") } else { line }
+        };
+        let mut runs = match &service.runtime {
+            ServiceRuntime::Process(process) => {
+                let line = command_line(&process.env, &process.command, &process.args);
+                local(line, &process.env, process.network)
+            }
+            ServiceRuntime::Container(container) => {
+                let line = command_line(&container.env, &container.image, &[]);
+                local(format!("the container {line}"), &container.env, container.network)
+            }
+            ServiceRuntime::Lambda(lambda) => address(&lambda.url),
+        };
+        if let Some(auth) = &service.auth {
+            runs += &format!(" (is sent a token of `{}` for `{}`)", auth.provider, auth.audience);
+        }
+        Self { kind: "service", name: service.id.clone(), runs }
+    }
+}
+
+fn command_line(env: &BTreeMap<String, String>, command: &str, args: &[String]) -> String {
+    let quoted = |word: &str| {
+        let needs_quotes = word.is_empty() || word.contains(char::is_whitespace);
+        if needs_quotes { format!("{word:?}") } else { word.to_owned() }
+    };
+    let settings = env.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
+    let words = settings.chain([quoted(command)]).chain(args.iter().map(|word| quoted(word)));
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// An address with its password masked, unless masking could hide a variable or the real host.
+fn address(url: &str) -> String {
+    let user_part = url.rsplit_once('@').map_or("", |(before, _)| before);
+    if user_part.contains(['$', '\\', '#', '?']) {
+        url.to_owned()
+    } else {
+        text::without_credentials(url)
+    }
+}
+
+/// The user's variables and options that these templates read, also inside defaults.
+fn variables_in<'a>(templates: impl IntoIterator<Item = &'a String>) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for template in templates {
+        variables::expand(template, |name, _| {
+            if !variables::ROOT_NAMES.contains(&name) && !variables::DATA_NAMES.contains(&name) {
+                names.insert(name.to_owned());
+            }
+            None
+        });
+    }
+    names
+}
+
+fn with_variables(runs: String, verb: &str, names: BTreeSet<String>) -> String {
+    let names: Vec<_> = names.iter().map(|name| format!("${name}")).collect();
+    if names.is_empty() { runs } else { format!("{runs} ({verb} {})", names.join(", ")) }
+}
