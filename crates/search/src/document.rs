@@ -14,7 +14,7 @@ impl Document {
         Self { name: name.to_owned(), description: String::new(), details: String::new() }
     }
 
-    /// Adds a text that says what it is for.
+    /// Adds a text that says what the thing is for.
     #[must_use]
     pub fn with_description(mut self, description: &str) -> Self {
         self.description.extend([description, "\n"]);

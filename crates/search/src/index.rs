@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use crate::Document;
-use crate::common::Import;
-use crate::kinship::Profile;
+use crate::feedback::TermVector;
+use crate::stop_words::StopWordClass;
 use crate::vocabulary::{Term, Vocabulary};
 use crate::words::{for_each_word, name_key};
 
-/// BM25's `k1`: how soon repeats of a word stop counting.
-const SATURATION: f32 = 1.5;
-/// BM25's `b`: how far a long field dilutes its words.
-const DILUTION: f32 = 0.4;
+/// BM25's term-frequency saturation: how soon repeats of a word stop counting.
+const K1: f32 = 1.5;
+/// BM25's length normalization: how much a long field dilutes its words.
+const B: f32 = 0.4;
 /// The weights of the name, the description and the details.
 const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 0.5];
 const NAME: usize = 0;
@@ -23,9 +23,9 @@ const PART_WEIGHT: f32 = 1.0;
 #[derive(Debug)]
 pub struct Index {
     pub(crate) vocabulary: Vocabulary,
-    /// For each term, the documents that have it, in order.
+    /// For each term, the documents that contain it, in order of position.
     pub(crate) postings: Vec<Vec<Posting>>,
-    pub(crate) profiles: Vec<Profile>,
+    pub(crate) vectors: Vec<TermVector>,
     pub(crate) names: Vec<String>,
     /// Positions by [`name_key`].
     pub(crate) named: HashMap<String, Vec<usize>>,
@@ -52,65 +52,64 @@ impl Index {
             .unzip();
         vocabulary.finish();
 
-        let usual_lengths: [f32; 3] = std::array::from_fn(|field| usual_length(&fields, field));
+        let average_lengths: [f32; 3] = std::array::from_fn(|field| average_length(&fields, field));
         let mut index = Self {
             postings: vec![Vec::new(); vocabulary.len()],
             vocabulary,
-            profiles: Vec::new(),
+            vectors: Vec::new(),
             names: Vec::new(),
             named: HashMap::new(),
         };
         for (position, (name, fields)) in names.iter().zip(&fields).enumerate() {
             for (field, terms) in fields.iter().enumerate() {
-                let dilution =
-                    1.0 - DILUTION + DILUTION * terms.len() as f32 / usual_lengths[field];
-                terms
-                    .iter()
-                    .for_each(|&term| index.post(term, position, FIELD_WEIGHTS[field] / dilution));
+                let length_norm = 1.0 - B + B * terms.len() as f32 / average_lengths[field];
+                for &term in terms {
+                    index.add_posting(term, position, FIELD_WEIGHTS[field] / length_norm);
+                }
             }
-            index.post_parts(name, position);
+            index.add_compound_parts(name, position);
             index.named.entry(name_key(name)).or_default().push(position);
         }
         for posting in index.postings.iter_mut().flatten() {
-            posting.weight *= (SATURATION + 1.0) / (posting.weight + SATURATION);
+            posting.weight *= (K1 + 1.0) / (posting.weight + K1);
         }
         index.names = names;
-        Self { profiles: index.profiles(), ..index }
+        Self { vectors: index.vectors(), ..index }
     }
 
     /// BM25's inverse document frequency, in the form that is always above zero.
-    pub(crate) fn rarity(&self, term: Term) -> f32 {
+    pub(crate) fn idf(&self, term: Term) -> f32 {
         ((self.names.len() as f64 + 1.0) / (self.postings[term].len() as f64 + 0.5)).ln() as f32
     }
 
-    fn profiles(&self) -> Vec<Profile> {
+    fn vectors(&self) -> Vec<TermVector> {
         let mut weights = vec![Vec::new(); self.names.len()];
         for (term, postings) in self.postings.iter().enumerate() {
-            let rarity = self.rarity(term);
-            postings.iter().for_each(|posting| {
-                weights[posting.position].push((term, rarity * posting.weight))
-            });
+            let idf = self.idf(term);
+            for posting in postings {
+                weights[posting.position].push((term, idf * posting.weight));
+            }
         }
-        weights.into_iter().map(Profile::new).collect()
+        weights.into_iter().map(TermVector::new).collect()
     }
 
-    fn post(&mut self, term: Term, position: usize, weight: f32) {
+    fn add_posting(&mut self, term: Term, position: usize, weight: f32) {
         let postings = &mut self.postings[term];
-        match postings.last_mut().filter(|last| last.position == position) {
-            Some(last) => last.weight += weight,
-            None => postings.push(Posting { position, weight }),
+        match postings.last_mut() {
+            Some(last) if last.position == position => last.weight += weight,
+            _ => postings.push(Posting { position, weight }),
         }
     }
 
     /// Posts the words that are run together in a name, where the document lacks them otherwise.
-    fn post_parts(&mut self, name: &str, position: usize) {
+    fn add_compound_parts(&mut self, name: &str, position: usize) {
         for_each_word(name, |word| {
             if self.vocabulary.word(word).is_some_and(|word| word.is_prose) {
                 return;
             }
             for term in self.vocabulary.parts(word) {
                 if self.postings[term].last().is_none_or(|last| last.position != position) {
-                    self.post(term, position, PART_WEIGHT);
+                    self.add_posting(term, position, PART_WEIGHT);
                 }
             }
         });
@@ -121,7 +120,7 @@ fn terms(vocabulary: &mut Vocabulary, field: usize, text: &str) -> Vec<Term> {
     let mut terms = Vec::with_capacity(text.len() / 6);
     for_each_word(text, |word| {
         let word = vocabulary.add(word, field == DESCRIPTION);
-        if field == NAME || word.import != Import::Grammar {
+        if field == NAME || word.class != StopWordClass::Grammar {
             terms.push(word.term);
         }
     });
@@ -129,7 +128,7 @@ fn terms(vocabulary: &mut Vocabulary, field: usize, text: &str) -> Vec<Term> {
 }
 
 /// The mean length of a field, among the documents that have it.
-fn usual_length(documents: &[[Vec<Term>; 3]], field: usize) -> f32 {
+fn average_length(documents: &[[Vec<Term>; 3]], field: usize) -> f32 {
     let lengths = documents.iter().map(|fields| fields[field].len()).filter(|&length| length > 0);
     lengths.clone().sum::<usize>().max(1) as f32 / lengths.count().max(1) as f32
 }

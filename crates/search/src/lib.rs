@@ -10,11 +10,11 @@
 //!
 #![doc = include_str!("../README.md")]
 
-mod common;
 mod document;
+mod feedback;
 mod index;
-mod kinship;
 mod query;
+mod stop_words;
 mod vocabulary;
 mod words;
 

@@ -6,22 +6,22 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Class {
+enum CharClass {
     Upper,
     Lower,
     Digit,
     /// A script that puts no space between words, or, as Korean does, none before particles.
     Unspaced,
-    Gap,
+    Separator,
 }
 
-impl Class {
+impl CharClass {
     fn of(character: char) -> Self {
         match character {
             'a'..='z' => Self::Lower,
             'A'..='Z' => Self::Upper,
             '0'..='9' => Self::Digit,
-            '\0'..='\x7f' | '・' => Self::Gap,
+            '\0'..='\x7f' | '・' => Self::Separator,
             // Thai and Lao, Burmese, Khmer, kana, Han, Hangul.
             '\u{e00}'..='\u{eff}'
             | '\u{1000}'..='\u{109f}'
@@ -34,7 +34,7 @@ impl Class {
             _ if character.is_uppercase() => Self::Upper,
             _ if character.is_numeric() => Self::Digit,
             _ if character.is_alphabetic() || is_combining_mark(character) => Self::Lower,
-            _ => Self::Gap,
+            _ => Self::Separator,
         }
     }
 }
@@ -56,12 +56,12 @@ pub(crate) fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
     };
     let mut rest = &*text;
     while let Some((start, first)) =
-        rest.char_indices().find(|&(_, character)| Class::of(character) != Class::Gap)
+        rest.char_indices().find(|&(_, character)| CharClass::of(character) != CharClass::Separator)
     {
-        let is_unspaced = Class::of(first) == Class::Unspaced;
-        let ends_run = |character| match Class::of(character) {
-            Class::Gap => true,
-            class => (class == Class::Unspaced) != is_unspaced,
+        let is_unspaced = CharClass::of(first) == CharClass::Unspaced;
+        let ends_run = |character| match CharClass::of(character) {
+            CharClass::Separator => true,
+            class => (class == CharClass::Unspaced) != is_unspaced,
         };
         let run;
         rest = &rest[start..];
@@ -77,22 +77,23 @@ pub(crate) fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
 /// The letters and digits of a text, so that `get_tides`, `getTides` and `Get tides` are one name.
 pub(crate) fn name_key(text: &str) -> String {
     lower_case(&without_accents(text))
-        .filter(|&character| Class::of(character) != Class::Gap)
+        .filter(|&character| CharClass::of(character) != CharClass::Separator)
         .collect()
 }
 
 fn split_identifier(run: &str, emit: &mut impl FnMut(&str)) {
-    let (mut start, mut previous) = (0, Class::Gap);
+    let mut start = 0;
+    let mut previous = CharClass::Separator;
     for (at, character) in run.char_indices() {
-        let class = Class::of(character);
+        let class = CharClass::of(character);
         let begins_word = match (previous, class) {
-            (Class::Gap, _)
-            | (Class::Upper | Class::Lower, Class::Lower)
-            | (Class::Digit, Class::Digit) => false,
+            (CharClass::Separator, _)
+            | (CharClass::Upper | CharClass::Lower, CharClass::Lower)
+            | (CharClass::Digit, CharClass::Digit) => false,
             // `HTTPServer` has two words, but `URLs` has one.
-            (Class::Upper, Class::Upper) => {
+            (CharClass::Upper, CharClass::Upper) => {
                 let mut after = run[at..].chars().skip(1);
-                let is_lower = |character| Class::of(character) == Class::Lower;
+                let is_lower = |character| CharClass::of(character) == CharClass::Lower;
                 after.next().is_some_and(|next| {
                     is_lower(next) && (next != 's' || after.next().is_some_and(is_lower))
                 })
@@ -125,12 +126,17 @@ fn split_into_pairs(run: &str, emit: &mut impl FnMut(&str)) {
     }
 }
 
-/// Also turns full-width and other variant forms into plain ones, and drops Arabic and Hebrew vowel points.
+/// Strips accents and Arabic and Hebrew vowel points, and folds full-width and other variant forms.
 fn without_accents(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return Cow::Borrowed(text);
     }
-    let is_accent = |character: &char| matches!(character, '\u{300}'..='\u{36f}' | '\u{5b0}'..='\u{5bd}' | '\u{64b}'..='\u{652}' | '\u{ad}');
+    let is_accent = |character: &char| {
+        matches!(
+            character,
+            '\u{300}'..='\u{36f}' | '\u{5b0}'..='\u{5bd}' | '\u{64b}'..='\u{652}' | '\u{ad}'
+        )
+    };
     // `™` would otherwise become two letters of the word before it.
     let letters = text.chars().map(|character| if character == '™' { ' ' } else { character });
     letters.nfkd().filter(|character| !is_accent(character)).nfc().collect()

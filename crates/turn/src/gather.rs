@@ -1,4 +1,4 @@
-//! Asking all contributors of a kind at once, so that a slow one costs only itself.
+//! Runs all contributors of one kind concurrently, so that a slow one does not delay the others.
 
 use std::time::Duration;
 
@@ -7,23 +7,24 @@ use plugwright_registry::{Diagnostic, ExtensionContext};
 
 use crate::codes;
 
-/// Contributors bound their own waits more tightly; this is for one that does not.
-const LONGEST_ANSWER: Duration = Duration::from_secs(120);
+/// A backstop for a contributor that sets no shorter time-out of its own.
+const CONTRIBUTOR_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Each contributor's answer in order of registration, or `None` where a failure was reported.
+/// Each contributor's result, in order of registration. A failure is reported and gives `None`.
 pub(crate) async fn gather<'a, Kind: ?Sized + Send + Sync + 'static, T>(
     context: &'a ExtensionContext,
     what: &str,
-    ask: impl Fn(&'a Kind) -> BoxFuture<'a, Result<T, Diagnostic>>,
+    call: impl Fn(&'a Kind) -> BoxFuture<'a, Result<T, Diagnostic>>,
 ) -> Vec<Option<T>> {
-    let slow = |_| {
-        let message = format!("an extension gave no {what} within {} s", LONGEST_ANSWER.as_secs());
+    let timed_out = |_| {
+        let message =
+            format!("an extension gave no {what} within {} s", CONTRIBUTOR_TIMEOUT.as_secs());
         Diagnostic::new(codes::CONTRIBUTOR_SLOW, message)
     };
-    let mut asked = Vec::new();
+    let mut calls = Vec::new();
     for contributor in context.registry().all::<Kind>() {
-        let answer = tokio::time::timeout(LONGEST_ANSWER, ask(contributor));
-        asked.push(context.attempt(async move { answer.await.map_err(slow)? }));
+        let result = tokio::time::timeout(CONTRIBUTOR_TIMEOUT, call(contributor));
+        calls.push(context.attempt(async move { result.await.map_err(timed_out)? }));
     }
-    join_all(asked).await
+    join_all(calls).await
 }

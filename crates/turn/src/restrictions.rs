@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use crate::tools::without_prefix;
 
-/// The switches of a thread's own config, each with the value that narrows it. The config is not
-/// saved whole, since it may hold secrets.
+/// Boolean keys of a thread's config, each with its restrictive value. Only these are saved,
+/// because the rest of the config may hold secrets.
 const SWITCHES: [(&str, bool); 6] = [
     ("features.agents", false),
     ("features.apps", false),
@@ -20,7 +20,7 @@ const SWITCHES: [(&str, bool); 6] = [
     ("memories.dedicated_tools", false),
 ];
 
-/// The numbers of a thread's own config of which the lower is the narrower.
+/// Numeric keys of a thread's config for which the lower value is the more restrictive.
 const LIMITS: [&str; 3] = ["agents.max_depth", "agents.max_steps", "agents.max_threads"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,14 +30,14 @@ pub(crate) struct Restrictions {
     allowed_tools: Option<BTreeSet<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     subagent: Option<Subagent>,
-    /// Those of [`SWITCHES`] that had their narrowing value.
+    /// The [`SWITCHES`] that had their restrictive value.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     switches: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     limits: BTreeMap<String, u64>,
 }
 
-/// A subagent's depth bounds the subagents that it may have.
+/// A subagent's place in its tree. The depth limits the subagents that it may start.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Subagent {
     parent: String,
@@ -69,7 +69,7 @@ impl Restrictions {
         *self == Self::default()
     }
 
-    /// Leaves `settings` with the narrower of what they say and what was saved.
+    /// Gives each setting the more restrictive of its present and its saved value.
     pub(crate) fn narrow(self, settings: &mut ThreadSettings) {
         if let Some(mut saved) = self.allowed_tools {
             if let Some(given) = &settings.allowed_tools {

@@ -1,8 +1,9 @@
 //! A conversation, and what it keeps from turn to turn.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, ExtensionRegistry, HookEvent, HookOutcome, LifecycleEvent,
     ThreadSettings, ThreadSource, Tool, TurnInput,
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::restrictions::Restrictions;
-use crate::tools::{MenuCache, is_free_name};
+use crate::tools::{ToolSetCache, is_valid_dynamic_name};
 use crate::world::WorldState;
 use crate::{ToolRouter, TurnContext, TurnError};
 
@@ -21,22 +22,22 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Debug)]
 pub struct ThreadManager {
     registry: ExtensionRegistry,
-    menus: Arc<MenuCache>,
+    tool_sets: Arc<ToolSetCache>,
 }
 
 /// One conversation. The host keeps its history; clones are the same thread.
 #[derive(Clone, Debug)]
-pub struct Thread(Arc<Shared>);
+pub struct Thread(Arc<ThreadInner>);
 
 #[derive(Debug)]
-struct Shared {
-    menus: Arc<MenuCache>,
+struct ThreadInner {
+    tool_sets: Arc<ToolSetCache>,
     ended: CancellationToken,
-    current: Mutex<Current>,
+    current: Mutex<MutableState>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Current {
+pub(crate) struct MutableState {
     /// A context of the latest turn.
     context: ExtensionContext,
     pub(crate) settings: Arc<ThreadSettings>,
@@ -48,7 +49,7 @@ pub(crate) struct Current {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ThreadState {
-    #[serde(deserialize_with = "known_format")]
+    #[serde(deserialize_with = "deserialize_format")]
     format: u32,
     thread_id: String,
     world_state: WorldState,
@@ -56,7 +57,9 @@ pub struct ThreadState {
     restrictions: Restrictions,
 }
 
-fn known_format<'de, Input: serde::Deserializer<'de>>(input: Input) -> Result<u32, Input::Error> {
+fn deserialize_format<'de, Input: serde::Deserializer<'de>>(
+    input: Input,
+) -> Result<u32, Input::Error> {
     match u32::deserialize(input)? {
         format if format > FORMAT => Err(serde::de::Error::custom(TurnError::NewerState(format))),
         format => Ok(format),
@@ -73,7 +76,7 @@ impl ThreadState {
 impl ThreadManager {
     /// A manager for these contributors.
     pub fn new(registry: ExtensionRegistry) -> Self {
-        Self { registry, menus: Arc::default() }
+        Self { registry, tool_sets: Arc::default() }
     }
 
     /// Every contributor.
@@ -81,23 +84,23 @@ impl ThreadManager {
         &self.registry
     }
 
-    /// Starts a thread that has been told nothing.
+    /// Starts a thread with an empty history.
     pub async fn start(&self, settings: ThreadSettings) -> Thread {
         self.open(settings, WorldState::default(), LifecycleEvent::ThreadStarted).await
     }
 
-    /// Goes on with a saved thread, under its saved id. What it has been told is not sent again.
+    /// Resumes a saved thread under its saved id. Context that the model has seen is not sent again.
     ///
-    /// It keeps what narrowed it, such as its `allowed_tools`, and `settings` can only narrow it
-    /// further. To widen it, use [`Thread::update_settings`].
+    /// The thread keeps its restrictions, such as `allowed_tools`, and `settings` can only add to
+    /// them. To lift one, use [`Thread::update_settings`].
     pub async fn resume(&self, mut settings: ThreadSettings, state: ThreadState) -> Thread {
         settings.id = state.thread_id;
         state.restrictions.narrow(&mut settings);
         self.open(settings, state.world_state, LifecycleEvent::ThreadResumed).await
     }
 
-    /// Starts a thread whose history begins as a copy of the saved one's. It is narrowed as by
-    /// [`resume`](Self::resume).
+    /// Starts a thread whose history begins as a copy of the saved thread's. Restrictions carry
+    /// over as in [`resume`](Self::resume).
     pub async fn fork(&self, mut settings: ThreadSettings, state: ThreadState) -> Thread {
         // A subagent's settings are narrowed from its parent's step, which is newer than the state.
         if settings.source == ThreadSource::Host {
@@ -115,9 +118,10 @@ impl ThreadManager {
         let settings = Arc::new(settings);
         let context = ExtensionContext::new(self.registry.clone(), settings.clone());
         context.notify(event).await;
-        let current = Mutex::new(Current { context, settings, world, dynamic_tools: Arc::new([]) });
-        Thread(Arc::new(Shared {
-            menus: self.menus.clone(),
+        let current =
+            Mutex::new(MutableState { context, settings, world, dynamic_tools: Arc::new([]) });
+        Thread(Arc::new(ThreadInner {
+            tool_sets: self.tool_sets.clone(),
             ended: CancellationToken::new(),
             current,
         }))
@@ -138,10 +142,11 @@ impl Thread {
     /// The tools as they are now, for calls that no model step asked for.
     pub async fn router(&self) -> ToolRouter {
         let dynamic_tools = self.current().dynamic_tools.clone();
-        ToolRouter::gather(self.context(), dynamic_tools, self.menus(), self.0.ended.clone()).await
+        ToolRouter::gather(self.context(), dynamic_tools, self.tool_sets(), self.0.ended.clone())
+            .await
     }
 
-    /// Fires any event, such as `SessionStart` or `Stop`, and returns what the hooks said.
+    /// Fires any event, such as `SessionStart` or `Stop`, and returns the hooks' merged outcome.
     pub async fn fire(&self, event: &HookEvent) -> HookOutcome {
         self.context().fire(event).await
     }
@@ -152,12 +157,19 @@ impl Thread {
         current.context.next_step_with(current.settings.clone())
     }
 
-    /// Its settings.
+    /// Has the next step look again for what is kept for a whole turn, such as the skills in a
+    /// folder. It is for a thread that takes no turns, and it tells no extension.
+    pub fn rescan(&self) {
+        let mut current = self.current();
+        current.context = current.context.next_turn();
+    }
+
+    /// The thread's settings.
     pub fn settings(&self) -> Arc<ThreadSettings> {
         self.current().settings.clone()
     }
 
-    /// Changes its settings from the next step on.
+    /// Changes the thread's settings from the next step on.
     pub fn update_settings(&self, change: impl FnOnce(&mut ThreadSettings)) {
         change(Arc::make_mut(&mut self.current().settings));
     }
@@ -167,9 +179,10 @@ impl Thread {
         &self,
         tools: impl IntoIterator<Item = Tool>,
     ) -> Result<(), TurnError> {
-        let (tools, mut names) = (Arc::<[Tool]>::from_iter(tools), HashSet::new());
+        let tools = Arc::<[Tool]>::from_iter(tools);
+        let mut names = HashSet::new();
         for Tool { name, server, .. } in tools.iter() {
-            if server.is_some() || !is_free_name(name) {
+            if server.is_some() || !is_valid_dynamic_name(name) {
                 return Err(TurnError::ToolName(name.clone()));
             }
             if !names.insert(name) {
@@ -180,12 +193,12 @@ impl Thread {
         Ok(())
     }
 
-    /// Says which fragments' texts are still in the history. The other sections are sent again.
+    /// Reports which fragments' texts survived a compaction. The other sections are sent again.
     pub fn compacted(&self, retained: impl IntoIterator<Item = impl AsRef<str>>) {
         self.current().world.retain(retained);
     }
 
-    /// Its state, for [`ThreadManager::resume`].
+    /// The state to save for [`ThreadManager::resume`].
     pub fn state(&self) -> ThreadState {
         let current = self.current();
         ThreadState {
@@ -201,10 +214,10 @@ impl Thread {
         self.current().context.take_diagnostics()
     }
 
-    /// Cancels its running calls and tells the extensions. Ending it again does nothing.
+    /// Cancels running calls and notifies the extensions. A second call does nothing.
     pub async fn end(&self) {
         let is_first = {
-            let _alone = self.current();
+            let _guard = self.current();
             let is_first = !self.0.ended.is_cancelled();
             self.0.ended.cancel();
             is_first
@@ -214,15 +227,15 @@ impl Thread {
         }
     }
 
-    pub(crate) fn current(&self) -> MutexGuard<'_, Current> {
-        self.0.current.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn current(&self) -> MutexGuard<'_, MutableState> {
+        self.0.current.lock()
     }
 
-    pub(crate) fn menus(&self) -> &MenuCache {
-        &self.0.menus
+    pub(crate) fn tool_sets(&self) -> &ToolSetCache {
+        &self.0.tool_sets
     }
 
-    /// A token that is cancelled by itself, or when the thread ends.
+    /// A child token, which is also cancelled when the thread ends.
     pub(crate) fn cancellation(&self) -> CancellationToken {
         self.0.ended.child_token()
     }

@@ -1,8 +1,9 @@
 //! One turn, and the steps at which the model is sampled.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use plugwright_registry::{
     ExtensionContext, Fragment, LifecycleEvent, TokenUsage, Tool, TurnEnd, TurnInput,
     TurnInputContributor,
@@ -13,19 +14,19 @@ use crate::gather::gather;
 use crate::world::World;
 use crate::{Thread, ToolRouter};
 
-/// What lasts a turn: its extension data, its dynamic tools and its message. Clones are the same turn.
+/// One turn: its extension data, its dynamic tools and its message. Clones are the same turn.
 #[derive(Clone, Debug)]
-pub struct TurnContext(Arc<Shared>);
+pub struct TurnContext(Arc<TurnInner>);
 
 #[derive(Debug)]
-struct Shared {
+struct TurnInner {
     thread: Thread,
     context: ExtensionContext,
     dynamic_tools: Arc<[Tool]>,
     /// The message's fragments, until the first step has delivered them.
     undelivered: Mutex<Option<Vec<Fragment>>>,
     cancellation: CancellationToken,
-    is_over: AtomicBool,
+    has_ended: AtomicBool,
 }
 
 /// What one sampling is given, and the router for the calls that it makes.
@@ -43,39 +44,38 @@ impl TurnContext {
         input: TurnInput,
     ) -> Self {
         context.notify(LifecycleEvent::TurnStarted).await;
-        let answers = gather::<dyn TurnInputContributor, _>(&context, "fragments", |one| {
-            one.fragments(&context, &input)
+        let answers = gather::<dyn TurnInputContributor, _>(&context, "fragments", |contributor| {
+            contributor.fragments(&context, &input)
         })
         .await;
         let undelivered = Mutex::new(Some(answers.into_iter().flatten().flatten().collect()));
         let cancellation = thread.cancellation();
-        Self(Arc::new(Shared {
+        Self(Arc::new(TurnInner {
             thread,
             context,
             dynamic_tools,
             undelivered,
             cancellation,
-            is_over: AtomicBool::new(false),
+            has_ended: AtomicBool::new(false),
         }))
     }
 
     /// Takes a step. Its fragments count as sent, so add them to the history.
     pub async fn step(&self) -> StepContext {
-        let Shared { thread, context, dynamic_tools, undelivered, cancellation, .. } = &*self.0;
-        let undelivered = || undelivered.lock().unwrap_or_else(PoisonError::into_inner);
+        let TurnInner { thread, context, dynamic_tools, undelivered, cancellation, .. } = &*self.0;
         let settings = thread.settings();
         // The first step shares what was gathered for the message.
-        let is_first = undelivered().is_some() && std::ptr::eq(context.settings(), &*settings);
+        let is_first = undelivered.lock().is_some() && std::ptr::eq(context.settings(), &*settings);
         let context = if is_first { context.clone() } else { context.next_step_with(settings) };
         let router = ToolRouter::gather(
             context.clone(),
             dynamic_tools.clone(),
-            thread.menus(),
+            thread.tool_sets(),
             cancellation.clone(),
         );
         let (world, router) = futures::join!(World::gather(&context), router);
         let mut fragments = thread.current().world.advance(world);
-        fragments.extend(undelivered().take().into_iter().flatten());
+        fragments.extend(undelivered.lock().take().unwrap_or_default());
         StepContext { fragments, router }
     }
 
@@ -84,9 +84,9 @@ impl TurnContext {
         self.0.context.notify(LifecycleEvent::TokensUsed(usage)).await;
     }
 
-    /// Ends the turn. Unless it completed, its running calls are cancelled. Only the first end counts.
+    /// Ends the turn, and cancels its running calls unless it completed. Only the first end counts.
     pub async fn end(&self, how: TurnEnd) {
-        if self.0.is_over.swap(true, Ordering::Relaxed) {
+        if self.0.has_ended.swap(true, Ordering::Relaxed) {
             return;
         }
         if how != TurnEnd::Completed {
@@ -95,7 +95,7 @@ impl TurnContext {
         self.0.context.notify(LifecycleEvent::TurnEnded(how)).await;
     }
 
-    /// Its thread.
+    /// The thread that this turn belongs to.
     pub fn thread(&self) -> &Thread {
         &self.0.thread
     }
@@ -112,7 +112,7 @@ impl StepContext {
         &self.router
     }
 
-    /// Its settings, servers and extension data.
+    /// The step's settings, servers and extension data.
     pub fn context(&self) -> &ExtensionContext {
         self.router.context()
     }

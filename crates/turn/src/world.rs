@@ -30,43 +30,41 @@ pub(crate) struct World {
 
 impl World {
     pub(crate) async fn gather(context: &ExtensionContext) -> Self {
-        let answers =
-            gather::<dyn ContextContributor, _>(context, "context", |one| one.sections(context))
-                .await;
+        let answers = gather::<dyn ContextContributor, _>(context, "context", |contributor| {
+            contributor.sections(context)
+        })
+        .await;
         let is_complete = answers.iter().all(Option::is_some);
         let mut ids = HashSet::new();
-        let (sections, repeats): (Vec<_>, Vec<_>) = answers
-            .into_iter()
-            .flatten()
-            .flatten()
-            .partition(|section| ids.insert(section.id.clone()));
-        for Section { id, .. } in repeats {
-            context.report(Diagnostic::new(
-                codes::SECTION_TAKEN,
-                format!("a second section `{id}` is skipped"),
-            ));
+        let mut sections = Vec::new();
+        for section in answers.into_iter().flatten().flatten() {
+            if ids.insert(section.id.clone()) {
+                sections.push(section);
+            } else {
+                let message = format!("a second section `{}` is skipped", section.id);
+                context.report(Diagnostic::new(codes::SECTION_TAKEN, message));
+            }
         }
         Self { sections, is_complete }
     }
 }
 
 impl WorldState {
-    /// Records `world` as told, and returns the fragments that tell it.
+    /// Records `world` as sent, and returns the fragments that bring the model up to date.
     pub(crate) fn advance(&mut self, world: World) -> Vec<Fragment> {
         let mut fragments = Vec::new();
         let mut absent = std::mem::take(&mut self.0);
         for Section { id, fragment, withdrawal, .. } in world.sections {
             let sha256 = digest(fragment.text());
-            if absent.remove(&id).is_none_or(|told| told.sha256 != sha256) {
+            if absent.remove(&id).is_none_or(|sent| sent.sha256 != sha256) {
                 fragments.push(fragment);
             }
             self.0.insert(id, Snapshot { sha256, withdrawal });
         }
-        match world.is_complete {
-            true => {
-                fragments.extend(absent.into_values().filter_map(|snapshot| snapshot.withdrawal))
-            }
-            false => self.0.extend(absent),
+        if world.is_complete {
+            fragments.extend(absent.into_values().filter_map(|snapshot| snapshot.withdrawal));
+        } else {
+            self.0.extend(absent);
         }
         fragments
     }

@@ -86,7 +86,9 @@ async fn load(roots: &[PathBuf]) -> Outcome<Arc<[Skill]>> {
         let found =
             Discovery::new("plugin").find_manifest(&Folder(root)).await?.ok_or("no manifest")?;
         let origin = Arc::new(testing::origin(&found.manifest().name, root));
-        for skill in found.declarations(&Folder(root), LoadScope::AllCapabilities).await.skills {
+        for skill in
+            found.declarations(&Folder(root), LoadScope::AllCapabilities).await.components.skills
+        {
             skills.push(Skill::declared(&skill, &origin, skill.path.under(root).to_string_lossy()));
         }
     }

@@ -1,20 +1,20 @@
 //! Reading a skill through its provider, and bounding what enters the context.
 
-use plugwright_manifest::{Dialect, text};
+use plugwright_manifest::text;
 use plugwright_registry::{Authority, Diagnostic, ExtensionContext, Fragment, Role};
 use serde_json::json;
 
-use crate::discovery::guarded;
+use crate::discovery::with_timeout;
 use crate::library::Library;
 use crate::substitution::{self, Arguments};
 use crate::{codes, locator};
 
 const KIND: &str = "skills.selected_skill_instructions";
-const NAME_CHARACTERS: usize = 256;
-const LOCATOR_CHARACTERS: usize = 2048;
-const BODY_BYTES: usize = 8000;
-/// The hosts that local skills are written for send them whole, so their authors write more.
-const HOST_BODY_BYTES: usize = 48_000;
+const MAX_NAME_CHARS: usize = 256;
+const MAX_LOCATOR_CHARS: usize = 2048;
+const MAX_BODY_BYTES: usize = 8000;
+/// Higher for local skills: the hosts that they are written for send them whole, so they run longer.
+const MAX_HOST_BODY_BYTES: usize = 48_000;
 
 /// A skill's own text, or one of its files, with `\n` for line ends.
 pub(crate) async fn read(
@@ -27,7 +27,8 @@ pub(crate) async fn read(
     let unreadable = |cause: &str| {
         Diagnostic::new(codes::UNREADABLE, format!("the skill `{}`: {cause}", skill.name))
     };
-    let bytes = guarded(context, library.catalog(id).provider.read(context, skill, file)).await;
+    let bytes =
+        with_timeout(context, library.catalog(id).provider.read(context, skill, file)).await;
     let bytes = bytes.map_err(|cause| {
         unreadable(cause.message()).with_optional_hint(cause.hint().map(str::to_owned))
     })?;
@@ -55,19 +56,25 @@ pub(crate) async fn fragment(
     id: usize,
     arguments: Arguments<'_>,
 ) -> Result<Fragment, Diagnostic> {
-    let (skill, authority) = (library.skill(id), library.catalog(id).authority);
+    let skill = library.skill(id);
+    let authority = library.catalog(id).authority;
     let origin = skill.package.as_ref().map(|(origin, _)| origin);
     let mut text = instructions(context, library, id, arguments).await?;
-    let is_roomy = authority == Authority::Host
-        && origin.is_none_or(|origin| origin.dialect != Some(Dialect::AgentPlugins));
-    let limit =
-        library.settings.body_bytes.unwrap_or(if is_roomy { HOST_BODY_BYTES } else { BODY_BYTES });
+    let has_host_limit = authority == Authority::Host
+        && origin
+            .and_then(|origin| origin.dialect)
+            .is_none_or(|dialect| dialect.rules().allows_long_skills);
+    let limit = library.settings.body_bytes.unwrap_or(if has_host_limit {
+        MAX_HOST_BODY_BYTES
+    } else {
+        MAX_BODY_BYTES
+    });
     if text.len() > limit {
-        let (whole, end) = (text.len(), text.floor_char_boundary(limit));
-        let message = format!(
-            "the skill `{}` has {whole} bytes, of which the first {end} are sent",
-            skill.name
-        );
+        let total = text.len();
+        let end = text.floor_char_boundary(limit);
+        let name = &skill.name;
+        let message =
+            format!("the skill `{name}` has {total} bytes, of which the first {end} are sent");
         let hint = "the model can read on with `skill_read`; to send more, raise `max_body_bytes` under `[skills]`";
         context.report(Diagnostic::new(codes::BODY_CUT, message).with_hint(hint));
         text.truncate(end);
@@ -75,24 +82,24 @@ pub(crate) async fn fragment(
         text +=
             &format!("\n[Cut here. For the rest, call `skill_read` with `offset` {end}{same}.]");
     }
-    let (name, path) =
-        (field(&skill.name, NAME_CHARACTERS), field(&skill.locator, LOCATOR_CHARACTERS));
+    let name = field(&skill.name, MAX_NAME_CHARS);
+    let path = field(&skill.locator, MAX_LOCATOR_CHARS);
     let mut head = format!("<name>{name}</name>\n<path>{path}</path>\n");
     if authority != Authority::Host {
         let mut access = json!({
             "authority": authority,
-            "package": field(locator::folder(skill), LOCATOR_CHARACTERS),
-            "main_resource": field(&locator::main_resource(skill), LOCATOR_CHARACTERS),
+            "package": field(locator::folder(skill), MAX_LOCATOR_CHARS),
+            "main_resource": field(&locator::main_resource(skill), MAX_LOCATOR_CHARS),
         });
         if let Some(origin) = origin {
-            access["environment"] = field(&origin.environment_id, NAME_CHARACTERS).into();
+            access["environment"] = field(&origin.environment_id, MAX_NAME_CHARS).into();
         }
         head += &format!("<resource_access>{access}</resource_access>\n");
     }
     Ok(Fragment::new(Role::User, KIND, "skill", &(head + &text)))
 }
 
-/// A bounded text that stays on its line and between its tags.
+/// Shortens and escapes a value so that it stays on one line and cannot close its tag.
 pub(crate) fn field(raw: &str, characters: usize) -> String {
     text::printable(&text::shorten(raw, characters)).replace('<', "&lt;")
 }

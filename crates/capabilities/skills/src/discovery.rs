@@ -1,4 +1,4 @@
-//! Asking every provider for its catalog, side by side.
+//! Fetches every provider's catalog concurrently.
 
 use std::sync::Arc;
 
@@ -16,33 +16,35 @@ pub(crate) struct Catalog {
     pub(crate) skills: Arc<[Skill]>,
 }
 
-/// What this turn has found so far, in the providers' order of registration.
-struct Found {
+/// The catalogs that this turn has fetched, in the providers' order of registration.
+struct TurnCatalogs {
     roots: Vec<SelectedCapabilityRoot>,
     catalogs: Vec<Catalog>,
 }
 
-/// Every catalog, in order of priority. A turn asks once, and again only where its roots change.
+/// Every catalog, in order of priority. Cached for the turn, unless the selected roots change.
 pub(crate) async fn discover(context: &ExtensionContext) -> Vec<Catalog> {
-    let (earlier, roots) = (context.turn_data().get::<Found>(), &context.settings().roots);
+    let cached = context.turn_data().get::<TurnCatalogs>();
+    let roots = &context.settings().roots;
     let providers = context.registry().all::<dyn SkillProvider>().iter().enumerate();
-    let asked = providers.map(|(position, provider)| {
-        let still_valid = earlier.as_ref().and_then(|earlier| {
-            let catalog = earlier.catalogs.get(position)?;
-            (catalog.authority == Authority::Host || earlier.roots == *roots).then_some(catalog)
+    let requests = providers.map(|(position, provider)| {
+        let still_valid = cached.as_ref().and_then(|cached| {
+            let is_valid =
+                |catalog: &&Catalog| catalog.authority == Authority::Host || cached.roots == *roots;
+            cached.catalogs.get(position).filter(is_valid)
         });
-        ask(context, provider, still_valid)
+        fetch_skills(context, provider, still_valid)
     });
-    let mut catalogs = join_all(asked.collect::<Vec<_>>()).await;
-    context.turn_data().insert(Found { roots: roots.clone(), catalogs: catalogs.clone() });
+    let mut catalogs = join_all(requests.collect::<Vec<_>>()).await;
+    context.turn_data().insert(TurnCatalogs { roots: roots.clone(), catalogs: catalogs.clone() });
     catalogs.sort_by_key(|catalog| catalog.authority);
     catalogs
 }
 
-async fn ask(
+async fn fetch_skills(
     context: &ExtensionContext,
     provider: &Arc<dyn SkillProvider>,
-    earlier: Option<&Catalog>,
+    cached: Option<&Catalog>,
 ) -> Catalog {
     let catalog = |status, skills| Catalog {
         provider: provider.clone(),
@@ -50,14 +52,25 @@ async fn ask(
         status,
         skills,
     };
-    let answer = guarded(context, async {
+    let answer = with_timeout(context, async {
         if !provider.is_enabled(context) {
             return Ok(catalog(CatalogStatus::Disabled, Arc::default()));
         }
-        match earlier.filter(|earlier| earlier.status != CatalogStatus::Disabled) {
-            Some(earlier) => Ok(earlier.clone()),
-            None => Ok(catalog(CatalogStatus::Available, provider.catalog(context).await?)),
+        if let Some(cached) = cached
+            && cached.status != CatalogStatus::Disabled
+        {
+            return Ok(cached.clone());
         }
+        let started = std::time::Instant::now();
+        let skills = provider.catalog(context).await?;
+        let elapsed = started.elapsed();
+        tracing::debug!(
+            provider = provider.name(),
+            count = skills.len(),
+            ?elapsed,
+            "listed skills"
+        );
+        Ok(catalog(CatalogStatus::Available, skills))
     });
     answer.await.unwrap_or_else(|cause| {
         let message =
@@ -70,18 +83,18 @@ async fn ask(
 }
 
 /// Runs a provider's work, and turns a hang or a panic into a failure.
-pub(crate) async fn guarded<T>(
+pub(crate) async fn with_timeout<T>(
     context: &ExtensionContext,
     work: impl Future<Output = Result<T, Diagnostic>>,
 ) -> Result<T, Diagnostic> {
     let limit = settings::timeout(context);
     match context.attempt(async { Ok(tokio::time::timeout(limit, work).await) }).await {
         Some(Ok(result)) => result,
-        Some(Err(_)) => Err(Diagnostic::new(
-            codes::CATALOG_UNAVAILABLE,
-            format!("there was no answer in {limit:?}"),
-        )
-        .with_hint("if it is merely slow, raise `timeout_sec` under `[skills]`")),
+        Some(Err(_)) => {
+            let message = format!("there was no answer in {limit:?}");
+            let hint = "if it is merely slow, raise `timeout_sec` under `[skills]`";
+            Err(Diagnostic::new(codes::CATALOG_UNAVAILABLE, message).with_hint(hint))
+        }
         None => Err(Diagnostic::new(codes::CATALOG_UNAVAILABLE, "its provider panicked")),
     }
 }

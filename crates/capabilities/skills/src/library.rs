@@ -1,19 +1,20 @@
-//! The skills of one step, and the work on them that later steps and other threads reuse.
+//! The skills of one step, and the indexes and layouts that are cached across steps and threads.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
+use parking_lot::Mutex;
 use plugwright_registry::{Authority, ExtensionContext, Skill};
 use plugwright_search::{Document, Index};
 
 use crate::catalog::Layout;
 use crate::discovery::{Catalog, discover};
 use crate::lookup::Tables;
-use crate::rules::{Rule, Switches};
+use crate::rules::{Rule, RuleIndex};
 use crate::settings::{CatalogSettings, Settings};
 
-/// How many sets of skills, and how many layouts of each, are kept.
-const KEPT: usize = 8;
+/// How many sets of skills, and how many layouts of each, are cached.
+const CACHE_CAPACITY: usize = 8;
 
 /// Every enabled skill. A skill's id is its position among them.
 pub(crate) struct Library {
@@ -25,13 +26,13 @@ pub(crate) struct Library {
 pub(crate) struct Entry {
     pub(crate) catalog: usize,
     position: usize,
-    /// The id of the skill that has taken its name.
+    /// The id of the skill that shadows this one's name.
     pub(crate) hidden_by: Option<usize>,
 }
 
-/// What follows from the catalogs and the rules alone.
+/// Everything that is computed from the catalogs and the rules alone.
 ///
-/// It holds no skill, for that would keep a replaced plugin's files leased.
+/// Holds no skill, because a skill keeps a lease on its plugin's files after an update.
 struct Derived {
     /// `None` stands for any empty catalog.
     sources: Vec<Option<Weak<[Skill]>>>,
@@ -39,28 +40,28 @@ struct Derived {
     entries: Vec<Entry>,
     tables: Tables,
     index: OnceLock<(Index, Vec<usize>)>,
-    layouts: Recent<Layout>,
+    layouts: LruCache<Layout>,
 }
 
 /// Shared by all threads of a registry.
 #[derive(Default)]
-pub(crate) struct Cache(Recent<Derived>);
+pub(crate) struct Cache(LruCache<Derived>);
 
-struct Recent<T>(Mutex<VecDeque<Arc<T>>>);
+struct LruCache<T>(Mutex<VecDeque<Arc<T>>>);
 
-impl<T> Default for Recent<T> {
+impl<T> Default for LruCache<T> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T> Recent<T> {
-    fn find_or_make(&self, fits: impl Fn(&T) -> bool, make: impl FnOnce() -> T) -> Arc<T> {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+impl<T> LruCache<T> {
+    fn get_or_insert_with(&self, fits: impl Fn(&T) -> bool, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut kept = self.0.lock();
         let found =
             kept.iter().position(|value| fits(value)).and_then(|position| kept.remove(position));
         let value = found.unwrap_or_else(|| Arc::new(make()));
-        kept.truncate(KEPT - 1);
+        kept.truncate(CACHE_CAPACITY - 1);
         kept.push_front(value.clone());
         value
     }
@@ -70,10 +71,11 @@ impl Library {
     /// The library of this step.
     pub(crate) async fn of(context: &ExtensionContext) -> Arc<Self> {
         let gather = async {
-            let (catalogs, settings) = (discover(context).await, Settings::read(context));
+            let catalogs = discover(context).await;
+            let settings = Settings::read(context);
             let cache = context.registry().all::<Cache>().first().cloned().unwrap_or_default();
-            let derived = cache.0.find_or_make(
-                |derived| derived.is_of(&catalogs, &settings.rules),
+            let derived = cache.0.get_or_insert_with(
+                |derived| derived.is_built_from(&catalogs, &settings.rules),
                 || Derived::new(&catalogs, &settings.rules),
             );
             Self { catalogs, settings, derived }
@@ -97,7 +99,7 @@ impl Library {
         &self.catalog(id).skills[self.entry(id).position]
     }
 
-    /// Whether a model may come upon it unasked.
+    /// Whether the skill appears in the catalog and in search results.
     pub(crate) fn is_visible(&self, id: usize) -> bool {
         self.skill(id).allows_implicit_use && self.entry(id).hidden_by.is_none()
     }
@@ -110,7 +112,7 @@ impl Library {
         let settings: &CatalogSettings = &self.settings.catalog;
         self.derived
             .layouts
-            .find_or_make(|layout| layout.settings == *settings, || Layout::new(self))
+            .get_or_insert_with(|layout| layout.settings == *settings, || Layout::new(self))
     }
 
     /// The visible skills that fit a query best.
@@ -128,15 +130,16 @@ impl Library {
 
 impl Derived {
     fn new(catalogs: &[Catalog], rules: &[Rule]) -> Self {
-        let switches = Switches::new(rules);
+        let rule_index = RuleIndex::new(rules);
         let count = catalogs.iter().map(|catalog| catalog.skills.len()).sum();
-        let (mut entries, mut seen) = (Vec::with_capacity(count), HashSet::with_capacity(count));
+        let mut entries = Vec::with_capacity(count);
+        let mut seen = HashSet::with_capacity(count);
         // The catalogs that can hide a host skill come before the host's.
         let mut taken = HashMap::new();
         for (number, catalog) in catalogs.iter().enumerate() {
             for (position, skill) in catalog.skills.iter().enumerate() {
                 // One folder can be both the user's and the project's.
-                if !switches.allow(skill) || !seen.insert((&skill.name, &skill.locator)) {
+                if !rule_index.allow(skill) || !seen.insert((&skill.name, &skill.locator)) {
                     continue;
                 }
                 let mut hidden_by = None;
@@ -151,7 +154,7 @@ impl Derived {
             }
         }
         let source = |catalog: &Catalog| {
-            (!catalog.skills.is_empty()).then(|| Arc::downgrade(&catalog.skills))
+            if catalog.skills.is_empty() { None } else { Some(Arc::downgrade(&catalog.skills)) }
         };
         Self {
             sources: catalogs.iter().map(source).collect(),
@@ -159,11 +162,11 @@ impl Derived {
             entries,
             tables: Tables::default(),
             index: OnceLock::new(),
-            layouts: Recent::default(),
+            layouts: LruCache::default(),
         }
     }
 
-    fn is_of(&self, catalogs: &[Catalog], rules: &[Rule]) -> bool {
+    fn is_built_from(&self, catalogs: &[Catalog], rules: &[Rule]) -> bool {
         let is_same = |(source, catalog): (&Option<Weak<[Skill]>>, &Catalog)| match source {
             Some(source) => std::ptr::addr_eq(source.as_ptr(), Arc::as_ptr(&catalog.skills)),
             None => catalog.skills.is_empty(),

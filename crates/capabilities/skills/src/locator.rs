@@ -17,7 +17,7 @@ pub(crate) fn label(authority: Authority) -> &'static str {
     }
 }
 
-/// One spelling without `.`, `..` or doubled separators. It looks at no disk.
+/// Removes `.`, `..` and doubled separators, without touching the disk.
 pub(crate) fn normalised(locator: &str) -> String {
     let start =
         locator.find("://").map_or(usize::from(locator.starts_with('/')), |scheme| scheme + 3);
@@ -26,14 +26,16 @@ pub(crate) fn normalised(locator: &str) -> String {
     for part in path.split(SEPARATORS) {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
     [head, &parts.join("/")].concat()
 }
 
-/// What a skill's folder and its `SKILL.md` have in common, however they are spelt.
+/// A lookup key that is the same for a skill's folder and its `SKILL.md`, however they are spelt.
 pub(crate) fn key(locator: &str) -> String {
     let mut key = normalised(locator);
     key.truncate(package(&key).len());
@@ -42,11 +44,14 @@ pub(crate) fn key(locator: &str) -> String {
 
 /// The key of a path on this machine, with its links followed. An address has none.
 pub(crate) fn real_key(path: &str) -> Option<String> {
-    let real = Path::new(path).is_absolute().then(|| dunce::canonicalize(path).ok())??;
+    if !Path::new(path).is_absolute() {
+        return None;
+    }
+    let real = dunce::canonicalize(path).ok()?;
     Some(key(real.to_str()?))
 }
 
-/// The locator less a final `SKILL.md`.
+/// The locator without a final `SKILL.md`.
 pub(crate) fn package(locator: &str) -> &str {
     match locator.rsplit_once(SEPARATORS) {
         Some((folder, file)) if file.eq_ignore_ascii_case(MAIN_FILE) => folder,
@@ -57,18 +62,15 @@ pub(crate) fn package(locator: &str) -> &str {
 /// The folder above, unless that would be a bare scheme or nothing.
 pub(crate) fn parent(locator: &str) -> Option<&str> {
     let (parent, _) = locator.rsplit_once(SEPARATORS)?;
-    (!parent.is_empty() && !parent.ends_with(":/")).then_some(parent)
+    if parent.is_empty() || parent.ends_with(":/") { None } else { Some(parent) }
 }
 
-/// The folder that a skill's supporting files are relative to. Its locator names that or its file.
+/// The folder that a skill's supporting files are relative to.
 pub(crate) fn folder(skill: &Skill) -> &str {
     let main = skill.package.as_ref().map_or(MAIN_FILE, |(_, main)| main.name());
-    // Commands that lie in one manifest are told apart by `#<name>`.
-    let locator = skill
-        .locator
-        .strip_suffix(&skill.name)
-        .and_then(|rest| rest.strip_suffix('#'))
-        .unwrap_or(&skill.locator);
+    // Commands that are declared in one manifest are told apart by `#<name>`.
+    let without_name = skill.locator.strip_suffix(&skill.name);
+    let locator = without_name.and_then(|rest| rest.strip_suffix('#')).unwrap_or(&skill.locator);
     match locator.rsplit_once(SEPARATORS) {
         Some((folder, file)) if file == main => folder,
         _ => locator.trim_end_matches('/'),

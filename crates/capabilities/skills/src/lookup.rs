@@ -1,6 +1,6 @@
 //! From a name or a locator to the skills that it may mean.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -11,12 +11,12 @@ use plugwright_registry::{Authority, Diagnostic, ExtensionContext};
 use crate::library::Library;
 use crate::{codes, locator};
 
-const NAMED_CANDIDATES: usize = 12;
-const QUOTED_CHARACTERS: usize = 256;
+const MAX_CANDIDATES_SHOWN: usize = 12;
+const MAX_QUOTED_CHARS: usize = 256;
 
 type Table = HashMap<String, Vec<usize>>;
 
-/// Each is built when it is first needed.
+/// Lookup tables from a key to skill ids, each built on first use.
 #[derive(Default)]
 pub(crate) struct Tables {
     exact: OnceLock<Table>,
@@ -38,7 +38,7 @@ fn folded(name: &str) -> String {
 }
 
 impl Library {
-    /// The skills that a name means, by the strictest spelling that fits any.
+    /// The skills that a name refers to, by the strictest spelling that matches any.
     pub(crate) fn named(&self, name: &str) -> Vec<usize> {
         let tables = self.tables();
         let name_of = |id| self.skill(id).name.as_str();
@@ -51,11 +51,14 @@ impl Library {
             })
             .or_else(|| {
                 // A word in capitals is far more likely a variable than a skill.
-                let name = name.contains(char::is_lowercase).then(|| folded(name))?;
+                if !name.contains(char::is_lowercase) {
+                    return None;
+                }
+                let name = folded(name);
                 self.by_name(&tables.folded, &name, |id| spellings(name_of(id)).map(folded))
                     .or_else(|| self.by_name(&tables.folders, &name, |id| self.folder_names(id)))
             });
-        self.without_twin_commands(found.unwrap_or_default())
+        self.without_shadowed_commands(found.unwrap_or_default())
     }
 
     /// The longest name with spaces that `text` starts with. `word` is its first word.
@@ -63,35 +66,29 @@ impl Library {
         let names = |id| spellings(&self.skill(id).name);
         let first_words =
             |id| names(id).filter_map(|name| Some(name.split_once(' ')?.0.to_owned()));
-        let candidates = self
-            .by_name(&self.tables().spaced, word, first_words)?
-            .iter()
-            .flat_map(|id| names(*id));
+        let ids = self.by_name(&self.tables().spaced, word, first_words)?;
+        let candidates = ids.iter().flat_map(|id| names(*id));
         let fits = |name: &&str| {
             text.strip_prefix(name).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
         };
         candidates.filter(fits).map(|name| &text[..name.len()]).max_by_key(|name| name.len())
     }
 
-    /// The skills with exactly this locator, give or take its spelling.
+    /// The skills at this locator, compared by [`locator::key`].
     pub(crate) fn at(&self, locator: &str) -> &[usize] {
-        let table = self
-            .tables()
-            .locators
-            .get_or_init(|| table(self.ids(), |id| [locator::key(&self.skill(id).locator)]));
+        let keys = |id| [locator::key(&self.skill(id).locator)];
+        let table = self.tables().locators.get_or_init(|| table(self.ids(), keys));
         table.get(&locator::key(locator)).map_or(&[], Vec::as_slice)
     }
 
     /// The skills at a locator, which may be aliased, relative, a `file://` address or behind a link.
-    pub(crate) fn located(&self, context: &ExtensionContext, target: &str) -> Vec<usize> {
+    pub(crate) fn find_by_locator(&self, context: &ExtensionContext, target: &str) -> Vec<usize> {
         let decoded = percent_decode_str(target).decode_utf8_lossy();
-        let file = url::Url::parse(target)
-            .ok()
-            .filter(|url| url.scheme() == "file")
-            .and_then(|url| url.to_file_path().ok());
+        let file_url = url::Url::parse(target).ok().filter(|url| url.scheme() == "file");
+        let file = file_url.and_then(|url| url.to_file_path().ok());
         let spellings = [Some(target), Some(&*decoded), file.as_deref().and_then(Path::to_str)];
         let found = spellings.into_iter().flatten().find_map(|target| {
-            let target = self.unaliased(target);
+            let target = self.expand_alias(target);
             let mut found = self.at(&target);
             if found.is_empty() && !target.contains("://") {
                 let path = context.settings().working_folder.join(&target);
@@ -100,45 +97,48 @@ impl Library {
                     found = self.at_real_path(path.to_str()?)?;
                 }
             }
-            (!found.is_empty()).then(|| found.to_vec())
+            if found.is_empty() { None } else { Some(found.to_vec()) }
         });
-        found.unwrap_or_else(|| self.behind_old_alias(target))
+        found.unwrap_or_else(|| self.find_by_stale_alias(target))
     }
 
     /// The skills that a name or a locator means.
-    pub(crate) fn referred_to(&self, context: &ExtensionContext, reference: &str) -> Vec<usize> {
+    pub(crate) fn find(&self, context: &ExtensionContext, reference: &str) -> Vec<usize> {
         let reference = reference.trim();
         let found = self.named(reference.strip_prefix(['$', '/']).unwrap_or(reference));
         if found.is_empty() && !reference.is_empty() {
-            self.located(context, reference)
+            self.find_by_locator(context, reference)
         } else {
             found
         }
     }
 
     /// The one skill among `found`, or why there is none.
-    pub(crate) fn only(&self, reference: &str, found: &[usize]) -> Result<usize, Diagnostic> {
-        let quoted = text::shorten(reference, QUOTED_CHARACTERS);
+    pub(crate) fn require_one(
+        &self,
+        reference: &str,
+        found: &[usize],
+    ) -> Result<usize, Diagnostic> {
+        let quoted = text::shorten(reference, MAX_QUOTED_CHARS);
         match found {
             [id] => Ok(*id),
             [] => Err(Diagnostic::new(codes::UNKNOWN, format!("there is no skill `{quoted}`"))
                 .with_optional_hint(self.suggestion(reference))),
             _ => {
-                let shown =
-                    self.distinguished(&found[..found.len().min(NAMED_CANDIDATES)]).join("`, `");
-                let more = found.len().saturating_sub(NAMED_CANDIDATES);
+                let shown = self
+                    .unique_references(&found[..found.len().min(MAX_CANDIDATES_SHOWN)])
+                    .join("`, `");
+                let more = found.len().saturating_sub(MAX_CANDIDATES_SHOWN);
                 let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-                Err(Diagnostic::new(
-                    codes::AMBIGUOUS,
-                    format!("`{quoted}` fits several skills: `{shown}`{more}"),
-                )
-                .with_hint("give the full name, or link to the locator as `[$name](locator)`"))
+                let message = format!("`{quoted}` fits several skills: `{shown}`{more}");
+                let hint = "give the full name, or link to the locator as `[$name](locator)`";
+                Err(Diagnostic::new(codes::AMBIGUOUS, message).with_hint(hint))
             }
         }
     }
 
-    /// For each skill, what selects it alone: its name, or else its locator.
-    pub(crate) fn distinguished(&self, ids: &[usize]) -> Vec<String> {
+    /// For each skill, an unambiguous reference: its name, or else its locator.
+    pub(crate) fn unique_references(&self, ids: &[usize]) -> Vec<String> {
         let reference = |id: &usize| {
             let skill = self.skill(*id);
             if self.named(&skill.name) == [*id] {
@@ -155,31 +155,27 @@ impl Library {
     }
 
     /// The locator with an alias of this step's catalog written out.
-    pub(crate) fn unaliased(&self, target: &str) -> String {
+    pub(crate) fn expand_alias(&self, target: &str) -> String {
         let expanded = split_alias(target)
             .and_then(|(alias, rest)| Some([self.layout().aliases.get(alias)?, rest].join("/")));
         expanded.unwrap_or_else(|| target.to_owned())
     }
 
-    /// A model may still hold an earlier catalog, whose aliases were others.
-    fn behind_old_alias(&self, target: &str) -> Vec<usize> {
+    /// Matches on the path after an alias, since a model may use the aliases of an earlier catalog.
+    fn find_by_stale_alias(&self, target: &str) -> Vec<usize> {
         let Some((_, rest)) = split_alias(target) else { return Vec::new() };
-        let ends_so = |id: &usize| {
-            self.skill(*id)
-                .locator
-                .strip_suffix(rest)
-                .is_some_and(|root| root.ends_with(locator::SEPARATORS))
+        let has_suffix = |id: &usize| {
+            let root = self.skill(*id).locator.strip_suffix(rest);
+            root.is_some_and(|root| root.ends_with(locator::SEPARATORS))
         };
-        self.ids().filter(ends_so).collect()
+        self.ids().filter(has_suffix).collect()
     }
 
     fn at_real_path(&self, path: &str) -> Option<&[usize]> {
         let key = locator::real_key(path)?;
         let local = self.ids().filter(|id| self.catalog(*id).authority == Authority::Host);
-        let table = self
-            .tables()
-            .real_paths
-            .get_or_init(|| table(local, |id| locator::real_key(&self.skill(id).locator)));
+        let keys = |id| locator::real_key(&self.skill(id).locator);
+        let table = self.tables().real_paths.get_or_init(|| table(local, keys));
         table.get(&key).map(Vec::as_slice)
     }
 
@@ -193,14 +189,13 @@ impl Library {
         cell.get_or_init(|| table(ids, keys)).get(name).map(Vec::as_slice)
     }
 
-    /// People also know a skill by its folder, which need not have its name.
+    /// The names that a skill has through its folder, which may differ from the declared name.
     fn folder_names(&self, id: usize) -> Vec<String> {
         let skill = self.skill(id);
-        let folder = skill
-            .package
-            .as_ref()
-            .filter(|_| skill.kind == SkillKind::Skill)
-            .and_then(|(_, main)| main.parent());
+        if skill.kind != SkillKind::Skill {
+            return Vec::new();
+        }
+        let folder = skill.package.as_ref().and_then(|(_, main)| main.parent());
         let Some(folder) = folder.filter(|folder| !folder.is_root()) else { return Vec::new() };
         let qualified =
             skill.name.split_once(':').map(|(plugin, _)| format!("{plugin}:{}", folder.name()));
@@ -208,19 +203,15 @@ impl Library {
     }
 
     /// Where one package has a skill and a command of one name, the name means the skill.
-    fn without_twin_commands(&self, found: &[usize]) -> Vec<usize> {
+    fn without_shadowed_commands(&self, found: &[usize]) -> Vec<usize> {
         let identity = |id: usize| {
             let skill = self.skill(id);
             (&skill.name, skill.package.as_ref().map(|(origin, _)| &origin.plugin))
         };
         let is_skill = |id: &usize| self.skill(*id).kind == SkillKind::Skill;
-        let skills: std::collections::HashSet<_> =
-            found.iter().copied().filter(is_skill).map(identity).collect();
-        found
-            .iter()
-            .copied()
-            .filter(|id| is_skill(id) || !skills.contains(&identity(*id)))
-            .collect()
+        let skills: HashSet<_> = found.iter().copied().filter(is_skill).map(identity).collect();
+        let is_kept = |id: &usize| is_skill(id) || !skills.contains(&identity(*id));
+        found.iter().copied().filter(is_kept).collect()
     }
 }
 
@@ -242,5 +233,6 @@ fn table<Keys: IntoIterator<Item = String>>(
 
 fn split_alias(target: &str) -> Option<(&str, &str)> {
     let (alias, rest) = target.split_once(locator::SEPARATORS)?;
-    alias.strip_prefix(['r', 'e', 'o', 'c'])?.parse::<usize>().ok().map(|_| (alias, rest))
+    alias.strip_prefix(['r', 'e', 'o', 'c'])?.parse::<usize>().ok()?;
+    Some((alias, rest))
 }

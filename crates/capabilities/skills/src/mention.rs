@@ -1,6 +1,6 @@
 //! Finding `$name`, `[$name](locator)` and a leading `/name` in a message.
 
-/// Never mentions, in any letter case.
+/// Common environment variables, which are never mentions in any letter case.
 const VARIABLES: &[&str] = &[
     "PATH",
     "HOME",
@@ -14,15 +14,15 @@ const VARIABLES: &[&str] = &[
     "TERM",
     "XDG_CONFIG_HOME",
 ];
-const LINK_BYTES: usize = 4096;
+const MAX_LINK_BYTES: usize = 4096;
 const OTHER_SCHEMES: &[&str] = &["app", "mcp", "plugin", "http", "https"];
 const JOINERS: [char; 4] = ['_', '-', ':', '.'];
 
 pub(crate) struct Mention<'a> {
     pub(crate) form: Form,
-    /// The name as far as it might go, or a link's target.
+    /// The longest text that could be the name, or a link's target.
     pub(crate) target: &'a str,
-    /// Where its sign or bracket is.
+    /// The byte offset of the leading `$`, `/` or `[`.
     pub(crate) start: usize,
     pub(crate) end: usize,
 }
@@ -42,7 +42,8 @@ pub(crate) fn find(text: &str) -> Vec<Mention<'_>> {
             continue;
         }
         let before = &text[..sign];
-        if let Some((target, length)) = before.ends_with('[').then(|| link(&text[sign..])).flatten()
+        if before.ends_with('[')
+            && let Some((target, length)) = link(&text[sign..])
         {
             position = sign + length;
             let is_other = |(scheme, _): (&str, &str)| {
@@ -58,7 +59,7 @@ pub(crate) fn find(text: &str) -> Vec<Mention<'_>> {
             let is_address = text[end..]
                 .strip_prefix('@')
                 .is_some_and(|host| host.starts_with(char::is_alphanumeric));
-            if !is_address && readings(target).next().is_some() {
+            if !is_address && candidate_names(target).next().is_some() {
                 mentions.push(Mention { form: Form::Name, target, start: sign, end });
             }
         }
@@ -69,7 +70,7 @@ pub(crate) fn find(text: &str) -> Vec<Mention<'_>> {
 /// The names that a word may be, longest first.
 ///
 /// Punctuation may end the sentence, and Chinese or Japanese goes on without a space.
-pub(crate) fn readings(word: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn candidate_names(word: &str) -> impl Iterator<Item = &str> {
     let ascii = word.split(|c: char| !c.is_ascii()).next().unwrap_or_default();
     let before_dash = word.split("--").next().unwrap_or_default();
     let before_dots = word.split("..").next().unwrap_or_default();
@@ -88,22 +89,21 @@ fn word(text: &str) -> &str {
 }
 
 fn command(text: &str) -> Option<Mention<'_>> {
-    let rest = text
-        .trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
-        .strip_prefix('/')?;
-    let (start, target) = (text.len() - rest.len() - 1, word(rest));
+    // U+FEFF is invisible, and pasted text may start with it.
+    let is_blank = |c: char| c.is_whitespace() || c == '\u{feff}';
+    let rest = text.trim_start_matches(is_blank).strip_prefix('/')?;
+    let start = text.len() - rest.len() - 1;
+    let target = word(rest);
     let is_path = rest[target.len()..].starts_with('/');
-    (!target.is_empty() && !is_path).then_some(Mention {
-        form: Form::Command,
-        target,
-        start,
-        end: start + 1 + target.len(),
-    })
+    if target.is_empty() || is_path {
+        return None;
+    }
+    Some(Mention { form: Form::Command, target, start, end: start + 1 + target.len() })
 }
 
 /// The target and the length of `$name](target)`.
 fn link(text: &str) -> Option<(&str, usize)> {
-    let text = &text[..text.floor_char_boundary(LINK_BYTES)];
+    let text = &text[..text.floor_char_boundary(MAX_LINK_BYTES)];
     let label_end = text.find([']', '[', '\n'])?;
     let inside = text[label_end..].strip_prefix("](")?;
     let mut depth = 0_usize;

@@ -10,7 +10,7 @@ use crate::library::Library;
 use crate::substitution::{self, Arguments};
 use crate::{body, lookup};
 
-/// Why each skill is or is not before the model.
+/// Why each skill is or is not shown to the model.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
@@ -24,19 +24,19 @@ pub struct Report {
     pub is_catalog_included: bool,
     /// The tokens that the catalog may cost.
     pub budget: usize,
-    /// The tokens that it does cost.
+    /// The tokens that the catalog does cost.
     pub cost: usize,
 }
 
-/// One provider's part.
+/// The state of one provider's catalog.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CatalogReport {
     /// The provider's name.
     pub name: String,
-    /// Who holds its skills.
+    /// Who owns the provider's skills.
     pub authority: Authority,
-    /// Whether it answered.
+    /// Whether the provider answered.
     pub status: CatalogStatus,
 }
 
@@ -45,15 +45,15 @@ pub struct CatalogReport {
 #[serde(tag = "kind", content = "cause", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum CatalogStatus {
-    /// It did, perhaps with no skills.
+    /// The provider answered, perhaps with no skills.
     Available,
-    /// It failed or hung.
+    /// The provider failed or timed out.
     Unavailable(Diagnostic),
-    /// It is switched off, and was not asked.
+    /// The provider is disabled, and was not asked.
     Disabled,
 }
 
-/// One skill's part.
+/// The state of one skill.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SkillReport {
@@ -61,9 +61,9 @@ pub struct SkillReport {
     pub skill: Skill,
     /// The name of its provider.
     pub catalog: String,
-    /// Who holds it.
+    /// Who owns the skill.
     pub authority: Authority,
-    /// How the catalog shows it.
+    /// How the catalog shows the skill.
     pub listing: Listing,
 }
 
@@ -77,16 +77,16 @@ pub enum Listing {
     /// With the start of its description.
     #[non_exhaustive]
     Shortened {
-        /// How much of it is shown.
+        /// How much of the description is shown.
         characters: usize,
     },
     /// By name and locator alone.
     NameOnly,
-    /// Not at all, for want of room. It can be found and mentioned.
+    /// Omitted to fit the budget. The skill can still be found and mentioned.
     LeftOut,
-    /// Not at all, because it forbids implicit use. It can be mentioned.
+    /// Omitted because the skill forbids implicit use. It can still be mentioned.
     Unlisted,
-    /// Not at all, because an Executor or Orchestrator skill has its name.
+    /// Omitted because an Executor or Orchestrator skill has the same name.
     #[non_exhaustive]
     Hidden {
         /// That skill's locator.
@@ -104,7 +104,7 @@ pub struct AmbiguousName {
     pub candidates: Vec<String>,
 }
 
-/// Reports on the catalogs and skills of this step. It reads no skill's text.
+/// Reports on the catalogs and skills of this step, without reading any skill's text.
 pub async fn report(context: &ExtensionContext) -> Report {
     let library = Library::of(context).await;
     let layout = library.layout();
@@ -121,18 +121,19 @@ pub async fn report(context: &ExtensionContext) -> Report {
     });
     let names: BTreeSet<_> =
         library.ids().flat_map(|id| lookup::spellings(&library.skill(id).name)).collect();
-    let ambiguous = names.into_iter().filter_map(|name| {
+    let mut ambiguous = Vec::new();
+    for name in names {
         let mut found = library.named(name);
         found.retain(|id| library.skill(*id).user_invocable);
-        (found.len() > 1).then(|| AmbiguousName {
-            name: name.to_owned(),
-            candidates: library.distinguished(&found),
-        })
-    });
+        if found.len() > 1 {
+            let candidates = library.unique_references(&found);
+            ambiguous.push(AmbiguousName { name: name.to_owned(), candidates });
+        }
+    }
     Report {
         catalogs: catalogs.collect(),
         skills: skills.collect(),
-        ambiguous: ambiguous.collect(),
+        ambiguous,
         is_catalog_included: layout.settings.is_included,
         budget: layout.settings.budget,
         cost: layout.sections.iter().map(|section| &section.fragment).map(Fragment::tokens).sum(),
@@ -142,11 +143,8 @@ pub async fn report(context: &ExtensionContext) -> Report {
 /// Every enabled skill and command that is not hidden, whether or not the catalog lists it.
 pub async fn list(context: &ExtensionContext) -> Vec<Skill> {
     let library = Library::of(context).await;
-    library
-        .ids()
-        .filter(|id| library.entry(*id).hidden_by.is_none())
-        .map(|id| library.skill(id).clone())
-        .collect()
+    let ids = library.ids().filter(|id| library.entry(*id).hidden_by.is_none());
+    ids.map(|id| library.skill(id).clone()).collect()
 }
 
 /// The text of one skill or command, as if a person had typed `/skill arguments`.
@@ -158,9 +156,9 @@ pub async fn render(
     arguments: &str,
 ) -> Result<String, Diagnostic> {
     let library = Library::of(context).await;
-    let id = library.only(skill, &library.referred_to(context, skill))?;
+    let id = library.require_one(skill, &library.find(context, skill))?;
     let text =
-        body::instructions(context, &library, id, Arguments::Given(arguments.trim())).await?;
+        body::instructions(context, &library, id, Arguments::Explicit(arguments.trim())).await?;
     Ok(substitution::body_of(&text).trim().to_owned())
 }
 

@@ -18,44 +18,47 @@ pub(crate) struct Rule {
 
 pub(crate) fn read(context: &ExtensionContext) -> Vec<Rule> {
     let entries: Vec<Value> = settings::setting(context, "config").unwrap_or_default();
-    let parse = |(position, entry): (usize, &Value)| {
-        let rule =
-            Rule::deserialize(entry).ok().filter(|rule| rule.name.is_some() != rule.path.is_some());
-        if rule.is_none() {
-            let message = format!("entry {} of `skills.config` is ignored", position + 1);
-            let hint = "give it `enabled = true` or `false`, and either `name` or `path`";
-            context.report(Diagnostic::new(codes::RULE_IGNORED, message).with_hint(hint));
+    let mut rules = Vec::new();
+    for (position, entry) in entries.iter().enumerate() {
+        match Rule::deserialize(entry) {
+            Ok(rule) if rule.name.is_some() != rule.path.is_some() => rules.push(rule),
+            _ => {
+                let message = format!("entry {} of `skills.config` is ignored", position + 1);
+                let hint = "give it `enabled = true` or `false`, and either `name` or `path`";
+                context.report(Diagnostic::new(codes::RULE_IGNORED, message).with_hint(hint));
+            }
         }
-        rule
-    };
-    entries.iter().enumerate().filter_map(parse).collect()
+    }
+    rules
 }
 
-/// Rules by what they name. Each value is the rule's position and whether it enables.
+/// Rules by name and by locator. Each value is a position and `enabled`, so the last rule wins.
 #[derive(Default)]
-pub(crate) struct Switches<'a> {
+pub(crate) struct RuleIndex<'a> {
     by_name: HashMap<&'a str, (usize, bool)>,
     by_locator: HashMap<String, (usize, bool)>,
 }
 
-impl<'a> Switches<'a> {
+impl<'a> RuleIndex<'a> {
     pub(crate) fn new(rules: &'a [Rule]) -> Self {
-        let mut switches = Self::default();
+        let mut rule_index = Self::default();
         for (position, rule) in rules.iter().enumerate() {
-            let verdict = (position, rule.enabled);
-            switches.by_name.extend(rule.name.as_deref().map(|name| (name.trim(), verdict)));
+            let last_rule = (position, rule.enabled);
+            if let Some(name) = &rule.name {
+                rule_index.by_name.insert(name.trim(), last_rule);
+            }
             if let Some(path) = &rule.path {
                 let spellings = [Some(locator::key(path)), locator::real_key(path)];
-                switches
-                    .by_locator
-                    .extend(spellings.into_iter().flatten().map(|key| (key, verdict)));
+                for key in spellings.into_iter().flatten() {
+                    rule_index.by_locator.insert(key, last_rule);
+                }
             }
         }
-        switches
+        rule_index
     }
 
     pub(crate) fn allow(&self, skill: &Skill) -> bool {
-        let mut verdict = self.by_name.get(skill.name.as_str());
+        let mut last_rule = self.by_name.get(skill.name.as_str());
         if !self.by_locator.is_empty() {
             // A selected root on this machine has a `skill://` locator, but the user knows its path.
             let local = skill.package.as_ref().filter(|(origin, _)| origin.is_local());
@@ -65,9 +68,9 @@ impl<'a> Switches<'a> {
                 file.map(|file| locator::key(&file.to_string_lossy())),
             ];
             for key in keys.into_iter().flatten() {
-                verdict = verdict.max(self.by_locator.get(&key));
+                last_rule = last_rule.max(self.by_locator.get(&key));
             }
         }
-        verdict.is_none_or(|(_, enabled)| *enabled)
+        last_rule.is_none_or(|(_, enabled)| *enabled)
     }
 }

@@ -1,9 +1,9 @@
 //! Giving a turn the skills that its message selects, each once.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
 
 use futures::future::join_all;
+use parking_lot::Mutex;
 use plugwright_registry::{
     Authority, Diagnostic, ExtensionContext, Fragment, Selection, TurnInput, TurnInputContributor,
     async_trait,
@@ -14,21 +14,21 @@ use crate::mention::{self, Form, Mention};
 use crate::substitution::Arguments;
 use crate::{body, codes, locator};
 
-/// Looking for a near name reads every name, so only so many misses of a message get a diagnostic.
-const EXPLAINED_MISSES: usize = 16;
+/// How many unknown names in one message get a diagnostic. Each suggestion scans every skill.
+const MAX_REPORTED_MISSES: usize = 16;
 
 pub(crate) struct Selector;
 
-/// What this turn has been given.
+/// The skills that have been injected into this turn.
 #[derive(Default)]
-struct Injected(Mutex<HashSet<Mark>>);
+struct Injected(Mutex<HashSet<InjectionKey>>);
 
 #[derive(PartialEq, Eq, Hash)]
-enum Mark {
-    /// A locator, and the name too where several commands lie in one manifest.
-    Place(String, Option<String>),
+enum InjectionKey {
+    /// A locator, with the name where one manifest declares several commands.
+    Locator(String, Option<String>),
     /// The name of an Executor or Orchestrator skill, which a host skill may no longer use.
-    Taken(String),
+    ShadowedName(String),
 }
 
 #[async_trait]
@@ -43,7 +43,8 @@ impl TurnInputContributor for Selector {
             return Ok(Vec::new());
         }
         let library = Library::of(context).await;
-        let chosen = Chooser { context, library: &library, misses: 0 }.choose(input, &mentions);
+        let chosen =
+            MentionResolver { context, library: &library, misses: 0 }.choose(input, &mentions);
         let read =
             chosen.iter().map(|(id, arguments)| body::fragment(context, &library, *id, *arguments));
         let results = join_all(read.collect::<Vec<_>>()).await;
@@ -64,44 +65,46 @@ fn not_yet_injected(
     read: Vec<(usize, Fragment)>,
 ) -> Vec<Fragment> {
     let injected = context.turn_data().get_or_default::<Injected>();
-    let mut marks = injected.0.lock().unwrap_or_else(PoisonError::into_inner);
-    let hides = |id: &usize| {
-        matches!(library.catalog(*id).authority, Authority::Executor | Authority::Orchestrator)
-    };
-    marks.extend(
-        read.iter()
-            .map(|(id, _)| *id)
-            .filter(hides)
-            .map(|id| Mark::Taken(library.skill(id).name.clone())),
-    );
-    let mut is_new = |id: usize| {
-        let (skill, is_host) =
-            (library.skill(id), library.catalog(id).authority == Authority::Host);
-        if is_host && marks.contains(&Mark::Taken(skill.name.clone())) {
-            let message = format!(
-                "the host's skill `{}` gives way to the selected one of that name",
-                skill.name
-            );
-            context.report(Diagnostic::new(codes::HIDDEN, message));
-            return false;
+    let mut injected_keys = injected.0.lock();
+    for (id, _) in &read {
+        if matches!(library.catalog(*id).authority, Authority::Executor | Authority::Orchestrator) {
+            injected_keys.insert(InjectionKey::ShadowedName(library.skill(*id).name.clone()));
         }
-        let real = is_host.then(|| locator::real_key(&skill.locator)).flatten();
-        let places: HashSet<_> = [locator::key(&skill.locator)].into_iter().chain(real).collect();
-        let name = skill.body.as_ref().map(|_| skill.name.clone());
-        let (before, count) = (marks.len(), places.len());
-        marks.extend(places.into_iter().map(|place| Mark::Place(place, name.clone())));
-        marks.len() == before + count
-    };
-    read.into_iter().filter_map(|(id, fragment)| is_new(id).then_some(fragment)).collect()
+    }
+    let mut fragments = Vec::new();
+    for (id, fragment) in read {
+        let skill = library.skill(id);
+        let is_host = library.catalog(id).authority == Authority::Host;
+        if is_host && injected_keys.contains(&InjectionKey::ShadowedName(skill.name.clone())) {
+            let name = &skill.name;
+            let message =
+                format!("the host's skill `{name}` gives way to the selected one of that name");
+            context.report(Diagnostic::new(codes::HIDDEN, message));
+            continue;
+        }
+        let mut places = HashSet::from([locator::key(&skill.locator)]);
+        if is_host && let Some(real) = locator::real_key(&skill.locator) {
+            places.insert(real);
+        }
+        let name = if skill.body.is_some() { Some(skill.name.clone()) } else { None };
+        let mut is_new = true;
+        for place in places {
+            is_new &= injected_keys.insert(InjectionKey::Locator(place, name.clone()));
+        }
+        if is_new {
+            fragments.push(fragment);
+        }
+    }
+    fragments
 }
 
-struct Chooser<'a> {
+struct MentionResolver<'a> {
     context: &'a ExtensionContext,
     library: &'a Library,
     misses: usize,
 }
 
-impl Chooser<'_> {
+impl MentionResolver<'_> {
     /// The selected skills with their arguments: picked ones first, then in the order of the text.
     fn choose<'t>(
         &mut self,
@@ -110,22 +113,29 @@ impl Chooser<'_> {
     ) -> Vec<(usize, Arguments<'t>)> {
         let mut order = Vec::new();
         for selection in &input.selections {
-            if let Selection::Skill(reference) = selection {
-                order
-                    .extend(self.one(reference, self.library.referred_to(self.context, reference)));
+            if let Selection::Skill(reference) = selection
+                && let Some(id) =
+                    self.select_one(reference, self.library.find(self.context, reference))
+            {
+                order.push(id);
             }
         }
         let picked: HashSet<_> = order.iter().copied().collect();
-        let (text, mut known, mut found) = (input.text.as_str(), HashMap::new(), Vec::new());
+        let text = input.text.as_str();
+        let mut known = HashMap::new();
+        let mut found = Vec::new();
         for mention in mentions {
             let spaced = self.library.spaced_name(mention.target, &text[mention.start + 1..]);
-            let target = spaced.filter(|_| mention.form != Form::Link).unwrap_or(mention.target);
+            let target = match spaced {
+                Some(name) if mention.form != Form::Link => name,
+                _ => mention.target,
+            };
             let id = *known
                 .entry((mention.form, target))
                 .or_insert_with(|| self.mentioned(mention.form, target, &picked));
-            found.extend(
-                id.map(|id| (id, mention, mention.end + target.len() - mention.target.len())),
-            );
+            if let Some(id) = id {
+                found.push((id, mention, mention.end + target.len() - mention.target.len()));
+            }
         }
         let mut arguments = HashMap::new();
         for (position, (id, mention, end)) in found.iter().enumerate() {
@@ -133,54 +143,53 @@ impl Chooser<'_> {
                 found.get(position + 1).map_or(text.len(), |(_, next, _)| next.start.max(*end));
             order.push(*id);
             arguments.entry(*id).or_insert_with(|| match (mention.form, &text[*end..next]) {
-                (Form::Command, _) => Arguments::Given(text[*end..].trim()),
+                (Form::Command, _) => Arguments::Explicit(text[*end..].trim()),
                 (_, after) if after.starts_with([' ', '\t']) && !mention.target.ends_with('.') => {
-                    Arguments::Nearby(after.lines().next().unwrap_or_default().trim())
+                    Arguments::AfterMention(after.lines().next().unwrap_or_default().trim())
                 }
-                _ => Arguments::Nearby(""),
+                _ => Arguments::AfterMention(""),
             });
         }
         let mut seen = HashSet::new();
         order.retain(|id| seen.insert(*id));
         order
             .into_iter()
-            .map(|id| (id, arguments.remove(&id).unwrap_or(Arguments::Nearby(""))))
+            .map(|id| (id, arguments.remove(&id).unwrap_or(Arguments::AfterMention(""))))
             .collect()
     }
 
     fn mentioned(&mut self, form: Form, target: &str, picked: &HashSet<usize>) -> Option<usize> {
         if form == Form::Link {
-            return self.one(target, self.library.located(self.context, target));
+            return self.select_one(target, self.library.find_by_locator(self.context, target));
         }
         // `/shell` is a fine command, though `$shell` is a variable.
-        let whole = (form == Form::Command).then_some(target);
-        let mut readings = whole
-            .into_iter()
-            .chain(mention::readings(target))
-            .map(|name| (name, self.library.named(name)));
-        if let Some((name, found)) = readings.find(|(_, found)| !found.is_empty()) {
-            // A menu leaves the name in the text, and has said already which skill it means.
-            return found
-                .iter()
-                .copied()
-                .find(|id| picked.contains(id))
-                .or_else(|| self.one(name, found));
+        let whole = if form == Form::Command { Some(target) } else { None };
+        for name in whole.into_iter().chain(mention::candidate_names(target)) {
+            let found = self.library.named(name);
+            // A picker leaves the name in the text, and has already said which skill is meant.
+            if let Some(id) = found.iter().find(|id| picked.contains(id)) {
+                return Some(*id);
+            }
+            if !found.is_empty() {
+                return self.select_one(name, found);
+            }
         }
-        // Most words after a `$` are variables, so only one that looks like a skill's name is worth a warning.
-        let name =
-            mention::readings(target).next().filter(|name| name.contains(char::is_lowercase))?;
-        let miss = self.miss(name)?;
-        if name.contains(':') || name.len() > 3 && miss.hint().is_some() {
-            self.context.report(miss);
+        // Most words after a `$` are variables, so warn only if the word looks like a skill's name.
+        let name = mention::candidate_names(target)
+            .next()
+            .filter(|name| name.contains(char::is_lowercase))?;
+        let unknown_skill = self.unknown_skill(name)?;
+        if name.contains(':') || name.len() > 3 && unknown_skill.hint().is_some() {
+            self.context.report(unknown_skill);
         }
         None
     }
 
-    fn one(&mut self, reference: &str, found: Vec<usize>) -> Option<usize> {
+    fn select_one(&mut self, reference: &str, found: Vec<usize>) -> Option<usize> {
         let invocable: Vec<_> =
             found.iter().copied().filter(|id| self.library.skill(*id).user_invocable).collect();
         let failure = match (found.first(), invocable.is_empty()) {
-            (None, _) => self.miss(reference)?,
+            (None, _) => self.unknown_skill(reference)?,
             (Some(id), true) => {
                 let message = format!(
                     "`{}` has `user-invocable: false`, so only the model can choose it",
@@ -188,7 +197,7 @@ impl Chooser<'_> {
                 );
                 Diagnostic::new(codes::NOT_INVOCABLE, message)
             }
-            (Some(_), false) => match self.library.only(reference, &invocable) {
+            (Some(_), false) => match self.library.require_one(reference, &invocable) {
                 Ok(id) => return Some(id),
                 Err(ambiguous) => ambiguous,
             },
@@ -197,8 +206,11 @@ impl Chooser<'_> {
         None
     }
 
-    fn miss(&mut self, reference: &str) -> Option<Diagnostic> {
+    fn unknown_skill(&mut self, reference: &str) -> Option<Diagnostic> {
         self.misses += 1;
-        (self.misses <= EXPLAINED_MISSES).then(|| self.library.only(reference, &[]).err())?
+        if self.misses > MAX_REPORTED_MISSES {
+            return None;
+        }
+        self.library.require_one(reference, &[]).err()
     }
 }

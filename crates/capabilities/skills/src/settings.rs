@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 
 use crate::rules::{self, Rule};
 
-/// 8,000 bytes, and so at most as many characters.
-const BUDGET_WITHOUT_WINDOW: u64 = 2000;
+/// In tokens: 8,000 bytes, and so at most as many characters.
+const DEFAULT_BUDGET: u64 = 2000;
 const WINDOW_PERCENT: u64 = 2;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -31,12 +31,9 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn read(context: &ExtensionContext) -> Self {
-        let share = context
-            .settings()
-            .model
-            .context_window
-            .map(|window| window.saturating_mul(WINDOW_PERCENT) / 100);
-        let budget = setting(context, "budget").or(share).unwrap_or(BUDGET_WITHOUT_WINDOW);
+        let window = context.settings().model.context_window;
+        let share = window.map(|window| window.saturating_mul(WINDOW_PERCENT) / 100);
+        let budget = setting(context, "budget").or(share).unwrap_or(DEFAULT_BUDGET);
         let allowed_tools = context.settings().allowed_tools.as_ref();
         let can_read = allowed_tools.is_none_or(|tools| tools.contains("skill_read"));
         let catalog = CatalogSettings {

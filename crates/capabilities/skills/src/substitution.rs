@@ -1,4 +1,4 @@
-//! Filling in a skill's placeholders as the host that it was written for would.
+//! Substitutes a skill's placeholders by the rules of the host that the skill was written for.
 
 use plugwright_manifest::syntax::split_front_matter;
 use plugwright_manifest::{Dialect, SkillKind, limits, variables};
@@ -7,34 +7,34 @@ use serde_json::Value;
 
 use crate::{codes, locator};
 
-/// Past this length placeholders stay as written, so that many of them cannot multiply a long argument.
-const FILLED_BYTES: usize = limits::DECLARATION_BYTES as usize;
+/// Past this length placeholders stay as written, so that they cannot multiply a long argument.
+const MAX_SUBSTITUTED_BYTES: usize = limits::DECLARATION_BYTES as usize;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Arguments<'a> {
     /// There was no call, so placeholders stay as written.
     Absent,
     /// The words after a mention. They are arguments only to a skill that asks for some.
-    Nearby(&'a str),
+    AfterMention(&'a str),
     /// What was typed after a command.
-    Given(&'a str),
+    Explicit(&'a str),
 }
 
 impl<'a> Arguments<'a> {
     pub(crate) fn text(self) -> &'a str {
         match self {
             Self::Absent => "",
-            Self::Nearby(text) | Self::Given(text) => text,
+            Self::AfterMention(text) | Self::Explicit(text) => text,
         }
     }
 }
 
-/// The text less its front matter.
+/// The text without its front matter.
 pub(crate) fn body_of(text: &str) -> &str {
     split_front_matter(text).map_or(text, |file| file.body)
 }
 
-/// Each placeholder is filled once: neither an argument nor a folder is searched for more.
+/// Substitutes in one pass: a substituted argument or folder is not searched for placeholders.
 pub(crate) fn apply(
     context: &ExtensionContext,
     skill: &Skill,
@@ -43,32 +43,35 @@ pub(crate) fn apply(
 ) -> String {
     let origin = skill.package.as_ref().map(|(origin, _)| &**origin);
     let is_command = skill.kind == SkillKind::Command;
-    // Commands are Claude's invention, and skills with no manifest are read by its rules.
-    let is_claude = is_command
-        || origin.is_some_and(|origin| matches!(origin.dialect, None | Some(Dialect::Claude)));
-    let origin = origin.filter(|origin| is_claude || origin.dialect == Some(Dialect::Cursor));
+    let rules = origin.map(|origin| origin.dialect.unwrap_or(Dialect::FALLBACK).rules());
+    // A command has placeholders in every format.
+    let has_arguments = is_command || rules.is_some_and(|rules| rules.expands_skill_arguments);
+    let has_variables = is_command || rules.is_some_and(|rules| rules.expands_skill_variables);
     let expand = |piece: &str| match origin {
-        Some(origin) => variables::expand(piece, |name, _| variable(context, skill, origin, name)),
-        None => piece.to_owned(),
+        Some(origin) if has_variables => {
+            variables::expand(piece, |name, _| variable(context, skill, origin, name))
+        }
+        _ => piece.to_owned(),
     };
     let body = body_of(text);
     let front_matter = &text[..text.len() - body.len()];
     let names = argument_names(front_matter);
-    let asks = is_command
+    let expects_arguments = is_command
         || skill.argument_hint.is_some()
         || !names.is_empty()
         || body.contains("$ARGUMENTS");
     let takes_arguments = match arguments {
         Arguments::Absent => false,
-        Arguments::Nearby(_) => is_claude && asks,
-        Arguments::Given(_) => is_claude,
+        Arguments::AfterMention(_) => has_arguments && expects_arguments,
+        Arguments::Explicit(_) => has_arguments,
     };
-    let (mut filled, mut copied) = (front_matter.to_owned(), 0);
+    let mut filled = front_matter.to_owned();
+    let mut copied = 0;
     if takes_arguments {
-        let call = Call { all: arguments.text(), words: words(arguments.text()), names };
+        let call = Invocation { all: arguments.text(), words: words(arguments.text()), names };
         for (sign, _) in body.match_indices('$') {
-            if let Some((value, length)) =
-                call.placeholder(&body[sign + 1..]).filter(|_| filled.len() < FILLED_BYTES)
+            if filled.len() < MAX_SUBSTITUTED_BYTES
+                && let Some((value, length)) = call.placeholder(&body[sign + 1..])
             {
                 filled += &expand(&body[copied..sign]);
                 filled += value;
@@ -78,23 +81,23 @@ pub(crate) fn apply(
     }
     filled += &expand(&body[copied..]);
     match arguments {
-        Arguments::Given(given) if copied == 0 && !given.is_empty() => {
+        Arguments::Explicit(given) if copied == 0 && !given.is_empty() => {
             format!("{}\n\nARGUMENTS: {given}", filled.trim_end())
         }
         _ => filled,
     }
 }
 
-struct Call<'a> {
+struct Invocation<'a> {
     all: &'a str,
     words: Vec<&'a str>,
     names: Vec<&'a str>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> Invocation<'a> {
     /// The value and the length of the placeholder that follows a `$`.
     ///
-    /// A number with no such argument is none, for it is as likely a price or a shell's variable.
+    /// A number with no such argument is no placeholder: it may be a price or a shell variable.
     fn placeholder(&self, text: &str) -> Option<(&'a str, usize)> {
         let leading = |text: &str| {
             text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
@@ -118,7 +121,8 @@ impl<'a> Call<'a> {
             .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
         let value = match self.names.iter().position(|name| *name == word) {
             Some(position) => at(position).unwrap_or_default(),
-            None => at(word.parse().ok().filter(|_| !is_amount)?)?,
+            None if is_amount => return None,
+            None => at(word.parse().ok()?)?,
         };
         Some((value, word.len()))
     }
@@ -173,11 +177,10 @@ fn variable(
             Some(folder.to_string_lossy().into_owned())
         }
         "CLAUDE_SKILL_DIR" => Some(locator::folder(skill).to_owned()),
-        _ if origin.is_local() => context
-            .folder_variables(origin)
-            .into_iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, folder)| folder),
+        _ if origin.is_local() => {
+            let mut folders = context.folder_variables(origin).into_iter();
+            folders.find(|(known, _)| *known == name).map(|(_, folder)| folder)
+        }
         _ if variables::ROOT_NAMES.contains(&name) => locator::root(skill).map(str::to_owned),
         _ => None,
     }
@@ -186,12 +189,9 @@ fn variable(
 /// Unlike [`ExtensionContext::option`], this never follows a value into the environment.
 fn option(context: &ExtensionContext, origin: &Origin, key: &str) -> Option<String> {
     let declared = origin.options.iter().find(|option| option.key == key)?;
-    let set = || {
-        context
-            .setting::<Value>(&["plugins", &origin.plugin, "options", key])
-            .map(|value| variables::option_text(&value))
-    };
-    let cause = match set().or_else(|| declared.default.clone()) {
+    let configured = context.setting::<Value>(&["plugins", &origin.plugin, "options", key]);
+    let configured = configured.map(|value| variables::option_text(&value));
+    let cause = match configured.or_else(|| declared.default.clone()) {
         _ if declared.sensitive => "is sensitive",
         Some(value) if value.contains("${") => "takes its value from a variable",
         Some(value) => return Some(value),

@@ -14,12 +14,12 @@ use crate::substitution::Arguments;
 use crate::{body, codes, locator};
 
 const PAGE_BYTES: usize = 32_000;
-const LOCATOR_BYTES: usize = 4096;
-const DESCRIPTION_CHARACTERS: usize = 1024;
-const RESULTS: usize = 8;
-const MOST_RESULTS: usize = 50;
+const MAX_LOCATOR_BYTES: usize = 4096;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+const DEFAULT_LIMIT: usize = 8;
+const MAX_LIMIT: usize = 50;
 
-/// The three menus that there can be, so that each is always the same `Arc`.
+/// The three possible tool lists, built once because the router caches by `Arc` identity.
 pub(crate) struct SkillTools {
     none: Arc<[Tool]>,
     read: Arc<[Tool]>,
@@ -58,7 +58,7 @@ impl SkillTools {
             "type": "object",
             "properties": {
                 "query": { "type": "string", "description": "The task, or words from a skill's name." },
-                "limit": { "type": "integer", "minimum": 1, "maximum": MOST_RESULTS, "default": RESULTS },
+                "limit": { "type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": DEFAULT_LIMIT },
             },
             "required": ["query"],
         });
@@ -77,10 +77,8 @@ impl SkillTools {
             ),
         ];
         let tools = tools.map(|mut tool| {
-            tool.details = Arc::new(Map::from_iter([(
-                "annotations".to_owned(),
-                json!({ "readOnlyHint": true }),
-            )]));
+            let annotations = json!({ "readOnlyHint": true });
+            tool.details = Arc::new(Map::from_iter([("annotations".to_owned(), annotations)]));
             tool.direct_only()
         });
         Self { none: Arc::default(), read: tools[..1].into(), both: tools.into() }
@@ -91,18 +89,20 @@ impl SkillTools {
 impl ToolContributor for SkillTools {
     async fn tools(&self, context: &ExtensionContext) -> Result<Arc<[Tool]>, Diagnostic> {
         let library = Library::of(context).await;
-        Ok(Arc::clone(match library.ids().is_empty() {
-            _ if library.settings.always_search => &self.both,
-            true => &self.none,
-            false if library.layout().left_out > 0 => &self.both,
-            false => &self.read,
-        }))
+        let has_skills = !library.ids().is_empty();
+        if library.settings.always_search || (has_skills && library.layout().left_out > 0) {
+            Ok(self.both.clone())
+        } else if has_skills {
+            Ok(self.read.clone())
+        } else {
+            Ok(self.none.clone())
+        }
     }
 }
 
 async fn search(context: ExtensionContext, input: SearchInput) -> Result<ToolOutput, Diagnostic> {
     let library = Library::of(&context).await;
-    let limit = input.limit.unwrap_or(RESULTS).clamp(1, MOST_RESULTS);
+    let limit = input.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT);
     // A query that is a name finds that skill first, and is the only way to an unlisted one.
     let mut found = library.named(input.query.trim().trim_start_matches('$'));
     found.truncate(limit);
@@ -112,7 +112,7 @@ async fn search(context: ExtensionContext, input: SearchInput) -> Result<ToolOut
         let skill = library.skill(id);
         json!({
             "name": skill.name,
-            "description": text::shorten(&skill.description, DESCRIPTION_CHARACTERS),
+            "description": text::shorten(&skill.description, MAX_DESCRIPTION_CHARS),
             "authority": library.catalog(id).authority,
             "locator": skill.locator,
         })
@@ -124,23 +124,24 @@ async fn search(context: ExtensionContext, input: SearchInput) -> Result<ToolOut
 async fn read(context: ExtensionContext, input: ReadInput) -> Result<ToolOutput, Diagnostic> {
     let library = Library::of(&context).await;
     let mut file = input.file.filter(|file| !file.trim().is_empty());
-    let mut found = library.referred_to(&context, &input.skill);
-    if found.is_empty() && file.is_none() && input.skill.len() <= LOCATOR_BYTES {
+    let mut found = library.find(&context, &input.skill);
+    if found.is_empty() && file.is_none() && input.skill.len() <= MAX_LOCATOR_BYTES {
         // The locator may be that of a file in a skill's folder.
-        let whole = locator::normalised(&library.unaliased(input.skill.trim()));
+        let whole = locator::normalised(&library.expand_alias(input.skill.trim()));
         let mut folders =
             std::iter::successors(locator::parent(&whole), |folder| locator::parent(folder));
         found =
             folders.find_map(|folder| library.at(folder).first()).copied().into_iter().collect();
         file = Some(whole);
     }
-    let id = library.only(&input.skill, &found)?;
+    let id = library.require_one(&input.skill, &found)?;
     let skill = library.skill(id);
     let file = file.map(|file| relative_file(&library, skill, file.trim())).transpose()?.flatten();
     let text = match &file {
         Some(file) => body::read(&context, &library, id, Some(file)).await?,
         None => {
-            let arguments = input.arguments.as_deref().map_or(Arguments::Absent, Arguments::Given);
+            let arguments =
+                input.arguments.as_deref().map_or(Arguments::Absent, Arguments::Explicit);
             body::instructions(&context, &library, id, arguments).await?
         }
     };
@@ -149,16 +150,13 @@ async fn read(context: ExtensionContext, input: ReadInput) -> Result<ToolOutput,
         let message = format!("`offset` {offset} is past the end, which is at {}", text.len());
         return Err(Diagnostic::new(plugwright_registry::codes::TOOL_INPUT_INVALID, message));
     }
-    let (start, end) =
-        (text.floor_char_boundary(offset), text.floor_char_boundary(offset + PAGE_BYTES));
+    let start = text.floor_char_boundary(offset);
+    let end = text.floor_char_boundary(offset + PAGE_BYTES);
     let mut page = String::new();
     if file.is_none() && start == 0 {
         let label = locator::label(library.catalog(id).authority);
-        page = format!(
-            "Skill {} ({label}: {})\n\n",
-            text::printable(&skill.name),
-            text::printable(&skill.locator)
-        );
+        let name = text::printable(&skill.name);
+        page = format!("Skill {name} ({label}: {})\n\n", text::printable(&skill.locator));
     }
     page += &text[start..end];
     if end < text.len() {
@@ -167,9 +165,9 @@ async fn read(context: ExtensionContext, input: ReadInput) -> Result<ToolOutput,
     Ok(ToolOutput::text(page))
 }
 
-/// A file as its provider wants it: relative to the skill's folder. `None` is the skill's own text.
+/// The path of `file` relative to the skill's folder, or `None` for the skill's own text.
 ///
-/// It may be given that way, or in full below the plugin's root, which is how a skill's text has it.
+/// `file` may be relative already, or a full path below the plugin's root, as skills write them.
 fn relative_file(
     library: &Library,
     skill: &Skill,
@@ -181,22 +179,20 @@ fn relative_file(
     let outside = || refusal(&format!("is outside the package of the skill `{}`", skill.name));
     let folder = locator::normalised(locator::folder(skill));
     let root = locator::root(skill).map_or_else(|| folder.clone(), locator::normalised);
-    let given =
-        Some(library.unaliased(file)).filter(|whole| locator::below(whole, &root).is_some());
-    let whole = match given {
-        Some(whole) => whole,
-        None if file.contains("://") || std::path::Path::new(file).has_root() => file.to_owned(),
-        None => format!("{folder}/{file}"),
+    let expand_alias = library.expand_alias(file);
+    let whole = if locator::below(&expand_alias, &root).is_some() {
+        expand_alias
+    } else if file.contains("://") || std::path::Path::new(file).has_root() {
+        file.to_owned()
+    } else {
+        format!("{folder}/{file}")
     };
     let whole = locator::normalised(&whole);
     if whole == locator::normalised(&locator::main_resource(skill)) {
         return Ok(None);
     }
-    let local_root = skill
-        .package
-        .as_ref()
-        .filter(|(origin, _)| origin.is_local())
-        .map(|(origin, _)| locator::normalised(&origin.root));
+    let local = skill.package.as_ref().filter(|(origin, _)| origin.is_local());
+    let local_root = local.map(|(origin, _)| locator::normalised(&origin.root));
     let inside = locator::below(&whole, &root)
         .or_else(|| locator::below(&whole, local_root.as_ref()?))
         .ok_or_else(outside)?;

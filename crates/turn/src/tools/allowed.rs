@@ -17,9 +17,9 @@ pub(super) struct AllowedTools {
     is_inherited: bool,
 }
 
-/// What the entries come to among the tools of one menu.
+/// The result of matching the entries against one tool set.
 #[derive(Default)]
-pub(super) struct Selection {
+pub(super) struct AllowedNames {
     /// The qualified names of the tools that may be used.
     pub(super) names: HashSet<String>,
     /// One for each entry that names no tool.
@@ -34,7 +34,7 @@ impl AllowedTools {
     }
 
     /// An entry that is one tool's qualified name never stands for another tool as an alias.
-    pub(super) fn select(&self, tools: &[(String, &Tool)]) -> Selection {
+    pub(super) fn select(&self, tools: &[(String, &Tool)]) -> AllowedNames {
         let qualified: HashSet<&str> = tools.iter().map(|(name, _)| name.as_str()).collect();
         let mut by_alias = HashMap::<String, Vec<&str>>::new();
         if !self.is_inherited {
@@ -45,21 +45,21 @@ impl AllowedTools {
                 }
             }
         }
-        let mut selection = Selection::default();
+        let mut allowed = AllowedNames::default();
         for entry in self.entries.iter() {
             if qualified.contains(entry.as_str()) {
-                selection.names.insert(entry.clone());
-            } else if let Some(bearers) = by_alias.get(entry) {
-                selection.names.extend(bearers.iter().map(|name| (*name).to_owned()));
+                allowed.names.insert(entry.clone());
+            } else if let Some(matches) = by_alias.get(entry) {
+                allowed.names.extend(matches.iter().map(|name| (*name).to_owned()));
             } else if !self.is_inherited && entry != TOOL_SEARCH {
-                selection.diagnostics.push(unknown(entry, tools));
+                allowed.diagnostics.push(unknown(entry, tools));
             }
         }
-        selection
+        allowed
     }
 }
 
-/// A tool's own name allows nothing, since any server can offer a tool of that name.
+/// Reports an unmatched entry. A bare tool name never matches, since any server could offer it.
 fn unknown(entry: &str, tools: &[(String, &Tool)]) -> Diagnostic {
     let message = format!("`allowed_tools` has `{entry}`, which names no tool of this step");
     let meant = tools.iter().find(|(_, tool)| tool.name == entry);

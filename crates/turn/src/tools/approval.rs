@@ -1,26 +1,35 @@
 //! Getting a call approved: from memory, by a hook, or by the host.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use plugwright_registry::{Approval, ApprovalContributor, ApprovalRequest, ExtensionContext, Tool};
 
-/// A selected root may take an installed server's name, but must not take its approvals.
+/// Identifies an approved tool. A selected root may take over an installed server's name, so
+/// the key includes the owner, lest the root inherit that server's approvals.
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
-    /// The plugin, whether it is selected, and its environment.
-    owner: Option<(String, bool, String)>,
+struct ApprovalKey {
+    owner: Option<Owner>,
     server: Option<String>,
     tool: String,
 }
 
-#[derive(Default)]
-struct Remembered(Mutex<HashSet<Key>>);
+#[derive(PartialEq, Eq, Hash)]
+struct Owner {
+    plugin: String,
+    is_selected: bool,
+    environment_id: String,
+}
 
-impl Key {
+#[derive(Default)]
+struct ApprovedTools(Mutex<HashSet<ApprovalKey>>);
+
+impl ApprovalKey {
     fn of(tool: &Tool) -> Self {
-        let owner = tool.origin.as_ref().map(|origin| {
-            (origin.plugin.clone(), origin.is_selected, origin.environment_id.clone())
+        let owner = tool.origin.as_ref().map(|origin| Owner {
+            plugin: origin.plugin.clone(),
+            is_selected: origin.is_selected,
+            environment_id: origin.environment_id.clone(),
         });
         Self { owner, server: tool.server.clone(), tool: tool.name.clone() }
     }
@@ -28,10 +37,9 @@ impl Key {
 
 /// Whether the user has approved this tool for the whole thread.
 pub(super) fn is_remembered(context: &ExtensionContext, tool: &Tool) -> bool {
-    let remembered = context.thread_data().get::<Remembered>().filter(|_| tool.remembers_approval);
-    remembered.is_some_and(|all| {
-        all.0.lock().unwrap_or_else(PoisonError::into_inner).contains(&Key::of(tool))
-    })
+    let approved = context.thread_data().get::<ApprovedTools>();
+    tool.remembers_approval
+        && approved.is_some_and(|approved| approved.0.lock().contains(&ApprovalKey::of(tool)))
 }
 
 /// Asks each contributor until one answers. The error is the reason for a denial.
@@ -41,7 +49,7 @@ pub(super) async fn review(
     request: &ApprovalRequest,
 ) -> Result<(), String> {
     for contributor in context.registry().all::<dyn ApprovalContributor>() {
-        // One that fails denies, so that the next cannot approve what it would have refused.
+        // A failure denies the call, or the next contributor could approve what this one refuses.
         let answer =
             context.attempt(async { Ok(contributor.review(context, request).await) }).await;
         match answer.ok_or("asking for approval failed")? {
@@ -49,12 +57,8 @@ pub(super) async fn review(
             Some(Approval::Denied(reason)) => return Err(reason),
             Some(approval) => {
                 if approval == Approval::ForThread {
-                    let remembered = context.thread_data().get_or_default::<Remembered>();
-                    remembered
-                        .0
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .insert(Key::of(tool));
+                    let approved = context.thread_data().get_or_default::<ApprovedTools>();
+                    approved.0.lock().insert(ApprovalKey::of(tool));
                 }
                 return Ok(());
             }

@@ -10,7 +10,7 @@ use serde_json::Value;
 pub struct ToolCall {
     /// The tool's qualified name.
     pub name: String,
-    /// Its arguments: an object, or null for none.
+    /// The arguments: an object, or null for none.
     pub input: Value,
     /// The model's id for the call, which hooks get. Without one, the router makes one.
     pub id: Option<String>,
@@ -29,29 +29,29 @@ pub enum CallStatus {
     Failed,
     /// The step does not offer a tool of that name to this caller.
     NotOffered,
-    /// A hook blocked it.
+    /// A hook blocked the call.
     Blocked,
-    /// It needed approval and got none.
+    /// The call needed approval and got none.
     Denied,
-    /// It ran for too long.
+    /// The tool exceeded its time-out.
     TimedOut,
-    /// Its turn or thread was ended.
+    /// The turn or thread ended first.
     Cancelled,
 }
 
-/// The end of a call. Whatever happened, `output` is fit to give to the model.
+/// The result of a call. Whatever the status, `output` can be given to the model.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CallResult {
-    /// How far it got.
+    /// How far the call got.
     pub status: CallStatus,
     /// The tool's output, or an error that says why there is none.
     #[serde(flatten)]
     pub output: ToolOutput,
     /// Context that hooks added, for the model.
     pub fragments: Vec<Fragment>,
-    /// What hooks have to say to the user.
+    /// Messages from hooks for the user.
     pub system_messages: Vec<String>,
     /// Set if a hook wants the agent to stop altogether.
     pub stop_reason: Option<String>,
@@ -83,9 +83,9 @@ impl CallResult {
 
     /// The output with the hooks' context added as text, for a caller that has no history.
     pub fn into_output(mut self) -> ToolOutput {
-        self.output.content.extend(
-            self.fragments.iter().flat_map(|fragment| ToolOutput::text(fragment.text()).content),
-        );
+        for fragment in &self.fragments {
+            self.output.content.extend(ToolOutput::text(fragment.text()).content);
+        }
         self.output
     }
 }

@@ -13,13 +13,13 @@ use super::{ToolSpec, names};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Exposure {
-    /// It is on the menu.
+    /// Listed in the menu that the model is shown.
     Direct,
-    /// It is found through `tool_search`.
+    /// Found through `tool_search`.
     Deferred,
-    /// Only scripts can call it.
+    /// Callable from scripts only.
     CodeModeOnly,
-    /// Nothing can call it.
+    /// Not callable.
     Hidden,
 }
 
@@ -37,7 +37,7 @@ impl fmt::Display for Exposure {
 /// The settings of a step that decide exposure.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Policy {
-    searches: bool,
+    is_search_enabled: bool,
     mode: ToolMode,
     direct_only: Vec<String>,
     pub(super) allowed: Option<AllowedTools>,
@@ -47,7 +47,7 @@ impl Policy {
     pub(super) fn of(context: &ExtensionContext) -> Self {
         let settings = context.settings();
         Self {
-            searches: settings.model.searches_tools
+            is_search_enabled: settings.model.searches_tools
                 && context.setting(&["tools", "search"]).unwrap_or(true),
             mode: settings.model.tool_mode,
             direct_only: context
@@ -64,13 +64,17 @@ impl Policy {
         } else {
             tool.surfaces
         };
-        let is_deferred =
-            self.searches && deferred && (self.mode != ToolMode::CodeModeOnly || code_mode);
-        let exposure = match (is_deferred, direct, code_mode) {
-            (true, _, _) => Exposure::Deferred,
-            (false, true, _) => Exposure::Direct,
-            (false, false, true) => Exposure::CodeModeOnly,
-            (false, false, false) => Exposure::Hidden,
+        let is_deferred = self.is_search_enabled
+            && deferred
+            && (self.mode != ToolMode::CodeModeOnly || code_mode);
+        let exposure = if is_deferred {
+            Exposure::Deferred
+        } else if direct {
+            Exposure::Direct
+        } else if code_mode {
+            Exposure::CodeModeOnly
+        } else {
+            Exposure::Hidden
         };
         (exposure, code_mode && self.mode != ToolMode::Direct)
     }
@@ -88,7 +92,7 @@ impl Policy {
                 "its extension keeps it on the menu"
             }
             Exposure::Direct if !tool.surfaces.deferred => "`omit_tools_from` has `deferred`",
-            Exposure::Direct if !self.searches => "tool search is off",
+            Exposure::Direct if !self.is_search_enabled => "tool search is off",
             Exposure::Direct => {
                 "the model would call it from a script, and `omit_tools_from` has `code_mode`"
             }
@@ -109,7 +113,7 @@ impl Policy {
     }
 }
 
-/// A server's name in one spelling. It may come with `mcp__`, and with `_` for its punctuation.
+/// Normalizes a server's name, which config may give with `mcp__` and with `_` for punctuation.
 fn namespace(name: &str) -> String {
     let name = names::without_prefix(name.trim()).trim_end_matches("__");
     name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")

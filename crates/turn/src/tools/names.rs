@@ -6,7 +6,7 @@ use plugwright_registry::Tool;
 
 use super::search::TOOL_SEARCH;
 
-const LONGEST: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 const PREFIX: &str = "mcp__";
 
 fn is_allowed(c: char) -> bool {
@@ -14,8 +14,8 @@ fn is_allowed(c: char) -> bool {
 }
 
 /// Whether a tool without a server may have exactly this name.
-pub(crate) fn is_free_name(name: &str) -> bool {
-    (1..=LONGEST).contains(&name.len()) && name.chars().all(is_allowed) && !is_reserved(name)
+pub(crate) fn is_valid_dynamic_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_allowed) && !is_reserved(name)
 }
 
 pub(super) fn is_reserved(name: &str) -> bool {
@@ -24,7 +24,10 @@ pub(super) fn is_reserved(name: &str) -> bool {
 
 /// The name before anything is replaced or cut.
 pub(super) fn literal(tool: &Tool) -> String {
-    joined(tool.server.as_deref(), &tool.name)
+    match &tool.server {
+        Some(server) => format!("{PREFIX}{server}__{}", tool.name),
+        None => tool.name.clone(),
+    }
 }
 
 /// A qualified name as the gateway shows it.
@@ -45,31 +48,24 @@ pub(super) fn aliases(qualified: &str, tool: &Tool) -> Vec<String> {
 ///
 /// A name that needed no change is never taken by one that did.
 pub(super) fn qualify(tools: &[&Tool]) -> Vec<String> {
-    let claims: Vec<_> = tools
-        .iter()
-        .map(|tool| literal(tool))
-        .map(|name| (cleaned(&name), name.chars().all(is_allowed)))
-        .collect();
-    let mut rivals = HashMap::<&str, (usize, usize)>::new();
-    for (name, is_literal) in &claims {
-        let (all, literal) = rivals.entry(name).or_default();
-        *all += 1;
-        *literal += usize::from(*is_literal);
+    let literals: Vec<_> = tools.iter().map(|tool| literal(tool)).collect();
+    let mut literal_counts = HashMap::<&str, usize>::new();
+    let mut sanitized_counts = HashMap::<String, usize>::new();
+    for name in &literals {
+        *literal_counts.entry(name).or_default() += 1;
+        *sanitized_counts.entry(sanitize(name)).or_default() += 1;
     }
-    let name = |(tool, (name, is_literal)): (&&Tool, &(String, bool))| {
-        let (all, literal) = rivals[name.as_str()];
-        let is_unique = all == 1 || (*is_literal && literal == 1);
-        let is_usable =
-            (1..=LONGEST).contains(&name.len()) && (tool.server.is_some() || !is_reserved(name));
-        if is_unique && is_usable { name.clone() } else { tool.hashed_name() }
-    };
-    tools.iter().zip(&claims).map(name).collect()
+    let qualified = tools.iter().zip(&literals).map(|(tool, literal)| {
+        let name = sanitize(literal);
+        let count =
+            if name == *literal { literal_counts[name.as_str()] } else { sanitized_counts[&name] };
+        let is_usable = (1..=MAX_NAME_BYTES).contains(&name.len())
+            && (tool.server.is_some() || !is_reserved(&name));
+        if count == 1 && is_usable { name } else { tool.hashed_name() }
+    });
+    qualified.collect()
 }
 
-fn joined(server: Option<&str>, name: &str) -> String {
-    server.map_or_else(|| name.to_owned(), |server| format!("{PREFIX}{server}__{name}"))
-}
-
-fn cleaned(text: &str) -> String {
+fn sanitize(text: &str) -> String {
     text.chars().map(|c| if is_allowed(c) { c } else { '_' }).collect()
 }

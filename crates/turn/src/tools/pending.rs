@@ -16,7 +16,7 @@ pub(super) struct PendingCall<'a> {
     pub(super) spec: &'a ToolSpec,
     pub(super) id: String,
     pub(super) input: Value,
-    /// All that hooks have said about it so far.
+    /// The merged outcome of the hooks that have run for this call.
     pub(super) hooks: &'a mut HookOutcome,
 }
 
@@ -145,7 +145,7 @@ impl PendingCall<'_> {
         match ended {
             Ok(Ok(output)) if output.is_error => (CallStatus::Failed, output),
             Ok(Ok(output)) => (CallStatus::Completed, output),
-            Ok(Err(failure)) => (CallStatus::Failed, ToolOutput::error(explained(&failure))),
+            Ok(Err(failure)) => (CallStatus::Failed, ToolOutput::error(with_hint_line(&failure))),
             Err(limit) => {
                 let message = format!("`{}` did not finish within {limit:?}.", self.spec.name());
                 (CallStatus::TimedOut, ToolOutput::error(message))
@@ -181,6 +181,6 @@ impl PendingCall<'_> {
     }
 }
 
-fn explained(failure: &Diagnostic) -> String {
+fn with_hint_line(failure: &Diagnostic) -> String {
     failure.hint().map_or_else(|| failure.to_string(), |hint| format!("{failure}\nhint: {hint}"))
 }

@@ -2,32 +2,34 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use plugwright_manifest::text;
 use plugwright_registry::{ExtensionContext, HookOutcome, Tool, ToolContributor, ToolOutput};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::exposure::Policy;
-use super::menu::{Menu, MenuCache};
 use super::pending::{PendingCall, Refusal};
 use super::search::TOOL_SEARCH;
+use super::tool_set::{ToolSet, ToolSetCache};
 use super::{CallResult, CallStatus, Exposure, ToolCall, ToolSpec};
 use crate::gather::gather;
 
-static CALLS: AtomicU64 = AtomicU64::new(1);
+static NEXT_CALL_ID: AtomicU64 = AtomicU64::new(1);
 
 /// The tools of one step, and the way to call them. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub struct ToolRouter {
     context: ExtensionContext,
-    offer: Arc<Offer>,
+    step_tools: Arc<StepTools>,
 }
 
 /// Kept in the step's data, so that a tool can see the step that called it.
 #[derive(Debug)]
-struct Offer {
-    menu: Arc<Menu>,
+struct StepTools {
+    tool_set: Arc<ToolSet>,
     cancellation: CancellationToken,
 }
 
@@ -35,26 +37,32 @@ impl ToolRouter {
     pub(crate) async fn gather(
         context: ExtensionContext,
         dynamic: Arc<[Tool]>,
-        menus: &MenuCache,
+        tool_sets: &ToolSetCache,
         cancellation: CancellationToken,
     ) -> Self {
-        let contributed =
-            gather::<dyn ToolContributor, _>(&context, "tools", |one| one.tools(&context)).await;
+        let contributed = gather::<dyn ToolContributor, _>(&context, "tools", |contributor| {
+            contributor.tools(&context)
+        })
+        .await;
         let sources = [dynamic].into_iter().chain(contributed.into_iter().flatten()).collect();
-        let menu = menus.menu(sources, Policy::of(&context));
-        menu.diagnostics.iter().for_each(|diagnostic| context.report(diagnostic.clone()));
+        let tool_set = tool_sets.tool_set(sources, Policy::of(&context));
+        for diagnostic in &tool_set.diagnostics {
+            context.report(diagnostic.clone());
+        }
         Self {
-            offer: context.step_data().get_or_insert_with(|| Offer { menu, cancellation }),
+            step_tools: context
+                .step_data()
+                .get_or_insert_with(|| StepTools { tool_set, cancellation }),
             context,
         }
     }
 
     /// The router of the step that `context` belongs to, if tools were gathered for it.
     pub fn of(context: &ExtensionContext) -> Option<Self> {
-        Some(Self { offer: context.step_data().get()?, context: context.clone() })
+        Some(Self { step_tools: context.step_data().get()?, context: context.clone() })
     }
 
-    /// The step that it belongs to.
+    /// The step that this router belongs to.
     pub fn context(&self) -> &ExtensionContext {
         &self.context
     }
@@ -66,28 +74,27 @@ impl ToolRouter {
 
     /// Every tool with its exposure, hidden ones too, sorted by name.
     pub fn tools(&self) -> &[ToolSpec] {
-        &self.offer.menu.specs
+        &self.step_tools.tool_set.specs
     }
 
     /// The tool of this qualified name.
     pub fn tool(&self, name: &str) -> Option<&ToolSpec> {
-        self.offer.menu.get(name)
+        self.step_tools.tool_set.get(name)
     }
 
-    /// Why one of its tools has the exposure that it has, as a phrase for a person.
+    /// Why a tool has its exposure, as a phrase for a person.
     pub fn reason_for_exposure(&self, spec: &ToolSpec) -> &'static str {
-        self.offer.menu.policy.reason(spec)
+        self.step_tools.tool_set.policy.reason(spec)
     }
 
     /// The best direct or deferred tools for a query, the best first.
     pub fn search(&self, query: &str, limit: usize) -> Vec<&ToolSpec> {
-        self.find(query, limit, |spec| spec.is_for_the_model() && spec.name() != TOOL_SEARCH)
+        self.find(query, limit, |spec| spec.is_model_callable() && spec.name() != TOOL_SEARCH)
     }
 
-    /// Whether it offers the very same tools as `other`.
-    #[doc(hidden)]
+    /// Whether both routers share one cached tool set. If so, their tools are identical.
     pub fn has_same_tools(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.offer.menu, &other.offer.menu)
+        Arc::ptr_eq(&self.step_tools.tool_set, &other.step_tools.tool_set)
     }
 
     pub(super) fn find(
@@ -97,7 +104,7 @@ impl ToolRouter {
         is_wanted: impl Fn(&ToolSpec) -> bool,
     ) -> Vec<&ToolSpec> {
         let named = self.tool(query.trim()).filter(|spec| is_wanted(spec));
-        let ranked = self.offer.menu.search(query, limit, is_wanted).into_iter();
+        let ranked = self.step_tools.tool_set.search(query, limit, is_wanted).into_iter();
         named
             .into_iter()
             .chain(ranked.filter(|spec| named.is_none_or(|named| named.name() != spec.name())))
@@ -112,18 +119,23 @@ impl ToolRouter {
 
     /// Like [`call`](Self::call), for a call that has an id or comes from a script.
     pub async fn route(&self, call: ToolCall) -> CallResult {
+        // An unknown name is the caller's input, so it stays out of the log.
+        let tool = self.tool(&call.name).map_or("(unknown)", ToolSpec::name);
+        let span = tracing::info_span!("call", tool);
+        let started = Instant::now();
         let mut hooks = HookOutcome::default();
-        let ended =
-            self.offer.cancellation.run_until_cancelled(self.pass_through(call, &mut hooks)).await;
-        match ended
-            .unwrap_or_else(|| Err((CallStatus::Cancelled, "The call was cancelled.".to_owned())))
+        let running = self.dispatch(call, &mut hooks).instrument(span.clone());
+        let (status, output) = match self.step_tools.cancellation.run_until_cancelled(running).await
         {
-            Ok((status, output)) => CallResult::new(status, output, hooks),
-            Err((status, why)) => CallResult::new(status, ToolOutput::error(why), hooks),
-        }
+            Some(Ok(finished)) => finished,
+            Some(Err((status, reason))) => (status, ToolOutput::error(reason)),
+            None => (CallStatus::Cancelled, ToolOutput::error("The call was cancelled.")),
+        };
+        tracing::info!(parent: &span, ?status, elapsed = ?started.elapsed(), "call ended");
+        CallResult::new(status, output, hooks)
     }
 
-    async fn pass_through(
+    async fn dispatch(
         &self,
         call: ToolCall,
         hooks: &mut HookOutcome,
@@ -133,14 +145,13 @@ impl ToolRouter {
             Value::Null => json!({}),
             input @ Value::Object(_) => input,
             _ => {
-                return Err((
-                    CallStatus::Failed,
-                    format!("The arguments of `{}` must be a JSON object.", spec.name()),
-                ));
+                let message = format!("The arguments of `{}` must be a JSON object.", spec.name());
+                return Err((CallStatus::Failed, message));
             }
         };
-        let id =
-            call.id.unwrap_or_else(|| format!("call_{}", CALLS.fetch_add(1, Ordering::Relaxed)));
+        let id = call
+            .id
+            .unwrap_or_else(|| format!("call_{}", NEXT_CALL_ID.fetch_add(1, Ordering::Relaxed)));
         let mut pending = PendingCall { context: &self.context, spec, id, input, hooks };
         pending.authorize().await?;
         Ok(pending.run().await)
@@ -148,7 +159,7 @@ impl ToolRouter {
 
     fn offered(&self, call: &ToolCall) -> Result<&ToolSpec, Refusal> {
         let is_offered = |spec: &&ToolSpec| {
-            if call.is_from_script { spec.runs_in_scripts } else { spec.is_for_the_model() }
+            if call.is_from_script { spec.runs_in_scripts } else { spec.is_model_callable() }
         };
         self.tool(&call.name).filter(is_offered).ok_or_else(|| {
             let offered = || self.tools().iter().filter(is_offered);
@@ -160,10 +171,8 @@ impl ToolRouter {
                 .map(ToolSpec::name)
                 .or_else(|| text::closest(&call.name, offered().map(ToolSpec::name)));
             let hint = near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
-            (
-                CallStatus::NotOffered,
-                format!("There is no tool `{}`.{hint}", text::shorten(&call.name, 128)),
-            )
+            let message = format!("There is no tool `{}`.{hint}", text::shorten(&call.name, 128));
+            (CallStatus::NotOffered, message)
         })
     }
 }

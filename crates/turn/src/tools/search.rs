@@ -13,9 +13,9 @@ use super::{Exposure, ToolRouter, ToolSpec};
 
 pub(super) const TOOL_SEARCH: &str = "tool_search";
 const DEFAULT_LIMIT: usize = 8;
-const HIGHEST_LIMIT: usize = 50;
-const SOURCES_CHARACTERS: usize = 1024;
-const PARAMETER_LEVELS: usize = 3;
+const MAX_LIMIT: usize = 50;
+const MAX_SOURCES_CHARS: usize = 1024;
+const MAX_PARAMETER_DEPTH: usize = 3;
 
 /// Ranks tools for a query, as `tool_search` does.
 pub struct ToolIndex(Index);
@@ -32,11 +32,11 @@ impl ToolIndex {
 
     pub(super) fn of_specs(specs: &[ToolSpec]) -> Self {
         Self(Index::new(specs.iter().map(ToolSpec::tool).map(|tool| {
-            let details = tool.server.iter().chain(&tool.keywords);
-            details.fold(
-                document(&tool.name, &tool.description, &tool.input_schema),
-                |document, text| document.with_detail(text),
-            )
+            let mut document = document(&tool.name, &tool.description, &tool.input_schema);
+            for detail in tool.server.iter().chain(&tool.keywords) {
+                document = document.with_detail(detail);
+            }
+            document
         })))
     }
 
@@ -53,24 +53,24 @@ impl fmt::Debug for ToolIndex {
 }
 
 fn document(name: &str, description: &str, schema: &Value) -> Document {
-    with_parameters(Document::new(name).with_description(description), schema, PARAMETER_LEVELS)
+    with_parameters(Document::new(name).with_description(description), schema, MAX_PARAMETER_DEPTH)
 }
 
-fn with_parameters(document: Document, schema: &Value, levels: usize) -> Document {
+fn with_parameters(mut document: Document, schema: &Value, levels: usize) -> Document {
+    if levels == 0 {
+        return document;
+    }
     let properties = schema["properties"].as_object().or(schema["items"]["properties"].as_object());
-    properties.filter(|_| levels > 0).into_iter().flatten().fold(
-        document,
-        |document, (name, property)| {
-            let described = document
-                .with_detail(name)
-                .with_detail(property["description"].as_str().unwrap_or_default());
-            with_parameters(described, property, levels - 1)
-        },
-    )
+    for (name, property) in properties.into_iter().flatten() {
+        let description = property["description"].as_str().unwrap_or_default();
+        document = document.with_detail(name).with_detail(description);
+        document = with_parameters(document, property, levels - 1);
+    }
+    document
 }
 
 #[derive(Deserialize)]
-struct Arguments {
+struct SearchInput {
     query: String,
     limit: Option<usize>,
 }
@@ -86,17 +86,17 @@ pub(super) fn tool(specs: &[ToolSpec]) -> Option<Tool> {
     let sources: BTreeSet<_> =
         deferred.map(|tool| tool.server.as_deref().unwrap_or(&tool.name)).collect();
     let sources = text::printable(&Vec::from_iter(sources).join(", ")).into_owned();
-    description.extend([" Searches: ", &text::shorten(&sources, SOURCES_CHARACTERS)]);
+    description.extend([" Searches: ", &text::shorten(&sources, MAX_SOURCES_CHARS)]);
     let schema = json!({
         "type": "object",
         "properties": {
             "query": { "type": "string", "description": "What the tool should do, or its name." },
-            "limit": { "type": "integer", "minimum": 1, "maximum": HIGHEST_LIMIT, "default": DEFAULT_LIMIT },
+            "limit": { "type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": DEFAULT_LIMIT },
         },
         "required": ["query"],
     });
     let tool = Tool::new(TOOL_SEARCH, description, schema, |context, arguments| async move {
-        Ok(answer(&context, &arguments))
+        Ok(search(&context, &arguments))
     });
     Some(tool.direct_only())
 }
@@ -105,10 +105,17 @@ fn is_deferred(spec: &ToolSpec) -> bool {
     spec.exposure() == Exposure::Deferred
 }
 
-fn answer(context: &ExtensionContext, arguments: &Arguments) -> ToolOutput {
-    let limit = arguments.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, HIGHEST_LIMIT);
+fn search(context: &ExtensionContext, arguments: &SearchInput) -> ToolOutput {
+    let limit = arguments.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT);
     let router = ToolRouter::of(context);
     let found = router.iter().flat_map(|router| router.find(&arguments.query, limit, is_deferred));
-    let tools = found.map(|spec| json!({ "name": spec.name(), "description": spec.description(), "inputSchema": spec.input_schema() }));
-    ToolOutput::json(json!({ "tools": tools.collect::<Vec<_>>() }))
+    let mut tools = Vec::new();
+    for spec in found {
+        tools.push(json!({
+            "name": spec.name(),
+            "description": spec.description(),
+            "inputSchema": spec.input_schema(),
+        }));
+    }
+    ToolOutput::json(json!({ "tools": tools }))
 }

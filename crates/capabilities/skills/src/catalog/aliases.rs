@@ -10,7 +10,7 @@ use crate::locator;
 #[derive(Default)]
 pub(super) struct Aliases<'a> {
     pub(super) roots: Vec<Root<'a>>,
-    /// For each row, its place in `roots`.
+    /// For each row, the index of its alias in `roots`.
     of_row: Vec<Option<usize>>,
 }
 
@@ -21,8 +21,8 @@ pub(super) struct Root<'a> {
 }
 
 impl<'a> Aliases<'a> {
-    /// One alias for each folder of skills, or one for each folder of plugins. The first saves more
-    /// on a line, but costs more than it saves where a plugin keeps only a line or two.
+    /// Two strategies: one alias for each folder of skills, or one for each folder of plugins. The
+    /// first saves more on each line, but is a net loss when a plugin keeps only a line or two.
     pub(super) fn choices(draft: &'a Draft<'a>) -> [Self; 2] {
         let narrow: Vec<_> = draft.rows.iter().map(skills_folder).collect();
         let above = |plugin: &[usize]| {
@@ -38,10 +38,11 @@ impl<'a> Aliases<'a> {
         }
         let mut wide = narrow.clone();
         for plugin in &draft.plugins {
-            if let Some(shared) =
-                above(plugin).into_iter().flatten().find(|folder| plugins_below[folder] > 1)
-            {
-                plugin.iter().for_each(|row| wide[*row] = Some(shared));
+            let mut ancestors = above(plugin).into_iter().flatten();
+            if let Some(shared) = ancestors.find(|folder| plugins_below[folder] > 1) {
+                for row in plugin {
+                    wide[*row] = Some(shared);
+                }
             }
         }
         [Self::new(draft, &narrow), Self::new(draft, &wide)]
@@ -64,11 +65,8 @@ impl<'a> Aliases<'a> {
             aliases.of_row[position] = Some(*aliases.of_row[first].get_or_insert_with(|| {
                 let letter = letter(draft.parts[row.part].authority);
                 let number = numbers.entry(letter).and_modify(|number| *number += 1).or_default();
-                aliases.roots.push(Root {
-                    alias: format!("{letter}{number}"),
-                    path,
-                    part: row.part,
-                });
+                let alias = format!("{letter}{number}");
+                aliases.roots.push(Root { alias, path, part: row.part });
                 aliases.roots.len() - 1
             }));
         }
@@ -79,7 +77,7 @@ impl<'a> Aliases<'a> {
         *self.of_row.get(row)?
     }
 
-    /// A row's locator as it is shown: its alias, if any, and the rest.
+    /// A row's locator as shown: its alias, which may be empty, and the rest.
     pub(super) fn locator<'r>(&'r self, position: usize, row: &'r Row<'_>) -> [&'r str; 2] {
         match self.root_of(position).map(|root| &self.roots[root]) {
             Some(root) => [&root.alias, &row.locator[root.path.len()..]],

@@ -1,21 +1,21 @@
-//! Spending the budget: on the frames, then pins, then bare lines, then descriptions.
+//! Spends the budget, in order, on section frames, pinned skills, bare lines and descriptions.
 
 use super::aliases::{Aliases, Root};
-use super::{Draft, wording};
+use super::{Draft, render};
 
 pub(super) struct Allocation<'a> {
     draft: &'a Draft<'a>,
     pub(super) aliases: Aliases<'a>,
-    /// How many sections, from the first, there is room for.
+    /// How many sections fit, counted from the first.
     pub(super) parts: usize,
     /// For each row that is kept, the bytes of its description that are shown.
     pub(super) shown: Vec<Option<usize>>,
-    /// Whether the budget has cost nothing.
+    /// Whether everything fits, with nothing shortened or left out.
     pub(super) is_complete: bool,
     is_root_used: Vec<bool>,
     has_roots: Vec<bool>,
     whole_pins: usize,
-    room: usize,
+    remaining_bytes: usize,
 }
 
 impl<'a> Allocation<'a> {
@@ -29,65 +29,68 @@ impl<'a> Allocation<'a> {
             is_root_used: Vec::new(),
             has_roots: Vec::new(),
             whole_pins: 0,
-            room: 0,
+            remaining_bytes: 0,
         };
-        allocation.begin(false);
+        allocation.reset(false);
         if (0..draft.rows.len())
-            .all(|row| allocation.shown[row].is_some() || allocation.keep(row, 0))
+            .all(|row| allocation.shown[row].is_some() || allocation.try_add_row(row, 0))
         {
-            allocation.deal_descriptions();
+            allocation.allocate_descriptions();
         } else {
-            allocation.begin(true);
-            allocation.deal_lines();
+            allocation.reset(true);
+            allocation.allocate_lines();
         }
         allocation
     }
 
-    /// Pins kept whole, then lines, then bytes of description.
-    pub(super) fn merit(&self) -> (usize, usize, usize) {
+    /// Orders allocations: by pinned skills kept whole, then lines, then bytes of description.
+    pub(super) fn score(&self) -> (usize, usize, usize) {
         let shown = self.shown.iter().flatten();
         (self.whole_pins, shown.clone().count(), shown.sum())
     }
 
     pub(super) fn used_roots(&self) -> impl Iterator<Item = &Root<'a>> {
-        self.aliases
-            .roots
-            .iter()
-            .zip(&self.is_root_used)
-            .filter_map(|(root, is_used)| is_used.then_some(root))
+        let roots = self.aliases.roots.iter().zip(&self.is_root_used);
+        roots.filter(|(_, is_used)| **is_used).map(|(root, _)| root)
     }
 
-    /// Starts afresh, and pays for the frames and the pins.
-    fn begin(&mut self, leaves_out: bool) {
+    /// Resets the allocation, then pays for the section frames and the pinned skills.
+    fn reset(&mut self, omits_rows: bool) {
         let draft = self.draft;
         self.shown = vec![None; draft.rows.len()];
         self.is_root_used = vec![false; self.aliases.roots.len()];
         self.has_roots = vec![false; draft.parts.len()];
-        self.room = draft.capacity;
-        self.parts = draft
-            .parts
-            .iter()
-            .take_while(|part| self.spend(wording::frame_cost(part, leaves_out)))
-            .count();
-        let pinned = draft.rows.iter().enumerate().filter(|(_, row)| row.is_pinned);
-        self.whole_pins = pinned
-            .filter(|(position, row)| self.keep(*position, row.description().text.len()))
-            .count();
+        self.remaining_bytes = draft.capacity;
+        self.parts = 0;
+        for part in &draft.parts {
+            if !self.try_spend(render::frame_cost(part, omits_rows)) {
+                break;
+            }
+            self.parts += 1;
+        }
+        self.whole_pins = 0;
+        for (position, row) in draft.rows.iter().enumerate() {
+            if row.is_pinned && self.try_add_row(position, row.description().text.len()) {
+                self.whole_pins += 1;
+            }
+        }
     }
 
-    fn spend(&mut self, cost: usize) -> bool {
-        self.room.checked_sub(cost).map(|room| self.room = room).is_some()
+    fn try_spend(&mut self, cost: usize) -> bool {
+        let Some(remaining_bytes) = self.remaining_bytes.checked_sub(cost) else { return false };
+        self.remaining_bytes = remaining_bytes;
+        true
     }
 
-    /// Pays for a row's line, and for its alias if it is the first to use that.
-    fn keep(&mut self, position: usize, description_bytes: usize) -> bool {
+    /// Pays for a row's line, and for its alias on first use. Returns whether the row fits.
+    fn try_add_row(&mut self, position: usize, description_bytes: usize) -> bool {
         let row = &self.draft.rows[position];
         let new_root = self.aliases.root_of(position).filter(|root| !self.is_root_used[*root]);
         let root_cost = new_root.map_or(0, |root| {
-            wording::root_cost(&self.aliases.roots[root], !self.has_roots[row.part])
+            render::root_cost(&self.aliases.roots[root], !self.has_roots[row.part])
         });
-        let line = wording::line(self.draft, position, &self.aliases, description_bytes);
-        let is_kept = row.part < self.parts && self.spend(root_cost + wording::cost(&line));
+        let line = render::line(self.draft, position, &self.aliases, description_bytes);
+        let is_kept = row.part < self.parts && self.try_spend(root_cost + render::cost(&line));
         if is_kept {
             self.shown[position] = Some(description_bytes);
             if let Some(root) = new_root {
@@ -98,26 +101,28 @@ impl<'a> Allocation<'a> {
         is_kept
     }
 
-    /// Gives each description one more character, round after round.
-    fn deal_descriptions(&mut self) {
+    /// Shares the remaining bytes round-robin, one character of each description at a time.
+    fn allocate_descriptions(&mut self) {
         let rows = &self.draft.rows;
-        let mut wanting: Vec<_> =
+        let mut unfinished: Vec<_> =
             (0..rows.len()).filter(|row| self.shown[*row] == Some(0)).collect();
         let text = |row: usize| &*rows[row].description().text;
         let all: usize =
-            wanting.iter().map(|row| wording::description_cost(text(*row).len())).sum();
-        if self.spend(all) {
-            wanting.iter().for_each(|row| self.shown[*row] = Some(text(*row).len()));
+            unfinished.iter().map(|row| render::description_cost(text(*row).len())).sum();
+        if self.try_spend(all) {
+            for row in unfinished {
+                self.shown[row] = Some(text(row).len());
+            }
             self.is_complete = true;
             return;
         }
-        while !wanting.is_empty() {
-            wanting.retain(|row| {
+        while !unfinished.is_empty() {
+            unfinished.retain(|row| {
                 let before = self.shown[*row].unwrap_or(0);
                 let Some(next) = text(*row)[before..].chars().next() else { return false };
                 let after = before + next.len_utf8();
                 let is_paid = self
-                    .spend(wording::description_cost(after) - wording::description_cost(before));
+                    .try_spend(render::description_cost(after) - render::description_cost(before));
                 if is_paid {
                     self.shown[*row] = Some(after);
                 }
@@ -126,12 +131,12 @@ impl<'a> Allocation<'a> {
         }
     }
 
-    /// Gives each plugin one more bare line, round after round.
-    fn deal_lines(&mut self) {
+    /// Shares the remaining bytes round-robin, one bare line for each plugin at a time.
+    fn allocate_lines(&mut self) {
         let mut queues: Vec<_> = self.draft.plugins.iter().map(|plugin| plugin.iter()).collect();
         while !queues.is_empty() {
             queues.retain_mut(|queue| {
-                queue.any(|row| self.shown[*row].is_none() && self.keep(*row, 0))
+                queue.any(|row| self.shown[*row].is_none() && self.try_add_row(*row, 0))
             });
         }
     }

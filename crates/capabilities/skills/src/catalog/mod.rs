@@ -2,7 +2,7 @@
 
 mod aliases;
 mod allocation;
-mod wording;
+mod render;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -24,7 +24,7 @@ const BYTES_PER_TOKEN: usize = 4;
 
 pub(crate) struct Sections;
 
-/// The layout whose diagnostics this thread has had.
+/// The layout whose diagnostics were last reported to this thread.
 struct Reported(Weak<Layout>);
 
 #[async_trait]
@@ -33,7 +33,9 @@ impl ContextContributor for Sections {
         let layout = Library::of(context).await.layout();
         let reported = context.thread_data().get::<Reported>();
         if reported.is_none_or(|reported| reported.0.as_ptr() != Arc::as_ptr(&layout)) {
-            layout.diagnostics.iter().cloned().for_each(|diagnostic| context.report(diagnostic));
+            for diagnostic in &layout.diagnostics {
+                context.report(diagnostic.clone());
+            }
             context.thread_data().insert(Reported(Arc::downgrade(&layout)));
         }
         Ok(layout.sections.clone())
@@ -54,7 +56,7 @@ pub(crate) struct Layout {
 
 /// Everything that might be shown.
 struct Draft<'a> {
-    parts: Vec<Part>,
+    parts: Vec<DraftSection>,
     rows: Vec<Row<'a>>,
     /// The rows of each plugin, in the order in which they are kept.
     plugins: Vec<Vec<usize>>,
@@ -62,8 +64,8 @@ struct Draft<'a> {
     capacity: usize,
 }
 
-/// One section.
-struct Part {
+/// One section of the catalog, before the budget is applied.
+struct DraftSection {
     id: String,
     authority: Authority,
     title: String,
@@ -79,14 +81,14 @@ struct Row<'a> {
     name: Cow<'a, str>,
     locator: Cow<'a, str>,
     is_pinned: bool,
-    /// Under pressure most descriptions are never looked at.
-    description: OnceCell<wording::Description>,
+    /// Built lazily, because a tight budget shows few descriptions.
+    description: OnceCell<render::Description>,
 }
 
 impl Row<'_> {
-    fn description(&self) -> &wording::Description {
+    fn description(&self) -> &render::Description {
         self.description
-            .get_or_init(|| wording::Description::new(&self.skill.description, self.is_pinned))
+            .get_or_init(|| render::Description::new(&self.skill.description, self.is_pinned))
     }
 }
 
@@ -111,7 +113,7 @@ impl Layout {
         }
         layout.left_out =
             layout.listings.iter().filter(|listing| **listing == Listing::LeftOut).count();
-        layout.report_losses(library);
+        layout.report_hidden_skills(library);
         layout
     }
 
@@ -123,7 +125,7 @@ impl Layout {
                 library.named(name).into_iter().chain(library.at(name).iter().copied()).collect();
             if !found.iter().any(|id| library.is_visible(*id)) {
                 let message = format!("`{pin}` is pinned, but no listed skill has that name");
-                let hint = library.suggestion(name).filter(|_| found.is_empty());
+                let hint = if found.is_empty() { library.suggestion(name) } else { None };
                 self.diagnostics
                     .push(Diagnostic::new(codes::PIN_IGNORED, message).with_optional_hint(hint));
             }
@@ -137,17 +139,13 @@ impl Layout {
         if !best.is_complete {
             for aliases in Aliases::choices(draft) {
                 let aliased = Allocation::new(draft, aliases);
-                if aliased.merit() > best.merit() {
+                if aliased.score() > best.score() {
                     best = aliased;
                 }
             }
         }
-        self.sections = draft
-            .parts
-            .iter()
-            .take(best.parts)
-            .map(|part| wording::section(draft, part, &best))
-            .collect();
+        let parts = &draft.parts[..best.parts];
+        self.sections = parts.iter().map(|part| render::section(draft, part, &best)).collect();
         self.aliases =
             best.used_roots().map(|root| (root.alias.clone(), root.path.to_owned())).collect();
         for (row, shown) in draft.rows.iter().zip(&best.shown) {
@@ -157,33 +155,30 @@ impl Layout {
             if row.is_pinned && self.listings[row.id] != Listing::Whole {
                 let message =
                     format!("`{}` is pinned, but its whole text does not fit the budget", row.name);
-                self.diagnostics.push(
-                    Diagnostic::new(codes::PIN_IGNORED, message)
-                        .with_hint("raise `budget` under `[skills]`"),
-                );
+                let hint = "raise `budget` under `[skills]`";
+                self.diagnostics.push(Diagnostic::new(codes::PIN_IGNORED, message).with_hint(hint));
             }
         }
-        let (budget, count) = (self.settings.budget, draft.rows.len());
+        if best.is_complete {
+            return;
+        }
+        let budget = self.settings.budget;
+        let count = draft.rows.len();
         let left_out = best.shown.iter().filter(|shown| shown.is_none()).count();
-        let loss = match left_out {
-            0 if best.is_complete => return,
-            0 => Diagnostic::new(
-                codes::DESCRIPTIONS_SHORTENED,
-                format!("skill descriptions are shortened to fit {budget} tokens"),
-            ),
-            _ => Diagnostic::new(
-                codes::LEFT_OUT,
-                format!(
-                    "{left_out} of {count} skills are left out of the catalog to fit {budget} tokens"
-                ),
-            ),
+        let diagnostic = if left_out == 0 {
+            let message = format!("skill descriptions are shortened to fit {budget} tokens");
+            Diagnostic::new(codes::DESCRIPTIONS_SHORTENED, message)
+        } else {
+            let message = format!(
+                "{left_out} of {count} skills are left out of the catalog to fit {budget} tokens"
+            );
+            Diagnostic::new(codes::LEFT_OUT, message)
         };
-        self.diagnostics.push(loss.with_hint(
-            "under `[skills]`, raise `budget` or list the ones that matter in `pinned`",
-        ));
+        let hint = "under `[skills]`, raise `budget` or list the ones that matter in `pinned`";
+        self.diagnostics.push(diagnostic.with_hint(hint));
     }
 
-    fn report_losses(&mut self, library: &Library) {
+    fn report_hidden_skills(&mut self, library: &Library) {
         for (id, listing) in self.listings.iter().enumerate() {
             if let Listing::Hidden { by } = listing {
                 let message =
@@ -196,16 +191,19 @@ impl Layout {
 
 impl<'a> Draft<'a> {
     fn new(library: &'a Library, pins: &HashSet<usize>) -> Self {
-        let (mut parts, mut rows) = (Vec::<Part>::new(), Vec::with_capacity(library.ids().len()));
-        let (mut plugins, mut plugin_numbers) = (Vec::<Vec<usize>>::new(), HashMap::new());
+        let mut parts = Vec::<DraftSection>::new();
+        let mut rows = Vec::with_capacity(library.ids().len());
+        let mut plugins = Vec::<Vec<usize>>::new();
+        let mut plugin_numbers = HashMap::new();
         let mut last_source = None;
         for id in library.ids().filter(|id| library.is_visible(*id)) {
-            let (skill, catalog, number) =
-                (library.skill(id), library.catalog(id), library.entry(id).catalog);
-            // The host's catalogs make one section.
-            let source = (catalog.authority != Authority::Host).then_some(number);
+            let skill = library.skill(id);
+            let catalog = library.catalog(id);
+            let number = library.entry(id).catalog;
+            // All host catalogs share one section. Every other catalog has its own.
+            let source = if catalog.authority == Authority::Host { None } else { Some(number) };
             if last_source.replace(source) != Some(source) {
-                parts.push(wording::part(catalog.authority, catalog.provider.name(), rows.len()));
+                parts.push(render::part(catalog.authority, catalog.provider.name(), rows.len()));
             }
             let part = parts.len() - 1;
             parts[part].rows.end += 1;
@@ -216,13 +214,12 @@ impl<'a> Draft<'a> {
                 plugins.len() - 1
             });
             plugins[plugin].push(rows.len());
-            let (name, locator) = (wording::safe(&skill.name), wording::safe(&skill.locator));
             rows.push(Row {
                 id,
                 part,
                 skill,
-                name,
-                locator,
+                name: render::escape(&skill.name),
+                locator: render::escape(&skill.locator),
                 is_pinned: pins.contains(&id),
                 description: OnceCell::new(),
             });
@@ -234,16 +231,12 @@ impl<'a> Draft<'a> {
         plugins.sort_by_key(|plugin| (rows[plugin[0]].part, rows[plugin[0]].name.contains(':')));
         // Each section is rounded up to whole tokens by itself.
         let rounding = parts.len().saturating_sub(1) * (BYTES_PER_TOKEN - 1);
-        let capacity = library
-            .settings
-            .catalog
-            .budget
-            .saturating_mul(BYTES_PER_TOKEN)
-            .saturating_sub(rounding);
-        // The host's section outlives the others, so it has the instructions that all share.
+        let budget = library.settings.catalog.budget;
+        let capacity = budget.saturating_mul(BYTES_PER_TOKEN).saturating_sub(rounding);
+        // The host's section outlives the others, so it carries the shared usage instructions.
         let guide = parts.iter().position(|part| part.authority == Authority::Host).unwrap_or(0);
         if let Some(part) = parts.get_mut(guide) {
-            part.usage = wording::usage(capacity);
+            part.usage = render::usage(capacity);
         }
         Self { parts, rows, plugins, capacity }
     }

@@ -3,10 +3,11 @@
 mod resources;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use parking_lot::Mutex;
 use plugwright_manifest::{McpServerDeclaration, ReadError};
 use plugwright_registry::{
     APPS_SERVER, Authority, Diagnostic, ExtensionContext, McpServer, Skill, SkillProvider,
@@ -14,25 +15,25 @@ use plugwright_registry::{
 };
 use tokio::time::Instant;
 
-use self::resources::{Answer, ask, is_address};
+use self::resources::{ServerSkills, fetch_skills, is_address};
 use crate::{codes, locator, settings};
 
-const RESOURCE_CHARACTERS: usize = 2048;
-const RESOURCE_BYTES: u64 = 1 << 20;
+const MAX_RESOURCE_CHARS: usize = 2048;
+const MAX_RESOURCE_BYTES: u64 = 1 << 20;
 /// How long a complete list is used before its servers are asked again.
-const FRESH_FOR: Duration = Duration::from_secs(300);
+const CACHE_TTL: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
-pub(crate) struct Orchestrator(Mutex<Option<Arc<Listed>>>);
+pub(crate) struct Orchestrator(Mutex<Option<Arc<CachedList>>>);
 
-/// A server's declaration, plugin and revision. The server itself would keep its files leased.
+/// A server's declaration, plugin and revision. Holding the server itself would keep its lease.
 type Identity = (Arc<McpServerDeclaration>, String, Option<String>);
 
 fn identity(server: &McpServer) -> Identity {
     (server.item.clone(), server.origin.plugin.clone(), server.origin.revision.clone())
 }
 
-struct Listed {
+struct CachedList {
     servers: Vec<Identity>,
     skills: Arc<[Skill]>,
     /// The name of the server that issued each locator.
@@ -42,8 +43,8 @@ struct Listed {
     warnings: Vec<Diagnostic>,
 }
 
-/// The list that this turn was given, whatever another thread has listed since.
-struct OfTurn(Arc<Listed>);
+/// The list that this turn was given. Another thread may have replaced the shared one since.
+struct TurnList(Arc<CachedList>);
 
 #[async_trait]
 impl SkillProvider for Orchestrator {
@@ -61,34 +62,33 @@ impl SkillProvider for Orchestrator {
 
     async fn catalog(&self, context: &ExtensionContext) -> Result<Arc<[Skill]>, Diagnostic> {
         let Some(mcp) = context.mcp() else { return Ok(Arc::default()) };
-        // Sooner than the catalog's own time-out, so that a server that hangs costs only its own skills.
-        let deadline = Instant::now() + settings::timeout(context).min(FRESH_FOR).mul_f64(0.9);
+        // Expire before the catalog's time-out, so that a hung server loses only its own skills.
+        let deadline = Instant::now() + settings::timeout(context).min(CACHE_TTL).mul_f64(0.9);
         let servers = servers(context).await;
         if servers.is_empty() {
             return Ok(Arc::default());
         }
-        let earlier = self
-            .last()
-            .clone()
-            .filter(|last| last.servers.iter().cloned().eq(servers.iter().map(identity)));
-        let listed = match earlier {
-            Some(earlier) if earlier.fresh_until.is_some_and(|until| Instant::now() < until) => {
-                earlier
+        let cached = self.0.lock().clone();
+        let cached =
+            cached.filter(|last| last.servers.iter().cloned().eq(servers.iter().map(identity)));
+        let listed = match cached {
+            Some(cached) if cached.fresh_until.is_some_and(|until| Instant::now() < until) => {
+                cached
             }
-            earlier => {
-                let answers = join_all(
-                    servers
-                        .iter()
-                        .map(|server| ask(context, mcp, server, deadline))
-                        .collect::<Vec<_>>(),
-                )
-                .await;
-                Arc::new(Listed::new(servers, answers, earlier.as_deref())?)
+            cached => {
+                let requests: Vec<_> = servers
+                    .iter()
+                    .map(|server| fetch_skills(context, mcp, server, deadline))
+                    .collect();
+                let answers = join_all(requests).await;
+                Arc::new(CachedList::new(servers, answers, cached.as_deref())?)
             }
         };
-        listed.warnings.iter().cloned().for_each(|warning| context.report(warning));
-        *self.last() = Some(listed.clone());
-        context.turn_data().insert(OfTurn(listed.clone()));
+        for warning in &listed.warnings {
+            context.report(warning.clone());
+        }
+        *self.0.lock() = Some(listed.clone());
+        context.turn_data().insert(TurnList(listed.clone()));
         Ok(listed.skills.clone())
     }
 
@@ -100,50 +100,42 @@ impl SkillProvider for Orchestrator {
     ) -> Result<Vec<u8>, Diagnostic> {
         let resource = resource.unwrap_or(locator::MAIN_FILE);
         let address = format!("{}/{}", skill.locator, resource.replace(' ', "%20"));
-        if !is_address(&address, RESOURCE_CHARACTERS) {
-            return Err(
-                ReadError::Other("it is not a path inside the skill".to_owned()).at(resource)
-            );
+        if !is_address(&address, MAX_RESOURCE_CHARS) {
+            let error = ReadError::Other("it is not a path inside the skill".to_owned());
+            return Err(error.at(resource));
         }
         let gone = || ReadError::Other("its server is gone".to_owned()).at(&address);
-        let listed = context.turn_data().get::<OfTurn>().ok_or_else(gone)?;
-        let server = context
-            .mcp_server(listed.0.issuers.get(&skill.locator).ok_or_else(gone)?)
-            .await
-            .ok_or_else(gone)?;
+        let listed = context.turn_data().get::<TurnList>().ok_or_else(gone)?;
+        let issuer = listed.0.issuers.get(&skill.locator).ok_or_else(gone)?;
+        let server = context.mcp_server(issuer).await.ok_or_else(gone)?;
         server.origin.require_trust()?;
         let text =
             context.mcp().ok_or_else(gone)?.read_resource(context, &server, &address).await?;
-        if text.len() as u64 > RESOURCE_BYTES {
-            return Err(ReadError::TooLarge(RESOURCE_BYTES).at(&address));
+        if text.len() as u64 > MAX_RESOURCE_BYTES {
+            return Err(ReadError::TooLarge(MAX_RESOURCE_BYTES).at(&address));
         }
         Ok(text.into_bytes())
     }
 }
 
-impl Orchestrator {
-    fn last(&self) -> MutexGuard<'_, Option<Arc<Listed>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Listed {
+impl CachedList {
     fn new(
         servers: Vec<McpServer>,
-        answers: Vec<Answer>,
-        earlier: Option<&Self>,
+        answers: Vec<ServerSkills>,
+        cached: Option<&Self>,
     ) -> Result<Self, Diagnostic> {
-        let is_lost = |answer: &Answer| answer.failure.is_some() && answer.skills.is_empty();
-        if let Some(failure) =
-            answers.iter().all(is_lost).then(|| answers.first()?.failure.clone()).flatten()
+        let has_failed =
+            |answer: &ServerSkills| answer.failure.is_some() && answer.skills.is_empty();
+        if answers.iter().all(has_failed)
+            && let Some(ServerSkills { failure: Some(failure), .. }) = answers.first()
         {
-            return Err(failure);
+            return Err(failure.clone());
         }
-        let fresh_until = answers
-            .iter()
-            .all(|answer| answer.failure.is_none())
-            .then(|| Instant::now() + FRESH_FOR);
-        let (mut skills, mut issuers, mut warnings) = (Vec::new(), HashMap::new(), Vec::new());
+        let is_complete = answers.iter().all(|answer| answer.failure.is_none());
+        let fresh_until = if is_complete { Some(Instant::now() + CACHE_TTL) } else { None };
+        let mut skills = Vec::new();
+        let mut issuers = HashMap::new();
+        let mut warnings = Vec::new();
         for (server, answer) in servers.iter().zip(answers) {
             warnings.extend(answer.warnings.into_iter().chain(answer.failure));
             for skill in answer.skills {
@@ -163,36 +155,32 @@ impl Listed {
             [&skill.name, &skill.description, &skill.locator]
         }
         let unchanged =
-            earlier.filter(|earlier| earlier.skills.iter().map(facts).eq(skills.iter().map(facts)));
-        let skills = unchanged.map_or_else(|| skills.into(), |earlier| earlier.skills.clone());
-        Ok(Self {
-            servers: servers.iter().map(identity).collect(),
-            skills,
-            issuers,
-            fresh_until,
-            warnings,
-        })
+            cached.filter(|cached| cached.skills.iter().map(facts).eq(skills.iter().map(facts)));
+        let skills = unchanged.map_or_else(|| skills.into(), |cached| cached.skills.clone());
+        let servers = servers.iter().map(identity).collect();
+        Ok(Self { servers, skills, issuers, fresh_until, warnings })
     }
 }
 
 /// The trusted servers that config names, or else the apps server if there is one.
 async fn servers(context: &ExtensionContext) -> Vec<McpServer> {
     let named = settings::names(context, "orchestrator_servers");
-    let (mut servers, mut seen) = (Vec::new(), HashSet::new());
+    let mut servers = Vec::new();
+    let mut seen = HashSet::new();
     for name in named.clone().unwrap_or_else(|| vec![APPS_SERVER.to_owned()]) {
+        if !seen.insert(name.clone()) {
+            continue;
+        }
         match context.mcp_server(&name).await {
-            _ if !seen.insert(name.clone()) => {}
             Some(server) => match server.origin.require_trust() {
                 Ok(()) => servers.push(server),
                 Err(untrusted) => context.report(untrusted),
             },
-            None if named.is_some() => context.report(
-                Diagnostic::new(
-                    codes::CATALOG_INCOMPLETE,
-                    format!("there is no enabled MCP server `{name}` to ask for skills"),
-                )
-                .with_hint("correct `orchestrator_servers` under `[skills]`"),
-            ),
+            None if named.is_some() => {
+                let message = format!("there is no enabled MCP server `{name}` to ask for skills");
+                let hint = "correct `orchestrator_servers` under `[skills]`";
+                context.report(Diagnostic::new(codes::CATALOG_INCOMPLETE, message).with_hint(hint));
+            }
             None => {}
         }
     }

@@ -9,79 +9,61 @@ use tokio::time::Instant;
 use crate::codes;
 
 const MEDIA_TYPE: &str = "mcp/skill";
-const PAGES: usize = 10;
-const SKILLS: usize = 100;
-const PACKAGE_CHARACTERS: usize = 1024;
-const NAME_PART_CHARACTERS: usize = 64;
-const NAME_CHARACTERS: usize = 128;
+const MAX_PAGES: usize = 10;
+const MAX_SKILLS: usize = 100;
+const MAX_PACKAGE_CHARS: usize = 1024;
+const MAX_NAME_PART_CHARS: usize = 64;
+const MAX_NAME_CHARS: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Answer {
+pub(super) struct ServerSkills {
     pub(super) skills: Vec<Skill>,
     pub(super) warnings: Vec<Diagnostic>,
     pub(super) failure: Option<Diagnostic>,
 }
 
-pub(super) async fn ask(
+pub(super) async fn fetch_skills(
     context: &ExtensionContext,
     mcp: &dyn McpAccess,
     server: &McpServer,
     deadline: Instant,
-) -> Answer {
+) -> ServerSkills {
     let about = |code, what: &str| {
         Diagnostic::new(code, format!("the server `{}` {what}", server.item.name))
     };
-    let (mut answer, mut cursor) = (Answer::default(), None::<String>);
-    for _ in 0..PAGES {
-        let page = match tokio::time::timeout_at(
-            deadline,
-            mcp.resources(context, server, cursor.as_deref()),
-        )
-        .await
-        {
+    let incomplete = |what: &str| about(codes::CATALOG_INCOMPLETE, what);
+    let mut answer = ServerSkills::default();
+    let mut cursor: Option<String> = None;
+    for _ in 0..MAX_PAGES {
+        let request = mcp.resources(context, server, cursor.as_deref());
+        let page = match tokio::time::timeout_at(deadline, request).await {
             Ok(Ok(page)) => page,
             Ok(Err(cause)) => {
-                let failure = about(
-                    codes::CATALOG_INCOMPLETE,
-                    &format!("cannot list its skills: {}", cause.message()),
-                );
-                return Answer {
-                    failure: Some(failure.with_optional_hint(cause.hint().map(str::to_owned))),
-                    ..answer
-                };
+                let failure = incomplete(&format!("cannot list its skills: {}", cause.message()));
+                answer.failure = Some(failure.with_optional_hint(cause.hint().map(str::to_owned)));
+                return answer;
             }
             Err(_) => {
-                return Answer {
-                    failure: Some(about(
-                        codes::CATALOG_INCOMPLETE,
-                        "did not list its skills in time",
-                    )),
-                    ..answer
-                };
+                answer.failure = Some(incomplete("did not list its skills in time"));
+                return answer;
             }
         };
         let is_skill = |resource: &&McpResource| {
             resource.mime_type.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case(MEDIA_TYPE))
         };
         for resource in page.resources.iter().filter(is_skill) {
-            if answer.skills.len() + answer.warnings.len() == SKILLS {
-                answer.warnings.push(about(
-                    codes::CATALOG_INCOMPLETE,
-                    &format!("has over {SKILLS} skills; the rest are skipped"),
-                ));
+            if answer.skills.len() + answer.warnings.len() == MAX_SKILLS {
+                let problem = format!("has over {MAX_SKILLS} skills; the rest are skipped");
+                answer.warnings.push(incomplete(&problem));
                 return answer;
             }
             match skill(resource) {
                 Ok(skill) => answer.skills.push(skill),
                 Err(cause) => {
-                    let address = text::without_credentials(&text::shorten(
-                        resource.uri.split('?').next().unwrap_or_default(),
-                        128,
-                    ));
-                    answer.warnings.push(about(
-                        codes::RESOURCE_INVALID,
-                        &format!("lists `{address}`, which is skipped: {cause}"),
-                    ));
+                    let without_query = resource.uri.split('?').next().unwrap_or_default();
+                    let address = text::without_credentials(&text::shorten(without_query, 128));
+                    let problem = format!("lists `{address}`, which is skipped: {cause}");
+                    answer.warnings.push(about(codes::RESOURCE_INVALID, &problem));
                 }
             }
         }
@@ -90,43 +72,36 @@ pub(super) async fn ask(
             return answer;
         }
     }
-    answer.warnings.push(about(
-        codes::CATALOG_INCOMPLETE,
-        &format!("has over {PAGES} pages of resources; the rest are skipped"),
-    ));
+    let problem = format!("has over {MAX_PAGES} pages of resources; the rest are skipped");
+    answer.warnings.push(incomplete(&problem));
     answer
 }
 
 fn skill(resource: &McpResource) -> Result<Skill, String> {
     let address = resource.uri.trim_end_matches('/');
-    if !is_address(address, PACKAGE_CHARACTERS) {
+    if !is_address(address, MAX_PACKAGE_CHARS) {
         return Err("its address is not a plain `skill://HOST/PATH`".to_owned());
     }
     let meta = |key: &str| resource.meta.get(key).and_then(Value::as_str);
     let part = |key: &str| {
         let name = meta(key)
             .map(text::one_line)
-            .filter(|name| (1..=NAME_PART_CHARACTERS).contains(&name.chars().count()));
-        name.ok_or_else(|| {
-            format!("`_meta.{key}` must have 1 to {NAME_PART_CHARACTERS} characters")
-        })
+            .filter(|name| (1..=MAX_NAME_PART_CHARS).contains(&name.chars().count()));
+        name.ok_or_else(|| format!("`_meta.{key}` must have 1 to {MAX_NAME_PART_CHARS} characters"))
     };
     let name = match meta("source") {
         Some("user") => part("skill_name")?,
         _ => format!("{}:{}", part("plugin_name")?, part("skill_name")?),
     };
-    if name.chars().count() > NAME_CHARACTERS {
-        return Err(format!("its name is over {NAME_CHARACTERS} characters"));
+    if name.chars().count() > MAX_NAME_CHARS {
+        return Err(format!("its name is over {MAX_NAME_CHARS} characters"));
     }
     let description = text::one_line(resource.description.as_deref().unwrap_or_default());
-    Ok(Skill::new(
-        name,
-        description.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
-        address,
-    ))
+    let description = description.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    Ok(Skill::new(name, description, address))
 }
 
-/// Whether it is `skill://HOST/PATH` and no more, with no part that a server might take as a way up.
+/// Whether `address` is a plain `skill://HOST/PATH`, with no part that could mean a parent folder.
 pub(super) fn is_address(address: &str, characters: usize) -> bool {
     let is_plain = |part: &str| {
         let decoded = percent_decode_str(part).decode_utf8_lossy();

@@ -1,4 +1,4 @@
-//! English words that say little about a subject.
+//! English stop words: those that say little about a subject.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -29,23 +29,23 @@ const VAGUE: &str = "able according across actually allow allows almost along al
     unless upon us use used useful uses using usually various via want wants way well whatever \
     whenever whether whole whose wish within without wonder yes yet";
 
-/// How much a word says.
+/// Whether a word is a stop word, and of which kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Import {
-    /// Such as `on`. It counts in names alone, where it may be all that tells two tools apart.
+pub(crate) enum StopWordClass {
+    /// Such as `on`. Indexed only in names, where it may be all that tells two tools apart.
     Grammar,
-    /// Such as `need`. It counts for little in a query.
+    /// Such as `need`. Has a low weight in a query.
     Vague,
     /// Any other word.
-    Full,
+    Content,
 }
 
-impl Import {
+impl StopWordClass {
     pub(crate) fn of(word: &str) -> Self {
-        static WORDS: LazyLock<HashMap<&str, Import>> = LazyLock::new(|| {
-            let grammar = GRAMMAR.split(' ').map(|word| (word, Import::Grammar));
-            grammar.chain(VAGUE.split(' ').map(|word| (word, Import::Vague))).collect()
+        static WORDS: LazyLock<HashMap<&str, StopWordClass>> = LazyLock::new(|| {
+            let grammar = GRAMMAR.split(' ').map(|word| (word, StopWordClass::Grammar));
+            grammar.chain(VAGUE.split(' ').map(|word| (word, StopWordClass::Vague))).collect()
         });
-        WORDS.get(word).copied().unwrap_or(Self::Full)
+        WORDS.get(word).copied().unwrap_or(Self::Content)
     }
 }

@@ -1,8 +1,9 @@
-//! All tools of a step under their qualified names, built once for as long as nothing changes.
+//! A step's tools under their qualified names, cached until a contributor or the policy changes.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock, Weak};
 
+use parking_lot::Mutex;
 use plugwright_registry::{Diagnostic, Tool};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
@@ -12,7 +13,7 @@ use super::{ToolIndex, names, search};
 use crate::codes;
 
 /// Enough for a few sets of roots and agent roles to be in use side by side.
-const KEPT_MENUS: usize = 8;
+const MAX_CACHED_TOOL_SETS: usize = 8;
 
 /// A tool as a step offers it. As JSON it has `name`, `description`, `inputSchema` and `exposure`.
 #[derive(Clone, Debug)]
@@ -20,43 +21,43 @@ pub struct ToolSpec {
     name: String,
     exposure: Exposure,
     pub(super) runs_in_scripts: bool,
-    /// Whether the thread's `allowed_tools` let it be used.
+    /// Whether the thread's `allowed_tools` permit this tool.
     pub(super) is_allowed: bool,
     tool: Tool,
 }
 
 impl ToolSpec {
-    /// Its qualified name: at most 64 ASCII letters, digits, `_` and `-`.
+    /// The qualified name: at most 64 ASCII letters, digits, `_` and `-`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What it does.
+    /// What the tool does.
     pub fn description(&self) -> &str {
         &self.tool.description
     }
 
-    /// The JSON Schema of its arguments.
+    /// The JSON Schema of the arguments.
     pub fn input_schema(&self) -> &Value {
         &self.tool.input_schema
     }
 
-    /// How a model can reach it.
+    /// How a model can reach the tool.
     pub fn exposure(&self) -> Exposure {
         self.exposure
     }
 
-    /// What its contributor says about it.
+    /// The tool as its contributor declared it.
     pub fn tool(&self) -> &Tool {
         &self.tool
     }
 
-    /// The other names that hooks and agent roles know it by, Codex's spelling among them.
+    /// The other names by which hooks and agent roles may refer to the tool, including Codex's.
     pub fn aliases(&self) -> Vec<String> {
         names::aliases(&self.name, &self.tool)
     }
 
-    pub(super) fn is_for_the_model(&self) -> bool {
+    pub(super) fn is_model_callable(&self) -> bool {
         matches!(self.exposure, Exposure::Direct | Exposure::Deferred)
     }
 }
@@ -75,7 +76,7 @@ impl Serialize for ToolSpec {
 }
 
 #[derive(Debug)]
-pub(super) struct Menu {
+pub(super) struct ToolSet {
     /// Sorted by name.
     pub(super) specs: Vec<ToolSpec>,
     pub(super) diagnostics: Vec<Diagnostic>,
@@ -84,7 +85,7 @@ pub(super) struct Menu {
     pub(super) policy: Policy,
 }
 
-impl Menu {
+impl ToolSet {
     fn new(sources: Vec<Arc<[Tool]>>, policy: Policy) -> Self {
         let mut seen = HashSet::new();
         let (tools, mut skipped): (Vec<_>, Vec<_>) =
@@ -122,20 +123,19 @@ impl Menu {
             });
         }
         specs.sort_by(|one, other| one.name.cmp(&other.name));
-        let diagnostics = skipped.into_iter().map(|tool| {
-            let message =
-                format!("a tool is skipped, because its name `{}` is taken", names::literal(tool));
-            Diagnostic::new(codes::TOOL_NAME_TAKEN, message)
-        });
-        let diagnostics = diagnostics.chain(allowed.unwrap_or_default().diagnostics).collect();
+        let mut diagnostics = Vec::new();
+        for tool in skipped {
+            let name = names::literal(tool);
+            let message = format!("a tool is skipped, because its name `{name}` is taken");
+            diagnostics.push(Diagnostic::new(codes::TOOL_NAME_TAKEN, message));
+        }
+        diagnostics.extend(allowed.unwrap_or_default().diagnostics);
         Self { specs, diagnostics, index: OnceLock::new(), sources, policy }
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&ToolSpec> {
-        self.specs
-            .binary_search_by(|spec| spec.name.as_str().cmp(name))
-            .ok()
-            .map(|index| &self.specs[index])
+        let position = self.specs.binary_search_by(|spec| spec.name.as_str().cmp(name)).ok()?;
+        Some(&self.specs[position])
     }
 
     /// The best tools for `query` among those that `is_wanted` accepts.
@@ -146,51 +146,52 @@ impl Menu {
         is_wanted: impl Fn(&ToolSpec) -> bool,
     ) -> Vec<&ToolSpec> {
         let index = self.index.get_or_init(|| ToolIndex::of_specs(&self.specs));
-        let mut asked = limit.min(self.specs.len());
+        let mut requested = limit.min(self.specs.len());
         loop {
-            let found = index.search(query, asked);
+            let found = index.search(query, requested);
             let wanted =
                 found.iter().map(|position| &self.specs[*position]).filter(|spec| is_wanted(spec));
             let wanted: Vec<_> = wanted.take(limit).collect();
-            if wanted.len() == limit || found.len() < asked || asked >= self.specs.len() {
+            if wanted.len() == limit || found.len() < requested || requested >= self.specs.len() {
                 return wanted;
             }
-            asked *= 2;
+            requested *= 2;
         }
     }
 
-    fn is_made_of(&self, sources: &[Arc<[Tool]>], policy: &Policy) -> bool {
+    fn is_built_from(&self, sources: &[Arc<[Tool]>], policy: &Policy) -> bool {
         self.sources.len() == sources.len()
             && self.sources.iter().zip(sources).all(|(one, other)| Arc::ptr_eq(one, other))
             && self.policy == *policy
     }
 }
 
-/// The menus that were used last, the latest first.
+/// Recently used tool sets, the latest first.
 ///
-/// They are held weakly but for the latest, since a tool keeps its plugin's old files in place.
+/// Only the latest is held strongly, because a tool keeps its plugin's revision on disk.
 #[derive(Debug, Default)]
-pub(crate) struct MenuCache(Mutex<Recent>);
+pub(crate) struct ToolSetCache(Mutex<Recent>);
 
 #[derive(Debug, Default)]
 struct Recent {
-    latest: Option<Arc<Menu>>,
-    in_use: VecDeque<std::sync::Weak<Menu>>,
+    latest: Option<Arc<ToolSet>>,
+    in_use: VecDeque<Weak<ToolSet>>,
 }
 
-impl MenuCache {
-    pub(super) fn menu(&self, mut sources: Vec<Arc<[Tool]>>, policy: Policy) -> Arc<Menu> {
+impl ToolSetCache {
+    pub(super) fn tool_set(&self, mut sources: Vec<Arc<[Tool]>>, policy: Policy) -> Arc<ToolSet> {
         sources.retain(|source| !source.is_empty());
-        let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut known = recent.in_use.iter().filter_map(std::sync::Weak::upgrade);
-        let menu = known.find(|menu| menu.is_made_of(&sources, &policy)).unwrap_or_else(|| {
-            let menu = Arc::new(Menu::new(sources, policy));
-            recent.in_use.retain(|menu| menu.strong_count() > 0);
-            recent.in_use.push_front(Arc::downgrade(&menu));
-            recent.in_use.truncate(KEPT_MENUS);
-            menu
-        });
-        recent.latest = Some(menu.clone());
-        menu
+        let mut recent = self.0.lock();
+        let mut known = recent.in_use.iter().filter_map(Weak::upgrade);
+        let tool_set =
+            known.find(|tool_set| tool_set.is_built_from(&sources, &policy)).unwrap_or_else(|| {
+                let tool_set = Arc::new(ToolSet::new(sources, policy));
+                recent.in_use.retain(|tool_set| tool_set.strong_count() > 0);
+                recent.in_use.push_front(Arc::downgrade(&tool_set));
+                recent.in_use.truncate(MAX_CACHED_TOOL_SETS);
+                tool_set
+            });
+        recent.latest = Some(tool_set.clone());
+        tool_set
     }
 }

@@ -1,4 +1,4 @@
-//! The catalog's text. Each piece is costed from the very strings that are written.
+//! Renders the catalog. Costs are measured on the same strings that are written.
 
 use std::borrow::Cow;
 
@@ -7,12 +7,12 @@ use plugwright_registry::{Authority, Fragment, Role, Section};
 
 use super::aliases::{Aliases, Root};
 use super::allocation::Allocation;
-use super::{Draft, Part};
+use super::{Draft, DraftSection};
 use crate::{Listing, locator};
 
 const KIND: &str = "skills.catalog";
 const MARKER: &str = "skills_instructions";
-const DESCRIPTION_CHARACTERS: usize = 1024;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
 const ELLIPSIS: &str = "...";
 const ROOTS_HEADING: &str = "Locators may start with an alias:\n";
 const BRIEF_USAGE: &str = "Read a skill with `skill_read` before you use it.\n";
@@ -21,7 +21,7 @@ const USAGE: &str = "A skill is a set of instructions for one kind of task. Use 
     its text is already in this turn; read the files that it refers to the same way, as you need them. Only a `file` \
     locator is a path on this machine. If a skill cannot be read, say so and go on without it.\n";
 
-/// A description on one line, as long as it may ever be shown.
+/// A description on one line, cut to the greatest length that may be shown.
 pub(super) struct Description {
     pub(super) text: String,
     is_capped: bool,
@@ -32,17 +32,17 @@ impl Description {
         let is_tidy =
             !description.contains(['\n', '\r', '\t']) && description.trim() == description;
         let text = if is_tidy {
-            safe(description).into_owned()
+            escape(description).into_owned()
         } else {
-            safe(&text::one_line(description)).into_owned()
+            escape(&text::one_line(description)).into_owned()
         };
         if is_pinned
-            || text.len() <= DESCRIPTION_CHARACTERS
-            || text.chars().nth(DESCRIPTION_CHARACTERS).is_none()
+            || text.len() <= MAX_DESCRIPTION_CHARS
+            || text.chars().nth(MAX_DESCRIPTION_CHARS).is_none()
         {
             return Self { text, is_capped: false };
         }
-        let start = text.chars().take(DESCRIPTION_CHARACTERS - ELLIPSIS.len());
+        let start = text.chars().take(MAX_DESCRIPTION_CHARS - ELLIPSIS.len());
         Self { text: start.chain(ELLIPSIS.chars()).collect(), is_capped: true }
     }
 
@@ -57,15 +57,13 @@ impl Description {
     }
 }
 
-/// A text that stays on its line and holds no marker, wherever it is cut.
+/// Escapes a text so that it stays on one line and contains no marker, wherever it is cut.
 ///
 /// [`Fragment::escape`] leaves `<markers` alone, which a cut could turn into `<marker`.
-pub(super) fn safe(raw: &str) -> Cow<'_, str> {
+pub(super) fn escape(raw: &str) -> Cow<'_, str> {
     // No early exit, so that this common case is vectorised.
-    if raw
-        .bytes()
-        .fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte) & (byte != b'<'))
-    {
+    let is_plain_byte = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'<');
+    if raw.bytes().fold(true, |is_plain, byte| is_plain & is_plain_byte(byte)) {
         return Cow::Borrowed(raw);
     }
     let line = text::printable(raw).replace(['\u{2028}', '\u{2029}'], " ");
@@ -74,35 +72,34 @@ pub(super) fn safe(raw: &str) -> Cow<'_, str> {
         name.get(..MARKER.len()).is_some_and(|name| name.eq_ignore_ascii_case(MARKER))
     };
     let mut pieces = line.split('<');
-    let first = pieces.next();
-    Cow::Owned(
-        first
-            .into_iter()
-            .chain(pieces.flat_map(|piece| [if is_marker(piece) { "&lt;" } else { "<" }, piece]))
-            .collect(),
-    )
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        escaped += if is_marker(piece) { "&lt;" } else { "<" };
+        escaped += piece;
+    }
+    Cow::Owned(escaped)
 }
 
-/// The instructions, which may take a quarter of the room at most.
+/// The longest usage instructions that fit in a quarter of the capacity.
 pub(super) fn usage(capacity: usize) -> &'static str {
     [USAGE, BRIEF_USAGE].into_iter().find(|usage| usage.len() * 4 <= capacity).unwrap_or_default()
 }
 
-pub(super) fn part(authority: Authority, provider: &str, first_row: usize) -> Part {
+pub(super) fn part(authority: Authority, provider: &str, first_row: usize) -> DraftSection {
     let (id, title) = match authority {
         Authority::Host => (KIND.to_owned(), "Skills on this machine".to_owned()),
-        _ => (format!("{KIND}.{provider}"), format!("Skills from `{}`", safe(provider))),
+        _ => (format!("{KIND}.{provider}"), format!("Skills from `{}`", escape(provider))),
     };
-    Part { id, authority, title, usage: "", rows: first_row..first_row }
+    DraftSection { id, authority, title, usage: "", rows: first_row..first_row }
 }
 
 pub(super) fn cost(pieces: &[&str]) -> usize {
     pieces.iter().map(|piece| piece.len()).sum()
 }
 
-/// A section without its lines. The count of what is left out is taken at its longest.
-pub(super) fn frame_cost(part: &Part, leaves_out: bool) -> usize {
-    let notice = if leaves_out { notice(part.rows.len(), part.rows.len()).len() } else { 0 };
+/// The cost of a section without its lines, assuming the longest notice of left-out skills.
+pub(super) fn frame_cost(part: &DraftSection, omits_rows: bool) -> usize {
+    let notice = if omits_rows { notice(part.rows.len(), part.rows.len()).len() } else { 0 };
     cost(&["<", MARKER, ">\n", "</", MARKER, ">"]) + cost(&opening(part)) + notice
 }
 
@@ -122,16 +119,22 @@ pub(super) fn line<'r>(
     description_bytes: usize,
 ) -> [&'r str; 11] {
     let row = &draft.rows[position];
-    let (description, gap) = match description_bytes {
-        0 => ("", ""),
-        bytes => (row.description().text[..bytes].trim_end(), " "),
+    let description = if description_bytes == 0 {
+        ""
+    } else {
+        row.description().text[..description_bytes].trim_end()
     };
+    let gap = if description_bytes == 0 { "" } else { " " };
     let [alias, rest] = aliases.locator(position, row);
     let label = locator::label(draft.parts[row.part].authority);
     ["- ", &row.name, ": ", description, gap, "(", label, ": ", alias, rest, ")\n"]
 }
 
-pub(super) fn section(draft: &Draft<'_>, part: &Part, allocation: &Allocation<'_>) -> Section {
+pub(super) fn section(
+    draft: &Draft<'_>,
+    part: &DraftSection,
+    allocation: &Allocation<'_>,
+) -> Section {
     let mut body = opening(part).concat();
     let mut kept: Vec<_> =
         part.rows.clone().filter_map(|row| Some((row, allocation.shown[row]?))).collect();
@@ -143,7 +146,10 @@ pub(super) fn section(draft: &Draft<'_>, part: &Part, allocation: &Allocation<'_
     }
     let roots = allocation.used_roots().filter(|root| draft.parts[root.part].rows == part.rows);
     for (number, root) in roots.enumerate() {
-        body.extend((number == 0).then_some(ROOTS_HEADING).into_iter().chain(root_line(root)));
+        if number == 0 {
+            body += ROOTS_HEADING;
+        }
+        body.extend(root_line(root));
     }
     if kept.len() < part.rows.len() {
         body += &notice(part.rows.len() - kept.len(), part.rows.len());
@@ -153,7 +159,7 @@ pub(super) fn section(draft: &Draft<'_>, part: &Part, allocation: &Allocation<'_
         .with_withdrawal(fragment(&format!("{}: the earlier list no longer applies.", part.title)))
 }
 
-fn opening(part: &Part) -> [&str; 4] {
+fn opening(part: &DraftSection) -> [&str; 4] {
     [part.usage, "## ", &part.title, "\n"]
 }
 
