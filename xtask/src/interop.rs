@@ -1,4 +1,6 @@
 //! `cargo xtask interop`: the tests that need a real peer.
+//!
+//! An isolation test that this machine cannot run is skipped, or fails if `CI` is set.
 
 use std::ffi::OsString;
 use std::process::Command;

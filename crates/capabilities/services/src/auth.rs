@@ -6,8 +6,8 @@ use reqwest::header::HeaderValue;
 use serde::Deserialize;
 
 use crate::ServiceCallStatus;
-use crate::result::Failure;
-use crate::service::Definition;
+use crate::definition::Definition;
+use crate::result::CallError;
 
 /// `[services.tokens."<plugin id>"]`, for a host that has no tokens of its own.
 #[derive(Deserialize)]
@@ -21,13 +21,14 @@ struct Configured {
 pub(crate) async fn bearer(
     context: &ExtensionContext,
     definition: &Definition,
-) -> Result<Option<HeaderValue>, Failure> {
+) -> Result<Option<HeaderValue>, CallError> {
     let Some(auth) = &definition.contract.auth else { return Ok(None) };
-    let (provider, wanted) = (&auth.provider, &auth.audience);
+    let provider = &auth.provider;
+    let wanted = &auth.audience;
     let token = match context.token(&definition.origin, provider, wanted).await {
         Ok(Some(token)) => token,
         Ok(None) => configured(context, &definition.origin, auth)?,
-        Err(failure) => return Err(Failure::of(ServiceCallStatus::AuthFailed, &failure)),
+        Err(failure) => return Err(CallError::of(ServiceCallStatus::AuthFailed, &failure)),
     };
     let given = token.audience();
     if given != wanted {
@@ -48,8 +49,10 @@ fn configured(
     context: &ExtensionContext,
     origin: &Origin,
     auth: &ServiceAuth,
-) -> Result<Token, Failure> {
-    let (plugin, provider, wanted) = (&origin.plugin, &auth.provider, &auth.audience);
+) -> Result<Token, CallError> {
+    let plugin = &origin.plugin;
+    let provider = &auth.provider;
+    let wanted = &auth.audience;
     let table = format!("`[services.tokens.\"{plugin}\"]`");
     let Configured { audience, variable } = context.setting(&["services", "tokens", plugin]).ok_or_else(|| {
         failed(format!(
@@ -65,6 +68,6 @@ fn configured(
     Ok(Token::new(secret, audience))
 }
 
-fn failed(message: String) -> Failure {
-    Failure::new(ServiceCallStatus::AuthFailed, message)
+fn failed(message: String) -> CallError {
+    CallError::new(ServiceCallStatus::AuthFailed, message)
 }

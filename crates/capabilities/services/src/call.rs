@@ -5,9 +5,10 @@ use plugwright_registry::ExtensionContext;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::link::{Broken, PAYLOAD_BYTES};
-use crate::result::{Failure, Trace};
-use crate::service::{Definition, Service};
+use crate::client::{MAX_PAYLOAD_BYTES, TransportError};
+use crate::definition::Definition;
+use crate::result::{CallError, Trace};
+use crate::service::{Capability, Service};
 use crate::{ServiceCall, ServiceCallStatus, auth, codes, reply};
 
 #[derive(Serialize)]
@@ -17,49 +18,44 @@ struct Payload<'a> {
     trace_id: &'a str,
 }
 
-/// Calls the service's capability at `index`, and gives its checked output.
+/// Calls a capability, and returns its checked output.
 pub(crate) async fn call(
     context: &ExtensionContext,
-    service: &Service,
-    index: usize,
+    capability: &Capability,
     request: &mut ServiceCall,
     trace: &Trace,
-) -> Result<Value, Failure> {
-    let definition = &*service.definition;
+) -> Result<Value, CallError> {
+    let definition = &*capability.service.definition;
     check_trust_and_version(definition, request)?;
-    let schemas =
-        service.schemas()[index].as_ref().map_err(|invalid| Failure::from(invalid.clone()))?;
+    let schemas = capability.schemas()?;
 
     let payload = payload(request, trace)?;
-    let faults = schemas.input.check(&request.parameters);
-    faults.map_err(|faults| {
-        Failure::new(
-            ServiceCallStatus::InvalidInput,
-            format!("the parameters are invalid: {faults}"),
-        )
-    })?;
+    if let Err(violations) = schemas.input.check(&request.parameters) {
+        let message = format!("the parameters are invalid: {violations}");
+        return Err(CallError::new(ServiceCallStatus::InvalidInput, message));
+    }
 
-    let output = exchange(context, service, payload, trace).await?;
-    let faults = schemas.output.as_ref().map_or(Ok(()), |schema| schema.check(&output));
-    faults.map_err(|faults| {
-        Failure::new(
-            ServiceCallStatus::InvalidOutput,
-            format!("the service's output is invalid: {}", definition.secrets.hide(&faults)),
-        )
-    })?;
+    let output = exchange(context, &capability.service, payload, trace).await?;
+    if let Some(schema) = &schemas.output
+        && let Err(violations) = schema.check(&output)
+    {
+        let violations = definition.secrets.redact(&violations);
+        let message = format!("the service's output is invalid: {violations}");
+        return Err(CallError::new(ServiceCallStatus::InvalidOutput, message));
+    }
     Ok(output)
 }
 
 pub(crate) fn check_trust_and_version(
     definition: &Definition,
     request: &ServiceCall,
-) -> Result<(), Failure> {
+) -> Result<(), CallError> {
     let trusted = definition.origin.require_trust();
-    trusted.map_err(|untrusted| Failure::of(ServiceCallStatus::Untrusted, &untrusted))?;
+    trusted.map_err(|untrusted| CallError::of(ServiceCallStatus::Untrusted, &untrusted))?;
     let Some(wanted) = &request.version else { return Ok(()) };
     let range = wanted.parse::<VersionRange>();
     let range = range.map_err(|error| {
-        Failure::new(ServiceCallStatus::InvalidInput, format!("{error}; {}", error.hint()))
+        CallError::new(ServiceCallStatus::InvalidInput, format!("{error}; {}", error.hint()))
     })?;
     let installed = &definition.contract.version;
     if range.accepts(installed, request.allow_downgrade) {
@@ -69,11 +65,11 @@ pub(crate) fn check_trust_and_version(
         if range.accepts(installed, true) { "; `allow_downgrade` would accept it" } else { "" };
     let message =
         format!("`{range}` is wanted, but `{}` is at {installed}{hint}", definition.origin.plugin);
-    Err(Failure::new(ServiceCallStatus::VersionMismatch, message))
+    Err(CallError::new(ServiceCallStatus::VersionMismatch, message))
 }
 
 /// Filters the request's parameters in place, and gives the body to send.
-fn payload(request: &mut ServiceCall, trace: &Trace) -> Result<Vec<u8>, Failure> {
+fn payload(request: &mut ServiceCall, trace: &Trace) -> Result<Vec<u8>, CallError> {
     if request.parameters.is_null() {
         request.parameters = Map::new().into();
     }
@@ -84,16 +80,15 @@ fn payload(request: &mut ServiceCall, trace: &Trace) -> Result<Vec<u8>, Failure>
         trace_id: &trace.id,
     };
     let payload = serde_json::to_vec(&payload)
-        .map_err(|error| Failure::new(ServiceCallStatus::InvalidInput, error))?;
-    match payload.len() {
-        ..=PAYLOAD_BYTES => Ok(payload),
-        length => Err(Failure::new(
-            ServiceCallStatus::PayloadTooLarge,
-            format!("the request has {length} bytes, over the limit of 128 KiB"),
-        )),
+        .map_err(|error| CallError::new(ServiceCallStatus::InvalidInput, error))?;
+    if payload.len() > MAX_PAYLOAD_BYTES {
+        let message = format!("the request has {} bytes, over the limit of 128 KiB", payload.len());
+        return Err(CallError::new(ServiceCallStatus::PayloadTooLarge, message));
     }
+    Ok(payload)
 }
 
+/// Removes the members whose names start with `_`, at any depth.
 fn remove_private(value: &mut Value) {
     match value {
         Value::Object(members) => {
@@ -110,59 +105,53 @@ async fn exchange(
     service: &Service,
     payload: Vec<u8>,
     trace: &Trace,
-) -> Result<Value, Failure> {
+) -> Result<Value, CallError> {
     let definition = &*service.definition;
     let mut may_start_again = true;
     loop {
-        let (lease, link) = service.ready(context).await?;
+        let (lease, client) = service.ready(context).await?;
         let run = &lease.run;
         let bearer = auth::bearer(context, definition).await?;
-        log(context, definition, trace, "is sent", &payload);
+        report_traffic(context, definition, trace, "is sent", &payload);
         let timeout = definition.contract.timeout;
-        let failure =
-            match tokio::time::timeout(timeout, link.invoke(&payload, &trace.parent(), bearer))
-                .await
-            {
-                Ok(Ok((status, body))) => {
-                    log(
-                        context,
-                        definition,
-                        trace,
-                        &format!("answers {} with", status.as_u16()),
-                        &body,
-                    );
-                    match reply::data(status, &body, &definition.secrets) {
-                        Ok(data) => return Ok(data),
-                        Err(failure) => failure,
-                    }
+        let traceparent = trace.parent();
+        let response = tokio::time::timeout(timeout, client.invoke(&payload, &traceparent, bearer));
+        let failure = match response.await {
+            Ok(Ok((status, body))) => {
+                let verb = format!("answers {} with", status.as_u16());
+                report_traffic(context, definition, trace, &verb, &body);
+                match reply::data(status, &body, &definition.secrets) {
+                    Ok(data) => return Ok(data),
+                    Err(failure) => failure,
                 }
-                Ok(Err(Broken::TooLarge)) => Failure::new(
-                    ServiceCallStatus::PayloadTooLarge,
-                    "the service's answer is over the limit of 128 KiB",
+            }
+            Ok(Err(TransportError::TooLarge)) => CallError::new(
+                ServiceCallStatus::PayloadTooLarge,
+                "the service's answer is over the limit of 128 KiB",
+            ),
+            Ok(Err(TransportError::NotSent(cause))) => match run.wait_for_end(definition).await {
+                // The service ended before it saw this call, so sending it is no retry.
+                Some(_) if std::mem::take(&mut may_start_again) => continue,
+                Some(failure) => return Err(failure),
+                None => CallError::unavailable(format!("the service cannot be reached: {cause}")),
+            },
+            Ok(Err(TransportError::Lost(cause))) => match run.wait_for_end(definition).await {
+                Some(failure) => return Err(failure),
+                None => CallError::new(
+                    ServiceCallStatus::plugin("connection lost"),
+                    format!("the service gave no whole answer: {cause}"),
                 ),
-                Ok(Err(Broken::NotSent(cause))) => match run.ending(definition).await {
-                    // It had ended before this call, which it never saw. So this is no retry.
-                    Some(_) if std::mem::take(&mut may_start_again) => continue,
-                    Some(ending) => return Err(ending),
-                    None => Failure::unavailable(format!("the service cannot be reached: {cause}")),
-                },
-                Ok(Err(Broken::Lost(cause))) => match run.ending(definition).await {
-                    Some(ending) => return Err(ending),
-                    None => Failure::new(
-                        ServiceCallStatus::plugin("connection lost"),
-                        format!("the service gave no whole answer: {cause}"),
-                    ),
-                },
-                Err(_) => Failure::new(
-                    ServiceCallStatus::Timeout,
-                    format!("the service did not answer within {} ms", timeout.as_millis()),
-                ),
-            };
+            },
+            Err(_) => CallError::new(
+                ServiceCallStatus::Timeout,
+                format!("the service did not answer within {} ms", timeout.as_millis()),
+            ),
+        };
         return Err(run.explain(failure));
     }
 }
 
-fn log(
+fn report_traffic(
     context: &ExtensionContext,
     definition: &Definition,
     trace: &Trace,
@@ -170,7 +159,7 @@ fn log(
     body: &[u8],
 ) {
     if definition.contract.debug {
-        let body = definition.secrets.hide(&text::decode(body).0);
+        let body = definition.secrets.redact(&text::decode(body).0);
         let message = format!(
             "in trace {}, `{}` {verb} {}",
             trace.id,

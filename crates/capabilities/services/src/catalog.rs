@@ -6,38 +6,38 @@ use std::sync::{Arc, OnceLock};
 use plugwright_manifest::{Diagnostic, ServiceContract, text};
 use plugwright_registry::{Contribution, Tool};
 
-use crate::result::Failure;
-use crate::service::Service;
+use crate::result::CallError;
+use crate::service::{Capability, Service};
 use crate::{ServiceCallStatus, ServiceSettings, codes, tools};
 
-/// A service, and the place of a capability in its contract.
-pub(crate) type Offer = (Arc<Service>, usize);
-
-/// The services of a step. It is kept for as long as they stay the same.
+/// The services of a step. The catalog is reused until one of them changes.
 pub(crate) struct Catalog {
     pub(crate) services: Vec<Arc<Service>>,
-    offers: BTreeMap<String, Vec<Offer>>,
-    menu: OnceLock<Menu>,
+    capabilities: BTreeMap<String, Vec<Capability>>,
+    tool_list: OnceLock<ToolList>,
 }
 
 /// The tools, and why some capabilities are not among them.
-pub(crate) struct Menu {
+pub(crate) struct ToolList {
     pub(crate) tools: Arc<[Tool]>,
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
 impl Catalog {
     pub(crate) fn new(services: Vec<Arc<Service>>) -> Self {
-        let mut offers = BTreeMap::<_, Vec<_>>::new();
+        let mut capabilities = BTreeMap::<_, Vec<_>>::new();
         for service in &services {
             for (index, capability) in service.definition.contract.capabilities.iter().enumerate() {
-                offers.entry(capability.id.clone()).or_default().push((service.clone(), index));
+                capabilities
+                    .entry(capability.id.clone())
+                    .or_default()
+                    .push(Capability { service: service.clone(), index });
             }
         }
-        Self { services, offers, menu: OnceLock::new() }
+        Self { services, capabilities, tool_list: OnceLock::new() }
     }
 
-    pub(crate) fn is(
+    pub(crate) fn matches(
         &self,
         declared: &[Contribution<ServiceContract>],
         settings: &ServiceSettings,
@@ -47,48 +47,49 @@ impl Catalog {
                 .services
                 .iter()
                 .zip(declared)
-                .all(|(service, declared)| service.is(declared, settings))
+                .all(|(service, declared)| service.matches(declared, settings))
     }
 
-    pub(crate) fn find(&self, capability_id: &str) -> Result<&Offer, Failure> {
-        let diagnostic = match self.offers.get(capability_id).map(Vec::as_slice) {
+    pub(crate) fn find(&self, capability_id: &str) -> Result<&Capability, CallError> {
+        let diagnostic = match self.capabilities.get(capability_id).map(Vec::as_slice) {
             Some([only]) => return Ok(only),
             Some(rivals) => conflict(capability_id, rivals),
             None => {
                 let id = text::shorten(capability_id, 200);
-                let hint = text::did_you_mean(&id, self.offers.keys().map(String::as_str));
+                let hint = text::did_you_mean(&id, self.capabilities.keys().map(String::as_str));
                 let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
-                return Err(Failure::new(
+                return Err(CallError::new(
                     ServiceCallStatus::NotFound,
                     format!("no active plugin has the capability `{id}`{hint}"),
                 ));
             }
         };
-        Err(Failure::of(ServiceCallStatus::NotFound, &diagnostic))
+        Err(CallError::of(ServiceCallStatus::NotFound, &diagnostic))
     }
 
-    pub(crate) fn menu(&self) -> &Menu {
-        self.menu.get_or_init(|| {
-            let (mut offered, mut diagnostics) = (Vec::new(), Vec::new());
-            for (id, offers) in &self.offers {
-                let tool = match offers.as_slice() {
+    pub(crate) fn tool_list(&self) -> &ToolList {
+        self.tool_list.get_or_init(|| {
+            let mut listed = Vec::new();
+            let mut diagnostics = Vec::new();
+            for (id, candidates) in &self.capabilities {
+                let tool = match candidates.as_slice() {
                     [only] => tools::tool(only),
                     rivals => Err(conflict(id, rivals)),
                 };
                 match tool {
-                    Ok(tool) => offered.push(tool),
+                    Ok(tool) => listed.push(tool),
                     Err(diagnostic) => diagnostics.push(diagnostic),
                 }
             }
-            Menu { tools: offered.into(), diagnostics }
+            ToolList { tools: listed.into(), diagnostics }
         })
     }
 }
 
-fn conflict(capability_id: &str, rivals: &[Offer]) -> Diagnostic {
+fn conflict(capability_id: &str, rivals: &[Capability]) -> Diagnostic {
     let plugins: Vec<_> = rivals
         .iter()
-        .map(|(service, _)| format!("`{}`", service.definition.origin.plugin))
+        .map(|rival| format!("`{}`", rival.service.definition.origin.plugin))
         .collect();
     let message = format!(
         "the capability `{capability_id}` is offered by {}, so none of them is called",

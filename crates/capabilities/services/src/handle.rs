@@ -1,9 +1,10 @@
-//! Registering services, and the host's way to them.
+//! Registers services, and gives the host a handle to them.
 
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use plugwright_manifest::{Diagnostic, ServiceContract};
 use plugwright_registry::{
     Contribution, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor, Origin, Tool,
@@ -13,11 +14,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::catalog::Catalog;
-use crate::result::{Failure, Trace};
-use crate::service::{Host, Service};
+use crate::result::{CallError, Trace};
+use crate::service::{Service, ServiceHost};
 use crate::{
     ServiceCall, ServiceCallResult, ServiceCallStatus, ServiceSettings, ServiceStatus, blocking,
-    call, codes, locked, status, tools,
+    call, codes, status, tools,
 };
 
 /// Offers each capability of each provided [`ServiceContract`] as a tool, and stops every service
@@ -25,32 +26,32 @@ use crate::{
 ///
 /// `home` is the Plugwright home, which is hidden from services wherever it lies.
 pub fn install(builder: &mut ExtensionRegistryBuilder, home: Option<&Path>) -> Services {
-    let host = Host { home: home.map(Path::to_owned), ..Host::default() };
-    let shared = Arc::new(Shared { host, known: Mutex::default() });
+    let host = ServiceHost { home: home.map(Path::to_owned), ..ServiceHost::default() };
+    let contributor = Arc::new(ServiceContributor { host, live: Mutex::default() });
     builder
-        .add::<dyn ToolContributor>(shared.clone())
-        .add::<dyn LifecycleContributor>(shared.clone());
-    Services(shared)
+        .add::<dyn ToolContributor>(contributor.clone())
+        .add::<dyn LifecycleContributor>(contributor.clone());
+    Services(contributor)
 }
 
-/// The host's way to its services. Cloning is cheap. Its async methods need a Tokio runtime.
+/// A handle for calling services and asking for their state. Cloning is cheap. Its async methods need a Tokio runtime.
 #[derive(Clone)]
-pub struct Services(Arc<Shared>);
+pub struct Services(Arc<ServiceContributor>);
 
-struct Shared {
-    host: Host,
-    known: Mutex<Known>,
+struct ServiceContributor {
+    host: ServiceHost,
+    live: Mutex<LiveServices>,
 }
 
-/// A service lives while the latest catalog has it, or that of some thread.
+/// A service stays alive while it is in the latest catalog, or in the catalog of some thread.
 #[derive(Default)]
-struct Known {
+struct LiveServices {
     latest: Option<Arc<Catalog>>,
     services: Vec<Weak<Service>>,
 }
 
 /// The catalog of a step, and the latest one of a thread.
-struct Held(Arc<Catalog>);
+struct CachedCatalog(Arc<Catalog>);
 
 impl Services {
     /// Makes one call, starting the service if need be.
@@ -62,11 +63,9 @@ impl Services {
         mut request: ServiceCall,
     ) -> ServiceCallResult {
         let trace = Trace::begin();
-        let held = self.0.catalog(context).await;
-        let outcome = match held.0.find(&request.capability_id) {
-            Ok((service, index)) => {
-                call::call(context, service, *index, &mut request, &trace).await
-            }
+        let catalog = self.0.catalog(context).await;
+        let outcome = match catalog.find(&request.capability_id) {
+            Ok(capability) => call::call(context, capability, &mut request, &trace).await,
             Err(failure) => Err(failure),
         };
         trace.end(request.capability_id, outcome)
@@ -84,9 +83,9 @@ impl Services {
         route: impl AsyncFnOnce(&str, Value) -> ToolOutput,
     ) -> ServiceCallResult {
         let trace = Trace::begin();
-        let held = self.0.catalog(context).await;
-        let offer = held.0.find(&request.capability_id);
-        if let Err(failure) = offer.and_then(|offer| tools::check(offer, &request)) {
+        let catalog = self.0.catalog(context).await;
+        let capability = catalog.find(&request.capability_id);
+        if let Err(failure) = capability.and_then(|capability| tools::check(capability, &request)) {
             return trace.end(request.capability_id, Err(failure));
         }
         let routed = route(&request.capability_id, request.parameters);
@@ -106,7 +105,7 @@ impl Services {
                 Some(ServiceCallStatus::Success) => ServiceCallStatus::Blocked,
                 Some(status) => status,
             };
-            Err(Failure::new(status, output.to_text()))
+            Err(CallError::new(status, output.to_text()))
         } else {
             let text = output.to_text();
             let data = output.structured_content.or_else(|| serde_json::from_str(&text).ok());
@@ -117,14 +116,14 @@ impl Services {
 
     /// Starts each trusted service as its first call would. [`status`](Self::status) says how that went.
     pub async fn start_all(&self, context: &ExtensionContext) {
-        let held = self.0.catalog(context).await;
-        futures::future::join_all(held.0.services.iter().map(|service| service.ready(context)))
+        let catalog = self.0.catalog(context).await;
+        futures::future::join_all(catalog.services.iter().map(|service| service.ready(context)))
             .await;
     }
 
     /// Each service's state in this host, and its limits on this machine. It starts none of them.
     pub async fn status(&self, context: &ExtensionContext) -> Vec<ServiceStatus> {
-        let catalog = self.0.catalog(context).await.0.clone();
+        let catalog = self.0.catalog(context).await;
         let statuses =
             blocking(move || catalog.services.iter().map(|service| status::of(service)).collect())
                 .await;
@@ -144,7 +143,7 @@ impl Services {
         origin: &Origin,
     ) -> Result<(), Diagnostic> {
         origin.require_trust()?;
-        let host = Host { supervisors: Default::default(), ..self.0.host.clone() };
+        let host = ServiceHost { supervisors: Default::default(), ..self.0.host.clone() };
         let declared = Contribution::new(contract.clone(), origin.clone());
         let service = Service::new(&declared, &ServiceSettings::read(context), &host);
         let outcome = service.ready(context).await.map(drop);
@@ -161,10 +160,10 @@ impl fmt::Debug for Services {
     }
 }
 
-impl Shared {
-    async fn catalog(&self, context: &ExtensionContext) -> Arc<Held> {
-        if let Some(held) = context.step_data().get() {
-            return held;
+impl ServiceContributor {
+    async fn catalog(&self, context: &ExtensionContext) -> Arc<Catalog> {
+        if let Some(cached) = context.step_data().get::<CachedCatalog>() {
+            return cached.0.clone();
         }
         let declared = context.provided::<ServiceContract>().await;
         let settings = if declared.is_empty() {
@@ -172,48 +171,50 @@ impl Shared {
         } else {
             ServiceSettings::read(context)
         };
-        let mut known = locked(&self.known);
-        let of_thread = context.thread_data().get::<Held>().map(|held| held.0.clone());
+        let mut live = self.live.lock();
+        let of_thread = context.thread_data().get::<CachedCatalog>().map(|cached| cached.0.clone());
         let unchanged = of_thread
             .into_iter()
-            .chain(known.latest.clone())
-            .find(|catalog| catalog.is(&declared, &settings));
+            .chain(live.latest.clone())
+            .find(|catalog| catalog.matches(&declared, &settings));
         let catalog = unchanged.unwrap_or_else(|| {
-            let alive: Vec<_> = known.services.iter().filter_map(Weak::upgrade).collect();
-            known.services = alive.iter().map(Arc::downgrade).collect();
+            let alive: Vec<_> = live.services.iter().filter_map(Weak::upgrade).collect();
+            live.services = alive.iter().map(Arc::downgrade).collect();
             let services = declared.iter().map(|declared| {
                 alive
                     .iter()
-                    .find(|service| service.is(declared, &settings))
+                    .find(|service| service.matches(declared, &settings))
                     .cloned()
                     .unwrap_or_else(|| {
                         let service = Arc::new(Service::new(declared, &settings, &self.host));
-                        known.services.push(Arc::downgrade(&service));
+                        live.services.push(Arc::downgrade(&service));
                         service
                     })
             });
             Arc::new(Catalog::new(services.collect()))
         });
-        known.latest = Some(catalog.clone());
-        context.thread_data().insert(Held(catalog.clone()));
-        context.step_data().get_or_insert_with(|| Held(catalog))
+        live.latest = Some(catalog.clone());
+        context.thread_data().insert(CachedCatalog(catalog.clone()));
+        context.step_data().get_or_insert_with(|| CachedCatalog(catalog)).0.clone()
     }
 }
 
 #[async_trait]
-impl ToolContributor for Shared {
+impl ToolContributor for ServiceContributor {
     async fn tools(&self, context: &ExtensionContext) -> Result<Arc<[Tool]>, Diagnostic> {
-        let held = self.catalog(context).await;
-        let menu = held.0.menu();
-        menu.diagnostics.iter().for_each(|diagnostic| context.report(diagnostic.clone()));
-        Ok(menu.tools.clone())
+        let catalog = self.catalog(context).await;
+        let list = catalog.tool_list();
+        for diagnostic in &list.diagnostics {
+            context.report(diagnostic.clone());
+        }
+        Ok(list.tools.clone())
     }
 }
 
 #[async_trait]
-impl LifecycleContributor for Shared {
+impl LifecycleContributor for ServiceContributor {
     async fn shut_down(&self) {
-        self.host.ending.cancel();
+        self.host.shutdown.cancel();
         self.host.supervisors.close();
         self.host.supervisors.wait().await;
     }

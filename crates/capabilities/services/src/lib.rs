@@ -8,10 +8,11 @@
 mod auth;
 mod call;
 mod catalog;
+mod client;
 pub mod codes;
+mod definition;
 mod handle;
 mod isolation;
-mod link;
 mod reply;
 mod request;
 mod result;
@@ -32,14 +33,9 @@ pub use crate::schemas::{check_contract_json, check_schemas};
 pub use crate::settings::ServiceSettings;
 pub use crate::status::{ServiceState, ServiceStatus};
 
-/// No lock here guards anything that a panic could leave half changed.
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 /// Runs work that reads many files or waits for a program, away from the runtime's own threads.
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, result::Failure> {
-    tokio::task::spawn_blocking(work).await.map_err(result::Failure::unavailable)
+) -> Result<T, result::CallError> {
+    tokio::task::spawn_blocking(work).await.map_err(result::CallError::unavailable)
 }

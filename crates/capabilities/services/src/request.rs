@@ -4,7 +4,7 @@ use plugwright_manifest::{Diagnostic, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::result::{Failure, Trace};
+use crate::result::{CallError, Trace};
 use crate::{ServiceCallResult, ServiceCallStatus, codes};
 
 /// One call of one capability.
@@ -36,7 +36,7 @@ impl ServiceCall {
     }
 }
 
-/// Several requests. A malformed one costs only itself: its result is `INVALID_INPUT`.
+/// Several requests. A malformed request ends in `INVALID_INPUT`, and the others still run.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct ServicePlan {
     required_capabilities: Vec<Value>,
@@ -49,8 +49,9 @@ impl ServicePlan {
             Diagnostic::new(codes::PLAN_INVALID, format!("the plan {cause}"))
                 .with_hint(r#"write it as `{"required_capabilities": [{"capability_id": "…", "parameters": {}}]}`"#)
         };
-        let mut plan: Value = serde_json::from_str(&text::decode(bytes).0)
-            .map_err(|error| invalid(format!("is not JSON: {error}")))?;
+        let mut plan: Value =
+            serde_json::from_str(&text::repair_surrogates(&text::decode(bytes).0))
+                .map_err(|error| invalid(format!("is not JSON: {error}")))?;
         match plan.get_mut("required_capabilities").map(Value::take) {
             Some(Value::Array(required_capabilities)) => Ok(Self { required_capabilities }),
             _ => Err(invalid("has no list `required_capabilities`".to_owned())),
@@ -71,7 +72,7 @@ impl ServicePlan {
                     let id = entry["capability_id"].as_str().unwrap_or_default();
                     Trace::begin().end(
                         id.to_owned(),
-                        Err(Failure::new(ServiceCallStatus::InvalidInput, FORM)),
+                        Err(CallError::new(ServiceCallStatus::InvalidInput, FORM)),
                     )
                 }
             });

@@ -7,8 +7,8 @@ use plugwright_manifest::{Diagnostic, text};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-const LONGEST_ERROR_NAME: usize = 64;
-const LONGEST_MESSAGE: usize = 2000;
+const MAX_ERROR_NAME_BYTES: usize = 64;
+const MAX_MESSAGE_CHARACTERS: usize = 2000;
 
 /// The result of a call, whether it succeeded or not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,7 +84,7 @@ impl ServiceCallStatus {
             .filter(|word| !word.is_empty())
             .collect();
         let mut name = words.join("_").to_ascii_uppercase();
-        name.truncate(LONGEST_ERROR_NAME);
+        name.truncate(MAX_ERROR_NAME_BYTES);
         Self::Plugin(if name.is_empty() { "ERROR" } else { name.trim_end_matches('_') }.to_owned())
     }
 }
@@ -116,17 +116,17 @@ impl Serialize for ServiceCallStatus {
 
 /// Why a call did not succeed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Failure {
+pub(crate) struct CallError {
     pub(crate) status: ServiceCallStatus,
     pub(crate) message: String,
 }
 
-impl Failure {
+impl CallError {
     pub(crate) fn new(status: ServiceCallStatus, message: impl fmt::Display) -> Self {
         let message = message.to_string();
         Self {
             status,
-            message: text::printable(&text::shorten(&message, LONGEST_MESSAGE)).into_owned(),
+            message: text::printable(&text::shorten(&message, MAX_MESSAGE_CHARACTERS)).into_owned(),
         }
     }
 
@@ -143,21 +143,21 @@ impl Failure {
     }
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for CallError {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::of(ServiceCallStatus::Degraded, &diagnostic)
     }
 }
 
-/// A call that has begun.
+/// The W3C trace id and the start time of a call.
 pub(crate) struct Trace {
     pub(crate) id: String,
-    began: Instant,
+    started_at: Instant,
 }
 
 impl Trace {
     pub(crate) fn begin() -> Self {
-        Self { id: format!("{:032x}", fastrand::u128(1..)), began: Instant::now() }
+        Self { id: format!("{:032x}", fastrand::u128(1..)), started_at: Instant::now() }
     }
 
     /// The value of the `traceparent` header.
@@ -168,13 +168,14 @@ impl Trace {
     pub(crate) fn end(
         self,
         capability_id: String,
-        outcome: Result<Value, Failure>,
+        outcome: Result<Value, CallError>,
     ) -> ServiceCallResult {
         let (status, output, message) = match outcome {
             Ok(output) => (ServiceCallStatus::Success, output, None),
             Err(failure) => (failure.status, Value::Null, Some(failure.message)),
         };
-        let duration_ms = self.began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        let duration_ms = self.started_at.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        tracing::debug!(capability = ?capability_id, succeeded = message.is_none(), duration_ms, "service call ended");
         ServiceCallResult { capability_id, status, output, duration_ms, trace_id: self.id, message }
     }
 }

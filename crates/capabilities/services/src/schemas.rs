@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::codes;
 
-const FAULTS_IN_A_MESSAGE: usize = 5;
-const FAULTS_IN_A_CONTRACT: usize = 50;
+const MAX_VIOLATIONS_PER_VALUE: usize = 5;
+const MAX_VIOLATIONS_PER_CONTRACT: usize = 50;
 
 /// A capability's schemas, compiled.
 pub(crate) struct Schemas {
@@ -44,25 +44,25 @@ impl Schema {
         compiled.map(Self).map_err(|error| text::shorten(&error.to_string(), 400).into_owned())
     }
 
-    /// The first faults, by their place. Values are left out, since they may be secret.
+    /// The first violations, by their place. Values are left out, since they may be secret.
     pub(crate) fn check(&self, value: &Value) -> Result<(), String> {
         if self.0.is_valid(value) {
             return Ok(());
         }
-        let faults: Vec<_> = self
+        let violations: Vec<_> = self
             .0
             .iter_errors(value)
-            .take(FAULTS_IN_A_MESSAGE)
-            .map(|fault| described(&fault))
+            .take(MAX_VIOLATIONS_PER_VALUE)
+            .map(|violation| describe(&violation))
             .collect();
-        Err(faults.join("; "))
+        Err(violations.join("; "))
     }
 }
 
-fn described(fault: &ValidationError<'_>) -> String {
-    match fault.instance_path().as_str() {
-        "" => fault.masked().to_string(),
-        place => format!("at `{place}`, {}", fault.masked()),
+fn describe(violation: &ValidationError<'_>) -> String {
+    match violation.instance_path().as_str() {
+        "" => violation.masked().to_string(),
+        place => format!("at `{place}`, {}", violation.masked()),
     }
 }
 
@@ -76,7 +76,6 @@ pub fn check_schemas(contract: &ServiceContract) -> Vec<Diagnostic> {
 }
 
 /// Checks the bytes of a `plugin.json` against [the published JSON Schema](ServiceContract::json_schema).
-#[doc(hidden)]
 pub fn check_contract_json(bytes: &[u8]) -> Vec<Diagnostic> {
     let invalid = |message: String| {
         Diagnostic::new(codes::CONTRACT_INVALID, text::shorten(&message, 400))
@@ -95,8 +94,8 @@ pub fn check_contract_json(bytes: &[u8]) -> Vec<Diagnostic> {
         Ok(schema) => schema
             .0
             .iter_errors(&contract)
-            .take(FAULTS_IN_A_CONTRACT)
-            .map(|fault| invalid(described(&fault)))
+            .take(MAX_VIOLATIONS_PER_CONTRACT)
+            .map(|violation| invalid(describe(&violation)))
             .collect(),
         Err(cause) => vec![invalid(format!("the published schema cannot be compiled: {cause}"))],
     }

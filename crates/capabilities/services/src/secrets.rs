@@ -1,49 +1,41 @@
-//! Keeping what a service was given out of what is said about it.
+//! The secrets that a service has been given, so that messages about the service can mask them.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
-use crate::locked;
+use parking_lot::Mutex;
+use plugwright_support::Redactor;
 
-/// Hiding a value such as `1` would only garble the text.
-const SHORTEST_SECRET: usize = 4;
-const KEPT_TOKENS: usize = 32;
+/// A host may hand out a new token for every call, so only the latest ones are kept.
+const MAX_TOKENS: usize = 32;
 
-/// The variables and the latest tokens that one service has been given.
 #[derive(Default)]
 pub(crate) struct Secrets {
-    variables: Mutex<Vec<String>>,
+    variables: Mutex<Redactor>,
     tokens: Mutex<VecDeque<String>>,
 }
 
 impl Secrets {
     pub(crate) fn add_variable(&self, value: &str) {
-        let mut variables = locked(&self.variables);
-        if value.len() >= SHORTEST_SECRET && !variables.iter().any(|known| known == value) {
-            variables.push(value.to_owned());
-        }
+        self.variables.lock().add(value);
     }
 
     pub(crate) fn add_token(&self, token: &str) {
-        let mut tokens = locked(&self.tokens);
-        if !token.is_empty() && !tokens.iter().any(|known| known == token) {
-            tokens.truncate(KEPT_TOKENS - 1);
+        let mut tokens = self.tokens.lock();
+        if !tokens.iter().any(|known| known == token) {
+            tokens.truncate(MAX_TOKENS - 1);
             tokens.push_front(token.to_owned());
         }
     }
 
-    /// The text without any of them, whether plain or inside a JSON string.
-    pub(crate) fn hide(&self, text: &str) -> String {
-        let mut secrets = locked(&self.variables).clone();
-        secrets.extend(locked(&self.tokens).iter().cloned());
-        // One secret may be a part of another.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        secrets.iter().fold(text.to_owned(), |text, secret| {
-            let quoted = serde_json::Value::from(secret.as_str()).to_string();
-            let escaped = &quoted[1..quoted.len() - 1];
-            [secret, escaped, &escaped.replace('/', "\\/")]
-                .iter()
-                .fold(text, |text, form| text.replace(form, "***"))
-        })
+    pub(crate) fn redactor(&self) -> Redactor {
+        let mut redactor = self.variables.lock().clone();
+        for token in self.tokens.lock().iter() {
+            redactor.add_any_length(token);
+        }
+        redactor
+    }
+
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.redactor().redact(text)
     }
 }

@@ -53,14 +53,14 @@ impl Default for ServiceSettings {
 }
 
 impl ServiceSettings {
-    /// The settings of this step. A faulty one is reported and costs only itself.
+    /// The settings of this step. An invalid setting is reported, and the others still apply.
     pub fn read(context: &ExtensionContext) -> Self {
         let default = Self::default();
         let paths: Vec<PathBuf> = setting(context, "readable_paths").unwrap_or_default();
         let start_timeout = setting(context, "start_timeout_sec")
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         Self {
-            // A mistyped wish for isolation must not switch it off.
+            // A value of the wrong type, such as `"yes"`, must not turn isolation off.
             require_isolation: setting(context, "require_isolation")
                 .unwrap_or_else(|| setting::<Value>(context, "require_isolation").is_some()),
             unisolated_plugins: unisolated_plugins(context),

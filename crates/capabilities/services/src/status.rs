@@ -5,8 +5,9 @@ use std::fmt;
 use plugwright_manifest::ServiceRuntime;
 use serde::{Serialize, Serializer};
 
-use crate::isolation::{Means, check_isolation};
-use crate::result::Failure;
+use crate::definition::Definition;
+use crate::isolation::{IsolationBackend, check_isolation};
+use crate::result::CallError;
 use crate::service::Service;
 use crate::supervisor::Phase;
 use crate::{LimitStatus, runtime};
@@ -72,13 +73,18 @@ impl Serialize for ServiceState {
 /// Blocks while the machine is probed for the first time.
 pub(crate) fn of(service: &Service) -> ServiceStatus {
     let definition = &service.definition;
-    let (contract, settings) = (&definition.contract, &definition.settings);
-    let means = definition.origin.is_local().then(|| Means::find(contract, settings));
-    let limits = means.as_ref().map(|means| means.limits(contract, settings)).unwrap_or_default();
-    let runnable = runtime::admit(definition).map_err(Failure::from).and_then(|()| match means {
-        Some(Means::Container(Err(cause))) => Err(Failure::unavailable(cause)),
-        _ => Ok(check_isolation(&definition.origin.plugin, &limits, settings)?),
-    });
+    let Definition { contract, settings, .. } = &**definition;
+    let backend = if definition.origin.is_local() {
+        IsolationBackend::find(contract, settings)
+    } else {
+        IsolationBackend::Remote
+    };
+    let limits = backend.limits(contract, settings);
+    let runnable =
+        runtime::check_allowed(definition).map_err(CallError::from).and_then(|()| match backend {
+            IsolationBackend::Container(Err(cause)) => Err(CallError::unavailable(cause)),
+            _ => Ok(check_isolation(&definition.origin.plugin, &limits, settings)?),
+        });
     let (state, failure) = match (definition.origin.require_trust(), runnable, service.phase()) {
         (Err(untrusted), ..) => (ServiceState::Untrusted, Some(untrusted.into())),
         (_, Err(refusal), _) => (ServiceState::Refused, Some(refusal)),

@@ -1,47 +1,50 @@
-//! The life of one run of a service: its start, its health and its end.
+//! Supervises one run of a service: starts it, checks its health and cleans up after it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+use plugwright_manifest::ServiceRuntime;
 use plugwright_registry::ExtensionContext;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
-use crate::isolation::Gauges;
-use crate::link::{Link, Unhealthy};
-use crate::result::Failure;
-use crate::runtime::{self, Listening, Local};
-use crate::service::Definition;
-use crate::{ServiceCallStatus, blocking, locked};
+use crate::ServiceCallStatus;
+use crate::client::{Address, ServiceClient, Unhealthy};
+use crate::definition::Definition;
+use crate::isolation::ResourceMonitor;
+use crate::result::CallError;
+use crate::runtime::{Instance, Listening};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(30);
 const MEMORY_INTERVAL: Duration = Duration::from_secs(1);
-const FIRST_START_PAUSE: Duration = Duration::from_millis(5);
-const LONGEST_START_PAUSE: Duration = Duration::from_millis(100);
-/// How long after a broken connection the news of an exit may still come. An engine is slow to tell.
-const EXIT_NOTICE: Duration = Duration::from_secs(3);
-const PORT_ATTEMPTS: usize = 3;
+const MIN_START_POLL_INTERVAL: Duration = Duration::from_millis(5);
+const MAX_START_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// How long to wait for an exit after a broken connection. A container engine reports it late.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_PORT_ATTEMPTS: usize = 3;
 
 #[derive(Clone)]
 pub(crate) enum Phase {
     Starting,
-    Healthy(Arc<Link>),
-    Degraded(Failure),
+    Healthy(Arc<ServiceClient>),
+    Degraded(CallError),
     /// Final. The next call begins a new run.
-    Ended(Failure),
+    Ended(CallError),
 }
 
 /// What callers see of a run.
 pub(crate) struct Run {
     phase: watch::Sender<Phase>,
-    gauges: Mutex<Gauges>,
+    monitor: Mutex<ResourceMonitor>,
     stop: CancellationToken,
 }
 
 impl Run {
     pub(crate) fn new(stop: CancellationToken) -> Self {
-        Self { phase: watch::Sender::new(Phase::Starting), gauges: Mutex::default(), stop }
+        Self { phase: watch::Sender::new(Phase::Starting), monitor: Mutex::default(), stop }
     }
 
     pub(crate) fn phase(&self) -> Phase {
@@ -53,10 +56,10 @@ impl Run {
     }
 
     /// Waits for the start, but not for a recovery.
-    pub(crate) async fn link(&self) -> Result<Arc<Link>, Failure> {
+    pub(crate) async fn client(&self) -> Result<Arc<ServiceClient>, CallError> {
         loop {
             match self.phase() {
-                Phase::Healthy(link) => return Ok(link),
+                Phase::Healthy(client) => return Ok(client),
                 Phase::Degraded(failure) | Phase::Ended(failure) => return Err(failure),
                 Phase::Starting => self.until(|phase| !matches!(phase, Phase::Starting)).await,
             }
@@ -64,31 +67,31 @@ impl Run {
     }
 
     /// After a broken connection: why the run has ended, if it has or is about to.
-    pub(crate) async fn ending(&self, definition: &Definition) -> Option<Failure> {
+    pub(crate) async fn wait_for_end(&self, definition: &Definition) -> Option<CallError> {
         self.end_if_exhausted();
         if definition.is_local() {
             let _ =
-                timeout(EXIT_NOTICE, self.until(|phase| matches!(phase, Phase::Ended(_)))).await;
+                timeout(EXIT_TIMEOUT, self.until(|phase| matches!(phase, Phase::Ended(_)))).await;
         }
         let Phase::Ended(failure) = self.phase() else { return None };
         Some(failure)
     }
 
-    /// Puts a failure down to a limit if the service has run into one, or to its end.
-    pub(crate) fn explain(&self, failure: Failure) -> Failure {
+    /// Attributes a failed call to an exceeded limit or to the run's end, if there is one.
+    pub(crate) fn explain(&self, failure: CallError) -> CallError {
         match (self.end_if_exhausted(), self.phase()) {
             (Some(cause), _) => {
-                Failure::new(cause.status, format!("{}: {}", cause.message, failure.message))
+                CallError::new(cause.status, format!("{}: {}", cause.message, failure.message))
             }
             (None, Phase::Ended(cause)) if failure.status == ServiceCallStatus::Timeout => cause,
             _ => failure,
         }
     }
 
-    /// A service that has lost a process or filled its `/tmp` is best started afresh.
-    fn end_if_exhausted(&self) -> Option<Failure> {
-        let cause = locked(&self.gauges).exceeded()?;
-        self.enter(Phase::Ended(cause.clone()));
+    /// Ends a run that has had an OOM kill or has filled its `/tmp`, so that the next call restarts it.
+    fn end_if_exhausted(&self) -> Option<CallError> {
+        let cause = self.monitor.lock().exceeded()?;
+        self.set_phase(Phase::Ended(cause.clone()));
         self.stop.cancel();
         Some(cause)
     }
@@ -98,7 +101,7 @@ impl Run {
         let _ = self.phase.subscribe().wait_for(wanted).await;
     }
 
-    fn enter(&self, next: Phase) {
+    fn set_phase(&self, next: Phase) {
         self.phase.send_modify(|phase| {
             if !matches!(phase, Phase::Ended(_)) {
                 *phase = next;
@@ -106,77 +109,82 @@ impl Run {
         });
     }
 
-    fn note_health(&self, link: &Arc<Link>, health: Result<(), Unhealthy>) {
-        self.enter(match health {
-            Ok(()) => Phase::Healthy(link.clone()),
+    fn record_health(&self, client: &Arc<ServiceClient>, health: Result<(), Unhealthy>) {
+        if health.is_err() {
+            tracing::info!("service is unhealthy");
+        }
+        self.set_phase(match health {
+            Ok(()) => Phase::Healthy(client.clone()),
             Err(unhealthy) => Phase::Degraded(self.explain(unhealthy.into())),
         });
     }
 }
 
 /// Ends the run even if its task is dropped with its runtime, so that no caller waits for ever.
-struct Ender(Arc<Run>);
+struct EndOnDrop(Arc<Run>);
 
-impl Drop for Ender {
+impl Drop for EndOnDrop {
     fn drop(&mut self) {
-        self.0.enter(Phase::Ended(stopped()));
+        self.0.set_phase(Phase::Ended(stopped()));
     }
 }
 
-fn stopped() -> Failure {
-    Failure::unavailable("the service has been stopped")
+fn stopped() -> CallError {
+    CallError::unavailable("the service has been stopped")
 }
 
-/// Drives a run from its start until all that it used is cleared away.
+/// Drives a run from its start until all that it used is cleaned up.
 pub(crate) fn supervise(
     run: Arc<Run>,
     definition: Arc<Definition>,
     context: ExtensionContext,
 ) -> impl Future<Output = ()> {
-    let ender = Ender(run);
-    async move {
-        let run = &ender.0;
+    let guard = EndOnDrop(run);
+    let span = tracing::info_span!("service", plugin = %definition.origin.plugin);
+    let supervision = async move {
+        let run = &guard.0;
         let mut local = None;
-        let failure =
-            match run.stop.run_until_cancelled(live(run, &definition, context, &mut local)).await {
-                Some(failure) => failure,
-                None => stopped(),
-            };
-        run.enter(Phase::Ended(failure));
-        *locked(&run.gauges) = Gauges::default();
+        let running = run_to_end(run, &definition, context, &mut local);
+        let failure = run.stop.run_until_cancelled(running).await.unwrap_or_else(stopped);
+        tracing::info!(status = %failure.status, "service ended");
+        run.set_phase(Phase::Ended(failure));
+        *run.monitor.lock() = ResourceMonitor::default();
         if let Some(local) = local {
             local.stop().await;
         }
-    }
+    };
+    supervision.instrument(span)
 }
 
-/// Gives the reason why the service has ended, and leaves in `local` what is to be cleared away.
-async fn live(
+/// Returns why the service ended. The process or container stays in `local`, to be cleaned up.
+async fn run_to_end(
     run: &Run,
     definition: &Arc<Definition>,
     context: ExtensionContext,
-    local: &mut Option<Local>,
-) -> Failure {
+    local: &mut Option<Instance>,
+) -> CallError {
+    let started_at = std::time::Instant::now();
     let started = start(run, definition, &context, local).await;
     // The context holds the registry, which holds this service.
     drop(context);
-    let link = match started {
-        Ok(link) => link,
+    let client = match started {
+        Ok(client) => client,
         Err(failure) => return failure,
     };
+    tracing::info!(elapsed = ?started_at.elapsed(), "service started");
     let poll = async {
         loop {
             sleep(HEALTH_INTERVAL).await;
-            run.note_health(&link, link.health().await);
+            run.record_health(&client, client.health().await);
         }
     };
     let Some(local) = local else { return poll.await };
-    // One that has lost a worker may hang rather than exit, and should not be waited out.
+    // A service whose worker was OOM-killed may hang rather than exit.
     let watch_memory = async {
         loop {
             sleep(MEMORY_INTERVAL).await;
-            if locked(&run.gauges).has_lost_a_process() {
-                return Gauges::out_of_memory();
+            if run.monitor.lock().has_oom_kill() {
+                return ResourceMonitor::out_of_memory();
             }
         }
     };
@@ -191,94 +199,84 @@ async fn start(
     run: &Run,
     definition: &Arc<Definition>,
     context: &ExtensionContext,
-    slot: &mut Option<Local>,
-) -> Result<Arc<Link>, Failure> {
+    slot: &mut Option<Instance>,
+) -> Result<Arc<ServiceClient>, CallError> {
     definition.origin.require_trust()?;
-    if let Some(address) = runtime::remote_address(&definition.contract) {
-        let definition = definition.clone();
-        let link = Arc::new(
-            blocking(move || Link::new(&address, &definition.contract, &definition.settings))
-                .await??,
-        );
-        run.note_health(&link, link.health().await);
-        return Ok(link);
+    if let ServiceRuntime::Lambda(lambda) = &definition.contract.runtime {
+        let address = Address::Url(lambda.url.clone());
+        let client = Arc::new(ServiceClient::new(address, definition, context.network()).await?);
+        run.record_health(&client, client.health().await);
+        return Ok(client);
     }
-    for _ in 0..PORT_ATTEMPTS {
-        if let Some(loser) = slot.take() {
-            loser.stop().await;
+    for _ in 0..MAX_PORT_ATTEMPTS {
+        if let Some(previous) = slot.take() {
+            previous.stop().await;
         }
-        let local = slot.insert(Local::prepare(definition).await?);
+        let local = slot.insert(Instance::prepare(definition).await?);
         local.launch(definition, context).await?;
         let mut progress = None;
-        let health = match timeout(
-            definition.settings.start_timeout,
-            first_health(local, definition, &mut progress),
-        )
-        .await
-        {
-            Ok(Ok(Start::PortTaken)) => continue,
-            Ok(Ok(Start::Healthy(link))) => Ok((link, Ok(()))),
+        let waiting = wait_until_healthy(local, definition, &mut progress);
+        let (client, health) = match timeout(definition.settings.start_timeout, waiting).await {
+            Ok(Ok(StartOutcome::PortInUse)) => continue,
+            Ok(Ok(StartOutcome::Healthy(client))) => (client, Ok(())),
             Ok(Err(failure)) => return Err(failure),
             Err(_) => match progress {
-                // It runs, and may yet recover.
-                Some((link, answered @ Unhealthy::Answered(_))) => Ok((link, Err(answered))),
-                Some((_, silent)) => Err(Failure::from(silent).message),
-                None => Err(format!(
-                    "it does not listen at `{}`",
-                    runtime::address_variable(&definition.contract)
-                )),
+                // The service answers, so it may still recover.
+                Some((client, answered @ Unhealthy::Answered(_))) => (client, Err(answered)),
+                Some((_, silent)) => {
+                    let cause = CallError::from(silent).message;
+                    return Err(local.cause_of_slow_start(&cause, definition));
+                }
+                None => {
+                    let cause =
+                        format!("it does not listen at `{}`", definition.address_variable());
+                    return Err(local.cause_of_slow_start(&cause, definition));
+                }
             },
         };
-        let (link, health) =
-            health.map_err(|cause| local.cause_of_slow_start(&cause, definition))?;
-        *locked(&run.gauges) = local.attach_gauges(definition).await;
-        run.note_health(&link, health);
-        return Ok(link);
+        *run.monitor.lock() = local.attach_monitor(definition).await;
+        run.record_health(&client, health);
+        return Ok(client);
     }
-    Err(Failure::unavailable(
+    Err(CallError::unavailable(
         "each port that was chosen for the service was taken by another program",
     ))
 }
 
-enum Start {
-    Healthy(Arc<Link>),
-    PortTaken,
+enum StartOutcome {
+    Healthy(Arc<ServiceClient>),
+    PortInUse,
 }
 
 /// Waits for a first 200, and keeps the latest other outcome in `progress`.
-async fn first_health(
-    local: &mut Local,
+async fn wait_until_healthy(
+    local: &mut Instance,
     definition: &Arc<Definition>,
-    progress: &mut Option<(Arc<Link>, Unhealthy)>,
-) -> Result<Start, Failure> {
-    let mut pause = FIRST_START_PAUSE;
+    progress: &mut Option<(Arc<ServiceClient>, Unhealthy)>,
+) -> Result<StartOutcome, CallError> {
+    let mut interval = MIN_START_POLL_INTERVAL;
     loop {
-        if let Ok(code) = timeout(pause, local.exit()).await {
+        if let Ok(code) = timeout(interval, local.exit()).await {
             return match local.listening(definition).await? {
-                Listening::Stranger => Ok(Start::PortTaken),
+                Listening::PortInUse => Ok(StartOutcome::PortInUse),
                 _ => Err(local.cause_of_exit(code, definition).await),
             };
         }
-        pause = (pause * 3 / 2).min(LONGEST_START_PAUSE);
-        let link = match progress {
-            Some((link, _)) => link.clone(),
+        interval = (interval * 3 / 2).min(MAX_START_POLL_INTERVAL);
+        let client = match progress {
+            Some((client, _)) => client.clone(),
             None => match local.listening(definition).await? {
                 Listening::NotYet => continue,
-                Listening::Stranger => return Ok(Start::PortTaken),
+                Listening::PortInUse => return Ok(StartOutcome::PortInUse),
                 Listening::At(address) => {
-                    let definition = definition.clone();
-                    Arc::new(
-                        blocking(move || {
-                            Link::new(&address, &definition.contract, &definition.settings)
-                        })
-                        .await??,
-                    )
+                    // A local service is reached without a proxy, and its certificate by `ca_file`.
+                    Arc::new(ServiceClient::new(address, definition, Default::default()).await?)
                 }
             },
         };
-        match link.health().await {
-            Ok(()) => return Ok(Start::Healthy(link)),
-            Err(unhealthy) => *progress = Some((link, unhealthy)),
+        match client.health().await {
+            Ok(()) => return Ok(StartOutcome::Healthy(client)),
+            Err(unhealthy) => *progress = Some((client, unhealthy)),
         }
     }
 }

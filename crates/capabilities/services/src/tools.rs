@@ -7,8 +7,9 @@ use plugwright_manifest::Diagnostic;
 use plugwright_registry::{ExtensionContext, Tool, ToolOutput};
 use serde_json::{Map, Value};
 
-use crate::catalog::Offer;
-use crate::result::{Failure, Trace};
+use crate::definition::Definition;
+use crate::result::{CallError, Trace};
+use crate::service::Capability;
 use crate::{ServiceCall, ServiceCallStatus, call, runtime};
 
 tokio::task_local! {
@@ -24,20 +25,21 @@ pub(crate) async fn with_status<T>(
 }
 
 /// The tool, or why there is none.
-pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
-    let (contract, origin) = (&service.definition.contract, &service.definition.origin);
+pub(crate) fn tool(capability: &Capability) -> Result<Tool, Diagnostic> {
+    let definition = &*capability.service.definition;
+    let Definition { contract, origin, .. } = definition;
     origin.require_trust()?;
-    runtime::admit(&service.definition)?;
-    service.schemas()[*index].as_ref().map_err(Diagnostic::clone)?;
+    runtime::check_allowed(definition)?;
+    capability.schemas()?;
 
-    let capability = &contract.capabilities[*index];
-    let title = capability.name.as_ref().unwrap_or(&contract.name);
+    let declared = capability.declaration();
+    let title = declared.name.as_ref().unwrap_or(&contract.name);
     let description =
-        capability.description.as_ref().or(contract.description.as_ref()).unwrap_or(title);
-    let offer = (service.clone(), *index);
-    let handler = move |context, parameters| run(offer.clone(), context, parameters);
+        declared.description.as_ref().or(contract.description.as_ref()).unwrap_or(title);
+    let capability = capability.clone();
+    let handler = move |context, parameters| run(capability.clone(), context, parameters);
     let mut tool =
-        Tool::new(&capability.id, description, object_schema(&capability.input_schema), handler);
+        Tool::new(&declared.id, description, object_schema(&declared.input_schema), handler);
     tool.details = Arc::new(Map::from_iter([("title".to_owned(), title.as_str().into())]));
     tool.needs_approval = true;
     tool.remembers_approval = true;
@@ -48,12 +50,12 @@ pub(crate) fn tool((service, index): &Offer) -> Result<Tool, Diagnostic> {
 }
 
 /// Refuses a request that the tool could not take, with the status that a direct call would have.
-pub(crate) fn check(offer: &Offer, request: &ServiceCall) -> Result<(), Failure> {
-    call::check_trust_and_version(&offer.0.definition, request)?;
-    tool(offer)?;
+pub(crate) fn check(capability: &Capability, request: &ServiceCall) -> Result<(), CallError> {
+    call::check_trust_and_version(&capability.service.definition, request)?;
+    tool(capability)?;
     match request.parameters {
         Value::Null | Value::Object(_) => Ok(()),
-        _ => Err(Failure::new(
+        _ => Err(CallError::new(
             ServiceCallStatus::InvalidInput,
             "the parameters must be a JSON object",
         )),
@@ -61,16 +63,15 @@ pub(crate) fn check(offer: &Offer, request: &ServiceCall) -> Result<(), Failure>
 }
 
 async fn run(
-    (service, index): Offer,
+    capability: Capability,
     context: ExtensionContext,
     parameters: Value,
 ) -> Result<ToolOutput, Diagnostic> {
     let trace = Trace::begin();
-    let mut request =
-        ServiceCall::new(&service.definition.contract.capabilities[index].id, parameters);
-    let outcome = call::call(&context, &service, index, &mut request, &trace).await;
+    let mut request = ServiceCall::new(&capability.declaration().id, parameters);
+    let outcome = call::call(&context, &capability, &mut request, &trace).await;
     let result = trace.end(request.capability_id, outcome);
-    // Outside `with_status` nobody asks.
+    // The task-local exists only inside `with_status`.
     let _ = STATUS.try_with(|status| status.replace(Some(result.status.clone())));
     let mut output = ToolOutput::json(serde_json::json!(result));
     output.is_error = !result.is_success();

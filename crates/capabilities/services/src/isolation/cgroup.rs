@@ -8,7 +8,8 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{fmt, fs, io};
 
-use super::{CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES, probe, program};
+use super::limit::{CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES};
+use super::probe;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Controller {
@@ -18,7 +19,7 @@ pub(crate) enum Controller {
 
 /// A cgroup's folder.
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Group {
+pub(crate) struct Cgroup {
     pub(crate) folder: PathBuf,
     is_v2: bool,
 }
@@ -26,7 +27,7 @@ pub(crate) struct Group {
 /// How one controller is applied.
 pub(crate) enum Control {
     /// By a new group below this one.
-    Below(Group),
+    Below(Cgroup),
     /// By a scope that this command asks systemd for. Under cgroup v2 that is the usual way, since
     /// a group with processes in it cannot hand controllers down.
     Scope(Vec<String>),
@@ -38,10 +39,10 @@ pub(crate) struct Controls {
 }
 
 impl Controls {
-    /// Tries each way once.
+    /// Probes the machine on the first call: a child group first, then a systemd scope.
     pub(crate) fn find() -> &'static Self {
-        static FOUND: OnceLock<Controls> = OnceLock::new();
-        FOUND.get_or_init(|| {
+        static CACHE: OnceLock<Controls> = OnceLock::new();
+        CACHE.get_or_init(|| {
             let direct =
                 Self { memory: try_below(Controller::Memory), cpu: try_below(Controller::Cpu) };
             if direct.memory.is_ok() || direct.cpu.is_ok() {
@@ -53,7 +54,7 @@ impl Controls {
     }
 
     /// The groups that a run called `name` gets: for memory, then for CPU. They may be one.
-    pub(crate) fn groups(&self, name: &str) -> [Option<Group>; 2] {
+    pub(crate) fn groups(&self, name: &str) -> [Option<Cgroup>; 2] {
         [&self.memory, &self.cpu].map(|control| match control {
             Ok(Control::Below(parent)) => Some(parent.child(name)),
             _ => None,
@@ -69,7 +70,7 @@ impl Controls {
     }
 }
 
-impl Group {
+impl Cgroup {
     /// The group that a process, or `self`, is in.
     pub(crate) fn of(process: &str, controller: Controller) -> Option<Self> {
         let memberships = fs::read_to_string(format!("/proc/{process}/cgroup")).ok()?;
@@ -84,12 +85,16 @@ impl Group {
         let (_, path) = v1.or_else(|| memberships().find(|(list, _)| list.is_empty()))?;
         mounts.lines().find_map(|line| {
             let (mount, source) = line.split_once(" - ")?;
-            let (mut mount, mut source) = (mount.split(' ').skip(3), source.split(' '));
+            let mut mount = mount.split(' ').skip(3);
+            let mut source = source.split(' ');
             let is_wanted = match (source.next()?, source.nth(1)?) {
                 ("cgroup", options) => v1.is_some() && has_controller(options),
                 (kind, _) => v1.is_none() && kind == "cgroup2",
             };
-            let below = Path::new(path).strip_prefix(mount.next()?).ok().filter(|_| is_wanted)?;
+            if !is_wanted {
+                return None;
+            }
+            let below = Path::new(path).strip_prefix(mount.next()?).ok()?;
             Some(Self { folder: Path::new(mount.next()?).join(below), is_v2: v1.is_none() })
         })
     }
@@ -128,13 +133,9 @@ impl Group {
     }
 
     /// How many of its processes were killed for want of memory. `None` once the group has gone.
-    pub(crate) fn memory_kills(&self) -> Option<u64> {
-        let events = fs::read_to_string(self.folder.join(if self.is_v2 {
-            "memory.events"
-        } else {
-            "memory.oom_control"
-        }))
-        .ok()?;
+    pub(crate) fn oom_kills(&self) -> Option<u64> {
+        let file = if self.is_v2 { "memory.events" } else { "memory.oom_control" };
+        let events = fs::read_to_string(self.folder.join(file)).ok()?;
         events.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
     }
 }
@@ -151,7 +152,7 @@ impl Controller {
 impl fmt::Display for Control {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
-            Self::Below(Group { is_v2: true, .. }) => "cgroup v2",
+            Self::Below(Cgroup { is_v2: true, .. }) => "cgroup v2",
             Self::Below(_) => "cgroup v1",
             Self::Scope(_) => "a systemd scope",
         })
@@ -164,8 +165,8 @@ fn cpu_max() -> String {
 
 fn try_below(controller: Controller) -> Result<Control, String> {
     let name = controller.name();
-    let parent =
-        Group::of("self", controller).ok_or_else(|| format!("this system has no {name} cgroup"))?;
+    let parent = Cgroup::of("self", controller)
+        .ok_or_else(|| format!("this system has no {name} cgroup"))?;
     let trial = parent.child(&format!("plugwright-trial-{:016x}", fastrand::u64(..)));
     let outcome = trial.limit(controller).map_err(|error| error.to_string()).and_then(|()| {
         probe::output(
@@ -183,8 +184,10 @@ fn try_below(controller: Controller) -> Result<Control, String> {
 /// systemd accepts a limit that it cannot apply, so the scope itself is asked what it got.
 fn try_scope() -> Option<Controls> {
     const READ_LIMITS: &str = r#"cd "/sys/fs/cgroup`sed -n s/^0:://p /proc/self/cgroup`" && cat memory.max cpu.max; true"#;
-    let systemd_run =
-        program("systemd-run").ok().filter(|_| Path::new("/run/systemd/system").is_dir())?;
+    if !Path::new("/run/systemd/system").is_dir() {
+        return None;
+    }
+    let systemd_run = probe::find_program("systemd-run").ok()?;
     let properties = [
         format!("--property=MemoryMax={MEMORY_BYTES}"),
         "--property=MemorySwapMax=0".to_owned(),
@@ -194,19 +197,16 @@ fn try_scope() -> Option<Controls> {
         let options =
             [manager, "--scope", "--quiet", "--collect", "--no-ask-password"].map(str::to_owned);
         let arguments = [&options[..], &properties, &["--".to_owned()]].concat();
-        let limits = probe::output(Command::new(&systemd_run).args(&arguments).args([
-            "/bin/sh",
-            "-c",
-            READ_LIMITS,
-        ]))
-        .ok()?;
+        let mut trial = Command::new(&systemd_run);
+        trial.args(&arguments).args(["/bin/sh", "-c", READ_LIMITS]);
+        let limits = probe::output(&mut trial).ok()?;
         let command = [vec![systemd_run.to_string_lossy().into_owned()], arguments].concat();
-        let control = |controller: Controller, wanted: String| match limits
-            .lines()
-            .any(|line| line == wanted)
-        {
-            true => Ok(Control::Scope(command.clone())),
-            false => Err(format!("systemd does not delegate the {} controller", controller.name())),
+        let control = |controller: Controller, wanted: String| {
+            if limits.lines().any(|line| line == wanted) {
+                Ok(Control::Scope(command.clone()))
+            } else {
+                Err(format!("systemd does not delegate the {} controller", controller.name()))
+            }
         };
         Some(Controls {
             memory: control(Controller::Memory, MEMORY_BYTES.to_string()),
@@ -230,7 +230,7 @@ mod tests {
             ("2:cpu,cpuacct:/elsewhere\n0::/", hybrid, None),
             ("", unified, None),
         ] {
-            let found = Group::locate(memberships, mounts, Controller::Cpu)
+            let found = Cgroup::locate(memberships, mounts, Controller::Cpu)
                 .map(|group| (group.folder, group.is_v2));
             assert_eq!(
                 found,

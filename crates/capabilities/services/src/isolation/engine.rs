@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::probe::{self, Findings};
-use super::{Limit, program};
+use super::limit::Limit;
+use super::probe::{self, ProbeCache};
 use crate::ServiceSettings;
 
 /// What an engine's command needs to find its daemon, storage, logins and proxy. No container gets them.
@@ -34,31 +34,26 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn find(settings: &ServiceSettings) -> Result<Self, String> {
-        static FOUND: Findings<Engine> = Findings::new();
+        static CACHE: ProbeCache<Engine> = ProbeCache::new();
         let path = match &settings.engine {
-            Some(name) => program(name)?,
-            None => program("podman")
-                .or_else(|_| program("docker"))
+            Some(name) => probe::find_program(name)?,
+            None => probe::find_program("podman")
+                .or_else(|_| probe::find_program("docker"))
                 .map_err(|_| "neither `podman` nor `docker` is installed")?,
         };
         let command = [&[path.to_string_lossy().into_owned()][..], &settings.engine_args].concat();
-        FOUND.get_or_try(command.clone(), || {
+        CACHE.get_or_try(command.clone(), || {
             let failed = |cause: String| format!("`{} info` fails: {cause}", path.display());
-            let info = probe::output(Command::new(&path).args(&settings.engine_args).args([
-                "info",
-                "--format",
-                "{{json .}}",
-            ]))
-            .map_err(failed)?;
-            Ok(Self::described(
-                command,
-                &serde_json::from_str(&info).map_err(|error| failed(error.to_string()))?,
-            ))
+            let mut query = Command::new(&path);
+            query.args(&settings.engine_args).args(["info", "--format", "{{json .}}"]);
+            let info = probe::output(&mut query).map_err(failed)?;
+            let info = serde_json::from_str(&info).map_err(|error| failed(error.to_string()))?;
+            Ok(Self::from_info(command, &info))
         })
     }
 
-    /// Goes by what it says of itself, since `docker` is often Podman under another name.
-    fn described(command: Vec<String>, info: &Value) -> Self {
+    /// Reads the engine's `info`, since `docker` is often Podman under another name.
+    fn from_info(command: Vec<String>, info: &Value) -> Self {
         let lists = |list: &Value, name: &str| {
             list.as_array().is_some_and(|list| list.iter().any(|item| item == name))
         };
@@ -111,25 +106,28 @@ impl Engine {
         settings: &ServiceSettings,
     ) -> Result<String, String> {
         let name = if self.is_podman { "Podman" } else { "Docker" };
-        let undone_by = match limit {
+        let overridden_by = match limit {
             Limit::Memory if !self.limits_memory => {
                 return Err(format!("{name} has no memory cgroup here"));
             }
             Limit::Cpu if !self.limits_cpu => return Err(format!("{name} has no cpu cgroup here")),
-            Limit::Memory | Limit::Cpu => ["--cgroups"]
-                .into_iter()
-                .find(|option| run_option(settings, &[option]).any(|value| value == "disabled")),
-            Limit::Network => {
-                chosen_networks(settings).any(|network| network != "none").then_some("--network")
+            Limit::Memory | Limit::Cpu
+                if run_option(settings, &["--cgroups"]).any(|value| value == "disabled") =>
+            {
+                Some("--cgroups")
             }
-            Limit::Environment => given(settings, &["--env-host"]),
-            Limit::PrivateFiles => given(
+            Limit::Network if chosen_networks(settings).any(|name| name != "none") => {
+                Some("--network")
+            }
+            Limit::Memory | Limit::Cpu | Limit::Network => None,
+            Limit::Environment => first_given(settings, &["--env-host"]),
+            Limit::PrivateFiles => first_given(
                 settings,
                 &["--privileged", "--pid", "--volume", "-v", "--mount", "--volumes-from"],
             ),
-            Limit::ReadOnlyPackage | Limit::Tmp => given(settings, &["--privileged"]),
+            Limit::ReadOnlyPackage | Limit::Tmp => first_given(settings, &["--privileged"]),
         };
-        undone_by.map_or(Ok(name.to_owned()), |option| {
+        overridden_by.map_or(Ok(name.to_owned()), |option| {
             Err(format!("`services.run_args` has `{option}`"))
         })
     }
@@ -140,7 +138,7 @@ pub(crate) fn chosen_networks(settings: &ServiceSettings) -> impl Iterator<Item 
     run_option(settings, &["--network", "--net"])
 }
 
-fn given(settings: &ServiceSettings, options: &[&'static str]) -> Option<&'static str> {
+fn first_given(settings: &ServiceSettings, options: &[&'static str]) -> Option<&'static str> {
     options.iter().copied().find(|option| run_option(settings, &[option]).next().is_some())
 }
 
@@ -182,7 +180,7 @@ mod tests {
             let run_args = arguments.split_whitespace().map(str::to_owned).collect();
             let settings = ServiceSettings { run_args, ..ServiceSettings::default() };
             assert_eq!(
-                Engine::described(Vec::new(), &info).enforces(limit, &settings).is_ok(),
+                Engine::from_info(Vec::new(), &info).enforces(limit, &settings).is_ok(),
                 holds,
                 "{limit} with {info} {arguments}"
             );

@@ -1,73 +1,25 @@
-//! The limits of a local service, and the means that this machine has to enforce them.
+//! The limits of a local service, and the backends that enforce them on this machine.
 
 pub(crate) mod cgroup;
 pub(crate) mod engine;
-mod gauges;
+mod limit;
+mod monitor;
 mod probe;
 pub(crate) mod sandbox;
 mod toolchain;
 
-use std::fmt;
-use std::path::PathBuf;
-
 use plugwright_manifest::{Diagnostic, ServiceContract, ServiceProtocol, ServiceRuntime};
-use serde::Serialize;
 
 use self::cgroup::Controls;
 use self::engine::Engine;
-pub(crate) use self::gauges::Gauges;
+pub(crate) use self::limit::{CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES};
+pub use self::limit::{Enforcement, Limit, LimitStatus};
+pub(crate) use self::monitor::ResourceMonitor;
 use self::sandbox::Bubblewrap;
 use crate::{ServiceSettings, codes};
 
-pub(crate) const MEMORY_BYTES: u64 = 512 << 20;
-pub(crate) const CPU_PERIOD_MICROSECONDS: u64 = 100_000;
-pub(crate) const CPU_QUOTA_MICROSECONDS: u64 = CPU_PERIOD_MICROSECONDS / 2;
-
-/// Something that a local service is held to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Limit {
-    /// 512 MiB for all its processes together.
-    Memory,
-    /// Half a CPU.
-    Cpu,
-    /// A `/tmp` of its own, of `disk_usage_mb`.
-    Tmp,
-    /// It cannot change its package.
-    ReadOnlyPackage,
-    /// It is given none of the user's variables.
-    Environment,
-    /// It sees neither the user's files, nor other plugins' data, nor the host's processes.
-    PrivateFiles,
-    /// No network beyond its own listener.
-    Network,
-}
-
-/// Whether a limit holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Enforcement {
-    /// It holds.
-    Enforced,
-    /// It should hold, but cannot here.
-    Unenforced,
-    /// The contract asks to be free of it.
-    Waived,
-}
-
-/// A limit, and how it stands on this machine. It is shown as `memory: enforced (cgroup v2)`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct LimitStatus {
-    /// The limit.
-    pub limit: Limit,
-    /// Whether it holds.
-    pub enforcement: Enforcement,
-    /// By what means, or why not.
-    pub detail: String,
-}
+const NETWORK_NEEDS_SOCKET: &str =
+    "it listens on a TCP port; only the protocol `container` lets the network be cut off";
 
 /// The limits that this machine cannot enforce for a service, to be shown when trust is asked for.
 ///
@@ -77,7 +29,7 @@ pub fn unenforced_limits(
     contract: &ServiceContract,
     settings: &ServiceSettings,
 ) -> Vec<LimitStatus> {
-    let mut limits = Means::find(contract, settings).limits(contract, settings);
+    let mut limits = IsolationBackend::find(contract, settings).limits(contract, settings);
     limits.retain(|status| status.enforcement == Enforcement::Unenforced);
     limits
 }
@@ -121,16 +73,16 @@ pub fn check_isolation(
     Err(Diagnostic::new(codes::UNAVAILABLE, message).with_hint(hint))
 }
 
-/// What a service would be started with. Its report and its start both follow from this.
+/// What enforces a service's limits. The status report and the launch both use this value.
 #[derive(Clone)]
-pub(crate) enum Means {
+pub(crate) enum IsolationBackend {
     Process { sandbox: Result<Bubblewrap, String>, controls: &'static Controls },
     Container(Result<Engine, String>),
     Remote,
 }
 
-impl Means {
-    /// Blocks the first time.
+impl IsolationBackend {
+    /// The first call blocks while the machine is probed.
     pub(crate) fn find(contract: &ServiceContract, settings: &ServiceSettings) -> Self {
         match contract.runtime {
             ServiceRuntime::Process(_) => Self::Process {
@@ -147,33 +99,33 @@ impl Means {
         contract: &ServiceContract,
         settings: &ServiceSettings,
     ) -> Vec<LimitStatus> {
+        let backend: &dyn Fn(Limit) -> Result<String, String> = match self {
+            Self::Remote => return Vec::new(),
+            Self::Process { sandbox, controls } => &move |limit| match limit {
+                Limit::Memory => {
+                    controls.memory.as_ref().map(ToString::to_string).map_err(String::clone)
+                }
+                Limit::Cpu => controls.cpu.as_ref().map(ToString::to_string).map_err(String::clone),
+                Limit::Environment => Ok("a clean environment".to_owned()),
+                _ => sandbox.as_ref()?.enforces(limit),
+            },
+            Self::Container(engine) => &move |limit| engine.as_ref()?.enforces(limit, settings),
+        };
         let status = |limit| {
-            let means = match self {
-                Self::Remote => return None,
-                _ if limit == Limit::Network && wants_network(contract) => {
-                    return Some(LimitStatus { limit, enforcement: Enforcement::Waived, detail: "`runtime.network` is true".to_owned() });
+            let (enforcement, detail) = match (limit, backend(limit)) {
+                (Limit::Network, _) if wants_network(contract) => {
+                    (Enforcement::Waived, "`runtime.network` is true".to_owned())
                 }
-                _ if limit == Limit::Network && !is_cut_off(contract) => {
-                    Err("it listens on a TCP port; only the protocol `container` lets the network be cut off".to_owned())
+                (Limit::Network, _) if !is_network_isolated(contract) => {
+                    (Enforcement::Unenforced, NETWORK_NEEDS_SOCKET.to_owned())
                 }
-                Self::Process { sandbox, controls } => match limit {
-                    Limit::Memory => controls.memory.as_ref().map(ToString::to_string).map_err(String::clone),
-                    Limit::Cpu => controls.cpu.as_ref().map(ToString::to_string).map_err(String::clone),
-                    Limit::Environment => Ok("a clean environment".to_owned()),
-                    _ => sandbox.clone().and_then(|sandbox| sandbox.enforces(limit)),
-                },
-                Self::Container(engine) => engine.clone().and_then(|engine| engine.enforces(limit, settings)),
+                (_, Ok(mechanism)) => (Enforcement::Enforced, mechanism),
+                (_, Err(cause)) => (Enforcement::Unenforced, cause),
             };
-            Some(match means {
-                Ok(detail) => LimitStatus { limit, enforcement: Enforcement::Enforced, detail },
-                Err(detail) => LimitStatus { limit, enforcement: Enforcement::Unenforced, detail },
-            })
+            LimitStatus { limit, enforcement, detail }
         };
         use Limit::*;
-        [Memory, Cpu, Tmp, ReadOnlyPackage, Environment, PrivateFiles, Network]
-            .into_iter()
-            .filter_map(status)
-            .collect()
+        [Memory, Cpu, Tmp, ReadOnlyPackage, Environment, PrivateFiles, Network].map(status).into()
     }
 }
 
@@ -186,45 +138,10 @@ fn wants_network(contract: &ServiceContract) -> bool {
 }
 
 /// Whether the service is to have no network at all.
-pub(crate) fn is_cut_off(contract: &ServiceContract) -> bool {
+pub(crate) fn is_network_isolated(contract: &ServiceContract) -> bool {
     contract.protocol == ServiceProtocol::Container && !wants_network(contract)
 }
 
 pub(crate) fn tmp_bytes(contract: &ServiceContract) -> u64 {
     u64::from(contract.disk_usage_mb) << 20
-}
-
-/// A program on the host's `PATH`.
-fn program(name: &str) -> Result<PathBuf, String> {
-    which::which(name).map_err(|_| format!("`{name}` is not installed"))
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Memory => "memory",
-            Self::Cpu => "CPU",
-            Self::Tmp => "/tmp",
-            Self::ReadOnlyPackage => "read-only package",
-            Self::Environment => "environment",
-            Self::PrivateFiles => "private files",
-            Self::Network => "network",
-        })
-    }
-}
-
-impl fmt::Display for Enforcement {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Enforced => "enforced",
-            Self::Unenforced => "unenforced",
-            Self::Waived => "waived",
-        })
-    }
-}
-
-impl fmt::Display for LimitStatus {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {} ({})", self.limit, self.enforcement, self.detail)
-    }
 }

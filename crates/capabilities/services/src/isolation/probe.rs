@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use plugwright_manifest::text;
 
-use crate::locked;
-
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// What has been found to work. A failure is not kept, so a tool that is installed later is found.
-pub(super) struct Findings<T>(Mutex<BTreeMap<Vec<String>, T>>);
+pub(super) struct ProbeCache<T>(Mutex<BTreeMap<Vec<String>, T>>);
 
-impl<T: Clone> Findings<T> {
+impl<T: Clone> ProbeCache<T> {
     pub(super) const fn new() -> Self {
         Self(Mutex::new(BTreeMap::new()))
     }
@@ -25,15 +24,22 @@ impl<T: Clone> Findings<T> {
         key: Vec<String>,
         find: impl FnOnce() -> Result<T, String>,
     ) -> Result<T, String> {
-        let mut findings = locked(&self.0);
-        match findings.get(&key) {
-            Some(found) => Ok(found.clone()),
-            None => find().inspect(|found| drop(findings.insert(key, found.clone()))),
+        let mut cache = self.0.lock();
+        if let Some(found) = cache.get(&key) {
+            return Ok(found.clone());
         }
+        let found = find()?;
+        cache.insert(key, found.clone());
+        Ok(found)
     }
 }
 
-/// The output of a command that succeeds, else its complaint.
+/// Finds a program on the host's `PATH`.
+pub(super) fn find_program(name: &str) -> Result<PathBuf, String> {
+    which::which(name).map_err(|_| format!("`{name}` is not installed"))
+}
+
+/// The output of a command that succeeds, else the start of its stderr.
 pub(super) fn output(command: &mut Command) -> Result<String, String> {
     let (succeeded, text) = run(command).map_err(|error| error.to_string())?;
     if succeeded {
@@ -45,17 +51,18 @@ pub(super) fn output(command: &mut Command) -> Result<String, String> {
 
 fn run(command: &mut Command) -> io::Result<(bool, String)> {
     // Files never fill up as pipes do, so nothing has to read while this waits.
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
     let mut child = command
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
         .spawn()?;
-    let began = Instant::now();
+    let started_at = Instant::now();
     let status = loop {
         match child.try_wait()? {
             Some(status) => break status,
-            None if began.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(2)),
+            None if started_at.elapsed() < TIMEOUT => std::thread::sleep(Duration::from_millis(2)),
             None => {
                 child.kill()?;
                 child.wait()?;
@@ -63,6 +70,7 @@ fn run(command: &mut Command) -> io::Result<(bool, String)> {
             }
         }
     };
+    tracing::debug!(program = ?command.get_program(), %status, elapsed = ?started_at.elapsed(), "probed");
     let (mut file, mut bytes) = (if status.success() { stdout } else { stderr }, Vec::new());
     file.rewind()?;
     file.read_to_end(&mut bytes)?;

@@ -7,10 +7,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::probe::{self, Findings};
-use super::{Limit, program, toolchain};
+use super::limit::Limit;
+use super::probe::{self, ProbeCache};
+use super::toolchain;
 
-const SYSTEM: &[&str] = &[
+const SYSTEM_FOLDERS: &[&str] = &[
     "/usr",
     "/bin",
     "/sbin",
@@ -24,7 +25,7 @@ const SYSTEM: &[&str] = &[
     "/gnu/store",
     "/home/linuxbrew/.linuxbrew",
 ];
-const BASE: &[&str] = &[
+const BASE_OPTIONS: &[&str] = &[
     "--unshare-all",
     "--die-with-parent",
     "--new-session",
@@ -37,12 +38,12 @@ const BASE: &[&str] = &[
     "/dev",
 ];
 /// How deep in `/etc` to look for what only its owner may read.
-const SECRET_DEPTH: usize = 3;
+const MAX_SECRET_DEPTH: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Bubblewrap {
     pub(crate) program: PathBuf,
-    sizes_tmp: bool,
+    can_limit_tmp: bool,
 }
 
 /// What one service sees.
@@ -66,34 +67,34 @@ enum Mount {
 }
 
 impl Bubblewrap {
-    /// Tries it, since it may be installed where namespaces are forbidden.
+    /// Runs bubblewrap once, since it may be installed where namespaces are forbidden.
     pub(crate) fn find(name: &str) -> Result<Self, String> {
-        static FOUND: Findings<Bubblewrap> = Findings::new();
+        static CACHE: ProbeCache<Bubblewrap> = ProbeCache::new();
         if !cfg!(target_os = "linux") {
             return Err("bubblewrap runs only on Linux".to_owned());
         }
-        FOUND.get_or_try(vec![name.to_owned()], || {
-            let program = program(name)?;
+        CACHE.get_or_try(vec![name.to_owned()], || {
+            let program = probe::find_program(name)?;
             let attempt = |size: &[&str]| {
                 let mut command = Command::new(&program);
                 command
                     .args(["--ro-bind", "/", "/"])
-                    .args(BASE)
+                    .args(BASE_OPTIONS)
                     .args(size)
                     .args(["--tmpfs", "/tmp", "/bin/sh", "-c", ":"]);
                 probe::output(&mut command)
             };
-            let sizes_tmp = attempt(&["--size", "1048576"]).is_ok();
-            if !sizes_tmp {
+            let can_limit_tmp = attempt(&["--size", "1048576"]).is_ok();
+            if !can_limit_tmp {
                 attempt(&[]).map_err(|cause| format!("bubblewrap does not work here: {cause}"))?;
             }
-            Ok(Self { program, sizes_tmp })
+            Ok(Self { program, can_limit_tmp })
         })
     }
 
     pub(super) fn enforces(&self, limit: Limit) -> Result<String, String> {
         match limit {
-            Limit::Tmp if !self.sizes_tmp => Err("this bubblewrap has no `--size`".to_owned()),
+            Limit::Tmp if !self.can_limit_tmp => Err("this bubblewrap has no `--size`".to_owned()),
             _ => Ok("bubblewrap".to_owned()),
         }
     }
@@ -101,12 +102,13 @@ impl Bubblewrap {
     /// The options that build the view. It reads folders, so it blocks.
     pub(crate) fn options(&self, view: &View) -> Vec<String> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let mut options: Vec<String> = BASE.iter().map(|option| (*option).to_owned()).collect();
+        let mut options: Vec<String> =
+            BASE_OPTIONS.iter().map(|option| (*option).to_owned()).collect();
         let mut add = |words: &[&str]| options.extend(words.iter().map(|word| (*word).to_owned()));
         if view.has_network {
             add(&["--share-net"]);
         }
-        if self.sizes_tmp {
+        if self.can_limit_tmp {
             add(&["--size", &view.tmp_bytes.to_string()]);
         }
         add(&["--tmpfs", "/tmp"]);
@@ -141,7 +143,7 @@ fn mounts(view: &View) -> Vec<(PathBuf, Mount)> {
         .chain(&user_home)
         .filter_map(|path| fs::canonicalize(path).ok())
         .collect();
-    let mut mounts: Vec<_> = SYSTEM
+    let mut mounts: Vec<_> = SYSTEM_FOLDERS
         .iter()
         .map(PathBuf::from)
         .filter(|path| path.exists())
@@ -154,11 +156,13 @@ fn mounts(view: &View) -> Vec<(PathBuf, Mount)> {
 
     // An interpreter finds its library by following the link that it was started by.
     let toolchain = toolchain::paths(&view.program, user_home.as_deref()).into_iter().map(|path| {
-        let target = fs::read_link(&path).ok().filter(|_| path.is_file());
-        (path, target.map_or(Mount::Read, Mount::Link))
+        match fs::read_link(&path) {
+            Ok(target) if path.is_file() => (path, Mount::Link(target)),
+            _ => (path, Mount::Read),
+        }
     });
-    // It is often a link into `/run`.
-    let resolver = fs::canonicalize("/etc/resolv.conf").ok().filter(|_| view.has_network);
+    // `resolv.conf` is often a link into `/run`.
+    let resolver = if view.has_network { fs::canonicalize("/etc/resolv.conf").ok() } else { None };
     let readable = view.readable.iter().filter(|path| path.is_absolute() && path.exists()).cloned();
     for (path, mount) in readable.chain(resolver).map(|path| (path, Mount::Read)).chain(toolchain) {
         let is_seen = |(outer, _): &(PathBuf, Mount)| {
@@ -179,7 +183,7 @@ fn mounts(view: &View) -> Vec<(PathBuf, Mount)> {
         let inside = inside.filter(|rest| *place != view.package || !rest.as_os_str().is_empty());
         hidden.extend(inside.map(|rest| place.join(rest)));
     }
-    owners_only(Path::new("/etc"), SECRET_DEPTH, &mut hidden);
+    find_owner_only(Path::new("/etc"), MAX_SECRET_DEPTH, &mut hidden);
     hidden.sort();
     hidden.dedup();
     mounts.extend(hidden.into_iter().map(|path| {
@@ -195,17 +199,17 @@ fn mounts(view: &View) -> Vec<(PathBuf, Mount)> {
 
 /// A host that runs as root owns `/etc/shadow` and the machine's keys, and so would its services.
 #[cfg(unix)]
-fn owners_only(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
+fn find_owner_only(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
     use std::os::unix::fs::MetadataExt;
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let Ok(metadata) = entry.metadata() else { continue };
         if metadata.mode() & 0o004 == 0 && metadata.uid() == rustix::process::geteuid().as_raw() {
             found.push(entry.path());
         } else if metadata.is_dir() && depth > 1 {
-            owners_only(&entry.path(), depth - 1, found);
+            find_owner_only(&entry.path(), depth - 1, found);
         }
     }
 }
 
 #[cfg(not(unix))]
-fn owners_only(_: &Path, _: usize, _: &mut Vec<PathBuf>) {}
+fn find_owner_only(_: &Path, _: usize, _: &mut Vec<PathBuf>) {}

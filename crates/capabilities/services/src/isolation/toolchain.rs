@@ -10,7 +10,7 @@ const INTERPRETERS: &[&str] =
     &["python3", "python", "node", "deno", "bun", "ruby", "perl", "php", "java"];
 /// What lies beside a `bin` and belongs to its programs. `share` and `etc` may hold a user's data.
 const BESIDE_BIN: &[&str] = &["bin", "lib", "lib64", "libexec", "conf", "pyvenv.cfg"];
-const MOST_LINKS: usize = 16;
+const MAX_LINKS: usize = 16;
 
 /// The files and folders from which `program` and the usual interpreters on the `PATH` run.
 pub(super) fn paths(program: &Path, user_home: Option<&Path>) -> BTreeSet<PathBuf> {
@@ -19,9 +19,9 @@ pub(super) fn paths(program: &Path, user_home: Option<&Path>) -> BTreeSet<PathBu
     let programs = names.filter_map(|name| which::which(name).ok()).chain([program.to_owned()]);
     let spellings = programs.flat_map(|program| {
         let links = std::iter::successors(Some(program.clone()), |link| {
-            Some(tidy(&link.parent()?.join(fs::read_link(link).ok()?)))
+            Some(normalize(&link.parent()?.join(fs::read_link(link).ok()?)))
         });
-        links.take(MOST_LINKS).chain(fs::canonicalize(program))
+        links.take(MAX_LINKS).chain(fs::canonicalize(program))
     });
     spellings
         .flat_map(|file| installation(&file, user_home))
@@ -54,12 +54,12 @@ fn named_interpreter(script: &Path) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn tidy(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut tidy, component| {
+fn normalize(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut normalized, component| {
         match component {
-            Component::ParentDir => drop(tidy.pop()),
-            other => tidy.push(other),
+            Component::ParentDir => drop(normalized.pop()),
+            other => normalized.push(other),
         }
-        tidy
+        normalized
     })
 }

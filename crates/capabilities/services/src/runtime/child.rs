@@ -1,27 +1,24 @@
-//! A started process, and the end of what it has printed.
+//! Child processes: a running service, and short commands of the container engine.
 
-use std::pin::Pin;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::{AsyncRead, AsyncReadExt};
+use futures::AsyncReadExt;
 use plugwright_manifest::text;
-use plugwright_registry::{Process, ProcessControl, ProcessRequest};
+use plugwright_registry::{InheritedVariables, Origin, Process, ProcessControl, ProcessRequest};
+use plugwright_support::OutputTail;
 use tokio::task::JoinSet;
 
-use crate::locked;
-use crate::secrets::Secrets;
+use crate::isolation::engine::Engine;
 
-/// Far more than is shown, so that a secret is whole when it is hidden.
-const KEPT_BYTES: usize = 32 << 10;
-const SHOWN_CHARACTERS: usize = 600;
+const ENGINE_TIMEOUT: Duration = Duration::from_secs(15);
 /// A descendant may hold the pipes open after the process has gone.
-const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(250);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub(super) struct Child {
     /// Never contended: the mutex only makes a `Child` shareable across an `await`.
     control: tokio::sync::Mutex<Box<dyn ProcessControl>>,
-    output: Arc<Mutex<Vec<u8>>>,
+    /// The end of stdout and stderr together.
+    pub(super) output: OutputTail,
     readers: JoinSet<()>,
 }
 
@@ -33,9 +30,10 @@ pub(super) fn request(command: impl IntoIterator<Item = String>) -> ProcessReque
 
 impl Child {
     pub(super) fn new(process: Process) -> Self {
-        let (output, mut readers) = (Arc::<Mutex<_>>::default(), JoinSet::new());
+        let output = OutputTail::default();
+        let mut readers = JoinSet::new();
         for stream in [process.stdout, process.stderr] {
-            readers.spawn(keep_end(stream, output.clone()));
+            readers.spawn(output.clone().read_from(stream));
         }
         Self { control: process.control.into(), output, readers }
     }
@@ -49,27 +47,32 @@ impl Child {
     }
 
     pub(super) async fn finish_reading(&mut self) {
-        let _ = tokio::time::timeout(LAST_OUTPUT_WAIT, async {
+        let _ = tokio::time::timeout(DRAIN_TIMEOUT, async {
             while self.readers.join_next().await.is_some() {}
         })
         .await;
     }
-
-    pub(super) fn last_words(&self, secrets: &Secrets) -> String {
-        let words = text::one_line(&secrets.hide(&text::decode(&locked(&self.output)).0));
-        match words.char_indices().nth_back(SHOWN_CHARACTERS) {
-            Some((start, _)) => format!("…{}", &words[start..]),
-            None => words,
-        }
-    }
 }
 
-async fn keep_end(mut stream: Pin<Box<dyn AsyncRead + Send>>, output: Arc<Mutex<Vec<u8>>>) {
-    let mut buffer = vec![0; 8192];
-    while let Ok(length @ 1..) = stream.read(&mut buffer).await {
-        let mut output = locked(&output);
-        output.extend_from_slice(&buffer[..length]);
-        let excess = output.len().saturating_sub(KEPT_BYTES);
-        output.drain(..excess);
-    }
+pub(super) fn engine_request(command: Vec<String>) -> ProcessRequest {
+    let mut request = request(command);
+    request.inherited = InheritedVariables::Only(Engine::variables());
+    request.input = Some(Vec::new());
+    request
+}
+
+/// The output of one of the engine's commands, if it succeeds.
+pub(super) async fn engine_output(origin: &Origin, command: Vec<String>) -> Option<String> {
+    let mut process = origin.start(engine_request(command)).await.ok()?;
+    let mut output = Vec::new();
+    let mut errors = Vec::new();
+    let finished = async {
+        tokio::join!(
+            process.stdout.read_to_end(&mut output),
+            process.stderr.read_to_end(&mut errors),
+            process.control.wait()
+        )
+    };
+    let (.., code) = tokio::time::timeout(ENGINE_TIMEOUT, finished).await.ok()?;
+    (code.ok()? == 0).then(|| text::decode(&output).0.trim().to_owned())
 }

@@ -1,23 +1,20 @@
 //! The command that starts a `container` service, and questions to its engine.
 
-use std::time::Duration;
+use plugwright_manifest::ContainerRuntime;
+use plugwright_registry::{ExtensionContext, Origin, ProcessRequest};
 
-use futures::AsyncReadExt;
-use plugwright_manifest::{ContainerRuntime, text};
-use plugwright_registry::{ExtensionContext, InheritedVariables, Origin, ProcessRequest};
-
+use super::child::{engine_output, engine_request};
 use super::scratch::{INNER_SOCKET_FOLDER, SOCKET_FILE, Scratch};
-use super::{address_variable, child, uses_socket, variables};
+use super::variables;
+use crate::definition::Definition;
 use crate::isolation::engine::{Engine, chosen_networks};
 use crate::isolation::{
-    CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES, is_cut_off, tmp_bytes,
+    CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES, is_network_isolated, tmp_bytes,
 };
-use crate::result::Failure;
-use crate::service::Definition;
+use crate::result::CallError;
 
 const INNER_PACKAGE: &str = "/plugin";
 const INNER_DATA: &str = "/plugin-data";
-const ENGINE_PATIENCE: Duration = Duration::from_secs(15);
 
 /// The engine stays attached, so its exit is the container's. The container is kept until the run
 /// is cleared away, so that it can be asked why it ended.
@@ -27,9 +24,8 @@ pub(super) fn request(
     engine: &Engine,
     scratch: &Scratch,
     context: &ExtensionContext,
-) -> Result<ProcessRequest, Failure> {
-    let (contract, origin, settings) =
-        (&definition.contract, &definition.origin, &definition.settings);
+) -> Result<ProcessRequest, CallError> {
+    let Definition { contract, origin, settings, .. } = definition;
     let data = origin.data_root.as_ref().filter(|folder| std::fs::create_dir_all(folder).is_ok());
     let mut command = engine.command(&["run"]);
     command.extend(user(engine));
@@ -57,20 +53,20 @@ pub(super) fn request(
             &CPU_QUOTA_MICROSECONDS.to_string(),
         ]);
     }
-    if is_cut_off(contract) && chosen_networks(settings).next().is_none() {
+    if is_network_isolated(contract) && chosen_networks(settings).next().is_none() {
         add(&["--network", "none"]);
     }
-    let address = match runtime.ports.first().filter(|_| !uses_socket(contract)) {
+    let first_port = if definition.uses_socket() { None } else { runtime.ports.first() };
+    let address = match first_port {
         Some(_) if chosen_networks(settings).any(|network| network == "none") => {
-            return Err(Failure::unavailable(
+            return Err(CallError::unavailable(
                 "the service listens on a port, but `services.run_args` has `--network none`",
             ));
         }
         Some(first) => {
-            runtime
-                .ports
-                .iter()
-                .for_each(|port| add(&["--publish", &format!("127.0.0.1::{port}")]));
+            for port in &runtime.ports {
+                add(&["--publish", &format!("127.0.0.1::{port}")]);
+            }
             first.to_string()
         }
         None => {
@@ -84,15 +80,15 @@ pub(super) fn request(
     add(&[&runtime.image]);
 
     let mut inside = Origin::clone(origin);
-    (inside.root, inside.data_root) =
-        (INNER_PACKAGE.to_owned(), data.map(|_| INNER_DATA.to_owned()));
+    inside.root = INNER_PACKAGE.to_owned();
+    inside.data_root = data.map(|_| INNER_DATA.to_owned());
     let mut variables = variables::declared(&runtime.env, &inside, &definition.secrets, context)?;
-    variables.insert(address_variable(contract).to_owned(), address);
+    variables.insert(definition.address_variable().to_owned(), address);
     let lines: Result<String, _> =
         variables.iter().map(|(name, value)| env_line(name, value)).collect();
 
     let mut request = engine_request(command);
-    // On its input, the variables neither show in a process list nor act on the engine itself.
+    // Sent on the engine's stdin, the variables neither show in a process list nor act on the engine itself.
     request.input = Some(lines?.into_bytes());
     // Podman's monitor leaves a file in the working folder after a kill for memory.
     request.working_folder = Some(scratch.path().to_string_lossy().into_owned());
@@ -102,9 +98,12 @@ pub(super) fn request(
 /// The container runs as the host's user, who can then reach its socket and keep its data.
 #[cfg(unix)]
 fn user(engine: &Engine) -> Option<String> {
-    let (user, group) = (rustix::process::geteuid(), rustix::process::getegid());
-    let ids = if engine.is_rootless { (0, 0) } else { (user.as_raw(), group.as_raw()) };
-    Some(format!("--user={}:{}", ids.0, ids.1))
+    if engine.is_rootless {
+        // A rootless engine maps root in the container to the host's user.
+        return Some("--user=0:0".to_owned());
+    }
+    let user = rustix::process::geteuid().as_raw();
+    Some(format!("--user={user}:{}", rustix::process::getegid().as_raw()))
 }
 
 #[cfg(not(unix))]
@@ -117,38 +116,14 @@ fn bind(source: &str, place: &str) -> String {
     format!(r#"type=bind,"source={}",target={place}"#, source.replace('"', r#""""#))
 }
 
-fn env_line(name: &str, value: &str) -> Result<String, Failure> {
-    match name.starts_with('#')
-        || name.contains(char::is_whitespace)
-        || value.contains(['\n', '\r'])
-    {
-        true => Err(Failure::unavailable(format!(
+fn env_line(name: &str, value: &str) -> Result<String, CallError> {
+    let is_plain_name = !name.starts_with('#') && !name.contains(char::is_whitespace);
+    if !is_plain_name || value.contains(['\n', '\r']) {
+        return Err(CallError::unavailable(format!(
             "`{name}` in `runtime.env` must have a plain name and a value of one line to reach a container"
-        ))),
-        false => Ok(format!("{name}={value}\n")),
+        )));
     }
-}
-
-fn engine_request(command: Vec<String>) -> ProcessRequest {
-    let mut request = child::request(command);
-    request.inherited = InheritedVariables::Only(Engine::variables());
-    request.input = Some(Vec::new());
-    request
-}
-
-/// The output of one of the engine's commands, if it succeeds.
-pub(super) async fn ask(origin: &Origin, command: Vec<String>) -> Option<String> {
-    let mut process = origin.start(engine_request(command)).await.ok()?;
-    let (mut output, mut complaints) = (Vec::new(), Vec::new());
-    let finished = async {
-        tokio::join!(
-            process.stdout.read_to_end(&mut output),
-            process.stderr.read_to_end(&mut complaints),
-            process.control.wait()
-        )
-    };
-    let (.., code) = tokio::time::timeout(ENGINE_PATIENCE, finished).await.ok()?;
-    (code.ok()? == 0).then(|| text::decode(&output).0.trim().to_owned())
+    Ok(format!("{name}={value}\n"))
 }
 
 pub(super) async fn inspect(
@@ -157,8 +132,11 @@ pub(super) async fn inspect(
     name: &str,
     format: &str,
 ) -> Option<String> {
-    ask(&definition.origin, engine.command(&["container", "inspect", "--format", format, name]))
-        .await
+    engine_output(
+        &definition.origin,
+        engine.command(&["container", "inspect", "--format", format, name]),
+    )
+    .await
 }
 
 /// The loopback port that the engine has bound for the container's first one.

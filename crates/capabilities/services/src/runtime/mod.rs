@@ -9,25 +9,27 @@ mod variables;
 
 use std::sync::Arc;
 
-use plugwright_manifest::{Diagnostic, ServiceContract, ServiceProtocol, ServiceRuntime};
+use plugwright_manifest::{Diagnostic, ServiceRuntime};
 use plugwright_registry::ExtensionContext;
 
 use self::child::Child;
+pub(crate) use self::port::Listening;
 use self::scratch::Scratch;
 pub(crate) use self::variables::values;
-use crate::isolation::{Gauges, Means, check_isolation, tmp_bytes};
-use crate::link::Address;
-use crate::result::Failure;
-use crate::service::Definition;
+use crate::client::Address;
+use crate::definition::Definition;
+use crate::isolation::{IsolationBackend, ResourceMonitor, check_isolation, tmp_bytes};
+use crate::result::CallError;
 use crate::{Enforcement, Limit, LimitStatus, ServiceCallStatus, blocking, codes};
 
 /// The exit code of a process that SIGKILL ended, as the kernel does past a memory limit.
-const KILLED: i32 = 137;
+const EXIT_KILLED: i32 = 137;
 /// The exit code by which Podman and Docker tell a failure of their own from the container's.
-const ENGINE_FAILED: i32 = 125;
+const EXIT_ENGINE_FAILED: i32 = 125;
+const MAX_OUTPUT_CHARACTERS: usize = 600;
 
 /// Refuses a service that cannot run, as far as that is known without probing the machine.
-pub(crate) fn admit(definition: &Definition) -> Result<(), Diagnostic> {
+pub(crate) fn check_allowed(definition: &Definition) -> Result<(), Diagnostic> {
     let origin = &definition.origin;
     let (cause, hint) = match &definition.contract.runtime {
         ServiceRuntime::Lambda(_) => return Ok(()),
@@ -51,62 +53,50 @@ pub(crate) fn admit(definition: &Definition) -> Result<(), Diagnostic> {
     Err(Diagnostic::new(codes::UNAVAILABLE, format!("`{}` {cause}", origin.plugin)).with_hint(hint))
 }
 
-/// The address of a service that somebody else runs.
-pub(crate) fn remote_address(contract: &ServiceContract) -> Option<Address> {
-    let ServiceRuntime::Lambda(lambda) = &contract.runtime else { return None };
-    Some(Address::Url(lambda.url.clone()))
-}
-
-/// The variable that tells a local service where to listen.
-pub(crate) fn address_variable(contract: &ServiceContract) -> &'static str {
-    if uses_socket(contract) { "PLUGIN_SOCKET" } else { "PORT" }
-}
-
-fn uses_socket(contract: &ServiceContract) -> bool {
-    contract.protocol == ServiceProtocol::Container
-}
-
-pub(crate) enum Listening {
-    NotYet,
-    At(Address),
-    /// Another program has the port that was meant for it.
-    Stranger,
-}
-
 /// One process or container, and all that was made for it.
-pub(crate) struct Local {
-    means: Means,
+pub(crate) struct Instance {
+    backend: IsolationBackend,
     limits: Vec<LimitStatus>,
     child: Option<Child>,
     /// The port that a process was told to take.
     port: Option<u16>,
-    gauges: Gauges,
+    monitor: ResourceMonitor,
     scratch: Scratch,
 }
 
-impl Local {
-    /// Checks that the service may run here, and makes room for it. None of its code runs yet.
-    pub(crate) async fn prepare(definition: &Arc<Definition>) -> Result<Self, Failure> {
-        admit(definition)?;
+impl Instance {
+    /// Checks that the service may run here, and makes its scratch folder. No plugin code runs yet.
+    pub(crate) async fn prepare(definition: &Arc<Definition>) -> Result<Self, CallError> {
+        check_allowed(definition)?;
         let shared = definition.clone();
-        let means = blocking(move || Means::find(&shared.contract, &shared.settings)).await?;
-        if let Means::Container(Err(cause)) = &means {
-            return Err(Failure::unavailable(cause));
+        let backend =
+            blocking(move || IsolationBackend::find(&shared.contract, &shared.settings)).await?;
+        if let IsolationBackend::Container(Err(cause)) = &backend {
+            return Err(CallError::unavailable(cause));
         }
-        let limits = means.limits(&definition.contract, &definition.settings);
+        let limits = backend.limits(&definition.contract, &definition.settings);
         check_isolation(&definition.origin.plugin, &limits, &definition.settings)?;
-        let scratch = Scratch::new(&definition.origin, &means).await?;
-        Ok(Self { means, limits, child: None, port: None, gauges: Gauges::default(), scratch })
+        let scratch = Scratch::new(&definition.origin, &backend).await?;
+        Ok(Self {
+            backend,
+            limits,
+            child: None,
+            port: None,
+            monitor: ResourceMonitor::default(),
+            scratch,
+        })
     }
 
     pub(crate) async fn launch(
         &mut self,
         definition: &Definition,
         context: &ExtensionContext,
-    ) -> Result<(), Failure> {
-        let request = match (&definition.contract.runtime, &self.means) {
-            (ServiceRuntime::Process(runtime), Means::Process { sandbox, controls }) => {
-                self.port = (!uses_socket(&definition.contract)).then(port::free).transpose()?;
+    ) -> Result<(), CallError> {
+        let request = match (&definition.contract.runtime, &self.backend) {
+            (ServiceRuntime::Process(runtime), IsolationBackend::Process { sandbox, controls }) => {
+                if !definition.uses_socket() {
+                    self.port = Some(port::free()?);
+                }
                 let launch = process::Launch {
                     definition,
                     runtime,
@@ -115,26 +105,26 @@ impl Local {
                     scratch: &self.scratch,
                     port: self.port,
                 };
-                [self.gauges.memory, _] = controls.groups(self.scratch.name());
+                [self.monitor.memory, _] = controls.groups(self.scratch.name());
                 launch.request(context).await?
             }
-            (ServiceRuntime::Container(runtime), Means::Container(Ok(engine))) => {
+            (ServiceRuntime::Container(runtime), IsolationBackend::Container(Ok(engine))) => {
                 container::request(definition, runtime, engine, &self.scratch, context)?
             }
-            _ => return Err(Failure::unavailable("this runtime cannot be started here")),
+            _ => return Err(CallError::unavailable("this runtime cannot be started here")),
         };
         self.child = Some(Child::new(definition.origin.start(request).await?));
         Ok(())
     }
 
-    pub(crate) async fn listening(&self, definition: &Definition) -> Result<Listening, Failure> {
-        let address = match (&definition.contract.runtime, &self.means, self.port) {
+    pub(crate) async fn listening(&self, definition: &Definition) -> Result<Listening, CallError> {
+        let address = match (&definition.contract.runtime, &self.backend, self.port) {
             (.., Some(port)) => {
                 let leader = self.scratch.leader();
                 return blocking(move || port::listening(port, leader)).await;
             }
-            (ServiceRuntime::Container(runtime), Means::Container(Ok(engine)), _)
-                if !uses_socket(&definition.contract) =>
+            (ServiceRuntime::Container(runtime), IsolationBackend::Container(Ok(engine)), _)
+                if !definition.uses_socket() =>
             {
                 container::published_port(definition, runtime, engine, self.scratch.name())
                     .await
@@ -145,25 +135,27 @@ impl Local {
         Ok(address.map_or(Listening::NotYet, Listening::At))
     }
 
-    /// Finds the gauges of a service that is up.
-    pub(crate) async fn attach_gauges(&mut self, definition: &Definition) -> Gauges {
-        let processes = match (&self.means, self.scratch.leader()) {
-            (Means::Container(Ok(engine)), _) => {
+    /// Finds the cgroup and the `/tmp` of a service that is up.
+    pub(crate) async fn attach_monitor(&mut self, definition: &Definition) -> ResourceMonitor {
+        let processes = match (&self.backend, self.scratch.leader()) {
+            (IsolationBackend::Container(Ok(engine)), _) => {
                 let process =
                     container::inspect(definition, engine, self.scratch.name(), "{{.State.Pid}}")
                         .await;
                 process.and_then(|id| id.parse().ok()).into_iter().collect()
             }
-            (_, Some(leader)) => blocking(move || port::family(leader)).await.unwrap_or_default(),
+            (_, Some(leader)) => {
+                blocking(move || port::process_tree(leader)).await.unwrap_or_default()
+            }
             _ => Vec::new(),
         };
-        processes
-            .into_iter()
-            .for_each(|process| self.gauges.attach(process, tmp_bytes(&definition.contract)));
-        self.gauges.clone()
+        for process in processes {
+            self.monitor.attach(process, tmp_bytes(&definition.contract));
+        }
+        self.monitor.clone()
     }
 
-    /// Waits for its exit code. The future may be dropped and asked for again.
+    /// Waits for the exit code. This is cancel-safe.
     pub(crate) async fn exit(&mut self) -> i32 {
         match &mut self.child {
             Some(child) => child.exit().await,
@@ -171,23 +163,23 @@ impl Local {
         }
     }
 
-    pub(crate) async fn cause_of_exit(&mut self, code: i32, definition: &Definition) -> Failure {
-        if let Some(cause) = self.gauges.exceeded() {
+    pub(crate) async fn cause_of_exit(&mut self, code: i32, definition: &Definition) -> CallError {
+        if let Some(cause) = self.monitor.exceeded() {
             return cause;
         }
-        if let Means::Container(Ok(engine)) = &self.means
+        if let IsolationBackend::Container(Ok(engine)) = &self.backend
             && container::inspect(definition, engine, self.scratch.name(), "{{.State.OOMKilled}}")
                 .await
                 .is_some_and(|killed| killed == "true")
         {
-            return Gauges::out_of_memory();
+            return ResourceMonitor::out_of_memory();
         }
         // A scope or a container takes its counters with it, and engines miss some kills.
         let is_counted =
-            self.gauges.memory.as_ref().is_some_and(|group| group.memory_kills().is_some());
-        if code == KILLED && self.holds(Limit::Memory) && !is_counted {
-            let cause = Gauges::out_of_memory();
-            return Failure::new(
+            self.monitor.memory.as_ref().is_some_and(|group| group.oom_kills().is_some());
+        if code == EXIT_KILLED && self.enforces(Limit::Memory) && !is_counted {
+            let cause = ResourceMonitor::out_of_memory();
+            return CallError::new(
                 cause.status,
                 format!("it was killed, most likely because {}", cause.message),
             );
@@ -195,49 +187,55 @@ impl Local {
         if let Some(child) = &mut self.child {
             child.finish_reading().await;
         }
-        let words = self.last_words(definition);
-        if code == ENGINE_FAILED && matches!(self.means, Means::Container(_)) {
-            return Failure::unavailable(format!("the engine could not run the container{words}"));
+        let output = self.output_clause(definition);
+        tracing::debug!(code, output = ?output, "service exited");
+        if code == EXIT_ENGINE_FAILED && matches!(self.backend, IsolationBackend::Container(_)) {
+            return CallError::unavailable(format!(
+                "the engine could not run the container{output}"
+            ));
         }
-        if self.holds(Limit::Tmp) && words.to_ascii_lowercase().contains("no space left on device")
+        if self.enforces(Limit::Tmp)
+            && output.to_ascii_lowercase().contains("no space left on device")
         {
-            let cause = Gauges::out_of_tmp(tmp_bytes(&definition.contract));
-            return Failure::new(cause.status, format!("{}{words}", cause.message));
+            let cause = ResourceMonitor::out_of_tmp(tmp_bytes(&definition.contract));
+            return CallError::new(cause.status, format!("{}{output}", cause.message));
         }
-        Failure::new(
+        CallError::new(
             ServiceCallStatus::plugin("crashed"),
-            format!("the service exited with code {code}{words}"),
+            format!("the service exited with code {code}{output}"),
         )
     }
 
-    pub(crate) fn cause_of_slow_start(&self, cause: &str, definition: &Definition) -> Failure {
-        self.gauges.exceeded().unwrap_or_else(|| {
-            let (patience, words) = (definition.settings.start_timeout, self.last_words(definition));
-            Failure::unavailable(format!("the service was not healthy within {patience:?} (`services.start_timeout_sec`): {cause}{words}"))
+    pub(crate) fn cause_of_slow_start(&self, cause: &str, definition: &Definition) -> CallError {
+        self.monitor.exceeded().unwrap_or_else(|| {
+            let timeout = definition.settings.start_timeout;
+            let output = self.output_clause(definition);
+            CallError::unavailable(format!(
+                "the service was not healthy within {timeout:?} (`services.start_timeout_sec`): \
+                 {cause}{output}"
+            ))
         })
     }
 
-    /// Ends it, and returns when nothing of it is left.
+    /// Kills the process or container, and waits for the clean-up.
     pub(crate) async fn stop(self) {
-        drop(self.gauges);
+        drop(self.monitor);
         if let Some(child) = self.child {
             child.kill().await;
         }
         self.scratch.clear().await;
     }
 
-    fn holds(&self, limit: Limit) -> bool {
+    fn enforces(&self, limit: Limit) -> bool {
         self.limits
             .iter()
             .any(|status| status.limit == limit && status.enforcement == Enforcement::Enforced)
     }
 
-    fn last_words(&self, definition: &Definition) -> String {
-        let words = self
-            .child
-            .as_ref()
-            .map(|child| child.last_words(&definition.secrets))
-            .unwrap_or_default();
-        if words.is_empty() { words } else { format!("; its last output was: {words}") }
+    /// The redacted end of the service's output, as a clause to append to a message.
+    fn output_clause(&self, definition: &Definition) -> String {
+        let Some(child) = &self.child else { return String::new() };
+        let tail = child.output.excerpt(&definition.secrets.redactor(), MAX_OUTPUT_CHARACTERS);
+        if tail.is_empty() { tail } else { format!("; its last output was: {tail}") }
     }
 }

@@ -4,19 +4,27 @@ use std::collections::{HashMap, HashSet};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::{fs, io};
 
-use super::Listening;
-use crate::link::Address;
-use crate::result::Failure;
+use crate::client::Address;
+use crate::result::CallError;
 
+/// The state of a listening socket in `/proc/net/tcp`.
 const LISTEN: &str = "0A";
 
+/// Whether a service accepts connections.
+pub(crate) enum Listening {
+    NotYet,
+    At(Address),
+    /// Another program has taken the port that was chosen for the service.
+    PortInUse,
+}
+
 /// A port that is free now. Anybody may take it before the service does.
-pub(super) fn free() -> Result<u16, Failure> {
+pub(super) fn free() -> Result<u16, CallError> {
     let address =
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
     address
         .map(|address| address.port())
-        .map_err(|error| Failure::unavailable(format!("no loopback port is free: {error}")))
+        .map_err(|error| CallError::unavailable(format!("no loopback port is free: {error}")))
 }
 
 /// Who listens on the port. Only Linux tells; elsewhere a listener is taken to be the service.
@@ -25,11 +33,14 @@ pub(super) fn listening(port: u16, leader: Option<u32>) -> Listening {
         return TcpStream::connect((Ipv4Addr::LOCALHOST, port))
             .map_or(Listening::NotYet, |_| Listening::At(Address::Port(port)));
     };
-    let Some(leader) = leader.filter(|_| !sockets.is_empty()) else { return Listening::NotYet };
-    for process in family(leader) {
+    let Some(leader) = leader else { return Listening::NotYet };
+    if sockets.is_empty() {
+        return Listening::NotYet;
+    }
+    for process in process_tree(leader) {
         let files = match fs::read_dir(format!("/proc/{process}/fd")) {
             Ok(files) => files,
-            // A process that forbids tracing hides its files, so nothing speaks against it.
+            // A process that forbids tracing hides its files, so it may be the listener.
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 return Listening::At(Address::Port(port));
             }
@@ -39,11 +50,13 @@ pub(super) fn listening(port: u16, leader: Option<u32>) -> Listening {
             sockets.remove(&*target.to_string_lossy());
         }
     }
-    match sockets.is_empty() {
-        true => Listening::At(Address::Port(port)),
-        // The service may have closed its socket while its files were being read.
-        false if listeners(port).is_some_and(|now| now.is_disjoint(&sockets)) => Listening::NotYet,
-        false => Listening::Stranger,
+    if sockets.is_empty() {
+        Listening::At(Address::Port(port))
+    } else if listeners(port).is_some_and(|now| now.is_disjoint(&sockets)) {
+        // The service closed its socket while its files were being read.
+        Listening::NotYet
+    } else {
+        Listening::PortInUse
     }
 }
 
@@ -56,16 +69,17 @@ fn listeners(port: u16) -> Option<HashSet<String>> {
         let fields: Vec<_> = line.split_whitespace().collect();
         let (address, its_port) = fields.get(1)?.split_once(':')?;
         let is_reached = address.ends_with(&loopback) || address.bytes().all(|digit| digit == b'0');
-        let inode = fields.get(9).filter(|_| {
-            is_reached && fields[3] == LISTEN && u16::from_str_radix(its_port, 16) == Ok(port)
-        })?;
+        let inode = fields.get(9)?;
+        if !is_reached || fields[3] != LISTEN || u16::from_str_radix(its_port, 16) != Ok(port) {
+            return None;
+        }
         Some(format!("socket:[{inode}]"))
     };
     Some(tables.lines().filter_map(socket).collect())
 }
 
 /// A process, its descendants and the rest of the process group that it leads.
-pub(super) fn family(leader: u32) -> Vec<u32> {
+pub(super) fn process_tree(leader: u32) -> Vec<u32> {
     let mut children = HashMap::<u32, Vec<u32>>::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let Some(process) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
@@ -86,12 +100,13 @@ pub(super) fn family(leader: u32) -> Vec<u32> {
                 .push(process);
         }
     }
-    let (mut family, mut visited) = (vec![leader], 0);
-    while let Some(process) = family.get(visited) {
-        family.extend(children.remove(process).unwrap_or_default());
+    let mut process_tree = vec![leader];
+    let mut visited = 0;
+    while let Some(process) = process_tree.get(visited) {
+        process_tree.extend(children.remove(process).unwrap_or_default());
         visited += 1;
     }
-    family
+    process_tree
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -103,11 +118,11 @@ mod tests {
         let mut service = std::process::Command::new("sleep").arg("30").spawn().unwrap();
         let stranger = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let port = stranger.local_addr().unwrap().port();
-        let (as_service, as_self) =
-            (listening(port, Some(service.id())), listening(port, Some(std::process::id())));
+        let as_service = listening(port, Some(service.id()));
+        let as_self = listening(port, Some(std::process::id()));
         service.kill().unwrap();
         service.wait().unwrap();
-        assert!(matches!(as_service, Listening::Stranger));
+        assert!(matches!(as_service, Listening::PortInUse));
         assert!(matches!(as_self, Listening::At(_)));
     }
 }

@@ -1,20 +1,21 @@
 //! The command that starts a `process` service inside its limits.
 
 use std::collections::BTreeMap;
-use std::fs;
+
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::ProcessRuntime;
 use plugwright_registry::{ExtensionContext, InheritedVariables, Origin, ProcessRequest};
+use tokio::fs;
 
 use super::scratch::{INNER_SOCKET_FOLDER, SOCKET_FILE, Scratch};
-use super::{address_variable, child, variables};
+use super::{child, variables};
 use crate::blocking;
+use crate::definition::Definition;
 use crate::isolation::cgroup::{Controller, Controls};
 use crate::isolation::sandbox::{Bubblewrap, View};
-use crate::isolation::{is_cut_off, tmp_bytes};
-use crate::result::Failure;
-use crate::service::Definition;
+use crate::isolation::{is_network_isolated, tmp_bytes};
+use crate::result::CallError;
 
 /// Notes its id in the folder `$1` and joins the cgroups `$2` and `$3` before any of the service runs.
 const JOIN: &str = r#"echo $$ > "$1/pid"
@@ -40,9 +41,9 @@ impl Launch<'_> {
     pub(super) async fn request(
         &self,
         context: &ExtensionContext,
-    ) -> Result<ProcessRequest, Failure> {
-        let origin = self.resolved_origin()?;
-        let variables = self.variables(&origin, context)?;
+    ) -> Result<ProcessRequest, CallError> {
+        let origin = self.resolved_origin().await?;
+        let variables = self.variables(&origin, context).await?;
         // Arguments can be read by every user of the machine, so they get no secrets.
         let expand = |text: &String| {
             let text = plugwright_manifest::variables::expand_roots(
@@ -50,54 +51,42 @@ impl Launch<'_> {
                 &origin.root,
                 origin.data_root.as_deref(),
             );
-            let address = address_variable(&self.definition.contract);
+            let address = self.definition.address_variable();
             text.replace(&format!("${{{address}}}"), &variables[address])
         };
-        let program = find_program(
-            &expand(&self.runtime.command),
-            variables.get("PATH"),
-            Path::new(&origin.root),
-        )?;
+        let name = expand(&self.runtime.command);
+        let path = variables.get("PATH").cloned();
+        let root = PathBuf::from(&origin.root);
+        let program = blocking(move || find_program(&name, path.as_ref(), &root)).await??;
         let service: Vec<_> =
-            [text(&program)].into_iter().chain(self.runtime.args.iter().map(expand)).collect();
+            [path_text(&program)].into_iter().chain(self.runtime.args.iter().map(expand)).collect();
 
         let mut command = self.wrapper()?;
         let mut request = match self.sandbox {
             Some(sandbox) => {
-                command.extend([
-                    text(&sandbox.program),
-                    "--args".to_owned(),
-                    "3".to_owned(),
-                    "--".to_owned(),
-                ]);
+                command.push(path_text(&sandbox.program));
+                command.extend(["--args", "3", "--"].map(str::to_owned));
                 let (sandbox, view) = (sandbox.clone(), self.view(program, &origin));
                 let mut options = blocking(move || sandbox.options(&view)).await?;
                 // Set by bubblewrap, the variables neither show in a process list nor act outside the sandbox.
-                options.extend(
-                    variables
-                        .into_iter()
-                        .flat_map(|(name, value)| ["--setenv".to_owned(), name, value]),
-                );
+                for (name, value) in variables {
+                    options.extend(["--setenv".to_owned(), name, value]);
+                }
                 let mut request = child::request(command.into_iter().chain(service));
-                request.input = Some(
-                    options
-                        .into_iter()
-                        .flat_map(|option| option.into_bytes().into_iter().chain([0]))
-                        .collect(),
-                );
+                // `--args` reads options that each end in a NUL.
+                request.input = Some((options.join("\0") + "\0").into_bytes());
                 request
             }
             None => {
                 if !self.controls.scope().is_empty() {
                     command.push("/usr/bin/env".to_owned());
-                    command.extend(
-                        SCOPE_VARIABLES
-                            .iter()
-                            .flat_map(|name| ["-u".to_owned(), (*name).to_owned()]),
-                    );
+                    for name in SCOPE_VARIABLES {
+                        command.extend(["-u", name].map(str::to_owned));
+                    }
                 }
                 let mut request = child::request(command.into_iter().chain(service));
-                (request.variables, request.input) = (variables, Some(Vec::new()));
+                request.variables = variables;
+                request.input = Some(Vec::new());
                 request
             }
         };
@@ -114,40 +103,41 @@ impl Launch<'_> {
     }
 
     /// The origin with its folders free of links, which may lead through places that a sandbox lacks.
-    fn resolved_origin(&self) -> Result<Origin, Failure> {
+    async fn resolved_origin(&self) -> Result<Origin, CallError> {
         let mut origin = Origin::clone(&self.definition.origin);
         if self.sandbox.is_some() {
-            let root = fs::canonicalize(&origin.root);
-            origin.root = text(&root.map_err(|error| {
-                Failure::unavailable(format!("cannot read `{}`: {error}", origin.root))
+            let root = fs::canonicalize(&origin.root).await;
+            origin.root = path_text(&root.map_err(|error| {
+                CallError::unavailable(format!("cannot read `{}`: {error}", origin.root))
             })?);
             // On a read-only home the service goes without a data folder.
-            let data = origin.data_root.and_then(|folder| {
-                fs::create_dir_all(&folder).and_then(|()| fs::canonicalize(folder)).ok()
-            });
-            origin.data_root = data.as_deref().map(text);
+            if let Some(folder) = origin.data_root.take()
+                && fs::create_dir_all(&folder).await.is_ok()
+            {
+                origin.data_root = fs::canonicalize(folder).await.ok().as_deref().map(path_text);
+            }
         }
         Ok(origin)
     }
 
-    fn variables(
+    async fn variables(
         &self,
         origin: &Origin,
         context: &ExtensionContext,
-    ) -> Result<BTreeMap<String, String>, Failure> {
+    ) -> Result<BTreeMap<String, String>, CallError> {
         let (tmp, socket_folder) = match self.sandbox {
             Some(_) => ("/tmp".into(), INNER_SOCKET_FOLDER.into()),
             None => (self.scratch.path().join("tmp"), self.scratch.socket_folder()),
         };
-        fs::create_dir_all(&tmp).map_err(|error| {
-            Failure::unavailable(format!("cannot make `{}`: {error}", tmp.display()))
+        fs::create_dir_all(&tmp).await.map_err(|error| {
+            CallError::unavailable(format!("cannot make `{}`: {error}", tmp.display()))
         })?;
         let path =
             std::env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".to_owned());
         let basics = [
             ("PATH", path),
-            ("HOME", text(&tmp)),
-            ("TMPDIR", text(&tmp)),
+            ("HOME", path_text(&tmp)),
+            ("TMPDIR", path_text(&tmp)),
             ("LANG", "C.UTF-8".to_owned()),
         ];
         let mut all = BTreeMap::from(basics.map(|(name, value)| (name.to_owned(), value)));
@@ -159,66 +149,65 @@ impl Launch<'_> {
         )?);
         let address = self
             .port
-            .map_or_else(|| text(&socket_folder.join(SOCKET_FILE)), |port| port.to_string());
-        all.insert(address_variable(&self.definition.contract).to_owned(), address);
+            .map_or_else(|| path_text(&socket_folder.join(SOCKET_FILE)), |port| port.to_string());
+        all.insert(self.definition.address_variable().to_owned(), address);
         Ok(all)
     }
 
     /// Makes the run's cgroups, and gives the start of a command that enters them.
-    fn wrapper(&self) -> Result<Vec<String>, Failure> {
+    fn wrapper(&self) -> Result<Vec<String>, CallError> {
         if !cfg!(unix) {
             return Ok(Vec::new());
         }
         let script = format!("{JOIN}\n{}", if self.sandbox.is_some() { RUN_SANDBOX } else { RUN });
-        let mut command = vec![
-            "/bin/sh".to_owned(),
-            "-c".to_owned(),
-            script,
-            "service".to_owned(),
-            text(self.scratch.path()),
-        ];
-        for (group, controller) in self
-            .controls
-            .groups(self.scratch.name())
-            .into_iter()
-            .zip([Controller::Memory, Controller::Cpu])
-        {
+        let mut command = ["/bin/sh", "-c", &script, "service"].map(str::to_owned).to_vec();
+        command.push(path_text(self.scratch.path()));
+        let groups = self.controls.groups(self.scratch.name());
+        for (group, controller) in groups.into_iter().zip([Controller::Memory, Controller::Cpu]) {
             let limited = group.as_ref().map_or(Ok(()), |group| group.limit(controller));
             limited.map_err(|error| {
-                Failure::unavailable(format!("cannot make a cgroup for the service: {error}"))
+                CallError::unavailable(format!("cannot make a cgroup for the service: {error}"))
             })?;
-            command.push(group.map(|group| text(&group.folder)).unwrap_or_default());
+            command.push(group.map(|group| path_text(&group.folder)).unwrap_or_default());
         }
         command.extend_from_slice(self.controls.scope());
         Ok(command)
     }
 
     fn view(&self, program: PathBuf, origin: &Origin) -> View {
-        let data = origin.data_root.iter().map(|folder| (folder.into(), folder.into()));
-        let socket =
-            self.port.is_none().then(|| (self.scratch.socket_folder(), INNER_SOCKET_FOLDER.into()));
+        let mut writable = Vec::new();
+        if let Some(folder) = &origin.data_root {
+            writable.push((folder.into(), folder.into()));
+        }
+        if self.port.is_none() {
+            writable.push((self.scratch.socket_folder(), INNER_SOCKET_FOLDER.into()));
+        }
         View {
             program,
             package: origin.root.clone().into(),
-            writable: data.chain(socket).collect(),
+            writable,
             readable: self.definition.settings.readable_paths.clone(),
             private: self.definition.home.iter().cloned().collect(),
             tmp_bytes: tmp_bytes(&self.definition.contract),
-            has_network: !is_cut_off(&self.definition.contract),
+            has_network: !is_network_isolated(&self.definition.contract),
         }
     }
 }
 
 /// A program on the `PATH`, else in the package.
-fn find_program(command: &str, path: Option<&String>, root: &Path) -> Result<PathBuf, Failure> {
-    which::which_in(command, path, root).or_else(|_| which::which_in(command, Some(root), root)).map_err(|_| {
-        Failure::unavailable(match root.join(command).is_file() {
-            true => format!("the service's command `{command}` is not executable"),
-            false => format!("the service's command `{command}` is not found; install it and put it on the PATH"),
-        })
+fn find_program(command: &str, path: Option<&String>, root: &Path) -> Result<PathBuf, CallError> {
+    let found = which::which_in(command, path, root)
+        .or_else(|_| which::which_in(command, Some(root), root));
+    found.map_err(|_| {
+        let cause = if root.join(command).is_file() {
+            "is not executable"
+        } else {
+            "is not found; install it and put it on the PATH"
+        };
+        CallError::unavailable(format!("the service's command `{command}` {cause}"))
     })
 }
 
-fn text(path: &Path) -> String {
+fn path_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }

@@ -12,16 +12,16 @@ use futures::AsyncWriteExt;
 use plugwright_registry::{InheritedVariables, Origin, Process};
 use tempfile::TempDir;
 
-use super::{child, container};
+use super::child;
 use crate::blocking;
-use crate::isolation::Means;
+use crate::isolation::IsolationBackend;
 use crate::isolation::engine::Engine;
-use crate::result::Failure;
+use crate::result::CallError;
 
 const PREFIX: &str = "plugwright-service-";
 /// A socket's whole path has to fit in about a hundred bytes.
-const LONGEST_PARENT: usize = 50;
-const CLEARING_PATIENCE: Duration = Duration::from_secs(20);
+const MAX_PARENT_BYTES: usize = 50;
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(20);
 pub(super) const SOCKET_FILE: &str = "service.sock";
 /// Where a sandbox or a container sees the socket's folder.
 pub(super) const INNER_SOCKET_FOLDER: &str = "/run/plugin";
@@ -62,27 +62,35 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    pub(super) async fn new(origin: &Origin, means: &Means) -> Result<Self, Failure> {
+    pub(super) async fn new(
+        origin: &Origin,
+        backend: &IsolationBackend,
+    ) -> Result<Self, CallError> {
         let failed = |error| {
-            Failure::unavailable(format!("cannot make a temporary folder for the service: {error}"))
+            CallError::unavailable(format!(
+                "cannot make a temporary folder for the service: {error}"
+            ))
         };
-        let engine = if let Means::Container(Ok(engine)) = means { Some(engine) } else { None };
+        let engine =
+            if let IsolationBackend::Container(Ok(engine)) = backend { Some(engine) } else { None };
         let has_engine = engine.is_some();
         let (containers, scratch) = blocking(move || (sweep(has_engine), Self::create())).await?;
         let mut scratch = scratch.map_err(failed)?;
 
-        let groups = match means {
-            Means::Process { controls, .. } => controls.groups(&scratch.name),
+        let groups = match backend {
+            IsolationBackend::Process { controls, .. } => controls.groups(&scratch.name),
             _ => [None, None],
         };
         let groups = groups.map(|group| {
             group.map(|group| group.folder.to_string_lossy().into_owned()).unwrap_or_default()
         });
-        fs::write(scratch.path().join("cgroups"), groups.join("\n")).map_err(failed)?;
+        tokio::fs::write(scratch.path().join("cgroups"), groups.join("\n"))
+            .await
+            .map_err(failed)?;
         if let Some(engine) = engine {
-            fs::write(scratch.path().join("container"), "").map_err(failed)?;
+            tokio::fs::write(scratch.path().join("container"), "").await.map_err(failed)?;
             for abandoned in containers {
-                container::ask(origin, engine.removal(&abandoned)).await;
+                child::engine_output(origin, engine.removal(&abandoned)).await;
             }
         }
         if cfg!(unix) {
@@ -94,7 +102,7 @@ impl Scratch {
             request.working_folder = Some("/".to_owned());
             scratch.janitor = Some(origin.start(request).await?.into());
         } else if has_engine {
-            return Err(Failure::unavailable(
+            return Err(CallError::unavailable(
                 "containers are run only on Unix, where they can be removed after a killed host",
             ));
         }
@@ -106,7 +114,7 @@ impl Scratch {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.prefix(PREFIX).rand_bytes(10).tempdir_in(parent())?;
-        // It gets its name only when it is locked, so a sweep never finds it free too early.
+        // The file is locked before it gets its name, so a sweep never sees it unlocked.
         let lock = File::create(folder.path().join("lock.new"))?;
         lock.lock()?;
         fs::rename(folder.path().join("lock.new"), folder.path().join("lock"))?;
@@ -136,23 +144,25 @@ impl Scratch {
     }
 
     /// The service's socket, once it has made it.
-    pub(super) fn socket(&self) -> Result<Option<PathBuf>, Failure> {
-        let (made, pinned) =
-            (self.socket_folder().join(SOCKET_FILE), self.path().join(SOCKET_FILE));
+    pub(super) fn socket(&self) -> Result<Option<PathBuf>, CallError> {
+        let made = self.socket_folder().join(SOCKET_FILE);
+        let pinned = self.path().join(SOCKET_FILE);
         if fs::symlink_metadata(&made).is_err() {
             return Ok(None);
         }
-        // A second name out of its reach, or it could swap in a link to some other socket of the host.
+        // The host connects through a hard link that the service cannot reach. Otherwise the
+        // service could swap its socket for a link to some other socket of the host.
         let path =
             if fs::hard_link(&made, &pinned).is_ok() || pinned.exists() { pinned } else { made };
-        match fs::symlink_metadata(&path).is_ok_and(|metadata| {
+        let is_socket = fs::symlink_metadata(&path).is_ok_and(|metadata| {
             !metadata.is_symlink() && !metadata.is_file() && !metadata.is_dir()
-        }) {
-            true => Ok(Some(path)),
-            false => Err(Failure::unavailable(
+        });
+        if !is_socket {
+            return Err(CallError::unavailable(
                 "what the service made at `PLUGIN_SOCKET` is not a socket",
-            )),
+            ));
         }
+        Ok(Some(path))
     }
 
     /// The id of the first process of the run, which writes it down itself.
@@ -165,14 +175,14 @@ impl Scratch {
             let mut janitor = janitor.into_inner();
             let _ = janitor.stdin.write_all(b"orderly\n").await;
             let _ = janitor.stdin.flush().await;
-            let _ = tokio::time::timeout(CLEARING_PATIENCE, janitor.control.wait()).await;
+            let _ = tokio::time::timeout(CLEANUP_TIMEOUT, janitor.control.wait()).await;
         }
     }
 }
 
 fn parent() -> PathBuf {
     let folder = std::env::temp_dir();
-    let is_unfit = folder.as_os_str().len() > LONGEST_PARENT || !folder.is_absolute();
+    let is_unfit = folder.as_os_str().len() > MAX_PARENT_BYTES || !folder.is_absolute();
     if cfg!(unix) && is_unfit { "/tmp".into() } else { folder }
 }
 
@@ -192,7 +202,7 @@ fn sweep(has_engine: bool) -> Vec<String> {
         {
             fs::remove_dir_all(folder).ok()?;
         }
-        (has_engine && had_container).then_some(name)
+        if has_engine && had_container { Some(name) } else { None }
     };
     fs::read_dir(parent()).into_iter().flatten().flatten().filter_map(clear).collect()
 }

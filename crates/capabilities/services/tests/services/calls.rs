@@ -214,3 +214,14 @@ async fn debug_logs_traffic_but_no_token() {
     assert!(quiet.call(json!({})).await.is_success());
     assert_eq!(quiet.context.take_diagnostics(), []);
 }
+
+#[tokio::test]
+async fn a_number_too_large_for_a_float_does_not_pass_a_bound() {
+    let (runtime, _) = lambda();
+    let bounded = json!({ "properties": { "n": { "minimum": -10, "maximum": 10.5 } } });
+    let host = Host::new(contract(runtime, with_schemas(bounded, json!(true))), json!({}));
+    for parameters in [r#"{"n": 1e999}"#, r#"{"n": -1e999}"#] {
+        let result = host.call(serde_json::from_str(parameters).unwrap()).await;
+        assert_fails(&result, "INVALID_INPUT", "/n");
+    }
+}

@@ -51,7 +51,9 @@ async fn it_sees_only_what_is_its_own(runtime: impl Fn(Value) -> Value) {
     let own = ["plugins/cache/test/sample/1/file", "plugins/data/test/other/file", "env"]
         .map(|file| home.join(file));
     let mut hidden = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml")];
-    own.iter().for_each(|file| fs::write(file, "text").unwrap());
+    for file in &own {
+        fs::write(file, "text").unwrap();
+    }
     hidden.extend_from_slice(&own[1..]);
 
     assert_eq!(host.ask("variable", "CARGO_MANIFEST_DIR").await, Value::Null);

@@ -1,14 +1,15 @@
-//! Isolation by the real bubblewrap, cgroups and Podman. Where the kernel refuses them, the tests skip.
+//! Isolation by the real bubblewrap, cgroups and Podman.
+//!
+//! A test that this machine cannot run is skipped, or fails if `CI` is set.
 #![cfg(target_os = "linux")]
 
 mod limits;
 mod view;
 
-use plugwright_services::{Limit, ServiceSettings, unenforced_limits};
 use serde_json::{Value, json};
 
 use crate::parts::machine::{self, Image};
-use crate::support::{contract, process};
+use crate::support::process;
 
 fn settings(require_isolation: bool) -> Value {
     let (engine_args, run_args) = (machine::engine_args(), machine::run_args());
@@ -20,25 +21,12 @@ struct Runtime(Option<Image>);
 
 impl Runtime {
     fn sandbox() -> Option<Self> {
-        machine::has_sandbox().then_some(Self(None))?.with_cgroups()
+        if machine::has_sandbox() && machine::has_cgroups() { Some(Self(None)) } else { None }
     }
 
+    /// Importing the image includes a trial run under memory and CPU limits.
     fn container() -> Option<Self> {
-        Self(Some(Image::of_sample()?)).with_cgroups()
-    }
-
-    fn with_cgroups(self) -> Option<Self> {
-        let mut settings = ServiceSettings::default();
-        (settings.engine, settings.engine_args) =
-            (Some("podman".to_owned()), machine::engine_args());
-        let unenforced = unenforced_limits(&contract(self.with(json!({})), json!({})), &settings);
-        match unenforced.iter().find(|status| matches!(status.limit, Limit::Memory | Limit::Cpu)) {
-            Some(missing) => {
-                machine::skip(&missing.to_string());
-                None
-            }
-            None => Some(self),
-        }
+        Some(Self(Some(Image::of_sample()?)))
     }
 
     fn has_left_a_container(&self) -> bool {

@@ -28,19 +28,21 @@ pub(crate) fn podman(arguments: &[&str]) -> Command {
     podman
 }
 
-/// Says why a test does nothing here.
-pub(crate) fn skip(cause: &str) {
+/// Lets a developer's machine skip a test that it cannot run. In CI the test fails instead.
+fn skip(cause: &str) {
+    let is_ci = env::var_os("CI").is_some_and(|value| !value.is_empty());
+    assert!(!is_ci, "CI must run every isolation test, but {cause}");
     eprintln!("skipped: {cause}");
 }
 
 /// Whether a trial passes. It uses none of the product, so a fault there never skips a test.
 fn allows(what: &str, trial: &mut Command) -> bool {
-    let complaint = match trial.output() {
+    let stderr = match trial.output() {
         Ok(output) if output.status.success() => return true,
         Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
         Err(error) => error.to_string(),
     };
-    skip(&format!("this machine cannot {what}: {}", complaint.trim()));
+    skip(&format!("this machine cannot {what}: {}", stderr.trim()));
     false
 }
 
@@ -48,6 +50,33 @@ pub(crate) fn has_sandbox() -> bool {
     let arguments =
         "--unshare-all --ro-bind / / --proc /proc --dev /dev --size 1048576 --tmpfs /tmp true";
     allows("run bubblewrap", Command::new("bwrap").args(arguments.split(' ')))
+}
+
+/// Whether a process can be put under memory and CPU limits: in a child of this process's cgroup
+/// (v1, or v2 with delegation), or in a systemd scope.
+#[allow(dead_code, reason = "the tests of the binary include this file, and set no limits")]
+pub(crate) fn has_cgroups() -> bool {
+    const TRIAL: &str = r#"
+limit() { # controller, its file under v1, its file under v2, a value
+  own=$(sed -nE "s/^[0-9]+:([^:]*,)?$1(,[^:]*)?://p" /proc/self/cgroup)
+  if [ -n "$own" ]; then parent=/sys/fs/cgroup/$1$own file=$2
+    [ -d "$parent" ] || parent=/sys/fs/cgroup/$1
+  else parent=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup) file=$3
+  fi
+  group=$parent/plugwright-test-$$
+  mkdir "$group" || return
+  [ -f "$group/$file" ] && echo "$4" > "$group/$file" && sh -c 'echo $$ > "$0/cgroup.procs"' "$group"
+  status=$?
+  rmdir "$group"
+  return $status
+}
+scope() {
+  systemd-run "$1" --scope --quiet --no-ask-password -p MemoryMax=512M -p CPUQuota=50% \
+    sh -c 'cd "/sys/fs/cgroup`sed -n s/^0:://p /proc/self/cgroup`" && grep -q ^5 memory.max && grep -q ^5 cpu.max'
+}
+limit memory memory.limit_in_bytes memory.max 536870912 && limit cpu cpu.cfs_quota_us cpu.max 50000 ||
+  scope --user || scope --system"#;
+    allows("limit memory and CPU with cgroups", Command::new("sh").args(["-c", TRIAL]))
 }
 
 /// An image of one test's own. Dropping it removes it, with its containers.
@@ -85,7 +114,7 @@ impl Image {
             "import an image",
             &mut podman(&["import", "--change", change, archive, &image.name]),
         ) && allows("run a container under limits", &mut run);
-        is_usable.then_some(image)
+        if is_usable { Some(image) } else { None }
     }
 
     /// An image that holds nothing but the sample service.

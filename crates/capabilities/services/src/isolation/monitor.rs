@@ -3,25 +3,25 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use super::MEMORY_BYTES;
-use super::cgroup::{Controller, Group};
+use super::cgroup::{Cgroup, Controller};
+use super::limit::MEMORY_BYTES;
 use crate::ServiceCallStatus;
-use crate::result::Failure;
+use crate::result::CallError;
 
-/// A call reads them only after it has failed, so a good one pays nothing.
+/// Reads a service's memory and disk counters. A call that succeeds never reads them.
 #[derive(Clone, Default)]
-pub(crate) struct Gauges {
-    pub(crate) memory: Option<Group>,
+pub(crate) struct ResourceMonitor {
+    pub(crate) memory: Option<Cgroup>,
     /// While this is open the file system outlives the service, and can still be measured.
     tmp: Option<Arc<File>>,
 }
 
-impl Gauges {
+impl ResourceMonitor {
     /// Finds the cgroup and the `/tmp` of a process, where it has its own.
     pub(crate) fn attach(&mut self, process: u32, tmp_bytes: u64) {
         if self.memory.is_none() {
-            let hosts = Group::of("self", Controller::Memory);
-            self.memory = Group::of(&process.to_string(), Controller::Memory)
+            let hosts = Cgroup::of("self", Controller::Memory);
+            self.memory = Cgroup::of(&process.to_string(), Controller::Memory)
                 .filter(|group| Some(group) != hosts.as_ref());
         }
         if self.tmp.is_none() {
@@ -32,28 +32,28 @@ impl Gauges {
         }
     }
 
-    pub(crate) fn has_lost_a_process(&self) -> bool {
-        self.memory.as_ref().and_then(Group::memory_kills).is_some_and(|kills| kills > 0)
+    pub(crate) fn has_oom_kill(&self) -> bool {
+        self.memory.as_ref().and_then(Cgroup::oom_kills).is_some_and(|kills| kills > 0)
     }
 
-    pub(crate) fn exceeded(&self) -> Option<Failure> {
-        if self.has_lost_a_process() {
+    pub(crate) fn exceeded(&self) -> Option<CallError> {
+        if self.has_oom_kill() {
             return Some(Self::out_of_memory());
         }
         let (size, free) = space(self.tmp.as_ref()?)?;
-        (free == 0).then(|| Self::out_of_tmp(size))
+        if free == 0 { Some(Self::out_of_tmp(size)) } else { None }
     }
 
-    pub(crate) fn out_of_memory() -> Failure {
+    pub(crate) fn out_of_memory() -> CallError {
         let message =
             format!("the service exceeded its memory limit of {} MiB", MEMORY_BYTES >> 20);
-        Failure::new(ServiceCallStatus::plugin("memory limit exceeded"), message)
+        CallError::new(ServiceCallStatus::plugin("memory limit exceeded"), message)
     }
 
-    pub(crate) fn out_of_tmp(bytes: u64) -> Failure {
+    pub(crate) fn out_of_tmp(bytes: u64) -> CallError {
         let message =
             format!("the service filled its /tmp of {} MiB (`disk_usage_mb`)", bytes >> 20);
-        Failure::new(ServiceCallStatus::plugin("disk limit exceeded"), message)
+        CallError::new(ServiceCallStatus::plugin("disk limit exceeded"), message)
     }
 }
 
