@@ -7,7 +7,7 @@ use plugwright_manifest::{
     Declarations, Discovery, FoundManifest, LoadScope, PackagePath, PluginManifest, ReadError,
 };
 
-use crate::reader::{RootReader, ask};
+use crate::reader::{RootReader, query_batch};
 use crate::{
     Answers, EnvironmentError, EnvironmentPath, ExecutorFileSystem, MAX_FILE_BYTES, ResolveError,
     ResolvedPlugin,
@@ -88,12 +88,13 @@ impl BoundRoot {
         files: &[PackagePath],
         limit: u64,
     ) -> Answers<EnvironmentPath> {
-        let (system, paths) = (self.file_system(), self.locate(files));
-        let (reals, metadata) = futures::try_join!(
-            ask(&paths, |paths| async move { system.canonicalize(&paths).await }),
-            ask(&paths, |paths| async move { system.metadata(&paths).await }),
+        let system = self.file_system();
+        let paths = self.locate(files);
+        let (real_paths, metadata) = futures::try_join!(
+            query_batch(&paths, |paths| async move { system.canonicalize(&paths).await }),
+            query_batch(&paths, |paths| async move { system.metadata(&paths).await }),
         )?;
-        Ok(Vec::from_iter(reals.into_iter().zip(metadata).map(|(real, metadata)| {
+        Ok(Vec::from_iter(real_paths.into_iter().zip(metadata).map(|(real, metadata)| {
             let real = real?;
             self.confine(&real)?;
             metadata?.check_readable(limit).map(|()| real)
@@ -105,7 +106,7 @@ impl BoundRoot {
         files: &[Result<EnvironmentPath, ReadError>],
         limit: u64,
     ) -> Answers<Vec<u8>> {
-        ask(files, |paths| async move { self.files.read(&paths, limit).await }).await
+        query_batch(files, |paths| async move { self.files.read(&paths, limit).await }).await
     }
 }
 

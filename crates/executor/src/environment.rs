@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use plugwright_manifest::LOCAL_ENVIRONMENT;
 
 use crate::{
     EnvironmentCommand, EnvironmentError, EnvironmentPath, EnvironmentProcess, ExecServer,
-    ExecutorFileSystem, LocalFileSystem, PathStyle, lock, process,
+    ExecutorFileSystem, LocalFileSystem, PathStyle, process,
 };
 
 /// A file system, and the means to start processes beside it. Clones are the same environment.
@@ -108,17 +109,17 @@ impl EnvironmentManager {
 
     /// Adds an environment, or replaces the one with this id.
     pub fn insert(&self, id: impl Into<String>, environment: Environment) {
-        lock(&self.environments).insert(id.into(), environment);
+        self.environments.lock().insert(id.into(), environment);
     }
 
     /// Forgets an environment. Roots that are bound to it already stay readable.
     pub fn remove(&self, id: &str) -> Option<Environment> {
-        lock(&self.environments).remove(id)
+        self.environments.lock().remove(id)
     }
 
     /// The environment with this id. No other ever stands in for it.
     pub fn get(&self, id: &str) -> Result<Environment, EnvironmentError> {
-        let environment = lock(&self.environments).get(id).cloned();
+        let environment = self.environments.lock().get(id).cloned();
         environment.ok_or_else(|| EnvironmentError::Unknown(id.to_owned()))
     }
 }

@@ -33,8 +33,3 @@ pub use process::{
 };
 pub use provider::ExecutorPluginProvider;
 pub use resolved::{PluginResourceLocator, ResolvedPlugin};
-
-/// Locks state that every change leaves whole, so that a panic elsewhere cannot spoil it.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -94,7 +94,7 @@ impl EnvironmentPath {
                 || self.style == PathStyle::Windows
                     && (part.contains(['\\', ':']) || part.trim_matches(['.', ' ']).is_empty())
         };
-        (!path.parts().any(is_odd)).then(|| self.clone().follow(path.as_str()))
+        if path.parts().any(is_odd) { None } else { Some(self.clone().follow(path.as_str())) }
     }
 
     /// The rest of this path below `root`, compared by components.
@@ -105,7 +105,10 @@ impl EnvironmentPath {
             && root
                 .parts()
                 .all(|part| parts.next().is_some_and(|own| self.style.is_same(own, part)));
-        is_below.then(|| PackagePath::try_from(parts.collect::<Vec<_>>().join("/")).ok())?
+        if !is_below {
+            return None;
+        }
+        PackagePath::try_from(parts.collect::<Vec<_>>().join("/")).ok()
     }
 
     /// The last component; empty at the top.
@@ -124,7 +127,7 @@ impl EnvironmentPath {
     }
 
     pub(crate) fn parent(&self) -> Option<Self> {
-        (self.text.len() > self.anchor).then(|| self.clone().follow(".."))
+        if self.text.len() > self.anchor { Some(self.clone().follow("..")) } else { None }
     }
 
     pub(crate) fn anchor(&self) -> &str {

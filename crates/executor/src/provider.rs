@@ -1,6 +1,6 @@
 //! From a selected root to the plugin in it.
 
-use plugwright_manifest::{LoadScope, PackagePath, ReadError, SelectedCapabilityRoot};
+use plugwright_manifest::{EntryKind, LoadScope, PackagePath, ReadError, SelectedCapabilityRoot};
 
 use crate::reader::RootReader;
 use crate::{
@@ -33,7 +33,27 @@ impl ExecutorPluginProvider {
         &self,
         selected: &SelectedCapabilityRoot,
     ) -> Result<Option<BoundPlugin>, ResolveError> {
-        Ok(self.open(selected).await?.1)
+        let (root, entries) = self.open(selected).await?;
+        let reader = RootReader::new(&root, Vec::new()).with_top(entries);
+        let found = root.discovery().find_manifest(&reader).await;
+        let likely_files = reader.finish()?;
+        let Some(found) = found.map_err(ResolveError::InvalidManifest)? else {
+            return Ok(None);
+        };
+        let locate = |path: PackagePath| {
+            root.path.join(&path).ok_or_else(|| ResolveError::ResourceOutsideRoot {
+                root: root.path.to_string(),
+                path: path.to_string(),
+            })
+        };
+        let plugin = ResolvedPlugin::from_environment(
+            &selected.id,
+            selected.environment_id(),
+            root.path.clone(),
+            locate(found.path().cloned().unwrap_or_default())?,
+            found.manifest().clone().try_map_resources(locate)?,
+        )?;
+        Ok(Some(BoundPlugin { plugin, root, found, likely_files }))
     }
 
     /// Reads all that a root declares. A folder with no manifest gives its standalone skills.
@@ -41,17 +61,16 @@ impl ExecutorPluginProvider {
         &self,
         selected: &SelectedCapabilityRoot,
     ) -> Result<InspectedRoot, ResolveError> {
-        let (root, plugin) = self.open(selected).await?;
-        let declarations = match &plugin {
-            Some(plugin) => plugin.declarations(LoadScope::AllCapabilities).await?,
-            None => root.standalone_skills().await?,
+        let Some(plugin) = self.resolve_bound(selected).await? else {
+            let (root, _) = self.open(selected).await?;
+            let declarations = root.standalone_skills().await?;
+            return Ok(InspectedRoot { root, manifest: None, manifest_path: None, declarations });
         };
-        let found = plugin.as_ref().map(|plugin| &plugin.found);
         Ok(InspectedRoot {
-            root,
-            manifest: found.map(|found| found.manifest().clone()),
-            manifest_path: found.and_then(|found| found.path().cloned()),
-            declarations,
+            declarations: plugin.declarations(LoadScope::AllCapabilities).await?,
+            manifest: Some(plugin.found.manifest().clone()),
+            manifest_path: plugin.found.path().cloned(),
+            root: plugin.root,
         })
     }
 
@@ -70,10 +89,11 @@ impl ExecutorPluginProvider {
         self.read(&SelectedCapabilityRoot::new(path.name(), environment_id, path.as_str())).await
     }
 
+    /// Binds a root to its file system, and lists its top folder.
     async fn open(
         &self,
         selected: &SelectedCapabilityRoot,
-    ) -> Result<(BoundRoot, Option<BoundPlugin>), ResolveError> {
+    ) -> Result<(BoundRoot, Vec<(String, EntryKind)>), ResolveError> {
         let environment_id = selected.environment_id();
         let unavailable = |cause| ResolveError::unavailable(environment_id, cause);
         let environment = self.environments.get(environment_id).map_err(unavailable)?;
@@ -82,32 +102,14 @@ impl ExecutorPluginProvider {
             .map_err(|_| not_absolute(selected.path(), style))?;
 
         // Only a folder can be listed, and the listing is the first thing that discovery wants.
-        let (files, asked) = (environment.file_system(), std::slice::from_ref(&path));
+        let files = environment.file_system();
+        let asked = std::slice::from_ref(&path);
         let (real, entries) = futures::try_join!(files.canonicalize(asked), files.list(asked))
             .map_err(unavailable)?;
-        let (real_path, entries) = (only(real, &path)?, only(entries, &path)?);
+        let real_path = only(real, &path)?;
+        let entries = only(entries, &path)?;
         let root = BoundRoot { environment_id: environment_id.to_owned(), path, real_path, files };
-
-        let reader = RootReader::new(&root, Vec::new()).with_top(entries);
-        let found = root.discovery().find_manifest(&reader).await;
-        let likely_files = reader.finish()?;
-        let Some(found) = found.map_err(ResolveError::InvalidManifest)? else {
-            return Ok((root, None));
-        };
-        let locate = |path: PackagePath| {
-            root.path.join(&path).ok_or_else(|| ResolveError::ResourceOutsideRoot {
-                root: root.path.to_string(),
-                path: path.to_string(),
-            })
-        };
-        let plugin = ResolvedPlugin::from_environment(
-            &selected.id,
-            environment_id,
-            root.path.clone(),
-            locate(found.path().cloned().unwrap_or_default())?,
-            found.manifest().clone().try_map_resources(locate)?,
-        )?;
-        Ok((root.clone(), Some(BoundPlugin { plugin, root, found, likely_files })))
+        Ok((root, entries))
     }
 }
 

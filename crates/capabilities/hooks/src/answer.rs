@@ -6,8 +6,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::codes;
-use crate::event::Kind;
-use crate::failure::Failure;
+use crate::event::EventType;
+use crate::failure::HookError;
 use crate::json::parse_json;
 
 pub(crate) const MAX_REPLY_BYTES: usize = 4 << 20;
@@ -25,38 +25,39 @@ pub(crate) struct Reply {
     pub(crate) loss: Option<String>,
 }
 
-/// A handler can fail and have its say all the same.
+/// A handler that fails may still have given a usable outcome.
 #[derive(Default)]
 pub(crate) struct Answer {
     pub(crate) outcome: HookOutcome,
-    pub(crate) failure: Option<Failure>,
+    pub(crate) failure: Option<HookError>,
 }
 
 impl Answer {
-    pub(crate) fn failed(failure: Failure) -> Self {
+    pub(crate) fn failed(failure: HookError) -> Self {
         Self { failure: Some(failure), ..Self::default() }
     }
 
-    pub(crate) fn read(kind: Kind<'_>, reply: &Reply) -> Self {
-        let (output, _) = text::decode(&reply.output);
-        let (output, errors) = (output.trim(), reply.errors.trim());
+    pub(crate) fn read(kind: EventType<'_>, reply: &Reply) -> Self {
+        let output = text::decode(&reply.output).0;
+        let output = output.trim();
+        let errors = reply.errors.trim();
         let mut answer = Self::default();
         let looks_like_json = output.starts_with('{');
         let is_context = kind.facts.takes_plain_context() && !looks_like_json;
         match parse_json(output) {
             Ok(json @ Value::Object(_)) => answer.read_json(kind, &json),
-            _ if reply.output.len() > MAX_REPLY_BYTES && !is_context => answer.lose(
+            _ if reply.output.len() > MAX_REPLY_BYTES && !is_context => answer.fail_internally(
                 format!("its answer is over {} MiB", MAX_REPLY_BYTES >> 20),
                 "have the hook print less",
             ),
-            _ if reply.loss.is_some() && !is_context => answer.lose(
+            _ if reply.loss.is_some() && !is_context => answer.fail_internally(
                 format!("its answer is lost: {}", reply.loss.as_deref().unwrap_or_default()),
                 "try again, and have the hook leave no process behind that holds its output",
             ),
             Err(error) if looks_like_json && serde_json::from_str::<&RawValue>(output).is_ok() => {
-                answer.lose(
+                answer.fail_internally(
                     format!("its answer is JSON that cannot be read here: {error}"),
-                    "have the hook nest less deeply, and write very large numbers as text",
+                    "have the hook nest less deeply",
                 );
             }
             _ if reply.code != 0 => {}
@@ -67,7 +68,7 @@ impl Answer {
                 answer.fail(format!("its answer is not valid JSON: {error}"));
             }
             _ if kind.facts.takes_plain_context() => {
-                answer.outcome.additional_context.extend(filled(output));
+                answer.outcome.additional_context.extend(non_blank(output));
             }
             _ if output.lines().last().is_some_and(is_meant_as_answer) => {
                 answer.fail("it printed other text before its JSON answer".to_owned())
@@ -79,7 +80,7 @@ impl Answer {
             code if code == i32::from(BLOCKING_EXIT) && kind.name != "PermissionRequest" => {
                 let outcome = &mut answer.outcome;
                 if outcome.decision != Some(Decision::Deny) || outcome.reason.is_none() {
-                    outcome.reason = filled(errors);
+                    outcome.reason = non_blank(errors);
                 }
                 outcome.decision = Some(Decision::Deny);
             }
@@ -89,38 +90,39 @@ impl Answer {
                     127 => " (program not found)",
                     _ => "",
                 };
-                let said = filled(errors).map(|errors| format!(": {errors}")).unwrap_or_default();
-                answer.fail(format!("it exited with code {code}{meaning}{said}"));
+                let detail =
+                    non_blank(errors).map(|errors| format!(": {errors}")).unwrap_or_default();
+                answer.fail(format!("it exited with code {code}{meaning}{detail}"));
             }
         }
         answer
     }
 
     fn fail(&mut self, cause: String) {
-        self.failure.get_or_insert(Failure::Handler(Diagnostic::new(codes::HOOK_FAILED, cause)));
+        self.failure.get_or_insert(HookError::Handler(Diagnostic::new(codes::HOOK_FAILED, cause)));
     }
 
-    fn lose(&mut self, cause: String, hint: &str) {
+    fn fail_internally(&mut self, cause: String, hint: &str) {
         let cause = Diagnostic::new(codes::HOOK_FAILED, cause).with_hint(hint);
-        self.failure = Some(Failure::Ours(cause));
+        self.failure = Some(HookError::Internal(cause));
     }
 
-    fn read_json(&mut self, kind: Kind<'_>, json: &Value) {
+    fn read_json(&mut self, kind: EventType<'_>, json: &Value) {
         let specific = &json["hookSpecificOutput"];
         let request = &specific["decision"];
         // The members in snake case are Cursor's.
-        let (to_agent, to_user) = (
-            first(json, &["agent_message", "agentMessage"]),
-            first(json, &["user_message", "userMessage"]),
-        );
-        self.decide(&json["decision"], first(json, &["reason"]));
+        let to_agent = first_text(json, &["agent_message", "agentMessage"]);
+        let to_user = first_text(json, &["user_message", "userMessage"]);
+        self.decide(&json["decision"], first_text(json, &["reason"]));
         self.decide(&json["permission"], to_agent.or(to_user.clone()));
         self.decide(
             &specific["permissionDecision"],
-            first(specific, &["permissionDecisionReason"]).or(first(json, &["reason"])),
+            first_text(specific, &["permissionDecisionReason"]).or(first_text(json, &["reason"])),
         );
-        self.decide(&request["behavior"], first(request, &["message"]));
-        if let Some(prompt) = first(json, &["followup_message"]).filter(|_| kind.is_stop()) {
+        self.decide(&request["behavior"], first_text(request, &["message"]));
+        if kind.is_stop()
+            && let Some(prompt) = first_text(json, &["followup_message"])
+        {
             self.outcome.merge(HookOutcome::decided(Decision::Deny, prompt));
         }
         let inputs = [&specific["updatedInput"], &request["updatedInput"], &json["updated_input"]];
@@ -130,7 +132,7 @@ impl Answer {
             None => {}
         }
         let outcome = &mut self.outcome;
-        if kind.has_a_result() {
+        if kind.has_tool_result() {
             // The second is Claude Code's older name, and the third is Cursor's.
             let names = ["updatedToolOutput", "updatedMCPToolOutput", "updated_mcp_tool_output"];
             let mut outputs = names.into_iter().flat_map(|name| [&specific[name], &json[name]]);
@@ -140,14 +142,16 @@ impl Answer {
             || request["interrupt"] == true && outcome.decision == Some(Decision::Deny)
         {
             let stated =
-                first(json, &["stopReason"]).or(to_user.clone()).or(outcome.reason.clone());
+                first_text(json, &["stopReason"]).or(to_user.clone()).or(outcome.reason.clone());
             outcome.stop_reason = Some(stated.unwrap_or_default());
         }
         // Plugins for several hosts give the same text in each host's place.
-        let context = first(specific, &["additionalContext"])
-            .or_else(|| first(json, &["additional_context", "additionalContext"]));
+        let context = first_text(specific, &["additionalContext"])
+            .or_else(|| first_text(json, &["additional_context", "additionalContext"]));
         outcome.additional_context.extend(context);
-        outcome.system_messages.extend(first(json, &["systemMessage"]).into_iter().chain(to_user));
+        outcome
+            .system_messages
+            .extend(first_text(json, &["systemMessage"]).into_iter().chain(to_user));
     }
 
     fn decide(&mut self, verdict: &Value, reason: Option<String>) {
@@ -166,9 +170,10 @@ impl Answer {
                 }
             };
         if Some(decision) >= self.outcome.decision {
-            let earlier =
-                self.outcome.reason.take().filter(|_| Some(decision) == self.outcome.decision);
-            (self.outcome.decision, self.outcome.reason) = (Some(decision), reason.or(earlier));
+            if Some(decision) > self.outcome.decision || reason.is_some() {
+                self.outcome.reason = reason;
+            }
+            self.outcome.decision = Some(decision);
         }
     }
 }
@@ -190,10 +195,10 @@ fn is_meant_as_answer(line: &str) -> bool {
     parse_json(line).is_ok_and(|json| members.iter().any(|member| json.get(member).is_some()))
 }
 
-fn first(object: &Value, members: &[&str]) -> Option<String> {
-    members.iter().find_map(|member| filled(object[member].as_str()?))
+fn first_text(object: &Value, members: &[&str]) -> Option<String> {
+    members.iter().find_map(|member| non_blank(object[member].as_str()?))
 }
 
-fn filled(text: &str) -> Option<String> {
-    (!text.trim().is_empty()).then(|| text.to_owned())
+fn non_blank(text: &str) -> Option<String> {
+    if text.trim().is_empty() { None } else { Some(text.to_owned()) }
 }

@@ -5,36 +5,36 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub(crate) const MAX_AT_ONCE: usize = 32;
-/// How long the host's end waits for them.
-const LAST_WAIT: Duration = Duration::from_secs(2);
+pub(crate) const MAX_CONCURRENT: usize = 32;
+/// How long a shutdown waits for running handlers.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(crate) struct Background {
     tasks: TaskTracker,
-    ending: CancellationToken,
+    shutdown: CancellationToken,
 }
 
 impl Background {
     /// Starts a handler, unless there is no room or the host is ending.
     pub(crate) fn start(&self, handler: impl Future<Output = ()> + Send + 'static) -> bool {
-        // The place is taken before the count is read, so that two callers cannot share the last.
-        let place = self.tasks.token();
-        if self.tasks.is_closed() || self.tasks.len() > MAX_AT_ONCE {
+        // The slot is taken before the count is read, so that two callers cannot share the last slot.
+        let slot = self.tasks.token();
+        if self.tasks.is_closed() || self.tasks.len() > MAX_CONCURRENT {
             return false;
         }
-        let ending = self.ending.clone();
+        let shutdown = self.shutdown.clone();
         tokio::spawn(async move {
-            ending.run_until_cancelled(handler).await;
-            drop(place);
+            shutdown.run_until_cancelled(handler).await;
+            drop(slot);
         });
         true
     }
 
     pub(crate) async fn shut_down(&self) {
         self.tasks.close();
-        let _ = tokio::time::timeout(LAST_WAIT, self.tasks.wait()).await;
-        self.ending.cancel();
+        let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, self.tasks.wait()).await;
+        self.shutdown.cancel();
         self.tasks.wait().await;
     }
 }

@@ -12,7 +12,7 @@ use crate::event::Payload;
 
 const MAX_CONTENT_BYTES: u64 = 16 << 20;
 
-/// Adds them to the payload of a derived event.
+/// Adds the missing members to the payload of a derived event.
 pub(crate) async fn add(
     context: &ExtensionContext,
     origin: &Origin,

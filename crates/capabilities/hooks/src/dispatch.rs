@@ -1,25 +1,27 @@
 //! Picks the handlers for an event, and runs them side by side.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use plugwright_manifest::HookHandler;
 use plugwright_registry::{
     Decision, Diagnostic, ExtensionContext, HandlerAnswer, HookEvent, HookOutcome, Interceptor,
     LifecycleContributor, Round, async_trait,
 };
+use plugwright_support::http::Clients;
 
 use crate::background::{self, Background};
 use crate::command::Launch;
-use crate::event::{self, Hook, Kind};
+use crate::event::{self, EventType, Hook};
 use crate::filter::{Filters, Selection};
-use crate::http::Clients;
+
 use crate::occurrence::{self, Occurrence};
-use crate::run::{OnceState, Run, attribute};
+use crate::run::{HookRun, OnceState, attribute};
 use crate::{are_hooks_on, codes, unavailable};
 
 const MAX_STOP_BLOCKS: u32 = 8;
-/// The position of an answer that no one handler gave.
+/// The position of an answer that is merged, or that stands in for a guard.
 const NO_HANDLER: usize = usize::MAX;
 
 #[derive(Default)]
@@ -46,12 +48,11 @@ struct ListenerCache(Mutex<HashMap<String, bool>>);
 impl Interceptor for Hooks {
     async fn listens_to(&self, context: &ExtensionContext, event: &str) -> bool {
         let cache = context.step_data().get_or_default::<ListenerCache>();
-        let known = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(listens) = known().get(event) {
+        if let Some(listens) = cache.0.lock().get(event) {
             return *listens;
         }
-        let listens = are_hooks_on(context) && has_listener(context, Kind::of(event)).await;
-        known().insert(event.to_owned(), listens);
+        let listens = are_hooks_on(context) && has_listener(context, EventType::of(event)).await;
+        cache.0.lock().insert(event.to_owned(), listens);
         listens
     }
 
@@ -87,13 +88,14 @@ impl Interceptor for Hooks {
         }
         let mut answers = futures::future::join_all(awaited).await;
         let as_answer = |outcome| HandlerAnswer { handler: NO_HANDLER, plugin: None, outcome };
-        if Kind::of(&event.name).is_stop() {
+        if EventType::of(&event.name).is_stop() {
             let mut outcome = HandlerAnswer::merge(answers);
             break_stop_loop(context, &mut outcome);
             return Ok(vec![as_answer(outcome)]);
         }
-        answers
-            .extend(unavailable::denial(context, &self.filters, &occurrences).await.map(as_answer));
+        if let Some(denial) = unavailable::denial(context, &self.filters, &occurrences).await {
+            answers.push(as_answer(denial));
+        }
         Ok(answers)
     }
 }
@@ -113,7 +115,7 @@ impl Hooks {
         occurrences: &[Occurrence],
         hooks: &[Hook],
         round: Round,
-    ) -> Vec<(usize, Run)> {
+    ) -> Vec<(usize, HookRun)> {
         let mut runs = Vec::new();
         let mut chosen = HashSet::new();
         for (position, hook) in hooks.iter().enumerate().filter(|(_, hook)| hook.origin.is_trusted)
@@ -131,10 +133,11 @@ impl Hooks {
                 };
                 // The same command in two plugins differs in its folders, so both run.
                 let plugin = (&hook.origin.plugin, &hook.origin.root);
-                let manner = (handler.is_async, handler.blocks_on_failure, handler.timeout);
+                let options = (handler.is_async, handler.blocks_on_failure, handler.timeout);
                 // A handler that may not run after all must not stand in for one that would.
-                let apart = if handler.once || run.launch.is_err() { Some(position) } else { None };
-                let is_first = chosen.insert((index, plugin, &handler.action, manner, apart));
+                let unique_id =
+                    if handler.once || run.launch.is_err() { Some(position) } else { None };
+                let is_first = chosen.insert((index, plugin, &handler.action, options, unique_id));
                 if is_first && round.includes(position) {
                     runs.push((position, run));
                 }
@@ -150,7 +153,7 @@ impl Hooks {
         hook: &Hook,
         occurrence: &Occurrence,
         round: Round,
-    ) -> Option<Run> {
+    ) -> Option<HookRun> {
         let handler = &*hook.item;
         let is_for_cursor = event::is_for_cursor(hook);
         let (selection, launch) = match self.filters.compile(handler.into()) {
@@ -162,7 +165,7 @@ impl Hooks {
                 if !self.filters.may_select(handler.into(), context, occurrence, is_for_cursor) {
                     return None;
                 }
-                (Selection { subject: String::new(), is_sure: false }, Err(cause))
+                (Selection { subject: String::new(), is_certain: false }, Err(cause))
             }
         };
         if let Err(cause) = &launch
@@ -174,10 +177,9 @@ impl Hooks {
         let mut once = None;
         if handler.once {
             let key = (hook.origin.plugin.clone(), hook.item.clone());
-            once =
-                Some(with_state(context, |mut state| state.once.entry(key).or_default().clone()));
+            once = Some(thread_state(context).lock().once.entry(key).or_default().clone());
         }
-        Some(Run {
+        Some(HookRun {
             context: context.clone(),
             hook: hook.clone(),
             event: occurrence.event.clone(),
@@ -190,25 +192,27 @@ impl Hooks {
         })
     }
 
-    fn start_in_background(&self, context: &ExtensionContext, run: Run) {
+    fn start_in_background(&self, context: &ExtensionContext, run: HookRun) {
         let hook = run.hook.clone();
         if !self.background.start(async { drop(run.outcome().await) }) {
-            let cause =
-                format!("{} are running already, or the host is ending", background::MAX_AT_ONCE);
+            let cause = format!(
+                "{} are running already, or the host is ending",
+                background::MAX_CONCURRENT
+            );
             let cause = Diagnostic::new(codes::HOOK_NOT_STARTED, cause);
             context.report(attribute(context, &hook, "is skipped", &cause));
         }
     }
 }
 
-async fn has_listener(context: &ExtensionContext, kind: Kind<'_>) -> bool {
-    let is_heard = |event: &str| {
+async fn has_listener(context: &ExtensionContext, kind: EventType<'_>) -> bool {
+    let is_relevant = |event: &str| {
         event.eq_ignore_ascii_case(kind.name)
             || occurrence::counterparts(kind.name).contains(&event)
     };
     let mut is_found = false;
     for hook in context.provided::<HookHandler>().await.iter() {
-        if !is_heard(&hook.item.event) {
+        if !is_relevant(&hook.item.event) {
             continue;
         }
         match hook.origin.require_trust() {
@@ -216,17 +220,20 @@ async fn has_listener(context: &ExtensionContext, kind: Kind<'_>) -> bool {
             Err(untrusted) => report_once(context, untrusted),
         }
     }
-    is_found || unavailable::all(context).await.iter().any(|it| is_heard(&it.item.guard.event))
+    is_found
+        || unavailable::all(context).await.iter().any(|guard| is_relevant(&guard.item.guard.event))
 }
 
 fn break_stop_loop(context: &ExtensionContext, outcome: &mut HookOutcome) {
     let is_blocked = outcome.decision == Some(Decision::Deny);
-    let in_a_row = with_state(context, |mut state| {
-        let in_a_row = if is_blocked { state.stop_blocks + 1 } else { 0 };
-        state.stop_blocks = if in_a_row > MAX_STOP_BLOCKS { 0 } else { in_a_row };
-        in_a_row
-    });
-    if in_a_row > MAX_STOP_BLOCKS {
+    let consecutive = {
+        let state = thread_state(context);
+        let mut state = state.lock();
+        let consecutive = if is_blocked { state.stop_blocks + 1 } else { 0 };
+        state.stop_blocks = if consecutive > MAX_STOP_BLOCKS { 0 } else { consecutive };
+        consecutive
+    };
+    if consecutive > MAX_STOP_BLOCKS {
         outcome.decision = None;
         outcome.reason = None;
         let message = format!(
@@ -240,15 +247,12 @@ fn break_stop_loop(context: &ExtensionContext, outcome: &mut HookOutcome) {
 }
 
 fn report_once(context: &ExtensionContext, skipped: Diagnostic) {
-    if with_state(context, |mut state| state.reported.insert(skipped.message().to_owned())) {
+    let is_new = thread_state(context).lock().reported.insert(skipped.message().to_owned());
+    if is_new {
         context.report(skipped);
     }
 }
 
-fn with_state<T>(
-    context: &ExtensionContext,
-    change: impl FnOnce(MutexGuard<'_, ThreadState>) -> T,
-) -> T {
-    let state = context.thread_data().get_or_default::<Mutex<ThreadState>>();
-    change(state.lock().unwrap_or_else(PoisonError::into_inner))
+fn thread_state(context: &ExtensionContext) -> Arc<Mutex<ThreadState>> {
+    context.thread_data().get_or_default()
 }

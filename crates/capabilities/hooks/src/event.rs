@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plugwright_manifest::{Dialect, HookEventKind, HookHandler};
+use plugwright_manifest::{CodingAgent, HookEventKind, HookHandler};
 use plugwright_registry::{Contribution, ExtensionContext, HookEvent, Origin, ThreadSource};
 use serde_json::{Map, Value, json};
 
@@ -16,13 +16,13 @@ pub(crate) type Hook = Contribution<HookHandler>;
 
 /// An event, which some host fires or a program has made up.
 #[derive(Clone, Copy)]
-pub(crate) struct Kind<'a> {
+pub(crate) struct EventType<'a> {
     /// In its usual spelling, if it has one.
     pub(crate) name: &'a str,
     pub(crate) facts: &'static HookEventKind,
 }
 
-impl<'a> Kind<'a> {
+impl<'a> EventType<'a> {
     pub(crate) fn of(name: &'a str) -> Self {
         match HookEventKind::find(name) {
             Some(facts) => Self { name: facts.name(), facts },
@@ -30,11 +30,11 @@ impl<'a> Kind<'a> {
         }
     }
 
-    pub(crate) fn is_about_a_tool(self) -> bool {
+    pub(crate) fn is_tool_event(self) -> bool {
         self.facts.matched_field() == Some("tool_name")
     }
 
-    pub(crate) fn has_a_result(self) -> bool {
+    pub(crate) fn has_tool_result(self) -> bool {
         matches!(self.name, "PostToolUse" | "PostToolUseFailure")
     }
 
@@ -43,22 +43,22 @@ impl<'a> Kind<'a> {
     }
 
     /// Whether no other host fires it.
-    pub(crate) fn is_cursors_own(self) -> bool {
-        self.facts.name_in(Dialect::Cursor) == Some(self.name)
+    pub(crate) fn is_cursor_only(self) -> bool {
+        self.facts.name_in(CodingAgent::Cursor) == Some(self.name)
     }
 }
 
 /// Whether the handler expects Cursor's names and payloads.
 pub(crate) fn is_for_cursor(hook: &Hook) -> bool {
     hook.item.is_for_cursor
-        || hook.origin.dialect == Some(Dialect::Cursor)
-        || Kind::of(&hook.item.event).is_cursors_own()
+        || hook.origin.dialect.is_some_and(|dialect| dialect.rules().has_cursor_hooks)
+        || EventType::of(&hook.item.event).is_cursor_only()
 }
 
 /// The event's own members, then those that it lacks and the handler's host would send.
 pub(crate) fn payload(context: &ExtensionContext, hook: &Hook, event: &HookEvent) -> Payload {
     let settings = context.settings();
-    let kind = Kind::of(&event.name);
+    let kind = EventType::of(&event.name);
     let mut payload = event.fields.clone();
     if is_for_cursor(hook) {
         add_cursor_spellings(kind, &mut payload);
@@ -92,11 +92,11 @@ pub(crate) fn payload(context: &ExtensionContext, hook: &Hook, event: &HookEvent
     payload
 }
 
-fn add_cursor_spellings(kind: Kind<'_>, payload: &mut Payload) {
-    if let Some(name) = kind.facts.name_in(Dialect::Cursor) {
+fn add_cursor_spellings(kind: EventType<'_>, payload: &mut Payload) {
+    if let Some(name) = kind.facts.name_in(CodingAgent::Cursor) {
         payload.insert("hook_event_name".to_owned(), name.into());
     }
-    if kind.has_a_result() {
+    if kind.has_tool_result() {
         copy(payload, "tool_response", "tool_output", |response| response.to_string().into());
         copy(payload, "error", "error_message", Value::clone);
     }
@@ -105,11 +105,11 @@ fn add_cursor_spellings(kind: Kind<'_>, payload: &mut Payload) {
     }
 }
 
-fn add_common_spellings(kind: Kind<'_>, payload: &mut Payload) {
+fn add_common_spellings(kind: EventType<'_>, payload: &mut Payload) {
     if let Some(input) = payload.get_mut("tool_input").filter(|input| input.is_string()) {
         *input = decoded(input);
     }
-    if kind.has_a_result() {
+    if kind.has_tool_result() {
         copy(payload, "tool_output", "tool_response", decoded);
         copy(payload, "error_message", "error", Value::clone);
     }

@@ -5,14 +5,14 @@ use plugwright_registry::Diagnostic;
 pub(crate) const RESOURCES_HINT: &str =
     "try again; if files or processes have run out, raise the limit (`ulimit -n`, `ulimit -u`)";
 
-pub(crate) enum Failure {
-    /// The handler crashed, took too long or is written wrongly. Its `onFailure` decides.
+pub(crate) enum HookError {
+    /// The handler crashed, took too long or is written wrongly. Its `onFailure` applies.
     Handler(Diagnostic),
-    /// We could not ask it, or lost its answer. A call that it guards is denied.
-    Ours(Diagnostic),
+    /// Plugwright could not run the handler, or lost its answer. A call that it guards is denied.
+    Internal(Diagnostic),
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for HookError {
     fn from(cause: Diagnostic) -> Self {
         Self::Handler(cause)
     }

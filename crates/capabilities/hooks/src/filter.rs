@@ -1,24 +1,25 @@
 //! Which occurrences of its event a handler is for.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use plugwright_manifest::{Guard, HookHandler, HookMatcher};
 use plugwright_registry::{Diagnostic, ExtensionContext, HookEvent};
 use serde_json::Value;
 
 use crate::codes;
-use crate::condition::{Call, Condition, Fit};
-use crate::event::{self, Kind};
+use crate::condition::{Call, Condition, Match};
+use crate::event::{self, EventType};
 use crate::occurrence::Occurrence;
 use crate::tool_names::{self, MCP_PREFIX, McpCall, text};
 
-/// Plugins come and go while a host runs, so the cache starts afresh at this size.
+/// Plugins come and go while a host runs, so the cache is cleared at this size.
 const MAX_CACHED: usize = 16_384;
 
 /// An event, a matcher and a condition, as written.
 #[derive(Clone, Copy)]
-pub(crate) struct Source<'a> {
+pub(crate) struct FilterSource<'a> {
     event: &'a str,
     matcher: Option<&'a str>,
     condition: Option<&'a str>,
@@ -28,7 +29,7 @@ pub(crate) struct Source<'a> {
 pub(crate) struct Filter {
     matcher: Arc<HookMatcher>,
     condition: Option<Arc<Condition>>,
-    /// Both as written.
+    /// The matcher and the condition as written.
     text: String,
 }
 
@@ -37,7 +38,7 @@ pub(crate) struct Selection {
     /// What the event matched on. On a tool event that is one of the tool's names.
     pub(crate) subject: String,
     /// False if the handler runs only because a match could not be ruled out.
-    pub(crate) is_sure: bool,
+    pub(crate) is_certain: bool,
 }
 
 type Cache<T> = Mutex<HashMap<String, Result<Arc<T>, Diagnostic>>>;
@@ -49,22 +50,22 @@ pub(crate) struct Filters {
     conditions: Cache<Condition>,
 }
 
-impl<'a> From<&'a HookHandler> for Source<'a> {
+impl<'a> From<&'a HookHandler> for FilterSource<'a> {
     fn from(handler: &'a HookHandler) -> Self {
         let HookHandler { event, matcher, condition, .. } = handler;
         Self { event, matcher: matcher.as_deref(), condition: condition.as_deref() }
     }
 }
 
-impl<'a> From<&'a Guard> for Source<'a> {
+impl<'a> From<&'a Guard> for FilterSource<'a> {
     fn from(Guard { event, matcher, condition }: &'a Guard) -> Self {
         Self { event, matcher: matcher.as_deref(), condition: condition.as_deref() }
     }
 }
 
 impl Filters {
-    pub(crate) fn compile(&self, source: Source<'_>) -> Result<Filter, Diagnostic> {
-        let kind = Kind::of(source.event);
+    pub(crate) fn compile(&self, source: FilterSource<'_>) -> Result<Filter, Diagnostic> {
+        let kind = EventType::of(source.event);
         let pattern = match (kind.facts.matched_field(), source.matcher.map(str::trim)) {
             (None, _) | (_, None | Some("*")) => String::new(),
             // Cursor searches the command line even for plain words.
@@ -80,7 +81,7 @@ impl Filters {
             Diagnostic::new(codes::HOOK_UNSUPPORTED, message)
                 .with_hint("on a tool event, write one rule such as `Bash(git *)` or `Edit(*.ts)`")
         };
-        if !kind.is_about_a_tool() {
+        if !kind.is_tool_event() {
             return Err(unsupported("only tool events have conditions".to_owned()));
         }
         let condition =
@@ -92,15 +93,15 @@ impl Filters {
     /// filter that does not compile rules nothing out.
     pub(crate) fn may_select(
         &self,
-        source: Source<'_>,
+        source: FilterSource<'_>,
         context: &ExtensionContext,
         occurrence: &Occurrence,
         is_for_cursor: bool,
     ) -> bool {
         let filter = self
             .compile(source)
-            .or_else(|_| self.compile(Source { condition: None, ..source }))
-            .or_else(|_| self.compile(Source { matcher: None, ..source }));
+            .or_else(|_| self.compile(FilterSource { condition: None, ..source }))
+            .or_else(|_| self.compile(FilterSource { matcher: None, ..source }));
         match filter {
             Ok(filter) => filter.select(context, occurrence, is_for_cursor).is_some(),
             Err(_) => occurrence.is_for(is_for_cursor),
@@ -113,7 +114,7 @@ fn cached<T>(
     text: &str,
     compile: impl FnOnce() -> Result<T, Diagnostic>,
 ) -> Result<Arc<T>, Diagnostic> {
-    let mut compiled = cache.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut compiled = cache.lock();
     if compiled.len() > MAX_CACHED {
         compiled.clear();
     }
@@ -147,7 +148,7 @@ impl Filter {
         for subject in &subjects {
             let verdict = self.matcher.try_match(subject);
             if verdict != Some(false) {
-                matched.push(Selection { subject: subject.clone(), is_sure: verdict.is_some() });
+                matched.push(Selection { subject: subject.clone(), is_certain: verdict.is_some() });
             }
         }
         let Some(condition) = &self.condition else {
@@ -158,17 +159,17 @@ impl Filter {
         }
         let input = event.fields.get("tool_input").unwrap_or(&Value::Null);
         let decoded = input.as_str().map(|_| event::decoded(input));
-        let fit = condition.fit(&Call {
+        let verdict = condition.evaluate(&Call {
             input: decoded.as_ref().unwrap_or(input),
             project: &context.settings().working_folder,
             folder: event::current_folder(context, event),
         });
-        if fit == Fit::No {
+        if verdict == Match::No {
             return None;
         }
         let covered = matched.iter().position(|selection| condition.covers(&selection.subject));
         let selection = matched.swap_remove(covered.unwrap_or(0));
-        Some(Selection { is_sure: selection.is_sure && fit == Fit::Yes, ..selection })
+        Some(Selection { is_certain: selection.is_certain && verdict == Match::Yes, ..selection })
     }
 
     /// The texts that the matcher is tried on.
@@ -178,7 +179,7 @@ impl Filter {
         event: &HookEvent,
         is_for_cursor: bool,
     ) -> Vec<String> {
-        let subject = match Kind::of(&event.name).facts.matched_field() {
+        let subject = match EventType::of(&event.name).facts.matched_field() {
             Some("tool_name") => return self.tool_names(event, is_for_cursor),
             Some("agent_type") => {
                 let role = text(event, "agent_type")
@@ -200,9 +201,9 @@ impl Filter {
     fn tool_names(&self, event: &HookEvent, is_for_cursor: bool) -> Vec<String> {
         let mut names = tool_names::all(event, is_for_cursor || self.text.contains("MCP:"));
         let is_written = |name: &&str| self.text.split(['|', ',', ' ']).any(|word| word == *name);
-        let of_gateway = names.iter().filter_map(|name| name.strip_prefix(MCP_PREFIX));
-        let of_gateway: Vec<_> = of_gateway.filter(is_written).map(str::to_owned).collect();
-        names.extend(of_gateway);
+        let gateway_names = names.iter().filter_map(|name| name.strip_prefix(MCP_PREFIX));
+        let gateway_names: Vec<_> = gateway_names.filter(is_written).map(str::to_owned).collect();
+        names.extend(gateway_names);
         if let Some(McpCall { server: None, tool }) = McpCall::of(event) {
             names.extend(self.names_on_any_server(tool));
         }
@@ -213,12 +214,13 @@ impl Filter {
     /// out this tool, and on a server that no filter names.
     fn names_on_any_server(&self, tool: &str) -> Vec<String> {
         let covers = |name: &str| {
-            self.matcher.matches(name) && self.condition.as_ref().is_none_or(|it| it.covers(name))
+            self.matcher.matches(name)
+                && self.condition.as_ref().is_none_or(|rule| rule.covers(name))
         };
         let written = self.text.split(MCP_PREFIX).skip(1).filter_map(|rest| rest.split_once("__"));
         let prefixes = written.map(|(server, _)| format!("{MCP_PREFIX}{server}__"));
-        let of_some_tools = prefixes.filter(|prefix| !covers(&format!("{prefix}\0")));
-        let prefixes = of_some_tools.chain([format!("{MCP_PREFIX}unknown__")]);
+        let selective = prefixes.filter(|prefix| !covers(&format!("{prefix}\0")));
+        let prefixes = selective.chain([format!("{MCP_PREFIX}unknown__")]);
         prefixes.map(|prefix| prefix + tool).collect()
     }
 }

@@ -1,11 +1,11 @@
 //! Standing in as another host's hook: its event comes in, and one merged answer goes back.
 
-use plugwright_manifest::{Dialect, HookEventKind};
+use plugwright_manifest::{CodingAgent, HookEventKind};
 use plugwright_registry::{Decision, ExtensionContext, HookEvent, HookOutcome, ToolOutput};
 use serde_json::{Map, Value, json};
 
 use crate::answer::BLOCKING_EXIT;
-use crate::event::Kind;
+use crate::event::EventType;
 use crate::occurrence::Forwarding;
 use crate::replacement;
 use crate::tool_names::McpCall;
@@ -24,7 +24,7 @@ use crate::tool_names::McpCall;
 #[derive(Clone, Debug)]
 pub struct ForwardedEvent {
     event: HookEvent,
-    sender: Dialect,
+    sender: CodingAgent,
     also_forwarded: Vec<&'static str>,
 }
 
@@ -42,14 +42,15 @@ pub struct ForwardedAnswer {
 
 impl ForwardedEvent {
     /// Without a `sender`, the members that only Cursor or only Codex sends tell who it is.
-    pub fn new(mut event: HookEvent, sender: Option<Dialect>) -> Self {
+    pub fn new(mut event: HookEvent, sender: Option<CodingAgent>) -> Self {
         let has = |member| event.fields.contains_key(member);
-        let sender = sender.unwrap_or(match () {
-            () if has("cursor_version") || has("conversation_id") => Dialect::Cursor,
-            () if has("turn_id") => Dialect::Codex,
-            () => Dialect::Claude,
-        });
-        event.name = Kind::of(&event.name).name.to_owned();
+        let sender = match sender {
+            Some(sender) => sender,
+            None if has("cursor_version") || has("conversation_id") => CodingAgent::Cursor,
+            None if has("turn_id") => CodingAgent::Codex,
+            None => CodingAgent::Claude,
+        };
+        event.name = EventType::of(&event.name).name.to_owned();
         if event.fields.contains_key("hook_event_name") {
             event.fields.insert("hook_event_name".to_owned(), event.name.clone().into());
         }
@@ -61,7 +62,7 @@ impl ForwardedEvent {
             Some("Shell") => &["Bash"],
             Some("Bash") => &["Shell"],
             Some("apply_patch") => &["Edit", "Write"],
-            Some("Write") if sender == Dialect::Cursor => &["Edit"],
+            Some("Write") if sender == CodingAgent::Cursor => &["Edit"],
             Some("Task") => &["Agent"],
             Some("Agent") => &["Task"],
             Some("spawn_agent") => &["Agent", "Task"],
@@ -85,12 +86,12 @@ impl ForwardedEvent {
         self
     }
 
-    /// The host that sent it.
-    pub fn sender(&self) -> Dialect {
+    /// The agent that sent the event.
+    pub fn sender(&self) -> CodingAgent {
         self.sender
     }
 
-    /// Fires it. The step must be used for no other event.
+    /// Fires the event. The step must be used for no other event.
     pub async fn fire(&self, step: &ExtensionContext) -> HookOutcome {
         let events = self.also_forwarded.clone();
         step.step_data().insert(Forwarding { sender: self.sender, events });
@@ -104,19 +105,19 @@ impl ForwardedEvent {
 
     /// Whether a tool waits for the answer. If hooks cannot be run then, it is safer to deny.
     pub fn guards_a_tool(&self) -> bool {
-        // If that one fails, the host asks the user.
-        !self.is("PermissionRequest")
-            && self.kind().facts.can_block_a_tool(self.sender == Dialect::Cursor)
+        // If a `PermissionRequest` hook fails, the host asks the user.
+        !self.is_event("PermissionRequest")
+            && self.kind().facts.can_block_a_tool(self.sender == CodingAgent::Cursor)
     }
 
     /// The outcome in the sender's protocol. A refusal that it has no word for becomes a denial.
     pub fn answer(&self, outcome: &HookOutcome) -> ForwardedAnswer {
-        let is_cursor = self.sender == Dialect::Cursor;
+        let is_cursor = self.sender == CodingAgent::Cursor;
         // On these, exit code 2 counts as a failure of the hook and only the object is heeded.
-        let needs_success = self.is("PermissionRequest")
+        let needs_success = self.is_event("PermissionRequest")
             || is_cursor && self.kind().is_stop()
             || self.replaces_by_blocking(outcome);
-        let outcome = self.understood(outcome.clone());
+        let outcome = self.adapt_to_sender(outcome.clone());
         let blocks = outcome.decision == Some(Decision::Deny) && !needs_success;
         ForwardedAnswer {
             stdout: without_nulls(if is_cursor {
@@ -129,32 +130,35 @@ impl ForwardedEvent {
         }
     }
 
-    fn kind(&self) -> Kind<'_> {
-        Kind::of(&self.event.name)
+    fn kind(&self) -> EventType<'_> {
+        EventType::of(&self.event.name)
     }
 
     /// Codex has no member for a new result, but shows the reason of a block in the result's place.
     /// On exit code 2 that would be all of stderr.
     fn replaces_by_blocking(&self, outcome: &HookOutcome) -> bool {
-        self.sender == Dialect::Codex && outcome.updated_output.is_some()
+        self.sender == CodingAgent::Codex && outcome.updated_output.is_some()
     }
 
-    fn is(&self, name: &str) -> bool {
+    fn is_event(&self, name: &str) -> bool {
         self.event.name == name
     }
 
     /// Codex runs the tool after any answer that it does not support, so none may be given.
-    fn understood(&self, mut outcome: HookOutcome) -> HookOutcome {
-        let is_gate = self.guards_a_tool() || self.is("PermissionRequest");
-        let is_codex = self.sender == Dialect::Codex;
+    fn adapt_to_sender(&self, mut outcome: HookOutcome) -> HookOutcome {
+        let is_gate = self.guards_a_tool() || self.is_event("PermissionRequest");
+        let is_codex = self.sender == CodingAgent::Codex;
         if let Some(reason) = outcome.stop_reason.clone() {
-            (outcome.decision, outcome.reason) = (None, None);
+            outcome.decision = None;
+            outcome.reason = None;
             if is_gate {
                 outcome.merge(HookOutcome::decided(Decision::Deny, reason));
-                outcome.stop_reason.take_if(|_| is_codex);
+                if is_codex {
+                    outcome.stop_reason = None;
+                }
             }
         }
-        let is_cursor = self.sender == Dialect::Cursor;
+        let is_cursor = self.sender == CodingAgent::Cursor;
         if is_codex && let Some(output) = outcome.updated_output.take() {
             let text = ToolOutput::from_hook(output).to_text();
             // A block without a reason is not heeded.
@@ -164,20 +168,21 @@ impl ForwardedEvent {
             outcome.reason = joined(&Vec::from_iter([text].into_iter().chain(objection)));
         }
         let takes_new_output = if is_cursor {
-            self.is("PostToolUse") && McpCall::of(&self.event).is_some()
+            self.is_event("PostToolUse") && McpCall::of(&self.event).is_some()
         } else {
-            self.is("PostToolUse")
+            self.is_event("PostToolUse")
         };
         if !takes_new_output && outcome.updated_output.take().is_some() {
             let warning = "A hook has replaced this result, but the host cannot hide the original.";
             outcome.system_messages.push(warning.to_owned());
         }
-        if self.guards_a_tool() && !self.is("PreToolUse") && outcome.updated_input.is_some() {
+        if self.guards_a_tool() && !self.is_event("PreToolUse") && outcome.updated_input.is_some() {
             let reason = "a hook changes this call's input, which the host takes only on \
                 `preToolUse`\nhint: forward that event too, as `plugwright connect cursor` shows";
             outcome.merge(HookOutcome::decided(Decision::Deny, reason));
         }
-        let cursor_asks = self.is("beforeShellExecution") || self.is("beforeMCPExecution");
+        let cursor_asks =
+            self.is_event("beforeShellExecution") || self.is_event("beforeMCPExecution");
         let cannot_ask = self.guards_a_tool() && (is_codex || is_cursor && !cursor_asks);
         if cannot_ask && outcome.decision == Some(Decision::Ask) {
             let reason = outcome.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -189,7 +194,7 @@ impl ForwardedEvent {
         if outcome.decision == Some(Decision::Deny) {
             outcome.reason.get_or_insert_with(|| "blocked by a hook".to_owned());
             outcome.updated_input = None;
-        } else if is_codex && self.is("PreToolUse") {
+        } else if is_codex && self.is_event("PreToolUse") {
             // There, `allow` means no more than that the input is replaced.
             outcome.decision = outcome.updated_input.as_ref().map(|_| Decision::Allow);
         } else if is_codex && outcome.updated_input.take().is_some() {
@@ -200,7 +205,7 @@ impl ForwardedEvent {
     }
 
     fn for_claude_or_codex(&self, outcome: &HookOutcome) -> Value {
-        let reason = outcome.reason.as_ref().filter(|_| outcome.decision.is_some());
+        let reason = outcome.decision.and(outcome.reason.as_ref());
         let is_denied = outcome.decision == Some(Decision::Deny);
         let mut answer = json!({
             "continue": outcome.stop_reason.as_ref().map(|_| false),
@@ -208,13 +213,13 @@ impl ForwardedEvent {
             "systemMessage": joined(&outcome.system_messages),
         });
         let mut specific = json!({ "additionalContext": joined(&outcome.additional_context) });
-        if self.is("PreToolUse") {
+        if self.is_event("PreToolUse") {
             specific["permissionDecision"] = json!(outcome.decision);
             specific["permissionDecisionReason"] = json!(reason);
             specific["updatedInput"] = json!(outcome.updated_input);
-        } else if self.is("PermissionRequest") {
+        } else if self.is_event("PermissionRequest") {
             let behavior = outcome.decision.filter(|decision| *decision != Decision::Ask);
-            let message = reason.filter(|_| is_denied);
+            let message = if is_denied { reason } else { None };
             let decision = json!({ "behavior": behavior, "message": message, "updatedInput": outcome.updated_input });
             specific = json!({ "decision": behavior.map(|_| without_nulls(decision)) });
         } else if is_denied {
@@ -241,12 +246,12 @@ impl ForwardedEvent {
     }
 
     fn for_cursor(&self, outcome: &HookOutcome) -> Value {
-        let denial = outcome.reason.as_ref().filter(|_| outcome.decision == Some(Decision::Deny));
+        let reason = outcome.reason.as_ref();
+        let denial = if outcome.decision == Some(Decision::Deny) { reason } else { None };
         if self.kind().is_stop() {
             return json!({ "followup_message": denial });
         }
-        let objection =
-            outcome.reason.as_ref().filter(|_| outcome.decision > Some(Decision::Allow));
+        let objection = if outcome.decision > Some(Decision::Allow) { reason } else { None };
         let to_user: Vec<_> = objection
             .or(outcome.stop_reason.as_ref())
             .into_iter()
@@ -257,7 +262,7 @@ impl ForwardedEvent {
             "user_message": joined(&to_user),
             "additional_context": joined(&outcome.additional_context),
         });
-        if self.is("UserPromptSubmit") {
+        if self.is_event("UserPromptSubmit") {
             answer["continue"] = json!(!outcome.blocks());
         } else {
             answer["permission"] = json!(outcome.decision);
@@ -275,7 +280,7 @@ impl ForwardedEvent {
 }
 
 fn joined(texts: &[String]) -> Option<String> {
-    (!texts.is_empty()).then(|| texts.join("\n\n"))
+    if texts.is_empty() { None } else { Some(texts.join("\n\n")) }
 }
 
 /// Only the object's own members go: a null inside a tool's input means something.

@@ -1,8 +1,8 @@
 //! Runs plugins' hooks by the protocol that Claude Code, Codex and Cursor share.
 //!
 //! Invariant: a handler runs only if its plugin is trusted and all that it asks for can be
-//! honoured. Whatever it then does, it costs bounded time and memory, and no other handler's say.
-//! A call whose guard we could not ask is denied.
+//! honoured. A running handler takes bounded time and memory, and cannot affect another handler's
+//! answer. A call is denied if Plugwright could not ask a hook that guards it.
 //!
 #![doc = include_str!("../README.md")]
 
@@ -40,9 +40,9 @@ pub use crate::forwarded::{ForwardedAnswer, ForwardedEvent};
 pub use crate::json::parse_json;
 pub use crate::status::{HookStatus, list};
 
-/// Has the hooks of every provider answer the events that the host and the router fire.
+/// Registers an interceptor that runs plugins' hooks on the events that the host and router fire.
 ///
-/// They run on the caller's Tokio runtime.
+/// Hooks run on the caller's Tokio runtime.
 pub fn install(builder: &mut ExtensionRegistryBuilder) {
     let hooks = Arc::new(dispatch::Hooks::default());
     builder.add::<dyn Interceptor>(hooks.clone()).add::<dyn LifecycleContributor>(hooks);

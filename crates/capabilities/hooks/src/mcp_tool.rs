@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::answer::Reply;
 use crate::codes;
 use crate::event::Payload;
-use crate::failure::Failure;
+use crate::failure::HookError;
 
 /// The server that `name` or `plugin:<plugin>:<name>` stands for. Nothing is started.
 pub(crate) async fn server<'a>(
@@ -34,9 +34,9 @@ pub(crate) async fn server<'a>(
     Ok((access, server))
 }
 
-/// Calls the tool past the router, so that the call sets off no further hooks.
+/// Calls the tool without the router, so that the call sets off no further hooks.
 ///
-/// A server that cannot be started or gives no result has not been asked, which counts as ours.
+/// A server that cannot be started or gives no result has not been asked, which is an internal failure.
 pub(crate) async fn call(
     context: &ExtensionContext,
     origin: &Origin,
@@ -44,7 +44,7 @@ pub(crate) async fn call(
     tool: &str,
     input: Option<&str>,
     payload: &Payload,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, HookError> {
     origin.require_trust()?;
     let mut input = serde_json::from_str(input.unwrap_or("{}"))
         .map_err(|error| failed(format!("its `input` is not JSON: {error}")))?;
@@ -58,13 +58,13 @@ pub(crate) async fn call(
         None => Err(failed(format!("the event has no `{path}`"))),
     })?;
     let (access, server) = server(context, server_name).await?;
-    let tools = access.tools(context, &server).await.map_err(Failure::Ours)?;
+    let tools = access.tools(context, &server).await.map_err(HookError::Internal)?;
     let found = tools.iter().find(|offered| offered.name == tool).ok_or_else(|| {
         failed(format!("the server `{server_name}` has no tool `{tool}`")).with_optional_hint(
             text::did_you_mean(tool, tools.iter().map(|tool| tool.name.as_str())),
         )
     })?;
-    let result = found.run(context, input).await.map_err(Failure::Ours)?;
+    let result = found.run(context, input).await.map_err(HookError::Internal)?;
     if result.is_error {
         return Err(failed(format!("`{tool}` answered: {}", result.to_text())).into());
     }

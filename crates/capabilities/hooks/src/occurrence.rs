@@ -6,24 +6,24 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use plugwright_manifest::Dialect;
+use plugwright_manifest::CodingAgent;
 use plugwright_registry::{ExtensionContext, HookEvent, ToolOutput};
 use serde_json::{Value, json};
 
 use crate::condition::edited_paths;
-use crate::event::{self, Kind};
+use crate::event::{self, EventType};
 use crate::shell;
 use crate::tool_names::{Builtin, McpCall, text};
 
-const BEFORE: &[&str] =
+const CURSOR_BEFORE_EVENTS: &[&str] =
     &["beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "SubagentStart"];
-const AFTER: &[&str] = &["afterShellExecution", "afterMCPExecution", "afterFileEdit"];
+const CURSOR_AFTER_EVENTS: &[&str] = &["afterShellExecution", "afterMCPExecution", "afterFileEdit"];
 
 /// The fired event, or one of its counterparts.
 pub(crate) struct Occurrence {
     pub(crate) event: Arc<HookEvent>,
     pub(crate) is_derived: bool,
-    /// Which handlers it is for.
+    /// Which handlers the event is for.
     audience: Audience,
     /// How the host has already reported this call, with fewer facts. Handlers that matched that
     /// event have run.
@@ -39,7 +39,7 @@ enum Audience {
 
 /// The events that the sender of this step's event forwards on their own.
 pub(crate) struct Forwarding {
-    pub(crate) sender: Dialect,
+    pub(crate) sender: CodingAgent,
     pub(crate) events: Vec<&'static str>,
 }
 
@@ -63,10 +63,10 @@ impl Occurrence {
 /// The events that may be derived from one of this name.
 pub(crate) fn counterparts(event: &str) -> &'static [&'static str] {
     match event {
-        "PreToolUse" => BEFORE,
-        "PostToolUse" | "PostToolUseFailure" => AFTER,
-        _ if BEFORE.contains(&event) => &["PreToolUse"],
-        _ if AFTER.contains(&event) => &["PostToolUse"],
+        "PreToolUse" => CURSOR_BEFORE_EVENTS,
+        "PostToolUse" | "PostToolUseFailure" => CURSOR_AFTER_EVENTS,
+        _ if CURSOR_BEFORE_EVENTS.contains(&event) => &["PreToolUse"],
+        _ if CURSOR_AFTER_EVENTS.contains(&event) => &["PostToolUse"],
         _ => &[],
     }
 }
@@ -75,14 +75,16 @@ pub(crate) fn counterparts(event: &str) -> &'static [&'static str] {
 pub(crate) fn all(context: &ExtensionContext, fired: &HookEvent) -> Vec<Occurrence> {
     let forwarding = context.step_data().get::<Forwarding>();
     let is_forwarded = |sender, event: &str| {
-        forwarding.as_ref().is_some_and(|it| it.sender == sender && it.events.contains(&event))
+        forwarding
+            .as_ref()
+            .is_some_and(|sent| sent.sender == sender && sent.events.contains(&event))
     };
     let mut fired = fired.clone();
-    fired.name = Kind::of(&fired.name).name.to_owned();
+    fired.name = EventType::of(&fired.name).name.to_owned();
 
     let mut derived = Vec::new();
     if let Some(common) = from_cursor(&fired) {
-        if !is_forwarded(Dialect::Cursor, &common.name) {
+        if !is_forwarded(CodingAgent::Cursor, &common.name) {
             derived.push(Occurrence::derived(common));
         } else if common.fields.contains_key("mcp_server_name") {
             // Cursor's `preToolUse` does not name the server, which a matcher may depend on.
@@ -95,12 +97,13 @@ pub(crate) fn all(context: &ExtensionContext, fired: &HookEvent) -> Vec<Occurren
         }
     }
     let for_cursor = to_cursor(context, &fired).into_iter();
-    let unsent = for_cursor.filter(|event| !is_forwarded(Dialect::Cursor, &event.name));
+    let unsent = for_cursor.filter(|event| !is_forwarded(CodingAgent::Cursor, &event.name));
     derived.extend(unsent.map(Occurrence::derived));
 
     // Cursor's handlers were asked at the call that started this subagent.
     let follows_a_call = fired.name == "SubagentStart"
-        && (event::agent_type(context).is_some() || is_forwarded(Dialect::Claude, "PreToolUse"));
+        && (event::agent_type(context).is_some()
+            || is_forwarded(CodingAgent::Claude, "PreToolUse"));
     let audience = if follows_a_call { Audience::OtherHosts } else { Audience::Everyone };
     let own = Occurrence { event: Arc::new(fired), is_derived: false, audience, reported_as: None };
     std::iter::once(own).chain(derived).collect()
@@ -153,7 +156,7 @@ fn from_cursor(event: &HookEvent) -> Option<HookEvent> {
 /// Cursor's events about one kind of tool, for `PreToolUse` or `PostToolUse`.
 fn to_cursor(context: &ExtensionContext, event: &HookEvent) -> Vec<HookEvent> {
     let is_before = event.name == "PreToolUse";
-    if !is_before && !Kind::of(&event.name).has_a_result() {
+    if !is_before && !EventType::of(&event.name).has_tool_result() {
         return Vec::new();
     }
     let input = event.fields.get("tool_input").map(event::decoded).unwrap_or_default();

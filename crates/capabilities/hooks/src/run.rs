@@ -1,31 +1,33 @@
-//! Runs one handler within its time, and reports what went wrong.
+//! Runs one handler within its timeout, and reports what went wrong.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use plugwright_manifest::{HookAction, text};
 use plugwright_registry::{Decision, Diagnostic, ExtensionContext, HookEvent, HookOutcome};
+use plugwright_support::Redactor;
+use plugwright_support::http::Clients;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::answer::{self, Answer, Reply};
 use crate::command::{self, Launch};
-use crate::event::{self, Hook, Kind, Payload};
-use crate::failure::{self, Failure};
+use crate::event::{self, EventType, Hook, Payload};
+use crate::failure::{self, HookError};
 use crate::filter::Selection;
-use crate::http::{Clients, Target};
+use crate::http::Target;
 use crate::{codes, cursor_members, mcp_tool, slots};
 
 const MAX_CAUSE_CHARACTERS: usize = 1000;
 
 /// The `tool_use_id` of the event that a `once` handler has answered, or null if that had none.
-/// It is locked during the run, so that no call passes until it is known that the run counts.
+/// The lock is held while the handler runs, so that other calls wait to learn whether it succeeded.
 pub(crate) type OnceState = Mutex<Option<Value>>;
 
 /// One handler, ready to answer one event.
-pub(crate) struct Run {
+pub(crate) struct HookRun {
     pub(crate) context: ExtensionContext,
     pub(crate) hook: Hook,
     pub(crate) event: Arc<HookEvent>,
@@ -40,7 +42,7 @@ pub(crate) struct Run {
     pub(crate) clients: Arc<Clients>,
 }
 
-impl Run {
+impl HookRun {
     pub(crate) async fn outcome(self) -> HookOutcome {
         let call = self.event.fields.get("tool_use_id").cloned().unwrap_or_default();
         let mut answered = match &self.once {
@@ -52,8 +54,9 @@ impl Run {
         {
             return HookOutcome::default();
         }
+        let started_at = Instant::now();
         let reply = AssertUnwindSafe(self.reply()).catch_unwind().await.unwrap_or_else(|_| {
-            Err(Failure::Ours(Diagnostic::new(
+            Err(HookError::Internal(Diagnostic::new(
                 codes::HOOK_FAILED,
                 "the code that runs it panicked",
             )))
@@ -62,30 +65,38 @@ impl Run {
             Ok(reply) => Answer::read(self.kind(), &reply),
             Err(failure) => Answer::failed(failure),
         };
-        let must_hold = match &failure {
-            Some(Failure::Ours(_)) => true,
-            Some(Failure::Handler(_)) => self.hook.item.blocks_on_failure,
+        tracing::info!(
+            plugin = %self.hook.origin.plugin,
+            event = ?self.kind().name,
+            decision = ?outcome.decision,
+            failed = failure.is_some(),
+            elapsed = ?started_at.elapsed(),
+            "hook ran"
+        );
+        let fails_closed = match &failure {
+            Some(HookError::Internal(_)) => true,
+            Some(HookError::Handler(_)) => self.hook.item.blocks_on_failure,
             None => false,
         };
-        if !must_hold && let Some(answered) = &mut answered {
+        if !fails_closed && let Some(answered) = &mut answered {
             **answered = Some(call);
         }
-        if let Some(Failure::Ours(cause) | Failure::Handler(cause)) = failure {
+        if let Some(HookError::Internal(cause) | HookError::Handler(cause)) = failure {
             let cause = attribute(&self.context, &self.hook, "failed", &cause);
-            if must_hold {
-                self.hold(&mut outcome, &cause);
+            if fails_closed {
+                self.fail_closed(&mut outcome, &cause);
             }
             self.context.report(cause);
         }
         self.finish(outcome)
     }
 
-    fn kind(&self) -> Kind<'_> {
-        Kind::of(&self.hook.item.event)
+    fn kind(&self) -> EventType<'_> {
+        EventType::of(&self.hook.item.event)
     }
 
-    /// Keeps the call from running, or its result from being shown, without the handler's say.
-    fn hold(&self, outcome: &mut HookOutcome, cause: &Diagnostic) {
+    /// Denies the call, or withholds its result, because the handler gave no answer.
+    fn fail_closed(&self, outcome: &mut HookOutcome, cause: &Diagnostic) {
         let kind = self.kind();
         let is_for_cursor = event::is_for_cursor(&self.hook);
         if kind.facts.can_block_a_tool(is_for_cursor)
@@ -93,7 +104,7 @@ impl Run {
         {
             outcome.merge(HookOutcome::decided(Decision::Deny, failure::reason(cause)));
         }
-        if kind.has_a_result() {
+        if kind.has_tool_result() {
             let plugin = &self.hook.origin.plugin;
             let notice = format!(
                 "The tool has run. Its result is withheld, because a hook of `{plugin}` could not check it."
@@ -102,14 +113,14 @@ impl Run {
         }
     }
 
-    /// Leaves only what the handler may say here, and supplies the reasons that it left out.
+    /// Drops the parts of an outcome that this event does not allow, and fills in missing reasons.
     fn finish(&self, mut outcome: HookOutcome) -> HookOutcome {
         let kind = self.kind();
         let is_for_cursor = event::is_for_cursor(&self.hook);
         // Cursor's scripts print `allow` for "no objection". And a handler that trusts its `if`
         // must not approve a call that only might meet it.
-        let is_no_approval = is_for_cursor && self.is_derived || !self.selection.is_sure;
-        if is_no_approval && outcome.decision == Some(Decision::Allow) {
+        let ignores_approval = is_for_cursor && self.is_derived || !self.selection.is_certain;
+        if ignores_approval && outcome.decision == Some(Decision::Allow) {
             outcome.decision = None;
             outcome.reason = None;
         }
@@ -119,12 +130,13 @@ impl Run {
                 outcome.system_messages.extend(reason);
             }
         }
-        let whose = format!("a `{}` hook of `{}`", kind.name, self.hook.origin.plugin);
+        let hook_name = format!("a `{}` hook of `{}`", kind.name, self.hook.origin.plugin);
         if outcome.decision == Some(Decision::Deny) {
-            outcome.reason.get_or_insert_with(|| format!("blocked by {whose}"));
+            outcome.reason.get_or_insert_with(|| format!("blocked by {hook_name}"));
         }
-        if let Some(unstated) = outcome.stop_reason.as_mut().filter(|reason| reason.is_empty()) {
-            *unstated = format!("stopped by {whose}");
+        if let Some(empty_reason) = outcome.stop_reason.as_mut().filter(|reason| reason.is_empty())
+        {
+            *empty_reason = format!("stopped by {hook_name}");
         }
         if answer::cut_texts(&mut outcome) {
             let cause = Diagnostic::new(
@@ -136,37 +148,37 @@ impl Run {
         outcome
     }
 
-    async fn reply(&self) -> Result<Reply, Failure> {
+    async fn reply(&self) -> Result<Reply, HookError> {
         let context = &self.context;
         let origin = &*self.hook.origin;
         let handler = &*self.hook.item;
-        let launch = self.launch.as_ref().map_err(|cause| Failure::Handler(cause.clone()))?;
+        let launch = self.launch.as_ref().map_err(|cause| HookError::Handler(cause.clone()))?;
         // Background handlers have a bound of their own, and must not make a guard wait. An MCP
         // tool needs no descriptor, and its server may itself be waiting for a hook.
         let mut _slot = None;
         if !handler.is_async && !matches!(handler.action, HookAction::McpTool { .. }) {
             let waiting = slots::acquire(self.kind().facts.timeout(None));
-            _slot = Some(waiting.await.map_err(Failure::Ours)?);
+            _slot = Some(waiting.await.map_err(HookError::Internal)?);
         }
-        let payload = self.payload().await.map_err(Failure::Ours)?;
+        let payload = self.payload().await.map_err(HookError::Internal)?;
         let timeout = self.kind().facts.timeout(handler.timeout);
         match (launch, &handler.action) {
             (Some(launch), _) => {
                 // An environment that does not answer is no failure of the handler.
                 let starting = command::start(context, &self.hook, launch, &payload);
-                let process = within(timeout, Failure::Ours, starting).await?;
+                let process = with_timeout(timeout, HookError::Internal, starting).await?;
                 let running = command::finish(context, origin, launch, process);
-                within(timeout, Failure::Handler, running).await
+                with_timeout(timeout, HookError::Handler, running).await
             }
             (_, HookAction::McpTool { server, tool, input, .. }) => {
                 let call =
                     mcp_tool::call(context, origin, server, tool, input.as_deref(), &payload);
-                within(timeout, Failure::Handler, call).await
+                with_timeout(timeout, HookError::Handler, call).await
             }
             (_, HookAction::Http { url, headers, allowed_env_vars, .. }) => {
                 let target = Target { url, headers, allowed_variables: allowed_env_vars };
-                let post = self.clients.post(context, origin, target, &payload);
-                within(timeout, Failure::Handler, post).await
+                let post = target.post(&self.clients, context, origin, &payload);
+                with_timeout(timeout, HookError::Handler, post).await
             }
             _ => Err(Diagnostic::new(codes::HOOK_UNSUPPORTED, "its type is not supported").into()),
         }
@@ -175,7 +187,7 @@ impl Run {
     async fn payload(&self) -> Result<Payload, Diagnostic> {
         let kind = self.kind();
         let mut payload = event::payload(&self.context, &self.hook, &self.event);
-        if kind.is_about_a_tool() && !kind.is_cursors_own() && !self.selection.subject.is_empty() {
+        if kind.is_tool_event() && !kind.is_cursor_only() && !self.selection.subject.is_empty() {
             payload.insert("tool_name".to_owned(), self.selection.subject.as_str().into());
         }
         if self.is_derived {
@@ -185,11 +197,11 @@ impl Run {
     }
 }
 
-async fn within<T>(
+async fn with_timeout<T>(
     timeout: Duration,
-    blame: fn(Diagnostic) -> Failure,
-    work: impl Future<Output = Result<T, Failure>>,
-) -> Result<T, Failure> {
+    blame: fn(Diagnostic) -> HookError,
+    work: impl Future<Output = Result<T, HookError>>,
+) -> Result<T, HookError> {
     tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| {
         Err(blame(Diagnostic::new(
             codes::HOOK_TIMED_OUT,
@@ -198,7 +210,7 @@ async fn within<T>(
     })
 }
 
-/// Says whose hook a cause is about, on one short line and without the plugin's secrets.
+/// Names the hook that a cause is about, on one short line and with the plugin's secrets masked.
 pub(crate) fn attribute(
     context: &ExtensionContext,
     hook: &Hook,
@@ -206,14 +218,15 @@ pub(crate) fn attribute(
     cause: &Diagnostic,
 ) -> Diagnostic {
     let origin = &hook.origin;
-    let secrets = origin.options.iter().filter(|option| option.sensitive);
-    let secrets = secrets
-        .filter_map(|option| context.option(origin, &option.key).ok()?)
-        .filter(|secret| !secret.is_empty());
-    let message = text::one_line(
-        &secrets
-            .fold(cause.message().to_owned(), |message, secret| message.replace(&secret, "***")),
-    );
+    let mut redactor = Redactor::default();
+    for option in &origin.options {
+        if option.sensitive
+            && let Ok(Some(secret)) = context.option(origin, &option.key)
+        {
+            redactor.add_any_length(&secret);
+        }
+    }
+    let message = text::one_line(&redactor.redact(cause.message()));
     let message = format!(
         "a `{}` hook of `{}` {what}: {}",
         hook.item.event,

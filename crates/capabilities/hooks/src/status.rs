@@ -27,19 +27,24 @@ impl HookStatus {
 
 /// Every handler of this step, in declared order. No process is started and no address contacted.
 pub async fn list(context: &ExtensionContext) -> Vec<HookStatus> {
-    let off = (!are_hooks_on(context)).then(|| {
-        Diagnostic::new(codes::HOOKS_OFF, "hooks are turned off")
-            .with_hint("remove `hooks = false` under `[features]` in `config.toml`")
-    });
     let filters = Filters::default();
     let mut statuses = Vec::new();
     for hook in context.provided::<HookHandler>().await.iter() {
-        let general = off.clone().into_iter().chain(hook.origin.require_trust().err());
-        let own =
-            [filters.compile((&*hook.item).into()).err(), action_obstacle(context, hook).await];
-        let own =
-            own.into_iter().flatten().map(|cause| attribute(context, hook, "cannot run", &cause));
-        statuses.push(HookStatus { hook: hook.clone(), obstacles: general.chain(own).collect() });
+        let mut obstacles = Vec::new();
+        if !are_hooks_on(context) {
+            obstacles.push(
+                Diagnostic::new(codes::HOOKS_OFF, "hooks are turned off")
+                    .with_hint("remove `hooks = false` under `[features]` in `config.toml`"),
+            );
+        }
+        if let Err(untrusted) = hook.origin.require_trust() {
+            obstacles.push(untrusted);
+        }
+        let filter_error = filters.compile((&*hook.item).into()).err();
+        for cause in [filter_error, action_obstacle(context, hook).await].into_iter().flatten() {
+            obstacles.push(attribute(context, hook, "cannot run", &cause));
+        }
+        statuses.push(HookStatus { hook: hook.clone(), obstacles });
     }
     statuses
 }
@@ -58,7 +63,7 @@ async fn action_obstacle(
             let refusal = launch.refuse_secrets(context, &hook.origin).err();
             refusal.or_else(|| launch.obstacle(context, &hook.origin))
         }
-        // An untrusted plugin's own server is untrusted too, which has been said already.
+        // An untrusted plugin's own server is untrusted too, which is reported already.
         (_, HookAction::McpTool { server, .. }) => {
             if hook.origin.is_trusted {
                 mcp_tool::server(context, server).await.err()

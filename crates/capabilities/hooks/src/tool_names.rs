@@ -17,14 +17,14 @@ pub(crate) enum Builtin {
 
 /// A call of an MCP tool.
 pub(crate) struct McpCall<'a> {
-    /// Cursor does not always say.
+    /// Cursor's `preToolUse` does not name the server.
     pub(crate) server: Option<&'a str>,
     pub(crate) tool: &'a str,
 }
 
 impl Builtin {
     pub(crate) fn of(event: &HookEvent) -> Option<Self> {
-        given(event).find_map(|name| match name {
+        name_and_aliases(event).find_map(|name| match name {
             "Bash" | "Shell" => Some(Self::Shell),
             "Read" => Some(Self::Read),
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" | "apply_patch" => Some(Self::Edit),
@@ -56,7 +56,8 @@ impl<'a> McpCall<'a> {
         // The router shortens a long name and replaces characters in it, and keeps the exact one
         // as an alias. That one is the longest, or has a character that was replaced.
         let is_replaced = |c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c);
-        let calls = given(event).filter_map(|name| name.strip_prefix(MCP_PREFIX)?.split_once("__"));
+        let calls = name_and_aliases(event)
+            .filter_map(|name| name.strip_prefix(MCP_PREFIX)?.split_once("__"));
         let (server, tool) = calls.reduce(|best, other| {
             let is_exact = other.1.len() > best.1.len() || other.1.contains(is_replaced);
             if is_exact { other } else { best }
@@ -80,11 +81,11 @@ pub(crate) fn all(event: &HookEvent, is_for_cursor: bool) -> Vec<String> {
         names.push("Bash".to_owned());
     }
     if let Some(McpCall { server: Some(server), tool }) = mcp
-        && !given(event).any(|name| name.starts_with(MCP_PREFIX))
+        && !name_and_aliases(event).any(|name| name.starts_with(MCP_PREFIX))
     {
         names.push(format!("{MCP_PREFIX}{server}__{tool}"));
     }
-    names.extend(given(event).map(str::to_owned));
+    names.extend(name_and_aliases(event).map(str::to_owned));
     if Builtin::of(event) == Some(Builtin::Shell) && is_for_cursor {
         names.push("Bash".to_owned());
     }
@@ -95,7 +96,7 @@ pub(crate) fn text<'a>(event: &'a HookEvent, member: &str) -> Option<&'a str> {
     event.fields.get(member).and_then(Value::as_str)
 }
 
-fn given(event: &HookEvent) -> impl Iterator<Item = &str> {
+fn name_and_aliases(event: &HookEvent) -> impl Iterator<Item = &str> {
     let name = text(event, "tool_name").unwrap_or_default();
     std::iter::once(name).chain(event.tool_aliases.iter().map(String::as_str))
 }

@@ -1,11 +1,11 @@
 //! Denies the calls that a guard would have seen, had it loaded.
 
-use plugwright_manifest::{Dialect, Guard, HookHandler, text};
+use plugwright_manifest::{Guard, HookHandler, text};
 use plugwright_registry::{
     Contribution, Decision, ExtensionContext, HookOutcome, Origin, UnavailableGuard,
 };
 
-use crate::event::Kind;
+use crate::event::EventType;
 use crate::failure;
 use crate::filter::Filters;
 use crate::occurrence::Occurrence;
@@ -29,9 +29,9 @@ pub(crate) async fn denial(
 ) -> Option<HookOutcome> {
     let mut causes = Vec::new();
     for Contribution { item, origin, .. } in all(context).await {
-        let kind = Kind::of(&item.guard.event);
-        let is_for_cursor =
-            origin.dialect == Some(Dialect::Cursor) || !kind.facts.can_block_a_tool(false);
+        let kind = EventType::of(&item.guard.event);
+        let is_for_cursor = origin.dialect.is_some_and(|dialect| dialect.rules().has_cursor_hooks)
+            || !kind.facts.can_block_a_tool(false);
         let covers = |occurrence: &Occurrence| {
             occurrence.event.name == kind.name
                 && filters.may_select((&item.guard).into(), context, occurrence, is_for_cursor)

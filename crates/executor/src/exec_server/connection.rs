@@ -1,8 +1,9 @@
 //! One run of the exec-server command, and the requests that go to it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use plugwright_manifest::text;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -11,16 +12,16 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use super::inbox::{Inbox, Refusal, Reply, Sharing, quote};
+use super::inbox::{Inbox, Reply, RpcError, Sharing, quote};
 use super::{ExecServer, uri};
-use crate::process::{GRACE, start_local};
+use crate::process::{GRACE_PERIOD, start_local};
 use crate::{
     EnvironmentCommand, EnvironmentError, EnvironmentPath, EnvironmentProcess, PathStyle,
-    ProcessInput, ProcessOutput, lock,
+    ProcessInput, ProcessOutput,
 };
 
 /// How much of the command's error output is kept, to explain its death.
-const LAST_WORDS_BYTES: usize = 2048;
+const MAX_STDERR_BYTES: usize = 2048;
 
 /// A connection. Dropping it ends the command.
 pub(super) struct Connection {
@@ -38,7 +39,7 @@ pub(super) struct Session {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Greeting {
+struct InitializeResult {
     environment_info: EnvironmentInfo,
 }
 
@@ -57,14 +58,16 @@ impl Session {
         sharing: Sharing,
     ) -> Result<Arc<Self>, EnvironmentError> {
         let request = EnvironmentCommand::new(&server.program).args(&server.args).piped_stdin();
+        tracing::info!(program = ?server.program, "connecting to an exec-server");
         let process = start_local(request).await?;
-        let (inbox, (outbox, lines)) = (Arc::new(Inbox::new(sharing)), mpsc::unbounded_channel());
+        let inbox = Arc::new(Inbox::new(sharing));
+        let (outbox, lines) = mpsc::unbounded_channel();
         tokio::spawn(drive(process, inbox.clone(), lines));
         let connection = Connection { inbox, outbox, timeout: server.timeout };
 
-        let greeting = connection.send("initialize", json!({"clientName": "plugwright"}));
-        let info = connection.receive::<Greeting>(greeting).await?.map_err(|refusal| {
-            EnvironmentError::Protocol(format!("refused the handshake: {}", refusal.reason()))
+        let reply = connection.send("initialize", json!({"clientName": "plugwright"}));
+        let info = connection.receive::<InitializeResult>(reply).await?.map_err(|error| {
+            EnvironmentError::Protocol(format!("refused the handshake: {}", error.reason()))
         })?;
         let info = info.environment_info;
         connection.outbox.send(json!({"method": "initialized"}).to_string()).ok();
@@ -87,6 +90,7 @@ impl Connection {
     /// Queues a request at once, so that many can be on their way together.
     pub(super) fn send(&self, method: &str, params: Value) -> oneshot::Receiver<Reply> {
         let (id, reply) = self.inbox.expect_reply();
+        tracing::debug!(id, method, "exec-server request");
         self.outbox.send(format!(r#"{{"id":{id},"method":"{method}","params":{params}}}"#)).ok();
         reply
     }
@@ -95,18 +99,18 @@ impl Connection {
     pub(super) async fn receive<T: DeserializeOwned>(
         &self,
         reply: oneshot::Receiver<Reply>,
-    ) -> Result<Result<T, Refusal>, EnvironmentError> {
-        let answer = timeout(self.timeout, self.receive_whenever(reply)).await;
+    ) -> Result<Result<T, RpcError>, EnvironmentError> {
+        let answer = timeout(self.timeout, self.receive_without_timeout(reply)).await;
         answer.map_err(|_| self.inbox.close(EnvironmentError::Stalled(self.timeout)))?
     }
 
-    pub(super) async fn receive_whenever<T: DeserializeOwned>(
+    pub(super) async fn receive_without_timeout<T: DeserializeOwned>(
         &self,
         reply: oneshot::Receiver<Reply>,
-    ) -> Result<Result<T, Refusal>, EnvironmentError> {
+    ) -> Result<Result<T, RpcError>, EnvironmentError> {
         match reply.await.map_err(|_| self.inbox.failure())? {
             Ok(result) => serde_json::from_str(result.get()).map(Ok).map_err(|_| self.malformed()),
-            Err(refusal) => Ok(Err(refusal)),
+            Err(error) => Ok(Err(error)),
         }
     }
 
@@ -133,25 +137,31 @@ async fn drive(
     else {
         return;
     };
-    let last_words = Arc::new(Mutex::new(Vec::new()));
-    let listener = tokio::spawn(keep_last_words(stderr, last_words.clone()));
+    let stderr_tail = Arc::new(Mutex::new(Vec::new()));
+    let stderr_reader = tokio::spawn(keep_stderr_tail(stderr, stderr_tail.clone()));
     let writer = tokio::spawn(write_lines(stdin, lines));
     match inbox.closed.run_until_cancelled(inbox.read_from(stdout)).await {
         Some(Ok(())) => {
-            let ended = timeout(GRACE, async { tokio::join!(process.wait(), listener).0 }).await;
+            let ended =
+                timeout(GRACE_PERIOD, async { tokio::join!(process.wait(), stderr_reader).0 })
+                    .await;
             let exit = ended.ok().and_then(Result::ok).map(|exit| format!(" ({exit})"));
-            let said = std::mem::take(&mut *lock(&last_words));
-            let said = text::decode(&said).0;
-            let said = said.lines().rfind(|line| !line.trim().is_empty());
-            let said = said.map(|line| format!(": {}", quote(line)));
-            inbox.close(EnvironmentError::Disconnected(exit.into_iter().chain(said).collect()));
+            let mut detail = exit.unwrap_or_default();
+            let stderr = std::mem::take(&mut *stderr_tail.lock());
+            if let Some(line) =
+                text::decode(&stderr).0.lines().rfind(|line| !line.trim().is_empty())
+            {
+                detail += &format!(": {}", quote(line));
+            }
+            tracing::info!("exec-server disconnected");
+            inbox.close(EnvironmentError::Disconnected(detail));
         }
         Some(Err(error)) => drop(inbox.close(error)),
         None => {}
     }
     // The end of its input tells the server to end its processes and itself.
     writer.abort();
-    timeout(GRACE, process.wait()).await.ok();
+    timeout(GRACE_PERIOD, process.wait()).await.ok();
 }
 
 async fn write_lines(
@@ -168,12 +178,12 @@ async fn write_lines(
     Ok(())
 }
 
-async fn keep_last_words(mut stderr: ProcessOutput, kept: Arc<Mutex<Vec<u8>>>) {
-    let mut buffer = [0; LAST_WORDS_BYTES];
+async fn keep_stderr_tail(mut stderr: ProcessOutput, tail: Arc<Mutex<Vec<u8>>>) {
+    let mut buffer = [0; MAX_STDERR_BYTES];
     while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-        let mut kept = lock(&kept);
-        kept.extend(&buffer[..count]);
-        let excess = kept.len().saturating_sub(LAST_WORDS_BYTES);
-        kept.drain(..excess);
+        let mut tail = tail.lock();
+        tail.extend(&buffer[..count]);
+        let excess = tail.len().saturating_sub(MAX_STDERR_BYTES);
+        tail.drain(..excess);
     }
 }

@@ -8,16 +8,16 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::connection::Session;
-use super::inbox::Refusal;
+use super::inbox::RpcError;
 use super::{ExecServer, uri};
 use crate::file_system::{entry_kind, within_limit};
 use crate::{Answers, EnvironmentError, EnvironmentPath, ExecutorFileSystem, FileMetadata};
 
 const NOT_FOUND: i64 = -32004;
-const METADATA_BATCH: usize = 1024;
+const MAX_METADATA_BATCH: usize = 1024;
 /// As much as discovery searches under one root.
-const WALK_FOLDERS: usize = 2_000;
-const WALK_ENTRIES: usize = 20_000;
+const MAX_WALK_FOLDERS: usize = 2_000;
+const MAX_WALK_ENTRIES: usize = 20_000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +29,7 @@ struct Metadata {
 
 #[derive(Deserialize)]
 struct MetadataBatch {
-    results: Vec<Result<Metadata, Refusal>>,
+    results: Vec<Result<Metadata, RpcError>>,
 }
 
 #[derive(Deserialize)]
@@ -39,20 +39,20 @@ struct Entries<T> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Listed {
+struct DirectoryEntry {
     file_name: String,
     is_directory: bool,
     is_file: bool,
 }
 
 #[derive(Deserialize)]
-struct Walked {
+struct WalkEntry {
     path: String,
     kind: String,
 }
 
 #[derive(Deserialize)]
-struct Located {
+struct CanonicalPath {
     path: String,
 }
 
@@ -68,13 +68,13 @@ impl From<Metadata> for FileMetadata {
     }
 }
 
-impl From<Refusal> for ReadError {
-    fn from(refusal: Refusal) -> Self {
-        match refusal.message.as_str() {
-            _ if refusal.code == NOT_FOUND => Self::NotFound,
+impl From<RpcError> for ReadError {
+    fn from(error: RpcError) -> Self {
+        match error.message.as_str() {
+            _ if error.code == NOT_FOUND => Self::NotFound,
             message if message.starts_with("Not a directory") => Self::NotAFolder,
             message if message.ends_with("is not a file") => Self::NotAFile,
-            _ => Self::Other(refusal.reason()),
+            _ => Self::Other(error.reason()),
         }
     }
 }
@@ -107,8 +107,9 @@ impl ExecutorFileSystem for ExecServer {
         if !session.has_metadata_batch {
             return session.each("fs/getMetadata", paths, |found: Metadata| Ok(found.into())).await;
         }
-        let (connection, mut replies) = (&session.connection, Vec::new());
-        for batch in paths.chunks(METADATA_BATCH) {
+        let connection = &session.connection;
+        let mut replies = Vec::new();
+        for batch in paths.chunks(MAX_METADATA_BATCH) {
             let uris: Vec<_> = batch.iter().map(uri::encode).collect();
             replies.push((
                 batch.len(),
@@ -122,7 +123,7 @@ impl ExecutorFileSystem for ExecServer {
                 Ok(batch) => {
                     answers.extend(batch.results.into_iter().map(|found| Ok(found?.into())))
                 }
-                Err(refusal) => answers.extend(vec![Err(refusal.into()); count]),
+                Err(error) => answers.extend(vec![Err(error.into()); count]),
             }
         }
         Ok(answers)
@@ -130,7 +131,7 @@ impl ExecutorFileSystem for ExecServer {
 
     async fn canonicalize(&self, paths: &[EnvironmentPath]) -> Answers<EnvironmentPath> {
         let session = self.session().await?;
-        let decode = |real: Located| {
+        let decode = |real: CanonicalPath| {
             uri::decode(session.cwd.style(), &real.path)
                 .ok_or_else(|| ReadError::Other("its real path is not a Unicode file URI".into()))
         };
@@ -138,10 +139,11 @@ impl ExecutorFileSystem for ExecServer {
     }
 
     async fn list(&self, folders: &[EnvironmentPath]) -> Answers<Vec<(String, EntryKind)>> {
-        let entry =
-            |entry: Listed| (entry.file_name, entry_kind(entry.is_directory, entry.is_file));
+        let entry = |entry: DirectoryEntry| {
+            (entry.file_name, entry_kind(entry.is_directory, entry.is_file))
+        };
         let entries =
-            |listing: Entries<Listed>| Ok(listing.entries.into_iter().map(entry).collect());
+            |listing: Entries<DirectoryEntry>| Ok(listing.entries.into_iter().map(entry).collect());
         self.session().await?.each("fs/readDirectory", folders, entries).await
     }
 
@@ -165,16 +167,16 @@ impl ExecutorFileSystem for ExecServer {
         let session = self.session().await?;
         let options = json!({
             "maxDepth": depth,
-            "maxDirectories": WALK_FOLDERS,
-            "maxEntries": WALK_ENTRIES,
+            "maxDirectories": MAX_WALK_FOLDERS,
+            "maxEntries": MAX_WALK_ENTRIES,
             "followDirectorySymlinks": false,
         });
         let params = json!({"path": uri::encode(folder), "options": options});
         let reply = session.connection.send("fs/walk", params);
-        // A refusal costs only time: listing the folders then finds its cause.
-        let walked = session.connection.receive::<Entries<Walked>>(reply).await?;
+        // An error is ignored here, since listing the folders later reports its cause.
+        let walked = session.connection.receive::<Entries<WalkEntry>>(reply).await?;
         let entries = walked.into_iter().flat_map(|walked| walked.entries);
-        Ok(Vec::from_iter(entries.filter_map(|Walked { path, kind }| {
+        Ok(Vec::from_iter(entries.filter_map(|WalkEntry { path, kind }| {
             Some((
                 uri::decode(folder.style(), &path)?,
                 entry_kind(kind == "directory", kind == "file"),

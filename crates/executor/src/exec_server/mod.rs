@@ -7,14 +7,15 @@ mod process;
 mod uri;
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use self::connection::Session;
 use self::inbox::Sharing;
-use crate::{EnvironmentError, lock};
+use crate::EnvironmentError;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -68,8 +69,10 @@ impl ExecServer {
     /// The connection that file requests and short processes share.
     async fn session(&self) -> Result<Arc<Session>, EnvironmentError> {
         let attempt = {
-            let mut attempt = lock(&self.attempt);
-            if attempt.get().is_some_and(|made| !made.as_ref().is_ok_and(|made| made.is_open())) {
+            let mut attempt = self.attempt.lock();
+            if let Some(result) = attempt.get()
+                && !result.as_ref().is_ok_and(|session| session.is_open())
+            {
                 *attempt = Attempt::default();
             }
             attempt.clone()

@@ -17,15 +17,15 @@ use tokio::time::timeout;
 use super::connection::Session;
 use super::inbox::{Sharing, Subscription};
 use super::{ExecServer, uri};
-use crate::process::{GRACE, Stdin, Supervisor};
+use crate::process::{GRACE_PERIOD, Stdin, Supervisor};
 use crate::{
     EnvironmentCommand, EnvironmentError, EnvironmentProcess, InheritedVariables, PathStyle,
     ProcessExit, ProcessInput,
 };
 
 const CHUNK_BYTES: usize = 256 << 10;
-const MOST_INPUT_WRITES: usize = 100;
-const INPUT_BYTES: usize = 256 << 20;
+const MAX_INPUT_WRITES: usize = 100;
+const MAX_INPUT_BYTES: usize = 256 << 20;
 
 /// Runs a command and then ends its descendants, which the server does only while it runs.
 ///
@@ -43,12 +43,15 @@ exit $code
 "#;
 
 #[derive(Deserialize)]
-struct Written {
+struct WriteResult {
     status: String,
 }
 
 /// What to write to a process, and how much at a time.
-type Feed = (Box<dyn AsyncRead + Send + Unpin>, usize);
+struct Input {
+    source: Box<dyn AsyncRead + Send + Unpin>,
+    chunk_bytes: usize,
+}
 
 impl ExecServer {
     pub(crate) async fn start(
@@ -64,17 +67,18 @@ impl ExecServer {
         params["processId"] = subscription.id.clone().into();
         let (mut process, supervisor) =
             EnvironmentProcess::new(std::mem::take(&mut request.keep_alive));
-        (process.stdout, process.stderr) = (Some(stdout), Some(stderr));
-        let feed: Option<Feed> = match std::mem::replace(&mut request.stdin, Stdin::Empty) {
+        process.stdout = Some(stdout);
+        process.stderr = Some(stderr);
+        let input: Option<Input> = match std::mem::replace(&mut request.stdin, Stdin::Empty) {
             Stdin::Empty => None,
             Stdin::Whole(bytes) => {
-                let size = CHUNK_BYTES.max(bytes.len().div_ceil(MOST_INPUT_WRITES));
-                Some((Box::new(std::io::Cursor::new(bytes)), size))
+                let chunk_bytes = CHUNK_BYTES.max(bytes.len().div_ceil(MAX_INPUT_WRITES));
+                Some(Input { source: Box::new(std::io::Cursor::new(bytes)), chunk_bytes })
             }
             Stdin::Piped => {
                 let (writer, reader) = tokio::io::duplex(CHUNK_BYTES);
                 process.stdin = Some(ProcessInput::new(writer));
-                Some((Box::new(reader), CHUNK_BYTES))
+                Some(Input { source: Box::new(reader), chunk_bytes: CHUNK_BYTES })
             }
         };
         // A task makes the request, so that a caller who gives up leaves no process behind.
@@ -85,7 +89,7 @@ impl ExecServer {
             let is_running = result.is_ok();
             report.send(result).ok();
             if is_running {
-                supervise(&session, subscription, supervisor, feed).await;
+                supervise(&session, subscription, supervisor, input).await;
             }
             session.connection.inbox.forget_process(&id);
         });
@@ -103,8 +107,8 @@ fn start_params(
         ["/bin/sh", "-c", WRAPPER, "sh", &count.to_string()].map(str::to_owned).to_vec()
     };
     let mut argv = match (&request.stdin, cwd.style()) {
-        (Stdin::Whole(bytes), _) if bytes.len() > INPUT_BYTES => {
-            return Err(request.failure(format!("its input is over {} MiB", INPUT_BYTES >> 20)));
+        (Stdin::Whole(bytes), _) if bytes.len() > MAX_INPUT_BYTES => {
+            return Err(request.failure(format!("its input is over {} MiB", MAX_INPUT_BYTES >> 20)));
         }
         (Stdin::Whole(_), PathStyle::Windows) => {
             return Err(request.failure("an exec-server on Windows cannot end a process's input"));
@@ -122,7 +126,7 @@ fn start_params(
         "tty": false,
         "pipeStdin": !matches!(request.stdin, Stdin::Empty),
     });
-    // To the server names are patterns, an empty list means every variable, and no policy none.
+    // The server reads names as patterns. An empty list passes every variable, and no policy none.
     let names: Vec<_> = match &request.inherit {
         InheritedVariables::Only(names) => {
             names.iter().filter(|name| !name.contains(['*', '?'])).collect()
@@ -156,10 +160,10 @@ async fn launch(
         (Err(_), Some(cwd)) if !has_folder => {
             Err(request.failure(format!("its working folder `{cwd}` does not exist")))
         }
-        (Err(refusal), _) if refusal.data["kind"] == "spawnNotFound" => {
+        (Err(error), _) if error.data["kind"] == "spawnNotFound" => {
             Err(EnvironmentError::ProgramNotFound(request.program.clone()))
         }
-        (Err(refusal), _) => Err(request.failure(refusal.reason())),
+        (Err(error), _) => Err(request.failure(error.reason())),
     }
 }
 
@@ -167,24 +171,27 @@ async fn supervise(
     session: &Arc<Session>,
     Subscription { id, mut exit, done }: Subscription,
     mut supervisor: Supervisor,
-    feed: Option<Feed>,
+    input: Option<Input>,
 ) {
-    let feeder = feed.map(|feed| tokio::spawn(write_input(session.clone(), id.clone(), feed)));
+    let input_writer =
+        input.map(|input| tokio::spawn(write_input(session.clone(), id.clone(), input)));
     let exited = supervisor.stop.run_until_cancelled(&mut exit).await;
-    feeder.inspect(|feeder| feeder.abort());
+    if let Some(input_writer) = input_writer {
+        input_writer.abort();
+    }
     if !matches!(exited, Some(Ok(Ok(_)))) {
         drop(session.connection.send("process/terminate", json!({"processId": id})));
     }
     let exited = match exited {
         Some(exited) => exited,
         // If its own connection is too clogged to answer, closing that ends it.
-        None => timeout(GRACE, exit).await.unwrap_or(Ok(Ok(ProcessExit::KILLED))),
+        None => timeout(GRACE_PERIOD, exit).await.unwrap_or(Ok(Ok(ProcessExit::KILLED))),
     };
     supervisor.report(exited.unwrap_or_else(|_| Err(session.connection.inbox.failure())));
     // Output may follow the exit.
     let stopped = async {
         supervisor.stop.cancelled().await;
-        tokio::time::sleep(GRACE).await;
+        tokio::time::sleep(GRACE_PERIOD).await;
     };
     tokio::select! {
         _ = done => {}
@@ -193,14 +200,14 @@ async fn supervise(
 }
 
 /// Each write waits for the one before, which keeps them in order and passes on back-pressure.
-async fn write_input(session: Arc<Session>, id: String, (mut source, size): Feed) {
-    let mut buffer = vec![0; size];
+async fn write_input(session: Arc<Session>, id: String, mut input: Input) {
+    let mut buffer = vec![0; input.chunk_bytes];
     for number in 0_u64.. {
-        let Ok(count @ 1..) = source.read(&mut buffer).await else { return };
+        let Ok(count @ 1..) = input.source.read(&mut buffer).await else { return };
         let chunk = BASE64_STANDARD.encode(&buffer[..count]);
         let params = json!({"processId": id, "chunk": chunk, "writeId": number.to_string()});
         let reply = session.connection.send("process/write", params);
-        let written = session.connection.receive_whenever::<Written>(reply).await;
+        let written = session.connection.receive_without_timeout::<WriteResult>(reply).await;
         if !matches!(written, Ok(Ok(written)) if written.status == "accepted") {
             return;
         }

@@ -1,16 +1,17 @@
 //! Files that exist only in memory.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use plugwright_manifest::{EntryKind, ReadError};
 
 use super::{Answers, ExecutorFileSystem, FileMetadata, within_limit};
-use crate::{EnvironmentError, EnvironmentPath, PathStyle, lock};
+use crate::{EnvironmentError, EnvironmentPath, PathStyle};
 
 /// As many as Linux follows in one path.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// A file system in memory, with either path style. Clones share their files.
 ///
@@ -55,10 +56,11 @@ impl MemoryFileSystem {
 
     fn insert(&self, path: &str, mut node: Node) -> Result<(), EnvironmentError> {
         let mut path = self.top.resolve(path)?;
-        let mut nodes = lock(&self.nodes);
+        let mut nodes = self.nodes.lock();
         while let Some(parent) = path.parent() {
             nodes.0.entry(parent.clone()).or_default().insert(path.name().to_owned(), node);
-            (path, node) = (parent, Node::Folder);
+            path = parent;
+            node = Node::Folder;
         }
         Ok(())
     }
@@ -68,7 +70,7 @@ impl MemoryFileSystem {
         paths: &[EnvironmentPath],
         answer: impl Fn(&Nodes, EnvironmentPath, &Node) -> Result<T, ReadError>,
     ) -> Answers<T> {
-        let nodes = lock(&self.nodes);
+        let nodes = self.nodes.lock();
         let found = paths.iter().map(|path| nodes.find(path));
         Ok(found.map(|found| found.and_then(|(real, node)| answer(&nodes, real, node))).collect())
     }
@@ -78,7 +80,7 @@ impl Nodes {
     /// The real path and what lies there, which is never a link.
     fn find(&self, path: &EnvironmentPath) -> Result<(EnvironmentPath, &Node), ReadError> {
         let mut path = path.clone();
-        'links: for _ in 0..=MOST_LINKS {
+        'links: for _ in 0..=MAX_LINKS {
             let parts: Vec<_> = path.parts().collect();
             let mut real = path.resolve("/").map_err(|_| ReadError::NotFound)?;
             let mut node = &Node::Folder;

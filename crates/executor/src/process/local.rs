@@ -18,18 +18,21 @@ pub(crate) async fn start_local(
     request: EnvironmentCommand,
 ) -> Result<EnvironmentProcess, EnvironmentError> {
     // The system gives one error for a missing folder and a missing program.
-    if let Some(cwd) = request.cwd.as_ref().filter(|cwd| !Path::new(cwd).is_dir()) {
+    if let Some(cwd) = &request.cwd
+        && !Path::new(cwd).is_dir()
+    {
         return Err(request.failure(format!("its working folder `{cwd}` does not exist")));
     }
     let mut tree = Tree::start(command(&request)).await.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => EnvironmentError::ProgramNotFound(request.program.clone()),
         _ => request.failure(error),
     })?;
+    tracing::debug!("local process started");
     let (mut process, mut supervisor) = EnvironmentProcess::new(request.keep_alive);
     let (stdin, stdout, stderr) = tree.take_pipes();
     process.stdout = stdout.map(ProcessOutput::new);
     process.stderr = stderr.map(ProcessOutput::new);
-    let feeder = match (request.stdin, stdin) {
+    let input_writer = match (request.stdin, stdin) {
         (Stdin::Whole(bytes), Some(mut stdin)) => {
             // A process is free to close its input unread, so a failed write means nothing.
             Some(tokio::spawn(async move { stdin.write_all(&bytes).await.ok() }))
@@ -44,7 +47,9 @@ pub(crate) async fn start_local(
             Some(status) => status,
             None => tree.kill().await,
         };
-        feeder.inspect(|feeder| feeder.abort());
+        if let Some(input_writer) = input_writer {
+            input_writer.abort();
+        }
         supervisor
             .report(status.map(exit).map_err(|error| EnvironmentError::Other(error.to_string())));
         tree.clear().await;

@@ -11,7 +11,7 @@ mod tree;
 mod tree;
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -23,13 +23,13 @@ pub use self::streams::{ProcessInput, ProcessOutput};
 use crate::EnvironmentError;
 
 /// How long a process has to clean up, once it is asked to end.
-pub(crate) const GRACE: Duration = Duration::from_secs(2);
+pub(crate) const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 type Outcome = Result<ProcessExit, EnvironmentError>;
 
 /// A running process. Dropping it ends the process and its descendants.
 ///
-/// Read both outputs or drop them: a process whose output is not read comes to wait.
+/// Read both outputs or drop them: a process blocks when its output is not read.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct EnvironmentProcess {
@@ -48,12 +48,19 @@ pub(crate) struct Supervisor {
     pub(crate) stop: CancellationToken,
     outcome: watch::Sender<Option<Outcome>>,
     keep_alive: Vec<KeepAlive>,
+    started_at: Instant,
 }
 
 impl EnvironmentProcess {
     pub(crate) fn new(keep_alive: Vec<KeepAlive>) -> (Self, Supervisor) {
-        let (stop, (sender, outcome)) = (CancellationToken::new(), watch::channel(None));
-        let supervisor = Supervisor { stop: stop.clone(), outcome: sender, keep_alive };
+        let stop = CancellationToken::new();
+        let (sender, outcome) = watch::channel(None);
+        let supervisor = Supervisor {
+            stop: stop.clone(),
+            outcome: sender,
+            keep_alive,
+            started_at: Instant::now(),
+        };
         (Self { stdin: None, stdout: None, stderr: None, stop, outcome }, supervisor)
     }
 
@@ -87,6 +94,8 @@ impl Drop for EnvironmentProcess {
 impl Supervisor {
     /// Lets go of the keep-alive values, and then wakes whoever waits.
     pub(crate) fn report(&mut self, outcome: Outcome) {
+        let code = outcome.as_ref().ok().map(|exit| exit.code());
+        tracing::debug!(code, elapsed = ?self.started_at.elapsed(), "process exited");
         self.keep_alive.clear();
         self.outcome.send_replace(Some(outcome));
     }

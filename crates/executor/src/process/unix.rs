@@ -14,47 +14,20 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
-use super::{EnvironmentCommand, GRACE};
+use super::{EnvironmentCommand, GRACE_PERIOD};
 
-/// The host sends the process's id, and an empty line once that id is free again.
-///
-/// `strays` names the descendants that have left the group, as `timeout` and `setsid` do. Each
-/// name holds a start time, so that an id which is reused during the grace is left alone.
-const WATCHDOG: &str = r#"
-trap '' HUP INT QUIT TERM PIPE ALRM USR1 USR2 TSTP TTIN TTOU
-echo; exec >/dev/null
-strays() {
-  ps -A -o pid= -o ppid= -o pgid= -o lstart= | awk -v group=$$ -v first="$1" -v known=" $2 " '
-    { parent[$1] = $2; name[$1] = $1 ":" $5 $6 $7 $8 }
-    $3 == group { inside[$1] }
-    $3 == group || $1 == first || $3 == first || index(known, " " name[$1] " ") { ours[$1] }
-    END {
-      do {
-        more = 0
-        for (p in parent) if (!(p in ours) && (parent[p] in ours)) { ours[p]; more = 1 }
-      } while (more)
-      for (p in ours) if (!(p in inside)) printf "%s ", name[p]
-    }'
-}
-read -r first
-read -r _ && first=
-found=$(strays "$first" "")
-for stray in $found; do kill -s TERM "${stray%%:*}"; done
-kill -s TERM 0
-sleep "$1"
-[ -z "$found" ] || for stray in $(strays "" "$found"); do kill -s KILL "${stray%%:*}"; done
-kill -s KILL 0
-"#;
+/// The script that leads the process group. Its header says what the host sends it.
+const WATCHDOG: &str = include_str!("watchdog.sh");
 
 pub(super) struct Tree {
     child: Child,
     watchdog: Watchdog,
-    /// Closing it, in whatever way, ends the tree.
+    /// The watchdog's input. Closing this pipe, in whatever way, ends the tree.
     lifeline: Option<PipeWriter>,
 }
 
-/// Tokio would hold a descriptor for it, and it outlives the process by the grace. Short processes
-/// in quick succession would then use up all descriptors.
+/// Not a Tokio child, since Tokio holds a descriptor for each. A watchdog outlives its process by
+/// the grace period, so short processes in quick succession would use up all descriptors.
 struct Watchdog(Option<std::process::Child>);
 
 impl Drop for Watchdog {
@@ -62,7 +35,7 @@ impl Drop for Watchdog {
         if let Some(mut child) = self.0.take()
             && let Ok(None) = child.try_wait()
         {
-            // It ends by itself, since its pipe is closed. Without a thread it stays a zombie.
+            // The watchdog exits by itself, but stays a zombie unless a thread waits for it.
             std::thread::Builder::new().spawn(move || child.wait()).ok();
         }
     }
@@ -100,21 +73,21 @@ impl Tree {
 
     pub(super) async fn kill(&mut self) -> io::Result<ExitStatus> {
         self.lifeline = None;
-        if let Ok(status) = timeout(GRACE + GRACE / 2, self.child.wait()).await {
+        if let Ok(status) = timeout(GRACE_PERIOD + GRACE_PERIOD / 2, self.child.wait()).await {
             return status;
         }
         self.child.start_kill()?;
         self.child.wait().await
     }
 
-    /// Gives what is left its grace, and reaps the watchdog.
+    /// Gives the remaining descendants their grace period, and reaps the watchdog.
     pub(super) async fn clear(mut self) {
         // The watchdog may itself have been stopped or killed. Until it is reaped, its id is ours.
-        tokio::time::sleep(GRACE * 2).await;
+        tokio::time::sleep(GRACE_PERIOD * 2).await;
         let Some(watchdog) = &mut self.watchdog.0 else { return };
         kill_process_group(Pid::from_child(watchdog), Signal::KILL).ok();
         while let Ok(None) = watchdog.try_wait() {
-            tokio::time::sleep(GRACE / 100).await;
+            tokio::time::sleep(GRACE_PERIOD / 100).await;
         }
     }
 }
@@ -124,7 +97,7 @@ async fn start_watchdog() -> io::Result<(Watchdog, i32, PipeWriter)> {
     let mut path = OsString::from("/usr/bin:/bin:");
     path.push(std::env::var_os("PATH").unwrap_or_default());
     let mut child = std::process::Command::new("/bin/sh")
-        .args(["-c", WATCHDOG, "plugwright-watchdog", &GRACE.as_secs().to_string()])
+        .args(["-c", WATCHDOG, "plugwright-watchdog", &GRACE_PERIOD.as_secs().to_string()])
         .env_clear()
         .env("PATH", path)
         .current_dir("/")

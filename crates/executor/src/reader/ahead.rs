@@ -7,12 +7,12 @@ use futures::future::try_join_all;
 use plugwright_manifest::limits::DECLARATION_BYTES;
 use plugwright_manifest::{EntryKind, FolderListing, PackagePath};
 
-use super::{RootReader, ask};
-use crate::{EnvironmentError, EnvironmentPath, lock};
+use super::{RootReader, query_batch};
+use crate::{EnvironmentError, EnvironmentPath};
 
-pub(super) const MOST_LIKELY_FILES: usize = 64;
+pub(super) const MAX_LIKELY_FILES: usize = 64;
 /// Each walk may return thousands of entries.
-const MOST_WALKS: usize = 256;
+const MAX_WALKS: usize = 256;
 
 pub(super) fn is_settings(name: &str, kind: EntryKind) -> bool {
     kind == EntryKind::File && has_extension(name, &["json"])
@@ -24,19 +24,19 @@ fn has_extension(name: &str, extensions: &[&str]) -> bool {
 }
 
 /// An entry as discovery will name it, and where it really lies.
-struct Walked {
+struct WalkEntry {
     path: PackagePath,
     real: EnvironmentPath,
     kind: EntryKind,
 }
 
 impl RootReader<'_> {
-    /// Checks files in case they are read next. A wrong guess costs nothing but the asking.
-    async fn check_ahead(&self, files: Vec<PackagePath>) -> Result<(), EnvironmentError> {
-        let reals = self.root.check_files(&files, DECLARATION_BYTES).await?;
+    /// Checks files in case they are read next. A wrong guess wastes only the request.
+    async fn precheck(&self, files: Vec<PackagePath>) -> Result<(), EnvironmentError> {
+        let real_paths = self.root.check_files(&files, DECLARATION_BYTES).await?;
         let checked =
-            files.into_iter().zip(reals).filter_map(|(path, real)| Some((path, real.ok()?)));
-        lock(&self.state).checked.extend(checked);
+            files.into_iter().zip(real_paths).filter_map(|(path, real)| Some((path, real.ok()?)));
+        self.state.lock().checked.extend(checked);
         Ok(())
     }
 
@@ -45,24 +45,24 @@ impl RootReader<'_> {
         &self,
         folders: &[PackagePath],
     ) -> Result<(), EnvironmentError> {
-        let is_first = std::mem::take(&mut lock(&self.state).seeks_manifest);
+        let is_first = std::mem::take(&mut self.state.lock().seeks_manifest);
         if !(is_first && self.root.file_system().is_distant()) {
             return Ok(());
         }
         let root = PackagePath::ROOT;
         let guesses =
             folders.iter().chain([&root]).filter_map(|folder| folder.child("plugin.json"));
-        self.check_ahead(guesses.collect()).await
+        self.precheck(guesses.collect()).await
     }
 
-    pub(super) async fn fetch_ahead(
+    pub(super) async fn prefetch(
         &self,
         folders: &[PackagePath],
         depth: usize,
     ) -> Result<(), EnvironmentError> {
-        let likely = std::mem::take(&mut lock(&self.state).likely);
-        let walks = folders.iter().take(MOST_WALKS).map(|folder| self.walk(folder, depth));
-        let (walked, ()) = futures::try_join!(try_join_all(walks), self.check_ahead(likely))?;
+        let likely = std::mem::take(&mut self.state.lock().likely);
+        let walks = folders.iter().take(MAX_WALKS).map(|folder| self.walk(folder, depth));
+        let (walked, ()) = futures::try_join!(try_join_all(walks), self.precheck(likely))?;
 
         let mut walked: Vec<_> = walked.into_iter().flatten().collect();
         walked.sort_by(|a, b| a.path.cmp(&b.path));
@@ -70,16 +70,18 @@ impl RootReader<'_> {
         let (folders, mut files): (Vec<_>, Vec<_>) =
             walked.into_iter().partition(|entry| entry.kind == EntryKind::Folder);
         files.retain(|file| has_extension(file.path.name(), &["md", "yaml"]));
-        let reals =
-            |entries: &[Walked]| Vec::from_iter(entries.iter().map(|entry| Ok(entry.real.clone())));
-        let (system, real_folders, real_files) =
-            (self.root.file_system(), reals(&folders), reals(&files));
+        let real_paths = |entries: &[WalkEntry]| {
+            Vec::from_iter(entries.iter().map(|entry| Ok(entry.real.clone())))
+        };
+        let system = self.root.file_system();
+        let real_folders = real_paths(&folders);
+        let real_files = real_paths(&files);
         let (listings, sizes) = futures::try_join!(
-            ask(&real_folders, |paths| async move { system.list(&paths).await }),
-            ask(&real_files, |paths| async move { system.metadata(&paths).await }),
+            query_batch(&real_folders, |paths| async move { system.list(&paths).await }),
+            query_batch(&real_files, |paths| async move { system.metadata(&paths).await }),
         )?;
 
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         for (folder, entries) in folders.into_iter().zip(listings) {
             if let (Ok(real), Ok(entries)) = (self.root.confine(&folder.real), entries) {
                 state.listings.insert(folder.path, FolderListing::new(real, entries));
@@ -98,7 +100,7 @@ impl RootReader<'_> {
         &self,
         folder: &PackagePath,
         depth: usize,
-    ) -> Result<Vec<Walked>, EnvironmentError> {
+    ) -> Result<Vec<WalkEntry>, EnvironmentError> {
         let system = self.root.file_system();
         let Some(start) = self.root.real_path().join(folder) else { return Ok(Vec::new()) };
         let (mut real, entries) = futures::try_join!(
@@ -112,7 +114,11 @@ impl RootReader<'_> {
             let rest = path
                 .below(&start)
                 .filter(|rest| !rest.parts().any(|part| part.starts_with('.')))?;
-            Some(Walked { path: path.below(self.root.real_path())?, real: real.join(&rest)?, kind })
+            Some(WalkEntry {
+                path: path.below(self.root.real_path())?,
+                real: real.join(&rest)?,
+                kind,
+            })
         })))
     }
 }

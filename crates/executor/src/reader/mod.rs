@@ -3,12 +3,12 @@
 mod ahead;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use plugwright_manifest::limits::DECLARATION_BYTES;
 use plugwright_manifest::{EntryKind, FolderListing, PackagePath, PackageReader, ReadError};
 
-use crate::{Answers, BoundRoot, EnvironmentError, EnvironmentPath, ResolveError, lock};
+use crate::{Answers, BoundRoot, EnvironmentError, EnvironmentPath, ResolveError};
 
 /// One pass of discovery over a root. What it learns is not kept for a later pass.
 pub(crate) struct RootReader<'a> {
@@ -26,7 +26,7 @@ struct State {
     likely: Vec<PackagePath>,
     /// Whether the next folders to be listed may hold the manifest.
     seeks_manifest: bool,
-    /// Discovery would blame each file in turn, where the whole root is lost.
+    /// The environment's own failure. Discovery would otherwise report it once for each file.
     failure: Option<EnvironmentError>,
 }
 
@@ -39,14 +39,14 @@ impl<'a> RootReader<'a> {
     /// Begins the pass that finds the manifest, with the listing of the root itself.
     pub(crate) fn with_top(self, entries: Vec<(String, EntryKind)>) -> Self {
         let listing = self.listing(&PackagePath::ROOT, PackagePath::ROOT, entries);
-        lock(&self.state).listings.insert(PackagePath::ROOT, listing);
-        lock(&self.state).seeks_manifest = true;
+        self.state.lock().listings.insert(PackagePath::ROOT, listing);
+        self.state.lock().seeks_manifest = true;
         self
     }
 
     /// The files that the next pass is likely to read, unless the environment failed.
     pub(crate) fn finish(self) -> Result<Vec<PackagePath>, ResolveError> {
-        let State { failure, likely, .. } = std::mem::take(&mut *lock(&self.state));
+        let State { failure, likely, .. } = std::mem::take(&mut *self.state.lock());
         failure.map_or(Ok(likely), |cause| Err(self.root.unavailable(cause)))
     }
 
@@ -56,27 +56,28 @@ impl<'a> RootReader<'a> {
         real: PackagePath,
         entries: Vec<(String, EntryKind)>,
     ) -> FolderListing {
-        let likely = &mut lock(&self.state).likely;
-        let room = ahead::MOST_LIKELY_FILES.saturating_sub(likely.len());
+        let likely = &mut self.state.lock().likely;
+        let room = ahead::MAX_LIKELY_FILES.saturating_sub(likely.len());
         let files = entries.iter().filter(|(name, kind)| ahead::is_settings(name, *kind));
         likely.extend(files.filter_map(|(name, _)| folder.child(name)).take(room));
         FolderListing::new(real, entries)
     }
 
     async fn fetch_listings(&self, folders: &[PackagePath]) -> Answers<FolderListing> {
-        let (files, paths) = (self.root.file_system(), self.root.locate(folders));
-        let (reals, entries) = futures::try_join!(
-            ask(&paths, |paths| async move { files.canonicalize(&paths).await }),
-            ask(&paths, |paths| async move { files.list(&paths).await }),
+        let files = self.root.file_system();
+        let paths = self.root.locate(folders);
+        let (real_paths, entries) = futures::try_join!(
+            query_batch(&paths, |paths| async move { files.canonicalize(&paths).await }),
+            query_batch(&paths, |paths| async move { files.list(&paths).await }),
         )?;
-        let answers = folders.iter().zip(reals).zip(entries);
+        let answers = folders.iter().zip(real_paths).zip(entries);
         Ok(Vec::from_iter(answers.map(|((folder, real), entries)| {
             Ok(self.listing(folder, self.root.confine(&real?)?, entries?))
         })))
     }
 
     async fn list_all(&self, folders: &[PackagePath]) -> Answers<FolderListing> {
-        let known = take(&mut lock(&self.state).listings, folders);
+        let known = take(&mut self.state.lock().listings, folders);
         let missing = missing(folders, &known);
         if missing.is_empty() {
             return Ok(merge(known, Vec::new()));
@@ -87,7 +88,7 @@ impl<'a> RootReader<'a> {
     }
 
     async fn read_all(&self, files: &[PackagePath]) -> Answers<Vec<u8>> {
-        let known = take(&mut lock(&self.state).checked, files);
+        let known = take(&mut self.state.lock().checked, files);
         let checked = self.root.check_files(&missing(files, &known), DECLARATION_BYTES).await?;
         self.root.read_checked(&merge(known, checked), DECLARATION_BYTES).await
     }
@@ -97,10 +98,10 @@ impl<'a> RootReader<'a> {
         &self,
         request: impl Future<Output = Result<T, EnvironmentError>>,
     ) -> Option<T> {
-        if lock(&self.state).failure.is_some() {
+        if self.state.lock().failure.is_some() {
             return None;
         }
-        request.await.map_err(|error| lock(&self.state).failure = Some(error)).ok()
+        request.await.map_err(|error| self.state.lock().failure = Some(error)).ok()
     }
 }
 
@@ -117,13 +118,13 @@ impl PackageReader for RootReader<'_> {
 
     async fn expect_search(&self, folders: &[PackagePath], depth: usize) {
         if self.root.file_system().is_distant() {
-            self.unless_failed(self.fetch_ahead(folders, depth)).await;
+            self.unless_failed(self.prefetch(folders, depth)).await;
         }
     }
 }
 
 /// Asks about the paths that have not failed already, and keeps the order.
-pub(crate) async fn ask<T, Request: Future<Output = Answers<T>>>(
+pub(crate) async fn query_batch<T, Request: Future<Output = Answers<T>>>(
     paths: &[Result<EnvironmentPath, ReadError>],
     request: impl FnOnce(Vec<EnvironmentPath>) -> Request,
 ) -> Answers<T> {

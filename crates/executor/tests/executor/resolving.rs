@@ -14,7 +14,9 @@ fn with_files(
     written: &[(&str, &str)],
 ) -> (MemoryFileSystem, ExecutorPluginProvider) {
     let files = MemoryFileSystem::new(style);
-    written.iter().for_each(|(path, text)| files.write(path, *text).unwrap());
+    for (path, text) in written {
+        files.write(path, *text).unwrap();
+    }
     (files.clone(), provider(Environment::from_file_system(files)))
 }
 
@@ -132,4 +134,17 @@ async fn server_settings_name_the_root_by_its_own_convention() {
     let read = provider.inspect("box", "p").await.unwrap();
     let McpTransport::Stdio(server) = &read.declarations.mcp_servers[0].transport else { panic!() };
     assert_eq!(server.args, [r"C:\p", "${KEY}"]);
+}
+
+#[tokio::test]
+async fn a_folder_made_in_memory_is_a_root_without_a_plugin() {
+    let (files, provider) = with_files(PathStyle::Posix, &[]);
+    let missing = provider.resolve(&in_box("/a/b")).await;
+    assert!(matches!(missing, Err(ResolveError::InvalidRoot { .. })));
+    files.create_folder("/a/b").unwrap();
+    assert!(provider.resolve(&in_box("/a/b")).await.unwrap().is_none());
+
+    files.write(MANIFEST, r#"{"name": "p"}"#).unwrap();
+    files.create_folder("/p").unwrap();
+    assert!(provider.resolve(&in_box("/p")).await.unwrap().is_some(), "its files were lost");
 }

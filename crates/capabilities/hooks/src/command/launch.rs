@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use plugwright_manifest::variables::{self, OPTION_PREFIX};
-use plugwright_manifest::{Dialect, HookAction, PackagePath};
+use plugwright_manifest::{HookAction, PackagePath};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, InheritedVariables, Origin, ProcessRequest,
 };
 
 use super::program;
 use crate::event::{Hook, Payload};
-use crate::failure::Failure;
+use crate::failure::HookError;
 use crate::shell::{self, POSIX_SHELLS, Script};
 use crate::{codes, expansion};
 
@@ -33,14 +33,13 @@ impl Launch {
             return Err(Diagnostic::new(codes::HOOK_UNSUPPORTED, cause)
                 .with_hint("correct the hook, or disable its plugin"));
         }
-        let HookAction::Command { command, args, command_windows, shell, .. } = action else {
+        let HookAction::Command { args, command_windows, shell, .. } = action else {
             return Ok(None);
         };
         let unsupported = |cause: String| Diagnostic::new(codes::HOOK_UNSUPPORTED, cause);
         let is_windows =
             if origin.is_local() { cfg!(windows) } else { !origin.root.starts_with('/') };
-        let for_windows = command_windows.as_ref().filter(|_| is_windows);
-        let command = for_windows.unwrap_or(command).replace("\r\n", "\n");
+        let command = action.command_for(is_windows).unwrap_or_default().replace("\r\n", "\n");
         if let Some(arguments) = args {
             return Ok(Some(Self::Exec { program: command, arguments: arguments.clone() }));
         }
@@ -50,12 +49,12 @@ impl Launch {
             )
             .with_hint("use `args`, or read `$CLAUDE_PLUGIN_OPTION_<KEY>`"));
         }
-        let usual = match for_windows {
-            Some(_) => "powershell",
-            None if origin.is_local() => *LOCAL_SHELL,
-            None => "sh",
+        let default_shell = match command_windows {
+            Some(_) if is_windows => "powershell",
+            _ if origin.is_local() => *LOCAL_SHELL,
+            _ => "sh",
         };
-        let shell = shell.as_deref().unwrap_or(usual).trim().to_ascii_lowercase();
+        let shell = shell.as_deref().unwrap_or(default_shell).trim().to_ascii_lowercase();
         Ok(Some(match shell.as_str() {
             "powershell" if is_windows => Self::PowerShell { shell: "powershell", command },
             "powershell" | "pwsh"
@@ -77,13 +76,13 @@ impl Launch {
         context: &ExtensionContext,
         hook: &Hook,
         payload: &Payload,
-    ) -> Result<ProcessRequest, Failure> {
+    ) -> Result<ProcessRequest, HookError> {
         let origin = &*hook.origin;
         let mut request = match self {
             Self::Exec { program, arguments } => {
-                self.refuse_secrets(context, origin).map_err(Failure::Ours)?;
+                self.refuse_secrets(context, origin).map_err(HookError::Internal)?;
                 let mut program = substitute(context, origin, program)?;
-                if is_of_plugin(origin, &program).await {
+                if is_plugin_file(origin, &program).await {
                     program = format!("{}{}", origin.root, &program[1..]);
                 }
                 let arguments =
@@ -98,7 +97,7 @@ impl Launch {
                     .first()
                     .and_then(|words| shell::invocations(words).next()?.first());
                 if let Some(program) = first
-                    && is_of_plugin(origin, &program.text).await
+                    && is_plugin_file(origin, &program.text).await
                 {
                     command.insert_str(program.span.start, "${PLUGIN_ROOT}/");
                 }
@@ -111,19 +110,17 @@ impl Launch {
         };
         request.working_folder = working_folder(context, origin, payload);
         request.inherited = InheritedVariables::All;
-        request.variables.extend(
-            context
-                .folder_variables(origin)
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value)),
-        );
+        for (name, value) in context.folder_variables(origin) {
+            request.variables.insert(name.to_owned(), value);
+        }
         for option in &origin.options {
             let key =
                 option.key.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             match context.option(origin, &option.key) {
-                Ok(value) => request
-                    .variables
-                    .extend(value.map(|value| (format!("CLAUDE_PLUGIN_OPTION_{key}"), value))),
+                Ok(Some(value)) => {
+                    request.variables.insert(format!("CLAUDE_PLUGIN_OPTION_{key}"), value);
+                }
+                Ok(None) => {}
                 Err(missing) if hook.item.blocks_on_failure => return Err(missing.into()),
                 Err(missing) => context.report(missing),
             }
@@ -151,7 +148,7 @@ impl Launch {
         context.refuse_secrets_in_arguments(origin, "the hook", options.iter().map(String::as_str))
     }
 
-    /// Why it cannot start, where the host's disk tells that.
+    /// Why the command cannot start, as far as the host's disk shows.
     pub(crate) fn obstacle(
         &self,
         context: &ExtensionContext,
@@ -181,9 +178,11 @@ impl Launch {
                     let folders = context.folder_variables(origin);
                     let program =
                         words.first().filter(|word| !word.is_assignment())?.value(&folders)?;
+                    if program::is_builtin(&program) {
+                        return None;
+                    }
                     let argument = words.get(1).and_then(|word| word.value(&folders));
                     program::obstacle(origin, &program, argument.as_deref())
-                        .filter(|_| !program::is_builtin(&program))
                 })
             }
             Self::PowerShell { shell, .. } => program::obstacle(origin, shell, None),
@@ -204,7 +203,7 @@ fn substitute(
 }
 
 /// Whether the program is `./` and a file of the plugin. Plugins of every host write that.
-async fn is_of_plugin(origin: &Origin, program: &str) -> bool {
+async fn is_plugin_file(origin: &Origin, program: &str) -> bool {
     if !program.starts_with("./") || origin.root.is_empty() {
         return false;
     }
@@ -223,7 +222,9 @@ fn working_folder(
     payload: &Payload,
 ) -> Option<String> {
     let root = Some(origin.root.clone()).filter(|root| !root.is_empty());
-    if !origin.is_local() || origin.dialect == Some(Dialect::Cursor) {
+    if !origin.is_local()
+        || origin.dialect.is_some_and(|dialect| dialect.rules().runs_hooks_in_plugin_root)
+    {
         return root;
     }
     let named = payload.get("cwd").and_then(|folder| folder.as_str());

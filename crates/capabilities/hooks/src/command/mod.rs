@@ -13,12 +13,12 @@ pub(crate) use self::launch::Launch;
 use crate::answer::{MAX_REPLY_BYTES, Reply};
 use crate::codes;
 use crate::event::{Hook, Payload};
-use crate::failure::{Failure, RESOURCES_HINT};
+use crate::failure::{HookError, RESOURCES_HINT};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// How long output may still arrive after the exit. Only a child that holds the pipes makes us wait.
-const LOCAL_DRAIN: Duration = Duration::from_millis(200);
-const REMOTE_DRAIN: Duration = Duration::from_secs(1);
+const LOCAL_DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
+const REMOTE_DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Starts the program with the payload as its input. Dropping the process ends all that it started.
 pub(crate) async fn start(
@@ -26,17 +26,17 @@ pub(crate) async fn start(
     hook: &Hook,
     launch: &Launch,
     payload: &Payload,
-) -> Result<Process, Failure> {
+) -> Result<Process, HookError> {
     let origin = &*hook.origin;
     let mut request = launch.request(context, hook, payload).await?;
-    let mut input = serde_json::to_vec(payload).map_err(ours)?;
+    let mut input = serde_json::to_vec(payload).map_err(internal_failure)?;
     // `read` in a script fails on a line that does not end.
     input.push(b'\n');
     request.input = Some(input);
     origin.start(request).await.map_err(|cause| match (launch, launch.obstacle(context, origin)) {
-        (Launch::Exec { .. }, Some(obstacle)) => Failure::Handler(obstacle),
-        _ if cause.hint().is_some() => Failure::Ours(cause),
-        _ => Failure::Ours(cause.with_hint(RESOURCES_HINT)),
+        (Launch::Exec { .. }, Some(obstacle)) => HookError::Handler(obstacle),
+        _ if cause.hint().is_some() => HookError::Internal(cause),
+        _ => HookError::Internal(cause.with_hint(RESOURCES_HINT)),
     })
 }
 
@@ -46,15 +46,15 @@ pub(crate) async fn finish(
     origin: &Origin,
     launch: &Launch,
     process: Process,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, HookError> {
     let Process { stdout, stderr, mut control, .. } = process;
     let mut output = Vec::new();
     let mut errors = Vec::new();
     let mut output_end = None;
     let code = {
         let mut reading = std::pin::pin!(futures::future::join(
-            async { output_end = Some(keep_start(stdout, &mut output, MAX_REPLY_BYTES + 1).await) },
-            keep_start(stderr, &mut errors, MAX_ERROR_BYTES),
+            async { output_end = Some(read_head(stdout, &mut output, MAX_REPLY_BYTES + 1).await) },
+            read_head(stderr, &mut errors, MAX_ERROR_BYTES),
         ));
         let exited = tokio::select! {
             code = control.wait() => Some(code),
@@ -62,19 +62,20 @@ pub(crate) async fn finish(
         };
         match exited {
             Some(code) => {
-                let drain = if origin.is_local() { LOCAL_DRAIN } else { REMOTE_DRAIN };
+                let drain =
+                    if origin.is_local() { LOCAL_DRAIN_TIMEOUT } else { REMOTE_DRAIN_TIMEOUT };
                 let _ = tokio::time::timeout(drain, reading).await;
                 code
             }
             None => control.wait().await,
         }
     };
-    let code = code.map_err(ours)?;
+    let code = code.map_err(internal_failure)?;
     // Python exits with 2 when its script is missing, which must not pass for a verdict.
     if code != 0
         && let Some(obstacle) = launch.obstacle(context, origin)
     {
-        return Err(Failure::Handler(obstacle));
+        return Err(HookError::Handler(obstacle));
     }
     let loss = match output_end {
         Some(Ok(())) => None,
@@ -87,7 +88,7 @@ pub(crate) async fn finish(
 }
 
 /// Reads to the end, so that the writer never blocks, and keeps the first `max_bytes`.
-async fn keep_start(
+async fn read_head(
     mut stream: impl AsyncRead + Unpin,
     kept: &mut Vec<u8>,
     max_bytes: usize,
@@ -103,7 +104,9 @@ async fn keep_start(
     Ok(())
 }
 
-fn ours(error: impl std::fmt::Display) -> Failure {
+fn internal_failure(error: impl std::fmt::Display) -> HookError {
     let cause = Diagnostic::new(codes::HOOK_FAILED, error.to_string());
-    Failure::Ours(cause.with_hint("check that the plugin's environment is running, and try again"))
+    HookError::Internal(
+        cause.with_hint("check that the plugin's environment is running, and try again"),
+    )
 }

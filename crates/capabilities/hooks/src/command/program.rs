@@ -30,8 +30,8 @@ pub(super) fn obstacle(
     if program.contains(std::path::is_separator) {
         let path = root.join(program);
         // A relative path that the plugin lacks may be the project's.
-        return (Path::new(program).is_absolute() || path.is_file())
-            .then(|| file_obstacle(&path))?;
+        let is_known = Path::new(program).is_absolute() || path.is_file();
+        return if is_known { file_obstacle(&path) } else { None };
     }
     if which::which(program).is_err() {
         return unusable(
@@ -44,7 +44,7 @@ pub(super) fn obstacle(
         .map(Path::new)
         .filter(|script| is_interpreter && script.is_absolute() && script.starts_with(root))?;
     // Node finds `hook.js` when it is given `hook`.
-    (script.extension().is_some() && !script.exists()).then(|| missing(script))?
+    if script.extension().is_some() && !script.exists() { missing(script) } else { None }
 }
 
 fn file_obstacle(path: &Path) -> Option<Diagnostic> {
@@ -69,12 +69,13 @@ fn file_obstacle(path: &Path) -> Option<Diagnostic> {
     let mut start = Vec::new();
     std::fs::File::open(path).ok()?.take(256).read_to_end(&mut start).ok()?;
     let first_line = start.split(|byte| *byte == b'\n').next()?;
-    (first_line.starts_with(b"#!") && first_line.ends_with(b"\r")).then(|| {
-        unusable(
+    if first_line.starts_with(b"#!") && first_line.ends_with(b"\r") {
+        return unusable(
             format!("`{shown}` has CRLF line ends, so its `#!` line names no program"),
             "save it with LF line ends",
-        )
-    })?
+        );
+    }
+    None
 }
 
 fn missing(path: &Path) -> Option<Diagnostic> {

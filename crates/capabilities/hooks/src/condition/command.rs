@@ -1,4 +1,4 @@
-//! `Bash(pattern)`: whether a command line may run a command that fits.
+//! `Bash(pattern)`: whether a command line may run a command that matches.
 //!
 //! The answer is no only if the whole line was read, and each command in it is ruled out. What a
 //! program does of its own accord, such as `make` with its makefile, is beyond any reader.
@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::line::{self, Command, Word};
-use super::{Fit, fits, fits_words};
+use super::{Match, wildcard_match, wildcard_match_words};
 use crate::shell::{self, POSIX_SHELLS};
 
 /// These never run a command that is given in their arguments or input.
@@ -36,41 +36,41 @@ const CODE_VARIABLES: &str = "PATH IFS ENV BASH_ENV PROMPT_COMMAND PS4 LD_ DYLD_
 /// A program in one of these is what its name says.
 const SYSTEM_FOLDERS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin";
 
-pub(super) fn fit(pattern: &str, input: &Value) -> Fit {
+pub(super) fn evaluate(pattern: &str, input: &Value) -> Match {
     match input.get("command").or(input.get("cmd")).unwrap_or(input) {
-        Value::String(line) => line_fit(pattern, line),
+        Value::String(line) => evaluate_line(pattern, line),
         Value::Array(items) => {
             let words: Option<Vec<_>> = items.iter().map(Value::as_str).collect();
             match words.as_deref() {
                 Some([shell, "-c" | "-lc", line]) if POSIX_SHELLS.contains(shell) => {
-                    line_fit(pattern, line)
+                    evaluate_line(pattern, line)
                 }
                 Some(words) => {
                     let quoted: Vec<_> = words.iter().map(|word| shell::quoted(word)).collect();
-                    line_fit(pattern, &quoted.join(" "))
+                    evaluate_line(pattern, &quoted.join(" "))
                 }
-                None => Fit::Maybe,
+                None => Match::Maybe,
             }
         }
-        _ => Fit::Maybe,
+        _ => Match::Maybe,
     }
 }
 
-fn line_fit(pattern: &str, line: &str) -> Fit {
-    if fits_words(pattern, line.trim()) {
-        return Fit::Yes;
+fn evaluate_line(pattern: &str, line: &str) -> Match {
+    if wildcard_match_words(pattern, line.trim()) {
+        return Match::Yes;
     }
     let Some(commands) = line::read(line) else {
-        return Fit::Maybe;
+        return Match::Maybe;
     };
     let rule = Rule::new(pattern);
-    let fit = commands.iter().map(|command| rule.fit(command)).max().unwrap_or(Fit::No);
+    let verdict = commands.iter().map(|command| rule.evaluate(command)).max().unwrap_or(Match::No);
     // One command may write the file that another takes its commands from.
     let writes = |command: &Command| command.writes_a_file || is_listed(WRITERS, command.program());
     let may_run_what_it_wrote = commands.iter().any(writes)
         && !commands.iter().all(is_inert)
         && rule.is_spelled_by(commands.iter().flat_map(Command::tokens));
-    if may_run_what_it_wrote { fit.max(Fit::Maybe) } else { fit }
+    if may_run_what_it_wrote { verdict.max(Match::Maybe) } else { verdict }
 }
 
 struct Rule<'a> {
@@ -90,29 +90,29 @@ impl<'a> Rule<'a> {
         Self { written, plain, tokens }
     }
 
-    fn fit(&self, command: &Command) -> Fit {
+    fn evaluate(&self, command: &Command) -> Match {
         let words = command.invocation();
         let without_folder = joined(command.program(), words.get(1..).unwrap_or_default());
         let whole = words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" ");
-        if fits_words(self.written, command.source.trim())
-            || [&whole, &without_folder].iter().any(|text| fits_words(&self.plain, text))
+        if wildcard_match_words(self.written, command.source.trim())
+            || [&whole, &without_folder].iter().any(|text| wildcard_match_words(&self.plain, text))
         {
-            return Fit::Yes;
+            return Match::Yes;
         }
         // Some file systems find `GIT` for `git`.
         let is_in_other_case =
-            fits_words(&self.plain.to_lowercase(), &without_folder.to_lowercase())
+            wildcard_match_words(&self.plain.to_lowercase(), &without_folder.to_lowercase())
                 && command.program().contains(char::is_uppercase);
-        let may_fit = if is_inert(command) {
-            self.may_fit_once_expanded(command)
+        let may_match = if is_inert(command) {
+            self.may_match_once_expanded(command)
         } else {
             is_in_other_case || may_run_anything(command) || self.is_spelled_inside(command)
         };
-        if may_fit { Fit::Maybe } else { Fit::No }
+        if may_match { Match::Maybe } else { Match::No }
     }
 
     /// Whether the words before the first variable or glob agree with the start of the pattern.
-    fn may_fit_once_expanded(&self, command: &Command) -> bool {
+    fn may_match_once_expanded(&self, command: &Command) -> bool {
         let words = command.invocation();
         let Some(first) = words.iter().position(|word| word.is_expanded) else {
             return false;
@@ -135,7 +135,7 @@ impl<'a> Rule<'a> {
     fn is_spelled_by(&self, tokens: impl Iterator<Item = String>) -> bool {
         let mut wanted = self.tokens.iter().peekable();
         for token in tokens {
-            if wanted.next_if(|word| fits(word, &token)).is_some() {
+            if wanted.next_if(|word| wildcard_match(word, &token)).is_some() {
                 continue;
             }
             // A word may be part of a path, of a script for `sed`, or of the program `git-push`.
@@ -143,7 +143,8 @@ impl<'a> Rule<'a> {
             for piece in spaced.split(['/', ',', ':', '[', ']']).map(program_name) {
                 // An option may have its value attached, as in `env -Sgit`.
                 wanted.next_if(|word| {
-                    fits(word, piece) || piece.starts_with('-') && piece.ends_with(word.as_str())
+                    wildcard_match(word, piece)
+                        || piece.starts_with('-') && piece.ends_with(word.as_str())
                 });
             }
         }
@@ -191,8 +192,9 @@ fn may_run_anything(command: &Command) -> bool {
 
 fn sets_code_variable(word: &Word) -> bool {
     word.assigned_name().is_some_and(|name| {
-        let is_it = |known: &str| name == known || known.ends_with('_') && name.starts_with(known);
-        CODE_VARIABLES.split_whitespace().any(is_it)
+        let is_match =
+            |known: &str| name == known || known.ends_with('_') && name.starts_with(known);
+        CODE_VARIABLES.split_whitespace().any(is_match)
     })
 }
 

@@ -39,15 +39,15 @@ pub(crate) struct Call<'a> {
 
 /// Whether a call meets a rule. A handler is skipped only for `No`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fit {
+pub(crate) enum Match {
     No,
     Maybe,
     Yes,
 }
 
-impl From<bool> for Fit {
-    fn from(fits: bool) -> Self {
-        if fits { Self::Yes } else { Self::No }
+impl From<bool> for Match {
+    fn from(is_match: bool) -> Self {
+        if is_match { Self::Yes } else { Self::No }
     }
 }
 
@@ -62,7 +62,7 @@ impl Condition {
             Some((tool, rest)) => (
                 tool.trim(),
                 rest.strip_suffix(')')
-                    .filter(|inside| stays_inside(inside))
+                    .filter(|inside| has_balanced_parentheses(inside))
                     .ok_or_else(not_one_rule)?,
             ),
             None => (rule, ""),
@@ -71,8 +71,8 @@ impl Condition {
         {
             return Err(not_one_rule());
         }
-        let (tool, pattern) =
-            (tool.to_ascii_lowercase(), pattern.trim().replace("\\(", "(").replace("\\)", ")"));
+        let tool = tool.to_ascii_lowercase();
+        let pattern = pattern.trim().replace("\\(", "(").replace("\\)", ")");
         let specifier = match tool.as_str() {
             _ if matches!(pattern.as_str(), "" | "*") => Specifier::Any,
             "bash" | "shell" => Specifier::Command(pattern),
@@ -102,8 +102,10 @@ impl Condition {
                     rule.strip_prefix(MCP_PREFIX).is_some_and(|server| !server.contains("__"));
                 // The gateway shows a tool without the prefix.
                 let is_as_shown = rule.contains("__")
-                    && tool.strip_prefix(MCP_PREFIX).is_some_and(|shown| fits(rule, shown));
-                fits(rule, tool)
+                    && tool
+                        .strip_prefix(MCP_PREFIX)
+                        .is_some_and(|shown| wildcard_match(rule, shown));
+                wildcard_match(rule, tool)
                     || is_as_shown
                     || is_server
                         && tool.strip_prefix(rule).is_some_and(|rest| rest.starts_with("__"))
@@ -112,28 +114,28 @@ impl Condition {
     }
 
     /// Whether a call of such a tool meets the rule.
-    pub(crate) fn fit(&self, call: &Call<'_>) -> Fit {
+    pub(crate) fn evaluate(&self, call: &Call<'_>) -> Match {
         match &self.specifier {
-            Specifier::Any => Fit::Yes,
-            Specifier::Command(pattern) => command::fit(pattern, call.input),
-            Specifier::Path(rule) => rule.fit(call),
+            Specifier::Any => Match::Yes,
+            Specifier::Command(pattern) => command::evaluate(pattern, call.input),
+            Specifier::Path(rule) => rule.evaluate(call),
             Specifier::Domain(pattern) => {
                 let address = call.input["url"].as_str().and_then(|url| url::Url::parse(url).ok());
                 match address.as_ref().and_then(url::Url::host_str) {
-                    Some(host) => fits(pattern, host.trim_end_matches('.')).into(),
-                    None => Fit::Maybe,
+                    Some(host) => wildcard_match(pattern, host.trim_end_matches('.')).into(),
+                    None => Match::Maybe,
                 }
             }
             Specifier::Argument(names, pattern) => {
                 let mut values = names.iter().filter_map(|name| call.input[name].as_str());
-                values.any(|value| fits_words(pattern, value)).into()
+                values.any(|value| wildcard_match_words(pattern, value)).into()
             }
         }
     }
 }
 
 /// False for the inside of `Bash(a) || Bash(b)`, which is two rules.
-fn stays_inside(pattern: &str) -> bool {
+fn has_balanced_parentheses(pattern: &str) -> bool {
     let bare = pattern.replace("\\(", "").replace("\\)", "");
     let depth = bare.chars().try_fold(0_usize, |depth, c| match c {
         '(' => Some(depth + 1),
@@ -143,18 +145,20 @@ fn stays_inside(pattern: &str) -> bool {
     depth.is_some()
 }
 
-/// Like [`fits`], but a final ` *` or `:*` stands for any further words, or none.
-fn fits_words(pattern: &str, text: &str) -> bool {
+/// Like [`wildcard_match`], but a final ` *` or `:*` stands for any further words, or none.
+fn wildcard_match_words(pattern: &str, text: &str) -> bool {
     match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")) {
         Some(start) => {
-            fits(start, text) || fits(&format!("{start} *"), text) || fits(pattern, text)
+            wildcard_match(start, text)
+                || wildcard_match(&format!("{start} *"), text)
+                || wildcard_match(pattern, text)
         }
-        None => fits(pattern, text),
+        None => wildcard_match(pattern, text),
     }
 }
 
-/// Whether the whole text fits a pattern in which only `*` is special.
-fn fits(pattern: &str, text: &str) -> bool {
+/// Whether the whole text matches a pattern in which only `*` is special.
+fn wildcard_match(pattern: &str, text: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else {
         return pattern == text;
     };

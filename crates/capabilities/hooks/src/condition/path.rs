@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use serde_json::Value;
 
-use super::{Call, Fit};
+use super::{Call, Match};
 
 const PATCH_HEADERS: &[&str] =
     &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
@@ -55,20 +55,20 @@ impl PathRule {
         Ok(Self { base, glob })
     }
 
-    pub(super) fn fit(&self, call: &Call<'_>) -> Fit {
+    pub(super) fn evaluate(&self, call: &Call<'_>) -> Match {
         let folder = call.project.join(call.folder);
         let bases: Vec<_> = self.bases(call.project, &folder).iter().flat_map(spellings).collect();
-        let path_fits = |path: &str| {
+        let evaluate_path = |path: &str| {
             if path.len() > MAX_PATH_BYTES {
-                return Fit::Maybe;
+                return Match::Maybe;
             }
             let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
                 (Some(rest), Some(home)) => home.join(rest),
                 _ => folder.join(path),
             };
-            Fit::from(spellings(&path).iter().any(|path| self.holds(path, &bases)))
+            Match::from(spellings(&path).iter().any(|path| self.matches(path, &bases)))
         };
-        paths(call.input).into_iter().map(path_fits).max().unwrap_or(Fit::Maybe)
+        paths(call.input).into_iter().map(evaluate_path).max().unwrap_or(Match::Maybe)
     }
 
     /// The folders that the pattern may start at.
@@ -85,7 +85,7 @@ impl PathRule {
         }
     }
 
-    fn holds(&self, path: &Path, bases: &[PathBuf]) -> bool {
+    fn matches(&self, path: &Path, bases: &[PathBuf]) -> bool {
         let mut relative: Vec<_> = bases.iter().filter_map(|base| below(path, base)).collect();
         if relative.is_empty() && matches!(self.base, Base::FileSystem | Base::Anywhere) {
             relative.extend(path.ancestors().last().and_then(|top| below(path, top)));
@@ -115,16 +115,16 @@ fn below(path: &Path, base: &Path) -> Option<PathBuf> {
 /// The path as it is written, and with the links in it followed.
 fn spellings(path: impl AsRef<Path>) -> Vec<PathBuf> {
     let path = path.as_ref();
-    let written = normalised(path);
+    let written = normalized(path);
     let followed = [path, &written].map(|path| {
         let follow = |part: &Path| Some(part.canonicalize().ok()?.join(below(path, part)?));
-        path.ancestors().find_map(follow).map(|path| normalised(&path))
+        path.ancestors().find_map(follow).map(|path| normalized(&path))
     });
     followed.into_iter().flatten().chain([written]).collect()
 }
 
 /// Resolves `.` and `..` without the disk, since the file may not exist yet.
-fn normalised(path: &Path) -> PathBuf {
+fn normalized(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {
         match component {

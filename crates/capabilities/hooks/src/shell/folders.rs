@@ -8,7 +8,8 @@ use std::ops::Range;
 use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 
 use super::{
-    MAX_NESTED_SHELLS, Script, Spot, Word, code_arguments, invocations, is_name_character, quoted,
+    MAX_NESTED_SHELLS, Quoting, Script, Word, code_arguments, invocations, is_name_character,
+    quoted,
 };
 
 /// The command for `sh` and its kin.
@@ -26,21 +27,22 @@ fn rewrite(source: &str, depth: usize) -> String {
     let code = code.filter(|word| mentions_folder(&word.text));
     let mut edits: Vec<(Range<usize>, String)> =
         code.map(|word| (word.span.clone(), for_inner_shell(word, depth))).collect();
-    for (span, spot) in
-        script.spots.iter().filter(|(span, _)| mentions_folder(&source[span.clone()]))
+    for (span, quoting) in
+        script.fragile_spans.iter().filter(|(span, _)| mentions_folder(&source[span.clone()]))
     {
         let text = &source[span.clone()];
-        let replacement = match spot {
-            Spot::Unquoted => format!("\"{text}\""),
-            Spot::Literal(opening) => variables::expand(text, |name, _| {
-                is_folder(name).then(|| format!("'\"${{{name}}}\"{opening}"))
+        let replacement = match quoting {
+            Quoting::Unquoted => format!("\"{text}\""),
+            Quoting::Literal(opening) => variables::expand(text, |name, _| {
+                if is_folder(name) { Some(format!("'\"${{{name}}}\"{opening}")) } else { None }
             }),
         };
         edits.push((span.clone(), replacement));
     }
     // An edit that lies inside another gives way to it.
     edits.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
-    let (mut rewritten, mut position) = (String::new(), 0);
+    let mut rewritten = String::new();
+    let mut position = 0;
     for (span, replacement) in edits {
         if let Some(before) = source.get(position..span.start) {
             rewritten.extend([before, &replacement]);
@@ -53,8 +55,10 @@ fn rewrite(source: &str, depth: usize) -> String {
 /// Leaves the folders in an argument of `sh -c` or `eval` for the inner shell to expand.
 fn for_inner_shell(word: &Word, depth: usize) -> String {
     // A control character stands for each expansion of the outer shell, another one at each depth.
-    let hole = char::from(depth as u8);
-    let (mut code, mut outer, mut position) = (String::new(), Vec::new(), 0);
+    let placeholder = char::from(depth as u8);
+    let mut code = String::new();
+    let mut outer = Vec::new();
+    let mut position = 0;
     for span in &word.expansions {
         code.push_str(&word.text[position..span.start]);
         position = span.end;
@@ -64,7 +68,7 @@ fn for_inner_shell(word: &Word, depth: usize) -> String {
             }
             text if text.starts_with("${") && mentions_folder(text) => code.push_str(text),
             text => {
-                code.push(hole);
+                code.push(placeholder);
                 outer.push(format!("\"{}\"", rewrite(text, depth + 1)));
             }
         }
@@ -72,7 +76,7 @@ fn for_inner_shell(word: &Word, depth: usize) -> String {
     code.push_str(&word.text[position..]);
     let mut outer = outer.into_iter();
     rewrite(&code, depth + 1)
-        .split(hole)
+        .split(placeholder)
         .map(|piece| quoted(piece) + &outer.next().unwrap_or_default())
         .collect()
 }
@@ -83,9 +87,12 @@ pub(crate) fn for_powershell(source: &str) -> String {
         let text = names().fold(text.to_owned(), |text, name| {
             text.replace(&format!("%{name}%"), &format!("${{{name}}}"))
         });
-        variables::expand(&text, |name, _| is_folder(name).then(|| format!("${{env:{name}}}")))
+        variables::expand(&text, |name, _| {
+            if is_folder(name) { Some(format!("${{env:{name}}}")) } else { None }
+        })
     };
-    let (mut rewritten, mut rest) = (String::new(), source.trim());
+    let mut rewritten = String::new();
+    let mut rest = source.trim();
     while let Some(open) = rest.find(['\'', '"']) {
         let quote = &rest[open..=open];
         let Some((inside, after)) = rest[open + 1..].split_once(quote) else {

@@ -34,12 +34,13 @@ const MAX_WRAPPERS: usize = 8;
 pub(crate) struct Script {
     /// Every simple command, those in substitutions too, without its redirections.
     pub(crate) commands: Vec<Vec<Word>>,
-    spots: Vec<(Range<usize>, Spot)>,
+    /// Where a variable would not give one whole value.
+    fragile_spans: Vec<(Range<usize>, Quoting)>,
 }
 
-/// A stretch of the source in which a variable does not simply give one whole value.
+/// How a stretch of the source is quoted.
 #[derive(Clone, Copy)]
-enum Spot {
+enum Quoting {
     /// A variable outside quotes.
     Unquoted,
     /// The inside of single quotes, which open with this text.
@@ -68,7 +69,8 @@ impl Word {
 
     /// Its value, if that depends on nothing but these variables.
     pub(crate) fn value(&self, variables: &[(&str, String)]) -> Option<String> {
-        let (mut value, mut position) = (String::new(), 0);
+        let mut value = String::new();
+        let mut position = 0;
         let is_plain = |text: &&str| !text.contains(['*', '?', '[', '{', '~', '$']);
         for expansion in &self.expansions {
             let name = self.text[expansion.clone()].trim_matches(['$', '{', '}']);
@@ -84,13 +86,15 @@ impl Word {
 pub(crate) fn invocations(command: &[Word]) -> impl Iterator<Item = &[Word]> {
     std::iter::successors(from_program(command), |words| {
         let (program, mut rest) = words.split_first()?;
-        let (_, valued) = WRAPPERS.iter().find(|(name, _)| *name == program.file_name())?;
+        let (_, options_with_value) =
+            WRAPPERS.iter().find(|(name, _)| *name == program.file_name())?;
         // A number here is a duration or a priority.
         while let Some(option) = rest
             .first()
             .filter(|word| word.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()))
         {
-            rest = rest.get(1 + usize::from(valued.contains(&option.text.as_str()))..)?;
+            rest =
+                rest.get(1 + usize::from(options_with_value.contains(&option.text.as_str()))..)?;
         }
         from_program(rest)
     })

@@ -1,12 +1,12 @@
 //! Reads a command line in one pass.
 
-use super::{Script, Spot, Word, is_name_character};
+use super::{Quoting, Script, Word, is_name_character};
 
 const MAX_NESTING: usize = 32;
 
 struct Reader<'a> {
     source: &'a str,
-    at: usize,
+    position: usize,
     depth: usize,
     /// The closing lines of the here-documents that start after the next line break.
     delimiters: Vec<String>,
@@ -15,8 +15,13 @@ struct Reader<'a> {
 
 impl Script {
     pub(crate) fn read(source: &str) -> Self {
-        let mut reader =
-            Reader { source, at: 0, depth: 0, delimiters: Vec::new(), script: Self::default() };
+        let mut reader = Reader {
+            source,
+            position: 0,
+            depth: 0,
+            delimiters: Vec::new(),
+            script: Self::default(),
+        };
         reader.commands(None);
         reader.script
     }
@@ -24,7 +29,7 @@ impl Script {
 
 impl<'a> Reader<'a> {
     fn rest(&self) -> &'a str {
-        &self.source[self.at..]
+        &self.source[self.position..]
     }
 
     fn peek(&self) -> Option<char> {
@@ -32,25 +37,27 @@ impl<'a> Reader<'a> {
     }
 
     fn next(&mut self) -> Option<char> {
-        self.peek().inspect(|c| self.at += c.len_utf8())
+        self.peek().inspect(|c| self.position += c.len_utf8())
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        let is_there = self.rest().starts_with(text);
-        self.at += if is_there { text.len() } else { 0 };
-        is_there
+        let is_next = self.rest().starts_with(text);
+        if is_next {
+            self.position += text.len();
+        }
+        is_next
     }
 
     fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
         let rest = self.rest();
         let length = rest.find(|c| !wanted(c)).unwrap_or(rest.len());
-        self.at += length;
+        self.position += length;
         &rest[..length]
     }
 
     fn nested(&mut self, read: impl FnOnce(&mut Self)) {
         if self.depth == MAX_NESTING {
-            self.at = self.source.len();
+            self.position = self.source.len();
             return;
         }
         self.depth += 1;
@@ -64,18 +71,18 @@ impl<'a> Reader<'a> {
             match self.peek() {
                 end if end == close => break,
                 None => break,
-                Some(' ' | '\t' | '\r') => self.at += 1,
+                Some(' ' | '\t' | '\r') => self.position += 1,
                 Some('\\') if self.eat("\\\n") => {}
                 Some('#') => drop(self.take_while(|c| c != '\n')),
-                Some('&') if self.rest().starts_with("&>") => self.at += 1,
+                Some('&') if self.rest().starts_with("&>") => self.position += 1,
                 Some('<' | '>') => {
                     words.pop_if(|word: &mut Word| {
-                        word.span.end == self.at && word.text.parse::<u8>().is_ok()
+                        word.span.end == self.position && word.text.parse::<u8>().is_ok()
                     });
                     self.redirection(close);
                 }
                 Some(operator @ ('\n' | ';' | '&' | '|' | '(' | ')')) => {
-                    self.at += 1;
+                    self.position += 1;
                     self.finish(&mut words);
                     match operator {
                         '\n' => self.skip_here_documents(),
@@ -101,7 +108,9 @@ impl<'a> Reader<'a> {
         let _ = if is_here_document { self.eat("-") } else { self.eat("&") || self.eat("|") };
         self.take_while(|c| matches!(c, ' ' | '\t'));
         let target = self.word(close);
-        self.delimiters.extend(is_here_document.then_some(target.text));
+        if is_here_document {
+            self.delimiters.push(target.text);
+        }
     }
 
     fn skip_here_documents(&mut self) {
@@ -116,7 +125,8 @@ impl<'a> Reader<'a> {
     }
 
     fn word(&mut self, close: Option<char>) -> Word {
-        let (start, mut word) = (self.at, Word::default());
+        let start = self.position;
+        let mut word = Word::default();
         while let Some(c) =
             self.peek().filter(|c| Some(*c) != close && !" \t\r\n;&|()<>".contains(*c))
         {
@@ -129,19 +139,19 @@ impl<'a> Reader<'a> {
                 _ => word.text.extend(self.next()),
             }
         }
-        Word { span: start..self.at, ..word }
+        Word { span: start..self.position, ..word }
     }
 
     fn single_quoted(&mut self, opening: &'static str, word: &mut Word) {
-        let start = self.at;
+        let start = self.position;
         while let Some(c) = self.peek().filter(|c| *c != '\'') {
             self.next();
             if c == '\\' && opening == "$'" {
                 self.next();
             }
         }
-        word.text.push_str(&self.source[start..self.at]);
-        self.script.spots.push((start..self.at, Spot::Literal(opening)));
+        word.text.push_str(&self.source[start..self.position]);
+        self.script.fragile_spans.push((start..self.position, Quoting::Literal(opening)));
         self.eat("'");
     }
 
@@ -163,7 +173,7 @@ impl<'a> Reader<'a> {
     }
 
     fn expansion(&mut self, is_quoted: bool, word: &mut Word) {
-        let start = self.at;
+        let start = self.position;
         if self.eat("`") {
             self.nested(|reader| reader.commands(Some('`')));
         } else if self.eat("$((") {
@@ -177,12 +187,15 @@ impl<'a> Reader<'a> {
             } else if self.peek().is_some_and(|c| "@*#?$!".contains(c)) {
                 self.next();
             } else if self.take_while(is_name_character).is_empty() {
-                return word.text.push('$');
+                word.text.push('$');
+                return;
             }
-            self.script.spots.extend((!is_quoted).then_some((start..self.at, Spot::Unquoted)));
+            if !is_quoted {
+                self.script.fragile_spans.push((start..self.position, Quoting::Unquoted));
+            }
         }
         let from = word.text.len();
-        word.text.push_str(&self.source[start..self.at]);
+        word.text.push_str(&self.source[start..self.position]);
         word.expansions.push(from..word.text.len());
     }
 
