@@ -1,7 +1,8 @@
 //! The pool as the registry sees it.
 
+use parking_lot::Mutex;
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use plugwright_registry::{
     Diagnostic, ExtensionContext, LifecycleContributor, McpAccess, McpResourcePage, McpServer,
@@ -13,8 +14,8 @@ use serde_json::Value;
 use crate::connection::Question;
 use crate::pool::Pool;
 use crate::reporter::Fault;
-use crate::server::Standing;
-use crate::{lock, settings};
+use crate::server::Demand;
+use crate::settings;
 
 pub(crate) struct Access {
     pool: Arc<Pool>,
@@ -45,11 +46,11 @@ impl Access {
             menu.parts.len() == parts.len()
                 && menu.parts.iter().zip(&parts).all(|(old, new)| Arc::ptr_eq(old, new))
         };
-        let mut own = lock(&thread.menu);
+        let mut own = thread.menu.lock();
         if let Some(menu) = own.as_ref().filter(fits) {
             return menu.tools.clone();
         }
-        let mut latest = lock(&self.latest);
+        let mut latest = self.latest.lock();
         let menu = latest.as_ref().filter(fits).cloned().unwrap_or_else(|| {
             Arc::new(Menu {
                 tools: parts.iter().flat_map(|part| part.iter().cloned()).collect(),
@@ -71,10 +72,10 @@ impl ToolContributor for Access {
         let (mut parts, mut unlisted) = (Vec::new(), Vec::new());
         for declared in &declared {
             let plugin = &declared.origin.plugin;
-            if !declared.origin.is_trusted && lock(&thread.untrusted).contains(plugin) {
+            if !declared.origin.is_trusted && thread.untrusted.lock().contains(plugin) {
                 continue;
             }
-            match self.pool.current(context, declared, Standing::Offered) {
+            match self.pool.current(context, declared, Demand::Offered) {
                 Ok(server) => {
                     let (place, offered) =
                         (parts.len(), server.offer(&self.pool, context, declared));
@@ -86,7 +87,9 @@ impl ToolContributor for Access {
                     parts.push(offered);
                 }
                 Err(refusal) => {
-                    lock(&thread.untrusted)
+                    thread
+                        .untrusted
+                        .lock()
                         .extend((!declared.origin.is_trusted).then(|| plugin.clone()));
                     context.report(refusal);
                 }
@@ -106,7 +109,7 @@ impl McpAccess for Access {
         context: &ExtensionContext,
         declared: &McpServer,
     ) -> Result<Arc<[Tool]>, Diagnostic> {
-        let server = self.pool.current(context, declared, Standing::Backend)?;
+        let server = self.pool.current(context, declared, Demand::Backend)?;
         match server.offer(&self.pool, context, declared) {
             Some(tools) => Ok(tools),
             None => self.pool.list(context, declared, &server).await,
@@ -119,7 +122,7 @@ impl McpAccess for Access {
         declared: &McpServer,
         cursor: Option<&str>,
     ) -> Result<McpResourcePage, Diagnostic> {
-        self.pool.current(context, declared, Standing::Backend)?;
+        self.pool.current(context, declared, Demand::Backend)?;
         self.pool.ask(context, declared, Question::Resources { cursor }, resource_page).await
     }
 

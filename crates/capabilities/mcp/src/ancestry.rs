@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use plugwright_registry::{Diagnostic, McpServer};
 
-use crate::{codes, files};
+use crate::codes;
+use crate::digest::digest;
 
 const VARIABLE: &str = "PLUGWRIGHT_INSIDE";
 
@@ -30,5 +31,5 @@ pub(crate) fn variable(server: &McpServer) -> (String, String) {
 
 fn mark(server: &McpServer) -> String {
     let origin = &server.origin;
-    files::digest(&[&*origin.plugin, &origin.root, &server.item.name].join("\0"))
+    digest(&[&*origin.plugin, &origin.root, &server.item.name].join("\0"))
 }

@@ -36,12 +36,12 @@ pub(crate) fn count_values(value: &Value) -> usize {
 }
 
 /// About as many bytes as the value takes in JSON.
-pub(crate) fn weight(value: &Value) -> usize {
+pub(crate) fn json_size(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 3,
-        Value::Array(items) => 2 + items.iter().map(weight).sum::<usize>(),
+        Value::Array(items) => 2 + items.iter().map(json_size).sum::<usize>(),
         Value::Object(members) => {
-            2 + members.iter().map(|(key, value)| key.len() + 3 + weight(value)).sum::<usize>()
+            2 + members.iter().map(|(key, value)| key.len() + 3 + json_size(value)).sum::<usize>()
         }
         _ => 5,
     }

@@ -8,7 +8,6 @@ use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
 use crate::arguments;
 use crate::launch::{self, Launch};
 use crate::oauth::Logins;
-use crate::secrets::templates;
 
 /// The result of [`Mcp::check`](crate::Mcp::check).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,19 +31,28 @@ pub(crate) fn check(
     server: &McpServer,
 ) -> ServerCheck {
     let mut check = ServerCheck { is_trusted: server.origin.is_trusted, ..ServerCheck::default() };
-    check.diagnostics.extend(server.origin.require_trust().err());
-    check.diagnostics.extend(server.item.policy.fault().cloned());
-    if let McpTransport::Stdio(stdio) = &server.item.transport {
-        check.diagnostics.extend(arguments::without_secrets(context, server, stdio).err());
+    if let Err(untrusted) = server.origin.require_trust() {
+        check.diagnostics.push(untrusted);
     }
-    for template in templates(server) {
+    if let Some(fault) = server.item.policy.fault() {
+        check.diagnostics.push(fault.clone());
+    }
+    if let McpTransport::Stdio(stdio) = &server.item.transport
+        && let Err(refusal) = arguments::without_secrets(context, server, stdio)
+    {
+        check.diagnostics.push(refusal);
+    }
+    for template in server.item.templates() {
         variables::expand(template, |name, default| {
             let one = format!(
                 "${{{name}{}}}",
                 default.map(|default| format!(":-{default}")).unwrap_or_default()
             );
             // An empty answer leads on into a default that has variables of its own.
-            context.expand(&server.origin, &one).map_err(|missing| check.lacks(name, missing)).ok()
+            context
+                .expand(&server.origin, &one)
+                .map_err(|missing| check.add_missing(name, missing))
+                .ok()
         });
     }
     match &server.item.transport {
@@ -65,17 +73,22 @@ pub(crate) fn check(
                 .as_ref()
                 .filter(|name| launch::set_variable(context, name).is_none())
             {
-                check.lacks(name, launch::missing_token(server, name));
+                check.add_missing(name, launch::missing_token(server, name));
             }
             let url = match Launch::resolve(context, server) {
-                Ok(Launch::Http(address)) => (!address.has_credentials()).then_some(address.url),
+                Ok(Launch::Http(address)) => {
+                    if address.has_credentials() {
+                        None
+                    } else {
+                        Some(address.url)
+                    }
+                }
                 Err(invalid) if check.diagnostics.is_empty() => {
                     check.diagnostics.push(invalid);
                     None
                 }
-                _ => launch::resolve_url(context, server, http)
-                    .ok()
-                    .filter(|_| http.bearer_token_env_var.is_none()),
+                _ if http.bearer_token_env_var.is_some() => None,
+                _ => launch::resolve_url(context, server, http).ok(),
             };
             check.has_login = url.map(|url| logins.id(&url).is_some());
         }
@@ -86,7 +99,7 @@ pub(crate) fn check(
 }
 
 impl ServerCheck {
-    fn lacks(&mut self, name: &str, diagnostic: Diagnostic) {
+    fn add_missing(&mut self, name: &str, diagnostic: Diagnostic) {
         if !self.missing_variables.iter().any(|known| known == name) {
             self.missing_variables.push(name.to_owned());
             self.diagnostics.push(diagnostic);

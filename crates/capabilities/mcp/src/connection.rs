@@ -21,13 +21,12 @@ use tokio::sync::Notify;
 use crate::progress::Listeners;
 use crate::remote;
 use crate::reporter::Fault;
-use crate::stdio::Calls;
 
 pub(crate) type Service = RunningService<RoleClient, Client>;
 
 /// How a connection opens.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Greeting {
+pub(crate) enum Handshake {
     /// What every server up to 2025-11-25 knows. It is tried first, because many of them ignore
     /// an unknown method or end on one.
     Initialize,
@@ -62,14 +61,14 @@ impl ClientHandler for Client {
     }
 }
 
-pub(crate) async fn greet(
+pub(crate) async fn handshake(
     transport: impl Transport<RoleClient> + 'static,
-    greeting: Greeting,
+    handshake: Handshake,
     client: Client,
 ) -> Result<Service, Fault> {
-    let mode = match greeting {
-        Greeting::Initialize => ClientLifecycleMode::Initialize,
-        Greeting::Discover => ClientLifecycleMode::Discover {
+    let mode = match handshake {
+        Handshake::Initialize => ClientLifecycleMode::Initialize,
+        Handshake::Discover => ClientLifecycleMode::Discover {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
         },
     };
@@ -121,19 +120,13 @@ pub(crate) enum Question<'a> {
 /// The way to a server that has been greeted.
 pub(crate) struct Link {
     peer: Peer<RoleClient>,
-    calls: Option<Arc<Calls>>,
+
     listeners: Arc<Listeners>,
 }
 
 impl Link {
-    pub(crate) fn new(
-        peer: Peer<RoleClient>,
-        calls: Option<Arc<Calls>>,
-        listeners: Arc<Listeners>,
-    ) -> Self {
-        // Since 2026-07-28 each request carries facts about the client, which rmcp adds.
-        let is_plain = peer.peer_info().is_some_and(|info| info.protocol_version.has_initialize());
-        Self { peer, calls: calls.filter(|_| is_plain), listeners }
+    pub(crate) fn new(peer: Peer<RoleClient>, listeners: Arc<Listeners>) -> Self {
+        Self { peer, listeners }
     }
 
     pub(crate) async fn ask(
@@ -141,22 +134,15 @@ impl Link {
         question: Question<'_>,
         limit: Duration,
     ) -> Result<Value, Fault> {
-        let typed = match (question, &self.calls) {
-            (Question::Call { tool, arguments }, Some(calls)) => {
-                let answer = tokio::time::timeout(limit, calls.call(tool, &arguments)).await;
-                return answer.unwrap_or(Err(Fault::TimedOut(limit)));
-            }
-            (Question::Call { tool, arguments }, None) => CallToolRequest::new(
+        let typed = match question {
+            Question::Call { tool, arguments } => CallToolRequest::new(
                 CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
             )
             .into(),
-            (Question::Resources { cursor }, _) => {
-                return Box::pin(self.resources(cursor, limit)).await;
-            }
-            (Question::Other(typed), _) => *typed,
+            Question::Resources { cursor } => return self.resources(cursor, limit).await,
+            Question::Other(typed) => *typed,
         };
-        // Boxed, so that the short way does not carry its size.
-        Box::pin(request(&self.peer, typed, limit, Some(&self.listeners))).await
+        request(&self.peer, typed, limit, Some(&self.listeners)).await
     }
 
     /// A server without resources has an empty page. One that says so in its handshake is not

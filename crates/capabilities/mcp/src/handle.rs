@@ -16,7 +16,8 @@ use crate::access::Access;
 use crate::cache::ToolCache;
 use crate::oauth::{self, Logins};
 use crate::pool::Pool;
-use crate::server::Standing;
+use crate::server::Demand;
+use crate::shared::Shared;
 use crate::{ServerCheck, check, codes, launch};
 
 /// Where things are kept. What has no folder is kept in memory until the host ends.
@@ -48,10 +49,10 @@ impl McpOptions {
 /// It starts nothing and touches no file.
 pub fn install(builder: &mut ExtensionRegistryBuilder, options: McpOptions) -> Mcp {
     let key_file = options.login_folder.as_ref().map(|folder| folder.join("tool-lists.key"));
-    let pool = Arc::new(Pool::new(
+    let pool = Arc::new(Pool::new(Shared::new(
         ToolCache::new(options.cache_folder, key_file),
         Logins::new(options.login_folder),
-    ));
+    )));
     let access = Arc::new(Access::new(pool.clone()));
     builder
         .add::<dyn ToolContributor>(access.clone())
@@ -79,7 +80,7 @@ impl Mcp {
     ) -> Result<(), Diagnostic> {
         // The pool has to know the server under its old login, to drop that login's list.
         self.pool.server(context, server);
-        oauth::log_in(&self.pool.shared, context, server, open).await?;
+        oauth::log_in(&self.pool.shared.oauth, context, server, open).await?;
         self.pool.forget(server).await;
         Ok(())
     }
@@ -94,7 +95,7 @@ impl Mcp {
         let url = launch::resolve_url(context, server, http)?;
         // The pool has to know the server under this login, to drop the login's list.
         self.pool.server(context, server);
-        let was_there = self.pool.shared.logins.remove(&url).await.map_err(|error| {
+        let was_there = self.pool.shared.oauth.logins.remove(&url).await.map_err(|error| {
             Diagnostic::new(
                 codes::LOGIN_FAILED,
                 format!(
@@ -114,7 +115,7 @@ impl Mcp {
     /// Settings that have no effect are reported to the context, as far as a cached list shows them.
     pub fn check(&self, context: &ExtensionContext, server: &McpServer) -> ServerCheck {
         self.pool.server(context, server).offer(&self.pool, context, server);
-        check::check(&self.pool.shared.logins, context, server)
+        check::check(&self.pool.shared.oauth.logins, context, server)
     }
 
     /// Drops a server's cached tool list, starts the server anew and waits for its list.
@@ -123,7 +124,7 @@ impl Mcp {
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Result<(), Diagnostic> {
-        let pooled = self.pool.current(context, server, Standing::Backend)?;
+        let pooled = self.pool.current(context, server, Demand::Backend)?;
         pooled.relist(context, server).await?;
         // Making the offer reports the rules that match no tool of the new list.
         pooled.offer(&self.pool, context, server);
@@ -132,7 +133,7 @@ impl Mcp {
 
     /// Has `listener` told of the lock file whenever a login is held up by another process.
     pub fn on_lock_wait(&self, listener: impl Fn(&Path) + Send + Sync + 'static) {
-        self.pool.shared.logins.set_wait_listener(Arc::new(listener));
+        self.pool.shared.oauth.logins.set_wait_listener(Arc::new(listener));
     }
 
     /// A number that grows whenever a server gives a new or different tool list, or loses its list.

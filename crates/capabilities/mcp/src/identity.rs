@@ -8,7 +8,6 @@ use serde_json::json;
 
 use crate::launch::Launch;
 use crate::oauth::Logins;
-use crate::secrets::templates;
 
 /// All that decides which tools a server has. It holds secrets, so it is not `Debug`.
 pub(crate) struct Identity {
@@ -53,7 +52,7 @@ impl Identity {
         // Without a package, the declaration itself comes from the user or the host.
         let is_private = origin.root.is_empty()
             || passes_variables
-            || templates(declared).iter().any(|template| template.contains("${"));
+            || declared.item.templates().iter().any(|template| template.contains("${"));
         Self {
             plugin: origin.plugin.clone(),
             item: declared.item.clone(),

@@ -125,7 +125,11 @@ impl Program {
             arguments: stdio.args.iter().map(expand).collect::<Result<_, _>>()?,
             variables,
             folder: stdio.cwd.as_ref().map(expand).transpose()?,
-            project: server.origin.is_local().then(|| context.settings().working_folder.clone()),
+            project: if server.origin.is_local() {
+                Some(context.settings().working_folder.clone())
+            } else {
+                None
+            },
         })
     }
 
@@ -145,7 +149,8 @@ impl Program {
             .into_iter()
             .filter(|(_, folder)| !folder.is_empty());
         request.variables.extend(folders.map(|(name, folder)| (name.to_owned(), folder)));
-        request.variables.extend([ancestry::variable(server)]);
+        let (name, value) = ancestry::variable(server);
+        request.variables.insert(name, value);
         request
     }
 }
@@ -161,16 +166,18 @@ impl Address {
             headers.insert(name.to_ascii_lowercase(), expand(context, server, value)?);
         }
         for (name, variable) in &http.env_headers {
-            headers.extend(
-                set_variable(context, variable).map(|value| (name.to_ascii_lowercase(), value)),
-            );
+            if let Some(value) = set_variable(context, variable) {
+                headers.insert(name.to_ascii_lowercase(), value);
+            }
         }
         if let Some(variable) = &http.bearer_token_env_var {
             let token =
                 set_variable(context, variable).ok_or_else(|| missing_token(server, variable))?;
             headers.insert("authorization".to_owned(), format!("Bearer {}", token.trim()));
         }
-        headers.values_mut().for_each(|value| *value = value.trim().to_owned());
+        for value in headers.values_mut() {
+            *value = value.trim().to_owned();
+        }
         // `Bearer ${TOKEN:-}` without a token means that there is none, which leaves room for a login.
         headers.retain(|name, value| {
             let is_blank = name == "authorization"
@@ -221,9 +228,10 @@ pub(crate) fn expand(
     server: &McpServer,
     text: &str,
 ) -> Result<String, Diagnostic> {
-    match server.item.expands_variables && text.contains("${") {
-        true => context.expand(&server.origin, text),
-        false => Ok(text.to_owned()),
+    if server.item.expands_variables && text.contains("${") {
+        context.expand(&server.origin, text)
+    } else {
+        Ok(text.to_owned())
     }
 }
 
@@ -254,23 +262,22 @@ pub(crate) fn omissions(context: &ExtensionContext, server: &McpServer) -> Vec<D
         .filter(|name| context.variable(name).is_none())
         .map(String::as_str)
         .collect();
-    let unset = (!unset.is_empty()).then(|| {
+    let mut omissions = Vec::new();
+    if !unset.is_empty() {
         let message = format!(
             "the server `{name}` goes without variables that are not set: `{}`",
             unset.join("`, `")
         );
-        Diagnostic::new(codes::VARIABLE_UNSET, message)
-    });
-    let reserved = headers
-        .into_iter()
-        .filter(|header| TRANSPORT_HEADERS.contains(&header.to_ascii_lowercase().as_str()));
-    let skipped = reserved.map(|header| {
-        Diagnostic::new(
-            codes::HEADER_SKIPPED,
-            format!("the header `{header}` of the server `{name}` is set by the transport"),
-        )
-    });
-    unset.into_iter().chain(skipped).collect()
+        omissions.push(Diagnostic::new(codes::VARIABLE_UNSET, message));
+    }
+    for header in headers {
+        if TRANSPORT_HEADERS.contains(&header.to_ascii_lowercase().as_str()) {
+            let message =
+                format!("the header `{header}` of the server `{name}` is set by the transport");
+            omissions.push(Diagnostic::new(codes::HEADER_SKIPPED, message));
+        }
+    }
+    omissions
 }
 
 fn invalid(server: &McpServer, cause: &str) -> Diagnostic {

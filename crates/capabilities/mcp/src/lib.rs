@@ -16,13 +16,13 @@ mod cache;
 mod check;
 pub mod codes;
 mod connection;
-mod files;
+mod digest;
 mod handle;
 mod identity;
 mod launch;
 mod listing;
 mod oauth;
-mod offer;
+
 mod output;
 mod pool;
 mod progress;
@@ -32,17 +32,13 @@ mod run;
 mod secrets;
 mod server;
 mod settings;
+mod shared;
 mod stdio;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod tools;
 
 pub use crate::check::ServerCheck;
 pub use crate::handle::{Mcp, McpOptions, install};
 pub use crate::progress::{CallProgress, with_progress};
 
 /// The most that one message from a server may hold.
-const MESSAGE_BYTES: usize = 32 << 20;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+const MAX_MESSAGE_BYTES: usize = 32 << 20;

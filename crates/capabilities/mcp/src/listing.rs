@@ -10,10 +10,10 @@ use rmcp::{Peer, RoleClient};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::budget::{MAX_VALUES, count_values, weight};
+use crate::budget::{MAX_VALUES, count_values, json_size};
 use crate::connection::request;
 use crate::reporter::{Fault, Reporter};
-use crate::{MESSAGE_BYTES, codes};
+use crate::{MAX_MESSAGE_BYTES, codes};
 
 const PAGES: usize = 1000;
 const TOOLS: usize = 20_000;
@@ -69,9 +69,9 @@ impl Listing {
         let (mut bytes, mut values, mut skipped) = (0, 0, 0);
         loop {
             let mut page = request(peer, page_request(cursor), limit, None).await?;
-            bytes += weight(&page);
+            bytes += json_size(&page);
             values += count_values(&page);
-            if bytes > MESSAGE_BYTES || values > MAX_VALUES {
+            if bytes > MAX_MESSAGE_BYTES || values > MAX_VALUES {
                 self.omissions.push(format!(
                     "has a tool list that is too large, so it is cut after {} tools",
                     self.tools.len()

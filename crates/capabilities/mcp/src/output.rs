@@ -3,12 +3,12 @@
 use plugwright_registry::ToolOutput;
 use serde_json::{Value, json};
 
-use crate::budget::weight;
+use crate::budget::json_size;
 use crate::reporter::Fault;
-use crate::settings::LEAST_OUTPUT_BYTES;
+use crate::settings::MIN_OUTPUT_BYTES;
 
 /// Data cannot be cut and still match its schema, so it is kept whole up to this or the text limit.
-const DATA_BYTES: usize = 1 << 20;
+const MAX_DATA_BYTES: usize = 1 << 20;
 /// What the blocks of an ordinary result take beside their text, which is not held against it.
 const FREE_OVERHEAD_BYTES: usize = 512;
 
@@ -37,16 +37,16 @@ pub(crate) fn read(result: Value, limit: impl FnOnce() -> usize) -> Result<ToolO
             )
         }
     };
-    let data_bytes = output.structured_content.as_ref().map_or(0, weight);
-    let content_bytes: usize = output.content.iter().map(weight).sum();
-    if content_bytes.max(data_bytes) > LEAST_OUTPUT_BYTES {
+    let data_bytes = output.structured_content.as_ref().map_or(0, json_size);
+    let content_bytes: usize = output.content.iter().map(json_size).sum();
+    if content_bytes.max(data_bytes) > MIN_OUTPUT_BYTES {
         bound(&mut output, data_bytes, limit());
     }
     Ok(output)
 }
 
 fn bound(output: &mut ToolOutput, data_bytes: usize, limit: usize) {
-    let dropped = output.structured_content.take_if(|_| data_bytes > limit.max(DATA_BYTES));
+    let dropped = output.structured_content.take_if(|_| data_bytes > limit.max(MAX_DATA_BYTES));
     // Data without text is shown as text, which must be bounded too.
     if let Some(data) = dropped
         .as_ref()
@@ -95,7 +95,7 @@ fn overhead(block: &Value) -> usize {
         }
         None => (&block["text"], &Value::Null),
     };
-    weight(block)
+    json_size(block)
         - [text, data].iter().filter_map(|part| part.as_str()).map(str::len).sum::<usize>()
 }
 

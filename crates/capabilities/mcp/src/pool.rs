@@ -1,53 +1,29 @@
 //! Every server of one host.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, ToolOutput};
 
 use serde_json::{Map, Value};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
-use crate::cache::ToolCache;
 use crate::connection::Question;
 use crate::identity::{Caller, Identity};
 use crate::launch::{self, Launch};
-use crate::oauth::Logins;
-use crate::remote::Web;
 use crate::reporter::Fault;
-use crate::server::{Server, Standing};
-use crate::{codes, lock, output, settings};
-
-/// What background tasks need. They do not hold the pool, so dropping it stops them.
-pub(crate) struct Shared {
-    pub(crate) cache: ToolCache,
-    pub(crate) logins: Logins,
-    pub(crate) web: Web,
-    pub(crate) tasks: TaskTracker,
-    pub(crate) closing: CancellationToken,
-    pub(crate) tools_version: watch::Sender<u64>,
-}
+use crate::server::{Demand, Server};
+use crate::shared::Shared;
+use crate::{codes, output, settings};
 
 pub(crate) struct Pool {
     pub(crate) shared: Arc<Shared>,
     by_plugin: Mutex<HashMap<String, Vec<Arc<Server>>>>,
 }
 
-impl Shared {
-    pub(crate) fn tools_changed(&self) {
-        self.tools_version.send_modify(|version| *version += 1);
-    }
-}
-
 impl Pool {
-    pub(crate) fn new(cache: ToolCache, logins: Logins) -> Self {
-        let (web, tasks, closing, tools_version) = Default::default();
-        Self {
-            shared: Arc::new(Shared { cache, logins, web, tasks, closing, tools_version }),
-            by_plugin: Mutex::default(),
-        }
+    pub(crate) fn new(shared: Shared) -> Self {
+        Self { shared: Arc::new(shared), by_plugin: Mutex::default() }
     }
 
     /// The server for a declaration, which may be that of an earlier step.
@@ -57,8 +33,8 @@ impl Pool {
 
     fn server_with(&self, declared: &McpServer, launch: Option<&Launch>) -> Arc<Server> {
         let plugin = &declared.origin.plugin;
-        let caller = launch.map(|launch| Caller::new(launch, &self.shared.logins));
-        let mut by_plugin = lock(&self.by_plugin);
+        let caller = launch.map(|launch| Caller::new(launch, &self.shared.oauth.logins));
+        let mut by_plugin = self.by_plugin.lock();
         let siblings = by_plugin.get(plugin).map_or(&[][..], Vec::as_slice);
         if let Some(server) =
             siblings.iter().find(|server| server.identity.is(declared, caller.as_ref()))
@@ -68,7 +44,7 @@ impl Pool {
         let server = Arc::new(Server::new(self.shared.clone(), Identity::new(declared, caller)));
         // Its revision is an old one, unless a step goes on to offer it.
         if siblings.iter().any(|sibling| sibling.identity.is_replaced_by(declared)) {
-            server.stand(Standing::Replaced);
+            server.set_demand(Demand::Replaced);
         }
         by_plugin.entry(plugin.clone()).or_default().push(server.clone());
         server
@@ -79,15 +55,15 @@ impl Pool {
         &self,
         context: &ExtensionContext,
         declared: &McpServer,
-        standing: Standing,
+        demand: Demand,
     ) -> Result<Arc<Server>, Diagnostic> {
         launch::admit(declared)?;
         let server = self.server(context, declared);
-        for sibling in lock(&self.by_plugin).get(&declared.origin.plugin).into_iter().flatten() {
+        for sibling in self.by_plugin.lock().get(&declared.origin.plugin).into_iter().flatten() {
             if Arc::ptr_eq(sibling, &server) {
-                sibling.stand(standing);
+                sibling.set_demand(demand);
             } else if sibling.identity.is_replaced_by(declared) {
-                sibling.stand(Standing::Replaced);
+                sibling.set_demand(Demand::Replaced);
             }
         }
         Ok(server)
@@ -133,21 +109,21 @@ impl Pool {
         let launch = Launch::resolve(context, declared)?;
         let run = self.server_with(declared, Some(&launch)).run(context, declared, &launch).await?;
         let result = run.ask(question, settings::tool_timeout(&declared.item)).await;
-        run.reporter.pass_notes(context);
+        run.reporter.report_notes(context);
         read(result?).map_err(|fault| run.reporter.explain(&fault))
     }
 
     /// Forgets the lists and failures of a server whose login has changed.
     pub(crate) async fn forget(&self, declared: &McpServer) {
         let siblings =
-            lock(&self.by_plugin).get(&declared.origin.plugin).cloned().unwrap_or_default();
+            self.by_plugin.lock().get(&declared.origin.plugin).cloned().unwrap_or_default();
         for server in siblings.iter().filter(|server| server.identity.is_named(declared)) {
             server.forget().await;
         }
     }
 
     pub(crate) fn trim(&self) {
-        for servers in lock(&self.by_plugin).values_mut() {
+        for servers in self.by_plugin.lock().values_mut() {
             servers.retain(|server| server.trim() || Arc::strong_count(server) > 1);
         }
     }

@@ -1,11 +1,10 @@
 //! Telling a caller how far its calls have got.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
-use crate::lock;
 
 type Listener = Arc<dyn Fn(CallProgress) + Send + Sync>;
 
@@ -51,14 +50,14 @@ pub(crate) struct Listeners(Mutex<HashMap<u64, Listener>>);
 /// Dropping it ends the listening.
 pub(crate) struct Listening<'a> {
     listeners: &'a Listeners,
-    pub(crate) token: u64,
+    token: u64,
 }
 
 impl Listeners {
     /// `None` if the caller has not asked for progress.
     pub(crate) fn listen(&self, token: u64) -> Option<Listening<'_>> {
         let listener = LISTENER.try_with(Arc::clone).ok()?;
-        lock(&self.0).insert(token, listener);
+        self.0.lock().insert(token, listener);
         Some(Listening { listeners: self, token })
     }
 
@@ -66,7 +65,7 @@ impl Listeners {
     pub(crate) fn tell(&self, parameters: &serde_json::Value) {
         let token = &parameters["progressToken"];
         let token = token.as_u64().or_else(|| token.as_str()?.parse().ok());
-        let listener = token.and_then(|token| lock(&self.0).get(&token).cloned());
+        let listener = token.and_then(|token| self.0.lock().get(&token).cloned());
         if let (Some(listener), Ok(progress)) = (listener, CallProgress::deserialize(parameters)) {
             listener(progress);
         }
@@ -75,6 +74,6 @@ impl Listeners {
 
 impl Drop for Listening<'_> {
     fn drop(&mut self) {
-        lock(&self.listeners.0).remove(&self.token);
+        self.listeners.0.lock().remove(&self.token);
     }
 }

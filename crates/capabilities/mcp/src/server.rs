@@ -1,24 +1,26 @@
 //! One declared server at one revision, for one set of secrets: its tool list, and its runs.
 
-use std::sync::{Arc, Mutex, Once};
+use parking_lot::Mutex;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use plugwright_manifest::Severity;
-use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool};
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, async_trait};
 use tokio::time::Instant;
 
 use crate::identity::{Caller, Identity};
 use crate::launch::Launch;
 use crate::listing::Listing;
-use crate::offer::Offer;
-use crate::pool::{Pool, Shared};
-use crate::run::{Ending, Failure, InUse, Run};
-use crate::{codes, lock, settings};
+use crate::pool::Pool;
+use crate::run::{Ending, Failure, InUse, ListingSink, Run};
+use crate::shared::Shared;
+use crate::tools::ServerTools;
+use crate::{codes, settings};
 
 /// A call waits out a back-off as short as this, and fails at once during a longer one.
-const AWAITED_BACK_OFF: Duration = Duration::from_secs(2);
+const MAX_AWAITED_BACK_OFF: Duration = Duration::from_secs(2);
 /// Threads may lay different policies over one server.
-const KEPT_OFFERS: usize = 8;
+const MAX_TOOL_VIEWS: usize = 8;
 
 pub(crate) struct Server {
     pub(crate) shared: Arc<Shared>,
@@ -29,15 +31,15 @@ pub(crate) struct Server {
 
 struct State {
     listing: Option<Arc<Listing>>,
-    offers: Vec<Offer>,
+    offers: Vec<ServerTools>,
     /// The latest run of each launch.
     runs: Vec<Arc<Run>>,
-    standing: Standing,
+    demand: Demand,
 }
 
 /// Whether later steps are likely to want a server.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum Demand {
     /// Its tools are on a thread's menu.
     Offered,
     /// Only other extensions use it.
@@ -48,7 +50,7 @@ pub(crate) enum Standing {
     Replaced,
 }
 
-impl Standing {
+impl Demand {
     fn is_retired(self) -> bool {
         matches!(self, Self::Withdrawn | Self::Replaced)
     }
@@ -62,12 +64,8 @@ enum Entry {
 
 impl Server {
     pub(crate) fn new(shared: Arc<Shared>, identity: Identity) -> Self {
-        let state = State {
-            listing: None,
-            offers: Vec::new(),
-            runs: Vec::new(),
-            standing: Standing::Backend,
-        };
+        let state =
+            State { listing: None, offers: Vec::new(), runs: Vec::new(), demand: Demand::Backend };
         Self { shared, identity, cache_read: Once::new(), state: Mutex::new(state) }
     }
 
@@ -83,15 +81,15 @@ impl Server {
             context.report(diagnostic.clone());
         }
         self.read_cache();
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
 
-        state.runs.iter().for_each(|run| run.reporter.pass_notes(context));
+        state.runs.iter().for_each(|run| run.reporter.report_notes(context));
         let listing = state.listing.clone()?;
         listing.diagnostics(&declared.item.name).for_each(|omission| context.report(omission));
         let kept = state.offers.iter().position(|offer| offer.fits(declared, &listing));
         if kept.is_none() {
-            state.offers.truncate(KEPT_OFFERS - 1);
-            state.offers.insert(0, Offer::new(pool, declared, listing));
+            state.offers.truncate(MAX_TOOL_VIEWS - 1);
+            state.offers.insert(0, ServerTools::new(pool, declared, listing));
         }
         let offer = &state.offers[kept.unwrap_or(0)];
         if let Some(unmatched) = &offer.unmatched_rules {
@@ -126,11 +124,12 @@ impl Server {
             }
             _ => run.listed.get(),
         };
-        run.reporter.pass_notes(context);
+        run.reporter.report_notes(context);
         listed.cloned().unwrap_or_else(|| {
-            let slow = run
-                .reporter
-                .says(codes::SERVER_SLOW, "is still starting, so its tools are absent for now");
+            let slow = run.reporter.diagnostic(
+                codes::SERVER_SLOW,
+                "is still starting, so its tools are absent for now",
+            );
             Err(slow.with_hint(
                 "to wait longer, raise `listing_wait_sec` under `[mcp]` in `config.toml`",
             ))
@@ -148,18 +147,20 @@ impl Server {
             match self.enter(context, declared, launch) {
                 Entry::Running(run) => return Ok(run),
                 Entry::Ending(run) => drop(run.ended().await),
-                Entry::BackingOff(Failure { cause, retry_at, .. }) => match retry_at
-                    .saturating_duration_since(Instant::now())
-                {
-                    wait if wait <= AWAITED_BACK_OFF => tokio::time::sleep_until(retry_at).await,
-                    wait => {
-                        let hint = cause.hint().map_or_else(
-                            || format!("it is tried again in {} s", wait.as_secs() + 1),
-                            str::to_owned,
-                        );
-                        return Err(cause.with_hint(hint));
+                Entry::BackingOff(Failure { cause, retry_at, .. }) => {
+                    match retry_at.saturating_duration_since(Instant::now()) {
+                        wait if wait <= MAX_AWAITED_BACK_OFF => {
+                            tokio::time::sleep_until(retry_at).await
+                        }
+                        wait => {
+                            let hint = cause.hint().map_or_else(
+                                || format!("it is tried again in {} s", wait.as_secs() + 1),
+                                str::to_owned,
+                            );
+                            return Err(cause.with_hint(hint));
+                        }
                     }
-                },
+                }
             }
         }
     }
@@ -181,13 +182,13 @@ impl Server {
         launch: &Launch,
     ) -> Entry {
         self.read_cache();
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let mut earlier = None;
         if let Some(run) = state.runs.iter().find(|run| run.launch == *launch) {
             if let Some(run) = run.enter() {
                 return Entry::Running(run);
             }
-            run.reporter.pass_notes(context);
+            run.reporter.report_notes(context);
             match run.ending() {
                 None => return Entry::Ending(run.clone()),
                 Some(Ending::Failed(failure)) if failure.retry_at > Instant::now() => {
@@ -201,12 +202,13 @@ impl Server {
             .runs
             .retain(|run| run.launch != *launch && !matches!(run.ending(), Some(Ending::Stopped)));
         let run = Run::start(
-            self,
+            &self.shared,
+            self.clone(),
             context,
             declared,
             launch.clone(),
             earlier,
-            state.standing.is_retired(),
+            state.demand.is_retired(),
         );
         state.runs.push(Arc::clone(&run));
         Entry::Running(run)
@@ -215,78 +217,81 @@ impl Server {
     fn read_cache(&self) {
         self.cache_read.call_once(|| {
             let cached = self.shared.cache.load(&self.identity);
-            lock(&self.state).listing = cached.map(Arc::new);
+            self.state.lock().listing = cached.map(Arc::new);
         });
     }
 
-    pub(crate) fn has_listing(&self) -> bool {
-        lock(&self.state).listing.is_some()
+    /// Stops its runs, and drops its failures and its list.
+    pub(crate) async fn forget(&self) {
+        self.read_cache();
+        let runs = std::mem::take(&mut self.state.lock().runs);
+        runs.iter().for_each(|run| run.stop());
+        futures::future::join_all(runs.iter().map(|run| run.ended())).await;
+        self.shared.cache.forget(&self.identity);
+        let mut state = self.state.lock();
+        state.listing = None;
+        state.offers.clear();
+        self.shared.tools_changed();
+    }
+
+    pub(crate) fn set_demand(&self, demand: Demand) {
+        self.state.lock().set_demand(demand);
+    }
+
+    /// Lets go of the tools that nobody else holds, since they keep their plugin's files in place.
+    /// Says whether the server is still worth keeping.
+    pub(crate) fn trim(&self) -> bool {
+        let mut state = self.state.lock();
+        let had_offers = !state.offers.is_empty();
+        state.offers.retain(|offer| Arc::strong_count(&offer.tools) > 1);
+        if had_offers && state.offers.is_empty() && state.demand == Demand::Offered {
+            state.set_demand(Demand::Withdrawn);
+        }
+        state.demand != Demand::Replaced || state.runs.iter().any(|run| run.ending().is_none())
+    }
+}
+
+#[async_trait]
+impl ListingSink for Server {
+    fn has_listing(&self) -> bool {
+        self.state.lock().listing.is_some()
     }
 
     /// Takes the list that the server has just given.
-    pub(crate) async fn publish(self: &Arc<Self>, listing: Listing, run: &Run) {
+    async fn publish(self: Arc<Self>, listing: Listing, run: &Run) {
         // A login or a variable may have changed meanwhile, which makes the list somebody else's.
-        if self.identity.caller != Some(Caller::new(&run.launch, &self.shared.logins)) {
+        if self.identity.caller != Some(Caller::new(&run.launch, &self.shared.oauth.logins)) {
             return;
         }
         let reporter = &run.reporter;
         let listing = Arc::new(listing);
-        let (server, stored, secrets) = (self.clone(), listing.clone(), reporter.secrets());
+        let (server, stored, secrets) = (self.clone(), listing.clone(), reporter.redactor());
         let storing = self
             .shared
             .tasks
             .spawn_blocking(move || server.shared.cache.store(&server.identity, &stored, &secrets));
         if let Ok(Err(error)) = storing.await {
-            reporter.note(reporter.says(
+            reporter.note(reporter.diagnostic(
                 codes::CACHE_UNWRITABLE,
                 &format!("has a tool list that cannot be saved: {error}"),
             ));
         }
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if state.listing.as_ref() != Some(&listing) {
             state.listing = Some(listing);
             state.offers.clear();
             self.shared.tools_changed();
         }
     }
-
-    /// Stops its runs, and drops its failures and its list.
-    pub(crate) async fn forget(&self) {
-        self.read_cache();
-        let runs = std::mem::take(&mut lock(&self.state).runs);
-        runs.iter().for_each(|run| run.stop());
-        futures::future::join_all(runs.iter().map(|run| run.ended())).await;
-        self.shared.cache.forget(&self.identity);
-        let mut state = lock(&self.state);
-        state.listing = None;
-        state.offers.clear();
-        self.shared.tools_changed();
-    }
-
-    pub(crate) fn stand(&self, standing: Standing) {
-        lock(&self.state).stand(standing);
-    }
-
-    /// Lets go of the tools that nobody else holds, since they keep their plugin's files in place.
-    /// Says whether the server is still worth keeping.
-    pub(crate) fn trim(&self) -> bool {
-        let mut state = lock(&self.state);
-        let had_offers = !state.offers.is_empty();
-        state.offers.retain(|offer| Arc::strong_count(&offer.tools) > 1);
-        if had_offers && state.offers.is_empty() && state.standing == Standing::Offered {
-            state.stand(Standing::Withdrawn);
-        }
-        state.standing != Standing::Replaced || state.runs.iter().any(|run| run.ending().is_none())
-    }
 }
 
 impl State {
-    fn stand(&mut self, standing: Standing) {
-        if standing.is_retired() != self.standing.is_retired() {
-            self.runs.iter().for_each(|run| run.set_retired(standing.is_retired()));
+    fn set_demand(&mut self, demand: Demand) {
+        if demand.is_retired() != self.demand.is_retired() {
+            self.runs.iter().for_each(|run| run.set_retired(demand.is_retired()));
         }
-        if (self.standing, standing) != (Standing::Offered, Standing::Backend) {
-            self.standing = standing;
+        if (self.demand, demand) != (Demand::Offered, Demand::Backend) {
+            self.demand = demand;
         }
     }
 }

@@ -6,9 +6,9 @@ use plugwright_manifest::McpServerDeclaration;
 use plugwright_registry::ExtensionContext;
 
 /// Longer times are cut to this, so that adding one to the clock cannot overflow.
-const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 /// The least that `max_output_bytes` can be.
-pub(crate) const LEAST_OUTPUT_BYTES: usize = 1024;
+pub(crate) const MIN_OUTPUT_BYTES: usize = 1024;
 
 pub(crate) fn listing_wait(context: &ExtensionContext) -> Duration {
     seconds(context, "listing_wait_sec", 10.0)
@@ -27,18 +27,18 @@ pub(crate) fn login_wait(context: &ExtensionContext) -> Duration {
 }
 
 pub(crate) fn max_output_bytes(context: &ExtensionContext) -> usize {
-    context.setting(&["mcp", "max_output_bytes"]).unwrap_or(48_000).max(LEAST_OUTPUT_BYTES)
+    context.setting(&["mcp", "max_output_bytes"]).unwrap_or(48_000).max(MIN_OUTPUT_BYTES)
 }
 
 pub(crate) fn startup_timeout(server: &McpServerDeclaration) -> Duration {
-    server.startup_timeout.unwrap_or(Duration::from_secs(30)).min(LONGEST)
+    server.startup_timeout.unwrap_or(Duration::from_secs(30)).min(MAX_DURATION)
 }
 
 pub(crate) fn tool_timeout(server: &McpServerDeclaration) -> Duration {
-    server.tool_timeout.unwrap_or(Duration::from_secs(300)).min(LONGEST)
+    server.tool_timeout.unwrap_or(Duration::from_secs(300)).min(MAX_DURATION)
 }
 
 fn seconds(context: &ExtensionContext, key: &str, default: f64) -> Duration {
     let seconds: f64 = context.setting(&["mcp", key]).unwrap_or(default);
-    Duration::from_secs_f64(seconds.clamp(0.0, LONGEST.as_secs_f64()))
+    Duration::from_secs_f64(seconds.clamp(0.0, MAX_DURATION.as_secs_f64()))
 }

@@ -2,44 +2,48 @@
 
 use std::sync::Arc;
 
-use plugwright_manifest::{Dialect, McpTransport, OAuthSettings};
+use plugwright_manifest::{McpTransport, OAuthSettings};
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
 use rmcp::transport::auth::{AuthorizationMetadata, OAuthClientConfig};
 use rmcp::transport::{AuthError, AuthorizationManager, CredentialStore, InMemoryCredentialStore};
 use url::Url;
 
+use super::OAuth;
 use super::store::Login;
 use super::{redirect, requests};
+use crate::digest::digest;
 use crate::launch::{Address, Launch, expand};
-use crate::pool::Shared;
 use crate::reporter::{Reporter, causes};
-use crate::secrets::Secrets;
-use crate::{codes, files, settings};
+use crate::{codes, secrets, settings};
 
 /// Why a login failed, and what to try.
-struct Failure(String, Option<&'static str>);
+struct LoginError {
+    cause: String,
+    hint: Option<&'static str>,
+}
 
-impl From<AuthError> for Failure {
+impl From<AuthError> for LoginError {
     fn from(error: AuthError) -> Self {
-        Self(causes(&error), None)
+        failure(causes(&error))
     }
 }
 
-fn failure(cause: impl Into<String>) -> Failure {
-    Failure(cause.into(), None)
+fn failure(cause: impl Into<String>) -> LoginError {
+    LoginError { cause: cause.into(), hint: None }
 }
 
 pub(crate) async fn log_in(
-    shared: &Arc<Shared>,
+    oauth: &Arc<OAuth>,
     context: &ExtensionContext,
     server: &McpServer,
     open: impl FnOnce(&str) + Send,
 ) -> Result<(), Diagnostic> {
     let launch = Launch::resolve(context, server)?;
-    let reporter = Reporter::new(&server.item.name, Secrets::of(context, server, &launch), false);
-    let failed = |Failure(cause, hint)| {
+    let reporter =
+        Reporter::new(&server.item.name, secrets::redactor(context, server, &launch), false);
+    let failed = |LoginError { cause, hint }| {
         reporter
-            .says(codes::LOGIN_FAILED, &format!("cannot be logged in to: {cause}"))
+            .diagnostic(codes::LOGIN_FAILED, &format!("cannot be logged in to: {cause}"))
             .with_optional_hint(hint.map(str::to_owned))
     };
     let (Launch::Http(address), McpTransport::Http(http)) = (&launch, &server.item.transport)
@@ -54,44 +58,45 @@ pub(crate) async fn log_in(
         *text = expand(context, server, text)?;
     }
     // A client that is already registered has the redirect of the host that it was made for.
-    let is_named = declared.client_id.is_some() && server.origin.dialect == Some(Dialect::Claude);
-    let host = if is_named { "localhost" } else { "127.0.0.1" };
+    let host = match server.origin.dialect {
+        Some(dialect) if declared.client_id.is_some() => dialect.rules().oauth_redirect_host,
+        _ => "127.0.0.1",
+    };
     let wait = settings::login_wait(context);
-    let login = tokio::time::timeout(wait, authorize(shared, address, &declared, host, open)).await;
+    let login = tokio::time::timeout(wait, authorize(oauth, address, &declared, host, open)).await;
     let login = login
         .unwrap_or_else(|_| {
             Err(failure(format!("nobody finished it within {} s", wait.as_secs_f64())))
         })
         .map_err(failed)?;
-    let unkept = |error| failed(failure(format!("the login cannot be saved: {error}")));
-    let _alone = shared.logins.lock(&address.url).await.map_err(unkept)?;
-    shared.logins.save(&address.url, login).map_err(unkept)
+    let save_failed = |error| failed(failure(format!("the login cannot be saved: {error}")));
+    let _guard = oauth.logins.lock(&address.url).await.map_err(save_failed)?;
+    oauth.logins.save(&address.url, login).await.map_err(save_failed)
 }
 
 async fn authorize(
-    shared: &Arc<Shared>,
+    oauth: &Arc<OAuth>,
     address: &Address,
     declared: &OAuthSettings,
     host: &str,
     open: impl FnOnce(&str),
-) -> Result<Login, Failure> {
-    let mut manager = requests::manager(shared, address, declared.resource.clone()).await?;
+) -> Result<Login, LoginError> {
+    let mut manager = requests::manager(oauth, address, declared.resource.clone()).await?;
     let store = InMemoryCredentialStore::new();
     manager.set_credential_store(store.clone());
     let metadata = manager.resolve_metadata().await?.metadata;
     manager.set_metadata(metadata.clone());
 
-    let unbound = |error| {
-        Failure(
-            format!("its redirect has no port: {error}"),
-            Some("end the program that uses the port"),
-        )
+    let bind_failed = |error| LoginError {
+        cause: format!("its redirect has no port: {error}"),
+        hint: Some("end the program that uses the port"),
     };
-    let listener = redirect::bind(declared.callback_port).await.map_err(unbound)?;
-    let port = listener.local_addr().map_err(unbound)?.port();
-    let scopes = match declared.scopes.is_empty() {
-        true => manager.select_initial_scopes(&[]).await,
-        false => declared.scopes.clone(),
+    let listener = redirect::bind(declared.callback_port).await.map_err(bind_failed)?;
+    let port = listener.local_addr().map_err(bind_failed)?.port();
+    let scopes = if declared.scopes.is_empty() {
+        manager.select_initial_scopes(&[]).await
+    } else {
+        declared.scopes.clone()
     };
     let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
     let redirect_uri = format!("http://{host}:{port}{}", redirect::PATH);
@@ -122,8 +127,8 @@ async fn authorize(
         .exchange_code_for_token_with_issuer(code, &state, answer.get("iss").map(String::as_str))
         .await?;
     Ok(Login {
-        id: files::digest(&state),
-        address: files::digest(address.url.as_str()),
+        id: digest(&state),
+        address: digest(address.url.as_str()),
         metadata,
         client_secret: client.client_secret,
         resource: sent
@@ -140,7 +145,7 @@ async fn choose_client(
     declared: &OAuthSettings,
     redirect_uri: &str,
     scopes: &[&str],
-) -> Result<OAuthClientConfig, Failure> {
+) -> Result<OAuthClientConfig, LoginError> {
     if let Some(id) = &declared.client_id {
         let client = OAuthClientConfig::new(id, redirect_uri);
         manager.configure_client(client.clone())?;
@@ -150,10 +155,13 @@ async fn choose_client(
         "if it takes only known clients, its declaration needs `oauth.clientId`, or a bearer token",
     );
     if metadata.registration_endpoint.is_none() {
-        return Err(Failure("its authorisation server registers no clients".to_owned(), hint));
+        return Err(LoginError {
+            cause: "its authorisation server registers no clients".to_owned(),
+            hint,
+        });
     }
     manager
         .register_client("Plugwright", redirect_uri, scopes)
         .await
-        .map_err(|error| Failure(causes(&error), hint))
+        .map_err(|error| LoginError { cause: causes(&error), hint })
 }

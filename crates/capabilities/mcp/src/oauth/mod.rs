@@ -6,6 +6,19 @@ mod requests;
 mod store;
 mod tokens;
 
+use std::sync::Arc;
+
+use plugwright_support::http::Clients;
+use tokio_util::task::TaskTracker;
+
 pub(crate) use self::login::log_in;
 pub(crate) use self::store::Logins;
 pub(crate) use self::tokens::Tokens;
+
+/// What logins and token refreshes need of the host.
+pub(crate) struct OAuth {
+    pub(crate) logins: Logins,
+    pub(crate) http: Arc<Clients>,
+    /// The host's shutdown waits for these tasks.
+    pub(crate) tasks: TaskTracker,
+}

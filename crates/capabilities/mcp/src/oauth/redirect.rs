@@ -30,9 +30,10 @@ pub(super) async fn receive(listener: TcpListener, state: String) -> Option<Para
                 "This is not the login that Plugwright is waiting for.\n",
             );
         }
-        let text = match parameters.contains_key("code") {
-            true => "Plugwright has the answer. You can close this page.\n",
-            false => "The login was refused. Plugwright shows the reason.\n",
+        let text = if parameters.contains_key("code") {
+            "Plugwright has the answer. You can close this page.\n"
+        } else {
+            "The login was refused. Plugwright shows the reason.\n"
         };
         let _ = sender.try_send(parameters);
         (StatusCode::OK, text)

@@ -2,32 +2,32 @@
 
 use std::sync::Arc;
 
-use plugwright_manifest::syntax::{is_loopback_address, is_secure_address};
+use plugwright_manifest::address::{is_loopback_address, is_secure_address};
+use plugwright_support::http::describe;
 use rmcp::transport::{
     AuthError, AuthorizationManager, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture,
     OAuthHttpRequest,
 };
 use url::{Url, form_urlencoded};
 
+use super::OAuth;
 use crate::launch::Address;
-use crate::pool::Shared;
-use crate::reporter::causes;
 
-const ANSWER_BYTES: usize = 1 << 20;
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
 struct Requests {
-    shared: Arc<Shared>,
+    oauth: Arc<OAuth>,
     server: Address,
     /// rmcp has no setting for the resource indicator, so it is put into each token request here.
     resource: Option<String>,
 }
 
 pub(super) async fn manager(
-    shared: &Arc<Shared>,
+    oauth: &Arc<OAuth>,
     server: &Address,
     resource: Option<String>,
 ) -> Result<AuthorizationManager, AuthError> {
-    let requests = Requests { shared: shared.clone(), server: server.clone(), resource };
+    let requests = Requests { oauth: oauth.clone(), server: server.clone(), resource };
     AuthorizationManager::new_with_oauth_http_client(server.url.clone(), Arc::new(requests)).await
 }
 
@@ -56,7 +56,7 @@ impl Requests {
         if let Some(resource) = self.resource.as_ref().filter(|_| is_form) {
             *request.body_mut() = with_resource(request.body(), resource).into_bytes();
         }
-        let mut request = reqwest::Request::try_from(request).map_err(plain)?;
+        let mut request = reqwest::Request::try_from(request).map_err(describe)?;
         if !may_be_used(&self.server.url, request.url()) {
             return Err("a login needs HTTPS, unless the server is on this machine".into());
         }
@@ -66,14 +66,20 @@ impl Requests {
             }
         }
         *request.timeout_mut() = timeout;
-        let mut answer =
-            self.shared.web.client_for(request.url())?.execute(request).await.map_err(plain)?;
+        let mut answer = self
+            .oauth
+            .http
+            .client_for(request.url(), &Default::default())
+            .await?
+            .execute(request)
+            .await
+            .map_err(describe)?;
         let mut response = http::Response::new(Vec::new());
         *response.status_mut() = answer.status();
         *response.headers_mut() = answer.headers().clone();
-        while let Some(chunk) = answer.chunk().await.map_err(plain)? {
+        while let Some(chunk) = answer.chunk().await.map_err(describe)? {
             response.body_mut().extend_from_slice(&chunk);
-            if response.body().len() > ANSWER_BYTES {
+            if response.body().len() > MAX_RESPONSE_BYTES {
                 return Err("the answer is larger than 1 MiB".into());
             }
         }
@@ -85,8 +91,4 @@ impl OAuthHttpClient for Requests {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(self.send(request))
     }
-}
-
-fn plain(error: reqwest::Error) -> String {
-    causes(&error.without_url())
 }

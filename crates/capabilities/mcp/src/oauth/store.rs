@@ -1,10 +1,12 @@
 //! Where logins are kept: one owner-only file for each server address.
 
+use parking_lot::Mutex;
+use plugwright_support::{AtomicWrite, create_private_folder};
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rmcp::transport::StoredCredentials;
@@ -12,10 +14,10 @@ use rmcp::transport::auth::AuthorizationMetadata;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{files, lock};
+use crate::digest::digest;
 
 /// A token is renewed this long before it expires, or half way through a shorter life.
-const RENEWED_EARLY_SECONDS: u64 = 30;
+const REFRESH_MARGIN_SECONDS: u64 = 30;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 /// A shorter wait is not worth a message.
 const LOCK_NOTICE_DELAY: Duration = Duration::from_secs(1);
@@ -42,6 +44,13 @@ pub(super) struct AccessToken {
 }
 
 impl Login {
+    /// `None` for a damaged file, or for one that belongs to another address.
+    fn parse(json: &[u8], url: &Url) -> Option<Self> {
+        serde_json::from_slice(json)
+            .ok()
+            .filter(|login: &Self| login.address == digest(url.as_str()))
+    }
+
     pub(super) fn token(&self) -> Option<AccessToken> {
         serde_json::from_value(serde_json::to_value(&self.credentials.token_response).ok()?).ok()
     }
@@ -52,7 +61,7 @@ impl Login {
             return false;
         };
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        now.saturating_sub(received) >= life - RENEWED_EARLY_SECONDS.min(life / 2)
+        now.saturating_sub(received) >= life - REFRESH_MARGIN_SECONDS.min(life / 2)
     }
 }
 
@@ -71,38 +80,45 @@ impl Logins {
     }
 
     pub(crate) fn set_wait_listener(&self, listener: WaitListener) {
-        *lock(&self.wait_listener) = Some(listener);
+        *self.wait_listener.lock() = Some(listener);
     }
 
-    /// The file is read each time, since another process may log in, renew or log out.
-    pub(super) fn load(&self, url: &Url) -> Option<Login> {
-        let login = match self.path(url, "json") {
-            Some(path) => serde_json::from_slice(&std::fs::read(path).ok()?).ok()?,
-            None => lock(&self.in_memory).get(url.as_str())?.clone(),
-        };
-        (login.address == files::digest(url.as_str())).then_some(login)
-    }
-
-    pub(crate) fn id(&self, url: &Url) -> Option<String> {
-        Some(self.load(url)?.id)
-    }
-
-    pub(super) fn save(&self, url: &Url, login: Login) -> io::Result<()> {
+    /// The file is read each time, since another process may log in, refresh or log out.
+    pub(super) async fn load(&self, url: &Url) -> Option<Login> {
         match self.path(url, "json") {
-            Some(path) => files::replace(&path, &serde_json::to_vec_pretty(&login)?, true)?,
-            None => drop(lock(&self.in_memory).insert(url.to_string(), login)),
+            Some(path) => Login::parse(&tokio::fs::read(path).await.ok()?, url),
+            None => self.in_memory.lock().get(url.as_str()).cloned(),
         }
-        Ok(())
+    }
+
+    /// The id of the stored login. This reads one small file, and blocks for that long.
+    pub(crate) fn id(&self, url: &Url) -> Option<String> {
+        match self.path(url, "json") {
+            Some(path) => Some(Login::parse(&std::fs::read(path).ok()?, url)?.id),
+            None => Some(self.in_memory.lock().get(url.as_str())?.id.clone()),
+        }
+    }
+
+    pub(super) async fn save(&self, url: &Url, login: Login) -> io::Result<()> {
+        let Some(path) = self.path(url, "json") else {
+            self.in_memory.lock().insert(url.to_string(), login);
+            return Ok(());
+        };
+        let json = serde_json::to_vec_pretty(&login)?;
+        tokio::task::spawn_blocking(move || AtomicWrite::PRIVATE.replace(&path, &json)).await?
     }
 
     pub(crate) async fn remove(&self, url: &Url) -> io::Result<bool> {
         match self.path(url, "json") {
             Some(path) if !path.exists() => Ok(false),
             Some(path) => {
-                let _alone = self.lock(url).await?;
-                files::remove(&path)
+                let _guard = self.lock(url).await?;
+                match tokio::fs::remove_file(path).await {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+                    removed => removed.map(|()| true),
+                }
             }
-            None => Ok(lock(&self.in_memory).remove(url.as_str()).is_some()),
+            None => Ok(self.in_memory.lock().remove(url.as_str()).is_some()),
         }
     }
 
@@ -111,10 +127,10 @@ impl Logins {
         let (Some(folder), Some(path)) = (&self.folder, self.path(url, "lock")) else {
             return Ok(None);
         };
-        files::create_private_folder(folder)?;
+        create_private_folder(folder)?;
         let file = File::options().create(true).append(true).open(&path)?;
         let began = tokio::time::Instant::now();
-        let mut listener = lock(&self.wait_listener).clone();
+        let mut listener = self.wait_listener.lock().clone();
         while let Err(error) = file.try_lock() {
             if let std::fs::TryLockError::Error(error) = error {
                 return Err(error);
@@ -129,6 +145,7 @@ impl Logins {
             if began.elapsed() > LOCK_NOTICE_DELAY
                 && let Some(listener) = listener.take()
             {
+                tracing::info!(lock = %path.display(), "waiting for the lock of a login");
                 listener(&path);
             }
             tokio::time::sleep(LOCK_RETRY).await;
@@ -137,6 +154,6 @@ impl Logins {
     }
 
     fn path(&self, url: &Url, extension: &str) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(files::digest(url.as_str())).with_extension(extension))
+        Some(self.folder.as_ref()?.join(digest(url.as_str())).with_extension(extension))
     }
 }

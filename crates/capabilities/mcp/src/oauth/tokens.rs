@@ -1,19 +1,19 @@
 //! The access token for one server, renewed when it expires or is refused.
 
-use std::sync::{Arc, Mutex};
+use parking_lot::Mutex;
+use std::sync::Arc;
 
 use rmcp::transport::auth::OAuthClientConfig;
 use rmcp::transport::{AuthError, CredentialStore, InMemoryCredentialStore};
 
+use super::OAuth;
 use super::requests;
 use super::store::Login;
 use crate::launch::Address;
-use crate::lock;
-use crate::pool::Shared;
 use crate::reporter::Reporter;
 
 pub(crate) struct Tokens {
-    shared: Arc<Shared>,
+    oauth: Arc<OAuth>,
     address: Address,
     reporter: Arc<Reporter>,
     /// The last token that the reporter was told to hide.
@@ -22,9 +22,9 @@ pub(crate) struct Tokens {
 }
 
 impl Tokens {
-    pub(crate) fn new(shared: Arc<Shared>, address: Address, reporter: Arc<Reporter>) -> Arc<Self> {
+    pub(crate) fn new(oauth: Arc<OAuth>, address: Address, reporter: Arc<Reporter>) -> Arc<Self> {
         Arc::new(Self {
-            shared,
+            oauth,
             address,
             reporter,
             hidden: Mutex::default(),
@@ -33,7 +33,7 @@ impl Tokens {
     }
 
     pub(crate) async fn current(self: &Arc<Self>) -> Option<String> {
-        let login = self.shared.logins.load(&self.address.url)?;
+        let login = self.oauth.logins.load(&self.address.url).await?;
         let token = login.token()?;
         // If renewing fails, the old token may still do. If not, its refusal brings the cause out.
         if login.is_expiring(&token)
@@ -44,25 +44,28 @@ impl Tokens {
         Some(self.hide(token.access_token))
     }
 
-    /// A token in place of `spent`, or `None` if only a new login can give one.
+    /// A token in place of `stale`, or `None` if only a new login can give one.
     pub(crate) async fn renew(
         self: &Arc<Self>,
-        spent: String,
+        stale: String,
     ) -> Result<Option<String>, AuthError> {
         // A task, because a renewal that is dropped half way loses the only refresh token.
         let tokens = self.clone();
-        let renewing = self.shared.tasks.spawn(async move { tokens.replace(&spent).await });
+        let renewing = self.oauth.tasks.spawn(async move { tokens.replace(&stale).await });
         let renewed =
             renewing.await.map_err(|error| AuthError::InternalError(error.to_string()))??;
         Ok(renewed.map(|token| self.hide(token)))
     }
 
-    async fn replace(&self, spent: &str) -> Result<Option<String>, AuthError> {
-        let (logins, url) = (&self.shared.logins, &self.address.url);
-        let unkept = |error: std::io::Error| AuthError::CredentialStoreError(error.to_string());
-        let _alone = (self.renewing.lock().await, logins.lock(url).await.map_err(unkept)?);
-        let Some(mut login) = logins.load(url) else { return Ok(None) };
-        if let Some(token) = login.token().filter(|token| token.access_token != spent) {
+    async fn replace(&self, stale: &str) -> Result<Option<String>, AuthError> {
+        let logins = &self.oauth.logins;
+        let url = &self.address.url;
+        let save_failed =
+            |error: std::io::Error| AuthError::CredentialStoreError(error.to_string());
+        let _task_guard = self.renewing.lock().await;
+        let _process_guard = logins.lock(url).await.map_err(save_failed)?;
+        let Some(mut login) = logins.load(url).await else { return Ok(None) };
+        if let Some(token) = login.token().filter(|token| token.access_token != stale) {
             return Ok(Some(token.access_token));
         }
         match self.refresh(&mut login).await {
@@ -76,13 +79,13 @@ impl Tokens {
             refreshed => refreshed?,
         }
         let token = login.token();
-        logins.save(url, login).map_err(unkept)?;
+        logins.save(url, login).await.map_err(save_failed)?;
         Ok(token.map(|token| token.access_token))
     }
 
     async fn refresh(&self, login: &mut Login) -> Result<(), AuthError> {
         let mut manager =
-            requests::manager(&self.shared, &self.address, login.resource.clone()).await?;
+            requests::manager(&self.oauth, &self.address, login.resource.clone()).await?;
         let store = InMemoryCredentialStore::new();
         store.save(login.credentials.clone()).await?;
         manager.set_credential_store(store.clone());
@@ -97,7 +100,7 @@ impl Tokens {
     }
 
     fn hide(&self, token: String) -> String {
-        let mut hidden = lock(&self.hidden);
+        let mut hidden = self.hidden.lock();
         if *hidden != token {
             self.reporter.hide(&token);
             hidden.clone_from(&token);

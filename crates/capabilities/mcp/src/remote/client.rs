@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::Sse;
 
 use super::{HttpError, is_unauthorized, post};
-use crate::MESSAGE_BYTES;
+use crate::MAX_MESSAGE_BYTES;
 use crate::budget::MAX_VALUES;
 use crate::oauth::Tokens;
 
@@ -136,7 +136,7 @@ impl StreamableHttpClient for Authorized {
                 last_event,
                 token,
                 headers,
-                MESSAGE_BYTES,
+                MAX_MESSAGE_BYTES,
             )
         });
         let events = opened.await?;

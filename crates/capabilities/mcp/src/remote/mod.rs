@@ -2,7 +2,6 @@
 
 mod client;
 mod post;
-mod web;
 
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{
@@ -10,14 +9,14 @@ use rmcp::transport::streamable_http_client::{
 };
 
 pub(crate) use self::client::Authorized;
-pub(crate) use self::web::Web;
-use crate::MESSAGE_BYTES;
+
+use crate::MAX_MESSAGE_BYTES;
 use crate::launch::Address;
 use crate::reporter::{Fault, causes};
 
 pub(crate) type HttpError = StreamableHttpError<reqwest::Error>;
 
-const CONCURRENT_REQUESTS: usize = 128;
+const MAX_CONCURRENT_REQUESTS: usize = 128;
 
 /// rmcp's transport, which also initialises an expired session again.
 pub(crate) fn transport(
@@ -26,9 +25,9 @@ pub(crate) fn transport(
 ) -> StreamableHttpClientTransport<Authorized> {
     let config = StreamableHttpClientTransportConfig::with_uri(address.url.as_str())
         .custom_headers(address.wire_headers().collect())
-        .max_concurrent_requests(CONCURRENT_REQUESTS)
-        .max_sse_event_size(MESSAGE_BYTES)
-        .max_json_response_size(MESSAGE_BYTES);
+        .max_concurrent_requests(MAX_CONCURRENT_REQUESTS)
+        .max_sse_event_size(MAX_MESSAGE_BYTES)
+        .max_json_response_size(MAX_MESSAGE_BYTES);
     StreamableHttpClientTransport::with_client(client, config)
 }
 

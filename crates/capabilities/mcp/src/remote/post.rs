@@ -22,7 +22,7 @@ use serde_json::json;
 use sse_stream::{Sse, SseStream};
 
 use super::HttpError;
-use crate::MESSAGE_BYTES;
+use crate::MAX_MESSAGE_BYTES;
 use crate::budget::{MAX_VALUES, has_too_many_values};
 
 pub(super) const SESSION_HEADER: &str = "mcp-session-id";
@@ -73,7 +73,7 @@ pub(super) async fn send(
         _ => {}
     }
     let body = read_body(response).await?;
-    if body.len() > MESSAGE_BYTES || has_too_many_values(&body) {
+    if body.len() > MAX_MESSAGE_BYTES || has_too_many_values(&body) {
         return Err(unexpected(&too_large()));
     }
     match serde_json::from_slice(&body) {
@@ -91,7 +91,7 @@ pub(super) async fn send(
 /// Stops reading once the body is over the limit.
 async fn read_body(mut response: Response) -> Result<Vec<u8>, HttpError> {
     let mut body = Vec::new();
-    while body.len() <= MESSAGE_BYTES
+    while body.len() <= MAX_MESSAGE_BYTES
         && let Some(chunk) = response.chunk().await?
     {
         body.extend_from_slice(&chunk);
@@ -105,7 +105,7 @@ fn events(response: Response, id: RequestId) -> BoxStream<'static, Result<Sse, S
     let counter = bytes_since_event.clone();
     let chunks = response.bytes_stream().map_err(std::io::Error::other).map(move |chunk| {
         let chunk = chunk?;
-        if counter.fetch_add(chunk.len(), Ordering::Relaxed) > MESSAGE_BYTES {
+        if counter.fetch_add(chunk.len(), Ordering::Relaxed) > MAX_MESSAGE_BYTES {
             return Err(std::io::Error::other(too_large()));
         }
         Ok(chunk)
@@ -116,7 +116,7 @@ fn events(response: Response, id: RequestId) -> BoxStream<'static, Result<Sse, S
                 bytes_since_event.store(0, Ordering::Relaxed);
                 is_too_dense(event)
             }
-            Err(_) => bytes_since_event.load(Ordering::Relaxed) > MESSAGE_BYTES,
+            Err(_) => bytes_since_event.load(Ordering::Relaxed) > MAX_MESSAGE_BYTES,
         };
         if !is_too_large {
             return event;
@@ -132,7 +132,7 @@ pub(super) fn is_too_dense(event: &Sse) -> bool {
 }
 
 fn too_large() -> String {
-    format!("its answer is over {} MiB or {MAX_VALUES} values", MESSAGE_BYTES >> 20)
+    format!("its answer is over {} MiB or {MAX_VALUES} values", MAX_MESSAGE_BYTES >> 20)
 }
 
 /// The `scope` of a challenge such as `Bearer error="insufficient_scope", scope="read write"`.

@@ -2,10 +2,11 @@
 
 mod task;
 
-use std::sync::{Arc, Mutex};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
-use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, async_trait};
 
 use serde_json::Value;
 use tokio::sync::{Notify, SetOnce};
@@ -14,17 +15,25 @@ use tokio_util::sync::CancellationToken;
 
 use crate::connection::{Link, Question};
 use crate::launch::{Launch, omissions};
+use crate::listing::Listing;
 use crate::reporter::{Fault, Reporter};
-use crate::secrets::Secrets;
-use crate::server::Server;
-use crate::{codes, lock, settings};
+use crate::secrets;
+use crate::shared::Shared;
+use crate::{codes, settings};
 
 /// A server that was started only to be listed stays no longer than this.
 const IDLE_WITHOUT_CALLS: Duration = Duration::from_secs(60);
 /// A step from before a server was replaced or withdrawn may still make a few calls in a row.
 const IDLE_WHEN_RETIRED: Duration = Duration::from_secs(1);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
+const MAX_BACK_OFF: Duration = Duration::from_secs(60);
+
+/// Where a run delivers the lists that it reads.
+#[async_trait]
+pub(crate) trait ListingSink: Send + Sync {
+    fn has_listing(&self) -> bool;
+    async fn publish(self: Arc<Self>, listing: Listing, run: &Run);
+}
 
 pub(crate) struct Run {
     pub(crate) launch: Launch,
@@ -71,7 +80,8 @@ pub(crate) struct InUse(Arc<Run>);
 
 impl Run {
     pub(crate) fn start(
-        server: &Arc<Server>,
+        shared: &Arc<Shared>,
+        sink: Arc<dyn ListingSink>,
         context: &ExtensionContext,
         declared: &McpServer,
         launch: Launch,
@@ -81,7 +91,7 @@ impl Run {
         let has_credentials = matches!(&launch, Launch::Http(address) if address.has_credentials());
         let reporter = Reporter::new(
             &declared.item.name,
-            Secrets::of(context, declared, &launch),
+            secrets::redactor(context, declared, &launch),
             has_credentials,
         );
         omissions(context, declared).into_iter().for_each(|omission| reporter.note(omission));
@@ -105,18 +115,17 @@ impl Run {
             usage: Mutex::new(usage),
             usage_changed: Notify::new(),
             suspected: Notify::new(),
-            stop: server.shared.closing.child_token(),
+            stop: shared.closing.child_token(),
         });
-        server
-            .shared
+        shared
             .tasks
-            .spawn(task::Task::new(server.clone(), run.clone(), context, declared).run());
+            .spawn(task::Task::new(shared.clone(), sink, run.clone(), context, declared).run());
         InUse(run)
     }
 
     /// `None` once it has ended or is about to.
     pub(crate) fn enter(self: &Arc<Self>) -> Option<InUse> {
-        let mut usage = lock(&self.usage);
+        let mut usage = self.usage.lock();
         if usage.is_closed {
             return None;
         }
@@ -133,12 +142,12 @@ impl Run {
     }
 
     pub(crate) fn stop(&self) {
-        lock(&self.usage).is_closed = true;
+        self.usage.lock().is_closed = true;
         self.stop.cancel();
     }
 
     pub(crate) fn set_retired(&self, is_retired: bool) {
-        lock(&self.usage).is_retired = is_retired;
+        self.usage.lock().is_retired = is_retired;
         self.usage_changed.notify_one();
     }
 
@@ -151,7 +160,7 @@ impl Run {
         let link = self.link.wait().await.as_ref().map_err(Clone::clone)?;
         let answer = link.ask(question, limit).await;
         match &answer {
-            Ok(_) | Err(Fault::Refused(_)) => lock(&self.usage).has_answered = true,
+            Ok(_) | Err(Fault::Refused(_)) => self.usage.lock().has_answered = true,
             Err(Fault::TimedOut(_)) => self.suspected.notify_one(),
             Err(Fault::Closed) => return Err(self.cause(self.ended().await)),
             Err(_) => {}
@@ -162,7 +171,7 @@ impl Run {
     fn cause(&self, ending: &Ending) -> Diagnostic {
         match ending {
             Ending::Failed(failure) => failure.cause.clone(),
-            Ending::Stopped => self.reporter.says(codes::SERVER_FAILED, "was stopped"),
+            Ending::Stopped => self.reporter.diagnostic(codes::SERVER_FAILED, "was stopped"),
         }
     }
 
@@ -170,7 +179,7 @@ impl Run {
     async fn idle(&self) {
         loop {
             let wake_at = {
-                let mut usage = lock(&self.usage);
+                let mut usage = self.usage.lock();
                 let allowed = match (usage.is_retired, usage.has_answered) {
                     (true, _) => usage.idle_timeout.min(IDLE_WHEN_RETIRED),
                     (false, false) => usage.idle_timeout.min(IDLE_WITHOUT_CALLS),
@@ -190,7 +199,7 @@ impl Run {
 
     fn finish(&self, failure: Option<Diagnostic>) {
         let has_answered = {
-            let mut usage = lock(&self.usage);
+            let mut usage = self.usage.lock();
             usage.is_closed = true;
             usage.has_answered
         };
@@ -198,7 +207,7 @@ impl Run {
             let before =
                 self.earlier.as_ref().filter(|_| !has_answered).map_or(0, |earlier| earlier.count);
             let wait =
-                FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(before)).min(LONGEST_BACK_OFF);
+                FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(before)).min(MAX_BACK_OFF);
             let wait = if has_answered { Duration::ZERO } else { wait };
             Ending::Failed(Failure {
                 cause,
@@ -223,7 +232,7 @@ impl std::ops::Deref for InUse {
 
 impl Drop for InUse {
     fn drop(&mut self) {
-        let mut usage = lock(&self.0.usage);
+        let mut usage = self.0.usage.lock();
         usage.users -= 1;
         usage.last_used = Instant::now();
     }

@@ -7,16 +7,16 @@ use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, ProcessReques
 use rmcp::{Peer, RoleClient};
 use tokio::time::{sleep, timeout};
 
-use super::Run;
-use crate::connection::{self, Client, Greeting, Link, Service};
+use super::{ListingSink, Run};
+use crate::connection::{self, Client, Handshake, Link, Service};
 use crate::launch::{Address, Launch};
 use crate::listing::{Listing, page_request};
 use crate::oauth::Tokens;
 use crate::remote::{self, Authorized};
 use crate::reporter::Fault;
-use crate::server::Server;
+use crate::shared::Shared;
 use crate::stdio::Child;
-use crate::{codes, lock, settings};
+use crate::{codes, settings};
 
 /// How long first calls wait for the tool list, so that a host which makes one call saves it too.
 const LISTING_HEAD_START: Duration = Duration::from_secs(1);
@@ -27,7 +27,8 @@ const CLOSE_GRACE: Duration = Duration::from_secs(1);
 
 /// It holds no context, which would keep the whole registry alive.
 pub(super) struct Task {
-    server: Arc<Server>,
+    shared: Arc<Shared>,
+    sink: Arc<dyn ListingSink>,
     run: Arc<Run>,
     declared: McpServer,
     target: Target,
@@ -40,17 +41,18 @@ enum Target {
 }
 
 /// Why a run ends.
-enum Halt {
+enum StopReason {
     Stopped,
     Fault(Fault),
     Unstarted(Diagnostic),
     /// Words that go on from the server's name.
-    Silent(String),
+    Unresponsive(String),
 }
 
 impl Task {
     pub(super) fn new(
-        server: Arc<Server>,
+        shared: Arc<Shared>,
+        sink: Arc<dyn ListingSink>,
         run: Arc<Run>,
         context: &ExtensionContext,
         declared: &McpServer,
@@ -59,7 +61,7 @@ impl Task {
             Launch::Stdio(program) => Target::Process(program.request(context, declared)),
             Launch::Http(address) => Target::Address(address.clone()),
         };
-        Self { server, run, declared: declared.clone(), target, news: Client::default() }
+        Self { shared, sink, run, declared: declared.clone(), target, news: Client::default() }
     }
 
     pub(super) fn run(self) -> impl Future<Output = ()> + Send {
@@ -77,34 +79,40 @@ impl Task {
             let limit = settings::startup_timeout(&self.declared.item);
             let connected = tokio::select! {
                 biased;
-                () = self.run.stop.cancelled() => Err(Halt::Stopped),
+                () = self.run.stop.cancelled() => Err(StopReason::Stopped),
                 connected = self.connect(&mut child) => connected,
-                () = sleep(limit) => Err(Halt::Silent(format!("did not start within {} s", limit.as_secs_f64()))),
+                () = sleep(limit) => Err(StopReason::Unresponsive(format!("did not start within {} s", limit.as_secs_f64()))),
             };
-            let halt = match connected {
+            let reason = match connected {
                 Ok(service) => self.serve(service, &mut child).await,
-                Err(halt) => halt,
+                Err(reason) => reason,
             };
-            lock(&self.run.usage).is_closed = true;
-            self.run.finish(self.end(halt, child).await);
+            self.run.usage.lock().is_closed = true;
+            self.run.finish(self.end(reason, child).await);
         }
     }
 
-    async fn connect(&self, child: &mut Option<Child>) -> Result<Service, Halt> {
-        match self.greet(Greeting::Initialize, child).await {
-            Err(Halt::Fault(first)) if connection::may_want_discovery(&first) => {
+    async fn connect(&self, child: &mut Option<Child>) -> Result<Service, StopReason> {
+        match self.handshake(Handshake::Initialize, child).await {
+            Err(StopReason::Fault(first)) if connection::may_want_discovery(&first) => {
                 if let Some(mut refuser) = child.take() {
                     refuser.end(&self.run.reporter).await;
                 }
-                self.greet(Greeting::Discover, child).await.map_err(|_| Halt::Fault(first))
+                self.handshake(Handshake::Discover, child)
+                    .await
+                    .map_err(|_| StopReason::Fault(first))
             }
-            greeted => greeted,
+            connected => connected,
         }
     }
 
-    async fn greet(&self, greeting: Greeting, child: &mut Option<Child>) -> Result<Service, Halt> {
-        let (reporter, shared, news) = (&self.run.reporter, &self.server.shared, self.news.clone());
-        let greeted = match &self.target {
+    async fn handshake(
+        &self,
+        handshake: Handshake,
+        child: &mut Option<Child>,
+    ) -> Result<Service, StopReason> {
+        let (reporter, shared, news) = (&self.run.reporter, &self.shared, self.news.clone());
+        let connected = match &self.target {
             Target::Process(request) => {
                 let (started, pipes) = Child::start(
                     &self.declared.origin,
@@ -113,38 +121,34 @@ impl Task {
                     news.listeners.clone(),
                 )
                 .await
-                .map_err(Halt::Unstarted)?;
+                .map_err(StopReason::Unstarted)?;
                 tokio::select! {
-                    greeted = connection::greet(pipes, greeting, news) => greeted,
+                    connected = connection::handshake(pipes, handshake, news) => connected,
                     () = child.insert(started).exited() => Err(Fault::Closed),
                 }
             }
             Target::Address(address) => {
-                let client = shared
-                    .web
-                    .client_for(&address.url)
-                    .map_err(|cause| Halt::Fault(Fault::Unreachable(cause)))?;
+                let client =
+                    shared.http.client_for(&address.url, &Default::default()).await.map_err(
+                        |cause| StopReason::Fault(Fault::Unreachable(cause.to_string())),
+                    )?;
                 let tokens = (!address.has_credentials())
-                    .then(|| Tokens::new(shared.clone(), address.clone(), reporter.clone()));
-                connection::greet(
+                    .then(|| Tokens::new(shared.oauth.clone(), address.clone(), reporter.clone()));
+                connection::handshake(
                     remote::transport(Authorized { client, tokens }, address),
-                    greeting,
+                    handshake,
                     news,
                 )
                 .await
             }
         };
-        greeted.map_err(Halt::Fault)
+        connected.map_err(StopReason::Fault)
     }
 
-    async fn serve(&self, service: Service, child: &mut Option<Child>) -> Halt {
+    async fn serve(&self, service: Service, child: &mut Option<Child>) -> StopReason {
         let (peer, close) = (service.peer().clone(), service.cancellation_token());
         let mut closed = std::pin::pin!(service.waiting());
-        let link = Link::new(
-            peer.clone(),
-            child.as_ref().map(|child| child.calls.clone()),
-            self.news.listeners.clone(),
-        );
+        let link = Link::new(peer.clone(), self.news.listeners.clone());
         let exited = async {
             match child {
                 Some(child) => child.exited().await,
@@ -157,35 +161,35 @@ impl Task {
             self.run.listed.wait().await;
             self.run.idle().await;
         };
-        let halt = tokio::select! {
-            _ = &mut closed => return Halt::Fault(Fault::Closed),
-            () = self.run.stop.cancelled() => Halt::Stopped,
-            () = admit => Halt::Stopped,
-            () = exited => Halt::Fault(Fault::Closed),
-            () = connection::subscribe(&peer, &self.news.tools_changed) => Halt::Stopped,
-            halt = self.follow_tools(&peer) => halt,
-            halt = self.watch_for_hangs(&peer) => halt,
+        let reason = tokio::select! {
+            _ = &mut closed => return StopReason::Fault(Fault::Closed),
+            () = self.run.stop.cancelled() => StopReason::Stopped,
+            () = admit => StopReason::Stopped,
+            () = exited => StopReason::Fault(Fault::Closed),
+            () = connection::subscribe(&peer, &self.news.tools_changed) => StopReason::Stopped,
+            reason = self.follow_tools(&peer) => reason,
+            reason = self.watch_for_hangs(&peer) => reason,
         };
-        lock(&self.run.usage).is_closed = true;
+        self.run.usage.lock().is_closed = true;
         close.cancel();
         let _ = timeout(CLOSE_GRACE, closed).await;
-        halt
+        reason
     }
 
-    async fn follow_tools(&self, peer: &Peer<RoleClient>) -> Halt {
+    async fn follow_tools(&self, peer: &Peer<RoleClient>) -> StopReason {
         let (reporter, limit) =
             (&self.run.reporter, settings::startup_timeout(&self.declared.item));
         loop {
             match Listing::fetch(peer, limit, reporter).await {
-                Ok(listing) => self.server.publish(listing, &self.run).await,
-                Err(Fault::Closed) => return Halt::Fault(Fault::Closed),
-                Err(Fault::TimedOut(_)) if !self.server.has_listing() => {
-                    return Halt::Silent(format!(
+                Ok(listing) => self.sink.clone().publish(listing, &self.run).await,
+                Err(Fault::Closed) => return StopReason::Fault(Fault::Closed),
+                Err(Fault::TimedOut(_)) if !self.sink.has_listing() => {
+                    return StopReason::Unresponsive(format!(
                         "did not list its tools within {} s",
                         limit.as_secs_f64()
                     ));
                 }
-                Err(fault) if !self.server.has_listing() => return Halt::Fault(fault),
+                Err(fault) if !self.sink.has_listing() => return StopReason::Fault(fault),
                 // The list that is already known goes on being served.
                 Err(fault) => reporter.note(reporter.explain(&fault)),
             }
@@ -196,7 +200,7 @@ impl Task {
     }
 
     /// The probe is `tools/list`, because a hand-written server may ignore `ping`.
-    async fn watch_for_hangs(&self, peer: &Peer<RoleClient>) -> Halt {
+    async fn watch_for_hangs(&self, peer: &Peer<RoleClient>) -> StopReason {
         let limit =
             settings::tool_timeout(&self.declared.item).clamp(LISTING_HEAD_START, PROBE_TIMEOUT);
         loop {
@@ -204,27 +208,29 @@ impl Task {
             if let Err(Fault::TimedOut(_)) =
                 connection::request(peer, page_request(None), limit, None).await
             {
-                return Halt::Silent("has stopped answering".to_owned());
+                return StopReason::Unresponsive("has stopped answering".to_owned());
             }
         }
     }
 
-    async fn end(&self, halt: Halt, mut child: Option<Child>) -> Option<Diagnostic> {
+    async fn end(&self, reason: StopReason, mut child: Option<Child>) -> Option<Diagnostic> {
         let reporter = &self.run.reporter;
         let exit = match &mut child {
             Some(child) => Some(child.end(reporter).await),
             None => None,
         };
-        Some(match (halt, exit) {
-            (Halt::Stopped, _) => return None,
-            (Halt::Unstarted(failure), _) | (Halt::Fault(Fault::Closed), Some(failure)) => failure,
-            (Halt::Fault(fault), _) => reporter.explain(&fault),
-            (Halt::Silent(words), _) => {
-                let last_words = child.map(|child| child.last_words(reporter)).unwrap_or_default();
+        Some(match (reason, exit) {
+            (StopReason::Stopped, _) => return None,
+            (StopReason::Unstarted(failure), _)
+            | (StopReason::Fault(Fault::Closed), Some(failure)) => failure,
+            (StopReason::Fault(fault), _) => reporter.explain(&fault),
+            (StopReason::Unresponsive(words), _) => {
+                let stderr_tail =
+                    child.map(|child| child.stderr_tail(reporter)).unwrap_or_default();
                 let hint = (!self.run.listed.initialized())
                     .then(|| "raise its `startup_timeout_sec` if it needs longer".to_owned());
                 reporter
-                    .says(codes::TIMED_OUT, &format!("{words}{last_words}"))
+                    .diagnostic(codes::TIMED_OUT, &format!("{words}{stderr_tail}"))
                     .with_optional_hint(hint)
             }
         })

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use futures::io::BufReader;
 use futures::{AsyncBufReadExt, AsyncRead};
 
-use crate::MESSAGE_BYTES;
+use crate::MAX_MESSAGE_BYTES;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -36,7 +36,7 @@ impl Lines {
             self.reader.consume_unpin(taken);
             match self.line.last() {
                 None => return Err(End::Closed),
-                _ if self.line.len() > MESSAGE_BYTES => return Err(End::LineTooLong),
+                _ if self.line.len() > MAX_MESSAGE_BYTES => return Err(End::LineTooLong),
                 Some(last) if *last == b'\n' || taken == 0 => {
                     return Ok(std::mem::take(&mut self.line));
                 }

@@ -3,9 +3,10 @@
 //! rmcp's own line transport tries each result against every type that it knows, and drops other
 //! output unseen. This one parses a result once, and says what it skips.
 
+use parking_lot::Mutex;
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -20,12 +21,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use super::calls::{self, Calls, FIRST_ID, Input};
 use super::lines::{End, Lines};
 use crate::budget::{MAX_VALUES, has_too_many_values};
 use crate::progress::Listeners;
 use crate::reporter::Reporter;
-use crate::{MESSAGE_BYTES, codes, lock};
+use crate::{MAX_MESSAGE_BYTES, codes};
 
 /// With this many writes stuck, a server's own requests go unanswered instead of piling up.
 const WAITING_WRITES: usize = 256;
@@ -33,16 +33,16 @@ const WAITING_WRITES: usize = 256;
 const LINES_PER_PAUSE: u32 = 1024;
 const PAUSE: Duration = Duration::from_millis(2);
 const QUOTED_LINES: u32 = 3;
-const QUOTED_CHARACTERS: usize = 200;
+const MAX_QUOTED_CHARACTERS: usize = 200;
 
 pub(crate) struct Pipes {
-    input: Arc<Input>,
-    pub(super) calls: Arc<Calls>,
+    input: Arc<tokio::sync::Mutex<Pin<Box<dyn AsyncWrite + Send>>>>,
+    listeners: Arc<Listeners>,
     output: Lines,
     reporter: Arc<Reporter>,
-    breach: Arc<Mutex<Option<String>>>,
+    protocol_error: Arc<Mutex<Option<String>>>,
     /// Whether the next result is one that rmcp reads itself.
-    is_greeting: bool,
+    is_handshaking: bool,
     idle_lines: u32,
     paused_until: Option<Instant>,
     skipped_lines: u32,
@@ -53,17 +53,17 @@ impl Pipes {
         input: Pin<Box<dyn AsyncWrite + Send>>,
         output: Pin<Box<dyn AsyncRead + Send>>,
         reporter: Arc<Reporter>,
-        breach: Arc<Mutex<Option<String>>>,
+        protocol_error: Arc<Mutex<Option<String>>>,
         listeners: Arc<Listeners>,
     ) -> Self {
         let (input, output) = (Arc::new(tokio::sync::Mutex::new(input)), Lines::new(output));
         Self {
-            calls: Arc::new(Calls::new(&input, listeners)),
+            listeners,
             input,
             output,
             reporter,
-            breach,
-            is_greeting: true,
+            protocol_error,
+            is_handshaking: true,
             idle_lines: 0,
             paused_until: None,
             skipped_lines: 0,
@@ -89,20 +89,13 @@ impl Pipes {
             Some(error) => Err(error_data(error)),
             None => Ok(members.get_mut("result").map(Value::take).unwrap_or_default()),
         };
-        let number =
-            members.get("id").and_then(|id| id.as_u64().or_else(|| id.as_str()?.parse().ok()));
-        match (answer, id, number) {
-            (answer, _, Some(number @ FIRST_ID..)) => {
-                self.idle_lines = 0;
-                self.calls.answer(number, answer);
-                None
-            }
-            (Err(error), id, _) if id.is_some() || self.is_greeting => {
+        match (answer, id) {
+            (Err(error), id) if id.is_some() || self.is_handshaking => {
                 Some(ServerJsonRpcMessage::error(error, id))
             }
-            (Ok(result), Some(id), _) => {
+            (Ok(result), Some(id)) => {
                 self.idle_lines = 0;
-                let result = match self.is_greeting {
+                let result = match self.is_handshaking {
                     true => serde_json::from_value(completed(result)).ok()?,
                     false => ServerResult::CustomResult(CustomResult(result)),
                 };
@@ -119,7 +112,7 @@ impl Pipes {
     fn unasked(&self, mut members: Map<String, Value>) -> Option<ServerJsonRpcMessage> {
         let method = members.get("method").and_then(Value::as_str).unwrap_or_default();
         if let ("notifications/progress", Some(parameters)) = (method, members.get("params")) {
-            self.calls.listeners.tell(parameters);
+            self.listeners.tell(parameters);
         }
         let matters = match members.contains_key("id") {
             true => Arc::strong_count(&self.input) < WAITING_WRITES,
@@ -139,7 +132,7 @@ impl Pipes {
                 let line = self.reporter.quote(line);
                 format!(
                     "printed a line that is no MCP message: {}",
-                    text::shorten(&line, QUOTED_CHARACTERS)
+                    text::shorten(&line, MAX_QUOTED_CHARACTERS)
                 )
             }
             count if count == QUOTED_LINES + 1 => {
@@ -149,7 +142,7 @@ impl Pipes {
         };
         self.reporter.note(
             self.reporter
-                .says(codes::OUTPUT_SKIPPED, &predicate)
+                .diagnostic(codes::OUTPUT_SKIPPED, &predicate)
                 .with_hint("a server should log to stderr"),
         );
     }
@@ -163,12 +156,19 @@ impl Transport<RoleClient> for Pipes {
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         if let ClientJsonRpcMessage::Request(sent) = &message {
-            self.is_greeting = matches!(
+            self.is_handshaking = matches!(
                 sent.request,
                 ClientRequest::InitializeRequest(_) | ClientRequest::DiscoverRequest(_)
             );
         }
-        calls::write(self.input.clone(), &message)
+        let input = self.input.clone();
+        async move {
+            let mut line = serde_json::to_vec(&message)?;
+            line.push(b'\n');
+            let mut input = input.lock().await;
+            input.write_all(&line).await?;
+            input.flush().await
+        }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -179,20 +179,20 @@ impl Transport<RoleClient> for Pipes {
             }
             let line = match self.output.next().await {
                 Ok(line) if has_too_many_values(&line) => {
-                    *lock(&self.breach) =
+                    *self.protocol_error.lock() =
                         Some(format!("was stopped for a line of more than {MAX_VALUES} values"));
-                    self.calls.close();
+
                     return None;
                 }
                 Ok(line) => line,
                 Err(end) => {
                     if matches!(end, End::LineTooLong) {
-                        *lock(&self.breach) = Some(format!(
+                        *self.protocol_error.lock() = Some(format!(
                             "was stopped for a line of more than {} MiB",
-                            MESSAGE_BYTES >> 20
+                            MAX_MESSAGE_BYTES >> 20
                         ));
                     }
-                    self.calls.close();
+
                     return None;
                 }
             };
@@ -210,12 +210,6 @@ impl Transport<RoleClient> for Pipes {
             Ok(mut input) => input.close().await,
             Err(_) => Ok(()),
         }
-    }
-}
-
-impl Drop for Pipes {
-    fn drop(&mut self) {
-        self.calls.close();
     }
 }
 

@@ -11,7 +11,7 @@ use crate::codes;
 use crate::listing::{ListedTool, Listing};
 use crate::pool::Pool;
 
-pub(crate) struct Offer {
+pub(crate) struct ServerTools {
     declared: McpServer,
     listing: Arc<Listing>,
     pub(crate) tools: Arc<[Tool]>,
@@ -19,7 +19,7 @@ pub(crate) struct Offer {
     pub(crate) unmatched_rules: Option<Diagnostic>,
 }
 
-impl Offer {
+impl ServerTools {
     pub(crate) fn new(pool: &Arc<Pool>, declared: &McpServer, listing: Arc<Listing>) -> Self {
         let listed = listing.tools.iter();
         let all: Vec<_> =
