@@ -83,7 +83,8 @@ impl Algorithm {
 }
 
 fn digest<D: Digest>(mut file: &File) -> io::Result<Vec<u8>> {
-    let (mut hasher, mut buffer) = (D::new(), vec![0; 64 << 10]);
+    let mut hasher = D::new();
+    let mut buffer = vec![0; 64 << 10];
     loop {
         match file.read(&mut buffer) {
             Ok(0) => return Ok(hasher.finalize().to_vec()),

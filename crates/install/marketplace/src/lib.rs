@@ -19,6 +19,7 @@ mod plugin_source;
 mod policy;
 mod resolve;
 mod source;
+mod summary;
 mod web;
 
 pub use crate::archive::{ArchiveError, ArchiveSource};

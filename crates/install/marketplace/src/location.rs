@@ -1,11 +1,11 @@
-//! How near a place is. What lies farther away may not send us to what lies nearer.
+//! How local a source is. A catalog or redirect may not point to a place more local than itself.
 
 use url::Host;
 
-use crate::archive::Place;
+use crate::archive::ArchiveLocation;
 use crate::{GitSource, MarketplaceSource, PluginSource, WebAddress};
 
-/// Ordered from near to far.
+/// Ordered from most to least local.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Location {
     /// A path on this machine.
@@ -30,8 +30,8 @@ impl Location {
             PluginSource::Git { repository, .. } => Some(Self::of_repository(repository)),
             PluginSource::Npm(package) => package.registry.as_ref().map(Self::of_address),
             PluginSource::Archive(archive) => match &archive.place {
-                Place::Web(address) => Some(Self::of_address(address)),
-                Place::Local(_) => None,
+                ArchiveLocation::Web(address) => Some(Self::of_address(address)),
+                ArchiveLocation::Local(_) => None,
             },
             PluginSource::Local(_) | PluginSource::Unsupported(_) => None,
         }
@@ -48,7 +48,7 @@ impl Location {
         }
     }
 
-    /// Parsing settles spellings such as `0x7f.1`. Connecting to `0.0.0.0` reaches this machine.
+    /// Parsing normalizes spellings such as `0x7f.1`. Connecting to `0.0.0.0` reaches this machine.
     fn of_host(host: &str) -> Self {
         let is_this_machine = match Host::parse(host) {
             Ok(Host::Domain(name)) => {

@@ -1,6 +1,6 @@
 //! Which marketplaces may be used.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fancy_regex::Regex;
 
@@ -16,7 +16,7 @@ pub struct MarketplacePolicy {
     /// A source must be on each of these lists.
     allow_lists: Vec<Vec<AllowedSource>>,
     managed: Vec<(String, MarketplaceSource)>,
-    broken: Option<String>,
+    invalid_rule: Option<String>,
 }
 
 /// One entry of an allow-list.
@@ -90,13 +90,11 @@ impl AllowedSource {
 
     /// This absolute folder.
     pub fn folder(path: PathBuf) -> Result<Self, PolicyError> {
-        match path.is_absolute() {
-            true => Ok(Self(Rule::Folder(path))),
-            false => Err(PolicyError::InvalidRule(format!(
-                "`{}` is not an absolute path",
-                path.display()
-            ))),
+        if !path.is_absolute() {
+            let cause = format!("`{}` is not an absolute path", path.display());
+            return Err(PolicyError::InvalidRule(cause));
         }
+        Ok(Self(Rule::Folder(path)))
     }
 
     fn allows(&self, source: &MarketplaceSource) -> bool {
@@ -136,9 +134,8 @@ impl MarketplacePolicy {
 
     /// Admits nothing, because a rule that was meant to restrict cannot be read.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_invalid_rule(mut self, cause: impl Into<String>) -> Self {
-        self.broken.get_or_insert(cause.into());
+        self.invalid_rule.get_or_insert(cause.into());
         self
     }
 
@@ -150,56 +147,44 @@ impl MarketplacePolicy {
     /// Checks a source before anything is fetched from it, when its name is not known yet.
     pub fn admit_source(&self, source: &MarketplaceSource) -> Result<(), PolicyError> {
         self.check_valid()?;
-        match self.managed().any(|(_, managed)| managed.is_same(source)) {
-            true => Ok(()),
-            false => self.check_lists(source),
-        }
+        let is_managed = self.managed().any(|(_, managed)| managed.is_same(source));
+        if is_managed { Ok(()) } else { self.check_lists(source) }
     }
 
     /// Checks a marketplace by its name and its configured source, if it has one.
     pub fn admit(&self, name: &str, source: Option<&MarketplaceSource>) -> Result<(), PolicyError> {
         self.check_valid()?;
         let reserved = || Err(PolicyError::ReservedName(name.to_owned()));
+        let is_reserved = RESERVED_NAMES.iter().any(|bound| bound.eq_ignore_ascii_case(name));
         match (self.managed().find(|(bound, _)| bound.eq_ignore_ascii_case(name)), source) {
             (Some((_, managed)), Some(source)) if !managed.is_same(source) => reserved(),
             (Some(_), _) => Ok(()),
-            (None, Some(_))
-                if RESERVED_NAMES.iter().any(|bound| bound.eq_ignore_ascii_case(name)) =>
-            {
-                reserved()
-            }
+            (None, Some(_)) if is_reserved => reserved(),
             (None, Some(source)) => self.check_lists(source),
             (None, None) if self.allow_lists.is_empty() => Ok(()),
             (None, None) => Err(PolicyError::NotConfigured(name.to_owned())),
         }
     }
 
-    /// With restrictions on, checks that a checkout is no link to some other folder.
-    #[doc(hidden)]
-    pub fn admit_checkout(
-        &self,
-        name: &str,
-        checkout: &std::path::Path,
-    ) -> Result<(), PolicyError> {
-        match checkout.read_link() {
-            Ok(real)
-                if !self.allow_lists.is_empty()
-                    || self.managed().any(|(bound, _)| bound == name) =>
-            {
-                Err(PolicyError::Misplaced { name: name.to_owned(), real })
-            }
-            _ => Ok(()),
+    /// With restrictions on, checks that a checkout is not a link to some other folder.
+    pub fn admit_checkout(&self, name: &str, checkout: &Path) -> Result<(), PolicyError> {
+        let is_restricted =
+            !self.allow_lists.is_empty() || self.managed().any(|(bound, _)| bound == name);
+        if is_restricted && let Ok(real) = checkout.read_link() {
+            return Err(PolicyError::Misplaced { name: name.to_owned(), real });
         }
+        Ok(())
     }
 
     fn check_valid(&self) -> Result<(), PolicyError> {
-        self.broken.clone().map_or(Ok(()), |cause| Err(PolicyError::InvalidRule(cause)))
+        self.invalid_rule.clone().map_or(Ok(()), |cause| Err(PolicyError::InvalidRule(cause)))
     }
 
     fn check_lists(&self, source: &MarketplaceSource) -> Result<(), PolicyError> {
-        match self.allow_lists.iter().all(|list| list.iter().any(|rule| rule.allows(source))) {
-            true => Ok(()),
-            false => Err(PolicyError::NotAllowed(source.to_string())),
+        let is_listed = |list: &Vec<AllowedSource>| list.iter().any(|rule| rule.allows(source));
+        if !self.allow_lists.iter().all(is_listed) {
+            return Err(PolicyError::NotAllowed(source.to_string()));
         }
+        Ok(())
     }
 }

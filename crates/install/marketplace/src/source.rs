@@ -23,13 +23,13 @@ pub enum MarketplaceSource {
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SourceError {
-    /// It looks like a path, but nothing is there.
+    /// The text looks like a path, but nothing is there.
     #[error("the folder `{}` does not exist", .0.display())]
     NoSuchFolder(PathBuf),
-    /// It is not a usable git address or revision.
+    /// The text is not a usable git address or revision.
     #[error(transparent)]
     Git(#[from] GitError),
-    /// It is not an address that a catalog may be downloaded from.
+    /// The text is not an address that a catalog may be downloaded from.
     #[error(transparent)]
     Address(#[from] AddressError),
 }
@@ -64,10 +64,11 @@ impl MarketplaceSource {
         };
         if let Ok(real) = dunce::canonicalize(&path) {
             let is_bare_repository = real.join("HEAD").is_file() && real.join("objects").is_dir();
-            return Ok(match is_bare_repository {
-                true => Self::Git(GitSource::new(&real.to_string_lossy(), GitRevision::Default)?),
-                false => Self::Folder(Catalog::root_of(&real).to_owned()),
-            });
+            if is_bare_repository {
+                let repository = GitSource::new(&real.to_string_lossy(), GitRevision::Default)?;
+                return Ok(Self::Git(repository));
+            }
+            return Ok(Self::Folder(Catalog::root_of(&real).to_owned()));
         }
         let is_path = text.starts_with(['.', '~'])
             || Path::new(text).is_absolute()
@@ -95,7 +96,6 @@ impl MarketplaceSource {
     }
 
     /// A name for a marketplace whose catalog has none: its folder's, or else its host's.
-    #[doc(hidden)]
     pub fn default_name(&self) -> Option<String> {
         let last = |path: &str| {
             path.rsplit(['/', '\\', ':']).find(|part| !part.is_empty()).map(str::to_owned)
@@ -110,7 +110,8 @@ impl MarketplaceSource {
         };
         let words = written.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
         let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-        PluginId::check_marketplace_name(&name).is_ok().then_some(name)
+        PluginId::check_marketplace_name(&name).ok()?;
+        Some(name)
     }
 }
 

@@ -11,9 +11,9 @@ use tar::EntryType;
 
 use super::ArchiveError;
 
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 /// Bytes of headers before one member of a tar file, which are read into memory.
-const TAR_HEADER_BYTES: u64 = 1 << 20;
+const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
 /// Bytes of headers in a whole tar file: room for an extended one before each file and folder.
 const MAX_TAR_HEADER_TOTAL: u64 = 512 << 20;
 const FILE_TYPE_BITS: u32 = 0o170_000;
@@ -38,32 +38,34 @@ pub(crate) enum MemberKind {
 type Visit<'a, E> = &'a mut dyn FnMut(Member, &mut dyn Read) -> Result<(), E>;
 
 pub(super) fn damaged(error: impl std::fmt::Display) -> ArchiveError {
-    ArchiveError::Damaged(shown(&error.to_string()))
+    ArchiveError::Damaged(display_name(&error.to_string()))
 }
 
-pub(super) fn shown(name: &str) -> String {
+pub(super) fn display_name(name: &str) -> String {
     text::printable(&text::shorten(name, 200)).into_owned()
 }
 
-/// Visits each member with its content. The format is told from the first bytes.
-pub(super) fn each<E: From<ArchiveError>>(mut file: &File, visit: Visit<'_, E>) -> Result<(), E> {
+/// Visits each member with its content. The format is detected from the magic bytes.
+pub(super) fn visit_members<E: From<ArchiveError>>(
+    mut file: &File,
+    visit: Visit<'_, E>,
+) -> Result<(), E> {
     let mut start = Vec::new();
-    file.rewind()
-        .and_then(|()| file.take(512).read_to_end(&mut start))
-        .and_then(|_| file.rewind())
-        .map_err(damaged)?;
+    file.rewind().map_err(damaged)?;
+    file.take(512).read_to_end(&mut start).map_err(damaged)?;
+    file.rewind().map_err(damaged)?;
     match start[..] {
-        _ if start.get(257..262) == Some(b"ustar") => each_of_tar(BufReader::new(file), visit),
-        [b'P', b'K', ..] => each_of_zip(file, visit),
-        [0x1f, 0x8b, ..] => each_of_tar(MultiGzDecoder::new(file), visit),
+        _ if start.get(257..262) == Some(b"ustar") => visit_tar(BufReader::new(file), visit),
+        [b'P', b'K', ..] => visit_zip(file, visit),
+        [0x1f, 0x8b, ..] => visit_tar(MultiGzDecoder::new(file), visit),
         _ => Err(ArchiveError::UnknownFormat.into()),
     }
 }
 
-fn each_of_zip<E: From<ArchiveError>>(file: &File, visit: Visit<'_, E>) -> Result<(), E> {
+fn visit_zip<E: From<ArchiveError>>(file: &File, visit: Visit<'_, E>) -> Result<(), E> {
     // Opening reads the whole directory into memory, before its members can be counted.
     let allowance = Cell::new(ARCHIVE_NAME_BYTES);
-    let reader = Rationed { reader: BufReader::new(file), allowance: &allowance };
+    let reader = LimitedReader { reader: BufReader::new(file), allowance: &allowance };
     let opened = zip::ZipArchive::new(reader);
     if allowance.replace(u64::MAX) == 0 {
         return Err(ArchiveError::TooMuchMetadata.into());
@@ -71,31 +73,32 @@ fn each_of_zip<E: From<ArchiveError>>(file: &File, visit: Visit<'_, E>) -> Resul
     let mut archive = opened.map_err(damaged)?;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).map_err(damaged)?;
-        // Windows PowerShell writes backslashes.
+        // Windows PowerShell 5.1's `Compress-Archive` writes backslashes.
         let name = entry.name().map_err(damaged)?.replace('\\', "/");
         let mode = entry.unix_mode().unwrap_or(0o644);
         let kind = match mode & FILE_TYPE_BITS {
             _ if name.ends_with('/') => MemberKind::Folder,
             0o040_000 => MemberKind::Folder,
             0o120_000 => {
-                let target = io::read_to_string((&mut entry).take(LONGEST_PATH as u64 + 1));
-                MemberKind::Link(bounded(target.map_err(damaged)?.as_bytes())?.to_owned())
+                let target = io::read_to_string((&mut entry).take(MAX_PATH_BYTES as u64 + 1));
+                MemberKind::Link(checked_name(target.map_err(damaged)?.as_bytes())?.to_owned())
             }
             0 | 0o100_000 => MemberKind::File { size: entry.size(), mode },
-            _ => return Err(ArchiveError::Special(shown(&name)).into()),
+            _ => return Err(ArchiveError::Special(display_name(&name)).into()),
         };
         visit(Member { path: path(name.as_bytes())?, kind }, &mut entry)?;
     }
     Ok(())
 }
 
-fn each_of_tar<E: From<ArchiveError>>(reader: impl Read, visit: Visit<'_, E>) -> Result<(), E> {
-    let allowance = Cell::new(TAR_HEADER_BYTES);
-    let mut archive = tar::Archive::new(Rationed { reader, allowance: &allowance });
+fn visit_tar<E: From<ArchiveError>>(reader: impl Read, visit: Visit<'_, E>) -> Result<(), E> {
+    let allowance = Cell::new(MAX_TAR_HEADER_BYTES);
+    let mut archive = tar::Archive::new(LimitedReader { reader, allowance: &allowance });
     let mut header_bytes = 0;
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
-        let (name, target) = (entry.path_bytes(), entry.link_name_bytes().unwrap_or_default());
+        let name = entry.path_bytes();
+        let target = entry.link_name_bytes().unwrap_or_default();
         let kind = match entry.header().entry_type() {
             EntryType::XGlobalHeader => continue,
             EntryType::Directory => MemberKind::Folder,
@@ -104,42 +107,49 @@ fn each_of_tar<E: From<ArchiveError>>(reader: impl Read, visit: Visit<'_, E>) ->
                 size: entry.size(),
                 mode: entry.header().mode().unwrap_or(0o644),
             },
-            EntryType::Symlink => MemberKind::Link(bounded(&target)?.to_owned()),
+            EntryType::Symlink => MemberKind::Link(checked_name(&target)?.to_owned()),
             EntryType::Link => MemberKind::Copy(path(&target)?),
-            _ => return Err(ArchiveError::Special(shown(&String::from_utf8_lossy(&name))).into()),
+            _ => {
+                return Err(
+                    ArchiveError::Special(display_name(&String::from_utf8_lossy(&name))).into()
+                );
+            }
         };
         let size = if let MemberKind::File { size, .. } = kind { size } else { 0 };
         let member = Member { path: path(&name)?, kind };
-        header_bytes += TAR_HEADER_BYTES - allowance.replace(size);
+        header_bytes += MAX_TAR_HEADER_BYTES - allowance.replace(size);
         if header_bytes > MAX_TAR_HEADER_TOTAL {
             return Err(ArchiveError::TooMuchMetadata.into());
         }
         visit(member, &mut entry)?;
         io::copy(&mut entry, &mut io::sink()).map_err(damaged)?;
-        allowance.set(TAR_HEADER_BYTES);
+        allowance.set(MAX_TAR_HEADER_BYTES);
     }
     // Gzip's own checksum is at the very end, after the padding.
-    let mut rest = archive.into_inner().reader.take(TAR_HEADER_BYTES);
+    let mut rest = archive.into_inner().reader.take(MAX_TAR_HEADER_BYTES);
     io::copy(&mut rest, &mut io::sink()).map_err(damaged)?;
     Ok(())
 }
 
-/// Fails once more is read than has been allowed.
-struct Rationed<'a, R> {
+/// A reader that fails once its allowance of bytes is used up.
+struct LimitedReader<'a, R> {
     reader: R,
     allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
         self.allowance.set(left.unwrap_or(0));
-        left.map(|_| count).ok_or_else(|| io::Error::other("a member's header is too long"))
+        if left.is_none() {
+            return Err(io::Error::other("a member's header is too long"));
+        }
+        Ok(count)
     }
 }
 
-impl<R: Seek> Seek for Rationed<'_, R> {
+impl<R: Seek> Seek for LimitedReader<'_, R> {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.reader.seek(position)
     }
@@ -149,27 +159,29 @@ impl<R: Seek> Seek for Rationed<'_, R> {
     }
 }
 
-fn bounded(name: &[u8]) -> Result<&str, ArchiveError> {
+fn checked_name(name: &[u8]) -> Result<&str, ArchiveError> {
     let name = str::from_utf8(name).map_err(|_| damaged("a name in it is not UTF-8"))?;
-    (name.len() <= LONGEST_PATH).then_some(name).ok_or_else(|| damaged("a name in it is too long"))
+    if name.len() > MAX_PATH_BYTES {
+        return Err(damaged("a name in it is too long"));
+    }
+    Ok(name)
 }
 
 impl Member {
-    /// The rule of [`PackagePath::parse`], but for colons where the system allows them.
+    /// Like [`PackagePath::parse`], but accepts colons where the system allows them.
     pub(crate) fn parse_path(name: &str) -> Result<PackagePath, ArchiveError> {
         let parsed = match PackagePath::parse(name) {
             Err(PathError::Character) if !name.contains(|c: char| c == '\\' || c.is_control()) => {
                 let mut parts = name.split('/').filter(|part| !matches!(*part, "" | "."));
-                parts
-                    .try_fold(PackagePath::ROOT, |folder, part| folder.child(part))
-                    .ok_or(PathError::Character)
+                let path = parts.try_fold(PackagePath::ROOT, |folder, part| folder.child(part));
+                path.ok_or(PathError::Character)
             }
             parsed => parsed,
         };
-        parsed.map_err(|cause| ArchiveError::Path { path: shown(name), cause })
+        parsed.map_err(|cause| ArchiveError::Path { path: display_name(name), cause })
     }
 }
 
 fn path(name: &[u8]) -> Result<PackagePath, ArchiveError> {
-    Member::parse_path(bounded(name)?)
+    Member::parse_path(checked_name(name)?)
 }

@@ -21,12 +21,12 @@ use crate::{FetchError, Fetcher, WebAddress};
 /// A ZIP, tar or gzipped tar file, with the plugin at its top or in one wrapper folder.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ArchiveSource {
-    pub(crate) place: Place,
+    pub(crate) place: ArchiveLocation,
     pub(crate) checksum: Option<Checksum>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
+pub(crate) enum ArchiveLocation {
     Web(WebAddress),
     /// A file of the marketplace.
     Local(PackagePath),
@@ -36,13 +36,13 @@ pub(crate) enum Place {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ArchiveError {
-    /// It starts like no known archive.
+    /// The first bytes match no known archive format.
     #[error("it is not a ZIP, tar or gzipped tar file")]
     UnknownFormat,
-    /// It cannot be read to its end.
+    /// The archive cannot be read to its end.
     #[error("it cannot be read: {0}")]
     Damaged(String),
-    /// It holds no file.
+    /// The archive holds no file.
     #[error("it has no files")]
     Empty,
     /// A path could lead out of the package.
@@ -63,10 +63,10 @@ pub enum ArchiveError {
         /// Where the link leads.
         target: String,
     },
-    /// Two paths would be one on some systems.
+    /// Two paths would collide on a case-insensitive file system.
     #[error("`{0}` and `{1}` differ only in letter case")]
     LetterCase(String, String),
-    /// One path is given as two kinds of thing, or something lies under a link.
+    /// One path is given as two kinds of member, or a member lies under a link.
     #[error("`{0}` is more than one of file, folder and link")]
     Clash(String),
     /// A device, pipe or socket.
@@ -81,7 +81,7 @@ pub enum ArchiveError {
     /// Past [`NESTING_LEVELS`].
     #[error("its folders nest over {NESTING_LEVELS} levels")]
     TooDeep,
-    /// Its names, headers or links would cost too much to check.
+    /// The names, headers or links would cost too much to check.
     #[error("its names, headers or links are over the limit for one archive")]
     TooMuchMetadata,
 }
@@ -120,22 +120,25 @@ impl ArchiveSource {
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<Self, FetchError> {
         let file = match &self.place {
-            Place::Web(address) => fetcher.download(address, into, progress).run()?,
-            Place::Local(path) => {
+            ArchiveLocation::Web(address) => fetcher.download(address, into, progress).run()?,
+            ArchiveLocation::Local(path) => {
                 self.private_copy(&inside(marketplace_root, path, self)?, into)?
             }
         };
         let found = Checksum::of(Algorithm::Sha256, &file)
             .map_err(|error| FetchError::disk(into, error))?;
-        if let Some(expected) = self.checksum.as_ref().filter(|expected| **expected != found) {
-            let (expected, found) = (expected.labelled_hex(), found.labelled_hex());
+        if let Some(expected) = &self.checksum
+            && *expected != found
+        {
+            let expected = expected.labelled_hex();
+            let found = found.labelled_hex();
             return Err(FetchError::Checksum { name: self.to_string(), expected, found });
         }
         unpack(&file, &self.to_string(), into)?;
         Ok(Self { place: self.place.clone(), checksum: Some(found) })
     }
 
-    /// A folder is read live, and the bytes that are unpacked must be those that were checked.
+    /// Copies a local archive, so that it cannot change between the checksum and the unpacking.
     fn private_copy(&self, original: &Path, into: &Path) -> Result<File, FetchError> {
         let metadata = original.metadata().map_err(|error| unreadable(self, error))?;
         if !metadata.is_file() {
@@ -155,8 +158,8 @@ impl ArchiveSource {
 impl fmt::Display for ArchiveSource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.place {
-            Place::Web(address) => address.fmt(formatter),
-            Place::Local(path) => write!(formatter, "./{}", path.as_str()),
+            ArchiveLocation::Web(address) => address.fmt(formatter),
+            ArchiveLocation::Local(path) => write!(formatter, "./{}", path.as_str()),
         }
     }
 }

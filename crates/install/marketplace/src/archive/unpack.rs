@@ -1,7 +1,7 @@
 //! Unpacking in two passes: the first only checks, so a refused archive writes nothing.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::PackagePath;
@@ -11,12 +11,12 @@ use super::members::{self, damaged};
 use super::{ArchiveError, MemberKind};
 use crate::FetchError;
 
-enum Failure {
+enum UnpackError {
     Archive(ArchiveError),
     Disk(PathBuf, io::Error),
 }
 
-impl From<ArchiveError> for Failure {
+impl From<ArchiveError> for UnpackError {
     fn from(error: ArchiveError) -> Self {
         Self::Archive(error)
     }
@@ -25,50 +25,51 @@ impl From<ArchiveError> for Failure {
 /// Unpacks `file`, which messages call `name`, into the empty folder `into`.
 pub(crate) fn unpack(file: &File, name: &str, into: &Path) -> Result<(), FetchError> {
     let unpacked = check(file)
-        .map_err(Failure::from)
+        .map_err(UnpackError::from)
         .and_then(|layout| write(file, layout.wrapper().is_some(), into));
     unpacked.map_err(|failure| match failure {
-        Failure::Archive(cause) => FetchError::Archive { name: name.to_owned(), cause },
-        Failure::Disk(path, cause) => FetchError::Disk { path, cause },
+        UnpackError::Archive(cause) => FetchError::Archive { name: name.to_owned(), cause },
+        UnpackError::Disk(path, cause) => FetchError::Disk { path, cause },
     })
 }
 
 /// What macOS adds beside the folder that it is asked to compress.
 fn is_finder_data(path: &PackagePath) -> bool {
-    path.parts()
-        .next()
-        .is_some_and(|top| matches!(top, "__MACOSX" | ".DS_Store") || top.starts_with("._"))
+    let top = path.parts().next().unwrap_or_default();
+    matches!(top, "__MACOSX" | ".DS_Store") || top.starts_with("._")
 }
 
 fn check(file: &File) -> Result<Layout, ArchiveError> {
-    // Finder's data is not unpacked, but it must be read past, so it has limits too.
-    let (mut layout, mut ignored) = (Layout::new(), Layout::new());
-    members::each(file, &mut |member, _| match is_finder_data(&member.path) {
-        true => ignored.add(&member),
-        false => layout.add(&member),
+    let mut layout = Layout::new();
+    // Finder's data is not unpacked, but must be read past, so the limits apply to it too.
+    let mut ignored = Layout::new();
+    members::visit_members(file, &mut |member, _| {
+        if is_finder_data(&member.path) { ignored.add(&member) } else { layout.add(&member) }
     })?;
     layout.finish(layout.wrapper())?;
     Ok(layout)
 }
 
-fn write(file: &File, has_wrapper: bool, into: &Path) -> Result<(), Failure> {
-    let place =
+fn write(file: &File, has_wrapper: bool, into: &Path) -> Result<(), UnpackError> {
+    let destination =
         |path: &PackagePath| into.join(PathBuf::from_iter(path.parts().skip(has_wrapper.into())));
-    let (mut links, mut buffer) = (Vec::new(), vec![0; 64 << 10]);
-    members::each(file, &mut |member, content| {
+    let mut links = Vec::new();
+    let mut buffer = vec![0; 64 << 10];
+    members::visit_members(file, &mut |member, content| {
         if is_finder_data(&member.path) {
             return Ok(());
         }
-        let path = place(&member.path);
-        let disk = |error| Failure::Disk(path.clone(), error);
+        let path = destination(&member.path);
+        let disk = |error| UnpackError::Disk(path.clone(), error);
         let is_folder = matches!(member.kind, MemberKind::Folder);
-        fs::create_dir_all(path.parent().filter(|_| !is_folder).unwrap_or(&path)).map_err(disk)?;
+        let folder = if is_folder { &path } else { path.parent().unwrap_or(&path) };
+        fs::create_dir_all(folder).map_err(disk)?;
         match member.kind {
             MemberKind::Folder => {}
             MemberKind::File { size, mode } => {
                 let mut output = File::create(&path).map_err(disk)?;
                 let mut left = size;
-                while let count @ 1.. = read(content, &mut buffer)? {
+                while let count @ 1.. = content.read(&mut buffer).map_err(damaged)? {
                     // The limits were checked against the stated size.
                     left = left
                         .checked_sub(count as u64)
@@ -80,19 +81,18 @@ fn write(file: &File, has_wrapper: bool, into: &Path) -> Result<(), Failure> {
                 }
                 set_mode(&output, mode).map_err(disk)?;
             }
-            MemberKind::Copy(original) => drop(fs::copy(place(&original), &path).map_err(disk)?),
+            MemberKind::Copy(original) => {
+                fs::copy(destination(&original), &path).map_err(disk)?;
+            }
             MemberKind::Link(target) => links.push((path.clone(), target)),
         }
-        Ok::<(), Failure>(())
+        Ok::<(), UnpackError>(())
     })?;
     // Links come last, so that nothing is ever written through one.
-    links.into_iter().try_for_each(|(path, target)| {
-        link(&target, &path).map_err(|error| Failure::Disk(path, error))
-    })
-}
-
-fn read(content: &mut dyn Read, buffer: &mut [u8]) -> Result<usize, ArchiveError> {
-    content.read(buffer).map_err(damaged)
+    for (path, target) in links {
+        link(&target, &path).map_err(|error| UnpackError::Disk(path, error))?;
+    }
+    Ok(())
 }
 
 /// The owner can always read and write; nobody else can write, and no set-id bit survives.
@@ -111,7 +111,7 @@ fn link(target: &str, path: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, path)
 }
 
-/// Making a link needs a privilege here, so a file is copied instead.
+/// Creating a link needs a privilege on Windows, so the target file is copied instead.
 #[cfg(not(unix))]
 fn link(target: &str, path: &Path) -> io::Result<()> {
     fs::copy(path.with_file_name(target), path).map(drop)

@@ -2,11 +2,9 @@
 
 use plugwright_manifest::{ReleaseStage, Version, VersionRange};
 
+use crate::summary::abbreviate;
+
 use super::{Catalog, CatalogEntry};
-
-/// Versions that a message lists.
-const MOST_SHOWN: usize = 8;
-
 /// Why a catalog has no entry to offer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -14,7 +12,7 @@ pub enum ChoiceError {
     /// No usable entry has the name.
     #[error("the catalog has no plugin `{0}`")]
     Unknown(String),
-    /// A version would do, but its stage is not admitted.
+    /// A version is in the range, but its stage is not admitted.
     #[error("`{name}` {version} is at the stage `{stage}`, which is not admitted")]
     #[non_exhaustive]
     Stage {
@@ -22,24 +20,24 @@ pub enum ChoiceError {
         name: String,
         /// The best version in the range.
         version: Version,
-        /// Its stage.
+        /// That version's stage.
         stage: ReleaseStage,
     },
     /// No version is in the range.
-    #[error("no version of `{name}` matches `{range}`; the catalog has {}", listed(offered))]
+    #[error("no version of `{name}` matches `{range}`; the catalog has {}", abbreviate(offered))]
     #[non_exhaustive]
     Version {
         /// The plugin.
         name: String,
         /// What was asked for.
         range: VersionRange,
-        /// The versions that there are.
+        /// The versions that the catalog has.
         offered: Vec<Version>,
     },
 }
 
 impl ChoiceError {
-    #[doc(hidden)]
+    /// The error for a plugin that has none of its `offered` versions in `range`.
     pub fn version(name: String, range: VersionRange, offered: Vec<Version>) -> Self {
         Self::Version { name, range, offered }
     }
@@ -51,15 +49,6 @@ impl ChoiceError {
             Self::Unknown(_) => "check the name, or update the marketplace".to_owned(),
             Self::Version { .. } => "widen the range, or update the marketplace".to_owned(),
         })
-    }
-}
-
-/// The first few of `versions`, in a sentence.
-pub(crate) fn listed(versions: &[Version]) -> String {
-    let shown: Vec<_> = versions.iter().take(MOST_SHOWN).map(Version::as_str).collect();
-    match versions.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 
@@ -80,19 +69,18 @@ impl Catalog {
             return self.entry(name).ok_or_else(unknown);
         }
         let releases = || {
-            self.versions(name)
-                .iter()
-                .filter_map(|entry| Some((entry, &entry.release.as_ref()?.version)))
+            let entries = self.versions(name).iter();
+            entries.filter_map(|entry| Some((entry, &entry.release.as_ref()?.version)))
         };
         let best = |stage: ReleaseStage| {
-            let admitted = releases().filter(|(entry, _)| stage.admits(entry.stage));
-            admitted
-                .filter(|(_, version)| {
-                    range.is_none_or(|range| range.accepts(version, allow_downgrade))
-                })
-                .max_by(|(_, one), (_, other)| {
-                    range.map_or_else(|| one.cmp(other), |range| range.compare(one, other))
-                })
+            let candidates = releases().filter(|(entry, version)| {
+                stage.admits(entry.stage)
+                    && range.is_none_or(|range| range.accepts(version, allow_downgrade))
+            });
+            candidates.max_by(|(_, one), (_, other)| match range {
+                Some(range) => range.compare(one, other),
+                None => one.cmp(other),
+            })
         };
         if let Some((entry, _)) = best(stage) {
             return Ok(entry);

@@ -14,21 +14,21 @@ use crate::{PluginSource, Requirement, codes};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CatalogEntry {
-    /// The name in its id.
+    /// The plugin's name, as in its id.
     pub name: String,
-    /// What it is for, on one line.
+    /// What the plugin is for, on one line.
     pub description: Option<String>,
     /// The version that the entry states.
     pub version: Option<String>,
-    /// Its category, tags and keywords.
+    /// The entry's category, tags and keywords.
     pub keywords: Vec<String>,
-    /// Where its files are.
+    /// Where the plugin's files are.
     pub source: PluginSource,
-    /// Whether it may be installed.
+    /// Whether the plugin may be installed.
     pub installation: InstallPolicy,
-    /// The products that it is meant for; `None` means all.
+    /// The products that the plugin is meant for; `None` means all.
     pub products: Option<Vec<String>>,
-    /// How mature it is. Only a flat catalog has other stages than stable.
+    /// The release stage. Only a flat catalog has stages other than stable.
     pub stage: ReleaseStage,
     /// What the entry declares about the package.
     pub manifest: EntryManifest,
@@ -39,16 +39,16 @@ pub struct CatalogEntry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum InstallPolicy {
-    /// It may be installed.
+    /// May be installed.
     Available,
-    /// It is listed, but may not be installed.
+    /// Listed, but may not be installed.
     NotAvailable,
-    /// A host may install it unasked.
+    /// A host may install the plugin without being asked.
     InstalledByDefault,
 }
 
 impl CatalogEntry {
-    /// Whether a host that calls itself `product` may offer it. A nameless host may offer all.
+    /// Whether the host named `product` may offer this entry. A host with no name may offer all.
     pub fn is_for_product(&self, product: Option<&str>) -> bool {
         let listed = self.products.as_ref().zip(product);
         listed.is_none_or(|(products, product)| {
@@ -61,13 +61,11 @@ impl CatalogEntry {
     /// `None` in other catalogs, where only the [fetched manifest](Requirement::of_manifest) knows.
     pub fn requirements(&self, marketplace: &str) -> Result<Option<Vec<Requirement>>, IdError> {
         let Some(release) = &self.release else { return Ok(None) };
-        let needed = release.dependencies.iter();
-        needed
-            .map(|(name, range)| {
-                Ok(Requirement::new(PluginId::new(name, marketplace)?, range.clone()))
-            })
-            .collect::<Result<_, _>>()
-            .map(Some)
+        let mut requirements = Vec::new();
+        for (name, range) in &release.dependencies {
+            requirements.push(Requirement::new(PluginId::new(name, marketplace)?, range.clone()));
+        }
+        Ok(Some(requirements))
     }
 
     /// Checks that a fetched package has the id and version that its flat catalog promised.
@@ -108,6 +106,7 @@ impl CatalogEntry {
         let empty = Node::EMPTY_MAP;
         let policy = item.get("policy").unwrap_or(&empty);
         policy.expect_map("`policy`")?;
+        let is_marketplace_root = source == PluginSource::Local(PackagePath::ROOT);
         Ok(Self {
             description: description(item),
             version: item.text("version").ok().flatten(),
@@ -115,11 +114,7 @@ impl CatalogEntry {
             installation: installation(policy)?,
             products: policy.words("products", &[','])?,
             stage: ReleaseStage::Stable,
-            manifest: EntryManifest::from_node(
-                dialect,
-                source == PluginSource::Local(PackagePath::ROOT),
-                item,
-            ),
+            manifest: EntryManifest::from_node(dialect, is_marketplace_root, item),
             release: None,
             name,
             source,
@@ -142,10 +137,10 @@ fn installation(policy: &Node) -> Result<InstallPolicy, Fault> {
         "AVAILABLE" => Ok(InstallPolicy::Available),
         "NOT_AVAILABLE" => Ok(InstallPolicy::NotAvailable),
         "INSTALLED_BY_DEFAULT" => Ok(InstallPolicy::InstalledByDefault),
-        _ => Err(Fault::new(
-            policy.line_of("installation"),
-            format!("`{value}` is not an installation policy"),
-        )
-        .suggest(&value, &["AVAILABLE", "NOT_AVAILABLE", "INSTALLED_BY_DEFAULT"])),
+        _ => {
+            let message = format!("`{value}` is not an installation policy");
+            let fault = Fault::new(policy.line_of("installation"), message);
+            Err(fault.suggest(&value, &["AVAILABLE", "NOT_AVAILABLE", "INSTALLED_BY_DEFAULT"]))
+        }
     }
 }

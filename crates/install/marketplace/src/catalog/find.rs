@@ -9,26 +9,18 @@ use plugwright_manifest::{Diagnostic, Dialect, ReadError};
 use super::Catalog;
 use crate::{WebAddress, codes};
 
-/// The first that exists is the catalog. The dialect is that of an object; a list is flat.
-const PLACES: [(Dialect, &str); 5] = [
-    (Dialect::Codex, ".agents/plugins/marketplace.json"),
-    (Dialect::Codex, ".agents/plugins/api_marketplace.json"),
-    (Dialect::Claude, ".claude-plugin/marketplace.json"),
-    (Dialect::Cursor, ".cursor-plugin/marketplace.json"),
-    ANY_PLACE,
-];
-const ANY_PLACE: (Dialect, &str) = (Dialect::Claude, "marketplace.json");
 /// Beside a downloaded catalog: its address, without credentials.
 const ADDRESS_FILE: &str = ".plugwright-address";
 
 /// The place that `file` ends with.
 pub(super) fn place_of(file: &Path) -> (Dialect, &'static str) {
-    PLACES.into_iter().find(|(_, place)| file.ends_with(place)).unwrap_or(ANY_PLACE)
+    let found = Dialect::catalog_files().find(|(_, place)| file.ends_with(place));
+    found.unwrap_or((Dialect::FALLBACK, Dialect::ROOT_CATALOG))
 }
 
 pub(super) fn in_folder(root: &Path) -> Result<(Dialect, PathBuf), Diagnostic> {
-    let found =
-        PLACES.iter().find_map(|(dialect, place)| Some((*dialect, find_in_any_case(root, place)?)));
+    let found = Dialect::catalog_files()
+        .find_map(|(dialect, place)| Some((dialect, find_in_any_case(root, place)?)));
     found.ok_or_else(|| missing(root))
 }
 
@@ -75,18 +67,12 @@ impl Catalog {
 }
 
 fn missing(root: &Path) -> Diagnostic {
-    let is_plugin = [
-        "plugin.json",
-        ".codex-plugin/plugin.json",
-        ".claude-plugin/plugin.json",
-        ".cursor-plugin/plugin.json",
-    ];
-    let hint = match is_plugin.iter().any(|manifest| root.join(manifest).exists()) {
-        true => "this is a single plugin; use its folder with `plugwright add --link`".to_owned(),
-        false => format!(
-            "a marketplace has `{}`, `{}`, `{}` or `{}`",
-            PLACES[0].1, PLACES[2].1, PLACES[3].1, PLACES[4].1
-        ),
+    let hint = if Dialect::manifest_files().any(|(_, manifest)| root.join(manifest).exists()) {
+        "this is a single plugin; use its folder with `plugwright add --link`".to_owned()
+    } else {
+        let places = Dialect::ALL.iter().filter_map(|dialect| dialect.rules().catalogs.first());
+        let places: Vec<_> = places.map(|place| format!("`{place}`")).collect();
+        format!("a marketplace has {} or `{}`", places.join(", "), Dialect::ROOT_CATALOG)
     };
     let cause = if root.exists() { "has no catalog" } else { "does not exist" };
     Diagnostic::new(codes::CATALOG_MISSING, format!("the marketplace folder {cause}"))
@@ -96,13 +82,12 @@ fn missing(root: &Path) -> Diagnostic {
 
 fn find_in_any_case(root: &Path, place: &str) -> Option<PathBuf> {
     place.split('/').try_fold(root.to_owned(), |folder, part| {
-        let other_case = || {
-            let mut entries = fs::read_dir(&folder).ok()?.flatten();
-            entries
-                .find(|entry| entry.file_name().eq_ignore_ascii_case(part))
-                .map(|entry| entry.path())
-        };
-        Some(folder.join(part)).filter(|exact| exact.exists()).or_else(other_case)
+        let exact = folder.join(part);
+        if exact.exists() {
+            return Some(exact);
+        }
+        let mut entries = fs::read_dir(&folder).ok()?.flatten();
+        Some(entries.find(|entry| entry.file_name().eq_ignore_ascii_case(part))?.path())
     })
 }
 

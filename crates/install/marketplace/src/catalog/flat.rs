@@ -43,13 +43,11 @@ pub(super) fn parse(
         return Err(at("id", format!("`{id}` is not a valid id")).hint(ServiceContract::ID_RULE));
     }
     let written = item.required_text("version")?;
-    let version =
-        written.parse::<Version>().ok().filter(|version| version.semantic().is_some()).ok_or_else(
-            || {
-                at("version", format!("`{written}` is not a semantic version"))
-                    .hint("write three numbers, such as `1.0.0`")
-            },
-        )?;
+    let version = written.parse::<Version>().ok().filter(|version| version.semantic().is_some());
+    let Some(version) = version else {
+        let fault = at("version", format!("`{written}` is not a semantic version"));
+        return Err(fault.hint("write three numbers, such as `1.0.0`"));
+    };
     item.required_text("checksum").map_err(|fault| fault.hint("`plugwright pack` writes it"))?;
     let source = base.flat_source(item)?;
     let stage =
@@ -61,7 +59,7 @@ pub(super) fn parse(
     let dependencies =
         dependencies.map_err(|fault| Fault { line: item.line_of("dependencies"), ..fault })?;
 
-    // Only what the load needs is kept with the revision, so that moving the ZIP is no update.
+    // Keep only what loading needs with the revision, so that moving the ZIP is not an update.
     let needed: Vec<_> =
         dependencies.iter().map(|(name, range)| json!({"name": name, "version": range})).collect();
     let (kept, _) = parse_json(&json!({"dependencies": needed, "stage": stage}).to_string())?;

@@ -15,7 +15,7 @@ use plugwright_manifest::{Diagnostic, Dialect, ReleaseStage};
 
 pub use self::choose::ChoiceError;
 pub use self::entry::{CatalogEntry, InstallPolicy};
-pub(crate) use self::{choose::listed, find::read_bounded, flat::dependency};
+pub(crate) use self::{find::read_bounded, flat::dependency};
 use crate::location::Location;
 use crate::plugin_source::Base;
 use crate::{MarketplaceSource, WebAddress, codes};
@@ -44,7 +44,7 @@ pub struct Catalog {
     plugins: Vec<Vec<CatalogEntry>>,
     /// Positions in `plugins`, by lower-case name.
     positions: HashMap<String, usize>,
-    /// What is offered by default, copied only for a caller who lists it.
+    /// The result of [`entries`](Self::entries), cloned on first use.
     stable: OnceLock<Vec<CatalogEntry>>,
     skipped: HashMap<String, Diagnostic>,
     renames: HashMap<String, Option<String>>,
@@ -53,11 +53,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// The folders that a sparse checkout needs in order to have a catalog.
-    #[doc(hidden)]
-    pub const FOLDERS: [&str; 3] = [".agents", ".claude-plugin", ".cursor-plugin"];
-
-    /// Reads the catalog of the marketplace at `root`. A bad entry costs only itself.
+    /// Reads the catalog of the marketplace at `root`. An invalid entry is skipped and reported.
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
         let (dialect, file) = find::in_folder(root)?;
         let address = find::address(root);
@@ -158,18 +154,17 @@ impl Catalog {
         let base = Base { plugin_root, ..base };
         for item in listed {
             let added = CatalogEntry::parse(item, dialect, &base).and_then(|entry| {
-                match self.entries_of(&entry.name) {
-                    entries if entries.is_empty() => {
-                        entries.push(entry);
-                        Ok(())
-                    }
-                    entries => Err(item
-                        .fault(format!("an earlier entry is named `{}`", entries[0].name))
-                        .hint("rename one of them")),
+                let entries = self.entries_of(&entry.name);
+                if let Some(earlier) = entries.first() {
+                    let message = format!("an earlier entry is named `{}`", earlier.name);
+                    return Err(item.fault(message).hint("rename one of them"));
                 }
+                entries.push(entry);
+                Ok(())
             });
-            added
-                .unwrap_or_else(|fault| self.skip(item.text("name").ok().flatten(), fault, report));
+            if let Err(fault) = added {
+                self.skip(item.text("name").ok().flatten(), fault, report);
+            }
         }
         Ok(())
     }
@@ -187,14 +182,15 @@ impl Catalog {
             let added = flat::parse(item, base, report).and_then(|entry| {
                 let version = entry.version.as_deref().unwrap_or_default();
                 if !seen.insert((entry.name.clone(), version.to_ascii_lowercase())) {
-                    return Err(item
-                        .fault(format!("an earlier entry has the version {version}"))
-                        .hint("remove one of them"));
+                    let message = format!("an earlier entry has the version {version}");
+                    return Err(item.fault(message).hint("remove one of them"));
                 }
                 self.entries_of(&entry.name).push(entry);
                 Ok(())
             });
-            added.unwrap_or_else(|fault| self.skip(item.text("id").ok().flatten(), fault, report));
+            if let Err(fault) = added {
+                self.skip(item.text("id").ok().flatten(), fault, report);
+            }
         }
         for entries in &mut self.plugins {
             entries.sort_by_cached_key(|entry| {
@@ -214,12 +210,13 @@ impl Catalog {
     }
 
     fn skip(&mut self, name: Option<String>, fault: Fault, report: &mut Report<'_>) {
-        let fault = fault.within(name.as_ref().map_or("an entry is skipped".to_owned(), |name| {
-            format!("the entry `{name}` is skipped")
-        }));
-        self.skipped.extend(
-            name.map(|name| (name, report.diagnostic(codes::ENTRY_SKIPPED, fault.clone()))),
-        );
+        let fault = fault.within(match &name {
+            Some(name) => format!("the entry `{name}` is skipped"),
+            None => "an entry is skipped".to_owned(),
+        });
+        if let Some(name) = name {
+            self.skipped.insert(name, report.diagnostic(codes::ENTRY_SKIPPED, fault.clone()));
+        }
         report.add(codes::ENTRY_SKIPPED, fault);
     }
 
@@ -228,7 +225,7 @@ impl Catalog {
         self.name.as_deref()
     }
 
-    /// The folder that its paths are relative to.
+    /// The folder that the catalog's paths are relative to.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -238,7 +235,7 @@ impl Catalog {
         &self.file
     }
 
-    /// Whether it is a list of service versions.
+    /// Whether this is a flat catalog: a list of service versions.
     pub fn is_flat(&self) -> bool {
         self.is_flat
     }
@@ -257,14 +254,12 @@ impl Catalog {
 
     /// Every entry of exactly this name, of every stage, highest version first.
     pub fn versions(&self, name: &str) -> &[CatalogEntry] {
-        let entries =
-            self.positions.get(&name.to_ascii_lowercase()).map(|position| &self.plugins[*position]);
-        entries
-            .filter(|entries| entries.first().is_some_and(|entry| entry.name == name))
-            .map_or(&[], Vec::as_slice)
+        let Some(&position) = self.positions.get(&name.to_ascii_lowercase()) else { return &[] };
+        let entries = &self.plugins[position];
+        if entries.first().is_some_and(|entry| entry.name == name) { entries } else { &[] }
     }
 
-    /// Whether its plugins may bring in dependencies from this other marketplace.
+    /// Whether this catalog's plugins may depend on those of another marketplace.
     pub fn allows_dependencies_on(&self, marketplace: &str) -> bool {
         self.other_marketplaces.iter().any(|allowed| allowed == marketplace)
     }
@@ -274,7 +269,7 @@ impl Catalog {
         self.skipped.get(name)
     }
 
-    /// The name that a plugin has now, or `Some(None)` if it was withdrawn.
+    /// The current name of a renamed plugin, or `Some(None)` if the plugin was withdrawn.
     pub fn renamed(&self, name: &str) -> Option<Option<&str>> {
         self.renames.get(name).map(Option::as_deref)
     }
@@ -297,10 +292,8 @@ fn check_size(entries: &[Node]) -> Result<(), Fault> {
     // A list can also be written as one text with commas, which the JSON parser counts once.
     let lists = entries.iter().flat_map(|entry| {
         let products = entry.get("policy").and_then(|policy| policy.get("products"));
-        ["category", "tags", "keywords", "dependencies"]
-            .map(|key| entry.get(key))
-            .into_iter()
-            .chain([products])
+        let lists = ["category", "tags", "keywords", "dependencies"].map(|key| entry.get(key));
+        lists.into_iter().chain([products])
     });
     let words: usize = lists.filter_map(|list| Some(list?.as_text()?.matches(',').count())).sum();
     if words > JSON_VALUES {

@@ -11,10 +11,10 @@ use crate::{ArchiveError, GitError};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FetchError {
-    /// Git gave up.
+    /// Git failed.
     #[error(transparent)]
     Git(#[from] GitError),
-    /// No whole answer came, after every retry.
+    /// No complete response arrived, even after the retries.
     #[error("cannot download `{address}`: {cause}")]
     #[non_exhaustive]
     Download {
@@ -22,8 +22,10 @@ pub enum FetchError {
         address: String,
         /// The reason.
         cause: String,
+        /// The next thing to try.
+        hint: &'static str,
     },
-    /// The server declined.
+    /// The server answered with an error status.
     #[error("cannot download `{address}`: the server answered {status}")]
     #[non_exhaustive]
     Status {
@@ -41,7 +43,7 @@ pub enum FetchError {
         /// The limit in bytes.
         limit: u64,
     },
-    /// The file is not the one that was promised, and was not unpacked.
+    /// The file's checksum is not the expected one, so the file was not unpacked.
     #[error("`{name}` has the checksum {found}, but {expected} is expected")]
     #[non_exhaustive]
     Checksum {
@@ -104,13 +106,7 @@ impl FetchError {
             Self::Catalog(error) => error
                 .hint()
                 .unwrap_or("give the address of the JSON file itself, not of a page that shows it"),
-            Self::Download { cause, .. } if cause.contains("certificate") => {
-                "add the certificate's issuer to the system's trusted roots"
-            }
-            Self::Download { cause, .. } if cause.contains("redirect") => {
-                "ask the address's owner to correct it"
-            }
-            Self::Download { .. } => "check the connection, and `HTTPS_PROXY` if you need a proxy",
+            Self::Download { hint, .. } => hint,
             Self::Status { status: 401 | 403, .. } => {
                 "it needs credentials: a token in `.npmrc` for npm, else a user and password in the address"
             }

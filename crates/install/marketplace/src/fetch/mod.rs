@@ -1,27 +1,33 @@
 //! Fetching any source into a folder, whole or not at all.
 
 mod error;
+mod variables;
 
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use plugwright_manifest::PackagePath;
 use plugwright_manifest::limits::{CATALOG_BYTES, PACKAGE_BYTES};
 
 pub use self::error::FetchError;
-use crate::web::Download;
+use self::variables::HostVariables;
+use crate::web::{Clients, Download};
 use crate::{Catalog, GitRevision, MarketplaceSource, PluginSource, WebAddress};
 
-/// Fetches plugins and catalogs. Its methods block, and may be called from any thread.
+/// Fetches plugins and catalogs. The methods block, and may be called from any thread. Clones
+/// share their HTTP connections.
 #[derive(Clone, Debug)]
 pub struct Fetcher {
     pub(crate) stall_timeout: Duration,
     pub(crate) retries: u32,
-    pub(crate) first_pause: Duration,
+    pub(crate) first_delay: Duration,
     pub(crate) npmrc: Option<PathBuf>,
     pub(crate) marketplace: Option<WebAddress>,
+    pub(crate) variables: HostVariables,
+    pub(crate) clients: Arc<Clients>,
 }
 
 /// A plugin's files on this machine.
@@ -32,7 +38,7 @@ pub struct Fetched {
     pub root: PathBuf,
     /// The plugin's folder in `root`.
     pub path: PackagePath,
-    /// The source with its commit, exact version or digest, which gives these files again.
+    /// The source pinned to its commit, exact version or digest, which reproduces these files.
     pub pinned: PluginSource,
 }
 
@@ -48,9 +54,11 @@ impl Default for Fetcher {
         Self {
             stall_timeout: Duration::from_secs(60),
             retries: 3,
-            first_pause: Duration::from_millis(250),
+            first_delay: Duration::from_millis(250),
             npmrc: None,
             marketplace: None,
+            variables: HostVariables::default(),
+            clients: Arc::default(),
         }
     }
 }
@@ -64,13 +72,24 @@ impl Fetcher {
     /// How long a download may wait for its next byte. There is no limit on the whole.
     #[must_use]
     pub fn with_stall_timeout(self, stall_timeout: Duration) -> Self {
-        Self { stall_timeout, ..self }
+        // The time-out is part of a client, so this fetcher needs clients of its own.
+        Self { stall_timeout, clients: Arc::default(), ..self }
     }
 
-    /// How often a download is tried again after a passing fault. Each pause doubles the last.
+    /// How often a download is retried after a transient failure. The pause doubles each time.
     #[must_use]
-    pub fn with_retries(self, retries: u32, first_pause: Duration) -> Self {
-        Self { retries, first_pause, ..self }
+    pub fn with_retries(self, retries: u32, first_delay: Duration) -> Self {
+        Self { retries, first_delay, ..self }
+    }
+
+    /// Asks `lookup` for the proxy and certificate variables that the environment lacks. They
+    /// apply to downloads and to git.
+    #[must_use]
+    pub fn with_variables(
+        self,
+        lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { variables: HostVariables(Some(Arc::new(lookup))), ..self }
     }
 
     /// Takes npm's settings from this file alone, instead of the user's.
@@ -103,26 +122,22 @@ impl Fetcher {
         let with_folder = |root: &Path, path: &PackagePath, pinned| {
             let is_folder = inside(root, path, source)?.is_dir();
             let fetched = Fetched { root: root.to_owned(), path: path.clone(), pinned };
-            is_folder.then_some(fetched).ok_or_else(|| unreadable(source, "it is not a folder"))
+            if is_folder { Ok(fetched) } else { Err(unreadable(source, "it is not a folder")) }
         };
         match source {
             PluginSource::Local(path) => with_folder(marketplace_root, path, source.clone()),
-            PluginSource::Git { repository, path } => filling(into, || {
-                let commit = GitRevision::Commit(repository.fetch(into, progress)?);
-                with_folder(
-                    into,
-                    path,
-                    PluginSource::git(repository.clone().with_revision(commit), path.clone()),
-                )
+            PluginSource::Git { repository, path } => fill_empty_folder(into, || {
+                let commit = GitRevision::Commit(repository.fetch_with(self, into, progress)?);
+                let pinned = repository.clone().with_revision(commit);
+                with_folder(into, path, PluginSource::git(pinned, path.clone()))
             }),
-            PluginSource::Npm(package) => filling(into, || package.fetch(self, into, progress))
-                .map(PluginSource::Npm)
-                .map(whole),
-            PluginSource::Archive(archive) => {
-                filling(into, || archive.fetch(self, marketplace_root, into, progress))
-                    .map(PluginSource::Archive)
-                    .map(whole)
-            }
+            PluginSource::Npm(package) => fill_empty_folder(into, || {
+                Ok(whole(PluginSource::Npm(package.fetch(self, into, progress)?)))
+            }),
+            PluginSource::Archive(archive) => fill_empty_folder(into, || {
+                let pinned = archive.fetch(self, marketplace_root, into, progress)?;
+                Ok(whole(PluginSource::Archive(pinned)))
+            }),
             PluginSource::Unsupported(kind) => Err(FetchError::Unsupported(kind.clone())),
         }
     }
@@ -136,7 +151,7 @@ impl Fetcher {
         into: &Path,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<Catalog, FetchError> {
-        filling(into, || {
+        fill_empty_folder(into, || {
             let download = self.download(address, into, progress);
             let mut file =
                 Download { limit: CATALOG_BYTES, accept: "application/json, */*", ..download }
@@ -167,7 +182,7 @@ impl Fetcher {
     }
 }
 
-/// Where `path` really lies, unless a link takes it out of `root`.
+/// The canonical form of `path`. Fails if a link leads out of `root`.
 pub(crate) fn inside(
     root: &Path,
     path: &PackagePath,
@@ -175,10 +190,10 @@ pub(crate) fn inside(
 ) -> Result<PathBuf, FetchError> {
     let real = |path: &Path| dunce::canonicalize(path).map_err(|error| unreadable(name, error));
     let found = real(&path.under(root))?;
-    match found.starts_with(real(root)?) {
-        true => Ok(found),
-        false => Err(unreadable(name, "a link leads out of its marketplace or repository")),
+    if !found.starts_with(real(root)?) {
+        return Err(unreadable(name, "a link leads out of its marketplace or repository"));
     }
+    Ok(found)
 }
 
 pub(crate) fn unreadable(
@@ -188,8 +203,8 @@ pub(crate) fn unreadable(
     FetchError::Unreadable { name: name.to_string(), cause: cause.to_string() }
 }
 
-/// Since the folder starts empty, removing it after a failure removes nothing of the caller's.
-fn filling<T>(
+/// Runs `fill` on a folder that must be empty, so that removing it after a failure loses nothing.
+fn fill_empty_folder<T>(
     folder: &Path,
     fill: impl FnOnce() -> Result<T, FetchError>,
 ) -> Result<T, FetchError> {

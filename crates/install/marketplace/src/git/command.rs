@@ -17,6 +17,7 @@ use plugwright_manifest::text;
 use super::process::ProcessTree;
 use super::remote::{PasswordSource, Remote};
 use super::{GitError, GitSource};
+use crate::Fetcher;
 
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
@@ -35,7 +36,7 @@ const SETTINGS: &[&str] = &[
     "fetch.unpackLimit=1",
     "core.bigFileThreshold=16m",
 ];
-/// Set when Plugwright itself runs in a git hook, and would redirect git to that repository.
+/// Git sets these when Plugwright runs in a git hook. They would redirect git to that repository.
 const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -47,11 +48,11 @@ const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_PREFIX",
     "GIT_SHALLOW_FILE",
 ];
-const KEPT_LINES: usize = 6;
+const STDERR_TAIL_LINES: usize = 6;
 const MAX_STDERR_LINE_BYTES: usize = 1024;
 const MAX_RECORD_BYTES: u64 = 64 << 10;
 const MAX_OUTPUT_BYTES: usize = 128 << 20;
-/// A slow transfer goes on for as long as it takes; only a dead one ends.
+/// How long git may make no progress. A slow transfer has no limit while data still arrives.
 const STALL_TIMEOUT: Duration = Duration::from_secs(300);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -60,10 +61,12 @@ pub(super) struct Git<'a> {
     pub(super) folder: &'a Path,
     progress: &'a (dyn Fn(&str) + Sync),
     remote: Remote,
+    /// Proxies and certificates that this process's environment does not have.
+    variables: Vec<(&'static str, String)>,
     password_source: Cell<PasswordSource>,
 }
 
-/// Takes each record that git prints, without its terminator. An error stops git.
+/// Receives each record that git prints, without its terminator. An error stops git.
 pub(super) type Visitor<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), GitError> + Send);
 
 /// A command that works on the repository in `folder`, and never on one above it.
@@ -90,25 +93,22 @@ impl<'a> Git<'a> {
     /// `folder` must exist, and be empty.
     pub(super) fn new(
         source: &'a GitSource,
+        fetcher: &Fetcher,
         folder: &'a Path,
         progress: &'a (dyn Fn(&str) + Sync),
     ) -> Self {
         let remote = Remote::of(source, folder);
-        Self {
-            source,
-            folder,
-            progress,
-            remote,
-            password_source: Cell::new(PasswordSource::Address),
-        }
+        let password_source = Cell::new(PasswordSource::Address);
+        let variables = fetcher.variables.for_git();
+        Self { source, folder, progress, remote, variables, password_source }
     }
 
-    /// Runs git to its end, passing on each line that it prints about its progress.
+    /// Runs git to completion, and forwards its progress lines.
     pub(super) fn run(&self, arguments: &[&str]) -> Result<(), GitError> {
         self.run_with(arguments, &[], &mut |_| Ok(()))
     }
 
-    /// As [`run`](Self::run), with input. The output is divided at NULs after `-z`, else in lines.
+    /// Like [`run`](Self::run), with input. Output is split at NULs with `-z`, and else into lines.
     pub(super) fn run_with(
         &self,
         arguments: &[&str],
@@ -116,9 +116,10 @@ impl<'a> Git<'a> {
         visit: Visitor<'_>,
     ) -> Result<(), GitError> {
         let result = self.run_once(arguments, input, visit);
+        tracing::debug!(command = arguments.first(), is_ok = result.is_ok(), "git exited");
         let may_ask_helpers =
             self.remote.lacks_password() && self.password_source.get() == PasswordSource::Address;
-        if may_ask_helpers && result.as_ref().is_err_and(GitError::is_about_access) {
+        if may_ask_helpers && result.as_ref().is_err_and(GitError::is_auth_failure) {
             self.password_source.set(PasswordSource::Helpers);
             return self.run_once(arguments, input, visit);
         }
@@ -133,6 +134,7 @@ impl<'a> Git<'a> {
     ) -> Result<(), GitError> {
         let unavailable = |error: io::Error| GitError::Unavailable(error.to_string());
         let mut command = git_in(self.folder);
+        command.envs(self.variables.iter().cloned());
         self.remote.configure(&mut command, self.password_source.get());
         if !input.is_empty() {
             command.stdin(self.input_file(input).map_err(|error| self.source.failure(error))?);
@@ -180,7 +182,7 @@ impl<'a> Git<'a> {
                 Ok(line) if line.starts_with("hint:") => {}
                 Ok(line) => {
                     stderr_tail.push_back(line.trim_start_matches("fatal: ").to_owned());
-                    stderr_tail.drain(..stderr_tail.len().saturating_sub(KEPT_LINES));
+                    stderr_tail.drain(..stderr_tail.len().saturating_sub(STDERR_TAIL_LINES));
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
                 Err(RecvTimeoutError::Timeout) => {
@@ -195,9 +197,8 @@ impl<'a> Git<'a> {
             last_poll = Instant::now();
             let size = folder_size(&self.folder.join(".git/objects"));
             if size > PACKAGE_BYTES {
-                return Err(self
-                    .source
-                    .too_large(format!("{} MiB to download", PACKAGE_BYTES >> 20)));
+                let limit = format!("{} MiB to download", PACKAGE_BYTES >> 20);
+                return Err(self.source.too_large(limit));
             }
             if size != downloaded {
                 downloaded = size;
@@ -221,7 +222,7 @@ fn is_progress(line: &str) -> bool {
     line.contains("% (") || line.contains("objects: ") || line.starts_with("remote: Total")
 }
 
-/// Sends each line that is not blank, made fit to show.
+/// Sends each non-blank line, with credentials and control characters removed.
 fn send_lines(stderr: impl Read, sender: &SyncSender<String>) {
     let mut line = Vec::new();
     for byte in BufReader::new(stderr).bytes().map_while(Result::ok).chain([b'\n']) {
@@ -261,7 +262,7 @@ fn read_records(
             );
             return Err(source.too_large(limit));
         }
-        // Output that stops in the middle of a record comes from a git that failed, and says why.
+        // A partial record means that git failed, which its exit status and stderr will report.
         let Some(record) = record.strip_suffix(&[terminator]) else { return Ok(()) };
         visit(record)?;
     }

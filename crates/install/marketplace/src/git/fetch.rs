@@ -2,14 +2,16 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Instant;
 
 use super::command::{Git, git_in};
 use super::{GitError, GitRevision, GitSource};
+use crate::Fetcher;
 
-/// Where the wanted commit is kept in the new repository.
-const WANTED: &str = "refs/plugwright/wanted";
-/// For `.git/info/attributes`, which beats every `.gitattributes`. A filter is a program. The other
-/// attributes stay, since they are part of what a commit's files are.
+/// The ref under which the requested commit is stored in the new repository.
+const TARGET_REF: &str = "refs/plugwright/wanted";
+/// Written to `.git/info/attributes`, which overrides every `.gitattributes`. It disables filters,
+/// which run programs. Other attributes stay, because they define a commit's file contents.
 const ATTRIBUTES: &str = "* -filter\n";
 
 impl GitSource {
@@ -18,8 +20,21 @@ impl GitSource {
     /// `progress` gets git's progress lines. There is no time limit while data still arrives.
     /// A commit past the limits of a package is refused before any of its files is written.
     pub fn fetch(&self, into: &Path, progress: &(dyn Fn(&str) + Sync)) -> Result<String, GitError> {
+        self.fetch_with(&Fetcher::new(), into, progress)
+    }
+
+    /// Like [`fetch`](Self::fetch), with the proxies and certificates of `fetcher`.
+    pub fn fetch_with(
+        &self,
+        fetcher: &Fetcher,
+        into: &Path,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<String, GitError> {
+        let _span = tracing::info_span!("git", repository = %self).entered();
+        tracing::info!("fetching");
+        let started = Instant::now();
         fs::create_dir_all(into).map_err(|error| self.failure(error))?;
-        let git = Git::new(self, into, progress);
+        let git = Git::new(self, fetcher, into, progress);
         git.run(&["init", "--quiet", "--template="])?;
         fs::create_dir_all(into.join(".git/info"))
             .and_then(|()| fs::write(into.join(".git/info/attributes"), ATTRIBUTES))
@@ -30,15 +45,18 @@ impl GitSource {
             git.run(&arguments.into_iter().chain(paths).collect::<Vec<_>>())?;
         }
         let target = self.download(&git)?;
-        let commit = commit_of(into, &target)
-            .ok_or_else(|| self.failure(format!("it has no commit `{target}`")))?;
+        let commit = commit_of(into, &target).ok_or_else(|| GitError::Failed {
+            repository: self.to_string(),
+            cause: format!("it has no commit `{target}`"),
+            is_unknown_revision: true,
+        })?;
         self.check_size(&git, &commit)?;
         git.run(&["checkout", "--progress", "--force", "--detach", &commit])?;
+        tracing::info!(commit, elapsed = ?started.elapsed(), "fetched");
         Ok(commit)
     }
 
     /// The commit that the checkout in `folder` is at.
-    #[doc(hidden)]
     pub fn checked_out_commit(folder: &Path) -> Option<String> {
         if folder.join(".git").exists() { commit_of(folder, "HEAD") } else { None }
     }
@@ -50,38 +68,31 @@ impl GitSource {
     /// Fetches the wanted commit, and returns a name for it in the new repository.
     fn download(&self, git: &Git<'_>) -> Result<String, GitError> {
         let fetch = |options: &[&str], refspecs: &[&str]| {
-            git.run(
-                &[
-                    &["fetch", "--progress", "--no-tags", "--no-recurse-submodules"],
-                    options,
-                    &["origin"],
-                    refspecs,
-                ]
-                .concat(),
-            )
+            let command = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"];
+            git.run(&[&command, options, &["origin"], refspecs].concat())
         };
         let name = self.revision.name().unwrap_or("HEAD");
-        let refspec = format!("+{name}:{WANTED}");
+        let refspec = format!("+{name}:{TARGET_REF}");
         let shallow: &[&str] =
             if self.is_sparse() { &["--depth=1", "--filter=blob:none"] } else { &["--depth=1"] };
         let Err(error) = fetch(shallow, &[&refspec]) else {
             let is_pinned = matches!(self.revision, GitRevision::Commit(_));
-            return Ok(if is_pinned { name } else { WANTED }.to_owned());
+            return Ok(if is_pinned { name } else { TARGET_REF }.to_owned());
         };
-        let says =
-            |sign: &str| matches!(&error, GitError::Failed { cause, .. } if cause.contains(sign));
+        // Git's exit status does not tell its failures apart. `LC_ALL=C` keeps its messages stable.
+        let stderr_contains = |pattern: &str| matches!(&error, GitError::Failed { cause, .. } if cause.contains(pattern));
         let may_be_commit = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         if may_be_commit
-            && ["remote ref", "not our ref", "unadvertised", "shallow"].into_iter().any(says)
+            && ["remote ref", "not our ref", "unadvertised", "shallow"]
+                .into_iter()
+                .any(stderr_contains)
         {
-            // Some servers give out only branches and tags, and none takes a shortened hash.
-            fetch(
-                &[],
-                &["+refs/heads/*:refs/plugwright/heads/*", "+refs/tags/*:refs/plugwright/tags/*"],
-            )?;
+            // Some servers serve only branches and tags, and none accepts an abbreviated hash.
+            let heads = "+refs/heads/*:refs/plugwright/heads/*";
+            fetch(&[], &[heads, "+refs/tags/*:refs/plugwright/tags/*"])?;
             Ok(name.to_owned())
-        } else if says("shallow") {
-            fetch(&[], &[&refspec]).map(|()| WANTED.to_owned())
+        } else if stderr_contains("shallow") {
+            fetch(&[], &[&refspec]).map(|()| TARGET_REF.to_owned())
         } else {
             Err(error)
         }
@@ -93,5 +104,8 @@ fn commit_of(folder: &Path, name: &str) -> Option<String> {
         .args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")])
         .output()
         .ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    if !output.status.success() {
+        return None;
+    }
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

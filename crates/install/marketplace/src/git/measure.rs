@@ -1,4 +1,4 @@
-//! Holding a commit to the limits of a package, before any of its files is written.
+//! Checks a commit against the limits of a package, before any of its files is written.
 //!
 //! Git stores equal files and folders once, so the size of a download says nothing about the size
 //! of its checkout.
@@ -22,7 +22,7 @@ const CRLF_GROWTH: u64 = 2;
 const ENCODING_GROWTH: u64 = 4;
 
 /// A file or link that the checkout would write.
-struct File {
+struct Blob {
     object: String,
     path: Vec<u8>,
     size: u64,
@@ -66,21 +66,17 @@ impl GitSource {
         }
         let objects: String = files.iter().flat_map(|file| [&file.object, "\n"]).collect();
         let mut unmeasured = files.iter_mut();
-        git.run_with(
-            &["cat-file", "--batch-check=%(objectsize)"],
-            objects.as_bytes(),
-            &mut |line| {
-                let size = str::from_utf8(line).ok().and_then(|size| size.parse().ok());
-                let (file, size) = unmeasured
-                    .next()
-                    .zip(size)
-                    .ok_or_else(|| self.failure("a file of it is missing"))?;
-                file.size = size;
-                Ok(())
-            },
-        )?;
+        let arguments = ["cat-file", "--batch-check=%(objectsize)"];
+        git.run_with(&arguments, objects.as_bytes(), &mut |line| {
+            let size = str::from_utf8(line).ok().and_then(|size| size.parse().ok());
+            let (Some(file), Some(size)) = (unmeasured.next(), size) else {
+                return Err(self.failure("a file of it is missing"));
+            };
+            file.size = size;
+            Ok(())
+        })?;
         let total =
-            |files: &[File]| files.iter().fold(0_u64, |sum, file| sum.saturating_add(file.size));
+            |files: &[Blob]| files.iter().fold(0_u64, |sum, file| sum.saturating_add(file.size));
         let may_grow_past_limit =
             total(&files) > PACKAGE_BYTES / (IDENT_GROWTH * CRLF_GROWTH * ENCODING_GROWTH);
         if may_grow_past_limit && total(&files) <= PACKAGE_BYTES {
@@ -92,7 +88,7 @@ impl GitSource {
         Ok(())
     }
 
-    fn list_files(&self, git: &Git<'_>, commit: &str) -> Result<Vec<File>, GitError> {
+    fn list_files(&self, git: &Git<'_>, commit: &str) -> Result<Vec<Blob>, GitError> {
         let cone = Cone::of(self);
         let is_sparse = self.is_sparse();
         let mut files = Vec::new();
@@ -116,7 +112,7 @@ impl GitSource {
             }
             if kind == b"blob" {
                 let object = String::from_utf8_lossy(object).into_owned();
-                files.push(File { object, path: path.to_owned(), size: 0 });
+                files.push(Blob { object, path: path.to_owned(), size: 0 });
             } else {
                 folders += 1;
             }
@@ -134,8 +130,8 @@ impl GitSource {
         Ok(files)
     }
 
-    /// Counts each file that `.gitattributes` has git convert at the largest that it can become.
-    fn add_growth(&self, git: &Git<'_>, files: &mut [File]) -> Result<(), GitError> {
+    /// Raises the size of each file that `.gitattributes` converts to the most that it can become.
+    fn add_growth(&self, git: &Git<'_>, files: &mut [Blob]) -> Result<(), GitError> {
         let mut index = Vec::new();
         let mut paths = Vec::new();
         for file in &*files {
@@ -153,7 +149,7 @@ impl GitSource {
         git.run_with(&["update-index", "-z", "--index-info"], &index, &mut |_| Ok(()))?;
         let arguments =
             ["check-attr", "--cached", "--stdin", "-z", "ident", "eol", "working-tree-encoding"];
-        // For each file and each of the three attributes come its path, the name and the value.
+        // Git prints path, attribute and value for each of three attributes: nine records a file.
         let mut position = 0;
         git.run_with(&arguments, &paths, &mut |record| {
             let growth = match (position % 9, record) {
@@ -174,7 +170,7 @@ impl GitSource {
 
 /// Fetches the content that a partial fetch left out, in one request. Measuring would otherwise
 /// make git fetch each file by itself.
-fn fetch_missing(git: &Git<'_>, commit: &str, files: &[File]) -> Result<(), GitError> {
+fn fetch_missing(git: &Git<'_>, commit: &str, files: &[Blob]) -> Result<(), GitError> {
     let wanted: HashSet<_> = files.iter().map(|file| file.object.as_bytes()).collect();
     let mut missing = Vec::new();
     let list = ["rev-list", "--objects", "--no-walk", "--missing=print", "--quiet", commit];

@@ -34,7 +34,7 @@ pub enum GitRevision {
     Default,
     /// A branch or tag.
     Reference(String),
-    /// One commit, by its whole hash. A branch of that name is never taken for it.
+    /// One commit, by its full hash. A branch of the same name is never used instead.
     Commit(String),
 }
 
@@ -42,29 +42,31 @@ pub enum GitRevision {
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum GitError {
-    /// The text is no address that git may be given.
+    /// The text is not an address that git may be given.
     #[error("`{0}` is not a git address")]
     Address(String),
-    /// The text is no branch, tag or commit.
+    /// The text is not a valid branch, tag or commit.
     #[error("`{0}` is not a git branch, tag or commit")]
     Revision(String),
     /// The `git` program did not start.
     #[error("cannot run `git`: {0}")]
     Unavailable(String),
-    /// Git gave up.
+    /// Git failed.
     #[error("cannot fetch `{repository}`: {cause}")]
     #[non_exhaustive]
     Failed {
-        /// Its address.
+        /// The repository's address.
         repository: String,
         /// The reason.
         cause: String,
+        /// Whether the repository lacks the requested branch, tag or commit.
+        is_unknown_revision: bool,
     },
     /// The repository is past a limit, and nothing was checked out.
     #[error("`{repository}` is over the limit of {limit}")]
     #[non_exhaustive]
     TooLarge {
-        /// Its address.
+        /// The repository's address.
         repository: String,
         /// The limit, in words.
         limit: String,
@@ -74,7 +76,6 @@ pub enum GitError {
 impl GitError {
     /// The next thing to try, when one is known.
     pub fn hint(&self) -> Option<String> {
-        let says = |cause: &str, signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
         let hint = match self {
             Self::Address(_) => {
                 Some("use `owner/repo`, `https://…`, `ssh://…`, `git@host:path` or `file://…`")
@@ -84,10 +85,10 @@ impl GitError {
             Self::TooLarge { .. } => Some(
                 "fetch only the folders that are needed: `--sparse` for a marketplace, or `path` in a catalog entry",
             ),
-            Self::Failed { .. } if self.is_about_access() => Some(
+            Self::Failed { .. } if self.is_auth_failure() => Some(
                 "check the address; a private repository needs a git credential helper or an SSH agent, since nothing prompts",
             ),
-            Self::Failed { cause, .. } if says(cause, &["remote ref", "no commit"]) => {
+            Self::Failed { is_unknown_revision: true, .. } => {
                 Some("check that the branch, tag or commit has been pushed")
             }
             Self::Failed { .. } => None,
@@ -95,16 +96,16 @@ impl GitError {
         hint.map(str::to_owned)
     }
 
-    /// Whether other credentials might get further.
-    fn is_about_access(&self) -> bool {
-        const SIGNS: &[&str] = &[
+    /// Whether git's stderr reports an authentication failure, which other credentials might fix.
+    fn is_auth_failure(&self) -> bool {
+        const PATTERNS: &[&str] = &[
             "prompts disabled",
             "unable to get password",
             "Authentication",
             "Permission denied",
             "Host key",
         ];
-        matches!(self, Self::Failed { cause, .. } if SIGNS.iter().any(|sign| cause.contains(sign)))
+        matches!(self, Self::Failed { cause, .. } if PATTERNS.iter().any(|pattern| cause.contains(pattern)))
     }
 }
 
@@ -189,18 +190,15 @@ impl GitSource {
         &self.url
     }
 
-    /// The address with no password and, but for SSH, no user: fit to store, and to fetch from
-    /// with a credential helper.
+    /// The address without its password and, except for SSH, without its user. It is safe to
+    /// store, and can be fetched from with a credential helper.
     pub fn url_without_credentials(&self) -> String {
         let Some((scheme, rest)) = self.url.split_once("://") else { return self.url.clone() };
         let authority = rest.split('/').next().unwrap_or_default();
         match authority.rfind('@') {
             Some(at) if scheme.eq_ignore_ascii_case("ssh") => {
-                format!(
-                    "{scheme}://{}{}",
-                    rest[..at].split(':').next().unwrap_or_default(),
-                    &rest[at..]
-                )
+                let user = rest[..at].split(':').next().unwrap_or_default();
+                format!("{scheme}://{user}{}", &rest[at..])
             }
             Some(at) => format!("{scheme}://{}", &rest[at + 1..]),
             None => self.url.clone(),
@@ -222,14 +220,17 @@ impl GitSource {
         Some(self.parsed()?.host_str()?.to_ascii_lowercase())
     }
 
-    /// Whether git would read it from this machine's disk, and not over a connection.
+    /// Whether git would read the repository from this machine's disk, not over a connection.
     pub(crate) fn is_on_disk(&self) -> bool {
         let has_drive = cfg!(windows) && self.url.as_bytes().get(1) == Some(&b':');
         has_drive || self.parsed().is_none_or(|url| url.scheme() == "file" || url.host().is_none())
     }
 
     fn failure(&self, cause: impl fmt::Display) -> GitError {
-        GitError::Failed { repository: self.to_string(), cause: cause.to_string() }
+        let cause = cause.to_string();
+        // Git's own words are "couldn't find remote ref".
+        let is_unknown_revision = cause.contains("remote ref");
+        GitError::Failed { repository: self.to_string(), cause, is_unknown_revision }
     }
 
     fn too_large(&self, limit: String) -> GitError {
@@ -237,7 +238,6 @@ impl GitSource {
     }
 
     /// Whether both name one repository, apart from credentials, `.git` and a trailing slash.
-    #[doc(hidden)]
     pub fn is_same_repository(&self, other: &Self) -> bool {
         let key = |source: &Self| {
             let url = source.parsed()?;

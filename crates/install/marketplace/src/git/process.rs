@@ -1,12 +1,12 @@
-//! A process that does not outlive this one, and neither do those that it starts.
+//! A child process that, with its descendants, never outlives this process.
 //!
-//! On Unix it runs in the process group of a watchdog shell, which reads a pipe from us. The
-//! system closes that pipe however we end, and the watchdog then kills its group.
+//! On Unix the child joins the process group of a watchdog shell, which reads a pipe from this
+//! process. The system closes that pipe however this process ends, and the watchdog kills the group.
 
 use std::io::{self, Write};
 use std::process::{Child, Command, ExitStatus};
 
-/// Dropping it kills the processes, unless [`wait`](Self::wait) has seen the first succeed.
+/// Dropping the tree kills its processes, unless [`wait`](Self::wait) saw the child succeed.
 pub(super) struct ProcessTree {
     pub(super) child: Child,
     watchdog: Option<Child>,
@@ -28,7 +28,7 @@ impl ProcessTree {
 
     pub(super) fn wait(mut self) -> io::Result<ExitStatus> {
         let status = self.child.wait()?;
-        // What a successful git leaves behind is the user's, such as a credential cache.
+        // Release the watchdog, so that what git leaves running, such as a credential cache, stays.
         if status.success()
             && let Some(pipe) = self.watchdog.as_mut().and_then(|watchdog| watchdog.stdin.as_mut())
         {
@@ -55,7 +55,7 @@ fn start_watchdog(command: &mut Command) -> io::Result<Option<Child>> {
     use std::os::unix::process::CommandExt;
     use std::process::Stdio;
 
-    // A member that touches the terminal gets its whole group these signals.
+    // The system sends these signals to the whole group when one member touches the terminal.
     const SCRIPT: &str = "trap '' HUP TTIN TTOU; read -r line || kill -s KILL 0";
     let watchdog = Command::new("/bin/sh")
         .args(["-c", SCRIPT, "plugwright-watchdog"])

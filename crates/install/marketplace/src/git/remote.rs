@@ -31,7 +31,7 @@ struct Login {
 /// Where the password comes from, if the address has credentials.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum PasswordSource {
-    /// The address, in which none means an empty one, as for a token in place of the user name.
+    /// The address. No password means an empty one, as when a token replaces the user name.
     Address,
     /// The user's own credential helpers, asked for the address's user name.
     Helpers,
@@ -59,7 +59,7 @@ impl Remote {
         Self { url, login: Login::in_address(source.url()) }
     }
 
-    /// After the user's `url.<base>.insteadOf`, which is a common way to add a token.
+    /// The remote after the user's `url.<base>.insteadOf` rules, a common way to add a token.
     fn rewritten(&self, folder: &Path) -> Option<Self> {
         let mut command = git_in(folder);
         self.configure(&mut command, PasswordSource::Address);
@@ -77,7 +77,7 @@ impl Remote {
     pub(super) fn configure(&self, command: &mut Command, password_source: PasswordSource) {
         command.args(["-c", &format!("remote.origin.url={}", self.url)]);
         let Some(login) = &self.login else { return };
-        // The longest match wins, so the bare address escapes rules that the whole one would.
+        // Map the address to itself. The longest match wins, so no shorter `insteadOf` rule applies.
         let mut settings = vec![(format!("url.{}.insteadOf", self.url), self.url.as_str())];
         match password_source {
             PasswordSource::Address => {

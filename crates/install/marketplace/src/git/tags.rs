@@ -6,6 +6,7 @@ use plugwright_manifest::Version;
 
 use super::command::Git;
 use super::{GitError, GitRevision, GitSource};
+use crate::Fetcher;
 
 const MAX_VERSION_TAGS: usize = 100_000;
 
@@ -13,18 +14,28 @@ const MAX_VERSION_TAGS: usize = 100_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VersionTag {
-    /// The semantic version in its name.
+    /// The semantic version in the tag's name.
     pub version: Version,
-    /// The commit that it names.
+    /// The commit that the tag points to.
     pub commit: GitRevision,
 }
 
 impl GitSource {
     /// Asks the repository for the tagged versions of `plugin`, highest first. Nothing is fetched.
     pub fn version_tags(&self, plugin: &str) -> Result<Vec<VersionTag>, GitError> {
+        self.version_tags_with(&Fetcher::new(), plugin)
+    }
+
+    /// Like [`version_tags`](Self::version_tags), with the proxies and certificates of `fetcher`.
+    pub fn version_tags_with(
+        &self,
+        fetcher: &Fetcher,
+        plugin: &str,
+    ) -> Result<Vec<VersionTag>, GitError> {
+        tracing::info!(repository = %self, "listing tags");
         // In an empty folder, no repository's settings apply.
         let folder = tempfile::tempdir().map_err(|error| self.failure(error))?;
-        let git = Git::new(self, folder.path(), &|_| {});
+        let git = Git::new(self, fetcher, folder.path(), &|_| {});
         let prefix = format!("refs/tags/{plugin}--v");
         let tag = |line: &str| {
             let (hash, name) = line.split_once('\t')?;
@@ -35,11 +46,12 @@ impl GitSource {
         // An annotated tag is followed by its commit, marked `^{}`, which replaces it here.
         let mut tags = BTreeMap::new();
         git.run_with(&["ls-remote", "--tags", "origin"], &[], &mut |line| {
-            tags.extend(tag(&String::from_utf8_lossy(line)));
+            if let Some((version, commit)) = tag(&String::from_utf8_lossy(line)) {
+                tags.insert(version, commit);
+            }
             if tags.len() > MAX_VERSION_TAGS {
-                return Err(
-                    self.failure(format!("`{plugin}` has over {MAX_VERSION_TAGS} version tags"))
-                );
+                let cause = format!("`{plugin}` has over {MAX_VERSION_TAGS} version tags");
+                return Err(self.failure(cause));
             }
             Ok(())
         })?;

@@ -1,4 +1,4 @@
-//! What a registry says of a package. All that is not named here is skipped, and not kept.
+//! A registry's metadata for one package. Fields that are not named here are skipped unread.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 const MAX_VERSIONS: usize = 100_000;
 
 #[derive(Deserialize)]
-pub(super) struct Document {
+pub(super) struct PackageMetadata {
     #[serde(default, rename = "dist-tags", deserialize_with = "bounded_map")]
     pub(super) tags: HashMap<String, String>,
     #[serde(default, deserialize_with = "bounded_map")]
@@ -51,9 +51,8 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for BoundedMap<T> {
         while let Some((key, value)) = entries.next_entry()? {
             map.insert(key, value);
             if map.len() > MAX_VERSIONS {
-                return Err(A::Error::custom(format!(
-                    "it lists over {MAX_VERSIONS} versions or tags"
-                )));
+                let message = format!("it lists over {MAX_VERSIONS} versions or tags");
+                return Err(A::Error::custom(message));
             }
         }
         Ok(map)

@@ -11,7 +11,7 @@ use std::path::Path;
 use plugwright_manifest::limits::CATALOG_BYTES;
 use plugwright_manifest::{Version, VersionRange, text};
 
-use self::document::{Document, Tarball};
+use self::document::{PackageMetadata, Tarball};
 use self::settings::Settings;
 use crate::archive::unpack;
 use crate::checksum::{Algorithm, Checksum};
@@ -43,27 +43,25 @@ impl NpmSource {
         if package.len() > 214
             || !scoped.map_or(is_word(package), |(scope, name)| is_word(scope) && is_word(name))
         {
-            return Err(format!(
-                "`{}` is not the name of an npm package",
-                text::without_credentials(package)
-            ));
+            let package = text::without_credentials(package);
+            return Err(format!("`{package}` is not the name of an npm package"));
         }
-        if let Some(version) =
-            version.as_deref().filter(|text| !is_word(text) && VersionRange::npm(text).is_err())
+        if let Some(version) = &version
+            && !is_word(version)
+            && VersionRange::npm(version).is_err()
         {
-            return Err(format!(
-                "`{}` is not a version, range or tag",
-                text::without_credentials(version)
-            ));
+            let version = text::without_credentials(version);
+            return Err(format!("`{version}` is not a version, range or tag"));
         }
         Ok(Self { package: package.to_owned(), version, registry: None, integrity: None })
     }
 
-    /// The same package at the best version in `range`, unless this names versions of its own.
-    #[doc(hidden)]
+    /// The same package limited to `range`, or `None` if the source already selects a version.
     pub fn narrowed_to(&self, range: &VersionRange) -> Option<Self> {
-        (self.version.is_none() && self.integrity.is_none())
-            .then(|| Self { version: Some(range.to_string()), ..self.clone() })
+        if self.version.is_some() || self.integrity.is_some() {
+            return None;
+        }
+        Some(Self { version: Some(range.to_string()), ..self.clone() })
     }
 
     /// The package's name, with its scope.
@@ -97,15 +95,12 @@ impl NpmSource {
             .join(&format!("{folder}/{}", self.package.replace('/', "%2f")))
             .map_err(|error| self.failed(error))?;
         let authorization = address.authorization().or_else(|| settings.authorization(&address));
-        let download = fetcher.download(&address, into, progress);
-        let file = Download {
-            authorization: authorization.clone(),
-            accept: ACCEPT,
-            limit: CATALOG_BYTES,
-            ..download
-        }
-        .run()?;
-        let document: Document =
+        let mut download = fetcher.download(&address, into, progress);
+        download.authorization = authorization.clone();
+        download.accept = ACCEPT;
+        download.limit = CATALOG_BYTES;
+        let file = download.run()?;
+        let document: PackageMetadata =
             serde_json::from_reader(BufReader::new(file)).map_err(|error| {
                 let cause = text::printable(&text::shorten(&error.to_string(), 100)).into_owned();
                 self.failed(format!("`{address}` does not answer as an npm registry does: {cause}"))
@@ -115,15 +110,11 @@ impl NpmSource {
         let stated = release.integrity.as_deref().and_then(Checksum::from_integrity);
         let stated =
             stated.or_else(|| Checksum::from_hex(Algorithm::Sha1, release.shasum.as_deref()?));
-        let expected = self
-            .integrity
-            .clone()
-            .or(stated)
-            .ok_or_else(|| self.failed("the registry states no checksum"))?;
-        let tarball = release
-            .tarball
-            .as_deref()
-            .ok_or_else(|| self.failed("the registry names no tarball"))?;
+        let expected = self.integrity.clone().or(stated);
+        let expected = expected.ok_or_else(|| self.failed("the registry states no checksum"))?;
+        let Some(tarball) = &release.tarball else {
+            return Err(self.failed("the registry names no tarball"));
+        };
         let tarball = address
             .join(tarball)
             .map_err(|error| self.failed(format!("its tarball is refused: {error}")))?;
@@ -131,15 +122,16 @@ impl NpmSource {
             return Err(self.failed(format!("its tarball is on this machine, at `{tarball}`")));
         }
         let is_at_registry = tarball.url().origin() == address.url().origin();
-        let authorization =
-            settings.authorization(&tarball).or(authorization.filter(|_| is_at_registry));
+        let inherited = if is_at_registry { authorization } else { None };
+        let authorization = settings.authorization(&tarball).or(inherited);
         let file =
             Download { authorization, ..fetcher.download(&tarball, into, progress) }.run()?;
 
         let hash = |algorithm| {
             Checksum::of(algorithm, &file).map_err(|error| FetchError::disk(into, error))
         };
-        let (name, found) = (format!("{}@{version}", self.package), hash(expected.algorithm)?);
+        let name = format!("{}@{version}", self.package);
+        let found = hash(expected.algorithm)?;
         if found != expected {
             return Err(FetchError::Checksum {
                 name,
@@ -154,7 +146,10 @@ impl NpmSource {
     }
 
     /// As npm chooses: a tag, else `latest` if it is in the range, else the highest that is.
-    fn choose<'a>(&self, document: &'a Document) -> Result<(Version, &'a Tarball), FetchError> {
+    fn choose<'a>(
+        &self,
+        document: &'a PackageMetadata,
+    ) -> Result<(Version, &'a Tarball), FetchError> {
         let offered: Vec<Version> =
             document.versions.keys().filter_map(|text| text.parse().ok()).collect();
         let named = |text: &str| offered.iter().find(|version| version.as_str() == text);
@@ -169,19 +164,16 @@ impl NpmSource {
             Some(wanted) => named(wanted).or_else(|| in_range(wanted)).or_else(|| tagged(wanted)),
             None => tagged("latest").or_else(|| in_range("*")),
         };
-        chosen
-            .and_then(|version| {
-                Some((version.clone(), &document.versions.get(version.as_str())?.dist))
-            })
-            .ok_or_else(|| {
-                let highest =
-                    offered.iter().max().map(|highest| format!("; the highest is {highest}"));
-                self.failed(format!(
-                    "no version matches `{}`{}",
-                    self.version().unwrap_or("latest"),
-                    highest.unwrap_or_default()
-                ))
-            })
+        if let Some(version) = chosen
+            && let Some(release) = document.versions.get(version.as_str())
+        {
+            return Ok((version.clone(), &release.dist));
+        }
+        let mut cause = format!("no version matches `{}`", self.version().unwrap_or("latest"));
+        if let Some(highest) = offered.iter().max() {
+            cause += &format!("; the highest is {highest}");
+        }
+        Err(self.failed(cause))
     }
 
     fn failed(&self, cause: impl fmt::Display) -> FetchError {

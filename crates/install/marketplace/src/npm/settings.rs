@@ -16,28 +16,24 @@ const DEFAULT_REGISTRY: &str = "https://registry.npmjs.org/";
 pub(super) struct Settings(HashMap<String, String>);
 
 impl Settings {
-    /// Reads `only` if it is given, and else the user's file and variables.
+    /// Reads the file `only` if it is given, and otherwise the user's file and variables.
     pub(super) fn read(only: Option<&Path>) -> Result<Self, String> {
-        let users = || {
-            variable("userconfig")
-                .map(PathBuf::from)
-                .or_else(|| Some(env::home_dir()?.join(".npmrc")))
+        let file = only.map(Path::to_owned).or_else(|| variable("userconfig").map(PathBuf::from));
+        let file = file.or_else(|| Some(env::home_dir()?.join(".npmrc")));
+        let bytes = match file.map(|file| (fs::read(&file), file)) {
+            Some((Ok(bytes), _)) => bytes,
+            Some((Err(error), file)) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(format!("cannot read `{}`: {error}", file.display()));
+            }
+            _ => Vec::new(),
         };
-        let bytes =
-            match only.map(Path::to_owned).or_else(users).map(|file| (fs::read(&file), file)) {
-                Some((Ok(bytes), _)) => bytes,
-                Some((Err(error), file)) if error.kind() != io::ErrorKind::NotFound => {
-                    return Err(format!("cannot read `{}`: {error}", file.display()));
-                }
-                _ => Vec::new(),
-            };
         let mut values: HashMap<_, _> =
             text::decode(&bytes).0.lines().filter_map(setting).collect();
-        values.extend(
-            variable("registry")
-                .filter(|_| only.is_none())
-                .map(|address| ("registry".to_owned(), address)),
-        );
+        if only.is_none()
+            && let Some(address) = variable("registry")
+        {
+            values.insert("registry".to_owned(), address);
+        }
         Ok(Self(values))
     }
 
@@ -67,15 +63,15 @@ impl Settings {
 
 fn variable(key: &str) -> Option<String> {
     let name = format!("npm_config_{key}");
-    env::var(&name)
-        .or_else(|_| env::var(name.to_uppercase()))
-        .ok()
-        .filter(|value| !value.is_empty())
+    let value = env::var(&name).or_else(|_| env::var(name.to_uppercase()));
+    value.ok().filter(|value| !value.is_empty())
 }
 
 fn setting(line: &str) -> Option<(String, String)> {
-    let (key, value) =
-        line.split_once('=').filter(|_| !line.trim_start().starts_with(['#', ';']))?;
+    if line.trim_start().starts_with(['#', ';']) {
+        return None;
+    }
+    let (key, value) = line.split_once('=')?;
     let value = value.trim();
     let quoted =
         ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split(quote).next());

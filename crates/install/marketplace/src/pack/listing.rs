@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use plugwright_manifest::syntax::{Fault, Kind, Node, Report, decode_strictly};
+use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
+use plugwright_manifest::text::decode_strictly;
 use plugwright_manifest::{Diagnostic, ReadError, ServiceContract};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -13,13 +14,13 @@ use crate::checksum::{Algorithm, Checksum};
 use crate::codes;
 
 #[derive(Default)]
-pub(super) struct Listing {
+pub(super) struct CatalogEditor {
     /// Each entry, parsed and as written.
     entries: Vec<(Node, String)>,
     is_changed: bool,
 }
 
-impl Listing {
+impl CatalogEditor {
     pub(super) fn read(file: &Path) -> Result<Self, PackError> {
         let shown = file.display().to_string();
         match read_bounded(file) {
@@ -40,21 +41,17 @@ impl Listing {
             let (Kind::List(items), Ok(written)) =
                 (node.kind, serde_json::from_str::<Vec<&RawValue>>(&text))
             else {
-                let fault = Fault::new(
-                    node.line,
-                    "services are listed in a flat catalog, and this one is not a list",
-                );
-                return Err(report.diagnostic(
-                    codes::CATALOG_INVALID,
-                    fault.hint("name a `marketplace.json` in another folder"),
-                ));
+                let message = "services are listed in a flat catalog, and this one is not a list";
+                let hint = "name a `marketplace.json` in another folder";
+                let fault = Fault::new(node.line, message).hint(hint);
+                return Err(report.diagnostic(codes::CATALOG_INVALID, fault));
             };
             let written = written.into_iter().map(|raw| raw.get().to_owned());
             Ok(Self { entries: items.into_iter().zip(written).collect(), is_changed: false })
         })
     }
 
-    /// Adds the entry, or applies `options` to the one that is there. Says whether it is new.
+    /// Adds the entry, or applies `options` to an existing one. Returns whether the entry is new.
     pub(super) fn add(
         &mut self,
         contract: &ServiceContract,
@@ -73,10 +70,9 @@ impl Listing {
                 if Checksum::from_hex(Algorithm::Sha256, &published)
                     .is_some_and(|published| published != *checksum)
                 {
-                    let (id, version) = (contract.id.clone(), contract.version.clone());
                     return Err(PackError::VersionTaken {
-                        id,
-                        version,
+                        id: contract.id.clone(),
+                        version: contract.version.clone(),
                         published,
                         found: checksum.labelled_hex(),
                     });
@@ -86,11 +82,9 @@ impl Listing {
             None => Map::new(),
         };
         let mut entry = before.clone();
-        let description = contract
-            .description
-            .as_ref()
-            .or_else(|| contract.capabilities.first()?.description.as_ref());
-        // The value to set, and else the one for a key that is absent.
+        let of_capability = || contract.capabilities.first()?.description.as_ref();
+        let description = contract.description.as_ref().or_else(of_capability);
+        // `given` overwrites a key. `default` is used only where the key is absent.
         for (key, given, default) in [
             ("id", None, json!(contract.id)),
             ("name", None, json!(contract.name)),
@@ -101,11 +95,12 @@ impl Listing {
             ("dependencies", options.dependencies.as_ref().map(|needed| json!(needed)), json!([])),
             ("stage", options.stage.map(|stage| json!(stage)), json!("stable")),
         ] {
-            let spelt = entry.keys().find(|spelt| spelt.eq_ignore_ascii_case(key)).cloned();
-            if let Some(value) =
-                given.or((spelt.is_none() && !default.is_null()).then_some(default))
-            {
-                entry.insert(spelt.unwrap_or_else(|| key.to_owned()), value);
+            let existing_key =
+                entry.keys().find(|existing_key| existing_key.eq_ignore_ascii_case(key)).cloned();
+            if let Some(value) = given {
+                entry.insert(existing_key.unwrap_or_else(|| key.to_owned()), value);
+            } else if existing_key.is_none() && !default.is_null() {
+                entry.insert(key.to_owned(), default);
             }
         }
         if entry != before {
@@ -121,6 +116,6 @@ impl Listing {
 
     pub(super) fn changed_text(&self) -> Option<String> {
         let entries: Vec<_> = self.entries.iter().map(|(_, written)| written.as_str()).collect();
-        self.is_changed.then(|| format!("[\n  {}\n]\n", entries.join(",\n  ")))
+        if self.is_changed { Some(format!("[\n  {}\n]\n", entries.join(",\n  "))) } else { None }
     }
 }

@@ -14,14 +14,14 @@ use plugwright_manifest::{
 };
 use tempfile::NamedTempFile;
 
-use self::listing::Listing;
+use self::listing::CatalogEditor;
 use self::package::Contents;
 use crate::ArchiveError;
 use crate::catalog::{dependency, read_bounded};
 use crate::checksum::{Algorithm, Checksum};
+use crate::summary::abbreviate;
 
 const TEMPORARY_PREFIX: &str = ".plugwright-pack-";
-const MAX_PATHS_SHOWN: usize = 8;
 
 /// What a catalog entry says beyond the contract. `None` leaves an existing entry's value.
 #[derive(Clone, Debug, Default)]
@@ -33,13 +33,13 @@ pub struct PackOptions {
     pub dependencies: Option<Vec<String>>,
 }
 
-/// A service that is now in the catalog.
+/// A service that was packed and listed in the catalog.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Packed {
-    /// Its id.
+    /// The service's id.
     pub id: String,
-    /// Its version.
+    /// The service's version.
     pub version: Version,
     /// The ZIP.
     pub archive: PathBuf,
@@ -53,7 +53,7 @@ pub struct Packed {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Why a service was not packed. The catalog is as it was.
+/// Why a service was not packed. The catalog is unchanged.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PackError {
@@ -67,10 +67,10 @@ pub enum PackError {
     #[error("the folder cannot be packed: {0}")]
     Content(#[from] ArchiveError),
     /// Files such as `.env` would be published.
-    #[error("the ZIP would hold files that are named like secrets: {}", some_of(.0))]
+    #[error("the ZIP would hold files that are named like secrets: {}", abbreviate_paths(.0))]
     SecretFiles(Vec<PackagePath>),
     /// Files that only their owner can read would be published.
-    #[error("the ZIP would hold files that only their owner can read: {}", some_of(.0))]
+    #[error("the ZIP would hold files that only their owner can read: {}", abbreviate_paths(.0))]
     OwnerOnlyFiles(Vec<PackagePath>),
     /// The ZIP would lack the service's contract or program.
     #[error("the service needs `{0}`, which git ignores, so it would not be in the ZIP")]
@@ -136,16 +136,11 @@ impl PackError {
     }
 }
 
-fn some_of(paths: &[PackagePath]) -> String {
-    let shown: Vec<_> =
-        paths.iter().take(MAX_PATHS_SHOWN).map(|path| format!("`{path}`")).collect();
-    match paths.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+fn abbreviate_paths(paths: &[PackagePath]) -> String {
+    abbreviate(&paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>())
 }
 
-fn at(path: &Path) -> impl Fn(io::Error) -> PackError {
+fn disk_error(path: &Path) -> impl Fn(io::Error) -> PackError {
     move |cause| PackError::Disk { path: path.to_owned(), cause }
 }
 
@@ -155,31 +150,32 @@ fn at(path: &Path) -> impl Fn(io::Error) -> PackError {
 /// executable bits, so packing again changes nothing. `.git` and what git ignores are left out.
 /// A `.env` or an owner-only file that would go in is refused.
 pub fn pack(folder: &Path, catalog: &Path, options: &PackOptions) -> Result<Packed, PackError> {
-    let folder = dunce::canonicalize(folder).map_err(at(folder))?;
+    let folder = dunce::canonicalize(folder).map_err(disk_error(folder))?;
     let mut diagnostics = Vec::new();
     let contract = read_contract(&folder, &mut diagnostics)?;
     for text in options.dependencies.iter().flatten() {
         dependency(text).map_err(|fault| PackError::Dependency(fault.message))?;
     }
 
-    let catalog = real_place(catalog).map_err(at(catalog))?;
-    let shelf = catalog.parent().unwrap_or(&catalog);
-    let _lock = lock(shelf).map_err(at(shelf))?;
-    let mut listing = Listing::read(&catalog)?;
+    let catalog = canonical_catalog_path(catalog).map_err(disk_error(catalog))?;
+    let catalog_folder = catalog.parent().unwrap_or(&catalog);
+    let _lock = lock(catalog_folder).map_err(disk_error(catalog_folder))?;
+    let mut listing = CatalogEditor::read(&catalog)?;
     let Contents { members, ignored } = contents(&folder, &catalog, &contract)?;
-    let zip = temporary(shelf).map_err(at(shelf))?;
-    package::write(&folder, &members, zip.as_file(), shelf)?;
-    let checksum = Checksum::of(Algorithm::Sha256, zip.as_file()).map_err(at(shelf))?;
+    let zip = temporary(catalog_folder).map_err(disk_error(catalog_folder))?;
+    package::write(&folder, &members, zip.as_file(), catalog_folder)?;
+    let checksum =
+        Checksum::of(Algorithm::Sha256, zip.as_file()).map_err(disk_error(catalog_folder))?;
 
     let name = format!("{}-{}.zip", contract.id, contract.version);
     let is_new = listing.add(&contract, &name, &checksum, options)?;
     // The ZIP goes first, so that no entry ever names a missing file.
-    let archive = shelf.join(name);
-    publish(zip, &archive).map_err(at(&archive))?;
+    let archive = catalog_folder.join(name);
+    publish(zip, &archive).map_err(disk_error(&archive))?;
     if let Some(text) = listing.changed_text() {
-        let written =
-            temporary(shelf).and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
-        written.and_then(|file| publish(file, &catalog)).map_err(at(&catalog))?;
+        let written = temporary(catalog_folder)
+            .and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
+        written.and_then(|file| publish(file, &catalog)).map_err(disk_error(&catalog))?;
     }
     Ok(Packed {
         id: contract.id,
@@ -193,16 +189,15 @@ pub fn pack(folder: &Path, catalog: &Path, options: &PackOptions) -> Result<Pack
 }
 
 /// Fails where [`pack`] would, and changes nothing. The catalog must exist.
-#[doc(hidden)]
 pub fn check_pack(folder: &Path, catalog: &Path) -> Result<(), PackError> {
-    let folder = dunce::canonicalize(folder).map_err(at(folder))?;
-    let catalog = dunce::canonicalize(catalog).map_err(at(catalog))?;
+    let folder = dunce::canonicalize(folder).map_err(disk_error(folder))?;
+    let catalog = dunce::canonicalize(catalog).map_err(disk_error(catalog))?;
     let contract = read_contract(&folder, &mut Vec::new())?;
     let scratch = std::env::temp_dir();
-    let zip = tempfile::tempfile_in(&scratch).map_err(at(&scratch))?;
+    let zip = tempfile::tempfile_in(&scratch).map_err(disk_error(&scratch))?;
     package::write(&folder, &contents(&folder, &catalog, &contract)?.members, &zip, &scratch)?;
-    let checksum = Checksum::of(Algorithm::Sha256, &zip).map_err(at(&scratch))?;
-    Listing::read(&catalog)?.add(&contract, "", &checksum, &PackOptions::default()).map(drop)
+    let checksum = Checksum::of(Algorithm::Sha256, &zip).map_err(disk_error(&scratch))?;
+    CatalogEditor::read(&catalog)?.add(&contract, "", &checksum, &PackOptions::default()).map(drop)
 }
 
 fn read_contract(
@@ -220,12 +215,14 @@ fn contents(
     catalog: &Path,
     contract: &ServiceContract,
 ) -> Result<Contents, PackError> {
-    let shelf = catalog.parent().unwrap_or(catalog);
-    // The catalog may lie in the service's own folder, and what is published is no part of it.
+    let catalog_folder = catalog.parent().unwrap_or(catalog);
+    // The catalog may be inside the service's folder. It and its archives stay out of the ZIP.
     let is_published = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_ours = name.starts_with(TEMPORARY_PREFIX) || is_archive_name(&name);
-        path == catalog || path == shelf || path.parent() == Some(shelf) && is_ours
+        path == catalog
+            || path == catalog_folder
+            || path.parent() == Some(catalog_folder) && is_ours
     };
     let contents = package::contents(folder, &is_published)?;
     let is_ignored = |path: &PackagePath| {
@@ -260,7 +257,7 @@ fn is_archive_name(name: &str) -> bool {
 }
 
 /// Where the catalog is or will be, with links followed. A folder stands for its catalog.
-fn real_place(catalog: &Path) -> io::Result<PathBuf> {
+fn canonical_catalog_path(catalog: &Path) -> io::Result<PathBuf> {
     let catalog = std::path::absolute(if catalog.is_dir() {
         catalog.join("marketplace.json")
     } else {
@@ -273,13 +270,19 @@ fn real_place(catalog: &Path) -> io::Result<PathBuf> {
     })
 }
 
-/// Keeps two runs from losing each other's entry. The catalog itself is replaced, so its folder
-/// is locked, which only Unix can do.
+/// Keeps two runs from losing each other's entry. The catalog file is replaced by a rename, so its
+/// folder is locked instead, which only Unix allows.
 fn lock(folder: &Path) -> io::Result<Option<File>> {
-    cfg!(unix).then(|| File::open(folder).and_then(|file| file.lock().map(|()| file))).transpose()
+    if !cfg!(unix) {
+        return Ok(None);
+    }
+    let file = File::open(folder)?;
+    tracing::debug!(folder = %folder.display(), "locking the catalog's folder");
+    file.lock()?;
+    Ok(Some(file))
 }
 
-/// Readable by a web server, unlike the usual temporary file.
+/// A temporary file with default permissions, so that a web server can read it once published.
 fn temporary(folder: &Path) -> io::Result<NamedTempFile> {
     let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
     tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, create)
@@ -291,6 +294,10 @@ fn publish(file: NamedTempFile, path: &Path) -> io::Result<()> {
     }
     file.as_file().sync_all()?;
     file.persist(path)?;
-    let folder = path.parent().filter(|_| cfg!(unix));
-    folder.map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    if cfg!(unix)
+        && let Some(folder) = path.parent()
+    {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! A folder as a ZIP that holds no time, owner or order of the machine that made it.
+//! Writes a folder as a reproducible ZIP: no timestamps, owners or file-system order.
 
 use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
@@ -10,7 +10,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
 use super::private::{has_secret_name, is_owner_only};
-use super::{PackError, at, ignored};
+use super::{PackError, disk_error, ignored};
 use crate::ArchiveError;
 use crate::archive::layout::Layout;
 use crate::archive::{Member, MemberKind};
@@ -35,29 +35,33 @@ pub(super) fn contents(
     let mut ignored = Vec::new();
     let mut owner_only = HashSet::new();
     while let Some(folder) = folders.pop() {
-        let place = folder.under(root);
-        if !folder.is_root() && place.join(".git").exists() {
-            ignored_by_git.extend(ignored::in_nested_repository(&place)?);
+        let full_path = folder.under(root);
+        if !folder.is_root() && full_path.join(".git").exists() {
+            ignored_by_git.extend(ignored::in_nested_repository(&full_path)?);
         }
-        for entry in fs::read_dir(&place).map_err(at(&place))? {
-            let entry = entry.map_err(at(&place))?;
-            let (place, name) = (entry.path(), entry.file_name());
-            if name == ".git" || name == ".DS_Store" || is_left_out(&place) {
+        for entry in fs::read_dir(&full_path).map_err(disk_error(&full_path))? {
+            let entry = entry.map_err(disk_error(&full_path))?;
+            let full_path = entry.path();
+            let name = entry.file_name();
+            if name == ".git" || name == ".DS_Store" || is_left_out(&full_path) {
                 continue;
             }
-            if ignored_by_git.contains(&place) {
-                ignored.extend(folder.child(&name.to_string_lossy()));
+            if ignored_by_git.contains(&full_path) {
+                if let Some(path) = folder.child(&name.to_string_lossy()) {
+                    ignored.push(path);
+                }
                 continue;
             }
-            let not_text = || at(&place)(io::Error::other("its name or target is not UTF-8"));
+            let not_text =
+                || disk_error(&full_path)(io::Error::other("its name or target is not UTF-8"));
             let path =
                 Member::parse_path(&format!("./{folder}/{}", name.to_str().ok_or_else(not_text)?))?;
-            let metadata = entry.metadata().map_err(at(&place))?;
+            let metadata = entry.metadata().map_err(disk_error(&full_path))?;
             let kind = if metadata.is_dir() {
                 folders.push(path.clone());
                 MemberKind::Folder
             } else if metadata.is_symlink() {
-                let target = fs::read_link(&place).map_err(at(&place))?;
+                let target = fs::read_link(&full_path).map_err(disk_error(&full_path))?;
                 MemberKind::Link(
                     target.to_str().ok_or_else(not_text)?.replace(std::path::MAIN_SEPARATOR, "/"),
                 )
@@ -95,14 +99,14 @@ pub(super) fn contents(
     Ok(Contents { members, ignored })
 }
 
-/// Writes to `output`, which lies in the folder `shelf`.
+/// Writes the ZIP to `output`. Write errors name `catalog_folder`, where `output` is.
 pub(super) fn write(
     root: &Path,
     members: &[Member],
     output: &File,
-    shelf: &Path,
+    catalog_folder: &Path,
 ) -> Result<(), PackError> {
-    let unwritten = |error: zip::result::ZipError| at(shelf)(error.into());
+    let write_error = |error: zip::result::ZipError| disk_error(catalog_folder)(error.into());
     let options = SimpleFileOptions::default()
         .compression_method(CompressionMethod::Deflated)
         .last_modified_time(DateTime::DEFAULT)
@@ -111,18 +115,18 @@ pub(super) fn write(
     for Member { path, kind } in members {
         match kind {
             MemberKind::File { mode, .. } => {
-                let place = path.under(root);
-                let mut content = File::open(&place).map_err(at(&place))?;
-                zip.start_file(path, options.unix_permissions(*mode)).map_err(unwritten)?;
-                io::copy(&mut content, &mut zip).map_err(at(shelf))?;
+                let full_path = path.under(root);
+                let mut content = File::open(&full_path).map_err(disk_error(&full_path))?;
+                zip.start_file(path, options.unix_permissions(*mode)).map_err(write_error)?;
+                io::copy(&mut content, &mut zip).map_err(disk_error(catalog_folder))?;
             }
             MemberKind::Link(target) => {
-                zip.add_symlink(path, target, options).map_err(unwritten)?
+                zip.add_symlink(path, target, options).map_err(write_error)?
             }
             MemberKind::Folder | MemberKind::Copy(_) => {}
         }
     }
-    zip.finish().map_err(unwritten)?.flush().map_err(at(shelf))
+    zip.finish().map_err(write_error)?.flush().map_err(disk_error(catalog_folder))
 }
 
 #[cfg(unix)]

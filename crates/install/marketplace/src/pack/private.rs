@@ -16,7 +16,7 @@ pub(super) fn has_secret_name(name: &str) -> bool {
         || CREDENTIAL_FILES.contains(&name.as_str())
 }
 
-/// Whether only its owner may read it. The ZIP would open it to all.
+/// Whether only the owner may read the file. Packing would make it readable by all.
 #[cfg(unix)]
 pub(super) fn is_owner_only(metadata: &Metadata) -> bool {
     std::os::unix::fs::MetadataExt::mode(metadata) & 0o044 == 0

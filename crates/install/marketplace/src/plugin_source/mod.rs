@@ -8,7 +8,7 @@ use std::fmt;
 use plugwright_manifest::PackagePath;
 
 pub(crate) use self::read::Base;
-use crate::archive::Place;
+use crate::archive::ArchiveLocation;
 use crate::{ArchiveSource, GitRevision, GitSource, NpmSource};
 
 /// Where a plugin's files are.
@@ -42,7 +42,7 @@ impl PluginSource {
         Self::Git { repository, path }
     }
 
-    /// Whether it can only ever give one content. A folder of the marketplace cannot promise that.
+    /// Whether the source always yields the same content. A folder of the marketplace does not.
     pub fn is_pinned(&self) -> bool {
         match self {
             Self::Git { repository, .. } => matches!(repository.revision(), GitRevision::Commit(_)),
@@ -53,7 +53,6 @@ impl PluginSource {
     }
 
     /// Whether both come from one repository, npm package, web origin or marketplace.
-    #[doc(hidden)]
     pub fn has_origin_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Local(_), Self::Local(_)) => true,
@@ -66,22 +65,27 @@ impl PluginSource {
                 one.package() == other.package() && registry(one) == registry(other)
             }
             (Self::Archive(one), Self::Archive(other)) => match (&one.place, &other.place) {
-                (Place::Web(one), Place::Web(other)) => one.url().origin() == other.url().origin(),
-                (one, other) => matches!((one, other), (Place::Local(_), Place::Local(_))),
+                (ArchiveLocation::Web(one), ArchiveLocation::Web(other)) => {
+                    one.url().origin() == other.url().origin()
+                }
+                (one, other) => {
+                    matches!((one, other), (ArchiveLocation::Local(_), ArchiveLocation::Local(_)))
+                }
             },
             _ => false,
         }
     }
 
-    /// Whether its files lie in its marketplace, so that nothing need be downloaded.
-    #[doc(hidden)]
+    /// Whether the files are inside the marketplace, so that nothing need be downloaded.
     pub fn is_in_marketplace(&self) -> bool {
-        matches!(self, Self::Local(_) | Self::Archive(ArchiveSource { place: Place::Local(_), .. }))
+        matches!(
+            self,
+            Self::Local(_) | Self::Archive(ArchiveSource { place: ArchiveLocation::Local(_), .. })
+        )
     }
 
     /// Gives a stored source back its credentials, if `listed` is at the same address.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_credentials_of(mut self, listed: &Self) -> Self {
         match (&mut self, listed) {
             (Self::Git { repository, .. }, Self::Git { repository: listed, .. })
@@ -98,8 +102,8 @@ impl PluginSource {
                 Self::Npm(NpmSource { registry: Some(listed), .. }),
             )
             | (
-                Self::Archive(ArchiveSource { place: Place::Web(own), .. }),
-                Self::Archive(ArchiveSource { place: Place::Web(listed), .. }),
+                Self::Archive(ArchiveSource { place: ArchiveLocation::Web(own), .. }),
+                Self::Archive(ArchiveSource { place: ArchiveLocation::Web(listed), .. }),
             ) if own.is_same(listed) => *own = listed.clone(),
             _ => {}
         }

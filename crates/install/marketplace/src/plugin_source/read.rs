@@ -6,13 +6,13 @@ use plugwright_manifest::syntax::{Fault, Node};
 use plugwright_manifest::{PackagePath, text};
 
 use super::PluginSource;
-use crate::archive::Place;
+use crate::archive::ArchiveLocation;
 use crate::checksum::{Algorithm, Checksum};
 use crate::location::Location;
 use crate::{AddressError, ArchiveSource, GitError, GitRevision, GitSource, NpmSource, WebAddress};
 
 const KINDS: &[&str] = &["local", "github", "url", "git-subdir", "npm", "archive", "command"];
-/// Each entry gets a copy of it.
+/// Bounds `pluginRoot`, which is copied into every entry.
 const MAX_PLUGIN_ROOT_BYTES: usize = 256;
 
 /// What a catalog's relative paths start from.
@@ -20,7 +20,7 @@ pub(crate) struct Base<'a> {
     pub(crate) root: &'a Path,
     /// Where the catalog comes from.
     pub(crate) location: Location,
-    /// Takes the place of `root` for a catalog on the web.
+    /// Replaces `root` for a catalog on the web.
     pub(crate) address: Option<WebAddress>,
     /// The folder that holds sources written without a slash.
     pub(crate) plugin_root: Option<String>,
@@ -64,9 +64,10 @@ impl Base<'_> {
             "npm" => npm(node),
             "archive" => self.archive(node, "url", "sha256"),
             known if KINDS.contains(&known) => Ok(PluginSource::Unsupported(kind)),
-            _ => Err(node
-                .fault(format!("`{kind}` is not a known kind of source"))
-                .suggest(&kind, KINDS)),
+            _ => {
+                let message = format!("`{kind}` is not a known kind of source");
+                Err(node.fault(message).suggest(&kind, KINDS))
+            }
         }
     }
 
@@ -78,14 +79,22 @@ impl Base<'_> {
         if self.address.is_some() {
             let fault =
                 node.fault("its source is a folder, which cannot be downloaded from a web address");
-            return Err(fault.hint("add the marketplace's git repository instead, or give the entry an `archive` source"));
+            let hint = "add the marketplace's git repository instead, or give the entry an \
+                `archive` source";
+            return Err(fault.hint(hint));
         }
-        let base = self.plugin_root.as_deref().filter(|_| !written.contains('/') && written != ".");
-        if base.is_some_and(|base| base.len() > MAX_PLUGIN_ROOT_BYTES) {
-            return Err(node.fault(format!("`pluginRoot` is over {MAX_PLUGIN_ROOT_BYTES} bytes")));
-        }
-        inside(node, &base.map_or(written.to_owned(), |base| format!("{base}/{written}")))
-            .map(PluginSource::Local)
+        let is_bare_name = !written.contains('/') && written != ".";
+        let path = match &self.plugin_root {
+            Some(base) if is_bare_name => {
+                if base.len() > MAX_PLUGIN_ROOT_BYTES {
+                    let message = format!("`pluginRoot` is over {MAX_PLUGIN_ROOT_BYTES} bytes");
+                    return Err(node.fault(message));
+                }
+                format!("{base}/{written}")
+            }
+            _ => written.to_owned(),
+        };
+        package_path(node, &path).map(PluginSource::Local)
     }
 
     fn git(&self, node: &Node, address_key: &str) -> Result<PluginSource, Fault> {
@@ -97,27 +106,34 @@ impl Base<'_> {
         let mut address = node.required_text(address_key)?;
         if address.starts_with("./") {
             address = match &self.address {
-                Some(base) => web(node, address_key, base.join(&address))?.as_str().to_owned(),
-                None => inside(node, &address)?.under(self.root).to_string_lossy().into_owned(),
+                Some(base) => {
+                    web_address(node, address_key, base.join(&address))?.as_str().to_owned()
+                }
+                None => {
+                    package_path(node, &address)?.under(self.root).to_string_lossy().into_owned()
+                }
             };
         }
         let revision = match (node.text("sha")?, node.text("ref")?) {
             (Some(sha), _) => match sha.parse() {
                 Ok(commit @ GitRevision::Commit(_)) => commit,
                 _ => {
-                    return Err(node
-                        .fault(format!("`{sha}` is not a whole commit hash"))
-                        .hint("give all 40 digits"));
+                    let message = format!("`{sha}` is not a whole commit hash");
+                    return Err(node.fault(message).hint("give all 40 digits"));
                 }
             },
             (None, Some(reference)) => reference.parse().map_err(fault)?,
             (None, None) => GitRevision::Default,
         };
         let sparse = node.texts("sparse")?.unwrap_or_default();
-        let sparse = sparse.iter().map(|path| inside(node, path)).collect::<Result<_, _>>()?;
+        let sparse =
+            sparse.iter().map(|path| package_path(node, path)).collect::<Result<_, _>>()?;
         let repository =
             GitSource::new(&address, revision).map_err(fault)?.with_sparse_paths(sparse);
-        Ok(PluginSource::git(repository, inside(node, &node.text("path")?.unwrap_or_default())?))
+        Ok(PluginSource::git(
+            repository,
+            package_path(node, &node.text("path")?.unwrap_or_default())?,
+        ))
     }
 
     fn archive(
@@ -128,9 +144,16 @@ impl Base<'_> {
     ) -> Result<PluginSource, Fault> {
         let written = node.required_text(address_key)?;
         let place = match &self.address {
-            Some(base) => Place::Web(web(node, address_key, base.join(&written))?),
-            None if written.contains("://") => Place::Web(web(node, address_key, written.parse())?),
-            None => Place::Local(inside(node.get(address_key).unwrap_or(node), &written)?),
+            Some(base) => {
+                ArchiveLocation::Web(web_address(node, address_key, base.join(&written))?)
+            }
+            None if written.contains("://") => {
+                ArchiveLocation::Web(web_address(node, address_key, written.parse())?)
+            }
+            None => ArchiveLocation::Local(package_path(
+                node.get(address_key).unwrap_or(node),
+                &written,
+            )?),
         };
         // Some catalogs label the digest with the flat catalog's key; ignoring it would skip a check.
         let key = if node.get(checksum_key).is_some() { checksum_key } else { "checksum" };
@@ -150,21 +173,19 @@ fn npm(node: &Node) -> Result<PluginSource, Fault> {
             node.fault(cause)
                 .hint("put `name` or `@scope/name` in `package`, and the version in `version`")
         })?;
-    source.registry =
-        node.text("registry")?.map(|text| web(node, "registry", text.parse())).transpose()?;
-    let integrity = node.text("integrity")?.map(|text| {
-        Checksum::from_integrity(&text).ok_or_else(|| {
-            Fault::new(
-                node.line_of("integrity"),
-                "`integrity` is not of the form `sha512-<base64>`",
-            )
-        })
-    });
-    source.integrity = integrity.transpose()?;
+    source.registry = node
+        .text("registry")?
+        .map(|text| web_address(node, "registry", text.parse()))
+        .transpose()?;
+    if let Some(text) = node.text("integrity")? {
+        let message = "`integrity` is not of the form `sha512-<base64>`";
+        let invalid = || Fault::new(node.line_of("integrity"), message);
+        source.integrity = Some(Checksum::from_integrity(&text).ok_or_else(invalid)?);
+    }
     Ok(PluginSource::Npm(source))
 }
 
-fn web(
+fn web_address(
     node: &Node,
     key: &str,
     address: Result<WebAddress, AddressError>,
@@ -172,7 +193,7 @@ fn web(
     address.map_err(|error| Fault::new(node.line_of(key), error.to_string()).hint(error.hint()))
 }
 
-fn inside(node: &Node, path: &str) -> Result<PackagePath, Fault> {
+fn package_path(node: &Node, path: &str) -> Result<PackagePath, Fault> {
     PackagePath::parse(path).map_err(|error| {
         node.fault(format!("its path `{}` is refused: {error}", text::without_credentials(path)))
             .hint("write a relative path with `/` and no `..`")

@@ -20,14 +20,11 @@ impl Serialize for PluginSource {
             Self::Local(path) => ("local", vec![("path", Some(relative(path)))]),
             Self::Git { repository, path } => {
                 sparse.extend(repository.sparse_paths().iter().map(relative));
-                let key = if matches!(repository.revision(), GitRevision::Commit(_)) {
-                    "sha"
-                } else {
-                    "ref"
-                };
+                let is_commit = matches!(repository.revision(), GitRevision::Commit(_));
+                let key = if is_commit { "sha" } else { "ref" };
                 let fields = vec![
                     ("url", Some(repository.url_without_credentials())),
-                    ("path", (!path.is_root()).then(|| relative(path))),
+                    ("path", if path.is_root() { None } else { Some(relative(path)) }),
                     (key, repository.revision().name().map(str::to_owned)),
                 ];
                 ("git", fields)

@@ -1,11 +1,11 @@
-//! Why no set of versions will do.
+//! Why no set of versions satisfies the requirements.
 
 use std::fmt;
 
 use plugwright_manifest::{PluginId, Version};
 
 use super::{IndexError, Requirement};
-use crate::catalog::listed;
+use crate::summary::abbreviate;
 
 /// How a plugin came to be needed, shown as `app@team 1.0.0 -> lib@team ^2`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ impl fmt::Display for Chain {
     }
 }
 
-/// Why no set of versions will do.
+/// Why no set of versions satisfies the requirements.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DependencyError {
@@ -37,13 +37,13 @@ pub enum DependencyError {
         /// How the plugin came to be needed.
         chain: Box<Chain>,
     },
-    /// It is offered, but not in the range.
-    #[error("`{}` is offered only at {}: {chain}", chain.needed.plugin, listed(offered))]
+    /// The plugin is offered, but at no version in the range.
+    #[error("`{}` is offered only at {}: {chain}", chain.needed.plugin, abbreviate(offered))]
     #[non_exhaustive]
     NoVersion {
         /// How the plugin came to be needed.
         chain: Box<Chain>,
-        /// The versions that there are.
+        /// The versions on offer.
         offered: Vec<Version>,
     },
     /// Two plugins need different versions of a third.
@@ -81,7 +81,7 @@ pub enum DependencyError {
         dependency: String,
         /// The reason.
         cause: String,
-        /// How to mend it.
+        /// How to fix the dependency.
         hint: &'static str,
     },
     /// The index could not answer.
@@ -93,7 +93,7 @@ pub enum DependencyError {
         /// The reason.
         cause: IndexError,
     },
-    /// The search was given up.
+    /// The search reached its limit of backjumps.
     #[error("too many combinations of versions were tried; the last failed because {0}")]
     TooComplex(Box<DependencyError>),
 }

@@ -16,21 +16,21 @@ pub use self::error::{Chain, DependencyError};
 pub struct Requirement {
     /// The plugin.
     pub plugin: PluginId,
-    /// The versions that will do; `None` means any.
+    /// The acceptable versions; `None` means any.
     pub range: Option<VersionRange>,
-    /// Whether a lower major will do when nothing in the range does.
+    /// Whether a lower major version is acceptable when none is in the range.
     pub allow_downgrade: bool,
 }
 
-/// A plugin that is there already.
+/// A plugin that is already installed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InstalledVersion {
     /// The plugin.
     pub plugin: PluginId,
-    /// Its version.
+    /// The installed version.
     pub version: Version,
-    /// What it needs, which a new version of another plugin must not break.
+    /// The plugin's dependencies, which a new version of another plugin must not break.
     pub requirements: Vec<Requirement>,
 }
 
@@ -42,13 +42,13 @@ pub struct Resolved {
     pub plugin: PluginId,
     /// The chosen version.
     pub version: Version,
-    /// The first plugin that needs it; `None` if it was asked for.
+    /// The first plugin that depends on this one; `None` if it was requested directly.
     pub needed_by: Option<PluginId>,
-    /// Whether it is a dependency that the installed version meets, so that nothing need be done.
+    /// Whether this is a dependency whose installed version stays.
     pub is_kept: bool,
 }
 
-/// Why a [`PluginIndex`] cannot answer. It ends the search.
+/// Why a [`PluginIndex`] cannot answer. Such an error ends the search.
 pub type IndexError = Box<dyn std::error::Error + Send + Sync>;
 
 /// What the marketplaces offer. Each question is asked once, and only when the answer matters.
@@ -76,7 +76,7 @@ pub trait PluginIndex {
 /// Chooses versions for `wanted` and all that they need, and lists each after its dependencies.
 ///
 /// A wanted plugin gets the best version on offer. A dependency keeps its installed version if
-/// that will do. Worse versions are tried when better ones lead to a fault.
+/// that is acceptable. Lower versions are tried when higher ones lead to a conflict.
 ///
 /// A dependency in another marketplace than that of the wanted plugin behind it must be wanted,
 /// installed, or allowed by that plugin's marketplace: permission does not pass along a chain.
@@ -117,7 +117,7 @@ impl Requirement {
         manifest.dependencies.iter().map(requirement).collect()
     }
 
-    /// Whether this version of the plugin will do.
+    /// Whether this version satisfies the requirement.
     pub fn accepts(&self, version: &Version) -> bool {
         self.range.as_ref().is_none_or(|range| range.accepts(version, self.allow_downgrade))
     }

@@ -1,41 +1,41 @@
-//! Backtracking that jumps to the latest choice to blame, so that plugins which have nothing to
-//! do with a fault are not tried in every combination.
+//! Backtracking with conflict-directed backjumping: after a failure the search returns to the latest
+//! choice that caused it, so unrelated plugins are not tried in every combination.
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use plugwright_manifest::{PluginId, Version};
 
-use super::order::dependencies_first;
+use super::order::{Cycle, dependencies_first};
 use super::{
     Chain, DependencyError, IndexError, InstalledVersion, PluginIndex, Requirement, Resolved,
 };
 
-const MOST_RETREATS: usize = 10_000;
+const MAX_BACKJUMPS: usize = 10_000;
 
-struct Need {
+#[derive(Clone)]
+struct Constraint {
     requirement: Requirement,
-    /// The choice that brought it; `None` if it is wanted.
-    by: Option<usize>,
+    /// The choice that added this constraint; `None` if the caller requested it.
+    added_by: Option<usize>,
 }
 
 struct Choice {
-    /// The first need for this plugin.
-    need: usize,
+    /// The first constraint on this plugin.
+    constraint: usize,
     version: Version,
     is_kept: bool,
-    /// The versions left, best last. `None` while only the installed one has been thought of.
+    /// The remaining versions, best last. `None` while only the installed one has been tried.
     untried: Option<Vec<Version>>,
-    /// How many needs there were before this choice added its own.
-    needs_before: usize,
-    /// Why its earlier versions failed.
-    failure: Option<Failure>,
+    /// How many constraints there were before this choice added its own.
+    constraints_before: usize,
+    /// Why the versions tried earlier failed.
+    failure: Option<DeadEnd>,
 }
 
-struct Failure {
+struct DeadEnd {
     error: DependencyError,
     /// The choices of which one must change.
-    blamed: BTreeSet<usize>,
+    conflict_set: BTreeSet<usize>,
 }
 
 pub(super) struct Search<'a> {
@@ -44,8 +44,8 @@ pub(super) struct Search<'a> {
     installed_by_id: HashMap<&'a PluginId, &'a InstalledVersion>,
     versions: HashMap<PluginId, Vec<Version>>,
     requirements: HashMap<(PluginId, Version), Vec<Requirement>>,
-    needs: Vec<Need>,
-    /// The first need that is not met yet.
+    constraints: Vec<Constraint>,
+    /// The first constraint that is not satisfied yet.
     next: usize,
     choices: Vec<Choice>,
     chosen: HashMap<PluginId, usize>,
@@ -63,9 +63,9 @@ impl<'a> Search<'a> {
             installed_by_id: installed.iter().map(|each| (&each.plugin, each)).collect(),
             versions: HashMap::new(),
             requirements: HashMap::new(),
-            needs: wanted
+            constraints: wanted
                 .iter()
-                .map(|requirement| Need { requirement: requirement.clone(), by: None })
+                .map(|requirement| Constraint { requirement: requirement.clone(), added_by: None })
                 .collect(),
             next: 0,
             choices: Vec::new(),
@@ -74,10 +74,10 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn run(mut self) -> Result<Vec<Resolved>, DependencyError> {
-        let mut retreats = 0;
+        let mut backjumps = 0;
         loop {
-            let failure = if self.next < self.needs.len() {
-                let Some(failure) = self.meet_next()? else { continue };
+            let failure = if self.next < self.constraints.len() {
+                let Some(failure) = self.satisfy_next()? else { continue };
                 failure
             } else {
                 match self.check_installed().and_then(|()| self.ordered()) {
@@ -85,114 +85,119 @@ impl<'a> Search<'a> {
                     Err(failure) => failure,
                 }
             };
-            retreats += 1;
-            if retreats > MOST_RETREATS {
+            backjumps += 1;
+            if backjumps > MAX_BACKJUMPS {
                 return Err(DependencyError::TooComplex(Box::new(failure.error)));
             }
-            self.retreat(failure)?;
+            self.backjump(failure)?;
         }
     }
 
-    fn meet_next(&mut self) -> Result<Option<Failure>, DependencyError> {
-        let need = self.next;
-        let (requirement, by) = (self.needs[need].requirement.clone(), self.needs[need].by);
+    fn satisfy_next(&mut self) -> Result<Option<DeadEnd>, DependencyError> {
+        let constraint = self.next;
+        let Constraint { requirement, added_by } = self.constraints[constraint].clone();
         let failure = |error, also: Option<usize>| {
-            Ok(Some(Failure { error, blamed: by.into_iter().chain(also).collect() }))
+            Ok(Some(DeadEnd { error, conflict_set: added_by.into_iter().chain(also).collect() }))
         };
         if let Some(&choice) = self.chosen.get(&requirement.plugin) {
             if requirement.accepts(&self.choices[choice].version) {
                 self.next += 1;
                 return Ok(None);
             }
-            let offered = self.offered(need)?;
+            let offered = self.offered(constraint)?;
             if !offered.is_empty() && !offered.iter().any(|version| requirement.accepts(version)) {
-                // Still blames the choice, since the installed version may not be on offer.
-                return failure(
-                    DependencyError::NoVersion { chain: self.chain(need), offered },
-                    Some(choice),
-                );
+                // The choice is still in conflict, since the installed version may not be on offer.
+                let error = DependencyError::NoVersion { chain: self.chain(constraint), offered };
+                return failure(error, Some(choice));
             }
             let error = DependencyError::Conflict {
-                first: self.chain(self.choices[choice].need),
-                second: self.chain(need),
+                first: self.chain(self.choices[choice].constraint),
+                second: self.chain(constraint),
             };
             return failure(error, Some(choice));
         }
         let installed = self.installed_by_id.get(&requirement.plugin).copied();
-        if let Some(root) = self.ancestors(by).last().filter(|_| installed.is_none()) {
-            let (marketplace, other) =
-                (self.plugin(root).marketplace().to_owned(), requirement.plugin.marketplace());
+        if installed.is_none()
+            && let Some(root) = self.ancestors(added_by).last()
+        {
+            let marketplace = self.plugin(root).marketplace().to_owned();
+            let other = requirement.plugin.marketplace();
             if marketplace != other && !self.index.allows_dependencies_on(&marketplace, other) {
-                let error =
-                    DependencyError::OtherMarketplace { marketplace, chain: self.chain(need) };
-                return Ok(Some(Failure { error, blamed: self.ancestors(by).collect() }));
+                let error = DependencyError::OtherMarketplace {
+                    marketplace,
+                    chain: self.chain(constraint),
+                };
+                return Ok(Some(DeadEnd {
+                    error,
+                    conflict_set: self.ancestors(added_by).collect(),
+                }));
             }
         }
-        let (version, untried) = match installed
-            .filter(|installed| by.is_some() && requirement.accepts(&installed.version))
-        {
-            Some(installed) => (installed.version.clone(), None),
-            None => {
-                let mut candidates = self.candidates(need)?;
-                match (candidates.pop(), self.offered(need)?) {
-                    (Some(best), _) => (best, Some(candidates)),
-                    (None, offered) if offered.is_empty() => {
-                        return failure(DependencyError::Missing { chain: self.chain(need) }, None);
+        let (version, untried) = match installed {
+            Some(installed) if added_by.is_some() && requirement.accepts(&installed.version) => {
+                (installed.version.clone(), None)
+            }
+            _ => {
+                let mut candidates = self.candidates(constraint)?;
+                let Some(best) = candidates.pop() else {
+                    let offered = self.offered(constraint)?;
+                    let chain = self.chain(constraint);
+                    if offered.is_empty() {
+                        return failure(DependencyError::Missing { chain }, None);
                     }
-                    (None, offered) => {
-                        return failure(
-                            DependencyError::NoVersion { chain: self.chain(need), offered },
-                            None,
-                        );
-                    }
-                }
+                    return failure(DependencyError::NoVersion { chain, offered }, None);
+                };
+                (best, Some(candidates))
             }
         };
         self.choose(Choice {
-            need,
+            constraint,
             version,
             is_kept: untried.is_none(),
             untried,
-            needs_before: self.needs.len(),
+            constraints_before: self.constraints.len(),
             failure: None,
         })?;
         Ok(None)
     }
 
     fn choose(&mut self, choice: Choice) -> Result<(), DependencyError> {
-        let plugin = self.needs[choice.need].requirement.plugin.clone();
-        let kept = self.installed_by_id.get(&plugin).filter(|_| choice.is_kept);
-        let requirements =
-            match (kept, self.requirements.entry((plugin.clone(), choice.version.clone()))) {
-                (Some(installed), _) => Ok(installed.requirements.clone()),
-                (None, Entry::Occupied(known)) => Ok(known.get().clone()),
-                (None, Entry::Vacant(slot)) => self
-                    .index
-                    .requirements(&plugin, &choice.version)
-                    .map(|asked| slot.insert(asked).clone()),
-            };
-        let requirements = requirements.map_err(|cause| self.unanswered(choice.need, cause))?;
-        let by = Some(self.choices.len());
-        self.needs.truncate(choice.needs_before);
-        self.needs.extend(requirements.into_iter().map(|requirement| Need { requirement, by }));
-        self.next = choice.need + 1;
+        let plugin = self.constraints[choice.constraint].requirement.plugin.clone();
+        let key = (plugin.clone(), choice.version.clone());
+        let requirements = if choice.is_kept
+            && let Some(installed) = self.installed_by_id.get(&plugin)
+        {
+            installed.requirements.clone()
+        } else if let Some(cached) = self.requirements.get(&key) {
+            cached.clone()
+        } else {
+            let fetched = self.index.requirements(&plugin, &choice.version);
+            let fetched = fetched.map_err(|cause| self.index_error(choice.constraint, cause))?;
+            self.requirements.entry(key).or_insert(fetched).clone()
+        };
+        let added_by = Some(self.choices.len());
+        self.constraints.truncate(choice.constraints_before);
+        self.constraints.extend(
+            requirements.into_iter().map(|requirement| Constraint { requirement, added_by }),
+        );
+        self.next = choice.constraint + 1;
         self.chosen.insert(plugin, self.choices.len());
         self.choices.push(choice);
         Ok(())
     }
 
-    /// Gives the latest blamed choice its next version. The error is that none has one left.
-    fn retreat(&mut self, mut failure: Failure) -> Result<(), DependencyError> {
+    /// Moves the latest choice in the conflict set to its next version. Fails if none has one left.
+    fn backjump(&mut self, mut failure: DeadEnd) -> Result<(), DependencyError> {
         while let Some(mut choice) = self.choices.pop() {
-            let need = &self.needs[choice.need];
-            self.chosen.remove(&need.requirement.plugin);
-            if !failure.blamed.remove(&self.choices.len()) {
+            let constraint = &self.constraints[choice.constraint];
+            self.chosen.remove(&constraint.requirement.plugin);
+            if !failure.conflict_set.remove(&self.choices.len()) {
                 continue;
             }
-            failure.blamed.extend(need.by);
+            failure.conflict_set.extend(constraint.added_by);
             if let Some(mut earlier) = choice.failure.take() {
-                failure.blamed.append(&mut earlier.blamed);
-                // The best version's fault is the one to tell, unless this version avoided it.
+                failure.conflict_set.append(&mut earlier.conflict_set);
+                // Report the best version's failure, unless that was a conflict, which this one avoided.
                 if !matches!(earlier.error, DependencyError::Conflict { .. }) {
                     failure.error = earlier.error;
                 }
@@ -200,7 +205,7 @@ impl<'a> Search<'a> {
             let mut untried = match choice.untried.take() {
                 Some(untried) => untried,
                 None => self
-                    .candidates(choice.need)?
+                    .candidates(choice.constraint)?
                     .into_iter()
                     .filter(|version| *version != choice.version)
                     .collect(),
@@ -218,24 +223,24 @@ impl<'a> Search<'a> {
         Err(failure.error)
     }
 
-    /// Highest first.
-    fn offered(&mut self, need: usize) -> Result<Vec<Version>, DependencyError> {
-        let plugin = &self.needs[need].requirement.plugin;
+    /// The versions on offer for a constraint's plugin, highest first.
+    fn offered(&mut self, constraint: usize) -> Result<Vec<Version>, DependencyError> {
+        let plugin = &self.constraints[constraint].requirement.plugin;
         if let Some(known) = self.versions.get(plugin) {
             return Ok(known.clone());
         }
         let mut versions =
-            self.index.versions(plugin).map_err(|cause| self.unanswered(need, cause))?;
+            self.index.versions(plugin).map_err(|cause| self.index_error(constraint, cause))?;
         versions.sort_by(|one, other| other.cmp(one));
         versions.dedup();
         self.versions.insert(plugin.clone(), versions.clone());
         Ok(versions)
     }
 
-    /// Best last.
-    fn candidates(&mut self, need: usize) -> Result<Vec<Version>, DependencyError> {
-        let mut versions = self.offered(need)?;
-        let requirement = &self.needs[need].requirement;
+    /// The versions that satisfy a constraint, best last.
+    fn candidates(&mut self, constraint: usize) -> Result<Vec<Version>, DependencyError> {
+        let mut versions = self.offered(constraint)?;
+        let requirement = &self.constraints[constraint].requirement;
         versions.retain(|version| requirement.accepts(version));
         versions.reverse();
         if let Some(range) = &requirement.range {
@@ -244,82 +249,84 @@ impl<'a> Search<'a> {
         Ok(versions)
     }
 
-    /// A plugin that stays as it is must not lose a version that it needs and has.
-    fn check_installed(&self) -> Result<(), Failure> {
+    /// Checks that no choice breaks a dependency of an installed plugin that stays unchanged.
+    fn check_installed(&self) -> Result<(), DeadEnd> {
         for owner in self.installed.iter().filter(|owner| !self.chosen.contains_key(&owner.plugin))
         {
             for needed in &owner.requirements {
                 let Some(&choice) = self.chosen.get(&needed.plugin) else { continue };
-                let Choice { version, need, .. } = &self.choices[choice];
-                let stays = self
-                    .installed_by_id
-                    .get(&needed.plugin)
-                    .is_some_and(|had| had.version == *version);
+                let Choice { version, constraint, .. } = &self.choices[choice];
+                let installed = self.installed_by_id.get(&needed.plugin);
+                let stays = installed.is_some_and(|installed| installed.version == *version);
                 if !stays && !needed.accepts(version) {
                     let second = Chain {
                         through: vec![(owner.plugin.clone(), owner.version.clone())],
                         needed: needed.clone(),
                     };
                     let error = DependencyError::Conflict {
-                        first: self.chain(*need),
+                        first: self.chain(*constraint),
                         second: Box::new(second),
                     };
-                    return Err(Failure { error, blamed: BTreeSet::from([choice]) });
+                    return Err(DeadEnd { error, conflict_set: BTreeSet::from([choice]) });
                 }
             }
         }
         Ok(())
     }
 
-    fn ordered(&self) -> Result<Vec<Resolved>, Failure> {
+    fn ordered(&self) -> Result<Vec<Resolved>, DeadEnd> {
         let mut edges = vec![Vec::new(); self.choices.len()];
-        for (by, need) in self.needs.iter().filter_map(|need| Some((need.by?, need))) {
-            edges[by].extend(self.chosen.get(&need.requirement.plugin));
+        for (added_by, constraint) in self
+            .constraints
+            .iter()
+            .filter_map(|constraint| Some((constraint.added_by?, constraint)))
+        {
+            if let Some(&choice) = self.chosen.get(&constraint.requirement.plugin) {
+                edges[added_by].push(choice);
+            }
         }
-        let order = dependencies_first(&edges).map_err(|(path, again)| {
-            let through = path.iter().map(|choice| self.link(*choice)).collect();
-            let chain = Box::new(Chain {
-                through,
-                needed: Requirement::new(self.plugin(again).clone(), None),
-            });
-            Failure {
-                error: DependencyError::Cycle { chain },
-                blamed: path.into_iter().skip_while(|choice| *choice != again).collect(),
+        let order = dependencies_first(&edges).map_err(|Cycle { path, repeated }| {
+            let through = path.iter().map(|choice| self.plugin_and_version(*choice)).collect();
+            let needed = Requirement::new(self.plugin(repeated).clone(), None);
+            DeadEnd {
+                error: DependencyError::Cycle { chain: Box::new(Chain { through, needed }) },
+                conflict_set: path.into_iter().skip_while(|choice| *choice != repeated).collect(),
             }
         })?;
         let resolved = |choice: usize| {
-            let ((plugin, version), Choice { need, is_kept, .. }) =
-                (self.link(choice), &self.choices[choice]);
-            Resolved {
-                plugin,
-                version,
-                needed_by: self.needs[*need].by.map(|by| self.plugin(by).clone()),
-                is_kept: *is_kept,
-            }
+            let (plugin, version) = self.plugin_and_version(choice);
+            let Choice { constraint, is_kept, .. } = self.choices[choice];
+            let needed_by =
+                self.constraints[constraint].added_by.map(|added_by| self.plugin(added_by).clone());
+            Resolved { plugin, version, needed_by, is_kept }
         };
         Ok(order.into_iter().map(resolved).collect())
     }
 
     fn plugin(&self, choice: usize) -> &PluginId {
-        &self.needs[self.choices[choice].need].requirement.plugin
+        &self.constraints[self.choices[choice].constraint].requirement.plugin
     }
 
-    fn link(&self, choice: usize) -> (PluginId, Version) {
+    fn plugin_and_version(&self, choice: usize) -> (PluginId, Version) {
         (self.plugin(choice).clone(), self.choices[choice].version.clone())
     }
 
     fn ancestors(&self, choice: Option<usize>) -> impl Iterator<Item = usize> {
-        std::iter::successors(choice, |choice| self.needs[self.choices[*choice].need].by)
+        std::iter::successors(choice, |choice| {
+            self.constraints[self.choices[*choice].constraint].added_by
+        })
     }
 
-    fn chain(&self, need: usize) -> Box<Chain> {
-        let mut through: Vec<_> =
-            self.ancestors(self.needs[need].by).map(|choice| self.link(choice)).collect();
+    fn chain(&self, constraint: usize) -> Box<Chain> {
+        let mut through: Vec<_> = self
+            .ancestors(self.constraints[constraint].added_by)
+            .map(|choice| self.plugin_and_version(choice))
+            .collect();
         through.reverse();
-        Box::new(Chain { through, needed: self.needs[need].requirement.clone() })
+        Box::new(Chain { through, needed: self.constraints[constraint].requirement.clone() })
     }
 
-    fn unanswered(&self, need: usize, cause: IndexError) -> DependencyError {
-        DependencyError::Index { chain: self.chain(need), cause }
+    fn index_error(&self, constraint: usize, cause: IndexError) -> DependencyError {
+        DependencyError::Index { chain: self.chain(constraint), cause }
     }
 }

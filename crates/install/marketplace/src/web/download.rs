@@ -7,16 +7,19 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use plugwright_manifest::text;
-use reqwest::blocking::{Client, Response};
+use reqwest::blocking::Response;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderValue, LOCATION, RETRY_AFTER};
 
 use super::WebAddress;
 use crate::location::Location;
 use crate::{FetchError, Fetcher};
 
-const MOST_REDIRECTS: usize = 10;
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 10;
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+const CONNECTION_HINT: &str = "check the connection, and `HTTPS_PROXY` if you need a proxy";
+const REDIRECT_HINT: &str = "ask the address's owner to correct it";
+const CERTIFICATE_HINT: &str = "add the certificate's issuer to the system's trusted roots, or name its file in `SSL_CERT_FILE`";
 
 pub(crate) struct Download<'a> {
     pub(crate) fetcher: &'a Fetcher,
@@ -25,51 +28,72 @@ pub(crate) struct Download<'a> {
     pub(crate) authorization: Option<String>,
     pub(crate) accept: &'static str,
     pub(crate) limit: u64,
-    /// Where the file lies while it is open.
+    /// The folder for the temporary file.
     pub(crate) folder: &'a Path,
     pub(crate) progress: &'a (dyn Fn(&str) + Sync),
 }
 
-enum Failure {
-    /// Worth another try, after the pause that the server asks for.
-    Passing(FetchError, Option<Duration>),
-    Final(FetchError),
+enum AttemptError {
+    /// Worth a retry, after the server's `Retry-After` if there is one.
+    Transient(FetchError, Option<Duration>),
+    Permanent(FetchError),
+}
+
+impl AttemptError {
+    fn into_error(self) -> FetchError {
+        let (Self::Transient(error, _) | Self::Permanent(error)) = self;
+        error
+    }
 }
 
 impl Download<'_> {
-    /// The content, in a file without a name, so that not even a killed process leaves it behind.
+    /// Downloads into an unnamed temporary file, which not even a killed process leaves behind.
     pub(crate) fn run(&self) -> Result<File, FetchError> {
+        // The query is left out, because any of its parameters may be a secret.
+        let url = self.address.url();
+        let span = tracing::info_span!("download", host = url.host_str(), path = url.path());
         // The blocking client must not be used on a thread of an async runtime.
         std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().spawn_scoped(scope, || self.with_retries());
-            let joined = thread.map_err(|error| self.failed(error.to_string()))?.join();
+            let download = || span.in_scope(|| self.with_retries());
+            let thread = std::thread::Builder::new().spawn_scoped(scope, download);
+            let joined = thread.map_err(|error| self.failed(error, CONNECTION_HINT))?.join();
             joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
     fn with_retries(&self) -> Result<File, FetchError> {
-        let (mut left, mut pause) = (self.fetcher.retries, self.fetcher.first_pause);
+        let started = Instant::now();
+        let mut retries_left = self.fetcher.retries;
+        let mut delay = self.fetcher.first_delay;
         loop {
+            tracing::info!(retries_left, "downloading");
             match self.request().and_then(|response| self.save(response)) {
-                Ok(file) => return Ok(file),
-                Err(Failure::Passing(error, asked)) if left > 0 => {
-                    (self.progress)(&format!("{error}; trying again"));
-                    std::thread::sleep(asked.unwrap_or(pause).min(LONGEST_PAUSE));
-                    (left, pause) = (left - 1, pause.saturating_mul(2));
+                Ok(file) => {
+                    tracing::info!(elapsed = ?started.elapsed(), "downloaded");
+                    return Ok(file);
                 }
-                Err(Failure::Passing(error, _) | Failure::Final(error)) => return Err(error),
+                Err(AttemptError::Transient(error, retry_after)) if retries_left > 0 => {
+                    (self.progress)(&format!("{error}; trying again"));
+                    std::thread::sleep(retry_after.unwrap_or(delay).min(MAX_RETRY_DELAY));
+                    retries_left -= 1;
+                    delay = delay.saturating_mul(2);
+                }
+                Err(failure) => return Err(failure.into_error()),
             }
         }
     }
 
-    fn request(&self) -> Result<Response, Failure> {
+    fn request(&self) -> Result<Response, AttemptError> {
         let mut address = self.address.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let response = self.send(&address)?;
             let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
             let status = response.status();
-            if let Some(location) = header(LOCATION).filter(|_| status.is_redirection()) {
-                address = self.redirected(&address, location).map_err(Failure::Final)?;
+            tracing::debug!(host = address.host(), status = status.as_u16(), "response");
+            if status.is_redirection()
+                && let Some(location) = header(LOCATION)
+            {
+                address = self.redirected(&address, location).map_err(AttemptError::Permanent)?;
                 continue;
             }
             let refused =
@@ -78,72 +102,69 @@ impl Download<'_> {
                 200 | 203 => Ok(response),
                 408 | 425 | 429 | 500 | 502..=504 => {
                     let seconds = header(RETRY_AFTER).and_then(|seconds| seconds.parse().ok());
-                    Err(Failure::Passing(refused, seconds.map(Duration::from_secs)))
+                    Err(AttemptError::Transient(refused, seconds.map(Duration::from_secs)))
                 }
-                _ => Err(Failure::Final(refused)),
+                _ => Err(AttemptError::Permanent(refused)),
             };
         }
-        Err(Failure::Final(self.failed(format!("it redirects more than {MOST_REDIRECTS} times"))))
+        let cause = format!("it redirects more than {MAX_REDIRECTS} times");
+        Err(AttemptError::Permanent(self.failed(cause, REDIRECT_HINT)))
     }
 
     fn redirected(&self, from: &WebAddress, location: &str) -> Result<WebAddress, FetchError> {
+        let refused = |cause: String| self.failed(cause, REDIRECT_HINT);
         let to = from
             .join(location)
-            .map_err(|error| self.failed(format!("its redirect is refused: {error}")))?;
+            .map_err(|error| refused(format!("its redirect is refused: {error}")))?;
         if Location::of_address(&to) < Location::of_address(from) {
-            return Err(self.failed(format!("it redirects to this machine, at `{to}`")));
+            return Err(refused(format!("it redirects to this machine, at `{to}`")));
         }
         Ok(to)
     }
 
-    fn send(&self, address: &WebAddress) -> Result<Response, Failure> {
-        // The blocking client applies its time-out to each wait, and not to their sum.
-        let mut builder = Client::builder()
-            .user_agent(concat!("plugwright/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(self.fetcher.stall_timeout);
-        if address.url().scheme() == "http" {
-            // Plain HTTP must stay on this machine, and needs no certificates.
-            builder = builder.no_proxy().tls_certs_only([]);
-        }
+    fn send(&self, address: &WebAddress) -> Result<Response, AttemptError> {
+        let network = self.fetcher.variables.network();
+        let client = self.fetcher.clients.get(address, self.fetcher.stall_timeout, network);
         let client =
-            builder.build().map_err(|error| Failure::Final(self.failed(causes(&error))))?;
+            client.map_err(|error| AttemptError::Permanent(self.classify(&error).into_error()))?;
         let mut request = client.get(address.without_user()).header(ACCEPT, self.accept);
         if let Some(credential) = self.credential(address) {
             let mut value = HeaderValue::from_str(&credential).map_err(|_| {
-                Failure::Final(self.failed("its credential is not valid in a header".to_owned()))
+                let cause = "its credential is not valid in a header";
+                AttemptError::Permanent(self.failed(cause, CONNECTION_HINT))
             })?;
             value.set_sensitive(true);
             request = request.header(AUTHORIZATION, value);
         }
-        request.send().map_err(|error| self.interrupted(&error.without_url()))
+        request.send().map_err(|error| self.classify(&error.without_url()))
     }
 
     fn credential(&self, address: &WebAddress) -> Option<String> {
         let is_at = |other: &WebAddress| other.url().origin() == address.url().origin();
-        let own = || self.address.authorization().or_else(|| self.authorization.clone());
-        let of_marketplace =
-            || self.fetcher.marketplace.as_ref().filter(|home| is_at(home))?.authorization();
-        address.authorization().or_else(|| is_at(self.address).then(own)?).or_else(of_marketplace)
+        let mut credential = address.authorization();
+        if is_at(self.address) {
+            credential = credential.or(self.address.authorization()).or(self.authorization.clone());
+        }
+        let marketplace = self.fetcher.marketplace.as_ref().filter(|catalog| is_at(catalog));
+        credential.or_else(|| marketplace?.authorization())
     }
 
-    fn save(&self, mut response: Response) -> Result<File, Failure> {
-        let disk = |error| Failure::Final(FetchError::disk(self.folder, error));
+    fn save(&self, mut response: Response) -> Result<File, AttemptError> {
+        let disk = |error| AttemptError::Permanent(FetchError::disk(self.folder, error));
         let too_large = || {
-            Failure::Final(FetchError::TooLarge {
-                address: self.address.to_string(),
-                limit: self.limit,
-            })
+            let address = self.address.to_string();
+            AttemptError::Permanent(FetchError::TooLarge { address, limit: self.limit })
         };
         let total = response.content_length();
         if total.is_some_and(|total| total > self.limit) {
             return Err(too_large());
         }
         let mut file = tempfile::tempfile_in(self.folder).map_err(disk)?;
-        let (mut buffer, mut received) = (vec![0; 64 << 10], 0);
+        let mut buffer = vec![0; 64 << 10];
+        let mut received = 0;
         let mut last_shown: Option<Instant> = None;
         loop {
-            let count = response.read(&mut buffer).map_err(|error| self.interrupted(&error))?;
+            let count = response.read(&mut buffer).map_err(|error| self.classify(&error))?;
             received += count as u64;
             if received > self.limit {
                 return Err(too_large());
@@ -159,46 +180,48 @@ impl Download<'_> {
         }
     }
 
-    fn interrupted(&self, error: &(dyn Error + 'static)) -> Failure {
+    fn classify(&self, error: &(dyn Error + 'static)) -> AttemptError {
         let inner = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
         let client =
             inner.map_or(error.downcast_ref(), |inner| inner.downcast_ref::<reqwest::Error>());
-        let cause = match client.is_some_and(reqwest::Error::is_timeout) {
-            true => format!("nothing arrived for {:?}", self.fetcher.stall_timeout),
-            false => causes(error),
+        let cause = if client.is_some_and(reqwest::Error::is_timeout) {
+            format!("nothing arrived for {:?}", self.fetcher.stall_timeout)
+        } else {
+            root_cause(error)
         };
-        match cause.contains("certificate") {
-            true => Failure::Final(self.failed(cause)),
-            false => Failure::Passing(self.failed(cause), None),
+        // reqwest 0.13 has no typed error for a rejected certificate.
+        if cause.contains("certificate") {
+            AttemptError::Permanent(self.failed(cause, CERTIFICATE_HINT))
+        } else {
+            AttemptError::Transient(self.failed(cause, CONNECTION_HINT), None)
         }
     }
 
-    fn failed(&self, cause: String) -> FetchError {
-        FetchError::Download {
-            address: self.address.to_string(),
-            cause: text::printable(&cause).into_owned(),
-        }
+    fn failed(&self, cause: impl ToString, hint: &'static str) -> FetchError {
+        let cause = text::printable(&cause.to_string()).into_owned();
+        FetchError::Download { address: self.address.to_string(), cause, hint }
     }
 }
 
 /// The innermost cause. The outer ones say little, and may quote the whole address.
-fn causes(error: &(dyn Error + 'static)) -> String {
+fn root_cause(error: &(dyn Error + 'static)) -> String {
     let innermost = std::iter::successors(Some(error), |error| (*error).source()).last();
     text::without_credentials(&innermost.unwrap_or(error).to_string())
 }
 
 fn progress_line(received: u64, total: Option<u64>) -> String {
-    let size = |bytes: u64| match bytes < 1 << 20 {
-        true => format!("{} KiB", bytes.div_ceil(1 << 10)),
-        false => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+    let size = |bytes: u64| {
+        if bytes < 1 << 20 {
+            format!("{} KiB", bytes.div_ceil(1 << 10))
+        } else {
+            format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+        }
     };
-    match total.filter(|total| *total > 0) {
-        Some(total) => format!(
-            "Downloading: {}% ({} of {})",
-            received * 100 / total,
-            size(received),
-            size(total)
-        ),
-        None => format!("Downloading: {}", size(received)),
+    match total {
+        Some(total @ 1..) => {
+            let percent = received * 100 / total;
+            format!("Downloading: {percent}% ({} of {})", size(received), size(total))
+        }
+        _ => format!("Downloading: {}", size(received)),
     }
 }

@@ -1,5 +1,6 @@
 //! Addresses on the web, and downloading from them.
 
+mod client;
 mod download;
 
 use std::fmt;
@@ -7,10 +8,11 @@ use std::str::FromStr;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use plugwright_manifest::syntax::is_secure_address;
+use plugwright_manifest::address::is_secure_address;
 use plugwright_manifest::text;
 use url::Url;
 
+pub(crate) use self::client::Clients;
 pub(crate) use self::download::Download;
 
 /// A query parameter with one of these in its name is taken for a credential.
@@ -23,14 +25,14 @@ const WHOLE_SECRET_NAMES: &[&str] = &["sig", "key", "jwt"];
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct WebAddress(Box<Url>);
 
-/// Why a text is no address to download from. No message holds a credential.
+/// Why a text is not an address to download from. No message holds a credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum AddressError {
-    /// It is not a URL.
+    /// The text is not a URL.
     #[error("`{0}` is not a web address")]
     Malformed(String),
-    /// Anybody on the way could change what it serves.
+    /// The connection could be tampered with.
     #[error("`{0}` is neither HTTPS nor HTTP on loopback")]
     Insecure(String),
 }
@@ -50,10 +52,10 @@ impl WebAddress {
         })?;
         url.set_fragment(None);
         let address = Self(Box::new(url));
-        match is_secure_address(&address.0) {
-            true => Ok(address),
-            false => Err(AddressError::Insecure(address.to_string())),
+        if !is_secure_address(&address.0) {
+            return Err(AddressError::Insecure(address.to_string()));
         }
+        Ok(address)
     }
 
     /// The whole address. It may hold credentials, so show the value itself instead.
@@ -67,7 +69,6 @@ impl WebAddress {
     }
 
     /// Whether both are one address, apart from credentials.
-    #[doc(hidden)]
     pub fn is_same(&self, other: &Self) -> bool {
         self.without_credentials() == other.without_credentials()
     }
@@ -76,7 +77,7 @@ impl WebAddress {
         &self.0
     }
 
-    /// Where `reference` leads from here, as a link would.
+    /// Resolves `reference` against this address, as a browser resolves a link.
     pub(crate) fn join(&self, reference: &str) -> Result<Self, AddressError> {
         Self::checked(reference, self.0.join(reference))
     }
@@ -84,14 +85,18 @@ impl WebAddress {
     /// The `Authorization` header for the user name and password in the address.
     pub(crate) fn authorization(&self) -> Option<String> {
         let pair = format!("{}:{}", self.0.username(), self.0.password().unwrap_or_default());
+        if pair == ":" {
+            return None;
+        }
         let decoded: Vec<u8> = percent_encoding::percent_decode_str(&pair).collect();
-        (pair != ":").then(|| format!("Basic {}", STANDARD.encode(decoded)))
+        Some(format!("Basic {}", STANDARD.encode(decoded)))
     }
 
     fn without_user(&self) -> Url {
         let mut url = (*self.0).clone();
-        // Only an address that cannot have a user refuses these.
-        let _ = (url.set_username(""), url.set_password(None));
+        // These fail only for an address that cannot have a user.
+        url.set_username("").ok();
+        url.set_password(None).ok();
         url
     }
 
@@ -101,12 +106,10 @@ impl WebAddress {
             !SECRET_NAMES.iter().any(|secret| name.contains(secret))
                 && !WHOLE_SECRET_NAMES.contains(&&*name)
         };
-        let query = self
-            .0
-            .query()
-            .map(|query| query.split('&').filter(is_public).collect::<Vec<_>>().join("&"));
+        let pairs = self.0.query().unwrap_or_default().split('&');
+        let query = pairs.filter(is_public).collect::<Vec<_>>().join("&");
         let mut url = self.without_user();
-        url.set_query(query.as_deref().filter(|query| !query.is_empty()));
+        url.set_query(if query.is_empty() { None } else { Some(&query) });
         url
     }
 }
