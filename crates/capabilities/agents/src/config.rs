@@ -2,8 +2,8 @@
 
 use plugwright_registry::{ExtensionContext, ThreadSource};
 
-const DEFAULT_THREADS: usize = 6;
-const DEFAULT_DEPTH: u32 = 2;
+const DEFAULT_MAX_THREADS: usize = 6;
+const DEFAULT_MAX_DEPTH: u32 = 2;
 
 pub(crate) fn is_enabled(step: &ExtensionContext) -> bool {
     step.runner().is_some() && step.setting(&["features", "agents"]).unwrap_or(true)
@@ -11,11 +11,11 @@ pub(crate) fn is_enabled(step: &ExtensionContext) -> bool {
 
 /// How many subagents of one tree may run at once.
 pub(crate) fn max_threads(step: &ExtensionContext) -> usize {
-    step.setting(&["agents", "max_threads"]).unwrap_or(DEFAULT_THREADS)
+    step.setting(&["agents", "max_threads"]).unwrap_or(DEFAULT_MAX_THREADS)
 }
 
 pub(crate) fn max_depth(step: &ExtensionContext) -> u32 {
-    step.setting(&["agents", "max_depth"]).unwrap_or(DEFAULT_DEPTH)
+    step.setting(&["agents", "max_depth"]).unwrap_or(DEFAULT_MAX_DEPTH)
 }
 
 pub(crate) fn depth(step: &ExtensionContext) -> u32 {
@@ -25,6 +25,6 @@ pub(crate) fn depth(step: &ExtensionContext) -> u32 {
     }
 }
 
-pub(crate) fn may_go_deeper(step: &ExtensionContext) -> bool {
+pub(crate) fn is_below_max_depth(step: &ExtensionContext) -> bool {
     depth(step) < max_depth(step)
 }

@@ -7,19 +7,19 @@ use plugwright_registry::{ExtensionContext, Fragment};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::error::quoted;
-use crate::tree::{Member, Tree};
+use crate::tree::{AgentHandle, Tree};
 use crate::{AgentStatus, ControlError, Mail, MailKind, TaskPath, config};
 
-/// Spawns, reaches and stops agents, on behalf of one of them. Cloning is cheap.
+/// Spawns, messages and interrupts agents, on behalf of one of them. Cloning is cheap.
 ///
 /// A target is a task path: absolute, or relative to this agent, with `..` for its parent.
 #[derive(Clone, Debug)]
 pub struct AgentControl {
     pub(crate) tree: Arc<Tree>,
-    pub(crate) member: Arc<Member>,
+    pub(crate) handle: Arc<AgentHandle>,
 }
 
-/// Why a [wait](AgentControl::wait) is over.
+/// Why a [wait](AgentControl::wait) ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WaitEnd {
@@ -27,12 +27,12 @@ pub enum WaitEnd {
     Mail,
     /// The root has no mail, and no subagent is running that could send any.
     NobodyRunning,
-    /// The time is up.
+    /// The time-out passed.
     TimedOut,
 }
 
-/// A thread's place in its tree, kept in the thread's data.
-pub(crate) struct Seat {
+/// A thread's membership of its tree, kept in the thread's data.
+pub(crate) struct AgentMembership {
     pub(crate) control: AgentControl,
     /// What a child is told about itself.
     pub(crate) identity: Option<Fragment>,
@@ -40,57 +40,60 @@ pub(crate) struct Seat {
     _guard: DropGuard,
 }
 
-impl Seat {
+impl AgentMembership {
     pub(crate) fn new(control: AgentControl, identity: Option<Fragment>) -> Self {
-        Self { _guard: control.member.ended.clone().drop_guard(), control, identity }
+        Self { _guard: control.handle.ended.clone().drop_guard(), control, identity }
     }
 }
 
 impl AgentControl {
-    /// The handle of the context's thread. A thread that nobody spawned is the root of a new tree.
+    /// The handle of the context's thread. A thread that was not spawned is the root of a new tree.
     pub fn of(context: &ExtensionContext) -> Self {
-        let seat = context.thread_data().get_or_insert_with(|| {
-            let member = Member::new(TaskPath::root(), CancellationToken::new());
+        let membership = context.thread_data().get_or_insert_with(|| {
+            let handle = AgentHandle::new(TaskPath::root(), CancellationToken::new());
             let tree = Arc::new(Tree::default());
-            tree.lock().add(member.clone());
-            Seat::new(Self { tree, member }, None)
+            tree.lock().add(handle.clone());
+            AgentMembership::new(Self { tree, handle }, None)
         });
-        seat.control.clone()
+        membership.control.clone()
     }
 
     /// This agent's path.
     pub fn path(&self) -> &TaskPath {
-        &self.member.path
+        &self.handle.path
     }
 
-    /// Puts a message in any agent's mailbox. It starts no turn.
+    /// Puts a message in any agent's mailbox, without starting a turn.
     pub fn send(&self, target: &str, message: &str) -> Result<(), ControlError> {
-        let mail = Mail::written(self.path(), MailKind::Message, message)?;
+        let mail = Mail::new(self.path(), MailKind::Message, message)?;
         let target = self.resolve(target)?;
         self.tree.lock().post(&target, mail).map(drop)
     }
 
     /// Gives a descendant of the step's thread a task: in the turn under way, or else in a new one.
     ///
-    /// Other agents are refused, since they may hold tools that this one lacks.
+    /// Only descendants are accepted, since other agents may hold tools that this one lacks.
     pub fn follow_up(
         step: &ExtensionContext,
         target: &str,
         message: &str,
     ) -> Result<(), ControlError> {
         let sender = Self::of(step);
-        let task = Mail::written(sender.path(), MailKind::Task, message)?;
-        let (target, max_threads) = (sender.descendant(target)?, config::max_threads(step));
+        let task = Mail::new(sender.path(), MailKind::Task, message)?;
+        let target = sender.descendant(target)?;
+        let max_threads = config::max_threads(step);
         sender.tree.lock().assign(&target, task, max_threads)
     }
 
-    /// Stops a descendant's turn, and gives the status that it had. It can be given further tasks.
+    /// Interrupts a descendant's turn, and returns its previous status. It can take further tasks.
     pub fn interrupt(&self, target: &str) -> Result<AgentStatus, ControlError> {
         let target = self.descendant(target)?;
         let mut state = self.tree.lock();
         let node = state.node(&target)?;
         node.has_task = false;
-        node.turn.iter().for_each(CancellationToken::cancel);
+        if let Some(turn) = &node.turn {
+            turn.cancel();
+        }
         Ok(node.status.clone())
     }
 
@@ -102,21 +105,21 @@ impl AgentControl {
 
     /// Waits until this agent has unread mail, and leaves it unread.
     pub async fn wait(&self, timeout: Duration) -> WaitEnd {
-        let news = async {
+        let wait_for_mail = async {
             loop {
-                // Made before the look, so that mail between the look and the sleep wakes it.
-                let came = self.member.mail_came.notified();
+                // Register before checking, so that mail that arrives in between is not missed.
+                let arrived = self.handle.mail_arrived.notified();
                 if self.has_mail() {
                     return WaitEnd::Mail;
                 }
                 if self.path().is_root() && self.tree.lock().running == 0 {
-                    // The last child may have finished since the first look.
+                    // The last child may have finished since the first check.
                     return if self.has_mail() { WaitEnd::Mail } else { WaitEnd::NobodyRunning };
                 }
-                came.await;
+                arrived.await;
             }
         };
-        tokio::time::timeout(timeout, news).await.unwrap_or(WaitEnd::TimedOut)
+        tokio::time::timeout(timeout, wait_for_mail).await.unwrap_or(WaitEnd::TimedOut)
     }
 
     /// Whether this agent has unread mail.
@@ -127,7 +130,7 @@ impl AgentControl {
     /// Empties this agent's mailbox, the oldest first. The sampling loop does this at each step.
     pub fn take_mail(&self) -> Vec<Mail> {
         match self.tree.lock().node(self.path()) {
-            // A turn that is being stopped would swallow the task meant for the next.
+            // An interrupted turn must not consume the task that is meant for the next turn.
             Ok(node) if !node.is_interrupted() => {
                 node.has_task = false;
                 std::mem::take(&mut node.mailbox)
@@ -136,15 +139,15 @@ impl AgentControl {
         }
     }
 
-    /// Ends this agent's part in the tree, and returns once all its descendants have ended.
+    /// Ends this agent, and returns once all its descendants have ended.
     pub(crate) async fn end(&self) {
         {
             // Under the lock, so that a spawn is either refused or waited for.
             let _state = self.tree.lock();
-            self.member.ended.cancel();
+            self.handle.ended.cancel();
         }
-        self.member.children.close();
-        self.member.children.wait().await;
+        self.handle.children.close();
+        self.handle.children.wait().await;
         self.set_status(AgentStatus::Shutdown);
     }
 
@@ -161,9 +164,9 @@ impl AgentControl {
     fn descendant(&self, target: &str) -> Result<TaskPath, ControlError> {
         let target = self.resolve(target)?;
         self.tree.lock().node(&target)?;
-        match target.is_within(self.path()) && target != *self.path() {
-            true => Ok(target),
-            false => Err(ControlError::NotADescendant(target)),
+        if !target.is_within(self.path()) || target == *self.path() {
+            return Err(ControlError::NotADescendant(target));
         }
+        Ok(target)
     }
 }

@@ -3,7 +3,7 @@
 use plugwright_registry::Diagnostic;
 
 use crate::TaskPath;
-use crate::mail::{MESSAGE_BYTES, UNREAD_MESSAGES};
+use crate::mail::{MAX_MESSAGE_BYTES, MAX_UNREAD_MESSAGES};
 
 /// The diagnostics that subagents can give.
 pub mod codes {
@@ -19,7 +19,7 @@ pub mod codes {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ControlError {
-    /// The thread has no runner, or the config has subagents off.
+    /// The thread has no runner, or the config disables subagents.
     #[error("this thread cannot have subagents")]
     Unavailable,
     /// The text cannot be a part of a task path.
@@ -31,13 +31,13 @@ pub enum ControlError {
     /// No agent has this path.
     #[error("there is no agent `{0}`")]
     UnknownAgent(String),
-    /// The agent is not below the one that asks.
+    /// The target is not a descendant of the caller.
     #[error("`{0}` is not one of your own subagents")]
     NotADescendant(TaskPath),
     /// The agent will take no more turns.
     #[error("`{0}` has ended")]
     Ended(TaskPath),
-    /// The child would lie deeper than this limit.
+    /// The child would be nested deeper than this limit.
     #[error("subagents may be nested only {0} deep")]
     TooDeep(u32),
     /// This many subagents are running, which is the limit.
@@ -47,10 +47,10 @@ pub enum ControlError {
     #[error("the message is empty")]
     EmptyMessage,
     /// The message is past the size limit.
-    #[error("the message is longer than {} KiB", MESSAGE_BYTES / 1024)]
+    #[error("the message is longer than {} KiB", MAX_MESSAGE_BYTES / 1024)]
     LongMessage,
     /// The agent has too much unread mail.
-    #[error("`{0}` has {UNREAD_MESSAGES} unread messages")]
+    #[error("`{0}` has {MAX_UNREAD_MESSAGES} unread messages")]
     MailboxFull(TaskPath),
     /// No role has the name.
     #[error("there is no agent role `{name}`")]
@@ -58,7 +58,7 @@ pub enum ControlError {
     UnknownRole {
         /// The name that was asked for.
         name: String,
-        /// The role that it may misspell.
+        /// The role with the most similar name.
         closest: Option<String>,
     },
     /// Several plugins have a role of the name.
@@ -67,7 +67,7 @@ pub enum ControlError {
     AmbiguousRole {
         /// The name that was asked for.
         name: String,
-        /// Their full names.
+        /// The full names of the matching roles.
         candidates: Vec<String>,
     },
     /// The role's prompt cannot be read.
@@ -85,7 +85,7 @@ pub enum ControlError {
     UnknownModel {
         /// The name that was asked for.
         name: String,
-        /// The names that there are.
+        /// The available models.
         known: Vec<String>,
     },
     /// The model does not accept the reasoning effort.
@@ -94,7 +94,7 @@ pub enum ControlError {
     UnknownEffort {
         /// The name that was asked for.
         name: String,
-        /// The names that there are.
+        /// The available efforts.
         known: Vec<String>,
     },
 }
@@ -133,7 +133,7 @@ impl From<ControlError> for Diagnostic {
     }
 }
 
-/// A model's word, fit for an error message.
+/// Shortens and escapes a model's input for an error message.
 pub(crate) fn quoted(word: &str) -> String {
     use plugwright_manifest::text::{printable, shorten};
     printable(&shorten(word, 128)).into_owned()

@@ -1,13 +1,14 @@
 //! What subagents add to the registry.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use plugwright_registry::{
     ContextContributor, Diagnostic, ExtensionContext, ExtensionRegistryBuilder,
     LifecycleContributor, LifecycleEvent, Section, Tool, ToolContributor, async_trait,
 };
 
-use crate::control::Seat;
+use crate::control::AgentMembership;
 use crate::{AgentControl, AgentStatus, config, roles, tools};
 
 /// Adds the subagent tools and the catalog of roles, unless the config has `agents = false` under
@@ -27,26 +28,24 @@ pub fn install(builder: &mut ExtensionRegistryBuilder) {
 struct Agents {
     for_parents: Arc<[Tool]>,
     for_leaves: Arc<[Tool]>,
-    /// The trees to end when the host does.
-    roots: Mutex<Vec<Weak<Seat>>>,
+    /// The root agents, which are ended when the host shuts down.
+    roots: Mutex<Vec<Weak<AgentMembership>>>,
 }
 
-/// Marks a thread that is among `roots`.
-struct Listed;
+/// Marks a thread that has been added to [`Agents::roots`].
+struct RegisteredRoot;
 
 impl Agents {
-    fn roots(&self) -> MutexGuard<'_, Vec<Weak<Seat>>> {
-        self.roots.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn remember_root(&self, context: &ExtensionContext) {
         context.thread_data().get_or_insert_with(|| {
-            let mut roots = self.roots();
+            let mut roots = self.roots.lock();
             if roots.len() == roots.capacity() {
-                roots.retain(|seat| seat.strong_count() > 0);
+                roots.retain(|membership| membership.strong_count() > 0);
             }
-            roots.extend(context.thread_data().get::<Seat>().as_ref().map(Arc::downgrade));
-            Listed
+            if let Some(membership) = context.thread_data().get::<AgentMembership>() {
+                roots.push(Arc::downgrade(&membership));
+            }
+            RegisteredRoot
         });
     }
 }
@@ -54,11 +53,13 @@ impl Agents {
 #[async_trait]
 impl ToolContributor for Agents {
     async fn tools(&self, step: &ExtensionContext) -> Result<Arc<[Tool]>, Diagnostic> {
-        Ok(match (config::is_enabled(step), config::may_go_deeper(step), config::depth(step)) {
-            (true, true, _) => self.for_parents.clone(),
-            (true, false, 1..) => self.for_leaves.clone(),
-            _ => Arc::new([]),
-        })
+        if !config::is_enabled(step) {
+            return Ok(Arc::new([]));
+        }
+        if config::is_below_max_depth(step) {
+            return Ok(self.for_parents.clone());
+        }
+        Ok(if config::depth(step) > 0 { self.for_leaves.clone() } else { Arc::new([]) })
     }
 }
 
@@ -67,13 +68,16 @@ impl ContextContributor for Agents {
     async fn sections(&self, step: &ExtensionContext) -> Result<Vec<Section>, Diagnostic> {
         let allowed = &step.settings().allowed_tools;
         let may_spawn = config::is_enabled(step)
-            && config::may_go_deeper(step)
+            && config::is_below_max_depth(step)
             && allowed.as_ref().is_none_or(|allowed| {
                 allowed.contains(tools::SPAWN)
                     || tools::SPAWN_ALIASES.iter().any(|alias| allowed.contains(*alias))
             });
         let catalog = if may_spawn { roles::catalog(step).await } else { None };
-        let identity = step.thread_data().get::<Seat>().and_then(|seat| seat.identity.clone());
+        let identity = step
+            .thread_data()
+            .get::<AgentMembership>()
+            .and_then(|membership| membership.identity.clone());
         let sections = catalog.into_iter().chain(identity);
         Ok(sections.map(|fragment| Section::new(fragment.kind().to_owned(), fragment)).collect())
     }
@@ -86,24 +90,27 @@ impl LifecycleContributor for Agents {
         context: &ExtensionContext,
         event: &LifecycleEvent,
     ) -> Result<(), Diagnostic> {
-        let Some(control) = context.runner().map(|_| AgentControl::of(context)) else {
+        if context.runner().is_none() {
             return Ok(());
-        };
-        // A child's status is its worker's business.
-        match (event, control.path().is_root()) {
-            (LifecycleEvent::ThreadEnded, _) => control.end().await,
-            (LifecycleEvent::TurnStarted, true) => {
+        }
+        let control = AgentControl::of(context);
+        // Only the root's status is set here. A child's is set by its worker.
+        let is_root = control.path().is_root();
+        match event {
+            LifecycleEvent::ThreadEnded => control.end().await,
+            LifecycleEvent::TurnStarted if is_root => {
                 self.remember_root(context);
                 control.set_status(AgentStatus::Running);
             }
-            (LifecycleEvent::TurnEnded(_), true) => control.set_status(AgentStatus::Idle),
+            LifecycleEvent::TurnEnded(_) if is_root => control.set_status(AgentStatus::Idle),
             _ => {}
         }
         Ok(())
     }
 
     async fn shut_down(&self) {
-        let roots: Vec<_> = self.roots().drain(..).filter_map(|seat| seat.upgrade()).collect();
-        futures::future::join_all(roots.iter().map(|seat| seat.control.end())).await;
+        let roots: Vec<_> =
+            self.roots.lock().drain(..).filter_map(|membership| membership.upgrade()).collect();
+        futures::future::join_all(roots.iter().map(|membership| membership.control.end())).await;
     }
 }

@@ -5,19 +5,19 @@ use serde::Serialize;
 
 use crate::{ControlError, TaskPath};
 
-pub(crate) const MESSAGE_BYTES: usize = 256 * 1024;
-/// The end of a child's turn is delivered even to a full mailbox.
-pub(crate) const UNREAD_MESSAGES: usize = 4096;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 256 * 1024;
+/// A child's result is exempt: it is delivered even to a full mailbox.
+pub(crate) const MAX_UNREAD_MESSAGES: usize = 4096;
 
 /// A message from one agent to another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Mail {
-    /// Who sent it.
+    /// The sender.
     pub from: TaskPath,
-    /// What sort of message it is.
+    /// What the message is for.
     pub kind: MailKind,
-    /// Its text, not escaped.
+    /// The text, not escaped.
     pub text: String,
 }
 
@@ -39,12 +39,8 @@ pub enum MailKind {
 }
 
 impl Mail {
-    pub(crate) fn written(
-        from: &TaskPath,
-        kind: MailKind,
-        text: &str,
-    ) -> Result<Self, ControlError> {
-        if text.len() > MESSAGE_BYTES {
+    pub(crate) fn new(from: &TaskPath, kind: MailKind, text: &str) -> Result<Self, ControlError> {
+        if text.len() > MAX_MESSAGE_BYTES {
             return Err(ControlError::LongMessage);
         }
         if text.trim().is_empty() {

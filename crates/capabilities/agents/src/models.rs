@@ -8,7 +8,7 @@ use plugwright_registry::{Diagnostic, ExtensionContext, ModelChoice, ModelInfo};
 use crate::error::quoted;
 use crate::{ControlError, SpawnRequest, codes};
 
-/// The request outranks the role. What a request asks for must exist; a role's wish may be ignored.
+/// The request overrides the role. An unknown name is an error in a request, and a note in a role.
 pub(crate) fn choose(
     step: &ExtensionContext,
     choices: &[ModelChoice],
@@ -32,7 +32,11 @@ pub(crate) fn choose(
 
     let listed = choices.iter().find(|choice| choice.info.name == model.name);
     let mut efforts = listed.map(|choice| choice.efforts.clone()).unwrap_or_default();
-    efforts.extend(model.reasoning_effort.clone().filter(|own| !efforts.contains(own)));
+    if let Some(own) = &model.reasoning_effort
+        && !efforts.contains(own)
+    {
+        efforts.push(own.clone());
+    }
     let effort = |name: &String| {
         let found = efforts.iter().find(|effort| effort.eq_ignore_ascii_case(name.trim()));
         let unknown = || ControlError::UnknownEffort { name: quoted(name), known: efforts.clone() };

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use plugwright_manifest::AgentDeclaration;
 use plugwright_registry::{Diagnostic, ExtensionContext, OfferedTool, ThreadRunner};
 
@@ -16,19 +17,19 @@ const MAX_QUOTED_RULES: usize = 32;
 
 type Names = Arc<BTreeSet<String>>;
 
-/// The sets made at one step, by role, so that siblings share theirs.
+/// The allowed tools computed at one step, by role, so that siblings share one set.
 #[derive(Default)]
-struct Made(Mutex<HashMap<Option<String>, Names>>);
+struct AllowedToolsCache(Mutex<HashMap<Option<String>, Names>>);
 
-/// The step's own tools, less what the role leaves out.
+/// The step's own tools, without those that the role excludes.
 pub(crate) fn allowed_tools(
     step: &ExtensionContext,
     runner: &dyn ThreadRunner,
     role: Option<&AgentDeclaration>,
 ) -> Names {
-    let made = step.step_data().get_or_default::<Made>();
-    let mut made = made.0.lock().unwrap_or_else(PoisonError::into_inner);
-    let names = made.entry(role.map(|role| role.name.clone())).or_insert_with(|| {
+    let cache = step.step_data().get_or_default::<AllowedToolsCache>();
+    let mut cache = cache.0.lock();
+    let names = cache.entry(role.map(|role| role.name.clone())).or_insert_with(|| {
         let mut offered = runner.offered_tools(step);
         if let Some(allowed) = &step.settings().allowed_tools {
             offered.retain(|tool| {
@@ -89,9 +90,9 @@ fn names_of(tool: &OfferedTool) -> impl Iterator<Item = &str> {
     std::iter::once(&tool.name).chain(&tool.aliases).map(String::as_str)
 }
 
-/// What a list of rules comes to.
+/// The result of matching a list of rules against the offered tools.
 #[derive(Default)]
-struct Selection<'a> {
+struct RuleMatches<'a> {
     /// Qualified names.
     tools: BTreeSet<&'a str>,
     unmatched: Vec<&'a str>,
@@ -100,8 +101,8 @@ struct Selection<'a> {
 fn select<'a>(
     rules: impl Iterator<Item = &'a str>,
     find: impl Fn(&str) -> Vec<&'a str>,
-) -> Selection<'a> {
-    let mut selection = Selection::default();
+) -> RuleMatches<'a> {
+    let mut matched = RuleMatches::default();
     let mut seen = BTreeSet::new();
     for rule in rules.map(str::trim) {
         let lower_case = rule.to_ascii_lowercase();
@@ -110,12 +111,12 @@ fn select<'a>(
         }
         let found = find(&lower_case);
         if found.is_empty() {
-            selection.unmatched.push(rule);
+            matched.unmatched.push(rule);
         }
-        selection.tools.extend(found);
+        matched.tools.extend(found);
         seen.insert(lower_case);
     }
-    selection
+    matched
 }
 
 fn quote_all(rules: &[&str]) -> String {
@@ -149,8 +150,8 @@ impl<'a> NameIndex<'a> {
         index
     }
 
-    /// A rule is a name, a name's beginning followed by `*`, or `mcp__<server>`. One with `__` may
-    /// leave `mcp__` off, as the gateway does.
+    /// A rule is a name, a prefix followed by `*`, or `mcp__<server>`. A rule with `__` may omit
+    /// `mcp__`, as the gateway does.
     fn find(&self, rule: &str) -> Vec<&'a str> {
         let mut found = match rule.strip_suffix('*') {
             Some(start) => self.starting_with(start),
@@ -168,8 +169,8 @@ impl<'a> NameIndex<'a> {
         found
     }
 
-    /// A rule that names nothing else denies every server's tool of that name. It does not grant
-    /// them, since any server can offer a tool named `read`.
+    /// Like [`find`](Self::find), but a bare name also matches every server's tool of that name.
+    /// That is safe only for denying, since any server can offer a tool named `read`.
     fn find_to_deny(&self, rule: &str) -> Vec<&'a str> {
         let found = self.find(rule);
         if found.is_empty() {

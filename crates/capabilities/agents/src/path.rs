@@ -9,7 +9,7 @@ use crate::ControlError;
 use crate::error::quoted;
 
 const ROOT: &str = "/root";
-const NAME_BYTES: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 
 /// An agent's place in its tree. The thread that the host started is `/root`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -25,7 +25,7 @@ impl TaskPath {
         &self.0
     }
 
-    /// Whether it is `/root`.
+    /// Whether this is `/root`.
     pub fn is_root(&self) -> bool {
         self.as_str() == ROOT
     }
@@ -33,10 +33,10 @@ impl TaskPath {
     /// The agent that spawned this one.
     pub fn parent(&self) -> Option<Self> {
         let (parent, _) = self.0.rsplit_once('/')?;
-        (!parent.is_empty()).then(|| Self(parent.into()))
+        if parent.is_empty() { None } else { Some(Self(parent.into())) }
     }
 
-    /// Whether it is `ancestor` or lies below it.
+    /// Whether this is `ancestor` or one of its descendants.
     pub(crate) fn is_within(&self, ancestor: &Self) -> bool {
         let rest = self.0.strip_prefix(ancestor.as_str());
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -45,7 +45,7 @@ impl TaskPath {
     pub(crate) fn child(&self, name: &str) -> Result<Self, ControlError> {
         let plain = name.trim().to_ascii_lowercase();
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        if !(1..=NAME_BYTES).contains(&plain.len())
+        if !(1..=MAX_NAME_BYTES).contains(&plain.len())
             || !plain.chars().all(is_allowed)
             || plain == "root"
         {
@@ -57,20 +57,25 @@ impl TaskPath {
     /// The path that `target` names from here. No task is called `root`, so `root/a` is absolute.
     pub(crate) fn resolve(&self, target: &str) -> Option<Self> {
         let target = target.trim().to_ascii_lowercase();
+        if target.is_empty() {
+            return None;
+        }
         let is_absolute = target.starts_with('/') || target.split('/').next() == Some("root");
         let start = if is_absolute { "" } else { self.as_str() };
         let mut names = Vec::new();
         for name in start.split('/').chain(target.split('/')) {
             match name {
                 "" | "." => {}
-                ".." => drop(names.pop()?),
+                ".." => {
+                    names.pop()?;
+                }
                 name => names.push(name),
             }
         }
-        (!target.is_empty()).then(|| match names.as_slice() {
-            [] => Self::root(),
-            names => Self(format!("/{}", names.join("/")).into()),
-        })
+        if names.is_empty() {
+            return Some(Self::root());
+        }
+        Some(Self(format!("/{}", names.join("/")).into()))
     }
 }
 

@@ -11,10 +11,10 @@ use crate::ControlError;
 use crate::error::quoted;
 
 /// The names by which models ask for no role in particular.
-const PLAIN: [&str; 2] = ["default", "general-purpose"];
-const CATALOG_BYTES: usize = 8 * 1024;
+const DEFAULT_ROLE_NAMES: [&str; 2] = ["default", "general-purpose"];
+const MAX_CATALOG_BYTES: usize = 8 * 1024;
 /// Descriptions are cut to the first of these lengths at which the catalog fits.
-const DESCRIPTION_CHARACTERS: [usize; 5] = [1024, 400, 160, 60, 0];
+const DESCRIPTION_LENGTHS: [usize; 5] = [1024, 400, 160, 60, 0];
 
 pub(crate) struct AgentRole {
     pub(crate) declared: Arc<AgentDeclaration>,
@@ -60,13 +60,13 @@ fn find<'a>(
     if let Some(role) = roles.get(name) {
         return Ok(Some(role));
     }
-    if PLAIN.iter().any(|plain| plain.eq_ignore_ascii_case(name)) {
+    if DEFAULT_ROLE_NAMES.iter().any(|plain| plain.eq_ignore_ascii_case(name)) {
         return Ok(None);
     }
-    let ending = format!(":{}", name.to_lowercase());
-    let is_meant = |full: &str| format!(":{}", full.to_lowercase()).ends_with(&ending);
-    let meant: Vec<_> = roles.values().filter(|role| is_meant(&role.item.name)).collect();
-    match meant.as_slice() {
+    let suffix = format!(":{}", name.to_lowercase());
+    let has_suffix = |full: &str| format!(":{}", full.to_lowercase()).ends_with(&suffix);
+    let candidates: Vec<_> = roles.values().filter(|role| has_suffix(&role.item.name)).collect();
+    match candidates.as_slice() {
         [role] => Ok(Some(role)),
         [] => {
             let bare = || roles.keys().filter_map(|full| full.rsplit(':').next());
@@ -95,7 +95,10 @@ pub(crate) async fn catalog(step: &ExtensionContext) -> Option<Fragment> {
         }
         body.push('\n');
     }
-    (!body.is_empty()).then(|| Fragment::new(Role::Developer, "agents.roles", "agent_roles", &body))
+    if body.is_empty() {
+        return None;
+    }
+    Some(Fragment::new(Role::Developer, "agents.roles", "agent_roles", &body))
 }
 
 fn role_lines(roles: &Roles<'_>) -> String {
@@ -103,23 +106,22 @@ fn role_lines(roles: &Roles<'_>) -> String {
         return String::new();
     }
     let fitting = |characters: usize| {
-        let line = |role: &&Contribution<AgentDeclaration>| match characters {
-            0 => format!("- {}\n", role.item.name),
-            _ => format!(
-                "- {}: {}\n",
-                role.item.name,
-                text::shorten(&role.item.description, characters)
-            ),
+        let line = |role: &&Contribution<AgentDeclaration>| {
+            let AgentDeclaration { name, description, .. } = &*role.item;
+            match characters {
+                0 => format!("- {name}\n"),
+                _ => format!("- {name}: {}\n", text::shorten(description, characters)),
+            }
         };
         let mut bytes = 0;
         let lines = roles.values().map(line).take_while(|line| {
             bytes += line.len();
-            bytes <= CATALOG_BYTES
+            bytes <= MAX_CATALOG_BYTES
         });
         lines.collect::<Vec<_>>()
     };
     let whole =
-        DESCRIPTION_CHARACTERS.into_iter().map(fitting).find(|lines| lines.len() == roles.len());
+        DESCRIPTION_LENGTHS.into_iter().map(fitting).find(|lines| lines.len() == roles.len());
     let lines = whole.unwrap_or_else(|| fitting(0));
     let mut body = format!("Roles for the `agent_type` of `spawn_agent`:\n{}", lines.concat());
     if lines.len() < roles.len() {

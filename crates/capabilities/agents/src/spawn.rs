@@ -1,29 +1,29 @@
-//! Making a child from the step that asks for it.
+//! Spawns a child from its parent's step.
 
 use plugwright_registry::{
     ChildRequest, ExtensionContext, ForkTurns, Fragment, Role, ThreadSource,
 };
 
 use crate::roles::{self, AgentRole};
-use crate::tree::Member;
+use crate::tree::AgentHandle;
 use crate::worker::Worker;
 use crate::{AgentControl, ControlError, Mail, MailKind, TaskPath, config, models, narrowing};
 
-/// What [`AgentControl::spawn`] is asked for.
+/// The arguments of [`AgentControl::spawn`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SpawnRequest {
     /// The last part of the child's path: letters, digits and `_`.
     pub task_name: String,
-    /// Its task.
+    /// The child's task.
     pub message: String,
-    /// The name of its agent role.
+    /// The name of the child's agent role.
     pub role: Option<String>,
     /// One of the host's models, in place of the role's or the parent's.
     pub model: Option<String>,
     /// One of that model's efforts.
     pub reasoning_effort: Option<String>,
-    /// How much of the parent's history it begins with.
+    /// How much of the parent's history the child starts with.
     pub fork: ForkTurns,
 }
 
@@ -37,19 +37,21 @@ impl SpawnRequest {
 impl AgentControl {
     /// Starts a child of the step's thread, and returns its path without waiting for it.
     ///
-    /// The child may call only tools that `step` offered. If this future is dropped, there is no child.
+    /// The child may call only tools that `step` offered. Dropping this future spawns nothing.
     pub async fn spawn(
         step: &ExtensionContext,
         request: SpawnRequest,
     ) -> Result<TaskPath, ControlError> {
         let parent = Self::of(step);
-        let runner =
-            step.runner().filter(|_| config::is_enabled(step)).ok_or(ControlError::Unavailable)?;
-        if !config::may_go_deeper(step) {
+        if !config::is_enabled(step) {
+            return Err(ControlError::Unavailable);
+        }
+        let runner = step.runner().ok_or(ControlError::Unavailable)?;
+        if !config::is_below_max_depth(step) {
             return Err(ControlError::TooDeep(config::max_depth(step)));
         }
         let path = parent.path().child(&request.task_name)?;
-        let task = Mail::written(parent.path(), MailKind::Task, &request.message)?;
+        let task = Mail::new(parent.path(), MailKind::Task, &request.message)?;
         let role = roles::load(step, request.role.as_deref()).await?;
         let declared = role.as_ref().map(|role| &*role.declared);
 
@@ -64,23 +66,24 @@ impl AgentControl {
         let max_steps = declared.and_then(|role| role.max_turns);
         let thread = runner.child(step, ChildRequest::new(settings, request.fork, max_steps));
 
-        let member = Member::new(path.clone(), parent.member.ended.child_token());
+        let handle = AgentHandle::new(path.clone(), parent.handle.ended.child_token());
         let max_threads = config::max_threads(step);
         let tracked = {
             let mut state = parent.tree.lock();
-            if parent.member.ended.is_cancelled() {
+            if parent.handle.ended.is_cancelled() {
                 return Err(ControlError::Ended(parent.path().clone()));
             }
             if state.agents.contains_key(&path) {
                 return Err(ControlError::NameTaken(path));
             }
-            state.require_room(max_threads)?;
-            state.add(member.clone());
+            state.require_capacity(max_threads)?;
+            state.add(handle.clone());
             state.assign(&path, task, max_threads)?;
-            parent.member.children.token()
+            parent.handle.children.token()
         };
+        tracing::info!(agent = %path, role = role_name, "spawned a subagent");
         let identity = identity(&path, parent.path(), role.as_ref());
-        let control = Self { tree: parent.tree.clone(), member };
+        let control = Self { tree: parent.tree.clone(), handle };
         let worker = Worker::new(control, thread, role_name, identity);
         tokio::spawn(async move {
             worker.serve().await;
@@ -96,6 +99,8 @@ fn identity(path: &TaskPath, parent: &TaskPath, role: Option<&AgentRole>) -> Fra
         background: do only the tasks that reach you as agent messages from here on. Your last \
         answer in a turn goes to {parent}, who sees nothing else of your work, so make it complete."
     );
-    body.extend(role.map(|role| format!("\n\n{}", role.prompt)));
+    if let Some(role) = role {
+        body += &format!("\n\n{}", role.prompt);
+    }
     Fragment::new(Role::Developer, "agents.identity", "subagent", &body)
 }

@@ -1,4 +1,4 @@
-//! The six tools.
+//! The six tools with which a model spawns and directs subagents.
 
 use std::time::Duration;
 
@@ -15,14 +15,14 @@ pub(crate) const NAMES: [&str; 6] =
     [SPAWN, "followup_task", "interrupt_agent", "send_message", "wait_agent", "list_agents"];
 const DEFAULT_WAIT_MS: u64 = 30_000;
 /// Shorter waits would have a model spend its samplings on polling.
-const SHORTEST_WAIT_MS: u64 = 10_000;
-const LONGEST_WAIT_MS: u64 = 3_600_000;
-const STATUS_CHARACTERS: usize = 200;
+const MIN_WAIT_MS: u64 = 10_000;
+const MAX_WAIT_MS: u64 = 3_600_000;
+const MAX_STATUS_CHARS: usize = 200;
 
-type Answer = Result<ToolOutput, Diagnostic>;
+type ToolResult = Result<ToolOutput, Diagnostic>;
 
 #[derive(Deserialize)]
-struct Spawn {
+struct SpawnInput {
     task_name: String,
     message: String,
     #[serde(alias = "subagent_type")]
@@ -34,23 +34,23 @@ struct Spawn {
 }
 
 #[derive(Deserialize)]
-struct Letter {
+struct MessageInput {
     target: String,
     message: String,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct TargetInput {
     target: String,
 }
 
 #[derive(Deserialize)]
-struct Wait {
+struct WaitInput {
     timeout_ms: Option<f64>,
 }
 
 #[derive(Deserialize)]
-struct List {
+struct ListInput {
     path_prefix: Option<String>,
 }
 
@@ -65,33 +65,33 @@ pub(crate) fn for_parents() -> Vec<Tool> {
         "reasoning_effort": string("Another effort than yours."),
         "fork_turns": string("How much of this conversation it sees: `all` (the default), `none`, or a number of latest turns."),
     });
-    let about = "Starts a subagent on a task and returns at once. It has your tools, or fewer. Its \
+    let summary = "Starts a subagent on a task and returns at once. It has your tools, or fewer. Its \
         answer reaches you as an agent message.";
     let mut spawn =
-        Tool::new(spawn_name, about, object(properties, &["task_name", "message"]), spawn);
+        Tool::new(spawn_name, summary, object(properties, &["task_name", "message"]), spawn);
     spawn.aliases = SPAWN_ALIASES.map(str::to_owned).into();
-    let about = "Gives one of your subagents a further task, and starts it again if it is idle.";
-    let follow_up = Tool::new(follow_up_name, about, letter(), follow_up);
-    let about = "Stops what one of your subagents is doing. It can be given another task.";
+    let summary = "Gives one of your subagents a further task, and starts it again if it is idle.";
+    let follow_up = Tool::new(follow_up_name, summary, message_schema(), follow_up);
+    let summary = "Stops what one of your subagents is doing. It can be given another task.";
     let schema = object(json!({ "target": target() }), &["target"]);
-    let interrupt = Tool::new(interrupt_name, about, schema, interrupt);
+    let interrupt = Tool::new(interrupt_name, summary, schema, interrupt);
     [spawn, follow_up, interrupt].map(Tool::direct_only).into_iter().chain(for_leaves()).collect()
 }
 
-/// The tools of an agent at the greatest depth.
+/// The tools of an agent at the maximum depth, which may not have children.
 pub(crate) fn for_leaves() -> [Tool; 3] {
     let [.., send_name, wait_name, list_name] = NAMES;
-    let about =
+    let summary =
         "Sends another agent a message, which it reads at its next step. It starts no turn.";
-    let mut send = Tool::new(send_name, about, letter(), send);
+    let mut send = Tool::new(send_name, summary, message_schema(), send);
     send.aliases = vec!["SendMessage".to_owned()];
-    let about = "Waits until another agent answers or sends you a message, which then follows.";
+    let summary = "Waits until another agent answers or sends you a message, which then follows.";
     let timeout = json!({
         "type": "integer",
-        "description": format!("At least {SHORTEST_WAIT_MS}; by default {DEFAULT_WAIT_MS}."),
-        "maximum": LONGEST_WAIT_MS,
+        "description": format!("At least {MIN_WAIT_MS}; by default {DEFAULT_WAIT_MS}."),
+        "maximum": MAX_WAIT_MS,
     });
-    let wait = Tool::new(wait_name, about, object(json!({ "timeout_ms": timeout }), &[]), wait);
+    let wait = Tool::new(wait_name, summary, object(json!({ "timeout_ms": timeout }), &[]), wait);
     let schema =
         object(json!({ "path_prefix": string("Only this agent and those below it.") }), &[]);
     let list = Tool::new(list_name, "Lists the agents and what each is doing.", schema, list);
@@ -110,7 +110,7 @@ fn target() -> Value {
     string("An agent's path such as `/root/review`, or the name of your own subagent.")
 }
 
-fn letter() -> Value {
+fn message_schema() -> Value {
     object(json!({ "target": target(), "message": { "type": "string" } }), &["target", "message"])
 }
 
@@ -118,8 +118,8 @@ fn invalid(message: impl Into<String>) -> Diagnostic {
     Diagnostic::new(codes::TOOL_INPUT_INVALID, message)
 }
 
-/// Models fill arguments that they do not need with empty text.
-fn given(argument: Option<String>) -> Option<String> {
+/// Treats blank text as absent, because models fill unneeded arguments with it.
+fn non_blank(argument: Option<String>) -> Option<String> {
     argument.filter(|text| !text.trim().is_empty())
 }
 
@@ -135,40 +135,40 @@ fn fork_turns(value: &Value) -> Option<ForkTurns> {
     }
 }
 
-async fn spawn(step: ExtensionContext, input: Spawn) -> Answer {
+async fn spawn(step: ExtensionContext, input: SpawnInput) -> ToolResult {
     let request = SpawnRequest {
         task_name: input.task_name,
         message: input.message,
-        role: given(input.agent_type),
-        model: given(input.model),
-        reasoning_effort: given(input.reasoning_effort),
+        role: non_blank(input.agent_type),
+        model: non_blank(input.model),
+        reasoning_effort: non_blank(input.reasoning_effort),
         fork: fork_turns(&input.fork_turns)
             .ok_or_else(|| invalid("`fork_turns` must be `all`, `none` or a whole number"))?,
     };
     Ok(ToolOutput::json(json!({ "task_name": AgentControl::spawn(&step, request).await? })))
 }
 
-async fn follow_up(step: ExtensionContext, input: Letter) -> Answer {
+async fn follow_up(step: ExtensionContext, input: MessageInput) -> ToolResult {
     AgentControl::follow_up(&step, &input.target, &input.message)?;
     Ok(ToolOutput::text("The task is given."))
 }
 
-async fn send(step: ExtensionContext, input: Letter) -> Answer {
+async fn send(step: ExtensionContext, input: MessageInput) -> ToolResult {
     AgentControl::of(&step).send(&input.target, &input.message)?;
     Ok(ToolOutput::text("The message is sent."))
 }
 
-async fn interrupt(step: ExtensionContext, input: Target) -> Answer {
+async fn interrupt(step: ExtensionContext, input: TargetInput) -> ToolResult {
     let previous = AgentControl::of(&step).interrupt(&input.target)?;
-    Ok(ToolOutput::json(json!({ "previous_status": brief(previous) })))
+    Ok(ToolOutput::json(json!({ "previous_status": shorten_status(previous) })))
 }
 
-async fn wait(step: ExtensionContext, input: Wait) -> Answer {
+async fn wait(step: ExtensionContext, input: WaitInput) -> ToolResult {
     let timeout = input.timeout_ms.map_or(DEFAULT_WAIT_MS, |milliseconds| milliseconds as u64);
-    if timeout > LONGEST_WAIT_MS {
-        return Err(invalid(format!("`timeout_ms` must be at most {LONGEST_WAIT_MS}")));
+    if timeout > MAX_WAIT_MS {
+        return Err(invalid(format!("`timeout_ms` must be at most {MAX_WAIT_MS}")));
     }
-    let timeout = Duration::from_millis(timeout.max(SHORTEST_WAIT_MS));
+    let timeout = Duration::from_millis(timeout.max(MIN_WAIT_MS));
     let end = AgentControl::of(&step).wait(timeout).await;
     let message = match end {
         WaitEnd::Mail => "There are messages for you.",
@@ -178,19 +178,20 @@ async fn wait(step: ExtensionContext, input: Wait) -> Answer {
     Ok(ToolOutput::json(json!({ "message": message, "timed_out": end == WaitEnd::TimedOut })))
 }
 
-async fn list(step: ExtensionContext, input: List) -> Answer {
+async fn list(step: ExtensionContext, input: ListInput) -> ToolResult {
     let control = AgentControl::of(&step);
-    let top = control.resolve(given(input.path_prefix).as_deref().unwrap_or("/root"))?;
+    let top = control.resolve(non_blank(input.path_prefix).as_deref().unwrap_or("/root"))?;
     let agents = control.list().into_iter().filter(|(path, _)| path.is_within(&top));
-    let agents =
-        agents.map(|(path, status)| json!({ "agent_name": path, "agent_status": brief(status) }));
+    let agents = agents.map(
+        |(path, status)| json!({ "agent_name": path, "agent_status": shorten_status(status) }),
+    );
     Ok(ToolOutput::json(json!({ "agents": agents.collect::<Vec<_>>() })))
 }
 
-/// The whole text has gone to the parent as mail.
-fn brief(mut status: AgentStatus) -> AgentStatus {
+/// Shortens a status's text. The parent has received the full text as mail.
+fn shorten_status(mut status: AgentStatus) -> AgentStatus {
     if let AgentStatus::Completed(text) | AgentStatus::Errored(text) = &mut status {
-        *text = text::shorten(text, STATUS_CHARACTERS).into_owned();
+        *text = text::shorten(text, MAX_STATUS_CHARS).into_owned();
     }
     status
 }

@@ -4,14 +4,15 @@
 //! from it are one action.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::mail::UNREAD_MESSAGES;
+use crate::mail::MAX_UNREAD_MESSAGES;
 use crate::{ControlError, Mail, MailKind, TaskPath};
 
 /// What an agent is doing.
@@ -19,25 +20,24 @@ use crate::{ControlError, Mail, MailKind, TaskPath};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AgentStatus {
-    /// It is the root, between turns.
+    /// The root, between turns.
     Idle,
-    /// It is taking a turn.
+    /// Taking a turn.
     Running,
-    /// Its last turn ended with this answer.
+    /// The last turn ended with this answer.
     Completed(String),
-    /// Its last turn failed for this reason.
+    /// The last turn failed for this reason.
     Errored(String),
-    /// Its last turn was stopped.
+    /// The last turn was interrupted.
     Interrupted,
-    /// It will take no more turns.
+    /// Will take no more turns.
     Shutdown,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Tree(Mutex<State>);
+pub(crate) type Tree = Mutex<TreeState>;
 
 #[derive(Debug, Default)]
-pub(crate) struct State {
+pub(crate) struct TreeState {
     pub(crate) agents: BTreeMap<TaskPath, Node>,
     /// How many nodes have a `turn`.
     pub(crate) running: usize,
@@ -45,7 +45,7 @@ pub(crate) struct State {
 
 #[derive(Debug)]
 pub(crate) struct Node {
-    pub(crate) member: Arc<Member>,
+    pub(crate) handle: Arc<AgentHandle>,
     pub(crate) status: AgentStatus,
     pub(crate) mailbox: Vec<Mail>,
     /// Whether the mailbox holds a task that calls for another turn.
@@ -56,31 +56,25 @@ pub(crate) struct Node {
 
 /// The parts of an agent that are used without the lock.
 #[derive(Debug)]
-pub(crate) struct Member {
+pub(crate) struct AgentHandle {
     pub(crate) path: TaskPath,
-    /// A child of its parent's token.
+    /// Cancelled when this agent or an ancestor ends.
     pub(crate) ended: CancellationToken,
-    /// The workers of its children.
+    /// The worker tasks of this agent's children.
     pub(crate) children: TaskTracker,
-    pub(crate) mail_came: Notify,
+    pub(crate) mail_arrived: Notify,
     pub(crate) turn_granted: Notify,
 }
 
-impl Member {
+impl AgentHandle {
     pub(crate) fn new(path: TaskPath, ended: CancellationToken) -> Arc<Self> {
         Arc::new(Self {
             path,
             ended,
             children: TaskTracker::new(),
-            mail_came: Notify::new(),
+            mail_arrived: Notify::new(),
             turn_granted: Notify::new(),
         })
-    }
-}
-
-impl Tree {
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -91,26 +85,26 @@ impl Node {
 
     fn deliver(&mut self, mail: Mail) {
         self.mailbox.push(mail);
-        self.member.mail_came.notify_waiters();
+        self.handle.mail_arrived.notify_waiters();
     }
 
     fn grant_turn(&mut self) {
-        self.turn = Some(self.member.ended.child_token());
+        self.turn = Some(self.handle.ended.child_token());
         self.status = AgentStatus::Running;
-        self.member.turn_granted.notify_one();
+        self.handle.turn_granted.notify_one();
     }
 }
 
-impl State {
-    pub(crate) fn add(&mut self, member: Arc<Member>) {
+impl TreeState {
+    pub(crate) fn add(&mut self, handle: Arc<AgentHandle>) {
         let node = Node {
-            member,
+            handle,
             status: AgentStatus::Idle,
             mailbox: Vec::new(),
             has_task: false,
             turn: None,
         };
-        self.agents.insert(node.member.path.clone(), node);
+        self.agents.insert(node.handle.path.clone(), node);
     }
 
     pub(crate) fn node(&mut self, path: &TaskPath) -> Result<&mut Node, ControlError> {
@@ -118,19 +112,19 @@ impl State {
         self.agents.get_mut(path).ok_or_else(unknown)
     }
 
-    pub(crate) fn require_room(&self, max_threads: usize) -> Result<(), ControlError> {
-        match self.running < max_threads {
-            true => Ok(()),
-            false => Err(ControlError::TooManyThreads(max_threads)),
+    pub(crate) fn require_capacity(&self, max_threads: usize) -> Result<(), ControlError> {
+        if self.running >= max_threads {
+            return Err(ControlError::TooManyThreads(max_threads));
         }
+        Ok(())
     }
 
     pub(crate) fn post(&mut self, to: &TaskPath, mail: Mail) -> Result<&mut Node, ControlError> {
         let node = self.node(to)?;
-        if node.member.ended.is_cancelled() {
+        if node.handle.ended.is_cancelled() {
             return Err(ControlError::Ended(to.clone()));
         }
-        if node.mailbox.len() >= UNREAD_MESSAGES {
+        if node.mailbox.len() >= MAX_UNREAD_MESSAGES {
             return Err(ControlError::MailboxFull(to.clone()));
         }
         node.deliver(mail);
@@ -146,7 +140,7 @@ impl State {
     ) -> Result<(), ControlError> {
         let is_idle = self.node(to)?.turn.is_none();
         if is_idle {
-            self.require_room(max_threads)?;
+            self.require_capacity(max_threads)?;
         }
         let node = self.post(to, task)?;
         node.has_task = true;
@@ -157,7 +151,7 @@ impl State {
         Ok(())
     }
 
-    /// Closes a child's turn and tells its parent. Nothing else does either.
+    /// Ends a child's turn and mails the result to its parent. No other code does either.
     pub(crate) fn finish(&mut self, path: &TaskPath, status: AgentStatus) {
         let Ok(node) = self.node(path) else { return };
         let (kind, text) = match &status {
@@ -165,18 +159,21 @@ impl State {
             AgentStatus::Errored(reason) => (MailKind::Failure, reason.clone()),
             _ => (MailKind::Interruption, "It was stopped before it finished.".to_owned()),
         };
-        if node.has_task && !node.member.ended.is_cancelled() {
+        if node.has_task && !node.handle.ended.is_cancelled() {
             node.grant_turn();
         } else {
-            (node.status, node.turn) = (status, None);
+            node.status = status;
+            node.turn = None;
             self.running -= 1;
         }
         if let Some(parent) = path.parent().and_then(|parent| self.agents.get_mut(&parent)) {
             parent.deliver(Mail { from: path.clone(), kind, text });
         }
-        // The root may be waiting for news that now cannot come.
-        if let (0, Some(root)) = (self.running, self.agents.values().next()) {
-            root.member.mail_came.notify_waiters();
+        // Wake the root, which may be waiting for mail that no agent is left to send.
+        if self.running == 0
+            && let Some(root) = self.agents.values().next()
+        {
+            root.handle.mail_arrived.notify_waiters();
         }
     }
 }

@@ -9,11 +9,11 @@ use plugwright_registry::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::control::Seat;
+use crate::control::AgentMembership;
 use crate::{AgentControl, AgentStatus, MailKind};
 
-/// Plugins' hooks are overruled sooner; this is for a native interceptor that never lets go.
-const MOST_CONTINUATIONS: usize = 32;
+/// A backstop for a native interceptor that always blocks stopping. Plugins' hooks hit a lower limit.
+const MAX_CONTINUATIONS: usize = 32;
 
 pub(crate) struct Worker {
     control: AgentControl,
@@ -22,7 +22,7 @@ pub(crate) struct Worker {
     identity: Fragment,
     /// Set once the thread has started.
     context: Option<ExtensionContext>,
-    is_announced: bool,
+    has_fired_start: bool,
 }
 
 impl Worker {
@@ -33,13 +33,13 @@ impl Worker {
         identity: Fragment,
     ) -> Self {
         let agent_type = role.unwrap_or_else(|| "default".to_owned());
-        Self { control, thread, agent_type, identity, context: None, is_announced: false }
+        Self { control, thread, agent_type, identity, context: None, has_fired_start: false }
     }
 
     /// Takes turns until an ancestor ends.
     pub(crate) async fn serve(mut self) {
         while let Some((turn, task)) = next_turn(&self.control).await {
-            let status = match turn.run_until_cancelled(guarded(self.work(&task))).await {
+            let status = match turn.run_until_cancelled(catch_panic(self.run_turn(&task))).await {
                 Some(Ok(Ok(answer))) => AgentStatus::Completed(answer),
                 Some(Ok(Err(reason)) | Err(reason)) => AgentStatus::Errored(reason),
                 None => AgentStatus::Interrupted,
@@ -51,29 +51,29 @@ impl Worker {
             };
             // A panic in cleaning up must not keep the parent from being told.
             if let Some(how) = unfinished {
-                let _ = guarded(self.thread.abandon(how)).await;
+                let _ = catch_panic(self.thread.abandon(how)).await;
             }
             self.control.tree.lock().finish(self.control.path(), status);
         }
         self.control.end().await;
-        let _ = guarded(self.thread.end()).await;
+        let _ = catch_panic(self.thread.end()).await;
     }
 
-    async fn work(&mut self, task: &str) -> Result<String, String> {
+    async fn run_turn(&mut self, task: &str) -> Result<String, String> {
         let context = self.started().await?;
-        let about = json!({ "agent_id": context.settings().id, "agent_type": self.agent_type });
-        if !self.is_announced {
-            let outcome = self.thread.fire(&HookEvent::new("SubagentStart", about.clone())).await;
+        let fields = json!({ "agent_id": context.settings().id, "agent_type": self.agent_type });
+        if !self.has_fired_start {
+            let outcome = self.thread.fire(&HookEvent::new("SubagentStart", fields.clone())).await;
             if outcome.blocks() {
                 let reason = outcome.stop_reason.or(outcome.reason);
                 let reason = reason.as_deref().unwrap_or("no reason was given");
                 return Err(format!("a hook kept it from starting: {reason}"));
             }
-            self.is_announced = true;
+            self.has_fired_start = true;
         }
         let mut answer = self.thread.run(task, None).await?;
-        for continuations in 0..MOST_CONTINUATIONS {
-            let mut event = HookEvent::new("SubagentStop", about.clone());
+        for continuations in 0..MAX_CONTINUATIONS {
+            let mut event = HookEvent::new("SubagentStop", fields.clone());
             event.fields.insert("stop_hook_active".to_owned(), (continuations > 0).into());
             event.fields.insert("last_assistant_message".to_owned(), answer.as_str().into());
             event.fields.insert("agent_transcript_path".to_owned(), "".into());
@@ -86,7 +86,7 @@ impl Worker {
             answer = self.thread.run("", Some(note)).await?;
         }
         Err(format!(
-            "hooks kept it from stopping {MOST_CONTINUATIONS} times; it last said: {answer}"
+            "hooks kept it from stopping {MAX_CONTINUATIONS} times; it last said: {answer}"
         ))
     }
 
@@ -95,36 +95,38 @@ impl Worker {
             return Ok(context.clone());
         }
         let context = self.thread.start().await.map_err(|failure| failure.to_string())?;
-        context.thread_data().insert(Seat::new(self.control.clone(), Some(self.identity.clone())));
+        context
+            .thread_data()
+            .insert(AgentMembership::new(self.control.clone(), Some(self.identity.clone())));
         Ok(self.context.insert(context).clone())
     }
 }
 
 /// The next turn that is granted and the text of its tasks, or `None` once the agent has ended.
 async fn next_turn(control: &AgentControl) -> Option<(CancellationToken, String)> {
-    let member = &control.member;
+    let handle = &control.handle;
     loop {
         {
             let mut state = control.tree.lock();
-            let node = state.node(&member.path).ok()?;
+            let node = state.node(&handle.path).ok()?;
             if let Some(turn) = node.turn.clone() {
-                // A task that came after an interruption is the next turn's.
+                // A task that arrived after an interruption belongs to the next turn.
                 node.has_task &= turn.is_cancelled();
                 let tasks = node.mailbox.iter().filter(|mail| mail.kind == MailKind::Task);
                 let tasks: Vec<_> = tasks.map(|mail| mail.text.as_str()).collect();
                 return Some((turn, tasks.join("\n")));
             }
-            if member.ended.is_cancelled() {
+            if handle.ended.is_cancelled() {
                 return None;
             }
         }
-        member.ended.run_until_cancelled(member.turn_granted.notified()).await;
+        handle.ended.run_until_cancelled(handle.turn_granted.notified()).await;
     }
 }
 
-/// Turns a panic into a reason.
-async fn guarded<T>(work: impl Future<Output = T>) -> Result<T, String> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
+/// Turns a panic into an error message.
+async fn catch_panic<T>(run_turn: impl Future<Output = T>) -> Result<T, String> {
+    AssertUnwindSafe(run_turn).catch_unwind().await.map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied());
         format!("it panicked: {}", text.unwrap_or("no message"))

@@ -21,11 +21,11 @@ const DEFAULT_KEYS: &[&str] = &[
     APPROVAL_KEY,
 ];
 const CONNECTOR_KEYS: &[&str] = &["name", "accessible", "omit_tools_from"];
-/// Codex may write these into a config that it shares with us. None of them withholds a tool.
+/// Codex 0.177.3 may write these into a shared config. None of them withholds a tool.
 const CODEX_KEYS: &[&str] = &["approvals_reviewer", "links"];
 const APPROVAL_MODES: &str = "`auto`, `prompt`, `writes` or `approve`";
-/// The table that speaks for every connector without a word of its own.
-const DEFAULTS: &str = "_default";
+/// The table of defaults for all connectors.
+const DEFAULTS_TABLE: &str = "_default";
 
 /// Reads the directory from the `[apps]` table of the thread's config.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,37 +39,41 @@ impl ConnectorDirectory for ConfigDirectory {
     }
 }
 
-/// Whether a whole config has apps on, and an address at which some connector may be reached.
+/// Whether a config enables apps and has an address at which some connector can be reached.
 pub fn has_route(config: &Value) -> bool {
     let table = |key| member(config.as_object()?, key)?.as_object();
     let is_off = table("features").and_then(|features| member(features, "apps"))
         == Some(&Value::Bool(false));
-    let Some(directory) = table("apps").filter(|_| !is_off).map(|apps| parse(apps, &mut drop))
-    else {
+    if is_off {
         return false;
-    };
+    }
+    let Some(apps) = table("apps") else { return false };
+    let directory = parse(apps, &mut drop);
     let has_front = directory.server.is_some();
     let is_routed =
         |connector: &Connector| connector.is_usable() && (has_front || connector.server.is_some());
     has_front && directory.admits_unlisted || directory.connectors.iter().any(is_routed)
 }
 
-/// A faulty table may have been meant to hold something back, so all that it governs is off.
+/// Fails closed: an invalid table may have been meant to restrict, so all that it governs is off.
 fn parse(apps: &Map<String, Value>, report: &mut dyn FnMut(Diagnostic)) -> Directory {
     let top_keys = [ADDRESS_KEYS, RULE_KEYS, TOP_KEYS].concat();
-    let (mut settings, mut tables) = (Map::new(), Vec::new());
+    let mut settings = Map::new();
+    let mut tables = Vec::new();
     for (key, value) in apps {
         match value.as_object() {
-            Some(members) if !is_among(key, &top_keys) => tables.push((key, members)),
-            _ => drop(settings.insert(key.clone(), value.clone())),
+            Some(members) if !contains_key(key, &top_keys) => tables.push((key, members)),
+            _ => {
+                settings.insert(key.clone(), value.clone());
+            }
         }
     }
     let top = Table { members: &settings, path: "apps".to_owned() };
-    let defaults = tables.iter().find(|(id, _)| id.eq_ignore_ascii_case(DEFAULTS));
+    let defaults = tables.iter().find(|(id, _)| id.eq_ignore_ascii_case(DEFAULTS_TABLE));
     let no_defaults = Map::new();
     let defaults = Table {
         members: defaults.map_or(&no_defaults, |(_, members)| members),
-        path: format!("apps.{DEFAULTS}"),
+        path: format!("apps.{DEFAULTS_TABLE}"),
     };
     let mut directory = match top.directory(&top_keys, &defaults, report) {
         Ok(directory) => directory,
@@ -79,7 +83,9 @@ fn parse(apps: &Map<String, Value>, report: &mut dyn FnMut(Diagnostic)) -> Direc
         }
     };
     directory.server = top.server().map_err(&mut *report).unwrap_or_default();
-    for (id, members) in tables.into_iter().filter(|(id, _)| !id.eq_ignore_ascii_case(DEFAULTS)) {
+    for (id, members) in
+        tables.into_iter().filter(|(id, _)| !id.eq_ignore_ascii_case(DEFAULTS_TABLE))
+    {
         let table = Table { members, path: format!("apps.{id}") };
         let connector = table.connector(id, directory.admits_unlisted, report);
         directory.connectors.push(connector.unwrap_or_else(|fault| {
@@ -90,7 +96,7 @@ fn parse(apps: &Map<String, Value>, report: &mut dyn FnMut(Diagnostic)) -> Direc
     directory
 }
 
-fn is_among(key: &str, known: &[&str]) -> bool {
+fn contains_key(key: &str, known: &[&str]) -> bool {
     known.iter().any(|known| known.eq_ignore_ascii_case(key))
 }
 
@@ -104,7 +110,7 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    /// What `[apps]` and `[apps._default]` say of all connectors.
+    /// Reads the settings for all connectors from `[apps]` and `[apps._default]`.
     fn directory(
         &self,
         keys: &[&str],
@@ -145,9 +151,9 @@ impl Table<'_> {
         })
     }
 
-    /// They are written as in a server's table, so they are read as one.
+    /// Reads the tool rules, which have the syntax of an MCP server's table.
     fn tool_rules(&self) -> Result<ServerPolicy, Diagnostic> {
-        let rules = self.members.iter().filter(|(key, _)| is_among(key, RULE_KEYS));
+        let rules = self.members.iter().filter(|(key, _)| contains_key(key, RULE_KEYS));
         let rules: Value = rules.map(|(key, value)| (key.clone(), value.clone())).collect();
         let policy = parse_json(&rules.to_string())
             .and_then(|(table, _)| ServerPolicy::parse_strictly(&table));
@@ -187,7 +193,8 @@ impl Table<'_> {
     }
 
     fn omitted(&self) -> Result<Option<Vec<String>>, Diagnostic> {
-        let (key, wanted) = ("omit_tools_from", "a list of `direct`, `deferred` and `code_mode`");
+        let key = "omit_tools_from";
+        let wanted = "a list of `direct`, `deferred` and `code_mode`";
         let names: Option<Vec<String>> = match member(self.members, key) {
             Some(Value::String(names)) => {
                 Some(names.split(',').map(|name| name.trim().to_owned()).collect())
@@ -206,12 +213,10 @@ impl Table<'_> {
         Ok(self.get(key, "`true` or `false`")?.unwrap_or(default))
     }
 
-    /// Serde's own message would quote the value, which may be a secret.
+    /// Reads one key. Serde's error is discarded, because it quotes the value, which may be a secret.
     fn get<T: DeserializeOwned>(&self, key: &str, wanted: &str) -> Result<Option<T>, Diagnostic> {
-        member(self.members, key)
-            .map(T::deserialize)
-            .transpose()
-            .map_err(|_| self.invalid(key, wanted))
+        let value = member(self.members, key).map(T::deserialize).transpose();
+        value.map_err(|_| self.invalid(key, wanted))
     }
 
     fn invalid(&self, key: &str, wanted: &str) -> Diagnostic {
@@ -229,8 +234,8 @@ impl Table<'_> {
         known: &[&str],
         report: &mut dyn FnMut(Diagnostic),
     ) -> Result<(), Diagnostic> {
-        for key in self.members.keys().filter(|key| !is_among(key, known)) {
-            if !is_among(key, CODEX_KEYS) {
+        for key in self.members.keys().filter(|key| !contains_key(key, known)) {
+            if !contains_key(key, CODEX_KEYS) {
                 let hint = text::did_you_mean(key, known.iter().copied());
                 return Err(self.unusable(&format!("unknown key `{key}`"), hint));
             }

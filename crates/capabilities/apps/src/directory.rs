@@ -7,7 +7,7 @@ use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Origin, Tool,
 
 use crate::APPS_SERVER;
 
-/// Says which connectors there are. A fixed [`Directory`] is one:
+/// Lists the connectors. A fixed [`Directory`] implements this trait:
 ///
 /// ```
 /// use plugwright_apps::{Connector, Directory};
@@ -24,7 +24,7 @@ use crate::APPS_SERVER;
 pub trait ConnectorDirectory: Send + Sync {
     /// The directory at this step.
     ///
-    /// The step's MCP servers depend on the answer, so this must not wait for them or for its plugins.
+    /// The step's MCP servers depend on the result, so this must not wait for servers or plugins.
     async fn directory(&self, context: &ExtensionContext) -> Result<Directory, Diagnostic>;
 }
 
@@ -32,9 +32,9 @@ pub trait ConnectorDirectory: Send + Sync {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Directory {
-    /// The fronting server, which is renamed [`APPS_SERVER`]. It marks each tool with `_meta.connector_id`.
+    /// The fronting server, renamed to [`APPS_SERVER`]. Its tools carry `_meta.connector_id`.
     pub server: Option<McpServerDeclaration>,
-    /// The connectors that the host knows. The first of an id counts.
+    /// The connectors that the host knows. Of two with one id, the first is used.
     pub connectors: Vec<Connector>,
     /// Whether any other connector that the server has tools for is accessible and enabled.
     pub admits_unlisted: bool,
@@ -43,7 +43,7 @@ pub struct Directory {
     pub(crate) tool_defaults: ToolDefaults,
 }
 
-/// What holds for the tools that no rule names. `None` leaves it to the next wider table.
+/// Defaults for the tools that no rule names. `None` defers to the next wider table.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct ToolDefaults {
     pub(crate) enabled: Option<bool>,
@@ -60,15 +60,15 @@ pub struct Connector {
     pub id: String,
     /// The name to show. Without one, the server's or else the plugin's is used.
     pub name: Option<String>,
-    /// Whether the user's account may use it.
+    /// Whether the user's account may use the connector.
     pub is_accessible: bool,
-    /// Whether the user has it switched on.
+    /// Whether the user has enabled the connector.
     pub is_enabled: bool,
-    /// Surfaces that its tools stay off: `direct`, `deferred` or `code_mode`.
+    /// Surfaces on which the connector's tools are not offered: `direct`, `deferred` or `code_mode`.
     pub omit_tools_from: Vec<String>,
-    /// A server of its own, which is renamed `app_<id>`. All its tools are this connector's.
+    /// The connector's own server, renamed to `app_<id>`. All its tools belong to this connector.
     pub server: Option<McpServerDeclaration>,
-    /// Rules that name its tools.
+    /// Rules that name this connector's tools.
     pub(crate) tool_rules: ServerPolicy,
     pub(crate) tool_defaults: ToolDefaults,
 }
@@ -83,18 +83,17 @@ impl ConnectorDirectory for Directory {
 impl Directory {
     /// The directory of this step, which is empty if apps are off or the host failed to give it.
     pub(crate) async fn of(context: &ExtensionContext) -> Arc<Self> {
-        let ask = async {
-            let source = context
-                .registry()
-                .all::<dyn ConnectorDirectory>()
-                .last()
-                .filter(|_| are_on(context))?;
+        let load = async {
+            if !apps_enabled(context) {
+                return None;
+            }
+            let source = context.registry().all::<dyn ConnectorDirectory>().last()?;
             let mut directory = context.attempt(source.directory(context)).await?;
             let mut seen = std::collections::HashSet::new();
             directory.connectors.retain(|connector| seen.insert(connector.id.clone()));
             Some(directory)
         };
-        context.step_data().once(async { ask.await.unwrap_or_default() }).await
+        context.step_data().once(async { load.await.unwrap_or_default() }).await
     }
 
     pub(crate) fn front(&self) -> Option<McpServer> {
@@ -127,7 +126,7 @@ impl Connector {
 }
 
 impl ToolDefaults {
-    /// These, with `wider` where they say nothing.
+    /// Fills each unset value from `wider`.
     pub(crate) fn or(self, wider: Self) -> Self {
         Self {
             enabled: self.enabled.or(wider.enabled),
@@ -137,7 +136,7 @@ impl ToolDefaults {
         }
     }
 
-    /// A tool that gives no hint counts as destructive and open to the world, as in MCP.
+    /// A tool without annotations counts as destructive and open-world, which are MCP's defaults.
     pub(crate) fn allow(self, tool: &Tool) -> bool {
         let is_destructive = tool
             .annotation("destructiveHint")
@@ -149,12 +148,15 @@ impl ToolDefaults {
     }
 }
 
-pub(crate) fn are_on(context: &ExtensionContext) -> bool {
+pub(crate) fn apps_enabled(context: &ExtensionContext) -> bool {
     context.setting(&["features", "apps"]).unwrap_or(true)
 }
 
 fn backend(declaration: &McpServerDeclaration, name: String) -> Option<McpServer> {
-    let mut declaration = declaration.policy.is_enabled().then(|| declaration.clone())?;
+    if !declaration.policy.is_enabled() {
+        return None;
+    }
+    let mut declaration = declaration.clone();
     declaration.name = name;
     Some(McpServer::new(declaration, Origin::host("apps")))
 }

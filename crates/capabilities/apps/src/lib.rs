@@ -69,11 +69,8 @@ impl McpServerContributor for Apps {
         context: &ExtensionContext,
     ) -> Result<Vec<McpServerContribution>, Diagnostic> {
         let directory = Directory::of(context).await;
-        let own = directory
-            .connectors
-            .iter()
-            .filter(|connector| connector.is_usable())
-            .filter_map(Connector::own_server);
+        let usable = directory.connectors.iter().filter(|connector| connector.is_usable());
+        let own = usable.filter_map(Connector::own_server);
         Ok(directory.front().into_iter().chain(own).map(McpServerContribution::Backend).collect())
     }
 }
@@ -89,10 +86,8 @@ impl Provider<UsableApp> for Apps {
         let usable = declared.iter().filter_map(|app| {
             let open = routes.open.get(&app.item.connector_id)?;
             let name = open.name.as_ref().unwrap_or(&app.item.name);
-            Some(Contribution::new(
-                UsableApp::new(name, &app.item.connector_id),
-                app.origin.clone(),
-            ))
+            let usable = UsableApp::new(name, &app.item.connector_id);
+            Some(Contribution::new(usable, app.origin.clone()))
         });
         Ok(usable.collect())
     }
@@ -109,9 +104,9 @@ impl Provider<RoutedApp> for Apps {
         let routed = declared.iter().filter(|app| {
             routes.open.get(&app.item.connector_id).is_some_and(|open| !open.positions.is_empty())
         });
-        Ok(routed
-            .map(|app| Contribution::new(RoutedApp::new(&app.item), app.origin.clone()))
-            .collect())
+        let routed =
+            routed.map(|app| Contribution::new(RoutedApp::new(&app.item), app.origin.clone()));
+        Ok(routed.collect())
     }
 }
 
@@ -125,9 +120,7 @@ impl ContextContributor for Apps {
         }
         let kind = "apps.instructions";
         let fragment = |body| Fragment::new(Role::Developer, kind, "apps_instructions", body);
-        Ok(vec![
-            Section::new(kind, fragment(INSTRUCTIONS))
-                .with_withdrawal(fragment("No app is connected any more.")),
-        ])
+        let withdrawal = fragment("No app is connected any more.");
+        Ok(vec![Section::new(kind, fragment(INSTRUCTIONS)).with_withdrawal(withdrawal)])
     }
 }

@@ -3,7 +3,7 @@
 use plugwright_manifest::AppDeclaration;
 use plugwright_registry::Contribution;
 
-/// Whether `key` is the connector's name, that of an app for it or that of its server, however spelt.
+/// Whether `key`, in any spelling, names the connector, one of its apps or its server.
 pub(crate) fn is_name_of(
     key: &str,
     id: &str,

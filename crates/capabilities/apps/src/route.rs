@@ -6,38 +6,39 @@ use plugwright_manifest::AppDeclaration;
 use plugwright_registry::{Diagnostic, ExtensionContext};
 
 use crate::Directory;
-use crate::directory::are_on;
-use crate::routes::Routes;
+use crate::directory::apps_enabled;
+use crate::routes::{ListedServer, Routes};
 
 /// Whether an app can be reached. `Display` gives a phrase for a person.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Route {
-    /// It can.
+    /// The app can be reached.
     #[non_exhaustive]
     Open {
-        /// The MCP server that has its tools.
+        /// The MCP server that has the app's tools.
         server: String,
-        /// How many those are.
+        /// The number of tools.
         tools: usize,
     },
-    /// Config has switched all apps off.
+    /// The config disables all apps.
     AppsOff,
-    /// No server fronts its connector.
+    /// No server fronts the app's connector.
     NoServer,
-    /// Neither the directory nor the server knows its connector.
+    /// Neither the directory nor the server knows the app's connector.
     Unknown,
-    /// The user's account may not use its connector.
+    /// The user's account may not use the app's connector.
     NotAccessible,
-    /// Its connector is switched off.
+    /// The app's connector is disabled.
     Disabled,
-    /// Its server did not list its tools.
+    /// The app's server did not list its tools.
     ServerFailed(Diagnostic),
 }
 
 /// Says why a declared app has or lacks a route at this step. This may list a server's tools.
 pub async fn route(context: &ExtensionContext, app: &AppDeclaration) -> Route {
-    let (directory, routes) = (Directory::of(context).await, Routes::of(context).await);
+    let directory = Directory::of(context).await;
+    let routes = Routes::of(context).await;
     if let Some(open) = routes.open.get(&app.connector_id) {
         return match &open.source.tools {
             Ok(_) => Route::Open {
@@ -48,18 +49,16 @@ pub async fn route(context: &ExtensionContext, app: &AppDeclaration) -> Route {
         };
     }
     match directory.connectors.iter().find(|connector| connector.id == app.connector_id) {
-        _ if !are_on(context) => Route::AppsOff,
+        _ if !apps_enabled(context) => Route::AppsOff,
         _ if routes.disabled_by_name.contains(&app.connector_id) => Route::Disabled,
         Some(connector) if !connector.is_enabled => Route::Disabled,
         Some(connector) if !connector.is_accessible => Route::NotAccessible,
-        None if directory.front().is_some() => {
-            let failure = routes
-                .front
-                .as_ref()
-                .filter(|_| directory.admits_unlisted)
-                .and_then(|front| front.tools.clone().err());
-            failure.map_or(Route::Unknown, Route::ServerFailed)
-        }
+        None if directory.front().is_some() => match routes.front.as_deref() {
+            Some(ListedServer { tools: Err(failure), .. }) if directory.admits_unlisted => {
+                Route::ServerFailed(failure.clone())
+            }
+            _ => Route::Unknown,
+        },
         _ => Route::NoServer,
     }
 }
@@ -70,7 +69,7 @@ impl Route {
         matches!(self, Self::Open { .. })
     }
 
-    /// What would open it.
+    /// What would make the app reachable.
     pub fn hint(&self) -> Option<&str> {
         match self {
             Self::Open { .. } => None,

@@ -14,24 +14,24 @@ use crate::{Connector, Directory, codes};
 /// The connectors of one step that are accessible and enabled, and have a server.
 pub(crate) struct Routes {
     /// By id.
-    pub(crate) open: BTreeMap<String, Open>,
-    pub(crate) front: Option<Arc<Source>>,
-    /// The ids of those that a table under another of their names switches off.
+    pub(crate) open: BTreeMap<String, OpenConnector>,
+    pub(crate) front: Option<Arc<ListedServer>>,
+    /// The ids of connectors that are disabled by a table keyed by one of their other names.
     pub(crate) disabled_by_name: HashSet<String>,
 }
 
-pub(crate) struct Open {
+pub(crate) struct OpenConnector {
     pub(crate) name: Option<String>,
     pub(crate) omit_tools_from: Vec<String>,
     pub(crate) tool_rules: ServerPolicy,
     pub(crate) tool_defaults: ToolDefaults,
-    pub(crate) source: Arc<Source>,
+    pub(crate) source: Arc<ListedServer>,
     /// Which of the source's tools are this connector's.
     pub(crate) positions: Vec<usize>,
 }
 
-/// A server and its answer.
-pub(crate) struct Source {
+/// A server and the result of listing its tools.
+pub(crate) struct ListedServer {
     pub(crate) server: McpServer,
     pub(crate) tools: Result<Arc<[Tool]>, Diagnostic>,
 }
@@ -46,29 +46,29 @@ impl Routes {
         let usable = directory.connectors.iter().filter(|connector| connector.is_usable());
         let (own, fronted): (Vec<_>, Vec<_>) =
             usable.partition(|connector| connector.server.is_some());
-        let front = directory.front().filter(|_| directory.admits_unlisted || !fronted.is_empty());
+        let needs_front = directory.admits_unlisted || !fronted.is_empty();
+        let front = if needs_front { directory.front() } else { None };
         let own: Vec<_> = own
             .into_iter()
             .filter_map(|connector| Some((connector, connector.own_server()?)))
             .collect();
-        let (front, sources) = futures::join!(
-            OptionFuture::from(front.map(|server| Source::ask(context, server))),
-            join_all(
-                own.iter()
-                    .map(|(_, server)| Source::ask(context, server.clone()))
-                    .collect::<Vec<_>>()
-            ),
-        );
+        let requests: Vec<_> =
+            own.iter().map(|(_, server)| ListedServer::load(context, server.clone())).collect();
+        let front = OptionFuture::from(front.map(|server| ListedServer::load(context, server)));
+        let (front, sources) = futures::join!(front, join_all(requests));
         let mut open = BTreeMap::new();
         if let Some(front) = &front {
-            open.extend(
-                fronted.iter().map(|connector| (connector.id.clone(), Open::new(connector, front))),
-            );
-            share_out(context, &directory, front, &mut open);
+            for connector in fronted {
+                open.insert(connector.id.clone(), OpenConnector::new(connector, front));
+            }
+            assign_tools(context, &directory, front, &mut open);
         }
         for ((connector, _), source) in own.iter().zip(&sources) {
             let positions = (0..source.listed().len()).collect();
-            open.insert(connector.id.clone(), Open { positions, ..Open::new(connector, source) });
+            open.insert(
+                connector.id.clone(),
+                OpenConnector { positions, ..OpenConnector::new(connector, source) },
+            );
         }
         let mut routes = Self { open, front, disabled_by_name: HashSet::new() };
         if !routes.open.is_empty() {
@@ -77,14 +77,15 @@ impl Routes {
         routes
     }
 
-    /// A table whose key is no connector's id is meant for the connectors that go by that name.
+    /// Applies each table whose key is not a connector's id to the connectors with that name.
     fn apply_tables_by_name(
         &mut self,
         directory: &Directory,
         declared: &[Contribution<AppDeclaration>],
     ) {
         let fronted = self.front.iter().flat_map(|front| front.listed());
-        let mut ids: HashSet<_> = fronted.filter_map(|tool| mark(tool, "connector_id")).collect();
+        let mut ids: HashSet<_> =
+            fronted.filter_map(|tool| meta_text(tool, "connector_id")).collect();
         ids.extend(declared.iter().map(|app| app.item.connector_id.as_str()));
         for table in &directory.connectors {
             if table.server.is_some() || ids.contains(table.id.as_str()) {
@@ -112,26 +113,28 @@ impl Routes {
 }
 
 /// Gives each tool of the fronting server to the connector that it is marked with.
-fn share_out(
+fn assign_tools(
     context: &ExtensionContext,
     directory: &Directory,
-    front: &Arc<Source>,
-    open: &mut BTreeMap<String, Open>,
+    front: &Arc<ListedServer>,
+    open: &mut BTreeMap<String, OpenConnector>,
 ) {
     let listed: HashSet<_> =
         directory.connectors.iter().map(|connector| connector.id.as_str()).collect();
     let mut unmarked = 0;
     for (position, tool) in front.listed().iter().enumerate() {
-        let Some(id) = mark(tool, "connector_id") else {
+        let Some(id) = meta_text(tool, "connector_id") else {
             unmarked += 1;
             continue;
         };
         if directory.admits_unlisted && !listed.contains(id) && !open.contains_key(id) {
-            open.insert(id.to_owned(), Open::new(&Connector::new(id), front));
+            open.insert(id.to_owned(), OpenConnector::new(&Connector::new(id), front));
         }
         if let Some(connector) = open.get_mut(id) {
-            connector.name =
-                connector.name.take().or_else(|| mark(tool, "connector_name").map(str::to_owned));
+            connector.name = connector
+                .name
+                .take()
+                .or_else(|| meta_text(tool, "connector_name").map(str::to_owned));
             connector.positions.push(position);
         }
     }
@@ -144,21 +147,15 @@ fn share_out(
     }
 }
 
-fn mark<'a>(tool: &'a Tool, key: &str) -> Option<&'a str> {
-    let mark = tool.details.get("_meta")?.get(key)?.as_str();
-    mark.map(str::trim).filter(|mark| !mark.is_empty())
+fn meta_text<'a>(tool: &'a Tool, key: &str) -> Option<&'a str> {
+    let meta_text = tool.details.get("_meta")?.get(key)?.as_str();
+    meta_text.map(str::trim).filter(|meta_text| !meta_text.is_empty())
 }
 
-impl Open {
-    fn new(connector: &Connector, source: &Arc<Source>) -> Self {
-        let omitted = source
-            .server
-            .item
-            .policy
-            .omit_tools_from
-            .iter()
-            .flatten()
-            .chain(&connector.omit_tools_from);
+impl OpenConnector {
+    fn new(connector: &Connector, source: &Arc<ListedServer>) -> Self {
+        let of_server = source.server.item.policy.omit_tools_from.iter().flatten();
+        let omitted = of_server.chain(&connector.omit_tools_from);
         Self {
             name: connector.name.clone(),
             omit_tools_from: omitted.cloned().collect(),
@@ -170,13 +167,12 @@ impl Open {
     }
 }
 
-impl Source {
-    async fn ask(context: &ExtensionContext, server: McpServer) -> Arc<Self> {
+impl ListedServer {
+    async fn load(context: &ExtensionContext, server: McpServer) -> Arc<Self> {
         let failed = |cause: &str| {
-            Diagnostic::new(
-                codes::SERVER_FAILED,
-                format!("the server `{}` did not list its tools: {cause}", server.item.name),
-            )
+            let name = &server.item.name;
+            let message = format!("the server `{name}` did not list its tools: {cause}");
+            Diagnostic::new(codes::SERVER_FAILED, message)
         };
         let tools = match context.mcp() {
             Some(mcp) => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use plugwright_registry::Diagnostic;
 
-use crate::goal::OBJECTIVE_CHARACTERS;
+use crate::goal::MAX_OBJECTIVE_CHARS;
 
 /// The diagnostics that goals can give.
 pub mod codes {
@@ -15,15 +15,15 @@ pub mod codes {
     }
 }
 
-/// A failure that has left the goal as it was.
+/// A failure that leaves the goal unchanged.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum GoalError {
     /// The objective is empty or too long.
-    #[error("an objective has 1 to {OBJECTIVE_CHARACTERS} characters, not {characters}")]
+    #[error("an objective has 1 to {MAX_OBJECTIVE_CHARS} characters, not {characters}")]
     #[non_exhaustive]
     ObjectiveLength {
-        /// Its length.
+        /// The objective's length.
         characters: usize,
     },
     /// The budget is zero.
@@ -59,7 +59,7 @@ pub enum GoalError {
         /// The file's format number.
         format: u64,
     },
-    /// Another writer has kept the lock for too long.
+    /// Another writer held the lock past the time-out.
     #[error("another process holds `{}`", path.display())]
     #[non_exhaustive]
     Locked {

@@ -1,9 +1,10 @@
-//! Joining goals to a thread: its section, its tools and its meter.
+//! Registers the goal's context section, its tools and its usage tracking.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use plugwright_registry::{
     ContextContributor, Diagnostic, ExtensionContext, ExtensionRegistryBuilder,
     LifecycleContributor, LifecycleEvent, Section, Tool, ToolContributor, TurnEnd, async_trait,
@@ -15,8 +16,9 @@ use crate::{Goal, GoalError, GoalStatus, Goals, codes, section, tools};
 /// Registers goals, which are kept in `folder`. Nothing is written until a thread has one.
 pub fn install(builder: &mut ExtensionRegistryBuilder, folder: impl Into<PathBuf>) {
     let goals = Goals::new(folder);
-    let (tools, lineage) = (tools::all(&goals), Lineage::default());
-    let extension = Extension { goals, lineage, tools, no_tools: Arc::default() };
+    let tools = tools::all(&goals);
+    let extension =
+        Extension { goals, lineage: Lineage::default(), tools, no_tools: Arc::default() };
     builder.add_context(extension.clone()).add_tools(extension.clone()).add_lifecycle(extension);
 }
 
@@ -38,7 +40,7 @@ impl ContextContributor for Extension {
         if !is_enabled(context) {
             return Ok(Vec::new());
         }
-        let goal = on_disk(&self.goals, context, Goals::get).await?;
+        let goal = run_blocking(&self.goals, context, Goals::get).await?;
         Ok(goal.iter().filter_map(section::section).collect())
     }
 }
@@ -57,25 +59,27 @@ impl LifecycleContributor for Extension {
         context: &ExtensionContext,
         event: &LifecycleEvent,
     ) -> Result<(), Diagnostic> {
-        let ancestors = self.lineage.payers(context.settings(), event);
+        let ancestors = self.lineage.record(context.settings(), event);
         let stopwatch = Stopwatch::of(context);
-        let (tokens, time) = match event {
+        let mut tokens = 0;
+        let time = match event {
             LifecycleEvent::TurnStarted => {
                 stopwatch.start();
                 return Ok(());
             }
-            LifecycleEvent::TokensUsed(usage) => (
-                usage.input.saturating_sub(usage.cached_input).saturating_add(usage.output),
-                stopwatch.lap(),
-            ),
-            LifecycleEvent::TurnEnded(_) => (0, stopwatch.stop()),
+            LifecycleEvent::TokensUsed(usage) => {
+                tokens =
+                    usage.input.saturating_sub(usage.cached_input).saturating_add(usage.output);
+                stopwatch.lap()
+            }
+            LifecycleEvent::TurnEnded(_) => stopwatch.stop(),
             _ => return Ok(()),
         };
         if !is_enabled(context) {
             return Ok(());
         }
         let has_failed = *event == LifecycleEvent::TurnEnded(TurnEnd::Failed);
-        let meter = move |goal: &mut Goal| {
+        let charge_own = move |goal: &mut Goal| {
             goal.charge(tokens, time);
             if has_failed && goal.status == GoalStatus::Active {
                 goal.set_status(GoalStatus::Blocked)
@@ -83,33 +87,38 @@ impl LifecycleContributor for Extension {
                 Ok(())
             }
         };
-        let share = move |goal: &mut Goal| {
+        let charge_ancestor = move |goal: &mut Goal| {
             goal.charge(tokens, Duration::ZERO);
             Ok(())
         };
         let work = move |goals: &Goals, thread: &str| {
-            let own = if_any(goals.change(thread, meter));
-            ancestors.iter().map(|one| if_any(goals.change(one, share))).fold(own, Result::and)
+            // Every goal is charged, even after a failure. The first error is returned.
+            let mut result = ignore_no_goal(goals.change(thread, charge_own));
+            for ancestor in &ancestors {
+                result = result.and(ignore_no_goal(goals.change(ancestor, charge_ancestor)));
+            }
+            result
         };
-        on_disk(&self.goals, context, work).await
+        run_blocking(&self.goals, context, work).await
     }
 }
 
-/// Most threads have no goal to change.
-fn if_any(changed: Result<Goal, GoalError>) -> Result<(), GoalError> {
+/// Most threads have no goal, which is not an error here.
+fn ignore_no_goal(changed: Result<Goal, GoalError>) -> Result<(), GoalError> {
     match changed {
         Ok(_) | Err(GoalError::NoGoal) => Ok(()),
         Err(error) => Err(error),
     }
 }
 
-/// Runs work on the thread's goal, off the async workers where the host's runtime is Tokio.
-pub(crate) async fn on_disk<T: Send + 'static>(
+/// Runs blocking work on the thread's goal: on Tokio's blocking pool if there is one, else inline.
+pub(crate) async fn run_blocking<T: Send + 'static>(
     goals: &Goals,
     context: &ExtensionContext,
     work: impl FnOnce(&Goals, &str) -> Result<T, GoalError> + Send + 'static,
 ) -> Result<T, Diagnostic> {
-    let (goals, thread) = (goals.clone(), context.settings().id.clone());
+    let goals = goals.clone();
+    let thread = context.settings().id.clone();
     let work = move || Ok(work(&goals, &thread)?);
     let Ok(runtime) = tokio::runtime::Handle::try_current() else { return work() };
     runtime
@@ -118,7 +127,7 @@ pub(crate) async fn on_disk<T: Send + 'static>(
         .map_err(|error| Diagnostic::new(codes::GOAL_UNAVAILABLE, error.to_string()))?
 }
 
-/// The start of the time that is not charged yet. It runs during turns only.
+/// When the time that is not yet charged began. `None` between turns.
 #[derive(Default)]
 pub(crate) struct Stopwatch(Mutex<Option<Instant>>);
 
@@ -128,21 +137,17 @@ impl Stopwatch {
     }
 
     pub(crate) fn lap(&self) -> Duration {
-        self.reset(|since| since.map(|_| Instant::now()))
+        let mut since = self.0.lock();
+        since
+            .as_mut()
+            .map_or(Duration::ZERO, |since| std::mem::replace(since, Instant::now()).elapsed())
     }
 
     fn start(&self) {
-        self.reset(|_| Some(Instant::now()));
+        *self.0.lock() = Some(Instant::now());
     }
 
     fn stop(&self) -> Duration {
-        self.reset(|_| None)
-    }
-
-    fn reset(&self, next: impl FnOnce(Option<Instant>) -> Option<Instant>) -> Duration {
-        let mut since = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let elapsed = since.map(|since| since.elapsed()).unwrap_or_default();
-        *since = next(*since);
-        elapsed
+        self.0.lock().take().map_or(Duration::ZERO, |since| since.elapsed())
     }
 }

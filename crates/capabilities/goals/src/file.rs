@@ -1,11 +1,12 @@
 //! The file that holds one thread's goal.
 
 use std::fs::TryLockError;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use plugwright_manifest::{limits, text};
+use plugwright_support::{AtomicWrite, create_private_folder};
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -13,8 +14,8 @@ use sha2::{Digest, Sha256};
 use crate::{Goal, GoalError};
 
 const FORMAT: u64 = 1;
-const LOCK_WAIT: Duration = Duration::from_secs(30);
-const LOCK_RETRY: Duration = Duration::from_millis(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
+const LOCK_RETRY_DELAY: Duration = Duration::from_millis(2);
 
 pub(crate) struct GoalFile<'a> {
     folder: &'a Path,
@@ -22,14 +23,14 @@ pub(crate) struct GoalFile<'a> {
     path: PathBuf,
 }
 
-/// The right to write, which ends with this value or with its process.
+/// Holds the write lock, which is released on drop or when the process ends.
 pub(crate) struct Writer<'a> {
     file: &'a GoalFile<'a>,
     _lock: std::fs::File,
 }
 
 impl<'a> GoalFile<'a> {
-    /// An id is any text, so the file is named by its hash.
+    /// A thread id may be any text, so the file is named by the id's hash.
     pub(crate) fn new(folder: &'a Path, thread: &'a str) -> Self {
         let name = hex::encode(&Sha256::digest(thread)[..16]);
         Self { folder, thread, path: folder.join(name).with_extension("json") }
@@ -50,14 +51,18 @@ impl<'a> GoalFile<'a> {
             path: self.path.clone(),
             cause: text::shorten(&cause, 200).into_owned(),
         };
-        let bytes = fs_err::metadata(&self.path).and_then(|metadata| {
-            let is_plausible = metadata.is_file() && metadata.len() <= limits::DECLARATION_BYTES;
-            is_plausible.then(|| fs_err::read(&self.path)).transpose()
-        });
-        let bytes = match bytes {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            bytes => bytes?
-                .ok_or_else(|| damaged("it is too large, or not a regular file".to_owned()))?,
+        let read_if_plausible = || {
+            let metadata = fs_err::metadata(&self.path)?;
+            if !metadata.is_file() || metadata.len() > limits::DECLARATION_BYTES {
+                return Err(damaged("it is too large, or not a regular file".to_owned()));
+            }
+            Ok(fs_err::read(&self.path)?)
+        };
+        let bytes = match read_if_plausible() {
+            Err(GoalError::Io(error)) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok(None);
+            }
+            result => result?,
         };
         let (text, _) = text::decode(&bytes);
         let Header { format } =
@@ -73,17 +78,9 @@ impl<'a> GoalFile<'a> {
         Ok(Some(goal))
     }
 
-    /// The lock is on a file of its own, since the goal's file is replaced.
+    /// Locks a separate file, because the goal's own file is replaced by a rename.
     pub(crate) fn lock(&self) -> Result<Writer<'_>, GoalError> {
-        let mut builder = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(self.folder).map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot create `{}`: {error}", self.folder.display()),
-            )
-        })?;
+        create_private_folder(self.folder)?;
         let path = self.path.with_extension("lock");
         let lock = std::fs::File::from(
             fs_err::OpenOptions::new().create(true).truncate(false).write(true).open(&path)?,
@@ -91,12 +88,15 @@ impl<'a> GoalFile<'a> {
         let start = Instant::now();
         loop {
             match lock.try_lock() {
-                Ok(()) => return Ok(Writer { file: self, _lock: lock }),
+                Ok(()) => {
+                    tracing::debug!(path = %path.display(), waited = ?start.elapsed(), "locked");
+                    return Ok(Writer { file: self, _lock: lock });
+                }
                 Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_WAIT => {
+                Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_TIMEOUT => {
                     return Err(GoalError::Locked { path });
                 }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY_DELAY),
             }
         }
     }
@@ -105,13 +105,7 @@ impl<'a> GoalFile<'a> {
 impl Writer<'_> {
     pub(crate) fn write(&self, goal: &Goal) -> io::Result<()> {
         let stored = json!({ "format": FORMAT, "threadId": self.file.thread, "goal": goal });
-        let mut staged = tempfile::NamedTempFile::new_in(self.file.folder)?;
-        staged.write_all(format!("{stored:#}\n").as_bytes())?;
-        staged.as_file().sync_all()?;
-        staged.persist(&self.file.path)?;
-        #[cfg(unix)]
-        fs_err::File::open(self.file.folder)?.sync_all()?;
-        Ok(())
+        AtomicWrite::PRIVATE.replace(&self.file.path, format!("{stored:#}\n").as_bytes())
     }
 
     pub(crate) fn remove(&self) -> io::Result<()> {

@@ -6,26 +6,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::GoalError;
 
-pub(crate) const OBJECTIVE_CHARACTERS: usize = 4_000;
+pub(crate) const MAX_OBJECTIVE_CHARS: usize = 4_000;
 
 /// What a thread is working towards, and what that has cost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Goal {
-    /// What is to be achieved. It is the user's or the model's text, not escaped.
+    /// What is to be achieved, in the user's or the model's words, not escaped.
     pub objective: String,
-    /// Where it stands.
+    /// The goal's status.
     pub status: GoalStatus,
-    /// The most tokens that it may use.
+    /// The most tokens that the goal may use.
     pub token_budget: Option<u64>,
-    /// Uncached input plus output, while it was being pursued.
+    /// Uncached input plus output tokens, while the goal was pursued.
     pub tokens_used: u64,
-    /// The time that turns took while it was being pursued.
+    /// The time that turns took while the goal was pursued.
     pub time_used_seconds: f64,
-    /// When it was created, in seconds since the Unix epoch.
+    /// When the goal was created, in seconds since the Unix epoch.
     pub created_at: u64,
-    /// When it last changed, likewise.
+    /// When the goal last changed, in seconds since the Unix epoch.
     pub updated_at: u64,
 }
 
@@ -34,25 +34,25 @@ pub struct Goal {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum GoalStatus {
-    /// It is being pursued: a host gives an idle thread another turn.
+    /// Being pursued: a host gives an idle thread another turn.
     Active,
-    /// It is set aside.
+    /// Set aside.
     Paused,
-    /// It cannot go on without help, or a turn has failed.
+    /// Cannot continue without help, or a turn has failed.
     Blocked,
-    /// The host has met a limit of the model's provider.
+    /// The host has reached a usage limit of the model's provider.
     UsageLimited,
-    /// Its token budget is spent.
+    /// The token budget is spent.
     BudgetLimited,
-    /// It is achieved.
+    /// Achieved.
     Complete,
 }
 
 impl Goal {
     pub(crate) fn new(objective: &str, token_budget: Option<u64>) -> Result<Self, GoalError> {
-        let objective = objective.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        let objective = objective.trim().replace("\r\n", "\n");
         let characters = objective.chars().count();
-        if !(1..=OBJECTIVE_CHARACTERS).contains(&characters) {
+        if !(1..=MAX_OBJECTIVE_CHARS).contains(&characters) {
             return Err(GoalError::ObjectiveLength { characters });
         }
         let created_at = now();
@@ -69,12 +69,12 @@ impl Goal {
         Ok(goal)
     }
 
-    /// What is left of its budget, if it has one.
+    /// What is left of the budget, if there is one.
     pub fn remaining_tokens(&self) -> Option<u64> {
         self.token_budget.map(|budget| budget.saturating_sub(self.tokens_used))
     }
 
-    /// Winding up after the budget is spent is part of the cost.
+    /// Whether usage is charged. Wrapping up after the budget is spent still counts.
     pub(crate) fn is_metered(&self) -> bool {
         matches!(self.status, GoalStatus::Active | GoalStatus::BudgetLimited)
     }

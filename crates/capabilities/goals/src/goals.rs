@@ -7,9 +7,9 @@ use crate::file::GoalFile;
 use crate::goal::now;
 use crate::{Goal, GoalError, GoalStatus};
 
-/// The goals in one folder, by thread id. Any number of processes may share it.
+/// The goals in one folder, by thread id. Any number of processes may share the folder.
 ///
-/// Its methods block on the disk. Cloning is cheap.
+/// The methods block on the disk. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub struct Goals {
     folder: Arc<Path>,
@@ -48,7 +48,7 @@ impl Goals {
         self.change(thread, |goal| goal.set_status(status))
     }
 
-    /// Sets or lifts a goal's budget. One that its budget had stopped goes on if it now has room.
+    /// Sets or removes a goal's budget. A budget-limited goal becomes active if tokens remain.
     pub fn set_budget(&self, thread: &str, token_budget: Option<u64>) -> Result<Goal, GoalError> {
         self.change(thread, |goal| goal.set_budget(token_budget))
     }

@@ -4,7 +4,7 @@ use plugwright_registry::{Fragment, Role, Section};
 
 use crate::{Goal, GoalStatus};
 
-/// Nothing here may depend on usage or time. The change to a spent budget is the steering message.
+/// Must not depend on usage or time, or the section would be sent again at every step.
 pub(crate) fn section(goal: &Goal) -> Option<Section> {
     let guidance = match goal.status {
         GoalStatus::Complete => return None,
@@ -34,8 +34,6 @@ pub(crate) fn section(goal: &Goal) -> Option<Section> {
         budget.unwrap_or_default(),
     );
     let fragment = |body| Fragment::new(Role::Developer, "goals.state", "goal", body);
-    Some(
-        Section::new("goals.state", fragment(&body))
-            .with_withdrawal(fragment("The goal given earlier no longer applies.")),
-    )
+    let withdrawal = fragment("The goal given earlier no longer applies.");
+    Some(Section::new("goals.state", fragment(&body)).with_withdrawal(withdrawal))
 }

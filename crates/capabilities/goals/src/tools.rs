@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use crate::extension::{Stopwatch, on_disk};
-use crate::goal::OBJECTIVE_CHARACTERS;
+use crate::extension::{Stopwatch, run_blocking};
+use crate::goal::MAX_OBJECTIVE_CHARS;
 use crate::{Goal, GoalError, GoalStatus, Goals};
 
-/// A misspelt budget must not give a goal without one.
+/// Unknown fields are refused, so that a misspelt budget does not create a goal without one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Create {
+struct CreateInput {
     objective: String,
     #[serde(alias = "tokenBudget")]
     token_budget: Option<u64>,
@@ -22,26 +22,34 @@ struct Create {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Update {
-    status: Choice,
+struct UpdateInput {
+    status: SettableStatus,
 }
 
-/// The statuses that the model may set. The limits are not its to declare.
+/// The statuses that the model may set. Only the host can declare that a limit was reached.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Choice {
+enum SettableStatus {
     Complete,
     Blocked,
     Paused,
     Active,
 }
 
-type Reply = Result<Option<Goal>, GoalError>;
+type GoalResult = Result<Option<Goal>, GoalError>;
+
+fn schema(properties: Value, required: &[&str]) -> Value {
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
 
 pub(crate) fn all(goals: &Goals) -> Arc<[Tool]> {
-    let schema = |properties: Value, required: &[&str]| json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
     let creation = json!({
-        "objective": { "type": "string", "maxLength": OBJECTIVE_CHARACTERS, "description": "What is to be achieved." },
+        "objective": { "type": "string", "maxLength": MAX_OBJECTIVE_CHARS, "description": "What is to be achieved." },
         "token_budget": { "type": "integer", "minimum": 1, "description": "Only if the user gave a budget." },
     });
     let update = json!({ "status": { "type": "string", "enum": ["complete", "blocked", "paused", "active"] } });
@@ -74,19 +82,19 @@ pub(crate) fn all(goals: &Goals) -> Arc<[Tool]> {
     ])
 }
 
-fn create(goals: &Goals, context: &ExtensionContext, input: Create) -> Reply {
+fn create(goals: &Goals, context: &ExtensionContext, input: CreateInput) -> GoalResult {
     let goal = goals.create(&context.settings().id, &input.objective, input.token_budget)?;
-    // The part of the turn before the goal is not its cost.
+    // Time before the goal existed is not charged to it.
     Stopwatch::of(context).lap();
     Ok(Some(goal))
 }
 
-fn update_status(goals: &Goals, context: &ExtensionContext, input: Update) -> Reply {
+fn update_status(goals: &Goals, context: &ExtensionContext, input: UpdateInput) -> GoalResult {
     let status = match input.status {
-        Choice::Complete => GoalStatus::Complete,
-        Choice::Blocked => GoalStatus::Blocked,
-        Choice::Paused => GoalStatus::Paused,
-        Choice::Active => GoalStatus::Active,
+        SettableStatus::Complete => GoalStatus::Complete,
+        SettableStatus::Blocked => GoalStatus::Blocked,
+        SettableStatus::Paused => GoalStatus::Paused,
+        SettableStatus::Active => GoalStatus::Active,
     };
     let change = |goal: &mut Goal| {
         goal.charge(0, Stopwatch::of(context).lap());
@@ -100,14 +108,14 @@ fn tool<Input: DeserializeOwned + Send + 'static>(
     name: &str,
     description: &str,
     schema: Value,
-    run: fn(&Goals, &ExtensionContext, Input) -> Reply,
+    run: fn(&Goals, &ExtensionContext, Input) -> GoalResult,
 ) -> Tool {
     let goals = goals.clone();
     Tool::new(name, description, schema, move |context: ExtensionContext, input| {
         let goals = goals.clone();
         async move {
             let goal =
-                on_disk(&goals, &context.clone(), move |goals, _| run(goals, &context, input))
+                run_blocking(&goals, &context.clone(), move |goals, _| run(goals, &context, input))
                     .await?;
             let remaining = goal.as_ref().and_then(Goal::remaining_tokens);
             Ok(ToolOutput::json(json!({ "goal": goal, "remainingTokens": remaining })))

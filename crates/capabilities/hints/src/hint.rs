@@ -1,8 +1,8 @@
-//! From a mention to its plugin, and from that to a list of its parts.
+//! Resolves each mention to a plugin, and lists that plugin's components for the model.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use plugwright_manifest::text;
 use plugwright_registry::{
     Contribution, Diagnostic, ExtensionContext, Fragment, PluginSummary, Role, Selection,
@@ -13,9 +13,9 @@ use crate::codes;
 use crate::mention::{self, Mention};
 
 const MARKER: &str = "plugin_hint";
-const HINT_BYTES: usize = 4096;
-const NAME_CHARACTERS: usize = 256;
-const CUT: &str = "…\n[The list is cut short.]";
+const MAX_HINT_BYTES: usize = 4096;
+const MAX_NAME_CHARS: usize = 256;
+const TRUNCATION_NOTICE: &str = "…\n[The list is cut short.]";
 const APPS_SERVER: &str = "codex_apps";
 
 type Plugin = Contribution<PluginSummary>;
@@ -33,39 +33,36 @@ impl TurnInputContributor for Hints {
         context: &ExtensionContext,
         input: &TurnInput,
     ) -> Result<Vec<Fragment>, Diagnostic> {
-        let picked = input.selections.iter().filter_map(|selection| match selection {
-            Selection::Plugin(name) => {
+        let mut mentions = Vec::new();
+        for selection in &input.selections {
+            if let Selection::Plugin(name) = selection {
                 let name = name.trim().trim_start_matches("plugin://").trim_start_matches('@');
-                Some(Mention { name: name.to_owned(), is_certain: true })
+                mentions.push(Mention { name: name.to_owned(), is_explicit: true });
             }
-            _ => None,
-        });
+        }
+        mentions.extend(mention::find(&input.text));
         let mut seen = HashSet::new();
-        let mentions: Vec<_> = picked
-            .chain(mention::find(&input.text))
-            .filter(|mention| seen.insert(mention.clone()))
-            .collect();
+        mentions.retain(|mention| seen.insert(mention.clone()));
         if mentions.is_empty() {
             return Ok(Vec::new());
         }
         let plugins = context.plugins().await;
-        let (names, hinted) =
-            (Names::new(&plugins), context.turn_data().get_or_default::<Hinted>());
+        let names = PluginIndex::new(&plugins);
+        let hinted = context.turn_data().get_or_default::<Hinted>();
+        let is_hinted = |plugin: &&Plugin| hinted.0.lock().contains(&plugin.origin.plugin);
         let mut fragments = Vec::new();
         for mention in &mentions {
-            let hinted = || hinted.0.lock().unwrap_or_else(PoisonError::into_inner);
             match names.find(&mention.name)[..] {
-                [] if mention.is_certain => context.report(unknown(&mention.name, &plugins)),
+                [] if mention.is_explicit => context.report(unknown(&mention.name, &plugins)),
                 [] => {}
                 [plugin] => {
-                    let is_new = hinted().insert(plugin.origin.plugin.clone());
-                    if is_new {
-                        fragments.extend(hint(context, plugin).await);
+                    let is_new = hinted.0.lock().insert(plugin.origin.plugin.clone());
+                    if is_new && let Some(fragment) = hint(context, plugin).await {
+                        fragments.push(fragment);
                     }
                 }
-                // A menu leaves the name in the text, and has said already which plugin it means.
-                ref several
-                    if several.iter().any(|plugin| hinted().contains(&plugin.origin.plugin)) => {}
+                // A picker leaves the name in the text, and has already said which plugin is meant.
+                ref several if several.iter().any(is_hinted) => {}
                 ref several => context.report(ambiguous(&mention.name, several)),
             }
         }
@@ -73,10 +70,10 @@ impl TurnInputContributor for Hints {
     }
 }
 
-/// Plugins by id, then by name, then by the name that is shown. Keys are in lower case.
-struct Names<'a>([HashMap<String, Vec<&'a Plugin>>; 3]);
+/// Plugins by id, by name and by display name, in order of priority. Keys are in lower case.
+struct PluginIndex<'a>([HashMap<String, Vec<&'a Plugin>>; 3]);
 
-impl<'a> Names<'a> {
+impl<'a> PluginIndex<'a> {
     fn new(plugins: &'a [Plugin]) -> Self {
         let mut tables = <[HashMap<_, Vec<_>>; 3]>::default();
         for plugin in plugins {
@@ -84,11 +81,8 @@ impl<'a> Names<'a> {
             let name = id.rsplit_once('@').map_or(id, |(name, _)| name);
             let keys =
                 [(0, id), (1, name), (1, &plugin.origin.name), (2, &plugin.item.display_name)];
-            for (table, key) in keys
-                .map(|(table, key)| (table, key.to_lowercase()))
-                .into_iter()
-                .collect::<BTreeSet<_>>()
-            {
+            let keys = BTreeSet::from(keys.map(|(table, key)| (table, key.to_lowercase())));
+            for (table, key) in keys {
                 tables[table].entry(key).or_default().push(plugin);
             }
         }
@@ -107,47 +101,36 @@ impl<'a> Names<'a> {
 fn unknown(name: &str, plugins: &[Plugin]) -> Diagnostic {
     let names =
         plugins.iter().flat_map(|plugin| [plugin.origin.plugin.as_str(), &plugin.origin.name]);
-    Diagnostic::new(
-        codes::UNKNOWN,
-        format!("there is no active plugin `{}`", text::shorten(name, NAME_CHARACTERS)),
-    )
-    .with_optional_hint(text::did_you_mean(name, names))
+    let message = format!("there is no active plugin `{}`", text::shorten(name, MAX_NAME_CHARS));
+    Diagnostic::new(codes::UNKNOWN, message).with_optional_hint(text::did_you_mean(name, names))
 }
 
 fn ambiguous(name: &str, plugins: &[&Plugin]) -> Diagnostic {
     let ids: Vec<_> = plugins.iter().map(|plugin| plugin.origin.plugin.as_str()).collect();
-    Diagnostic::new(
-        codes::AMBIGUOUS,
-        format!("`@{name}` fits several plugins: `{}`", ids.join("`, `")),
-    )
-    .with_hint(format!("give the whole id, as in `@{}`", ids[0]))
+    let message = format!("`@{name}` fits several plugins: `{}`", ids.join("`, `"));
+    let hint = format!("give the whole id, as in `@{}`", ids[0]);
+    Diagnostic::new(codes::AMBIGUOUS, message).with_hint(hint)
 }
 
 async fn hint(context: &ExtensionContext, plugin: &Plugin) -> Option<Fragment> {
-    let (id, servers, apps) =
-        (&plugin.origin.plugin, context.mcp_servers().await, context.provided::<UsableApp>().await);
+    let id = &plugin.origin.plugin;
+    let servers = context.mcp_servers().await;
+    let apps = context.provided::<UsableApp>().await;
     let servers = servers.iter().filter(|server| {
         server.origin.plugin == *id && server.origin.is_trusted && server.item.name != APPS_SERVER
     });
     let apps = apps.iter().filter(|app| app.origin.plugin == *id);
-    let lines = [
-        line(
-            "Its skills have names that start with",
-            plugin.item.has_skills.then(|| format!("{}:", plugin.origin.name)),
-        ),
-        line("Its MCP servers:", servers.map(|server| server.item.name.clone())),
-        line("Its apps:", apps.map(|app| app.item.name.clone())),
-    ]
-    .concat();
+    let mut lines = String::new();
+    if plugin.item.has_skills {
+        lines +=
+            &line("Its skills have names that start with", [format!("{}:", plugin.origin.name)]);
+    }
+    lines += &line("Its MCP servers:", servers.map(|server| server.item.name.clone()));
+    lines += &line("Its apps:", apps.map(|app| app.item.name.clone()));
     if lines.is_empty() {
         let hint = format!("`plugwright explain {id}` says why");
-        context.report(
-            Diagnostic::new(
-                codes::NOTHING_VISIBLE,
-                format!("`{id}` has nothing that the model can use"),
-            )
-            .with_hint(hint),
-        );
+        let message = format!("`{id}` has nothing that the model can use");
+        context.report(Diagnostic::new(codes::NOTHING_VISIBLE, message).with_hint(hint));
         return None;
     }
     let name = [&plugin.item.display_name, &plugin.origin.name]
@@ -159,14 +142,12 @@ async fn hint(context: &ExtensionContext, plugin: &Plugin) -> Option<Fragment> {
         quoted(name)
     );
     let fragment = |body: &str| Fragment::new(Role::Developer, "plugins.hint", MARKER, body);
-    let room = HINT_BYTES - fragment("").text().len();
-    if body.len() > room {
-        body.truncate(body.floor_char_boundary(room - CUT.len()));
-        body += CUT;
-        context.report(Diagnostic::new(
-            codes::HINT_CUT,
-            format!("the hint for `{id}` is cut to {HINT_BYTES} bytes"),
-        ));
+    let max_body_bytes = MAX_HINT_BYTES - fragment("").text().len();
+    if body.len() > max_body_bytes {
+        body.truncate(body.floor_char_boundary(max_body_bytes - TRUNCATION_NOTICE.len()));
+        body += TRUNCATION_NOTICE;
+        let message = format!("the hint for `{id}` is cut to {MAX_HINT_BYTES} bytes");
+        context.report(Diagnostic::new(codes::HINT_CUT, message));
     }
     Some(fragment(&body))
 }
@@ -181,8 +162,8 @@ fn line(lead: &str, names: impl IntoIterator<Item = String>) -> String {
     }
 }
 
-/// A name that stays on its line, inside its quotes and between the markers, wherever it is cut.
+/// Quotes a name so that it cannot leave its line, its quotes or the markers, wherever it is cut.
 fn quoted(name: &str) -> String {
-    let name = text::one_line(&text::shorten(name, NAME_CHARACTERS));
+    let name = text::one_line(&text::shorten(name, MAX_NAME_CHARS));
     format!("`{}`", text::printable(&name).replace('`', "'").replace('<', "&lt;"))
 }

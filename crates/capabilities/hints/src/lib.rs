@@ -45,9 +45,7 @@ impl ContextContributor for Instructions {
             return Ok(Vec::new());
         }
         let kind = "plugins.instructions";
-        Ok(vec![Section::new(
-            kind,
-            Fragment::new(Role::Developer, kind, "plugins_instructions", INSTRUCTIONS),
-        )])
+        let fragment = Fragment::new(Role::Developer, kind, "plugins_instructions", INSTRUCTIONS);
+        Ok(vec![Section::new(kind, fragment)])
     }
 }

@@ -1,4 +1,4 @@
-//! Joining memories to a thread.
+//! Registers the memories' context section and tools.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,8 +25,8 @@ struct Extension {
     no_tools: Arc<[Tool]>,
 }
 
-/// The section is read once in a turn, so that other threads' notes cannot change it between steps.
-struct Recalled(Option<Section>);
+/// The section, read once for each turn, so that other threads' notes cannot change it mid-turn.
+struct TurnSection(Option<Section>);
 
 fn is_enabled(context: &ExtensionContext) -> bool {
     context.setting(&["features", "memories"]).unwrap_or(false)
@@ -46,14 +46,14 @@ impl ContextContributor for Extension {
         let read = self.folder.clone().run(move |folder| {
             let mut skipped = Vec::new();
             let section = summary::section(folder, has_tools(&step), &mut skipped);
-            skipped.into_iter().for_each(|diagnostic| step.report(diagnostic));
+            for diagnostic in skipped {
+                step.report(diagnostic);
+            }
             section
         });
-        let recalled = context
-            .turn_data()
-            .once(async { Recalled(context.attempt(read).await.flatten()) })
-            .await;
-        Ok(recalled.0.iter().cloned().collect())
+        let load = async { TurnSection(context.attempt(read).await.flatten()) };
+        let cached = context.turn_data().once(load).await;
+        Ok(cached.0.iter().cloned().collect())
     }
 }
 

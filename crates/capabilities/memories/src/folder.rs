@@ -10,7 +10,7 @@ use plugwright_registry::Diagnostic;
 
 use crate::codes;
 
-const PATH_BYTES: usize = 1024;
+const MAX_PATH_BYTES: usize = 1024;
 
 /// The folder itself may be a link. Links and hidden files inside it are not memories.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ impl Folder {
         Self(root.into())
     }
 
-    /// Runs work on the folder, off the async workers where the host's runtime is Tokio.
+    /// Runs blocking work on the folder: on Tokio's blocking pool if there is one, else inline.
     pub(crate) async fn run<T: Send + 'static>(
         self,
         work: impl FnOnce(&Self) -> Result<T, Diagnostic> + Send + 'static,
@@ -36,7 +36,7 @@ impl Folder {
         finished.map_err(|error| Diagnostic::new(codes::MEMORY_UNAVAILABLE, error.to_string()))?
     }
 
-    /// Where a path lies and what is there, if anything, once each of its parts is seen to be no link.
+    /// The full path and its metadata, if it exists. Fails if any component is a link or is hidden.
     pub(crate) fn locate(
         &self,
         path: &PackagePath,
@@ -45,22 +45,23 @@ impl Folder {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             found => found.map(Some).map_err(|error| unavailable(path, error)),
         };
-        let (mut place, mut found) = (self.0.to_path_buf(), present(self.0.metadata())?);
+        let mut full_path = self.0.to_path_buf();
+        let mut found = present(self.0.metadata())?;
         for part in path.parts().filter(|part| !part.is_empty()) {
-            place.push(part);
-            found = present(place.symlink_metadata())?;
+            full_path.push(part);
+            found = present(full_path.symlink_metadata())?;
             if part.starts_with('.') || found.as_ref().is_some_and(Metadata::is_symlink) {
                 return Err(outside(path.as_str(), "links and hidden files are not memories"));
             }
         }
-        Ok((place, found))
+        Ok((full_path, found))
     }
 
     pub(crate) fn has(&self, path: &PackagePath) -> Result<bool, Diagnostic> {
         Ok(self.locate(path)?.1.is_some())
     }
 
-    /// A file's whole text, with plain line ends.
+    /// A file's whole text, with `\n` for line ends.
     pub(crate) fn read(&self, path: &PackagePath) -> Result<String, Diagnostic> {
         let limit = limits::DECLARATION_BYTES;
         if self.locate(path)?.1.is_some_and(|found| found.len() > limit) {
@@ -71,13 +72,14 @@ impl Folder {
 
     /// The text in a file's first bytes.
     pub(crate) fn read_start(&self, path: &PackagePath, bytes: u64) -> Result<String, Diagnostic> {
-        let (place, found) = self.locate(path)?;
+        tracing::debug!(path = path.as_str(), "reading a memory");
+        let (full_path, found) = self.locate(path)?;
         if !found.ok_or_else(|| missing(path))?.is_file() {
             return Err(unavailable(path, "it is not a regular file"));
         }
         let mut content = Vec::new();
-        let read =
-            std::fs::File::open(place).and_then(|file| file.take(bytes).read_to_end(&mut content));
+        let read = std::fs::File::open(full_path)
+            .and_then(|file| file.take(bytes).read_to_end(&mut content));
         read.map_err(|error| unavailable(path, error))?;
         let (text, _) = text::decode(&content);
         if text.contains('\0') {
@@ -86,37 +88,39 @@ impl Folder {
         Ok(text.replace("\r\n", "\n"))
     }
 
-    /// What is in a folder, sorted by path. A file is its own one entry.
+    /// A folder's entries, sorted by path. For a file, the one entry is the file itself.
     pub(crate) fn entries(
         &self,
         path: &PackagePath,
         skipped: &mut Vec<Diagnostic>,
     ) -> Result<Vec<Entry>, Diagnostic> {
-        let place = match self.locate(path)? {
+        let full_path = match self.locate(path)? {
             (_, None) if path.is_root() => return Ok(Vec::new()),
             (_, None) => return Err(missing(path)),
             (_, Some(found)) if !found.is_dir() && !path.is_root() => {
                 return Ok(vec![Entry { path: path.clone(), is_folder: false }]);
             }
-            (place, Some(_)) => place,
+            (full_path, Some(_)) => full_path,
         };
         let mut entries = Vec::new();
-        for entry in place.read_dir().map_err(|error| unavailable(path, error))? {
+        for entry in full_path.read_dir().map_err(|error| unavailable(path, error))? {
             let entry = entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)));
             let (name, kind) = entry.map_err(|error| unavailable(path, error))?;
             if name.as_encoded_bytes().starts_with(b".") {
                 continue;
             }
-            // Only a path that the model could give back is listed.
+            // List only paths that the model could pass back to these tools.
             let child = name.to_str().and_then(|name| parse(path.child(name)?.as_str()).ok());
-            match child.filter(|_| kind.is_dir() || kind.is_file()) {
-                Some(path) => entries.push(Entry { path, is_folder: kind.is_dir() }),
-                None => skipped.push(outside(
-                    &name.to_string_lossy(),
-                    "it is a link or a special file, or its name is not portable",
-                )),
+            match child {
+                Some(path) if kind.is_dir() || kind.is_file() => {
+                    entries.push(Entry { path, is_folder: kind.is_dir() })
+                }
+                _ => {
+                    let cause = "it is a link or a special file, or its name is not portable";
+                    skipped.push(outside(&name.to_string_lossy(), cause));
+                }
             }
-            within_limit(path, entries.len())?;
+            check_entry_count(path, entries.len())?;
         }
         entries.sort_unstable_by(|a, b| a.path.as_str().cmp(b.path.as_str()));
         Ok(entries)
@@ -128,16 +132,18 @@ impl Folder {
         path: &PackagePath,
         skipped: &mut Vec<Diagnostic>,
     ) -> Result<Vec<PackagePath>, Diagnostic> {
-        let (mut files, mut pending) = (Vec::new(), self.entries(path, skipped)?);
+        let mut files = Vec::new();
+        let mut pending = self.entries(path, skipped)?;
         while let Some(entry) = pending.pop() {
             if entry.is_folder {
-                let entries = self.entries(&entry.path, skipped);
-                pending
-                    .extend(entries.map_err(|failure| skipped.push(failure)).unwrap_or_default());
+                match self.entries(&entry.path, skipped) {
+                    Ok(entries) => pending.extend(entries),
+                    Err(failure) => skipped.push(failure),
+                }
             } else {
                 files.push(entry.path);
             }
-            within_limit(path, files.len() + pending.len())?;
+            check_entry_count(path, files.len() + pending.len())?;
         }
         files.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
         Ok(files)
@@ -146,7 +152,7 @@ impl Folder {
 
 /// A path as the model gives it. The empty one is the folder itself.
 pub(crate) fn parse(path: &str) -> Result<PackagePath, Diagnostic> {
-    if path.len() > PATH_BYTES {
+    if path.len() > MAX_PATH_BYTES {
         return Err(outside(path, "it is too long"));
     }
     PackagePath::parse(path).map_err(|error| outside(path, &error.to_string()))
@@ -154,10 +160,8 @@ pub(crate) fn parse(path: &str) -> Result<PackagePath, Diagnostic> {
 
 pub(crate) fn unavailable(path: &PackagePath, cause: impl std::fmt::Display) -> Diagnostic {
     let name = if path.is_root() { "." } else { path.as_str() };
-    Diagnostic::new(
-        codes::MEMORY_UNAVAILABLE,
-        format!("cannot use `{name}` in the memories folder: {cause}"),
-    )
+    let message = format!("cannot use `{name}` in the memories folder: {cause}");
+    Diagnostic::new(codes::MEMORY_UNAVAILABLE, message)
 }
 
 fn missing(path: &PackagePath) -> Diagnostic {
@@ -172,11 +176,10 @@ fn outside(path: &str, cause: &str) -> Diagnostic {
     Diagnostic::new(codes::MEMORY_OUTSIDE_FOLDER, message)
 }
 
-fn within_limit(path: &PackagePath, entries: usize) -> Result<(), Diagnostic> {
-    match entries > limits::PACKAGE_FILES {
-        true => {
-            Err(unavailable(path, format!("it has more than {} entries", limits::PACKAGE_FILES)))
-        }
-        false => Ok(()),
+fn check_entry_count(path: &PackagePath, entries: usize) -> Result<(), Diagnostic> {
+    let limit = limits::PACKAGE_FILES;
+    if entries > limit {
+        return Err(unavailable(path, format!("it has more than {limit} entries")));
     }
+    Ok(())
 }

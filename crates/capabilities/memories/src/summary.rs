@@ -10,12 +10,12 @@ use crate::folder::{Entry, Folder, parse};
 const SUMMARY: &str = "memory_summary.md";
 const MARKER: &str = "memories";
 /// 2,500 tokens, less room for the markers and the fixed sentences.
-const TEXT_BYTES: usize = 9_400;
+const MAX_TEXT_BYTES: usize = 9_400;
 /// The part of that which the list of notes may take.
-const NOTE_LIST_BYTES: usize = 3_000;
-const HEADLINE_CHARACTERS: usize = 160;
+const MAX_NOTE_LIST_BYTES: usize = 3_000;
+const MAX_HEADLINE_CHARS: usize = 160;
 
-/// The summary file and the latest notes. A part that cannot be read costs only itself.
+/// The summary file and the latest notes. A part that cannot be read is skipped and reported.
 pub(crate) fn section(
     folder: &Folder,
     has_tools: bool,
@@ -27,7 +27,7 @@ pub(crate) fn section(
     }
     let notes =
         latest_notes(folder, skipped).map_err(|failure| skipped.push(failure)).unwrap_or_default();
-    let summary = summary(folder, &entries, TEXT_BYTES - notes.len(), skipped)
+    let summary = summary(folder, &entries, MAX_TEXT_BYTES - notes.len(), skipped)
         .map_err(|failure| skipped.push(failure))
         .unwrap_or_default();
     let has_other_files =
@@ -60,17 +60,15 @@ fn summary(
     let Some(Entry { path, .. }) = entries.iter().rfind(|entry| is_summary(entry)) else {
         return Ok(String::new());
     };
-    // Enough to overflow the limit in any encoding and with any line ends.
-    let text = folder.read_start(path, 8 * TEXT_BYTES as u64)?;
+    // Read enough to exceed the limit in any encoding and with any line ends.
+    let text = folder.read_start(path, 8 * MAX_TEXT_BYTES as u64)?;
     let text = Fragment::escape(MARKER, text.trim());
     if text.len() <= bytes {
         return Ok(text.into_owned());
     }
     let message = format!("`{SUMMARY}` is cut to its first {bytes} bytes");
-    skipped.push(
-        Diagnostic::new(codes::MEMORY_SUMMARY_CUT, message)
-            .with_hint("move details into other files of the memories folder"),
-    );
+    let hint = "move details into other files of the memories folder";
+    skipped.push(Diagnostic::new(codes::MEMORY_SUMMARY_CUT, message).with_hint(hint));
     Ok(format!("{}\n[`{}` goes on.]", &text[..text.floor_char_boundary(bytes)], path.as_str()))
 }
 
@@ -86,13 +84,10 @@ fn latest_notes(folder: &Folder, skipped: &mut Vec<Diagnostic>) -> Result<String
         else {
             continue;
         };
-        let line = format!(
-            "\n- {}: {}",
-            path.as_str(),
-            text::shorten(&text::one_line(&start), HEADLINE_CHARACTERS)
-        );
+        let start = text::one_line(&start);
+        let line = format!("\n- {}: {}", path.as_str(), text::shorten(&start, MAX_HEADLINE_CHARS));
         let line = Fragment::escape(MARKER, &line);
-        if list.len() + line.len() > NOTE_LIST_BYTES {
+        if list.len() + line.len() > MAX_NOTE_LIST_BYTES {
             break;
         }
         list += &line;

@@ -9,11 +9,19 @@ use serde_json::{Value, json};
 use crate::folder::Folder;
 use crate::{add, browse, search};
 
-/// A tool's work. What it has to pass over goes in the list.
-type Run<Input> = fn(&Folder, Input, &mut Vec<Diagnostic>) -> Result<Value, Diagnostic>;
+/// A tool's handler. It adds a diagnostic to the list for each file that it skips.
+type Handler<Input> = fn(&Folder, Input, &mut Vec<Diagnostic>) -> Result<Value, Diagnostic>;
+
+fn schema(required: &[&str], properties: Value) -> Value {
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
 
 pub(crate) fn all(folder: &Folder) -> Arc<[Tool]> {
-    let schema = |required: &[&str], properties: Value| json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
     let up_to = |maximum: usize| json!({ "type": "integer", "minimum": 1, "maximum": maximum });
     let path = json!({ "type": "string", "description": "Relative to the memories folder." });
     let cursor =
@@ -21,7 +29,7 @@ pub(crate) fn all(folder: &Folder) -> Arc<[Tool]> {
 
     let list = schema(
         &[],
-        json!({ "path": path, "cursor": cursor, "max_results": up_to(browse::MOST_ENTRIES) }),
+        json!({ "path": path, "cursor": cursor, "max_results": up_to(browse::MAX_ENTRIES) }),
     );
     let read = schema(
         &["path"],
@@ -34,17 +42,17 @@ pub(crate) fn all(folder: &Folder) -> Arc<[Tool]> {
     let search = schema(
         &["queries"],
         json!({
-            "queries": { "type": "array", "items": { "type": "string" }, "minItems": 1, "maxItems": search::MOST_QUERIES },
+            "queries": { "type": "array", "items": { "type": "string" }, "minItems": 1, "maxItems": search::MAX_QUERIES },
             "match_mode": schema(&["type"], json!({
                 "type": { "type": "string", "enum": ["any", "all_on_same_line", "all_within_lines"] },
-                "line_count": up_to(search::MOST_WINDOW_LINES),
+                "line_count": up_to(search::MAX_WINDOW_LINES),
             })),
             "path": path,
             "cursor": cursor,
-            "context_lines": { "type": "integer", "minimum": 0, "maximum": search::MOST_CONTEXT_LINES },
+            "context_lines": { "type": "integer", "minimum": 0, "maximum": search::MAX_CONTEXT_LINES },
             "case_sensitive": { "type": "boolean", "default": false },
             "normalized": { "type": "boolean", "description": "Compare letters and digits only." },
-            "max_results": up_to(search::MOST_MATCHES),
+            "max_results": up_to(search::MAX_MATCHES),
         }),
     );
     let add = schema(
@@ -98,7 +106,7 @@ fn tool<Input: DeserializeOwned + Send + 'static>(
     name: &str,
     description: &str,
     schema: Value,
-    run: Run<Input>,
+    run: Handler<Input>,
 ) -> Tool {
     let folder = folder.clone();
     Tool::new(name, description, schema, move |context: ExtensionContext, input| {
@@ -108,7 +116,9 @@ fn tool<Input: DeserializeOwned + Send + 'static>(
             if !skipped.is_empty() {
                 reply["skippedFiles"] = skipped.len().into();
             }
-            skipped.into_iter().for_each(|diagnostic| context.report(diagnostic));
+            for diagnostic in skipped {
+                context.report(diagnostic);
+            }
             Ok(ToolOutput::json(reply))
         })
     })

@@ -10,18 +10,18 @@ use super::event::Reporter;
 use super::history::TOOL_SEARCH;
 use super::{Call, EventKind, History, Item, Outcome, Reply};
 
-const CALLS_AT_ONCE: usize = 8;
+const MAX_CONCURRENT_CALLS: usize = 8;
 
-/// A reply whose calls are under way. It enters the history when dropped, finished or not.
-struct Draft<'a> {
+/// A reply whose calls are running. Dropping it adds it to the history, finished or not.
+struct PendingReply<'a> {
     history: &'a mut History,
     reply: Reply,
-    /// How many calls, from the first, may have reached their tools.
-    begun: usize,
+    /// How many calls, counted from the first, may have reached their tools.
+    started: usize,
     results: Vec<Option<CallResult>>,
 }
 
-impl Drop for Draft<'_> {
+impl Drop for PendingReply<'_> {
     fn drop(&mut self) {
         let Reply { text, calls, provider_data, .. } = std::mem::take(&mut self.reply);
         let mut fragments = Vec::new();
@@ -30,20 +30,23 @@ impl Drop for Draft<'_> {
                 fragments.extend(result.fragments);
                 result.output
             }
-            None if position < self.begun => {
+            None if position < self.started => {
                 ToolOutput::error("The call was interrupted. It may have had some effect.")
             }
             None => ToolOutput::error("The call was not made, because the turn was stopped."),
         });
         let calls = calls.into_iter().zip(outputs).collect();
         self.history.push(Item::Reply { text, calls, provider_data });
-        fragments.into_iter().for_each(|fragment| self.history.push(Item::Fragment(fragment)));
+        for fragment in fragments {
+            self.history.push(Item::Fragment(fragment));
+        }
     }
 }
 
-/// Counts a reply's cost, runs its calls and records it. Gives an outcome if the turn must end here.
+/// Records a reply's usage, runs its calls and adds it to the history. Returns an outcome if the
+/// turn must end here.
 ///
-/// Neighbours that only read run side by side. Any other call runs alone, after those before it.
+/// Consecutive read-only calls run concurrently. Any other call runs alone, in order.
 pub(super) async fn route(
     mut reply: Reply,
     turn: &TurnContext,
@@ -51,29 +54,32 @@ pub(super) async fn route(
     history: &mut History,
     reporter: &Reporter,
 ) -> Option<Outcome> {
-    give_ids(&mut reply.calls);
-    let only_reads = |call: &Call| only_reads(router, call);
-    let groups = reply.calls.chunk_by(|one, next| only_reads(one) && only_reads(next));
+    assign_ids(&mut reply.calls);
+    let can_run_concurrently = |call: &Call| can_run_concurrently(router, call);
+    let groups =
+        reply.calls.chunk_by(|one, next| can_run_concurrently(one) && can_run_concurrently(next));
     let sizes: Vec<_> = groups.map(<[Call]>::len).collect();
-    let mut draft = Draft { history, begun: 0, results: vec![None; reply.calls.len()], reply };
-    // Counted only now that the draft exists, so that an interruption here keeps the reply.
-    if let Some(usage) = draft.reply.usage {
+    let mut pending =
+        PendingReply { history, started: 0, results: vec![None; reply.calls.len()], reply };
+    // The draft must exist before this await, so that an interruption here keeps the reply.
+    if let Some(usage) = pending.reply.usage {
         turn.record_usage(usage).await;
     }
     let mut outcome = None;
     for size in sizes {
-        let group = draft.begun..draft.begun + size;
-        draft.begun = group.end;
-        let calls = &draft.reply.calls;
+        let group = pending.started..pending.started + size;
+        pending.started = group.end;
+        let calls = &pending.reply.calls;
         let running = futures::stream::iter(group).map(|position| async move {
             (position, run(&calls[position], router, reporter).await)
         });
-        let mut running = running.buffer_unordered(CALLS_AT_ONCE);
+        let mut running = running.buffer_unordered(MAX_CONCURRENT_CALLS);
         while let Some((position, result)) = running.next().await {
-            let cancelled =
-                (result.status == CallStatus::Cancelled).then_some(Outcome::Interrupted);
-            outcome = outcome.or(result.stop_reason.clone().map(Outcome::Stopped)).or(cancelled);
-            draft.results[position] = Some(result);
+            outcome = outcome.or(result.stop_reason.clone().map(Outcome::Stopped));
+            if outcome.is_none() && result.status == CallStatus::Cancelled {
+                outcome = Some(Outcome::Interrupted);
+            }
+            pending.results[position] = Some(result);
         }
         if outcome.is_some() {
             break;
@@ -90,12 +96,12 @@ async fn run(call: &Call, router: &ToolRouter, reporter: &Reporter) -> CallResul
     for fragment in &result.fragments {
         reporter.emit(|| EventKind::Context(fragment.clone()));
     }
-    reporter.notices(&result.system_messages);
+    reporter.emit_notices(&result.system_messages);
     result
 }
 
 /// A tool that needs approval runs alone too, so that the user is asked one thing at a time.
-fn only_reads(router: &ToolRouter, call: &Call) -> bool {
+fn can_run_concurrently(router: &ToolRouter, call: &Call) -> bool {
     router.tool(&call.name).is_some_and(|spec| {
         let annotations = spec.tool().details.get("annotations");
         let is_read_only = annotations.is_some_and(|hints| hints["readOnlyHint"] == true);
@@ -104,7 +110,7 @@ fn only_reads(router: &ToolRouter, call: &Call) -> bool {
 }
 
 /// Providers match a result to its call by id, and some models leave ids out or repeat them.
-fn give_ids(calls: &mut [Call]) {
+fn assign_ids(calls: &mut [Call]) {
     let mut seen = HashSet::new();
     for call in calls {
         if call.id.is_empty() || !seen.insert(call.id.clone()) {

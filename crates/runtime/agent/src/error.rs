@@ -2,7 +2,7 @@
 
 use super::ModelError;
 
-/// A failure that leaves the agent usable and its history whole.
+/// A failure that leaves the agent usable and its history consistent.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum AgentError {
@@ -27,7 +27,7 @@ impl AgentError {
     }
 
     /// The message with all its causes.
-    pub(super) fn explained(&self) -> String {
+    pub(super) fn with_causes(&self) -> String {
         let first: &dyn std::error::Error = self;
         let causes = std::iter::successors(Some(first), |error| error.source());
         causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")

@@ -1,7 +1,8 @@
 //! What a host can show of its agents' work.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use plugwright_agents::{AgentControl, Mail, TaskPath};
 use plugwright_registry::{Diagnostic, ExtensionContext, Fragment, TokenUsage, TurnEnd};
 use plugwright_turn::CallResult;
@@ -10,12 +11,12 @@ use super::Call;
 
 /// Something that an agent or one of its subagents has done.
 ///
-/// Its texts come from models and plugins: pass them through
-/// [`printable`](plugwright_manifest::text::printable) on the way to a terminal.
+/// The texts in an event come from models and plugins: pass them through
+/// `plugwright::manifest::text::printable` on the way to a terminal.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Event {
-    /// Whose event it is. One agent's events are in order.
+    /// The agent that the event is about. One agent's events arrive in order.
     pub agent: TaskPath,
     /// What happened.
     pub kind: EventKind,
@@ -27,7 +28,7 @@ pub struct Event {
 pub enum EventKind {
     /// A turn has begun.
     TurnStarted,
-    /// The model is given a skill, a hint, a catalog, a hook's words or other context.
+    /// The model is given a skill, a hint, a catalog, a hook's output or other context.
     Context(Fragment),
     /// The model is given a message from another agent.
     Mail(Mail),
@@ -37,11 +38,11 @@ pub enum EventKind {
     Text(String),
     /// What one sampling cost.
     Usage(TokenUsage),
-    /// A call is on its way to its hooks, approval and tool.
+    /// A call has started, and has yet to pass its hooks and approval.
     CallStarted(Call),
-    /// A call is over. One that is interrupted ends with its turn instead.
+    /// A call has ended. An interrupted call has no such event: it ends with its turn.
     CallEnded(Call, CallResult),
-    /// A hook has something to say to the user.
+    /// A message from a hook for the user.
     Notice(String),
     /// Something was skipped.
     Diagnostic(Diagnostic),
@@ -53,18 +54,18 @@ pub enum EventKind {
 
 type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
-/// Those who follow one tree of agents.
+/// The event listeners of one tree of agents.
 #[derive(Clone, Default)]
 pub(super) struct Listeners(Arc<RwLock<Arc<[Listener]>>>);
 
 impl Listeners {
     pub(super) fn add(&self, listener: Listener) {
-        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.0.write();
         *all = all.iter().cloned().chain([listener]).collect();
     }
 
     fn all(&self) -> Arc<[Listener]> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.read().clone()
     }
 }
 
@@ -75,22 +76,26 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    /// The event is built only if somebody listens.
+    /// Sends an event. `kind` is called only if there is a listener.
     pub(super) fn emit(&self, kind: impl FnOnce() -> EventKind) {
         let listeners = self.listeners.all();
         if !listeners.is_empty() {
             let agent = AgentControl::of(&self.context).path().clone();
             let event = Event { agent, kind: kind() };
-            listeners.iter().for_each(|listener| listener(&event));
+            for listener in listeners.iter() {
+                listener(&event);
+            }
         }
     }
 
-    pub(super) fn notices(&self, messages: &[String]) {
-        messages.iter().for_each(|message| self.emit(|| EventKind::Notice(message.clone())));
+    pub(super) fn emit_notices(&self, messages: &[String]) {
+        for message in messages {
+            self.emit(|| EventKind::Notice(message.clone()));
+        }
     }
 
-    /// With nobody listening, they stay in the thread for the host to take.
-    pub(super) fn diagnostics(&self) {
+    /// Emits the thread's diagnostics. With no listener they stay in the thread for the host to take.
+    pub(super) fn emit_diagnostics(&self) {
         if !self.listeners.all().is_empty() {
             for diagnostic in self.context.take_diagnostics() {
                 self.emit(|| EventKind::Diagnostic(diagnostic));

@@ -1,4 +1,4 @@
-//! A conversation as a list that grows at one end, so that copies share all they have in common.
+//! A conversation as a persistent linked list, so that forks share their common items.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,24 +11,25 @@ use super::Call;
 
 pub(super) const TOOL_SEARCH: &str = "tool_search";
 
-/// One entry of a [`History`]. A [`Model`](super::Model) must send every kind, so there will be no more.
+/// One entry of a [`History`]. The enum is exhaustive, since a [`Model`](super::Model) must send
+/// every kind.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Item {
     /// A message from the user.
     #[non_exhaustive]
     User {
-        /// What they wrote.
+        /// What the user wrote.
         text: String,
     },
     /// Context, or a message from another agent. Send its text in a message of its role.
     Fragment(Fragment),
-    /// One sampling, with all that came of it.
+    /// One reply of the model, with the results of its calls.
     #[non_exhaustive]
     Reply {
         /// What the model said.
         text: String,
-        /// Its calls in order, each with its result.
+        /// The calls in order, each with its result.
         calls: Vec<(Call, ToolOutput)>,
         /// The reply's [`provider_data`](super::Reply::provider_data).
         #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -40,7 +41,7 @@ pub enum Item {
 #[derive(Clone, Default)]
 pub struct History {
     newest: Option<Arc<Link>>,
-    /// How many links count; a fork of the last turns has fewer than it can reach.
+    /// How many links belong to this history. A fork of the last turns can reach more.
     len: usize,
     is_between_turns: bool,
     found_tools: Arc<Vec<String>>,
@@ -53,7 +54,7 @@ struct Link {
 }
 
 impl Drop for Link {
-    /// Without recursion, which a long history would take past the stack.
+    /// Drops iteratively, because recursion would overflow the stack on a long history.
     fn drop(&mut self) {
         let mut earlier = self.earlier.take();
         while let Some(mut link) = earlier.and_then(Arc::into_inner) {
@@ -63,29 +64,29 @@ impl Drop for Link {
 }
 
 impl History {
-    /// How many items it has.
+    /// The number of items.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether it has none.
+    /// Whether there are no items.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    /// Its items, the oldest first.
+    /// The items, the oldest first.
     pub fn items(&self) -> Vec<&Item> {
         let mut items: Vec<_> = self.latest().collect();
         items.reverse();
         items
     }
 
-    /// Its items, the newest first.
+    /// The items, the newest first.
     pub fn latest(&self) -> impl Iterator<Item = &Item> {
         self.links().map(|link| &link.item)
     }
 
-    /// Its items turn by turn, the oldest first.
+    /// The items turn by turn, the oldest first.
     pub fn turns(&self) -> Vec<Vec<&Item>> {
         let links: Vec<_> = self.links().collect();
         let turns = links.split_inclusive(|link| link.opens_turn).rev();
@@ -96,7 +97,7 @@ impl History {
         std::iter::successors(self.newest.as_deref(), |link| link.earlier.as_deref()).take(self.len)
     }
 
-    /// The next item opens a turn.
+    /// Marks the next item as the first of a turn.
     pub(super) fn begin_turn(&mut self) {
         self.is_between_turns = true;
     }
@@ -124,21 +125,23 @@ impl History {
     pub(super) fn compacted(&self, summary: Fragment, kept_turns: usize) -> Self {
         let kept = self.last_turns(kept_turns);
         let kept = kept.turns().into_iter().map(|turn| turn.into_iter().cloned().collect());
-        let mut shorter = Self::of_turns([vec![Item::Fragment(summary)]].into_iter().chain(kept));
+        let mut shorter = Self::from_turns([vec![Item::Fragment(summary)]].into_iter().chain(kept));
         shorter.is_between_turns = self.is_between_turns;
         shorter
     }
 
-    fn of_turns(turns: impl IntoIterator<Item = Vec<Item>>) -> Self {
+    fn from_turns(turns: impl IntoIterator<Item = Vec<Item>>) -> Self {
         let mut history = Self::default();
         for turn in turns {
             history.begin_turn();
-            turn.into_iter().for_each(|item| history.push(item));
+            for item in turn {
+                history.push(item);
+            }
         }
         history
     }
 
-    /// The names that `tool_search` has answered with, the first found first.
+    /// The tool names that `tool_search` has returned, in order of first appearance.
     pub(super) fn found_tools(&self) -> &[String] {
         &self.found_tools
     }
@@ -173,6 +176,6 @@ impl Serialize for History {
 
 impl<'de> Deserialize<'de> for History {
     fn deserialize<Input: Deserializer<'de>>(input: Input) -> Result<Self, Input::Error> {
-        Vec::deserialize(input).map(Self::of_turns)
+        Vec::deserialize(input).map(Self::from_turns)
     }
 }

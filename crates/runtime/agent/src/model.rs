@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::event::Reporter;
 use super::{EventKind, History};
 
-/// Any error of the host's. Retrying is the [`Model`]'s business.
+/// Any error of the host's. The [`Model`] does its own retries.
 pub type ModelError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Samples a model, for an agent and all its subagents, several at once.
@@ -23,14 +23,14 @@ pub trait Model: Send + Sync {
     /// The next reply. Use the model and effort in `request.settings.model`.
     async fn sample(&self, request: Request<'_>) -> Result<Reply, ModelError>;
 
-    /// The models that a subagent may be given. With none, each has its parent's.
+    /// The models that a subagent may be given. With none, each uses its parent's model.
     fn choices(&self) -> Vec<ModelChoice> {
         Vec::new()
     }
 
-    /// Asked before each step of each agent, so that a history can be shortened within a turn.
+    /// Called before each step of each agent, so that a history can be compacted within a turn.
     ///
-    /// By default it never is.
+    /// By default a history is never compacted.
     async fn compaction(
         &self,
         settings: &ThreadSettings,
@@ -41,33 +41,33 @@ pub trait Model: Send + Sync {
     }
 }
 
-/// All that one sampling is given.
+/// The input of one sampling.
 #[non_exhaustive]
 pub struct Request<'a> {
     /// Which agent is sampled.
     pub agent: &'a TaskPath,
-    /// Its settings at this step.
+    /// The agent's settings at this step.
     pub settings: &'a ThreadSettings,
-    /// Its conversation so far.
+    /// The conversation so far.
     pub history: &'a History,
-    /// Its menu, then the tools that `tool_search` has found for it, in the order of finding.
+    /// The step's menu, then the tools that `tool_search` has found, in the order found.
     pub tools: &'a [&'a ToolSpec],
     pub(super) reporter: &'a Reporter,
 }
 
-/// What a model answered. With no calls, it ends the turn.
+/// What a model answered. A reply with no calls ends the turn.
 ///
 /// Begin with [`text`](Self::text()) or [`calls`](Self::calls()), and set the other fields.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Reply {
-    /// What it said.
+    /// The model's text.
     pub text: String,
-    /// The tools that it calls.
+    /// The model's tool calls.
     pub calls: Vec<Call>,
-    /// What it cost, if the provider says. Goals count it against their budgets.
+    /// The tokens used, if the provider reports them. Goals count them against their budgets.
     pub usage: Option<TokenUsage>,
-    /// Whatever the provider wants to be sent back, such as signed reasoning. The history keeps it.
+    /// Data that the provider wants sent back, such as signed reasoning. The history keeps it.
     pub provider_data: Value,
 }
 
@@ -75,11 +75,11 @@ pub struct Reply {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Call {
-    /// The provider's id for it. One that is empty, or repeated in its reply, is replaced.
+    /// The provider's id for the call. An empty id, or one repeated in its reply, is replaced.
     pub id: String,
     /// The tool's qualified name.
     pub name: String,
-    /// Its arguments. Anything but an object is refused with a result that says so.
+    /// The arguments. Anything but an object is refused with a result that says so.
     pub input: Value,
 }
 
@@ -87,14 +87,14 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Compaction {
-    /// What the model is told in place of the turns that go.
+    /// The text that replaces the dropped turns.
     pub summary: String,
     /// How many of the latest turns stay, counting the one under way once it has an item.
     pub kept_turns: usize,
 }
 
 impl Request<'_> {
-    /// Shows the host a piece of text as it arrives. The reply must still hold the whole.
+    /// Shows the host a piece of text as it arrives. The reply must still hold the full text.
     pub fn stream(&self, delta: &str) {
         self.reporter.emit(|| EventKind::TextDelta(delta.to_owned()));
     }
@@ -107,7 +107,7 @@ impl fmt::Debug for Request<'_> {
 }
 
 impl Reply {
-    /// A reply that says this.
+    /// A reply with this text and no calls.
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
@@ -124,7 +124,7 @@ impl Call {
         Self { id: String::new(), name: name.into(), input }
     }
 
-    /// A call whose arguments came as JSON text. Blank text is none; broken JSON is kept as a string.
+    /// A call with its arguments as JSON text. Blank text means none; invalid JSON stays a string.
     pub fn from_text(id: impl Into<String>, name: impl Into<String>, arguments: &str) -> Self {
         let input = match arguments.trim() {
             "" => json!({}),
