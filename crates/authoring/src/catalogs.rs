@@ -4,16 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::syntax::{Node, parse_json};
-use plugwright_manifest::{Diagnostic, PackagePath, ReadError, ReleaseStage, text};
+use plugwright_manifest::{Diagnostic, Dialect, PackagePath, ReadError, ReleaseStage, text};
 use plugwright_marketplace::{Catalog, CatalogEntry, PluginSource};
-
-use super::Vendor;
-use super::files::ROOT_MANIFEST;
 
 /// Codex's catalog for users of an API key, which often lists fewer plugins on purpose.
 pub(super) const API_CATALOG: &str = ".agents/plugins/api_marketplace.json";
 /// The file that discovery names in diagnostics about an entry.
-pub(super) const ENTRY_FILE: &str = "marketplace.json";
+pub(super) const ENTRY_FILE: &str = Dialect::ROOT_CATALOG;
 
 /// One catalog file, as Plugwright reads it and as it is written.
 pub(super) struct CatalogFile {
@@ -28,7 +25,7 @@ pub(super) struct CatalogFile {
 }
 
 /// A plugin in a folder of the marketplace, with its entry in each catalog that lists it there.
-pub(super) struct Listed<'a> {
+pub(super) struct LocalPlugin<'a> {
     pub(super) name: &'a str,
     pub(super) folder: &'a PackagePath,
     pub(super) entries: Vec<Entry<'a>>,
@@ -44,11 +41,10 @@ pub(super) struct Entry<'a> {
 pub(super) fn locate(path: &Path) -> Result<(PathBuf, Vec<CatalogFile>), Diagnostic> {
     let is_folder =
         path.metadata().map_err(|error| ReadError::from(error).at(path.display()))?.is_dir();
-    let [codex, claude, cursor] = [Vendor::Codex, Vendor::Claude, Vendor::Cursor];
-    let catalogs = [codex.catalog(), API_CATALOG, claude.catalog(), cursor.catalog(), ENTRY_FILE];
-    let manifests = [codex.manifest(), claude.manifest(), cursor.manifest(), ROOT_MANIFEST];
+
     let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let known = catalogs.iter().chain(&manifests).find(|place| whole.ends_with(place));
+    let places = Dialect::catalog_files().chain(Dialect::manifest_files()).map(|(_, place)| place);
+    let known = places.filter(|place| whole.ends_with(place)).max_by_key(|place| place.len());
     let above = |levels: usize| match path.ancestors().nth(levels) {
         Some(root) if root == Path::new("") => PathBuf::from("."),
         Some(root) => root.to_owned(),
@@ -62,20 +58,21 @@ pub(super) fn locate(path: &Path) -> Result<(PathBuf, Vec<CatalogFile>), Diagnos
             return Ok((above(1), vec![CatalogFile::read(&above(1), &name)]));
         }
     };
-    let present = catalogs.into_iter().filter(|place| root.join(place).exists());
-    let files = present.map(|place| CatalogFile::read(&root, place)).collect();
+    let present = Dialect::catalog_files().filter(|(_, place)| root.join(place).exists());
+    let files = present.map(|(_, place)| CatalogFile::read(&root, place)).collect();
     Ok((root, files))
 }
 
-/// In the order in which they are first listed.
-pub(super) fn local_plugins(catalogs: &[CatalogFile]) -> Vec<Listed<'_>> {
-    let (mut plugins, mut positions) = (Vec::new(), HashMap::new());
+/// The plugins in folders of the marketplace, in the order in which they are first listed.
+pub(super) fn local_plugins(catalogs: &[CatalogFile]) -> Vec<LocalPlugin<'_>> {
+    let mut plugins = Vec::new();
+    let mut positions = HashMap::new();
     for file in catalogs {
         for entry in file.entries() {
             let PluginSource::Local(folder) = &entry.source else { continue };
             let position = *positions.entry((&entry.name, folder)).or_insert(plugins.len());
             if position == plugins.len() {
-                plugins.push(Listed { name: &entry.name, folder, entries: Vec::new() });
+                plugins.push(LocalPlugin { name: &entry.name, folder, entries: Vec::new() });
             }
             plugins[position].entries.push(Entry { file, entry });
         }
@@ -135,8 +132,8 @@ impl<'a> Entry<'a> {
         self.file.at_entry(&self.entry.name, diagnostic)
     }
 
-    /// Whether discovery said this of the entry, and not of a file of the plugin.
-    pub(super) fn is_meant(diagnostic: &Diagnostic) -> bool {
+    /// Whether a diagnostic of discovery is about the entry, and not about a file of the plugin.
+    pub(super) fn is_subject_of(diagnostic: &Diagnostic) -> bool {
         diagnostic.path() == Some(ENTRY_FILE)
     }
 }

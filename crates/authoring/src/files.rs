@@ -6,17 +6,15 @@ use futures::executor::block_on;
 use plugwright_loaders::PackageFolder;
 use plugwright_manifest::syntax::{Node, Report};
 use plugwright_manifest::{
-    Declarations, Diagnostic, Discovery, FolderListing, LoadScope, PackagePath, PackageReader,
-    PluginManifest, ReadError,
+    CodingAgent, Declarations, Diagnostic, Dialect, Discovery, FolderListing, LoadScope,
+    PackagePath, PackageReader, PluginManifest, ReadError,
 };
 
-use super::Vendor;
-
 /// The place of an Agent Plugins manifest or a service's contract.
-pub(super) const ROOT_MANIFEST: &str = "plugin.json";
+pub(super) const ROOT_MANIFEST: &str = Dialect::ROOT_MANIFEST;
 
 /// A plugin's files. Links may lead anywhere in its marketplace, since installing copies those.
-pub(super) struct Files {
+pub(super) struct PluginFiles {
     /// The real path of the plugin.
     pub(super) root: PathBuf,
     /// The real path of its marketplace, or of the plugin if it stands alone.
@@ -27,14 +25,14 @@ pub(super) struct Files {
 }
 
 /// What a plugin declares when it is read by one manifest and one set of rules.
-pub(super) struct Reading {
+pub(super) struct ParsedPlugin {
     pub(super) manifest: PluginManifest<PackagePath>,
     /// `None` if a catalog entry stands in for the manifest.
     pub(super) file: Option<PackagePath>,
-    pub(super) found: Declarations,
+    pub(super) declarations: Declarations,
 }
 
-impl Files {
+impl PluginFiles {
     pub(super) fn open(boundary: &Path, folder: &PackagePath) -> Result<Self, ReadError> {
         let boundary = dunce::canonicalize(boundary)?;
         let root = dunce::canonicalize(folder.under(&boundary))?;
@@ -51,18 +49,18 @@ impl Files {
     }
 
     /// `None` means that there is no manifest, and no entry to stand in for one.
-    pub(super) fn reading(&self, discovery: &Discovery) -> Result<Option<Reading>, Diagnostic> {
+    pub(super) fn parse(&self, discovery: &Discovery) -> Result<Option<ParsedPlugin>, Diagnostic> {
         let Some(found) = block_on(discovery.find_manifest(self))? else { return Ok(None) };
-        Ok(Some(Reading {
-            found: block_on(found.declarations(self, LoadScope::AllCapabilities)),
+        Ok(Some(ParsedPlugin {
+            declarations: block_on(found.declarations(self, LoadScope::AllCapabilities)),
             manifest: found.manifest().clone(),
             file: found.path().cloned(),
         }))
     }
 
-    /// The vendors whose manifests are there.
-    pub(super) fn vendors(&self) -> Vec<Vendor> {
-        Vendor::ALL.iter().copied().filter(|vendor| self.has(vendor.manifest())).collect()
+    /// The hosts whose manifests are there.
+    pub(super) fn hosts(&self) -> Vec<CodingAgent> {
+        CodingAgent::ALL.iter().copied().filter(|host| self.has(host.manifest())).collect()
     }
 
     /// Whether the root manifest claims to follow Agent Plugins, of any version.
@@ -72,7 +70,7 @@ impl Files {
     }
 
     pub(super) fn has_manifest(&self) -> bool {
-        self.has(ROOT_MANIFEST) || !self.vendors().is_empty()
+        Dialect::manifest_files().any(|(_, file)| self.has(file))
     }
 
     pub(super) fn has(&self, path: &str) -> bool {
@@ -80,7 +78,7 @@ impl Files {
     }
 
     pub(super) fn bytes(&self, path: &str) -> Result<Vec<u8>, ReadError> {
-        self.reader.read_file(&self.outer(path).ok_or(ReadError::NotFound)?)
+        self.reader.read_file(&self.in_marketplace(path).ok_or(ReadError::NotFound)?)
     }
 
     pub(super) fn json(&self, path: &str) -> Result<Node, Diagnostic> {
@@ -89,8 +87,9 @@ impl Files {
     }
 
     /// The same diagnostic, with a path from the marketplace's root.
-    pub(super) fn placed(&self, diagnostic: Diagnostic) -> Diagnostic {
-        let path = diagnostic.path().map_or(Some(self.folder.clone()), |path| self.outer(path));
+    pub(super) fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let path =
+            diagnostic.path().map_or(Some(self.folder.clone()), |path| self.in_marketplace(path));
         match path {
             Some(path) => diagnostic.in_file(path),
             None => diagnostic,
@@ -98,13 +97,13 @@ impl Files {
     }
 
     /// A path of the plugin, from the marketplace's root.
-    pub(super) fn outer(&self, path: &str) -> Option<PackagePath> {
+    pub(super) fn in_marketplace(&self, path: &str) -> Option<PackagePath> {
         let mut parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
         parts.try_fold(self.folder.clone(), |folder, part| folder.child(part))
     }
 }
 
-impl PackageReader for Files {
+impl PackageReader for PluginFiles {
     fn is_local(&self) -> bool {
         true
     }
@@ -112,7 +111,7 @@ impl PackageReader for Files {
     async fn list(&self, folders: &[PackagePath]) -> Vec<Result<FolderListing, ReadError>> {
         let mut listings = Vec::new();
         for folder in folders {
-            match self.outer(folder.as_str()) {
+            match self.in_marketplace(folder.as_str()) {
                 Some(folder) => listings.extend(self.reader.list(&[folder]).await),
                 None => listings.push(Err(ReadError::NotFound)),
             }
@@ -125,7 +124,7 @@ impl PackageReader for Files {
     }
 }
 
-impl Reading {
+impl ParsedPlugin {
     /// The manifest's file, or the name that discovery gives to a catalog entry.
     pub(super) fn file_name(&self) -> &str {
         self.file.as_ref().map_or(super::catalogs::ENTRY_FILE, PackagePath::as_str)

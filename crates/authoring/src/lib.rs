@@ -22,7 +22,6 @@ mod hosts;
 mod manifests;
 mod scaffold;
 mod validate;
-mod vendor;
 
 pub use self::hosts::HostVerdict;
 pub use self::manifests::{
@@ -30,7 +29,6 @@ pub use self::manifests::{
 };
 pub use self::scaffold::{NewPlugin, Template, create_plugin};
 pub use self::validate::{PluginValidation, ValidateOptions, Validation, validate};
-pub use self::vendor::Vendor;
 
 const DERIVE_HINT: &str =
     "`plugwright manifests --write` gives each host a manifest in its own terms";

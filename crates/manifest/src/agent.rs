@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::skill::{first_paragraph, qualified};
+use crate::skill::{check_description, first_paragraph, qualified};
 use crate::syntax::{Fault, Report, split_front_matter};
 use crate::{PackagePath, text};
 
@@ -48,6 +48,7 @@ impl AgentDeclaration {
         let description = fields.text("description")?.or_else(|| first_paragraph(file.body));
         let description = description
             .ok_or_else(|| fields.fault("it has neither a `description` nor any text"))?;
+        check_description(&description)?;
         Ok(Self {
             name: qualified(namespace, &text::one_line(&name)),
             description: text::one_line(&description),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::{Fault, Node, Report};
-use crate::{Diagnostic, codes};
+use crate::{Diagnostic, Subject, codes};
 
 /// One connector that a plugin uses. Nothing of it runs locally.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct AppDeclaration {
     pub name: String,
     /// The id by which the host knows the connector.
     pub connector_id: String,
-    /// The shelf that it belongs on.
+    /// The marketplace category.
     pub category: Option<String>,
 }
 
@@ -39,12 +39,17 @@ impl AppDeclaration {
         let apps = file
             .get("apps")
             .and_then(|apps| report.keep(codes::APP_INVALID, apps.expect_map("`apps`")));
-        let parse = |(name, app): &(String, Node)| {
-            let parsed = Self::parse(name, app)
-                .map_err(|fault| fault.within(format!("app `{name}` is skipped")));
-            report.keep(codes::APP_INVALID, parsed)
-        };
-        apps.unwrap_or_default().iter().filter_map(parse).collect()
+        let mut declarations = Vec::new();
+        for (name, app) in apps.unwrap_or_default() {
+            match Self::parse(name, app) {
+                Ok(app) => declarations.push(app),
+                Err(fault) => {
+                    let fault = fault.within(format!("app `{name}` is skipped"));
+                    report.add_about(Subject::App(name.clone()), codes::APP_INVALID, fault);
+                }
+            }
+        }
+        declarations
     }
 
     fn parse(name: &str, app: &Node) -> Result<Self, Fault> {

@@ -1,10 +1,10 @@
-//! What is said when something is skipped.
+//! Diagnostics: what was skipped or looks wrong, where, and why.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::excerpt::excerpt;
 
@@ -81,9 +81,34 @@ macro_rules! diagnostic_codes {
     };
 }
 
-/// One thing that was skipped or looks wrong, with its cause.
+/// The part of a plugin that a diagnostic is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[non_exhaustive]
+pub enum Subject {
+    /// The skill or command of this name, without its namespace.
+    Skill(String),
+    /// The MCP server of this name.
+    Server(String),
+    /// The app of this name.
+    App(String),
+    /// The hooks of this event.
+    HookEvent(String),
+}
+
+impl Subject {
+    /// The part's name.
+    pub fn name(&self) -> &str {
+        let (Self::Skill(name) | Self::Server(name) | Self::App(name) | Self::HookEvent(name)) =
+            self;
+        name
+    }
+}
+
+/// One thing that was skipped or looks wrong, with its cause.
+///
+/// Its JSON form leaves out the [`subject`](Self::subject) and the [`cause`](Self::cause). Binary
+/// formats, which caches use, keep them.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(Box<Fields>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +120,10 @@ struct Fields {
     line: Option<u32>,
     hint: Option<String>,
     excerpt: Option<String>,
+    #[serde(skip)]
+    subject: Option<Subject>,
+    #[serde(skip)]
+    cause: Option<String>,
 }
 
 impl Diagnostic {
@@ -108,6 +137,8 @@ impl Diagnostic {
             line: None,
             hint: None,
             excerpt: None,
+            subject: None,
+            cause: None,
         }))
     }
 
@@ -121,7 +152,21 @@ impl Diagnostic {
     /// Names the line, counted from 1. Zero means unknown.
     #[must_use]
     pub fn at_line(mut self, line: u32) -> Self {
-        self.0.line = (line > 0).then_some(line);
+        self.0.line = if line == 0 { None } else { Some(line) };
+        self
+    }
+
+    /// Names the part of a plugin that the diagnostic is about.
+    #[must_use]
+    pub fn about(mut self, subject: Subject) -> Self {
+        self.0.subject = Some(subject);
+        self
+    }
+
+    /// Records the cause apart from the consequence that the message puts in front of it.
+    #[must_use]
+    pub fn with_cause(mut self, cause: impl Into<String>) -> Self {
+        self.0.cause = Some(cause.into());
         self
     }
 
@@ -159,6 +204,22 @@ impl Diagnostic {
     /// [`printable`](crate::text::printable).
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// The part of a plugin that the diagnostic is about, where that is known.
+    pub fn subject(&self) -> Option<&Subject> {
+        self.0.subject.as_ref()
+    }
+
+    /// The cause alone if it was recorded, and otherwise the whole message.
+    pub fn cause(&self) -> &str {
+        self.0.cause.as_deref().unwrap_or(self.message())
+    }
+
+    /// Whether the message shows `name` in backticks, so that a display need not repeat it.
+    /// To learn what a diagnostic is about, use [`subject`](Self::subject).
+    pub fn quotes(&self, name: &str) -> bool {
+        self.message().contains(&format!("`{name}`"))
     }
 
     /// The file concerned.
@@ -200,6 +261,25 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+impl Serialize for Diagnostic {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            return self.0.serialize(serializer);
+        }
+        (&self.0, &self.0.subject, &self.0.cause).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Diagnostic {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            return Box::deserialize(deserializer).map(Self);
+        }
+        let (fields, subject, cause) = Deserialize::deserialize(deserializer)?;
+        Ok(Self(Box::new(Fields { subject, cause, ..fields })))
+    }
+}
 
 /// Bounds how many diagnostics of each code one input gives.
 ///

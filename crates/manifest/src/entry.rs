@@ -21,10 +21,15 @@ pub struct EntryManifest {
 impl EntryManifest {
     /// An entry that declares nothing, so that a package without a manifest gets the defaults.
     pub fn blank() -> Self {
-        Self { dialect: Dialect::Claude, at_catalog_root: false, fields: RawValue::NULL.to_owned() }
+        Self {
+            dialect: Dialect::FALLBACK,
+            at_catalog_root: false,
+            fields: RawValue::NULL.to_owned(),
+        }
     }
 
-    #[doc(hidden)]
+    /// Keeps an entry of a catalog in `dialect`. `at_catalog_root` says that its package is the
+    /// whole marketplace.
     pub fn from_node(dialect: Dialect, at_catalog_root: bool, entry: &Node) -> Self {
         // The source is left out: equal content is one revision, wherever it came from.
         let pairs = entry.pairs().iter().filter(|(key, _)| !key.eq_ignore_ascii_case("source"));
@@ -34,15 +39,17 @@ impl EntryManifest {
     }
 
     /// A text that is equal for two entries exactly when they say the same.
-    #[doc(hidden)]
     pub fn fingerprint(&self) -> String {
-        format!("{} {} {}", self.dialect.key(), self.at_catalog_root, self.fields)
+        format!("{} {} {}", self.dialect.rules().key, self.at_catalog_root, self.fields)
     }
 
     /// The stage that a flat catalog gave this version. Every other entry is stable.
     pub fn stage(&self) -> ReleaseStage {
-        let stated = || self.fields().get("stage")?.as_text()?.parse().ok();
-        (self.dialect == Dialect::Service).then(stated).flatten().unwrap_or_default()
+        if !self.dialect.rules().entry_has_stage {
+            return ReleaseStage::default();
+        }
+        let fields = self.fields();
+        fields.get("stage").and_then(|stage| stage.as_text()?.parse().ok()).unwrap_or_default()
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

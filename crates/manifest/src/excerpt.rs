@@ -5,7 +5,7 @@
 
 use crate::text::{printable, shorten, without_credentials};
 
-const CHARACTERS: usize = 160;
+const MAX_CHARACTERS: usize = 160;
 const HARMLESS_KEYS: &str = "$schema name version description displayName category keywords \
     author license skills commands agents apps hooks mcpServers mcp_servers source source_type \
     path ref sha repo strict type matcher timeout enabled model tools argument-hint";
@@ -13,8 +13,9 @@ const HARMLESS_KEYS: &str = "$schema name version description displayName catego
 const SECRET_MARKS: &[&str] = &["token=", "key=", "secret=", "password=", "bearer ", "ghp_", "?"];
 
 pub(crate) fn excerpt(line: &str) -> String {
-    let line = shorten(line, 4 * CHARACTERS);
-    let (mut rest, mut shown) = (line.trim(), String::new());
+    let line = shorten(line, 4 * MAX_CHARACTERS);
+    let mut rest = line.trim();
+    let mut shown = String::new();
     let is_table_header = rest.trim_start_matches('[').starts_with(char::is_alphabetic);
     let mut is_harmless = rest.starts_with('[') && is_table_header;
     while let Some(start) = rest.find(|c| !is_punctuation(c)) {
@@ -40,7 +41,7 @@ pub(crate) fn excerpt(line: &str) -> String {
     if let Some(end) = cut.filter(|end| *end < shown.len()) {
         shown.replace_range(end.., "…");
     }
-    printable(&shorten(&shown, CHARACTERS)).into_owned()
+    printable(&shorten(&shown, MAX_CHARACTERS)).into_owned()
 }
 
 fn is_punctuation(c: char) -> bool {

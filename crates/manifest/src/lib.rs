@@ -1,22 +1,30 @@
 //! The vocabulary that every other Plugwright crate shares: ids, manifests, declarations and
 //! diagnostics, their parsers, and the rules for where to look in a package.
 //!
+//! Each plugin format is one [`Dialect`], whose places and [`Rules`] are one value.
+//!
 //! Invariant: this crate does no I/O. [`Discovery`] asks a [`PackageReader`] for listings and
 //! files, so a folder on this machine and one across a network are read by the same rules.
 //!
 #![doc = include_str!("../README.md")]
 
+pub mod address;
 mod agent;
 mod app;
 pub mod codes;
+mod coding_agent;
+mod components;
 mod diagnostic;
+mod dialect;
 mod discovery;
 mod entry;
 mod excerpt;
 mod hook;
+pub mod hook_event;
 mod id;
 pub mod limits;
 mod manifest;
+pub mod network;
 mod path;
 mod range;
 mod root;
@@ -24,7 +32,6 @@ mod server;
 mod service;
 mod skill;
 mod stage;
-#[doc(hidden)]
 pub mod syntax;
 pub mod text;
 pub mod variables;
@@ -32,23 +39,26 @@ mod version;
 
 pub use agent::AgentDeclaration;
 pub use app::AppDeclaration;
-pub use diagnostic::{Code, Diagnostic, Severity};
+pub use coding_agent::CodingAgent;
+pub use components::{Components, PartChanges, Runnable, RunningPart, ServerClaim, ServerNames};
+pub use diagnostic::{Code, Diagnostic, Severity, Subject};
+pub use dialect::{Dialect, Rules};
 pub use discovery::{
     Declarations, Discovery, EntryKind, FolderListing, FoundManifest, LoadScope, PackageReader,
     ReadError,
 };
 pub use entry::EntryManifest;
-pub use hook::{Guard, HookAction, HookEventKind, HookFile, HookHandler, HookMatcher};
-pub use id::{IdError, PluginId};
-pub use manifest::{
-    Dependency, Dialect, InlineValue, Interface, PluginManifest, Source, UserOption,
+pub use hook::{
+    Guard, HookAction, HookEventKind, HookFile, HookForwarding, HookHandler, HookMatcher,
 };
+pub use id::{IdError, PluginId};
+pub use manifest::{Dependency, InlineValue, Interface, PluginManifest, Source, UserOption};
 pub use path::{PackagePath, PathError};
 pub use range::{RangeError, VersionRange};
 pub use root::{LOCAL_ENVIRONMENT, RootLocation, SelectedCapabilityRoot};
 pub use server::{
-    ApprovalMode, HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy,
-    StdioServer,
+    ApprovalMode, ClientSecret, HttpServer, McpServerDeclaration, McpTransport, OAuthSettings,
+    ServerOverrides, ServerPolicy, StdioServer,
 };
 pub use service::{
     ContainerRuntime, LambdaRuntime, ProcessRuntime, ServiceAuth, ServiceCapability,

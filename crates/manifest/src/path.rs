@@ -52,16 +52,18 @@ impl PackagePath {
 
     /// The entry `name` of this folder, or `None` if `name` is not one plain part.
     pub fn child(&self, name: &str) -> Option<Self> {
-        is_plain_part(name.as_bytes()).then(|| match self.is_root() {
-            true => Self(name.to_owned()),
-            false => Self([&self.0, name].join("/")),
-        })
+        if !is_plain_part(name.as_bytes()) {
+            return None;
+        }
+        Some(Self(if self.is_root() { name.to_owned() } else { [&self.0, name].join("/") }))
     }
 
     /// The folder that holds this path. The root has none.
     pub fn parent(&self) -> Option<Self> {
-        (!self.is_root())
-            .then(|| Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned()))
+        if self.is_root() {
+            return None;
+        }
+        Some(Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned()))
     }
 
     /// The last part; empty for the root.
@@ -94,9 +96,10 @@ impl PackagePath {
     pub fn under(&self, root: &Path) -> PathBuf {
         let mut path = PathBuf::with_capacity(root.as_os_str().len() + self.0.len() + 1);
         path.push(root);
-        match cfg!(windows) || self.is_root() {
-            true => path.extend(self.parts()),
-            false => path.push(&self.0),
+        if cfg!(windows) || self.is_root() {
+            path.extend(self.parts())
+        } else {
+            path.push(&self.0)
         }
         path
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Version, text};
 
-const LONGEST_RANGE: usize = 256;
+const MAX_RANGE_LENGTH: usize = 256;
 /// Longer ones first, so that `>=` is not taken for `>`.
 const OPERATORS: [&str; 8] = [">=", "<=", "~>", ">", "<", "=", "^", "~"];
 
@@ -96,7 +96,6 @@ impl VersionRange {
     }
 
     /// Orders two versions as [`choose`](Self::choose) does: the better one is the greater.
-    #[doc(hidden)]
     pub fn compare(&self, one: &Version, other: &Version) -> Ordering {
         self.fit(one).cmp(&self.fit(other)).then_with(|| one.cmp(other))
     }
@@ -107,7 +106,8 @@ impl VersionRange {
             let comparable = nodejs_semver::Version::parse(semantic.to_string()).ok()?;
             Some((semantic, comparable))
         }) else {
-            return matches!(self.as_str(), "*" | "x" | "X").then_some(Fit::Compatible);
+            let is_wildcard = matches!(self.as_str(), "*" | "x" | "X");
+            return if is_wildcard { Some(Fit::Compatible) } else { None };
         };
         if self.exact.as_ref().is_some_and(|exact| exact.cmp_precedence(&semantic).is_eq()) {
             Some(Fit::Exact)
@@ -115,7 +115,8 @@ impl VersionRange {
             Some(Fit::Compatible)
         } else {
             let lowest = self.compatible.min_version()?;
-            (semantic.major < lowest.major() && semantic.pre.is_empty()).then_some(Fit::LowerMajor)
+            let is_lower = semantic.major < lowest.major() && semantic.pre.is_empty();
+            if is_lower { Some(Fit::LowerMajor) } else { None }
         }
     }
 }
@@ -158,9 +159,9 @@ impl FromStr for VersionRange {
     type Err = RangeError;
 
     fn from_str(written: &str) -> Result<Self, RangeError> {
-        let refused = || RangeError(text::shorten(written, LONGEST_RANGE).into_owned());
+        let refused = || RangeError(text::shorten(written, MAX_RANGE_LENGTH).into_owned());
         let text = text::one_line(written);
-        if text.len() > LONGEST_RANGE || !text.split("||").all(is_well_formed) {
+        if text.len() > MAX_RANGE_LENGTH || !text.split("||").all(is_well_formed) {
             return Err(refused());
         }
         let exact = whole_version(&text);

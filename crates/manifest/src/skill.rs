@@ -6,11 +6,10 @@ use crate::manifest::portable;
 use crate::syntax::{Fault, Node, Report, parse_yaml, split_front_matter};
 use crate::{Dialect, PackagePath, codes, text};
 
-const CODEX_NAME_CHARACTERS: usize = 64;
-/// The other hosts set no limit, and the name of a nested command holds its folders.
-const NAME_CHARACTERS: usize = 256;
+/// Most hosts set no limit, and the name of a nested command holds its folders.
+pub(crate) const MAX_NAME_CHARACTERS: usize = 256;
 const PORTABLE_LIMITS: [(&str, usize); 2] = [("description", 1024), ("compatibility", 500)];
-const PARAGRAPH_CHARACTERS: usize = 1024;
+const MAX_PARAGRAPH_CHARACTERS: usize = 1024;
 /// Keys whose misspelling would change what the model sees. Other stray keys are common.
 const GUARDED_KEYS: &[&str] =
     &["name", "description", "disable-model-invocation", "user-invocable"];
@@ -56,7 +55,7 @@ pub struct SkillDeclaration {
 }
 
 /// Where a skill was found, and under which rules.
-pub(crate) struct SkillPlace<'a> {
+pub(crate) struct SkillLocation<'a> {
     pub(crate) dialect: Dialect,
     pub(crate) namespace: Option<&'a str>,
     pub(crate) default_name: &'a str,
@@ -68,24 +67,22 @@ pub(crate) struct SkillPlace<'a> {
 impl SkillDeclaration {
     pub(crate) fn parse(
         text: &str,
-        place: &SkillPlace<'_>,
+        place: &SkillLocation<'_>,
         report: &mut Report<'_>,
     ) -> Result<Self, Fault> {
         let file = split_front_matter(text)?;
         let is_skill = place.kind == SkillKind::Skill;
-        let needs_description =
-            is_skill && matches!(place.dialect, Dialect::Codex | Dialect::AgentPlugins);
+        let needs_description = is_skill && place.dialect.rules().requires_skill_description;
         if needs_description && file.yaml.is_none() {
             let fault = Fault::new(1, "it has no front matter");
             return Err(
                 fault.hint("open the file with `name:` and `description:` between `---` lines")
             );
         }
-        let fields = match place.dialect {
-            Dialect::AgentPlugins => {
-                check_portable(file.strict_fields(report)?, place.default_name)?
-            }
-            _ => file.fields(report)?,
+        let fields = if place.dialect.rules().has_strict_front_matter {
+            check_portable(file.strict_fields(report)?, place.default_name)?
+        } else {
+            file.fields(report)?
         };
         misspelt_keys(&fields, report);
         report.unsupported_keys(&fields, &["hooks"]);
@@ -106,18 +103,19 @@ impl SkillDeclaration {
         fields: &Node,
         name: Option<&str>,
         description: &str,
-        place: &SkillPlace<'_>,
+        place: &SkillLocation<'_>,
         report: &mut Report<'_>,
     ) -> Result<Self, Fault> {
         let name = text::one_line(name.unwrap_or(place.default_name));
-        let most = match (place.dialect, place.kind) {
-            (Dialect::Codex, SkillKind::Skill) => CODEX_NAME_CHARACTERS,
-            _ => NAME_CHARACTERS,
+        let limit = match place.kind {
+            SkillKind::Skill => place.dialect.rules().max_skill_name_characters,
+            SkillKind::Command => MAX_NAME_CHARACTERS,
         };
-        if name.chars().count() > most {
-            let message = format!("its name is over {most} characters");
+        if name.chars().count() > limit {
+            let message = format!("its name is over {limit} characters");
             return Err(Fault::new(fields.line_of("name"), message).hint("shorten `name`"));
         }
+        check_description(description)?;
         let short = fields.get("metadata").and_then(|node| node.text("short-description").ok()?);
         let hint = report.optional(fields.text("argument-hint"));
         Ok(Self {
@@ -189,11 +187,11 @@ fn check_portable(fields: Node, folder: &str) -> Result<Node, Fault> {
         let hint = "give both one name of `a-z`, `0-9` and single hyphens inside";
         return Err(Fault::new(fields.line_of("name"), message).hint(hint));
     }
-    for (key, most) in PORTABLE_LIMITS {
-        if fields.text(key)?.is_some_and(|text| text.chars().count() > most) {
+    for (key, limit) in PORTABLE_LIMITS {
+        if fields.text(key)?.is_some_and(|text| text.chars().count() > limit) {
             return Err(Fault::new(
                 fields.line_of(key),
-                format!("`{key}` is over {most} characters"),
+                format!("`{key}` is over {limit} characters"),
             ));
         }
     }
@@ -206,12 +204,21 @@ pub(crate) fn first_paragraph(body: &str) -> Option<String> {
     let lines = || body.lines().map(str::trim);
     let is_prose = |line: &&str| !line.is_empty() && !line.starts_with('#');
     let prose: Vec<_> = lines().skip_while(|line| !is_prose(line)).take_while(is_prose).collect();
-    let paragraph = match prose.is_empty() {
-        true => lines()
+    let paragraph = if prose.is_empty() {
+        lines()
             .map(|line| line.trim_start_matches(['#', ' ']))
             .find(|line| !line.is_empty())?
-            .to_owned(),
-        false => prose.join(" "),
+            .to_owned()
+    } else {
+        prose.join(" ")
     };
-    Some(text::shorten(&paragraph, PARAGRAPH_CHARACTERS).into_owned())
+    Some(text::shorten(&paragraph, MAX_PARAGRAPH_CHARACTERS).into_owned())
+}
+
+/// A description goes into prompts and listings, where a NUL character has no place.
+pub(crate) fn check_description(description: &str) -> Result<(), Fault> {
+    if description.contains('\0') {
+        return Err(Fault::new(0, "its description has NUL characters").hint("save it as UTF-8"));
+    }
+    Ok(())
 }

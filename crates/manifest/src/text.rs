@@ -1,16 +1,59 @@
-//! Text that a plugin wrote, made safe to show.
+//! Turning bytes into text, and making a plugin's text safe to show.
 
 use std::borrow::Cow;
 
+use crate::{Code, Diagnostic, codes};
+
 /// Decodes UTF-8, or UTF-16 after a byte order mark. The flag says that bytes were replaced.
-#[doc(hidden)]
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, replaced) = encoding_rs::UTF_8.decode(bytes);
     (text, replaced)
 }
 
+/// JSON text with each lone surrogate escape, such as `\ud83d`, replaced by `\ufffd`.
+///
+/// JavaScript writes such an escape for a string that was cut inside an emoji. RFC 8259 allows it,
+/// but a Rust string cannot hold it, so serde_json would refuse the whole text.
+pub fn repair_surrogates(json: &str) -> Cow<'_, str> {
+    let code_unit = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let mut repaired = Cow::Borrowed(json);
+    let mut escape_end = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < escape_end {
+            continue;
+        }
+        escape_end = at + 2;
+        match code_unit(at) {
+            Some(0xD800..=0xDBFF) if matches!(code_unit(at + 6), Some(0xDC00..=0xDFFF)) => {
+                escape_end = at + 12;
+            }
+            Some(0xD800..=0xDFFF) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    repaired
+}
+
+/// Decodes a file in which a replaced byte could change a command or a path.
+pub fn decode_strictly<'a>(file: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Diagnostic> {
+    match decode(bytes) {
+        (text, false) => Ok(text),
+        (text, true) => Err(undecodable(codes::ENCODING_INVALID, file, &text)),
+    }
+}
+
+pub(crate) fn undecodable(code: Code, file: &str, decoded: &str) -> Diagnostic {
+    let before = decoded.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+    Diagnostic::new(code, "the file is not valid UTF-8")
+        .in_file(file)
+        .at_line(u32::try_from(before.matches('\n').count() + 1).unwrap_or(0))
+        .with_hint("save it as UTF-8")
+}
+
 /// The text on one line, with single spaces between its words.
-#[doc(hidden)]
 pub fn one_line(text: &str) -> String {
     if is_plain(text) && !text.contains("  ") {
         return text.trim_ascii().to_owned();
@@ -47,16 +90,15 @@ fn is_plain(text: &str) -> bool {
 }
 
 /// At most `characters` characters of the text, the last being `…` if it was cut.
-#[doc(hidden)]
 pub fn shorten(text: &str, characters: usize) -> Cow<'_, str> {
     if text.chars().nth(characters).is_none() {
         return Cow::Borrowed(text);
     }
-    text.chars().take(characters.saturating_sub(1)).chain((characters > 0).then_some('…')).collect()
+    let Some(kept) = characters.checked_sub(1) else { return Cow::Borrowed("") };
+    text.chars().take(kept).chain(['…']).collect()
 }
 
 /// The candidate that `word` most likely misspells.
-#[doc(hidden)]
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
     let word = fold(word);
@@ -65,8 +107,10 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .into_iter()
         .filter_map(|candidate| {
             let folded = fold(candidate);
-            (folded.len().abs_diff(word.len()) <= allowed)
-                .then(|| (strsim::osa_distance(&word, &folded), candidate))
+            if folded.len().abs_diff(word.len()) > allowed {
+                return None;
+            }
+            Some((strsim::osa_distance(&word, &folded), candidate))
         })
         .filter(|(distance, _)| *distance <= allowed && *distance < word.len())
         .min_by_key(|(distance, _)| *distance)
@@ -74,7 +118,6 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// "did you mean …?" for the [`closest`] candidate.
-#[doc(hidden)]
 pub fn did_you_mean<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,
@@ -83,7 +126,6 @@ pub fn did_you_mean<'a>(
 }
 
 /// The text with the user name and password of every HTTP address in it masked.
-#[doc(hidden)]
 pub fn without_credentials(text: &str) -> String {
     let mut pieces = text.split("://");
     let mut masked = pieces.next().unwrap_or_default().to_owned();
@@ -91,7 +133,7 @@ pub fn without_credentials(text: &str) -> String {
         let is_ssh = masked.ends_with("ssh");
         masked.push_str("://");
         let authority = piece.split(['/', ' ', '"', '\n']).next().unwrap_or_default();
-        match authority.rfind('@').filter(|_| !is_ssh || authority.contains(':')) {
+        match authority.rfind('@') {
             Some(at) if !is_ssh || authority[..at].contains(':') => {
                 masked.push_str("***");
                 masked.push_str(&piece[at..]);

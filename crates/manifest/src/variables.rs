@@ -9,8 +9,12 @@ pub const ROOT_NAMES: &[&str] =
 pub const DATA_NAMES: &[&str] =
     &["PLUGIN_DATA", "CLAUDE_PLUGIN_DATA", "CODEX_PLUGIN_DATA", "CURSOR_PLUGIN_DATA"];
 /// What a variable's name starts with when it stands for one of a plugin's options.
-#[doc(hidden)]
 pub const OPTION_PREFIX: &str = "user_config.";
+/// What a name starts with in Cursor's `${env:NAME}`, which reads the environment alone.
+pub const ENV_PREFIX: &str = "env:";
+/// The names that Cursor fills in itself.
+pub const EDITOR_NAMES: &[&str] =
+    &["workspaceFolder", "workspaceFolderBasename", "userHome", "pathSeparator", "/"];
 
 /// Which of its environment's variables a process gets.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +27,6 @@ pub enum InheritedVariables {
 }
 
 /// The text that an option's value expands to.
-#[doc(hidden)]
 pub fn option_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -59,14 +62,20 @@ pub fn expand(text: &str, mut value: impl FnMut(&str, Option<&str>) -> Option<St
     };
     let mut variables = braces(text).into_iter().peekable();
     while let Some((open, close)) = variables.next() {
-        let Some(close) = close.filter(|_| open >= position) else { continue };
+        let Some(close) = close else { continue };
+        if open < position {
+            continue;
+        }
         let Some((name, default)) = name_and_default(&text[open + 2..close]) else { continue };
-        let nested = default.filter(|_| variables.peek().is_some_and(|(next, _)| *next < close));
-        let Some(replacement) = value(name, nested.map(|_| "").or(default)) else { continue };
+        let holds_variables = variables.peek().is_some_and(|(next, _)| *next < close);
+        let nested = if holds_variables { default } else { None };
+        let Some(replacement) = value(name, nested.and(Some("")).or(default)) else { continue };
         copy(&mut expanded, &mut dropped, position, open);
         expanded.push_str(&replacement);
         position = close + 1;
-        if let Some(default) = nested.filter(|_| replacement.is_empty()) {
+        if let Some(default) = nested
+            && replacement.is_empty()
+        {
             position = close - default.len();
             dropped.push(close);
         }
@@ -77,12 +86,15 @@ pub fn expand(text: &str, mut value: impl FnMut(&str, Option<&str>) -> Option<St
 
 /// Where each `${` is, in order, with the `}` that closes it.
 fn braces(text: &str) -> Vec<(usize, Option<usize>)> {
-    let (mut pairs, mut unclosed) = (Vec::new(), Vec::new());
+    let mut pairs = Vec::new();
+    let mut unclosed = Vec::new();
     for (at, mark) in text.match_indices(['$', '}']) {
         if text[at..].starts_with("${") {
             unclosed.push(pairs.len());
             pairs.push((at, None));
-        } else if let Some(index) = unclosed.pop_if(|_| mark == "}") {
+        } else if mark == "}"
+            && let Some(index) = unclosed.pop()
+        {
             pairs[index].1 = Some(at);
         }
     }
@@ -90,13 +102,19 @@ fn braces(text: &str) -> Vec<(usize, Option<usize>)> {
 }
 
 fn name_and_default(inside: &str) -> Option<(&str, Option<&str>)> {
-    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
-    let (name, rest) = inside.split_at(inside.find(|c| !is_name(c)).unwrap_or(inside.len()));
-    match rest {
-        _ if name.is_empty() => None,
-        "" => Some((name, None)),
-        _ => Some((name, Some(rest.strip_prefix(":-")?))),
+    if inside == "/" {
+        return Some((inside, None));
     }
+    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
+    // In `${env:-default}`, `env` is the name and not a prefix.
+    let unprefixed = inside.strip_prefix(ENV_PREFIX).filter(|rest| !rest.starts_with('-'));
+    let unprefixed = unprefixed.unwrap_or(inside);
+    let rest = unprefixed.trim_start_matches(is_name);
+    if rest.len() == unprefixed.len() {
+        return None;
+    }
+    let name = &inside[..inside.len() - rest.len()];
+    if rest.is_empty() { Some((name, None)) } else { Some((name, Some(rest.strip_prefix(":-")?))) }
 }
 
 /// Expands every spelling of the plugin's root and, if it has one, of its data folder.

@@ -28,7 +28,6 @@ impl VersionError {
 
 impl Version {
     /// The most characters in a version.
-    #[doc(hidden)]
     pub const MAX_LENGTH: usize = 64;
 
     /// The version as written.

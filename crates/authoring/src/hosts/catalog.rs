@@ -1,13 +1,12 @@
 //! Which catalog a host reads, and which of its entries it offers.
 
 use plugwright_manifest::syntax::{Fault, Node};
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{CodingAgent, Diagnostic, PluginId};
 use plugwright_marketplace::{InstallPolicy, PluginSource};
 
-use super::judge::fault_of;
 use super::shape::{self, Shape, exact, exact_text, required};
 use crate::catalogs::{API_CATALOG, CatalogFile, Entry};
-use crate::{Vendor, codes, some_of};
+use crate::{codes, some_of};
 
 const CODEX_POLICY: &shape::Shapes = &[
     (&["installation"], Shape::OneOf(&["AVAILABLE", "NOT_AVAILABLE", "INSTALLED_BY_DEFAULT"])),
@@ -19,62 +18,60 @@ const CODEX_PRODUCT: Shape =
 
 /// A host, and what it makes of the marketplace's catalogs.
 pub(crate) struct HostCatalog<'a> {
-    pub(crate) vendor: Vendor,
+    pub(crate) host: CodingAgent,
     /// `None` if there is no marketplace, or the host cannot use it.
     file: Option<&'a CatalogFile>,
 }
 
 impl<'a> HostCatalog<'a> {
-    /// Adds what concerns a whole catalog to `said`.
+    /// Adds what concerns a whole catalog to `diagnostics`.
     pub(crate) fn new(
-        vendor: Vendor,
+        host: CodingAgent,
         catalogs: &'a [CatalogFile],
-        said: &mut Vec<Diagnostic>,
+        diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
-        let places = match vendor {
-            Vendor::Codex => vec![
-                vendor.catalog(),
+        let places = match host {
+            CodingAgent::Codex => vec![
+                host.catalog(),
                 API_CATALOG,
-                Vendor::Claude.catalog(),
-                Vendor::Cursor.catalog(),
+                CodingAgent::Claude.catalog(),
+                CodingAgent::Cursor.catalog(),
             ],
-            _ => vec![vendor.catalog()],
+            _ => vec![host.catalog()],
         };
-        let refusal = |cause: &str| {
-            Diagnostic::new(
-                codes::HOST_REFUSES,
-                format!("{vendor} refuses the marketplace: {cause}"),
-            )
-        };
+        let refusal = format!("{host} refuses the marketplace");
         let Some(file) =
             places.iter().find_map(|place| catalogs.iter().find(|file| file.place == *place))
         else {
-            said.extend(
-                catalogs.first().map(|_| refusal(&format!("there is no `{}`", vendor.catalog()))),
-            );
-            return Self { vendor, file: None };
+            if !catalogs.is_empty() {
+                let message = format!("{refusal}: there is no `{}`", host.catalog());
+                diagnostics.push(Diagnostic::new(codes::HOST_REFUSES, message));
+            }
+            return Self { host, file: None };
         };
-        if let Err(Fault { line, message, hint }) = check(vendor, file) {
-            said.push(
-                refusal(&message).in_file(&file.place).at_line(line).with_optional_hint(hint),
-            );
-            return Self { vendor, file: None };
+        if let Err(fault) = check(host, file) {
+            diagnostics
+                .push(fault.within(refusal).into_diagnostic(codes::HOST_REFUSES, &file.place));
+            return Self { host, file: None };
         }
-        said.extend(unfetched(vendor, file));
-        Self { vendor, file: Some(file) }
+        diagnostics.extend(unsupported_sources(host, file));
+        Self { host, file: Some(file) }
     }
 
     /// The entry that the host would install from; none for a plugin that stands alone.
-    pub(super) fn admit<'e>(
+    pub(super) fn select_entry<'e>(
         &self,
         entries: &[Entry<'e>],
     ) -> Result<Option<Entry<'e>>, Vec<Diagnostic>> {
-        let (vendor, false) = (self.vendor, entries.is_empty()) else { return Ok(None) };
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        let host = self.host;
         let file = self.file.ok_or_else(Vec::new)?;
         let Some(listed) = entries.iter().copied().find(|listed| listed.file.place == file.place)
         else {
             let message = format!(
-                "{vendor} does not offer the plugin, since its catalog has no entry for this folder"
+                "{host} does not offer the plugin, since its catalog has no entry for this folder"
             );
             return Err(vec![Diagnostic::new(codes::HOST_LOSES, message).in_file(&file.place)]);
         };
@@ -83,41 +80,38 @@ impl<'a> HostCatalog<'a> {
             .and_then(|source| shape::text(source).or(exact_text(source, "path")))
             .unwrap_or_default();
         let is_bare =
-            !path.starts_with("./") && path != "." && file.place != Vendor::Cursor.catalog();
+            !path.starts_with("./") && path != "." && file.place != CodingAgent::Cursor.catalog();
         let has_base =
             file.node.get("metadata").is_some_and(|metadata| metadata.get("pluginRoot").is_some());
         let is_hidden = listed.entry.installation == InstallPolicy::NotAvailable
             || !listed.entry.is_for_product(Some("codex"));
-        let (code, cause) = match vendor {
-            Vendor::Claude if source.is_some_and(Node::is_map) => {
+        let (code, cause) = match host {
+            CodingAgent::Claude if source.is_some_and(Node::is_map) => {
                 (codes::HOST_REFUSES, "it knows no `local` source, only a path")
             }
-            Vendor::Claude if has_base => return Ok(Some(listed)),
+            CodingAgent::Claude if has_base => return Ok(Some(listed)),
             _ if is_bare => (codes::HOST_REFUSES, "its source does not start with `./`"),
-            Vendor::Codex if is_hidden => (codes::HOST_DIFFERS, "its `policy` says so"),
+            CodingAgent::Codex if is_hidden => (codes::HOST_DIFFERS, "its `policy` says so"),
             _ => return Ok(Some(listed)),
         };
-        Err(vec![
-            listed.at(Diagnostic::new(
-                code,
-                format!("{vendor} does not install this entry: {cause}"),
-            )),
-        ])
+        let message = format!("{host} does not install this entry: {cause}");
+        Err(vec![listed.at(Diagnostic::new(code, message))])
     }
 }
 
-fn check(vendor: Vendor, file: &CatalogFile) -> Result<(), Fault> {
-    file.catalog.as_ref().map_err(fault_of)?;
+fn check(host: CodingAgent, file: &CatalogFile) -> Result<(), Fault> {
+    file.catalog.as_ref().map_err(Fault::from)?;
     let node = &file.node;
-    let (name, plugins) = (required(node, "name")?, required(node, "plugins")?);
+    let name = required(node, "name")?;
+    let plugins = required(node, "plugins")?;
     Shape::Text.check("name", name)?;
-    match vendor {
-        Vendor::Claude => required(required(node, "owner")?, "name")
+    match host {
+        CodingAgent::Claude => required(required(node, "owner")?, "name")
             .map(drop)
             .map_err(|fault| fault.within("in `owner`")),
-        Vendor::Cursor => Ok(()),
-        Vendor::Codex if !file.is_plain_text => Err(super::codex::marked()),
-        Vendor::Codex => {
+        CodingAgent::Cursor => Ok(()),
+        CodingAgent::Codex if !file.is_plain_text => Err(super::codex::encoding_fault()),
+        CodingAgent::Codex => {
             let written = shape::text(name).unwrap_or_default();
             PluginId::check_marketplace_name(written)
                 .map_err(|error| name.fault(error.to_string()).hint(error.hint()))?;
@@ -129,7 +123,7 @@ fn check(vendor: Vendor, file: &CatalogFile) -> Result<(), Fault> {
     }
 }
 
-/// These faults cost the whole catalog.
+/// For any of these faults Codex refuses the whole catalog.
 fn check_codex_entry(item: &Node) -> Result<(), Fault> {
     required(item, "name")
         .and(required(item, "source"))
@@ -142,29 +136,28 @@ fn check_codex_entry(item: &Node) -> Result<(), Fault> {
 }
 
 /// Entries that lie elsewhere, in a kind of source that the host does not fetch.
-fn unfetched(vendor: Vendor, file: &CatalogFile) -> Vec<Diagnostic> {
-    let (kinds, hint): (&[&str], _) = match vendor {
-        Vendor::Codex => (
+fn unsupported_sources(host: CodingAgent, file: &CatalogFile) -> Vec<Diagnostic> {
+    let (kinds, hint): (&[&str], _) = match host {
+        CodingAgent::Codex => (
             &["github", "git", "archive", "command"],
             "it fetches `url`, `git-subdir` and `npm` sources",
         ),
-        Vendor::Claude => (&["git"], "write `url` for a git repository"),
-        Vendor::Cursor => (&[], ""),
+        CodingAgent::Claude => (&["git"], "write `url` for a git repository"),
+        CodingAgent::Cursor => (&[], ""),
     };
     let remote = || file.entries().filter(|entry| !matches!(entry.source, PluginSource::Local(_)));
-    let of_kind =
-        |kind: &&str| {
-            let has_kind = |name: &&String| {
-                file.item(name).and_then(|item| exact_text(exact(item, "source")?, "source"))
-                    == Some(kind)
-            };
-            let names: Vec<_> = remote().map(|entry| &entry.name).filter(has_kind).collect();
-            let message =
-                format!("{vendor} skips entries whose source is `{kind}`: {}", some_of(&names));
-            Some(file.at_entry(
-                names.first()?,
-                Diagnostic::new(codes::HOST_LOSES, message).with_hint(hint),
-            ))
+    let mut diagnostics = Vec::new();
+    for kind in kinds {
+        let has_kind = |name: &&String| {
+            file.item(name).and_then(|item| exact_text(exact(item, "source")?, "source"))
+                == Some(kind)
         };
-    kinds.iter().filter_map(of_kind).collect()
+        let names: Vec<_> = remote().map(|entry| &entry.name).filter(has_kind).collect();
+        let Some(first) = names.first() else { continue };
+        let message = format!("{host} skips entries whose source is `{kind}`: {}", some_of(&names));
+        diagnostics.push(
+            file.at_entry(first, Diagnostic::new(codes::HOST_LOSES, message).with_hint(hint)),
+        );
+    }
+    diagnostics
 }

@@ -1,11 +1,12 @@
 //! Claude Code, which reads only its own manifest and does without one.
 
 use plugwright_manifest::syntax::{Fault, Node};
-use plugwright_manifest::{Diagnostic, Dialect, EntryManifest, PackagePath, SkillKind};
+use plugwright_manifest::{
+    CodingAgent, Diagnostic, Dialect, EntryManifest, PackagePath, SkillKind,
+};
 
-use super::judge::Judge;
+use super::checker::CompatChecker;
 use super::shape::{self, Shape};
-use crate::Vendor;
 
 const MANIFEST: &shape::Shapes = &[
     (&["name", "version", "description", "homepage", "repository", "license"], Shape::Text),
@@ -14,49 +15,50 @@ const MANIFEST: &shape::Shapes = &[
 ];
 const PATH_KEYS: &[&str] = &["skills", "commands", "agents", "mcpServers", "hooks"];
 
-pub(super) fn read(judge: &mut Judge<'_>) -> Result<(), Diagnostic> {
+pub(super) fn read(checker: &mut CompatChecker<'_>) -> Result<(), Diagnostic> {
     let entry =
-        judge.entry.map_or_else(EntryManifest::blank, |listed| listed.entry.manifest.clone());
-    let discovery = judge
-        .subject
+        checker.entry.map_or_else(EntryManifest::blank, |listed| listed.entry.manifest.clone());
+    let discovery = checker
+        .target
         .discovery(None)
         .with_entry(Some(entry))
         .with_only_manifests(&[Dialect::Claude]);
-    let Some(reading) =
-        judge.files.reading(&discovery).map_err(|error| judge.refusal_for(&error))?
+    let Some(parsed) =
+        checker.files.parse(&discovery).map_err(|error| checker.refusal_for(&error))?
     else {
         return Ok(());
     };
-    let file = Vendor::Claude.manifest();
-    if let Ok(manifest) = judge.files.json(file) {
-        check_manifest(&manifest).map_err(|fault| judge.refusal_in(file, fault))?;
+    let file = CodingAgent::Claude.manifest();
+    if let Ok(manifest) = checker.files.json(file) {
+        check_manifest(&manifest).map_err(|fault| checker.refusal_in(file, fault))?;
     }
     // A listed folder may itself be a skill, or hold skills.
-    let roots = &reading.found.skill_roots;
+    let roots = &parsed.declarations.skill_roots;
     let is_near = |path: &PackagePath| {
         std::iter::successors(path.parent(), PackagePath::parent)
             .take(2)
             .any(|folder| roots.contains(&folder))
     };
-    for skill in &reading.found.skills {
+    for skill in &parsed.declarations.skills {
         if skill.kind == SkillKind::Command
             || is_near(&skill.path)
             || skill.path.parts().count() == 1
         {
-            judge.load_skill(skill);
+            checker.load_skill(skill);
         } else {
             let fault = Fault::new(
                 0,
                 "skips this skill: it looks only in the folders directly in a skill folder",
             );
-            judge.lose(
+            checker.report_dropped(
                 skill.path.as_str(),
                 fault.hint("list its folder under `skills` in the manifest"),
             );
         }
     }
-    judge.load_servers(judge.written(Some(".mcp.json"), &reading.manifest.mcp_servers), &[]);
-    judge.load_hooks(judge.written(Some("hooks/hooks.json"), &reading.manifest.hooks));
+    checker
+        .load_servers(checker.read_settings(Some(".mcp.json"), &parsed.manifest.mcp_servers), &[]);
+    checker.load_hooks(checker.read_settings(Some("hooks/hooks.json"), &parsed.manifest.hooks));
     Ok(())
 }
 

@@ -1,14 +1,14 @@
 //! Codex, which reads every vendor's manifest by its own rules and installs no links.
 
 use plugwright_manifest::syntax::{Fault, Kind, Node, parse_json};
-use plugwright_manifest::{Diagnostic, Dialect, PackagePath, Version, text};
+use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, PackagePath, Version, text};
 
+use super::checker::{CompatChecker, RawSettings};
 use super::codex_skills;
-use super::judge::{Judge, Written};
 use super::shape::{self, Shape, exact, exact_text};
 use crate::catalogs::ENTRY_FILE;
-use crate::files::{Files, ROOT_MANIFEST};
-use crate::{Vendor, codes, some_of};
+use crate::files::{PluginFiles, ROOT_MANIFEST};
+use crate::{codes, some_of};
 
 const MANIFEST: &shape::Shapes = &[
     (&["name", "version", "description", "apps"], Shape::Text),
@@ -43,82 +43,86 @@ const INTERFACE: &shape::Shapes = &[
 ];
 const NEVER_NULL: [&str; 2] = ["name", "keywords"];
 
-pub(super) fn read(judge: &mut Judge<'_>) -> Result<(), Diagnostic> {
-    let files = judge.files;
+pub(super) fn read(checker: &mut CompatChecker<'_>) -> Result<(), Diagnostic> {
+    let files = checker.files;
     let is_portable = files.is_portable();
-    let vendors = files.vendors().into_iter().map(Vendor::manifest);
-    let (file, manifest) =
-        match is_portable.then_some(ROOT_MANIFEST).into_iter().chain(vendors).next() {
-            Some(file) => (file, json(files, file).map_err(|fault| judge.refusal_in(file, fault))?),
-            None => (ENTRY_FILE, from_entry(judge)?),
-        };
-    let listed_as = judge.entry.map(|listed| listed.entry.name.as_str());
-    check_manifest(&manifest, is_portable, listed_as)
-        .map_err(|fault| judge.refusal_in(file, fault))?;
-    if is_portable {
-        read_portable(judge, &manifest)?;
+    let own_file = if is_portable {
+        Some(ROOT_MANIFEST)
     } else {
-        codex_skills::load(judge, &manifest, false);
+        files.hosts().first().map(|host| host.manifest())
+    };
+    let manifest = match own_file {
+        Some(file) => json(files, file).map_err(|fault| checker.refusal_in(file, fault))?,
+        None => from_entry(checker)?,
+    };
+    let file = own_file.unwrap_or(ENTRY_FILE);
+    let listed_as = checker.entry.map(|listed| listed.entry.name.as_str());
+    check_manifest(&manifest, is_portable, listed_as)
+        .map_err(|fault| checker.refusal_in(file, fault))?;
+    if is_portable {
+        read_portable(checker, &manifest)?;
+    } else {
+        codex_skills::load(checker, &manifest, false);
         if exact_text(&manifest, "name").is_none_or(|name| name.trim().is_empty())
-            && !judge.verdict.skills.is_empty()
+            && !checker.verdict.skills.is_empty()
         {
             let fault = Fault::new(
                 manifest.line_of("name"),
                 "puts the version in front of each skill's name, since `name` is missing",
             );
-            judge.say(codes::HOST_DIFFERS, file, fault);
+            checker.report(codes::HOST_DIFFERS, file, fault);
         }
         let servers = match exact(&manifest, "mcpServers") {
             Some(node) if node.is_map() => {
-                vec![Written { file: file.to_owned(), node: Ok(node.clone()), is_inline: true }]
+                vec![RawSettings { file: file.to_owned(), node: Ok(node.clone()), is_inline: true }]
             }
             declared => {
                 in_files(files, declared.and_then(path).into_iter().collect(), Some(".mcp.json"))
             }
         };
-        judge.load_servers(servers, &[]);
-        load_hooks(judge, file, &manifest, Some("hooks/hooks.json"));
+        checker.load_servers(servers, &[]);
+        load_hooks(checker, file, &manifest, Some("hooks/hooks.json"));
     }
-    let links: Vec<_> = judge.subject.survey.links.iter().map(|(link, _)| link).collect();
+    let links: Vec<_> = checker.target.scan.links.iter().map(|(link, _)| link).collect();
     if !links.is_empty() {
         let fault = Fault::new(0, format!("installs no links, and drops {}", some_of(links)));
-        judge.say(codes::HOST_LOSES, ".", fault.hint("replace each with a copy"));
+        checker.report(codes::HOST_LOSES, ".", fault.hint("replace each with a copy"));
     }
     Ok(())
 }
 
-fn read_portable(judge: &mut Judge<'_>, manifest: &Node) -> Result<(), Diagnostic> {
-    let discovery = judge.subject.discovery(None).with_only_manifests(&[Dialect::AgentPlugins]);
-    if let Some(reading) =
-        judge.files.reading(&discovery).map_err(|error| judge.refusal_for(&error))?
+fn read_portable(checker: &mut CompatChecker<'_>, manifest: &Node) -> Result<(), Diagnostic> {
+    let discovery = checker.target.discovery(None).with_only_manifests(&[Dialect::AgentPlugins]);
+    if let Some(parsed) =
+        checker.files.parse(&discovery).map_err(|error| checker.refusal_for(&error))?
     {
-        judge.load_portable_servers(&reading);
+        checker.load_portable_servers(&parsed);
     }
-    codex_skills::load(judge, &Node::EMPTY_MAP, true);
+    codex_skills::load(checker, &Node::EMPTY_MAP, true);
     if let Some(extension) =
         exact(manifest, "extensions").and_then(|extensions| exact(extensions, "com.openai"))
     {
-        load_hooks(judge, ROOT_MANIFEST, extension, None);
-    } else if let file = Vendor::Codex.manifest()
-        && judge.files.has(file)
+        load_hooks(checker, ROOT_MANIFEST, extension, None);
+    } else if let file = CodingAgent::Codex.manifest()
+        && checker.files.has(file)
     {
-        // It takes no hooks from this file, but does not install the plugin if the file is broken.
-        let checked = json(judge.files, file).and_then(|beside| {
+        // Codex takes no hooks from this file, but does not install the plugin if the file is broken.
+        let checked = json(checker.files, file).and_then(|beside| {
             beside.expect_map("the manifest").and(shape::check(&beside, MANIFEST))
         });
-        checked.map_err(|fault| judge.refusal_in(file, fault))?;
+        checked.map_err(|fault| checker.refusal_in(file, fault))?;
     }
     Ok(())
 }
 
 /// Codex builds a manifest from an entry that says anything about the plugin.
-fn from_entry(judge: &Judge<'_>) -> Result<Node, Diagnostic> {
+fn from_entry(checker: &CompatChecker<'_>) -> Result<Node, Diagnostic> {
     let describes = |item: &&Node| {
         item.pairs().iter().any(|(key, _)| !["name", "source", "policy"].contains(&key.as_str()))
     };
-    let item = judge.entry.and_then(|listed| listed.item()).filter(describes);
+    let item = checker.entry.and_then(|listed| listed.item()).filter(describes);
     item.cloned().ok_or_else(|| {
-        judge
+        checker
             .refusal("it has no manifest, and no catalog entry describes it")
             .with_hint("add a manifest, or a `description` to its entry")
     })
@@ -137,8 +141,9 @@ fn check_manifest(
             return Err(null.fault(format!("`{key}` cannot be null")));
         }
         shape::check(manifest, MANIFEST)?;
-        exact(manifest, "interface")
-            .map_or(Ok(()), |interface| shape::check(interface, INTERFACE))?;
+        if let Some(interface) = exact(manifest, "interface") {
+            shape::check(interface, INTERFACE)?;
+        }
         if let Some(Err(error)) =
             exact_text(manifest, "version").map(|version| version.trim().parse::<Version>())
         {
@@ -165,32 +170,25 @@ fn check_manifest(
 }
 
 /// `hooks` is paths or objects. Anything else, such as a mix, counts as absent.
-fn load_hooks(judge: &mut Judge<'_>, file: &str, manifest: &Node, default: Option<&str>) {
+fn load_hooks(checker: &mut CompatChecker<'_>, file: &str, manifest: &Node, default: Option<&str>) {
     let items = exact(manifest, "hooks").map_or(&[][..], Node::one_or_many);
     if !items.is_empty() && items.iter().all(Node::is_map) {
-        let inline = |node: &Node| Written {
+        let inline = |node: &Node| RawSettings {
             file: file.to_owned(),
             node: Ok(node.clone()),
             is_inline: true,
         };
-        judge.load_hooks(items.iter().map(inline).collect());
-        if items.iter().all(|node| super::hooks::check(Vendor::Codex, node, true).is_ok()) {
+        checker.load_hooks(items.iter().map(inline).collect());
+        if items.iter().all(|node| super::hooks::check(CodingAgent::Codex, node, true).is_ok()) {
             return;
         }
     } else if items.iter().any(Node::is_map) {
-        judge.lose(
-            file,
-            Fault::new(
-                manifest.line_of("hooks"),
-                "ignores a `hooks` list that mixes paths and objects",
-            ),
-        );
+        let message = "ignores a `hooks` list that mixes paths and objects";
+        checker.report_dropped(file, Fault::new(manifest.line_of("hooks"), message));
     }
-    let paths = items
-        .iter()
-        .filter(|_| items.iter().all(|item| shape::text(item).is_some()))
-        .filter_map(path);
-    judge.load_hooks(in_files(judge.files, paths.collect(), default));
+    let is_all_paths = items.iter().all(|item| shape::text(item).is_some());
+    let paths = if is_all_paths { items.iter().filter_map(path).collect() } else { Vec::new() };
+    checker.load_hooks(in_files(checker.files, paths, default));
 }
 
 fn path(node: &Node) -> Option<PackagePath> {
@@ -198,31 +196,39 @@ fn path(node: &Node) -> Option<PackagePath> {
     PackagePath::parse(written).ok().filter(|path| !path.is_root())
 }
 
-fn in_files(files: &Files, declared: Vec<PackagePath>, default: Option<&str>) -> Vec<Written> {
-    let default = default.filter(|_| declared.is_empty());
+fn in_files(
+    files: &PluginFiles,
+    declared: Vec<PackagePath>,
+    default: Option<&str>,
+) -> Vec<RawSettings> {
+    let default = if declared.is_empty() { default } else { None };
     let present =
         declared.iter().map(PackagePath::as_str).chain(default).filter(|file| files.has(file));
     present
-        .map(|file| Written { file: file.to_owned(), node: json(files, file), is_inline: false })
+        .map(|file| RawSettings {
+            file: file.to_owned(),
+            node: json(files, file),
+            is_inline: false,
+        })
         .collect()
 }
 
 /// The text of a file as Codex finds it in its installed copy.
-pub(super) fn read_text(files: &Files, file: &str) -> Result<String, Fault> {
+pub(super) fn read_text(files: &PluginFiles, file: &str) -> Result<String, Fault> {
     let place = files.root.join(file);
     if !dunce::canonicalize(&place).is_ok_and(|real| real == place) {
         return Err(Fault::new(0, "it is reached through a link"));
     }
     let bytes = files.bytes(file).map_err(|error| Fault::new(0, error.to_string()))?;
     let (text, _) = text::decode(&bytes);
-    if text.as_bytes() == bytes { Ok(text.into_owned()) } else { Err(marked()) }
+    if text.as_bytes() == bytes { Ok(text.into_owned()) } else { Err(encoding_fault()) }
 }
 
-pub(super) fn marked() -> Fault {
+pub(super) fn encoding_fault() -> Fault {
     Fault::new(0, "the file has a byte order mark, or is not UTF-8").hint("save it as plain UTF-8")
 }
 
-fn json(files: &Files, file: &str) -> Result<Node, Fault> {
+fn json(files: &PluginFiles, file: &str) -> Result<Node, Fault> {
     let (node, repeated) = parse_json(&read_text(files, file)?)?;
     let is_field = |key: &str| {
         MANIFEST.iter().any(|(keys, _)| keys.contains(&key))

@@ -4,72 +4,72 @@ use plugwright_manifest::codes::SKILL_INVALID;
 use plugwright_manifest::syntax::{Fault, Kind, Node, parse_yaml};
 use plugwright_manifest::{Dialect, EntryManifest, SkillDeclaration, SkillKind};
 
+use super::checker::CompatChecker;
 use super::codex::read_text;
 use super::codex_commands;
-use super::judge::{Judge, fault_of};
 use super::shape::{self, Shape, exact};
 use crate::codes;
-use crate::files::{Files, Reading};
+use crate::files::{ParsedPlugin, PluginFiles};
 
 const FIELDS: &shape::Shapes =
     &[(&["name", "description"], Shape::Text), (&["metadata"], Shape::Object)];
 
 /// In an Agent Plugins package only the folders directly in `skills` count, and no commands.
-pub(super) fn load(judge: &mut Judge<'_>, manifest: &Node, is_portable: bool) {
-    let Some(reading) = read(judge, exact(manifest, "skills"), None) else { return };
+pub(super) fn load(checker: &mut CompatChecker<'_>, manifest: &Node, is_portable: bool) {
+    let Some(parsed) = read(checker, exact(manifest, "skills"), None) else { return };
 
-    for invalid in
-        reading.found.diagnostics.iter().filter(|said| said.code() == SKILL_INVALID.name())
+    for invalid in parsed
+        .declarations
+        .diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.code() == SKILL_INVALID.name())
     {
-        let fault = fault_of(invalid);
-        let cause =
-            fault.message.split_once(": ").map_or(&*fault.message, |(_, cause)| cause).to_owned();
-        judge.lose(
-            invalid.path().unwrap_or("."),
-            Fault { message: cause, ..fault }.within("skips this skill"),
-        );
+        let fault = Fault { message: invalid.cause().to_owned(), ..Fault::from(invalid) };
+        checker.report_dropped(invalid.path().unwrap_or("."), fault.within("skips this skill"));
     }
-    let declared: Vec<_> = reading.manifest.skills.iter().map(|root| root.as_str()).collect();
-    for skill in &reading.found.skills {
+    let declared: Vec<_> = parsed.manifest.skills.iter().map(|root| root.as_str()).collect();
+    for skill in &parsed.declarations.skills {
         if skill.kind == SkillKind::Command || is_portable && skill.path.parts().count() != 3 {
             continue;
         }
-        judge.account_for(&skill.path);
+        checker.mark_handled(&skill.path);
         if !skill.is_for_product(Some("codex")) {
-            judge.say(
-                codes::HOST_DIFFERS,
-                skill.path.as_str(),
-                Fault::new(0, "leaves this skill to other products"),
-            );
-        } else if let Err(fault) = check(judge.files, skill, &declared) {
-            judge.lose(skill.path.as_str(), fault.within("skips this skill"));
+            let fault = Fault::new(0, "leaves this skill to other products");
+            checker.report(codes::HOST_DIFFERS, skill.path.as_str(), fault);
+        } else if let Err(fault) = check(checker.files, skill, &declared) {
+            checker.report_dropped(skill.path.as_str(), fault.within("skips this skill"));
         } else {
-            judge.load_skill(skill);
+            checker.load_skill(skill);
         }
     }
     // Codex renames commands, so they are read apart from skills that would take their names.
     let no_skills = Node { line: 0, kind: Kind::Text("./.codex-plugin".to_owned()) };
     if !is_portable
-        && let Some(reading) = read(judge, Some(&no_skills), exact(manifest, "commands"))
+        && let Some(parsed) = read(checker, Some(&no_skills), exact(manifest, "commands"))
     {
-        let commands = reading.found.skills.iter().filter(|skill| skill.kind == SkillKind::Command);
-        codex_commands::load(judge, &commands.collect::<Vec<_>>());
+        let commands =
+            parsed.declarations.skills.iter().filter(|skill| skill.kind == SkillKind::Command);
+        codex_commands::load(checker, &commands.collect::<Vec<_>>());
     }
 }
 
 /// What lies in these places, by Codex's rules. A value that is not paths counts as absent.
-fn read(judge: &Judge<'_>, skills: Option<&Node>, commands: Option<&Node>) -> Option<Reading> {
+fn read(
+    checker: &CompatChecker<'_>,
+    skills: Option<&Node>,
+    commands: Option<&Node>,
+) -> Option<ParsedPlugin> {
     let is_paths = |node: &&Node| node.one_or_many().iter().all(|item| shape::text(item).is_some());
     let places = [("skills", skills), ("commands", commands)]
         .into_iter()
         .filter_map(|(key, node)| Some((key.to_owned(), node.filter(is_paths)?.clone())));
     let places = Node { line: 0, kind: Kind::Map(places.collect()) };
     let entry = EntryManifest::from_node(Dialect::Codex, false, &places);
-    let discovery = judge.subject.discovery(None).with_entry(Some(entry)).with_only_manifests(&[]);
-    judge.files.reading(&discovery).ok()?
+    let discovery = checker.target.discovery(None).with_entry(Some(entry)).with_only_manifests(&[]);
+    checker.files.parse(&discovery).ok()?
 }
 
-fn check(files: &Files, skill: &SkillDeclaration, declared: &[&str]) -> Result<(), Fault> {
+fn check(files: &PluginFiles, skill: &SkillDeclaration, declared: &[&str]) -> Result<(), Fault> {
     let root = skill.root.as_str();
     if skill.path.name() != "SKILL.md" {
         return Err(Fault::new(0, "it looks only for files named `SKILL.md`, in this letter case"));
@@ -129,5 +129,5 @@ fn quoted(line: &str) -> Option<String> {
     let is_odd = value.starts_with(['[', '{', '@', '`'])
         && parse_yaml(line.trim_start(), 0, &mut Vec::new()).is_err();
     let has_colon = value.contains(": ") && !value.starts_with(['"', '\'', '|', '>']);
-    (is_odd || has_colon).then(|| format!("{key}: '{}'", value.replace('\'', "''")))
+    if is_odd || has_colon { Some(format!("{key}: '{}'", value.replace('\'', "''"))) } else { None }
 }

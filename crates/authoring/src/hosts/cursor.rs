@@ -1,11 +1,11 @@
 //! Cursor, which reads its own manifest or an Agent Plugins one.
 
 use plugwright_manifest::syntax::{Fault, Node};
-use plugwright_manifest::{Diagnostic, Dialect, Version};
+use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, Version};
 
-use super::judge::Judge;
+use super::checker::CompatChecker;
 use super::shape::{self, Shape, exact_text};
-use crate::{DERIVE_HINT, Vendor};
+use crate::DERIVE_HINT;
 
 const MANIFEST: &shape::Shapes = &[
     (&["name", "version", "description"], Shape::Text),
@@ -13,34 +13,35 @@ const MANIFEST: &shape::Shapes = &[
     (&["author"], Shape::Object),
 ];
 
-pub(super) fn read(judge: &mut Judge<'_>) -> Result<(), Diagnostic> {
-    let file = Vendor::Cursor.manifest();
-    let dialect = match judge.files.has(file) {
-        true => Dialect::Cursor,
-        false if judge.files.is_portable() => Dialect::AgentPlugins,
-        false => return Err(judge.refusal(&format!("it has no `{file}`")).with_hint(DERIVE_HINT)),
+pub(super) fn read(checker: &mut CompatChecker<'_>) -> Result<(), Diagnostic> {
+    let file = CodingAgent::Cursor.manifest();
+    let dialect = if checker.files.has(file) {
+        Dialect::Cursor
+    } else if checker.files.is_portable() {
+        Dialect::AgentPlugins
+    } else {
+        return Err(checker.refusal(&format!("it has no `{file}`")).with_hint(DERIVE_HINT));
     };
-    let discovery = judge.subject.discovery(None).with_only_manifests(&[dialect]);
-    let Some(reading) =
-        judge.files.reading(&discovery).map_err(|error| judge.refusal_for(&error))?
+    let discovery = checker.target.discovery(None).with_only_manifests(&[dialect]);
+    let Some(parsed) =
+        checker.files.parse(&discovery).map_err(|error| checker.refusal_for(&error))?
     else {
         return Ok(());
     };
-    reading.found.skills.iter().for_each(|skill| judge.load_skill(skill));
-    let Ok(node) = judge.files.json(file) else {
-        judge.load_portable_servers(&reading);
+    for skill in &parsed.declarations.skills {
+        checker.load_skill(skill);
+    }
+    let Ok(node) = checker.files.json(file) else {
+        checker.load_portable_servers(&parsed);
         return Ok(());
     };
-    check_manifest(&node).map_err(|fault| judge.refusal_in(file, fault))?;
-    let manifest = &reading.manifest;
+    check_manifest(&node).map_err(|fault| checker.refusal_in(file, fault))?;
+    let manifest = &parsed.manifest;
     let variables: Vec<_> = manifest.user_config.iter().map(|option| option.key.as_str()).collect();
-    judge.load_servers(
-        judge.written(manifest.mcp_servers.is_empty().then_some("mcp.json"), &manifest.mcp_servers),
-        &variables,
-    );
-    judge.load_hooks(
-        judge.written(manifest.hooks.is_empty().then_some("hooks/hooks.json"), &manifest.hooks),
-    );
+    let default_servers = if manifest.mcp_servers.is_empty() { Some("mcp.json") } else { None };
+    checker.load_servers(checker.read_settings(default_servers, &manifest.mcp_servers), &variables);
+    let default_hooks = if manifest.hooks.is_empty() { Some("hooks/hooks.json") } else { None };
+    checker.load_hooks(checker.read_settings(default_hooks, &manifest.hooks));
     Ok(())
 }
 

@@ -1,11 +1,11 @@
 //! What each host makes of a hook file.
 
 use plugwright_manifest::syntax::{Fault, Node, is_comment};
-use plugwright_manifest::{Dialect, HookEventKind, HookMatcher};
+use plugwright_manifest::{CodingAgent, HookEventKind, HookMatcher, hook_event};
 
 use super::servers::{is_foreign_folder, unknown_variables};
 use super::shape::{self, Shape, exact, exact_text, required};
-use crate::{Vendor, some_of};
+use crate::some_of;
 
 const CODEX_HANDLER: &shape::Shapes = &[
     (&["type"], Shape::OneOf(&["command", "mcp_tool", "prompt", "agent"])),
@@ -16,25 +16,20 @@ const CODEX_HANDLER: &shape::Shapes = &[
 ];
 
 #[derive(Default)]
-pub(crate) struct Loaded {
+pub(crate) struct LoadedHooks {
     /// The event of each handler that the host would run.
     pub(crate) events: Vec<String>,
     pub(crate) losses: Vec<Fault>,
 }
 
 /// The host's own name for an event of any host, if it fires that event.
-pub(crate) fn event_name(host: Vendor, event: &str) -> Option<String> {
-    let dialect = match host {
-        Vendor::Codex => Dialect::Codex,
-        Vendor::Claude => Dialect::Claude,
-        Vendor::Cursor => Dialect::Cursor,
-    };
-    HookEventKind::find(event)?.name_in(dialect).map(str::to_owned)
+pub(crate) fn event_name(host: CodingAgent, event: &str) -> Option<String> {
+    HookEventKind::find(event)?.name_in(host).map(str::to_owned)
 }
 
-/// An error costs every hook of the file.
-pub(crate) fn check(host: Vendor, file: &Node, is_inline: bool) -> Result<Loaded, Fault> {
-    let mut loaded = Loaded::default();
+/// An error means that the host skips every hook of the file.
+pub(crate) fn check(host: CodingAgent, file: &Node, is_inline: bool) -> Result<LoadedHooks, Fault> {
+    let mut loaded = LoadedHooks::default();
     for (event, groups) in
         events(host, file, is_inline)?.iter().filter(|(event, _)| !is_comment(event))
     {
@@ -58,9 +53,9 @@ pub(crate) fn check(host: Vendor, file: &Node, is_inline: bool) -> Result<Loaded
     Ok(loaded)
 }
 
-fn events(host: Vendor, file: &Node, is_inline: bool) -> Result<&[(String, Node)], Fault> {
+fn events(host: CodingAgent, file: &Node, is_inline: bool) -> Result<&[(String, Node)], Fault> {
     let pairs = file.expect_map("the set of hooks")?;
-    let events = match (exact(file, "hooks"), host == Vendor::Claude && is_inline) {
+    let events = match (exact(file, "hooks"), host == CodingAgent::Claude && is_inline) {
         (None, true) => return Ok(pairs),
         (Some(wrapped), true) => {
             return Err(wrapped.fault("in a manifest, events must stand directly under `hooks`"));
@@ -70,7 +65,7 @@ fn events(host: Vendor, file: &Node, is_inline: bool) -> Result<&[(String, Node)
         (Some(wrapped), false) => wrapped.expect_map("`hooks`")?,
     };
     let is_stray = |(key, _): &&(String, Node)| {
-        host == Vendor::Codex && key != "hooks" && key != "description"
+        host == CodingAgent::Codex && key != "hooks" && key != "description"
     };
     match pairs.iter().find(is_stray) {
         Some((key, value)) => {
@@ -80,12 +75,12 @@ fn events(host: Vendor, file: &Node, is_inline: bool) -> Result<&[(String, Node)
     }
 }
 
-impl Loaded {
-    fn add_group(&mut self, host: Vendor, event: &str, group: &Node) -> Result<(), Fault> {
+impl LoadedHooks {
+    fn add_group(&mut self, host: CodingAgent, event: &str, group: &Node) -> Result<(), Fault> {
         group.expect_map("a hook")?;
         shape::check(group, &[(&["matcher"], Shape::Text), (&["hooks"], Shape::List)])?;
         let skipped = |fault: Fault| fault.within(format!("skips a `{event}` hook"));
-        let handlers = match (exact(group, "hooks"), host == Vendor::Cursor) {
+        let handlers = match (exact(group, "hooks"), host == CodingAgent::Cursor) {
             (Some(handlers), false) => handlers.one_or_many(),
             (None, true) => std::slice::from_ref(group),
             (handlers, _) => {
@@ -99,14 +94,14 @@ impl Loaded {
             }
         };
         for handler in handlers {
-            if host == Vendor::Codex {
+            if host == CodingAgent::Codex {
                 check_codex_handler(handler)?;
             }
-            match obstacle(host, event, group, handler) {
+            match reason_to_skip(host, event, group, handler) {
                 Some(cause) => self.losses.push(skipped(handler.fault(cause))),
                 None => {
                     self.events.push(event.to_owned());
-                    self.losses.extend(ignored(host, event, handler));
+                    self.losses.extend(ignored_settings(host, event, handler));
                 }
             }
         }
@@ -125,49 +120,56 @@ fn check_codex_handler(handler: &Node) -> Result<(), Fault> {
 }
 
 /// The types of handler that the host runs for this event.
-pub(crate) fn handler_kinds(host: Vendor, event: &str) -> &'static [&'static str] {
+pub(crate) fn handler_kinds(host: CodingAgent, event: &str) -> &'static [&'static str] {
     match host {
-        Vendor::Codex if event == "SessionEnd" => &["command"],
-        Vendor::Codex => &["command", "mcp_tool"],
-        Vendor::Claude => &["command", "mcp_tool", "http", "prompt", "agent"],
-        Vendor::Cursor => &["command", "prompt"],
+        CodingAgent::Codex if event == hook_event::SESSION_END => &["command"],
+        CodingAgent::Codex => &["command", "mcp_tool"],
+        CodingAgent::Claude => &["command", "mcp_tool", "http", "prompt", "agent"],
+        CodingAgent::Cursor => &["command", "prompt"],
     }
 }
 
 /// Why the host skips this one handler.
-fn obstacle(host: Vendor, event: &str, group: &Node, handler: &Node) -> Option<String> {
+fn reason_to_skip(host: CodingAgent, event: &str, group: &Node, handler: &Node) -> Option<String> {
     let kinds = handler_kinds(host, event);
-    let matcher = exact_text(group, "matcher")
-        .filter(|_| !["Stop", "UserPromptSubmit"].contains(&event))
-        .unwrap_or_default();
+    // Hosts ignore the matcher of these events, so there it cannot be at fault.
+    let ignores_matcher = [hook_event::STOP, hook_event::USER_PROMPT_SUBMIT].contains(&event);
+    let matcher =
+        if ignores_matcher { "" } else { exact_text(group, "matcher").unwrap_or_default() };
     let looks_around = ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|syntax| matcher.contains(syntax));
-    match exact_text(handler, "type").or((host == Vendor::Cursor).then_some("command")) {
+    let default_type = if host == CodingAgent::Cursor { Some("command") } else { None };
+    match exact_text(handler, "type").or(default_type) {
         None => Some("`type` is missing".to_owned()),
         Some(kind) if !kinds.contains(&kind) => Some(format!("it runs no `{kind}` handler there")),
         Some("command") if exact_text(handler, "command").unwrap_or_default().trim().is_empty() => {
             Some("it has no command".to_owned())
         }
-        _ if host == Vendor::Codex && looks_around => {
+        _ if host == CodingAgent::Codex && looks_around => {
             Some("its regular expressions cannot look ahead or behind".to_owned())
         }
         _ => HookMatcher::new(matcher).err().map(|error| error.message().to_owned()),
     }
 }
 
-fn ignored(host: Vendor, event: &str, handler: &Node) -> Vec<Fault> {
+fn ignored_settings(host: CodingAgent, event: &str, handler: &Node) -> Vec<Fault> {
     let (keys, prefixes): (&[&str], &[&str]) = match host {
-        Vendor::Codex => (&["if", "args", "once", "asyncRewake", "shell"], &["PLUGIN_", "CLAUDE_"]),
-        Vendor::Claude => (&["onFailure", "commandWindows"], &["CLAUDE_"]),
-        Vendor::Cursor => (&["if", "args", "once", "onFailure"], &["CURSOR_"]),
+        CodingAgent::Codex => {
+            (&["if", "args", "once", "asyncRewake", "shell"], &["PLUGIN_", "CLAUDE_"])
+        }
+        CodingAgent::Claude => (&["onFailure", "commandWindows"], &["CLAUDE_"]),
+        CodingAgent::Cursor => (&["if", "args", "once", "onFailure"], &["CURSOR_"]),
     };
     let keys: Vec<_> = shape::present(handler, keys).map(|(key, _)| key).collect();
     let literal = unknown_variables(exact_text(handler, "command"), |name| {
         !is_foreign_folder(name, prefixes)
     });
-    let losses = [
-        (!keys.is_empty()).then(|| format!("runs a `{event}` hook without its {}", some_of(keys))),
-        (!literal.is_empty())
-            .then(|| format!("does not fill in {} for a `{event}` hook", some_of(literal))),
-    ];
-    losses.into_iter().flatten().map(|message| handler.fault(message)).collect()
+    let mut losses = Vec::new();
+    if !keys.is_empty() {
+        losses.push(handler.fault(format!("runs a `{event}` hook without its {}", some_of(keys))));
+    }
+    if !literal.is_empty() {
+        let message = format!("does not fill in {} for a `{event}` hook", some_of(literal));
+        losses.push(handler.fault(message));
+    }
+    losses
 }

@@ -1,27 +1,27 @@
 //! What Codex, Claude Code and Cursor would make of a plugin.
 //!
 //! Plugwright reads leniently and they do not, so their rules are applied to files as written.
+//! The rules for Codex are those of version 0.177.3. The others follow their hosts' documentation.
 
 pub(super) mod catalog;
+mod checker;
 mod claude;
 mod codex;
 mod codex_commands;
 mod codex_skills;
 mod cursor;
 pub(super) mod hooks;
-mod judge;
 pub(super) mod servers;
 mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{CodingAgent, Diagnostic};
 use serde::Serialize;
 
 use self::catalog::HostCatalog;
-use self::judge::Judge;
-use super::Vendor;
-use super::validate::plugin::{Subject, View};
+use self::checker::CompatChecker;
+use super::validate::plugin::{Target, View};
 
 /// What another host would make of one plugin.
 #[derive(Clone, Debug, Serialize)]
@@ -29,7 +29,7 @@ use super::validate::plugin::{Subject, View};
 #[non_exhaustive]
 pub struct HostVerdict {
     /// The host.
-    pub host: Vendor,
+    pub host: CodingAgent,
     /// Whether it would install the plugin.
     pub installs: bool,
     /// The skills that it would load, without the plugin's name in front.
@@ -45,33 +45,40 @@ pub struct HostVerdict {
 }
 
 impl HostVerdict {
-    pub(super) fn refused(host: Vendor, diagnostics: Vec<Diagnostic>) -> Self {
-        let (skills, commands, mcp_servers, hooks) = Default::default();
-        Self { host, installs: false, skills, commands, mcp_servers, hooks, diagnostics }
+    pub(super) fn refused(host: CodingAgent, diagnostics: Vec<Diagnostic>) -> Self {
+        Self {
+            host,
+            installs: false,
+            skills: BTreeSet::new(),
+            commands: BTreeSet::new(),
+            mcp_servers: BTreeSet::new(),
+            hooks: BTreeMap::new(),
+            diagnostics,
+        }
     }
 }
 
-/// `views` are Plugwright's own readings, which tell what the plugin is meant to have.
+/// `views` are Plugwright's own readings of the plugin, which tell what the plugin is meant to have.
 pub(super) fn verdict(
-    host: &HostCatalog<'_>,
-    subject: &Subject<'_>,
+    catalog: &HostCatalog<'_>,
+    target: &Target<'_>,
     views: &[View<'_>],
 ) -> HostVerdict {
-    let entry = match host.admit(subject.entries) {
+    let entry = match catalog.select_entry(target.entries) {
         Ok(entry) => entry,
-        Err(diagnostics) => return HostVerdict::refused(host.vendor, diagnostics),
+        Err(diagnostics) => return HostVerdict::refused(catalog.host, diagnostics),
     };
-    let mut judge = Judge::new(host.vendor, subject, entry);
-    let read = match host.vendor {
-        _ if views.iter().any(|view| view.reading.found.service.is_some()) => {
-            Err(judge.refusal("it does not run service plugins"))
+    let mut checker = CompatChecker::new(catalog.host, target, entry);
+    let read = match catalog.host {
+        _ if views.iter().any(|view| view.parsed.declarations.service.is_some()) => {
+            Err(checker.refusal("it does not run service plugins"))
         }
-        Vendor::Codex => codex::read(&mut judge),
-        Vendor::Claude => claude::read(&mut judge),
-        Vendor::Cursor => cursor::read(&mut judge),
+        CodingAgent::Codex => codex::read(&mut checker),
+        CodingAgent::Claude => claude::read(&mut checker),
+        CodingAgent::Cursor => cursor::read(&mut checker),
     };
     match read {
-        Ok(()) => judge.conclude(views),
-        Err(refusal) => HostVerdict::refused(host.vendor, vec![subject.placed(refusal, entry)]),
+        Ok(()) => checker.finish(views),
+        Err(refusal) => HostVerdict::refused(catalog.host, vec![target.locate(refusal, entry)]),
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use plugwright_manifest::CodingAgent;
 use plugwright_manifest::syntax::{Fault, Node, is_comment};
 use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 
 use super::shape::{self, Shape, exact, exact_text};
-use crate::{DERIVE_HINT, Vendor, some_of};
+use crate::{DERIVE_HINT, some_of};
 
 const SHARED: &shape::Shapes =
     &[(&["command", "url"], Shape::Text), (&["args"], Shape::Texts), (&["env"], Shape::TextMap)];
@@ -44,7 +45,7 @@ pub(crate) fn listed(node: &Node) -> Result<Vec<&(String, Node)>, Fault> {
 
 /// What the host ignores of a server that it loads, or why it skips the server.
 pub(crate) fn check(
-    host: Vendor,
+    host: CodingAgent,
     name: &str,
     server: &Node,
     declared: &[&str],
@@ -52,7 +53,7 @@ pub(crate) fn check(
     check_settings(host, server)
         .map_err(|fault| fault.within(format!("skips the server `{name}`")))?;
     let ignored: &[&str] = match host {
-        Vendor::Codex => &["headers", "headersHelper"],
+        CodingAgent::Codex => &["headers", "headersHelper"],
         _ => CODEX_OWN_KEYS,
     };
     let mut losses: Vec<_> = shape::present(server, ignored)
@@ -61,9 +62,14 @@ pub(crate) fn check(
         })
         .collect();
     let is_known = |variable: &str| match host {
-        Vendor::Codex => false,
-        Vendor::Claude => !is_foreign_folder(variable, &["CLAUDE_"]),
-        Vendor::Cursor => variable == "CURSOR_PLUGIN_ROOT" || declared.contains(&variable),
+        CodingAgent::Codex => false,
+        _ if variable.starts_with(variables::ENV_PREFIX)
+            || variables::EDITOR_NAMES.contains(&variable) =>
+        {
+            host == CodingAgent::Cursor
+        }
+        CodingAgent::Claude => !is_foreign_folder(variable, &["CLAUDE_"]),
+        CodingAgent::Cursor => variable == "CURSOR_PLUGIN_ROOT" || declared.contains(&variable),
     };
     let expanded = shape::present(server, EXPANDED_KEYS).filter(|(key, _)| !ignored.contains(key));
     let literal = unknown_variables(expanded.flat_map(|(_, value)| shape::texts(value)), is_known);
@@ -74,8 +80,8 @@ pub(crate) fn check(
                 .hint(DERIVE_HINT),
         );
     }
-    if let Some(kind @ ("sse" | "ws")) =
-        exact_text(server, "type").filter(|_| host == Vendor::Codex)
+    if let Some(kind @ ("sse" | "ws")) = exact_text(server, "type")
+        && host == CodingAgent::Codex
     {
         losses.push(server.fault(format!(
             "tries streamable HTTP on the server `{name}`, whose type is `{kind}`"
@@ -84,7 +90,7 @@ pub(crate) fn check(
     Ok(losses)
 }
 
-fn check_settings(host: Vendor, server: &Node) -> Result<(), Fault> {
+fn check_settings(host: CodingAgent, server: &Node) -> Result<(), Fault> {
     server.expect_map("it")?;
     shape::check(server, SHARED)?;
     let is_process = exact(server, "command").is_some();
@@ -92,7 +98,7 @@ fn check_settings(host: Vendor, server: &Node) -> Result<(), Fault> {
         return Err(server.fault("it has neither `command` nor `url`"));
     }
     match host {
-        Vendor::Codex => {
+        CodingAgent::Codex => {
             shape::check(server, CODEX)?;
             let (foreign, own) =
                 if is_process { (CODEX_HTTP_KEYS, "command") } else { (CODEX_PROCESS_KEYS, "url") };
@@ -103,26 +109,26 @@ fn check_settings(host: Vendor, server: &Node) -> Result<(), Fault> {
                 Err(value.fault(format!("`{key}` is not allowed beside `{own}`")))
             })
         }
-        Vendor::Claude if is_process => {
+        CodingAgent::Claude if is_process => {
             shape::check(server, &[(&["type"], Shape::OneOf(&["stdio"]))])
         }
-        Vendor::Claude => {
+        CodingAgent::Claude => {
             let kind = exact(server, "type").ok_or_else(|| {
                 server.fault("`url` needs a `type`").hint("add `\"type\": \"http\"`")
             })?;
             Shape::OneOf(&["http", "streamable-http", "sse", "ws"]).check("type", kind)
         }
-        Vendor::Cursor => Ok(()),
+        CodingAgent::Cursor => Ok(()),
     }
 }
 
-/// Whether it names the plugin's folder or data folder with none of these prefixes.
+/// Whether `variable` names the plugin's folder or data folder with none of these prefixes.
 pub(crate) fn is_foreign_folder(variable: &str, prefixes: &[&str]) -> bool {
     ROOT_NAMES.iter().chain(DATA_NAMES).any(|name| *name == variable)
         && !prefixes.iter().any(|prefix| variable.starts_with(prefix))
 }
 
-/// Each as `${NAME}`.
+/// The variables in `texts` that are not known, each written as `${NAME}`.
 pub(super) fn unknown_variables<'a>(
     texts: impl IntoIterator<Item = &'a str>,
     is_known: impl Fn(&str) -> bool,
@@ -130,7 +136,9 @@ pub(super) fn unknown_variables<'a>(
     let mut unknown = BTreeSet::new();
     for text in texts {
         variables::expand(text, |name, _| {
-            unknown.extend((!is_known(name)).then(|| format!("${{{name}}}")));
+            if !is_known(name) {
+                unknown.insert(format!("${{{name}}}"));
+            }
             None
         });
     }

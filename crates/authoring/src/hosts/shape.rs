@@ -2,6 +2,7 @@
 
 use plugwright_manifest::syntax::{Fault, Kind, Node};
 
+/// The type that a host requires of a value.
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
     Text,
@@ -44,8 +45,8 @@ pub(super) fn required<'a>(node: &'a Node, key: &str) -> Result<&'a Node, Fault>
 
 pub(super) fn check(node: &Node, shapes: &Shapes) -> Result<(), Fault> {
     for (keys, shape) in shapes {
-        for key in *keys {
-            exact(node, key).map_or(Ok(()), |value| shape.check(key, value))?;
+        for (key, value) in present(node, keys) {
+            shape.check(key, value)?;
         }
     }
     Ok(())

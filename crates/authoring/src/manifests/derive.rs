@@ -1,12 +1,12 @@
 //! One host's manifest, from the author's.
 
 use plugwright_manifest::syntax::{Fault, Node, is_comment};
-use plugwright_manifest::{Diagnostic, Dialect, PackagePath, SkillKind, Source};
+use plugwright_manifest::{CodingAgent, Diagnostic, PackagePath, SkillKind, Source};
 use serde_json::{Value, json};
 
 use super::{Object, hooks, servers};
-use crate::files::{Files, Reading};
-use crate::{Vendor, codes, some_of};
+use crate::files::{ParsedPlugin, PluginFiles};
+use crate::{codes, some_of};
 
 const COPIED: &[&str] = &["author", "homepage", "repository", "license"];
 const TRANSLATED: &[&str] = &[
@@ -33,45 +33,48 @@ const PRESENTATION: &[[Option<&str>; 3]] = &[
 ];
 
 /// The manifest that the author keeps.
-pub(super) struct Original<'a> {
-    pub(super) files: &'a Files,
+pub(super) struct SourceManifest<'a> {
+    pub(super) files: &'a PluginFiles,
     pub(super) node: Node,
-    pub(super) reading: Reading,
+    pub(super) parsed: ParsedPlugin,
 }
 
 /// Servers or hooks of the original.
-pub(super) struct Part {
+pub(super) struct SourceSettings {
     pub(super) file: String,
     pub(super) node: Node,
     pub(super) is_inline: bool,
 }
 
-impl Original<'_> {
-    /// Adds to `said` what the host cannot be given.
+impl SourceManifest<'_> {
+    /// Adds to `diagnostics` what the host cannot be given.
     pub(super) fn derive(
         &self,
-        host: Vendor,
-        said: &mut Vec<Diagnostic>,
+        host: CodingAgent,
+        diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Object, Diagnostic> {
-        let manifest = &self.reading.manifest;
-        let carried = if host == Vendor::Codex { CARRIED_BY_CODEX } else { &[] };
+        let manifest = &self.parsed.manifest;
+        let carried = if host == CodingAgent::Codex { CARRIED_BY_CODEX } else { &[] };
         let copies =
             |keys: &'static [&str]| keys.iter().map(|key| (*key, self.node.get(key).map(value)));
-        let (mut derived, mut used) = (Object::new(), [COPIED, TRANSLATED, carried].concat());
+        let mut derived = Object::new();
+        let mut used = [COPIED, TRANSLATED, carried].concat();
+        let keywords =
+            if manifest.keywords.is_empty() { None } else { Some(json!(manifest.keywords)) };
         let mut fields = vec![
             ("name", Some(json!(manifest.name))),
             ("version", manifest.version.as_ref().map(|version| json!(version))),
             ("description", manifest.description.as_ref().map(|description| json!(description))),
-            ("keywords", (!manifest.keywords.is_empty()).then(|| json!(manifest.keywords))),
+            ("keywords", keywords),
         ];
         fields.extend(copies(COPIED));
         fields.extend(self.presentation(host, &mut used));
         fields.extend([
-            ("skills", self.skills(host, said)),
-            ("commands", self.commands(host, said)),
+            ("skills", self.skills(host, diagnostics)),
+            ("commands", self.commands(host, diagnostics)),
             ("agents", self.agents()),
-            ("mcpServers", servers::derive(self, host, said)?),
-            ("hooks", hooks::derive(self, host, said)?),
+            ("mcpServers", servers::derive(self, host, diagnostics)?),
+            ("hooks", hooks::derive(self, host, diagnostics)?),
         ]);
         fields.extend(copies(carried));
         derived
@@ -79,7 +82,9 @@ impl Original<'_> {
         if let Some(author) = derived.get_mut("author") {
             match author {
                 Value::String(name) => *author = json!({ "name": name }),
-                Value::Object(author) if host == Vendor::Cursor => drop(author.shift_remove("url")),
+                Value::Object(author) if host == CodingAgent::Cursor => {
+                    drop(author.shift_remove("url"))
+                }
                 _ => {}
             }
         }
@@ -92,7 +97,7 @@ impl Original<'_> {
                 self.node.line_of(first),
                 format!("has no counterpart of {}", some_of(&left)),
             );
-            said.push(note(host, self.reading.file_name(), fault));
+            diagnostics.push(note(host, self.parsed.file_name(), fault));
         }
         Ok(derived)
     }
@@ -100,28 +105,24 @@ impl Original<'_> {
     /// The files and objects that the original's own host reads. A broken file is an error.
     pub(super) fn parts(
         &self,
-        defaults: &[&str],
+        mut defaults: Vec<PackagePath>,
         declared: &[Source<PackagePath>],
-    ) -> Result<Vec<Part>, Diagnostic> {
-        let applies = declared.is_empty() || self.reading.manifest.dialect == Dialect::Claude;
-        let defaults = defaults
-            .iter()
-            .filter(|path| applies && self.files.has(path))
-            .filter_map(|path| PackagePath::parse(path).ok());
-        let mut parts: Vec<Part> = Vec::new();
-        for source in defaults.map(Source::Path).chain(declared.iter().cloned()) {
+    ) -> Result<Vec<SourceSettings>, Diagnostic> {
+        defaults.retain(|path| self.files.has(path.as_str()));
+        let mut parts: Vec<SourceSettings> = Vec::new();
+        for source in defaults.into_iter().map(Source::Path).chain(declared.iter().cloned()) {
             parts.push(match source {
                 Source::Path(path) if parts.iter().any(|part| part.file == path.as_str()) => {
                     continue;
                 }
-                Source::Path(path) => Part {
+                Source::Path(path) => SourceSettings {
                     node: self.files.json(path.as_str())?,
                     file: path.to_string(),
                     is_inline: false,
                 },
                 Source::Inline(inline) => {
                     let (file, node) = inline.written();
-                    Part { file: file.to_owned(), node: node.clone(), is_inline: true }
+                    SourceSettings { file: file.to_owned(), node: node.clone(), is_inline: true }
                 }
                 _ => continue,
             });
@@ -131,7 +132,7 @@ impl Original<'_> {
 
     fn presentation(
         &self,
-        host: Vendor,
+        host: CodingAgent,
         used: &mut Vec<&str>,
     ) -> Vec<(&'static str, Option<Value>)> {
         let extension = self.node.get("extensions").and_then(|all| all.get("com.openai"));
@@ -144,92 +145,99 @@ impl Original<'_> {
                 .and_then(|key| interface?.get(key))
                 .or_else(|| flat.clone().find_map(|key| self.node.get(key)));
             let key = match host {
-                Vendor::Codex => codex,
-                Vendor::Claude => claude,
-                Vendor::Cursor => cursor,
+                CodingAgent::Codex => codex,
+                CodingAgent::Claude => claude,
+                CodingAgent::Cursor => cursor,
             };
             let (Some(key), Some(text)) = (key, written.and_then(Node::as_text)) else { continue };
             let text = match PackagePath::parse(text) {
                 Ok(path) if codex == Some("logo") => relative(&path),
                 // Codex shows only images that lie in the plugin.
-                Err(_) if codex == Some("logo") && host == Vendor::Codex => continue,
+                Err(_) if codex == Some("logo") && host == CodingAgent::Codex => continue,
                 _ => text.to_owned(),
             };
             used.extend(flat);
             fields.push((key, Some(json!(text))));
         }
-        if host != Vendor::Codex {
+        if host != CodingAgent::Codex {
             return fields;
         }
         let members: Object =
             fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-        vec![("interface", (!members.is_empty()).then_some(Value::Object(members)))]
+        if members.is_empty() {
+            Vec::new()
+        } else {
+            vec![("interface", Some(Value::Object(members)))]
+        }
     }
 
     /// Claude Code adds the listed folders to `skills/`, where the others replace it.
-    fn skills(&self, host: Vendor, said: &mut Vec<Diagnostic>) -> Option<Value> {
-        let (declared, found) = (&self.reading.manifest.skills, &self.reading.found);
-        let skills = found.skills.iter().filter(|skill| skill.kind == SkillKind::Skill);
-        let mut folders = match declared.iter().any(is_pattern) {
-            true => skills.filter_map(|skill| skill.path.parent()).collect(),
-            false => found.skill_roots.clone(),
+    fn skills(&self, host: CodingAgent, diagnostics: &mut Vec<Diagnostic>) -> Option<Value> {
+        let declared = &self.parsed.manifest.skills;
+        let declarations = &self.parsed.declarations;
+        let skills = declarations.skills.iter().filter(|skill| skill.kind == SkillKind::Skill);
+        let mut folders = if declared.iter().any(is_pattern) {
+            skills.filter_map(|skill| skill.path.parent()).collect()
+        } else {
+            declarations.skill_roots.clone()
         };
-        let mut lose = |message: &str, hint| {
-            said.push(note(host, self.reading.file_name(), Fault::new(0, message).hint(hint)))
+        let mut report_dropped = |message: &str, hint| {
+            diagnostics.push(note(host, self.parsed.file_name(), Fault::new(0, message).hint(hint)))
         };
         let is_default = |folder: &PackagePath| folder.as_str() == "skills";
-        if host == Vendor::Codex && folders.iter().any(PackagePath::is_root) {
-            lose("takes no skills from the plugin's root", "move each skill into `skills/<name>/`");
+        if host == CodingAgent::Codex && folders.iter().any(PackagePath::is_root) {
+            report_dropped(
+                "takes no skills from the plugin's root",
+                "move each skill into `skills/<name>/`",
+            );
             folders.retain(|folder| !folder.is_root());
         }
-        if host == Vendor::Claude {
+        if host == CodingAgent::Claude {
             if self.files.has("skills") && !folders.iter().any(is_default) {
-                lose(
+                report_dropped(
                     "loads all of `skills/` too, whatever a manifest says",
                     "keep the skills of one host in a folder of another name",
                 );
             }
             folders.retain(|folder| !is_default(folder));
         }
-        paths(folders.iter()).filter(|_| !folders.iter().all(is_default))
+        if folders.iter().all(is_default) { None } else { paths(folders.iter()) }
     }
 
-    fn commands(&self, host: Vendor, said: &mut Vec<Diagnostic>) -> Option<Value> {
-        let declared = &self.reading.manifest.commands;
+    fn commands(&self, host: CodingAgent, diagnostics: &mut Vec<Diagnostic>) -> Option<Value> {
+        let declared = &self.parsed.manifest.commands;
         let listed: Vec<_> = declared
             .iter()
             .filter_map(|source| if let Source::Path(path) = source { Some(path) } else { None })
             .collect();
         if listed.len() < declared.len() {
-            let fault = Fault::new(
-                self.node.line_of("commands"),
-                "takes no commands that are written into a manifest",
-            );
-            said.push(note(
-                host,
-                self.reading.file_name(),
-                fault.hint("put each in a file of `commands/`"),
-            ));
+            let message = "takes no commands that are written into a manifest";
+            let fault = Fault::new(self.node.line_of("commands"), message)
+                .hint("put each in a file of `commands/`");
+            diagnostics.push(note(host, self.parsed.file_name(), fault));
         }
-        let found =
-            self.reading.found.skills.iter().filter(|skill| skill.kind == SkillKind::Command);
-        match listed.iter().copied().any(is_pattern) {
-            true => paths(found.map(|command| &command.path)),
-            false => paths(listed.into_iter()),
+        let declarations =
+            self.parsed.declarations.skills.iter().filter(|skill| skill.kind == SkillKind::Command);
+        if listed.iter().copied().any(is_pattern) {
+            paths(declarations.map(|command| &command.path))
+        } else {
+            paths(listed.into_iter())
         }
     }
 
-    /// As single files, since Claude Code takes no folder here.
+    /// Lists agents as single files, since Claude Code takes no folder here.
     fn agents(&self) -> Option<Value> {
-        paths(self.reading.found.agents.iter().map(|agent| &agent.path))
-            .filter(|_| !self.reading.manifest.agents.is_empty())
+        if self.parsed.manifest.agents.is_empty() {
+            return None;
+        }
+        paths(self.parsed.declarations.agents.iter().map(|agent| &agent.path))
     }
 }
 
-/// The fault's message goes after the host's name.
-pub(super) fn note(host: Vendor, file: &str, fault: Fault) -> Diagnostic {
-    let note = Diagnostic::new(codes::NOT_DERIVED, format!("{host} {}", fault.message));
-    note.in_file(file).at_line(fault.line).with_optional_hint(fault.hint)
+/// A note whose message is the host's name followed by the fault's message.
+pub(super) fn note(host: CodingAgent, file: &str, fault: Fault) -> Diagnostic {
+    let message = format!("{host} {}", fault.message);
+    Fault { message, ..fault }.into_diagnostic(codes::NOT_DERIVED, file)
 }
 
 pub(super) fn value(node: &Node) -> Value {

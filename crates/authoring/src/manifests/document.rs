@@ -1,17 +1,17 @@
 //! A JSON file that is rewritten in one step, with its own indentation and line ends.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use plugwright_manifest::syntax::{Node, Report};
 use plugwright_manifest::{Diagnostic, text};
+use plugwright_support::AtomicWrite;
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::Object;
 use crate::codes;
-use crate::files::Files;
+use crate::files::PluginFiles;
 
 pub(super) struct Document {
     /// `None` if there is no such file.
@@ -24,7 +24,7 @@ pub(super) struct Document {
 
 impl Document {
     /// Fails for a file that could not be rewritten without loss.
-    pub(super) fn read(files: &Files, name: &'static str) -> Result<Self, Diagnostic> {
+    pub(super) fn read(files: &PluginFiles, name: &'static str) -> Result<Self, Diagnostic> {
         let place = files.root.join(name);
         let refusal = |cause: &str| {
             Diagnostic::new(codes::FILE_UNWRITABLE, format!("the file is left as it is: {cause}"))
@@ -42,10 +42,11 @@ impl Document {
                 text: String::new(),
             });
         }
-        let (bytes, mut flaws) = (files.bytes(name).map_err(|error| error.at(name))?, Vec::new());
-        let node = Report::json(name, &bytes, &mut flaws, |node, _| Ok(node))?;
-        if let Some(flaw) = flaws.first() {
-            return Err(refusal(flaw.message()).at_line(flaw.line().unwrap_or(0)));
+        let bytes = files.bytes(name).map_err(|error| error.at(name))?;
+        let mut warnings = Vec::new();
+        let node = Report::json(name, &bytes, &mut warnings, |node, _| Ok(node))?;
+        if let Some(warning) = warnings.first() {
+            return Err(refusal(warning.message()).at_line(warning.line().unwrap_or(0)));
         }
         let object = serde_json::from_str(&node.json())
             .map_err(|_| refusal("it does not hold a JSON object"))?;
@@ -60,8 +61,8 @@ impl Document {
 
     /// The line of a key such as `interface.logo`, or 0.
     pub(super) fn line_of(&self, key: &str) -> u32 {
-        let found = key.splitn(2, '.').try_fold(&self.node, |node, part| node.get(part));
-        found.map_or(0, |node| node.line)
+        let declarations = key.splitn(2, '.').try_fold(&self.node, |node, part| node.get(part));
+        declarations.map_or(0, |node| node.line)
     }
 
     /// Writes nothing if the file has this content already.
@@ -89,15 +90,6 @@ impl Document {
         let line_end = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
         let text = String::from_utf8_lossy(&bytes).replace('\n', line_end) + line_end;
 
-        let folder = self.place.parent().unwrap_or(&self.place);
-        fs::create_dir_all(folder)?;
-        // Unlike a temporary file's own, this way of creating it gives the usual permissions.
-        let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        if let Ok(old) = self.place.metadata() {
-            staged.as_file().set_permissions(old.permissions())?;
-        }
-        staged.write_all(text.as_bytes())?;
-        staged.as_file().sync_all()?;
-        staged.persist(&self.place).map(drop).map_err(|failed| failed.error)
+        AtomicWrite::DOCUMENT.replace(&self.place, text.as_bytes())
     }
 }

@@ -1,33 +1,32 @@
 //! Hooks in another host's terms. Matchers and the scripts' input and output stay as they are.
 
 use plugwright_manifest::syntax::{Fault, Node, is_comment};
-use plugwright_manifest::{Diagnostic, Dialect, HookHandler};
+use plugwright_manifest::{CodingAgent, Diagnostic, HookHandler};
 use serde_json::{Value, json};
 
 use super::Object;
-use super::derive::{Original, Part, note, one_or_many, value};
+use super::derive::{SourceManifest, SourceSettings, note, one_or_many, value};
+use super::folders::respell_folders;
 use crate::hosts::hooks::{check, event_name, handler_kinds};
-use crate::{Vendor, some_of};
+use crate::some_of;
 
 const DEFAULT: &str = "hooks/hooks.json";
 const CURSOR_KEYS: &[&str] = &["type", "command", "prompt", "timeout", "matcher", "failClosed"];
 
 /// The value of `hooks`: nothing or paths if the host can use the author's files as they are.
 pub(super) fn derive(
-    original: &Original<'_>,
-    host: Vendor,
-    said: &mut Vec<Diagnostic>,
+    original: &SourceManifest<'_>,
+    host: CodingAgent,
+    diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Option<Value>, Diagnostic> {
-    let manifest = &original.reading.manifest;
-    let defaults: &[&str] =
-        if manifest.dialect == Dialect::AgentPlugins { &[] } else { &[DEFAULT] };
-    let mut parts = original.parts(defaults, &manifest.hooks)?;
-    let is_usable = |part: &Part| {
+    let manifest = &original.parsed.manifest;
+    let mut parts = original.parts(manifest.default_hook_files(), &manifest.hooks)?;
+    let is_usable = |part: &SourceSettings| {
         !part.is_inline
             && check(host, &part.node, false).is_ok_and(|loaded| loaded.losses.is_empty())
     };
-    if host == Vendor::Claude {
-        // It reads this file whatever a manifest says, so hooks derived from it would run twice.
+    if host == CodingAgent::Claude {
+        // Claude Code reads this file whatever a manifest says, so hooks derived from it would run twice.
         parts.retain(|part| {
             part.file != DEFAULT
                 || !check(host, &part.node, false).is_ok_and(|loaded| !loaded.events.is_empty())
@@ -37,43 +36,55 @@ pub(super) fn derive(
                 |fault| vec![fault.within("skips all these hooks")],
                 |loaded| loaded.losses,
             );
-            said.extend(losses.into_iter().map(|loss| note(host, DEFAULT, loss)));
+            diagnostics.extend(losses.into_iter().map(|loss| note(host, DEFAULT, loss)));
         }
     }
-    if parts.iter().all(is_usable) && (host != Vendor::Cursor || parts.len() < 2) {
-        let paths = parts.iter().map(|part| json!(format!("./{}", part.file))).collect();
-        return Ok(one_or_many(paths).filter(|_| parts.iter().any(|part| part.file != DEFAULT)));
+    if parts.iter().all(is_usable) && (host != CodingAgent::Cursor || parts.len() < 2) {
+        if parts.iter().all(|part| part.file == DEFAULT) {
+            return Ok(None);
+        }
+        return Ok(one_or_many(
+            parts.iter().map(|part| json!(format!("./{}", part.file))).collect(),
+        ));
     }
     let mut events = Object::new();
-    for Part { file, node, .. } in &parts {
-        translate(host, node, &mut events, &mut |loss| said.push(note(host, file, loss)));
+    for SourceSettings { file, node, .. } in &parts {
+        translate(host, node, &mut events, &mut |loss| diagnostics.push(note(host, file, loss)));
     }
     Ok(match host {
-        Vendor::Codex => Some(json!({ "hooks": events })),
-        Vendor::Claude => (!events.is_empty()).then_some(Value::Object(events)),
-        Vendor::Cursor => Some(json!({ "version": 1, "hooks": events })),
+        CodingAgent::Codex => Some(json!({ "hooks": events })),
+        CodingAgent::Claude if events.is_empty() => None,
+        CodingAgent::Claude => Some(Value::Object(events)),
+        CodingAgent::Cursor => Some(json!({ "version": 1, "hooks": events })),
     })
 }
 
-fn translate(host: Vendor, file: &Node, events: &mut Object, lose: &mut impl FnMut(Fault)) {
+fn translate(
+    host: CodingAgent,
+    file: &Node,
+    events: &mut Object,
+    report_dropped: &mut impl FnMut(Fault),
+) {
     let written = file.get("hooks").unwrap_or(file).pairs().iter();
     for (event, groups) in
         written.filter(|(event, groups)| !is_comment(event) && groups.as_text().is_none())
     {
-        let own = event_name(host, event);
+        let mut own = event_name(host, event);
         if own.is_none() {
-            lose(groups.fault(format!("fires no event like `{event}`")));
+            report_dropped(groups.fault(format!("fires no event like `{event}`")));
+            // Codex ignores events that it does not know, and Plugwright finds them in its manifest.
+            if host == CodingAgent::Codex {
+                own = HookHandler::canonical_event(event).map(str::to_owned);
+            }
         }
-        // Codex passes over events that it does not know, and Plugwright finds them in its manifest.
-        let carried = || {
-            HookHandler::canonical_event(event).filter(|_| host == Vendor::Codex).map(str::to_owned)
-        };
-        let Some(own) = own.or_else(carried) else { continue };
+        let Some(own) = own else { continue };
         let mut derived = Vec::new();
         for group in groups.one_or_many() {
             let members = group.get("hooks").map_or(std::slice::from_ref(group), Node::one_or_many);
-            let handlers: Vec<_> =
-                members.iter().filter_map(|member| handler(host, &own, member, lose)).collect();
+            let handlers: Vec<_> = members
+                .iter()
+                .filter_map(|member| handler(host, &own, member, report_dropped))
+                .collect();
             let with_matcher = |mut object: Object| {
                 if let Some(matcher) = group.get("matcher") {
                     object.shift_insert(0, "matcher".to_owned(), value(matcher));
@@ -81,7 +92,7 @@ fn translate(host: Vendor, file: &Node, events: &mut Object, lose: &mut impl FnM
                 Value::Object(object)
             };
             match host {
-                Vendor::Cursor => derived.extend(handlers.into_iter().map(with_matcher)),
+                CodingAgent::Cursor => derived.extend(handlers.into_iter().map(with_matcher)),
                 _ if handlers.is_empty() => {}
                 _ => derived
                     .push(with_matcher(Object::from_iter([("hooks".to_owned(), json!(handlers))]))),
@@ -95,11 +106,16 @@ fn translate(host: Vendor, file: &Node, events: &mut Object, lose: &mut impl FnM
     }
 }
 
-fn handler(host: Vendor, event: &str, node: &Node, lose: &mut impl FnMut(Fault)) -> Option<Object> {
+fn handler(
+    host: CodingAgent,
+    event: &str,
+    node: &Node,
+    report_dropped: &mut impl FnMut(Fault),
+) -> Option<Object> {
     let Value::Object(mut handler) = value(node) else { return None };
     let kind = node.get("type").and_then(Node::as_text).unwrap_or("command");
     if !handler_kinds(host, event).contains(&kind) {
-        lose(
+        report_dropped(
             node.fault(format!("runs no `{kind}` handler for `{event}`, so this hook is left out")),
         );
         return None;
@@ -108,45 +124,42 @@ fn handler(host: Vendor, event: &str, node: &Node, lose: &mut impl FnMut(Fault))
     let blocks = handler.shift_remove("failClosed") == Some(json!(true))
         || handler.get("onFailure") == Some(&json!("block"));
     if let Some(command) = node.get("command").and_then(Node::as_text) {
-        let mut command = host.respell_folders(command);
-        let args = node
-            .texts("args")
-            .ok()
-            .flatten()
-            .map(|args| args.iter().map(|arg| host.respell_folders(arg)).collect::<Vec<_>>());
-        match args {
-            Some(args) if host == Vendor::Claude => {
-                drop(handler.insert("args".to_owned(), json!(args)))
-            }
-            Some(args) => {
+        let mut command = respell_folders(host, command);
+        if let Ok(Some(args)) = node.texts("args") {
+            let args: Vec<_> = args.iter().map(|arg| respell_folders(host, arg)).collect();
+            if host == CodingAgent::Claude {
+                handler.insert("args".to_owned(), json!(args));
+            } else {
                 handler.shift_remove("args");
-                command = [command]
-                    .iter()
-                    .chain(&args)
-                    .map(|word| quoted(word))
-                    .collect::<Vec<_>>()
-                    .join(" ");
+                let words: Vec<_> =
+                    [command].iter().chain(&args).map(|word| quoted(word)).collect();
+                command = words.join(" ");
             }
-            None => {}
         }
         handler.insert("command".to_owned(), json!(command));
     }
-    if let Some(seconds) =
-        handler.get("timeout").and_then(Value::as_f64).filter(|_| host == Vendor::Codex)
+    if let Some(seconds) = handler.get("timeout").and_then(Value::as_f64)
+        && host == CodingAgent::Codex
     {
         handler.insert("timeout".to_owned(), json!(seconds.ceil() as u64));
     }
-    if host != Vendor::Cursor {
+    if host != CodingAgent::Cursor {
         handler.shift_insert(0, "type".to_owned(), json!(kind));
-        handler.extend(blocks.then(|| ("onFailure".to_owned(), json!("block"))));
+        if blocks {
+            handler.insert("onFailure".to_owned(), json!("block"));
+        }
         return Some(handler);
     }
     handler.shift_remove("onFailure");
-    handler.extend(blocks.then(|| ("failClosed".to_owned(), json!(true))));
+    if blocks {
+        handler.insert("failClosed".to_owned(), json!(true));
+    }
     let left_out: Vec<_> =
         handler.keys().filter(|key| !CURSOR_KEYS.contains(&key.as_str())).collect();
     if !left_out.is_empty() {
-        lose(node.fault(format!("runs a `{event}` hook without its {}", some_of(left_out))));
+        report_dropped(
+            node.fault(format!("runs a `{event}` hook without its {}", some_of(left_out))),
+        );
     }
     handler.retain(|key, _| CURSOR_KEYS.contains(&key.as_str()));
     Some(handler)

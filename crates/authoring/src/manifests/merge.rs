@@ -19,20 +19,22 @@ impl Merge {
     /// A value counts as written by hand unless it is the `last` one derived.
     pub(super) fn of(mut result: Object, last: &Object, derived: &Object, force: bool) -> Self {
         let mut merge = Self::default();
-        merge.lay(&mut result, last, derived, force, "");
+        merge.apply(&mut result, last, derived, force, "");
         Self { result, ..merge }
     }
 
-    fn lay(
+    fn apply(
         &mut self,
         written: &mut Object,
         last: &Object,
         derived: &Object,
         force: bool,
-        above: &str,
+        key_prefix: &str,
     ) {
         for key in derived.keys().chain(last.keys().filter(|key| !derived.contains_key(*key))) {
-            let (old, new, name) = (last.get(key), derived.get(key), format!("{above}{key}"));
+            let old = last.get(key);
+            let new = derived.get(key);
+            let name = format!("{key_prefix}{key}");
             let members = |value: Option<&Value>| {
                 value.and_then(Value::as_object).cloned().unwrap_or_default()
             };
@@ -41,13 +43,15 @@ impl Merge {
             match written.get_mut(key) {
                 value if value.as_deref() == new => {}
                 Some(Value::Object(inner)) if is_mergeable && !inner.contains_key(key) => {
-                    self.lay(inner, &members(old), &members(new), force, &format!("{key}."));
+                    self.apply(inner, &members(old), &members(new), force, &format!("{key}."));
                     if inner.is_empty() && new.is_none() {
                         written.shift_remove(key);
                     }
                 }
                 Some(value) if Some(&*value) != old && (!force || new.is_none()) => {
-                    self.kept.extend(new.map(|_| name))
+                    if new.is_some() {
+                        self.kept.push(name);
+                    }
                 }
                 _ => {
                     match new {

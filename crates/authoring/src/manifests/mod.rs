@@ -5,6 +5,7 @@
 
 mod derive;
 mod document;
+mod folders;
 mod hooks;
 mod merge;
 mod plugin;
@@ -14,11 +15,11 @@ mod servers;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, PackagePath, Severity};
+use plugwright_manifest::{CodingAgent, Diagnostic, PackagePath, Severity};
 use serde::Serialize;
 
-use super::files::Files;
-use super::{Vendor, catalogs, codes};
+use super::files::PluginFiles;
+use super::{catalogs, codes};
 
 type Object = serde_json::Map<String, serde_json::Value>;
 
@@ -28,9 +29,9 @@ type Object = serde_json::Map<String, serde_json::Value>;
 pub struct ManifestOptions {
     /// The host whose manifest the author keeps. The default is the Agent Plugins manifest, or
     /// else the only one.
-    pub source: Option<Vendor>,
+    pub source: Option<CodingAgent>,
     /// The hosts to derive for. The default is all that have no other manifest to go by.
-    pub hosts: Vec<Vendor>,
+    pub hosts: Vec<CodingAgent>,
     /// Replaces values written by hand, where another can be derived.
     pub force: bool,
 }
@@ -55,7 +56,7 @@ pub struct Derivation {
 #[non_exhaustive]
 pub struct DerivedManifest {
     /// The host.
-    pub host: Vendor,
+    pub host: CodingAgent,
     /// Its file.
     pub path: String,
     /// The manifest that it is derived from.
@@ -96,7 +97,7 @@ pub fn check_manifests(path: &Path, options: &ManifestOptions) -> Result<Derivat
 
 /// Derives the manifests of the plugin or marketplace at `path`, and writes those that change.
 ///
-/// A fault costs one manifest or one plugin. The call fails only if `path` cannot be read.
+/// A fault stops only its manifest or plugin. The call fails only if `path` cannot be read.
 pub fn write_manifests(path: &Path, options: &ManifestOptions) -> Result<Derivation, Diagnostic> {
     run(path, options, Mode::Write)
 }
@@ -104,37 +105,41 @@ pub fn write_manifests(path: &Path, options: &ManifestOptions) -> Result<Derivat
 impl Derivation {
     /// How many diagnostics of this severity there are.
     pub fn count(&self, severity: Severity) -> usize {
-        self.diagnostics.iter().filter(|said| said.severity() == severity).count()
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity() == severity).count()
     }
 }
 
 fn run(path: &Path, options: &ManifestOptions, mode: Mode) -> Result<Derivation, Diagnostic> {
     let (root, catalogs) = catalogs::locate(path)?;
-    let top = Files::open(&root, &PackagePath::ROOT).map_err(|error| error.at(root.display()))?;
+    let top =
+        PluginFiles::open(&root, &PackagePath::ROOT).map_err(|error| error.at(root.display()))?;
     let mut derivation = Derivation { root, manifests: Vec::new(), diagnostics: Vec::new() };
     derivation.diagnostics.extend(catalogs.iter().filter_map(|file| file.catalog.clone().err()));
 
     let listed = catalogs::local_plugins(&catalogs);
-    let own = (catalogs.is_empty() || top.has_manifest()).then_some(PackagePath::ROOT);
+    let is_plugin = catalogs.is_empty() || top.has_manifest();
+    let own = if is_plugin { Some(PackagePath::ROOT) } else { None };
     let mut seen = HashSet::new();
     for folder in own.iter().chain(listed.iter().map(|plugin| plugin.folder)) {
-        match Files::open(&top.root, folder) {
+        match PluginFiles::open(&top.root, folder) {
             Err(error) => derivation.diagnostics.push(error.at(folder)),
             Ok(files) if !seen.insert(files.root.clone()) => {}
             Ok(files) if !catalogs.is_empty() && !files.has_manifest() => {
                 let note =
                     Diagnostic::new(codes::NOT_DERIVED, "there is no manifest to derive from");
-                derivation.diagnostics.push(files.placed(note));
+                derivation.diagnostics.push(files.locate(note));
             }
             Ok(files) => {
-                let mut said = Vec::new();
-                match plugin::run(&files, options, mode, &mut said) {
+                let mut diagnostics = Vec::new();
+                match plugin::run(&files, options, mode, &mut diagnostics) {
                     Ok(manifests) => derivation.manifests.extend(manifests),
-                    Err(error) => said.push(error),
+                    Err(error) => diagnostics.push(error),
                 }
                 // A broken file of the source stops each host in turn.
-                said.dedup();
-                derivation.diagnostics.extend(said.into_iter().map(|said| files.placed(said)));
+                diagnostics.dedup();
+                derivation
+                    .diagnostics
+                    .extend(diagnostics.into_iter().map(|diagnostic| files.locate(diagnostic)));
             }
         }
     }

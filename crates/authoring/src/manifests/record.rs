@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{CodingAgent, Diagnostic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Object;
 use super::document::Document;
-use crate::{Vendor, codes};
+use crate::codes;
 
 const FORMAT: u64 = 1;
 
@@ -17,11 +17,11 @@ pub(super) struct Record {
     format: u64,
     /// The manifest that the author keeps.
     pub(super) source: String,
-    pub(super) hosts: BTreeMap<Vendor, Remembered>,
+    pub(super) hosts: BTreeMap<CodingAgent, HostRecord>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Remembered {
+pub(super) struct HostRecord {
     pub(super) derived: Object,
     /// The keys whose hand-written values have been accepted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,39 +1,32 @@
 //! MCP servers in another host's terms.
 
-use std::iter::once;
-
 use plugwright_manifest::codes::SERVER_INVALID;
 use plugwright_manifest::syntax::{Fault, Node, parse_json};
 use plugwright_manifest::variables::{self, ROOT_NAMES};
-use plugwright_manifest::{Diagnostic, Dialect, PackagePath};
+use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, PackagePath};
 use serde_json::{Value, json};
 
 use super::Object;
-use super::derive::{Original, Part, note, value};
-use crate::files::Files;
+use super::derive::{SourceManifest, SourceSettings, note, value};
+use super::folders::respell_folders;
+use crate::files::PluginFiles;
 use crate::hosts::servers;
-use crate::{Vendor, some_of};
+use crate::some_of;
 
 /// The value of `mcpServers`: nothing or a path if the host can use the author's file as it is.
 pub(super) fn derive(
-    original: &Original<'_>,
-    host: Vendor,
-    said: &mut Vec<Diagnostic>,
+    original: &SourceManifest<'_>,
+    host: CodingAgent,
+    diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Option<Value>, Diagnostic> {
-    let dialect = original.reading.manifest.dialect;
-    let defaults: &[&str] = match dialect {
-        Dialect::AgentPlugins => &["mcp.json"],
-        Dialect::Cursor => &[".mcp.json", "mcp.json"],
-        _ => &[".mcp.json"],
-    };
-    let parts = original.parts(defaults, &original.reading.manifest.mcp_servers)?;
-    let (mut derived, mut is_same) = (Object::new(), true);
-    for Part { file, node, .. } in &parts {
+    let manifest = &original.parsed.manifest;
+    let parts = original.parts(manifest.default_server_files(), &manifest.mcp_servers)?;
+    let mut derived = Object::new();
+    let mut is_same = true;
+    for SourceSettings { file, node, .. } in &parts {
         // Plugwright takes these wrappers too, and the other hosts do not.
-        let wrapped = ["mcp_servers", "servers"]
-            .into_iter()
-            .find_map(|key| node.get(key))
-            .filter(|_| servers::listed(node).is_err());
+        let wrapper = ["mcp_servers", "servers"].into_iter().find_map(|key| node.get(key));
+        let wrapped = if servers::listed(node).is_err() { wrapper } else { None };
         is_same &= wrapped.is_none();
         let unusable = |fault: Fault| {
             Diagnostic::new(SERVER_INVALID, fault.message).in_file(file).at_line(fault.line)
@@ -42,29 +35,34 @@ pub(super) fn derive(
             let Value::Object(settings) = value(written) else { continue };
             let mut server =
                 Server { files: original.files, settings: settings.clone(), lost: Vec::new() };
-            if host == Vendor::Codex {
+            if host == CodingAgent::Codex {
                 server.for_codex()
             } else {
-                server.for_others(host, dialect)
+                server.for_others(host, manifest.dialect)
             }
             is_same &= server.settings == settings;
             let losses = server.losses(host, name).into_iter();
-            said.extend(losses.map(|message| note(host, file, Fault::new(written.line, message))));
+            diagnostics
+                .extend(losses.map(|message| note(host, file, Fault::new(written.line, message))));
             derived.insert(name.clone(), Value::Object(server.settings));
         }
     }
-    let default = if host == Vendor::Cursor { "mcp.json" } else { ".mcp.json" };
+    let default = if host == CodingAgent::Cursor { "mcp.json" } else { ".mcp.json" };
     Ok(match &parts[..] {
         [] => None,
-        [Part { file, is_inline: false, .. }] if is_same => {
-            (file != default).then(|| json!(format!("./{file}")))
+        [SourceSettings { file, is_inline: false, .. }] if is_same => {
+            if file == default {
+                None
+            } else {
+                Some(json!(format!("./{file}")))
+            }
         }
         _ => Some(Value::Object(derived)),
     })
 }
 
 struct Server<'a> {
-    files: &'a Files,
+    files: &'a PluginFiles,
     settings: Object,
     /// The keys that were left out.
     lost: Vec<&'static str>,
@@ -81,7 +79,7 @@ impl Server<'_> {
             let before = self.settings.clone();
             self.rewrite(|text| {
                 variables::expand(text, |name, _| {
-                    ROOT_NAMES.contains(&name).then(|| ".".to_owned())
+                    if ROOT_NAMES.contains(&name) { Some(".".to_owned()) } else { None }
                 })
             });
             if self.settings != before {
@@ -102,9 +100,8 @@ impl Server<'_> {
         }
         for (name, text) in self.take_members("headers") {
             let written = text.as_str().unwrap_or_default();
-            let token = written
-                .strip_prefix("Bearer ")
-                .filter(|_| name.eq_ignore_ascii_case("authorization"));
+            let is_authorization = name.eq_ignore_ascii_case("authorization");
+            let token = if is_authorization { written.strip_prefix("Bearer ") } else { None };
             match (token.and_then(only_variable), only_variable(written)) {
                 (Some(variable), _) => {
                     drop(self.settings.insert("bearer_token_env_var".to_owned(), json!(variable)))
@@ -129,38 +126,28 @@ impl Server<'_> {
     }
 
     /// Claude Code and Cursor have no working folder, and take variables anywhere.
-    fn for_others(&mut self, host: Vendor, dialect: Dialect) {
+    fn for_others(&mut self, host: CodingAgent, dialect: Dialect) {
         self.anchor_paths(dialect);
-        self.rewrite(|text| host.respell_folders(text));
+        self.rewrite(|text| respell_folders(host, text));
         // Claude Code would pass an unset variable on as it is written.
-        let default = if host == Vendor::Claude { ":-" } else { "" };
+        let default = if host == CodingAgent::Claude { ":-" } else { "" };
         let passed = self.settings.shift_remove("env_vars").unwrap_or_default();
-        for name in passed
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|item| item.get("name").unwrap_or(item).as_str())
-        {
+        let items = passed.as_array().into_iter().flatten();
+        for name in items.filter_map(|item| item.get("name").unwrap_or(item).as_str()) {
             self.put_member("env", name.to_owned(), json!(format!("${{{name}{default}}}")));
         }
         for (name, text) in self.take_members("http_headers") {
             self.put_member("headers", name, text);
         }
         for (name, variable) in self.take_members("env_http_headers") {
-            self.put_member(
-                "headers",
-                name,
-                json!(format!("${{{}}}", variable.as_str().unwrap_or_default())),
-            );
+            let variable = variable.as_str().unwrap_or_default();
+            self.put_member("headers", name, json!(format!("${{{variable}}}")));
         }
         if let Some(Value::String(variable)) = self.settings.shift_remove("bearer_token_env_var") {
-            self.put_member(
-                "headers",
-                "Authorization".to_owned(),
-                json!(format!("Bearer ${{{variable}}}")),
-            );
+            let value = json!(format!("Bearer ${{{variable}}}"));
+            self.put_member("headers", "Authorization".to_owned(), value);
         }
-        if host == Vendor::Claude {
+        if host == CodingAgent::Claude {
             if self.settings.contains_key("url") {
                 self.settings.entry("type").or_insert(json!("http"));
             }
@@ -186,18 +173,17 @@ impl Server<'_> {
 
     /// Spells out the files that the command line finds through its working folder.
     fn anchor_paths(&mut self, dialect: Dialect) {
-        let cwd = self
-            .settings
-            .get("cwd")
-            .and_then(Value::as_str)
-            .map(|cwd| variables::expand_roots(cwd, ".", None));
-        let folder = cwd.or((dialect == Dialect::AgentPlugins).then(|| ".".to_owned()));
+        let folder = match self.settings.get("cwd").and_then(Value::as_str) {
+            Some(cwd) => Some(variables::expand_roots(cwd, ".", None)),
+            None if dialect.rules().starts_servers_in_plugin_root => Some(".".to_owned()),
+            None => None,
+        };
         let anchored = |word: &str| {
             let path =
                 PackagePath::parse(&format!("{}/{word}", folder.as_deref().unwrap_or("."))).ok()?;
             let is_file = word.starts_with("./")
                 || !word.starts_with('/') && path.under(&self.files.root).is_file();
-            is_file.then(|| json!(format!("${{PLUGIN_ROOT}}/{}", path.as_str())))
+            if is_file { Some(json!(format!("${{PLUGIN_ROOT}}/{}", path.as_str()))) } else { None }
         };
         for (key, setting) in &mut self.settings {
             let words = match (key.as_str(), setting) {
@@ -218,16 +204,16 @@ impl Server<'_> {
     }
 
     /// What is left out, and what the host would still not take.
-    fn losses(&self, host: Vendor, name: &str) -> Vec<String> {
+    fn losses(&self, host: CodingAgent, name: &str) -> Vec<String> {
         let node =
             parse_json(&json!(self.settings).to_string()).map_or(Node::EMPTY_MAP, |(node, _)| node);
         let remaining = servers::check(host, name, &node, &[]).unwrap_or_else(|fault| vec![fault]);
-        let left_out =
-            format!("has no counterpart of {} for the server `{name}`", some_of(&self.lost));
-        once(left_out)
-            .filter(|_| !self.lost.is_empty())
-            .chain(remaining.into_iter().map(|fault| fault.message))
-            .collect()
+        let mut losses: Vec<_> = remaining.into_iter().map(|fault| fault.message).collect();
+        if !self.lost.is_empty() {
+            let keys = some_of(&self.lost);
+            losses.insert(0, format!("has no counterpart of {keys} for the server `{name}`"));
+        }
+        losses
     }
 
     fn rewrite(&mut self, change: impl Fn(&str) -> String) {
@@ -249,17 +235,20 @@ impl Server<'_> {
     }
 
     fn leave_out(&mut self, keys: &[&'static str]) {
-        self.lost.extend(keys.iter().filter(|key| self.settings.shift_remove(**key).is_some()));
+        for key in keys {
+            if self.settings.shift_remove(*key).is_some() {
+                self.lost.push(key);
+            }
+        }
     }
 
     fn take_members(&mut self, key: &str) -> Object {
-        let members = self
-            .settings
-            .get(key)
-            .and_then(Value::as_object)
-            .filter(|members| !members.is_empty())
-            .cloned();
-        members.inspect(|_| drop(self.settings.shift_remove(key))).unwrap_or_default()
+        let members =
+            self.settings.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
+        if !members.is_empty() {
+            self.settings.shift_remove(key);
+        }
+        members
     }
 
     fn put_member(&mut self, key: &str, name: String, value: Value) {
@@ -274,5 +263,5 @@ fn only_variable(text: &str) -> Option<&str> {
     let inside = text.strip_prefix("${")?.strip_suffix('}')?;
     let name = inside.strip_suffix(":-").unwrap_or(inside);
     let is_plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    (is_plain && !servers::is_foreign_folder(name, &[])).then_some(name)
+    if is_plain && !servers::is_foreign_folder(name, &[]) { Some(name) } else { None }
 }

@@ -8,26 +8,26 @@ use plugwright_manifest::{Diagnostic, ServiceContract};
 
 use super::codes;
 
-const LONGEST_NAME: usize = 58;
+const MAX_NAME_LENGTH: usize = 58;
 /// Makes a service's id of a name that has no dot.
 const SERVICE_PREFIX: &str = "local.";
 
 /// A path in the new plugin, and its text, in which `{{name}}` stands for the plugin's name.
-type Part = (&'static str, &'static str);
+type TemplateFile = (&'static str, &'static str);
 
-const SKILL: &[Part] = &[
+const SKILL: &[TemplateFile] = &[
     (".claude-plugin/plugin.json", include_str!("templates/manifest.json")),
     ("skills/greet/SKILL.md", include_str!("templates/skill.md")),
 ];
-const MCP: &[Part] = &[
+const MCP: &[TemplateFile] = &[
     (".mcp.json", include_str!("templates/mcp.json")),
     ("server.py", include_str!("templates/mcp_server.py")),
 ];
-const HOOKS: &[Part] = &[
+const HOOKS: &[TemplateFile] = &[
     ("hooks/hooks.json", include_str!("templates/hooks.json")),
     ("hooks/session_start.py", include_str!("templates/session_start.py")),
 ];
-const SERVICE: &[Part] = &[
+const SERVICE: &[TemplateFile] = &[
     (ServiceContract::FILE, include_str!("templates/contract.json")),
     ("server.py", include_str!("templates/service.py")),
 ];
@@ -60,25 +60,20 @@ pub struct NewPlugin {
 pub fn create_plugin(folder: &Path, template: &Template) -> Result<NewPlugin, Diagnostic> {
     let name = name_of(folder, template)?;
     check_vacant(folder)?;
-    let parts = match template.service {
-        true => SERVICE.to_vec(),
-        false => {
-            let wanted = [(true, SKILL), (template.mcp, MCP), (template.hooks, HOOKS)];
-            wanted
-                .into_iter()
-                .filter(|(is_wanted, _)| *is_wanted)
-                .flat_map(|(_, parts)| parts)
-                .copied()
-                .collect()
-        }
-    };
-    let mut made = Vec::new();
+    let mut parts = if template.service { SERVICE } else { SKILL }.to_vec();
+    if template.mcp && !template.service {
+        parts.extend(MCP);
+    }
+    if template.hooks && !template.service {
+        parts.extend(HOOKS);
+    }
+    let mut created = Vec::new();
     for (path, text) in &parts {
         let file = folder.join(path);
         // Hosts make a tool's name from its server's, and allow no dot there.
         let text = text.replace("{{name}}", &name).replace("{{server}}", &name.replace('.', "-"));
-        if let Err(error) = write_new(&file, &text, &mut made) {
-            for path in made.iter().rev() {
+        if let Err(error) = write_new(&file, &text, &mut created) {
+            for path in created.iter().rev() {
                 let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
             }
             let message = format!("cannot write `{}`: {error}", file.display());
@@ -95,7 +90,7 @@ fn name_of(folder: &Path, template: &Template) -> Result<String, Diagnostic> {
     let name = folder.file_name().or(real.file_name()).unwrap_or_default().to_string_lossy();
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let is_valid = |name: &str| {
-        name.len() <= LONGEST_NAME
+        name.len() <= MAX_NAME_LENGTH
             && name.split(['.', '-']).all(|word| !word.is_empty() && word.chars().all(is_plain))
     };
     if !is_valid(&name) {
@@ -104,7 +99,7 @@ fn name_of(folder: &Path, template: &Template) -> Result<String, Diagnostic> {
         let near = Some(words.join("-")).filter(|near| name.is_ascii() && is_valid(near));
         let example = near.as_deref().unwrap_or("release-notes");
         let hint = format!(
-            "use up to {LONGEST_NAME} of `a-z` and `0-9`, with single `-` or `.` inside, such as `{example}`"
+            "use up to {MAX_NAME_LENGTH} of `a-z` and `0-9`, with single `-` or `.` inside, such as `{example}`"
         );
         let message = format!("`{name}` is not a name that every host takes");
         return Err(Diagnostic::new(codes::NOT_CREATED, message).with_hint(hint));
@@ -124,15 +119,15 @@ fn check_vacant(folder: &Path) -> Result<(), Diagnostic> {
     Err(Diagnostic::new(codes::NOT_CREATED, message).with_hint("choose another name"))
 }
 
-/// Adds each folder and file that it makes to `made`.
-fn write_new(file: &Path, text: &str, made: &mut Vec<PathBuf>) -> io::Result<()> {
+/// Adds each folder and file that it makes to `created`.
+fn write_new(file: &Path, text: &str, created: &mut Vec<PathBuf>) -> io::Result<()> {
     let is_absent = |folder: &&Path| *folder != Path::new("") && !folder.exists();
     let absent: Vec<_> = file.ancestors().skip(1).take_while(is_absent).collect();
     for folder in absent.into_iter().rev() {
         fs::create_dir_all(folder)?;
-        made.push(folder.to_owned());
+        created.push(folder.to_owned());
     }
     let mut output = File::create_new(file)?;
-    made.push(file.to_owned());
+    created.push(file.to_owned());
     output.write_all(text.as_bytes())
 }

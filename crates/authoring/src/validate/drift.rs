@@ -2,47 +2,48 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use plugwright_manifest::{Diagnostic, Dialect};
+use plugwright_manifest::Diagnostic;
 use plugwright_marketplace::CatalogEntry;
 
 use super::plugin::View;
 use crate::catalogs::{API_CATALOG, CatalogFile};
-use crate::files::{Files, Reading};
+use crate::files::{ParsedPlugin, PluginFiles};
 use crate::{DERIVE_HINT, codes, some_of};
 
 /// Each manifest against the first, and each entry against the manifest that goes with it.
-pub(super) fn of_plugin(files: &Files, views: &[View<'_>]) -> Vec<Diagnostic> {
-    let mut said = Vec::new();
-    let written: Vec<_> = views.iter().filter(|view| view.reading.file.is_some()).collect();
-    for View { reading, entry } in &written {
-        let first = &written[0].reading;
-        if reading.file != first.file {
-            said.extend(
-                between(files, first, reading).into_iter().map(|drift| files.placed(drift)),
-            );
+pub(super) fn of_plugin(files: &PluginFiles, views: &[View<'_>]) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
+    let written: Vec<_> = views.iter().filter(|view| view.parsed.file.is_some()).collect();
+    for View { parsed, entry } in &written {
+        let first = &written[0].parsed;
+        if parsed.file != first.file {
+            diagnostics
+                .extend(between(files, first, parsed).into_iter().map(|drift| files.locate(drift)));
         }
-        let Some(listed) = entry.filter(|_| reading.manifest.dialect != Dialect::Service) else {
+        let Some(listed) = entry else { continue };
+        if parsed.declarations.service.is_some() {
             continue;
-        };
+        }
         let pairs = [
-            ("name", Some(&listed.entry.name), Some(&reading.manifest.name)),
-            ("version", listed.entry.version.as_ref(), reading.manifest.version.as_ref()),
+            ("name", Some(&listed.entry.name), Some(&parsed.manifest.name)),
+            ("version", listed.entry.version.as_ref(), parsed.manifest.version.as_ref()),
         ];
         for (key, here, there) in pairs {
             if let Some((here, there)) = here.zip(there).filter(|(here, there)| here != there) {
                 let message = format!(
                     "the entry's {key} is `{here}`, but `{}` says `{there}`",
-                    reading.file_name()
+                    parsed.file_name()
                 );
-                said.push(listed.at(Diagnostic::new(codes::MANIFEST_DRIFT, message)));
+                diagnostics.push(listed.at(Diagnostic::new(codes::MANIFEST_DRIFT, message)));
             }
         }
     }
-    said
+    diagnostics
 }
 
-fn between(files: &Files, first: &Reading, other: &Reading) -> Vec<Diagnostic> {
-    let (there, node) = (first.file_name(), files.json(other.file_name()).ok());
+fn between(files: &PluginFiles, first: &ParsedPlugin, other: &ParsedPlugin) -> Vec<Diagnostic> {
+    let there = first.file_name();
+    let node = files.json(other.file_name()).ok();
     let at = |code, key: &str, message: String| {
         let line = node.as_ref().and_then(|node| node.get(key)).map_or(0, |value| value.line);
         Diagnostic::new(code, message)
@@ -50,31 +51,28 @@ fn between(files: &Files, first: &Reading, other: &Reading) -> Vec<Diagnostic> {
             .at_line(line)
             .with_hint(DERIVE_HINT)
     };
-    let mut said = Vec::new();
-    let values = |reading: &Reading| {
-        [Some(&reading.manifest.name), reading.manifest.version.as_ref()].map(shown)
+    let mut diagnostics = Vec::new();
+    let values = |parsed: &ParsedPlugin| {
+        [Some(&parsed.manifest.name), parsed.manifest.version.as_ref()].map(shown)
     };
     for ((key, own), wanted) in
         ["name", "version"].into_iter().zip(values(other)).zip(values(first))
     {
         if own != wanted {
-            said.push(at(
-                codes::MANIFEST_DRIFT,
-                key,
-                format!("the {key} is {own} here, but {wanted} in `{there}`"),
-            ));
+            let message = format!("the {key} is {own} here, but {wanted} in `{there}`");
+            diagnostics.push(at(codes::MANIFEST_DRIFT, key, message));
         }
     }
     if first.manifest.description != other.manifest.description {
-        said.push(at(
-            codes::WORDING_DRIFT,
-            "description",
-            format!("the description is not that of `{there}`"),
-        ));
+        let message = format!("the description is not that of `{there}`");
+        diagnostics.push(at(codes::WORDING_DRIFT, "description", message));
     }
-    let parts = |reading: &Reading| -> [BTreeSet<String>; 2] {
-        let servers = reading.found.mcp_servers.iter().map(|server| server.name.clone());
-        [reading.found.skill_roots.iter().map(ToString::to_string).collect(), servers.collect()]
+    let parts = |parsed: &ParsedPlugin| -> [BTreeSet<String>; 2] {
+        let servers = parsed.declarations.mcp_servers.iter().map(|server| server.name.clone());
+        [
+            parsed.declarations.skill_roots.iter().map(ToString::to_string).collect(),
+            servers.collect(),
+        ]
     };
     let kinds = [("skills", "skill folders"), ("mcpServers", "servers")];
     for (((key, kind), own), wanted) in kinds.into_iter().zip(parts(other)).zip(parts(first)) {
@@ -86,11 +84,11 @@ fn between(files: &Files, first: &Reading, other: &Reading) -> Vec<Diagnostic> {
                     "this manifest {verb} {kind} that `{there}` {other_verb}: {}",
                     some_of(extra)
                 );
-                said.push(at(codes::MANIFEST_DRIFT, key, message));
+                diagnostics.push(at(codes::MANIFEST_DRIFT, key, message));
             }
         }
     }
-    said
+    diagnostics
 }
 
 /// Each catalog against the first.
@@ -99,7 +97,8 @@ pub(super) fn of_catalogs(files: &[CatalogFile]) -> Vec<Diagnostic> {
         Some((file, file.catalog.as_ref().ok().filter(|read| !read.is_flat())?))
     });
     let Some((first, wanted)) = named.next() else { return Vec::new() };
-    let (mut said, there) = (Vec::new(), &first.place);
+    let mut diagnostics = Vec::new();
+    let there = &first.place;
     let drift = |message: String| Diagnostic::new(codes::CATALOG_DRIFT, message);
     let entries: HashMap<_, _> =
         first.entries().map(|entry| (entry.name.as_str(), entry)).collect();
@@ -110,7 +109,8 @@ pub(super) fn of_catalogs(files: &[CatalogFile]) -> Vec<Diagnostic> {
                 shown(own.name()),
                 shown(wanted.name())
             );
-            said.push(drift(message).in_file(&file.place).at_line(file.node.line_of("name")));
+            diagnostics
+                .push(drift(message).in_file(&file.place).at_line(file.node.line_of("name")));
         }
         for (lacking, having) in [(file, first), (first, file)] {
             let absent: Vec<_> = having
@@ -124,7 +124,7 @@ pub(super) fn of_catalogs(files: &[CatalogFile]) -> Vec<Diagnostic> {
                     having.place,
                     some_of(absent)
                 );
-                said.push(drift(message).in_file(&lacking.place));
+                diagnostics.push(drift(message).in_file(&lacking.place));
             }
         }
         for entry in file.entries() {
@@ -141,12 +141,12 @@ pub(super) fn of_catalogs(files: &[CatalogFile]) -> Vec<Diagnostic> {
                         "the {key} of `{}` is `{here}` here, but `{wanted}` in `{there}`",
                         entry.name
                     );
-                    said.push(file.at_entry(&entry.name, drift(message)));
+                    diagnostics.push(file.at_entry(&entry.name, drift(message)));
                 }
             }
         }
     }
-    said
+    diagnostics
 }
 
 fn shown(value: Option<impl std::fmt::Display>) -> String {

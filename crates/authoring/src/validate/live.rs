@@ -19,14 +19,14 @@ use plugwright_registry::{
 use plugwright_services::{ServiceSettings, unenforced_limits};
 use serde_json::Value;
 
-use super::release::no_scratch;
+use super::release::temporary_folder_error;
 use super::{PluginValidation, Validation, remove_repeats};
 use crate::codes;
-use crate::files::{Files, Reading};
+use crate::files::{ParsedPlugin, PluginFiles};
 
 /// The parts of a plugin that can be started and asked whether they work.
 #[derive(Debug)]
-pub(super) struct Runnable {
+pub(super) struct LiveCheck {
     root: PathBuf,
     manifest: PluginManifest<PackagePath>,
     servers: Vec<McpServerDeclaration>,
@@ -42,8 +42,8 @@ impl Validation {
         let config =
             Arc::new(manager.config().map_err(|error| error.to_diagnostic())?.json().clone());
         for plugin in &mut self.plugins {
-            if let Some(runnable) = plugin.runnable.take() {
-                runnable.check(plugin, manager.home(), config.clone()).await?;
+            if let Some(live_check) = plugin.live_check.take() {
+                live_check.check(plugin, manager.home(), config.clone()).await?;
                 remove_repeats(&mut plugin.diagnostics);
             }
         }
@@ -51,15 +51,25 @@ impl Validation {
     }
 }
 
-impl Runnable {
-    pub(super) fn of(files: &Files, Reading { manifest, found, .. }: &Reading) -> Option<Self> {
-        let servers: Vec<_> =
-            found.mcp_servers.iter().filter(|server| server.policy.is_enabled()).cloned().collect();
-        (!servers.is_empty() || found.service.is_some()).then(|| Self {
+impl LiveCheck {
+    pub(super) fn of(
+        files: &PluginFiles,
+        ParsedPlugin { manifest, declarations, .. }: &ParsedPlugin,
+    ) -> Option<Self> {
+        let servers: Vec<_> = declarations
+            .mcp_servers
+            .iter()
+            .filter(|server| server.policy.is_enabled())
+            .cloned()
+            .collect();
+        if servers.is_empty() && declarations.service.is_none() {
+            return None;
+        }
+        Some(Self {
             root: files.root.clone(),
             manifest: manifest.clone(),
             servers,
-            service: found.service.clone(),
+            service: declarations.service.as_deref().cloned(),
         })
     }
 
@@ -69,7 +79,7 @@ impl Runnable {
         home: &Path,
         config: Arc<Value>,
     ) -> Result<(), Diagnostic> {
-        let data = tempfile::tempdir().map_err(no_scratch)?;
+        let data = tempfile::tempdir().map_err(temporary_folder_error)?;
         let origin = Arc::new(self.origin(data.path()));
         let mut builder = ExtensionRegistryBuilder::new();
         install_env_file(builder.add_config(config), home.join("env"));
@@ -90,15 +100,16 @@ impl Runnable {
         if let Some(contract) = self.service {
             let failure = services.check_live(&context, &contract, &origin).await.err();
             plugin.healthy = Some(failure.is_none());
-            plugin.diagnostics.extend(failure);
+            if let Some(failure) = failure {
+                plugin.diagnostics.push(failure);
+            }
             let settings = ServiceSettings::read(&context);
             let limits =
                 tokio::task::spawn_blocking(move || unenforced_limits(&contract, &settings)).await;
-            let notes =
-                limits.into_iter().flatten().map(|limit| format!("on this machine, {limit}"));
-            plugin
-                .diagnostics
-                .extend(notes.map(|note| Diagnostic::new(codes::LIMIT_UNENFORCED, note)));
+            for limit in limits.into_iter().flatten() {
+                let message = format!("on this machine, {limit}");
+                plugin.diagnostics.push(Diagnostic::new(codes::LIMIT_UNENFORCED, message));
+            }
         }
         context.registry().shut_down().await;
         plugin.diagnostics.extend(context.take_diagnostics());
@@ -127,7 +138,7 @@ async fn list_tools(
     context: &ExtensionContext,
     server: McpServer,
 ) -> Result<(String, Vec<String>), Diagnostic> {
-    // Only this waits for as long as the server may take to start.
+    // Unlike a listing, a refresh waits for as long as the server may take to start.
     mcp.refresh(context, &server).await?;
     let tools = match context.mcp() {
         Some(access) => access.tools(context, &server).await?,

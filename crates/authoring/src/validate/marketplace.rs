@@ -8,16 +8,16 @@ use plugwright_manager::codes::{ID_INVALID, NOT_INSTALLABLE};
 use plugwright_manifest::{Diagnostic, PackagePath, PluginId};
 use plugwright_marketplace::{Catalog, PluginSource};
 
-use super::plugin::Subject;
-use super::survey::Survey;
+use super::plugin::Target;
+use super::scan::FolderScan;
 use super::{PluginValidation, Validation, drift, release};
-use crate::catalogs::{CatalogFile, Listed, local_plugins};
-use crate::files::Files;
+use crate::catalogs::{CatalogFile, LocalPlugin, local_plugins};
+use crate::files::PluginFiles;
 use crate::hosts::catalog::HostCatalog;
 use crate::{HostVerdict, codes};
 
 pub(super) fn check(
-    top: &Files,
+    top: &PluginFiles,
     catalogs: &[CatalogFile],
     hosts: &[HostCatalog<'_>],
     validation: &mut Validation,
@@ -38,13 +38,13 @@ pub(super) fn check(
     // Many entries may share the marketplace's root, which is then walked once.
     let mut surveys = HashMap::new();
     for plugin in &listed {
-        validation.plugins.push(match Files::open(&top.root, plugin.folder) {
+        validation.plugins.push(match PluginFiles::open(&top.root, plugin.folder) {
             Ok(files) => {
-                let survey = match surveys.entry(plugin.folder) {
+                let scan = match surveys.entry(plugin.folder) {
                     Slot::Occupied(known) => known.into_mut(),
-                    Slot::Vacant(slot) => slot.insert(Survey::of(&files)),
+                    Slot::Vacant(slot) => slot.insert(FolderScan::of(&files)),
                 };
-                Subject { files: &files, survey, entries: &plugin.entries }.check(hosts)
+                Target { files: &files, scan, entries: &plugin.entries }.check(hosts)
             }
             Err(error) => {
                 let fault = Diagnostic::new(
@@ -55,7 +55,7 @@ pub(super) fn check(
                     name: plugin.name.to_owned(),
                     hosts: hosts
                         .iter()
-                        .map(|host| HostVerdict::refused(host.vendor, Vec::new()))
+                        .map(|host| HostVerdict::refused(host.host, Vec::new()))
                         .collect(),
                     path: plugin.folder.to_string(),
                     diagnostics: plugin
@@ -69,18 +69,23 @@ pub(super) fn check(
         });
     }
     for files in unlisted(top, &listed) {
-        let mut plugin = Subject::alone(&files, &Survey::of(&files)).check(&[]);
+        let mut plugin = Target::alone(&files, &FolderScan::of(&files)).check(&[]);
         let is_known =
             catalogs.iter().any(|file| file.item(&plugin.name).is_some() || !file.node.is_map());
         let note = Diagnostic::new(codes::PLUGIN_UNLISTED, "no catalog lists this folder");
-        plugin.diagnostics.extend((!is_known).then(|| files.placed(note)));
+        if !is_known {
+            plugin.diagnostics.push(files.locate(note));
+        }
         validation.plugins.push(plugin);
     }
 }
 
 fn faults(file: &CatalogFile, catalog: &Catalog) -> Vec<Diagnostic> {
-    let mut faults: Vec<_> =
-        catalog.diagnostics().iter().map(|said| said.clone().in_file(&file.place)).collect();
+    let mut faults: Vec<_> = catalog
+        .diagnostics()
+        .iter()
+        .map(|diagnostic| diagnostic.clone().in_file(&file.place))
+        .collect();
     if let Some(Err(error)) = catalog.name().map(PluginId::check_marketplace_name) {
         let fault = Diagnostic::new(ID_INVALID, error.to_string()).with_hint(error.hint());
         faults.push(fault.in_file(&file.place).at_line(file.node.line_of("name")));
@@ -101,20 +106,20 @@ fn faults(file: &CatalogFile, catalog: &Catalog) -> Vec<Diagnostic> {
 }
 
 /// Plugins at the root, in `plugins`, or beside a listed one, that no catalog has.
-fn unlisted(top: &Files, listed: &[Listed<'_>]) -> Vec<Files> {
+fn unlisted(top: &PluginFiles, listed: &[LocalPlugin<'_>]) -> Vec<PluginFiles> {
     let known: HashSet<_> = listed.iter().map(|plugin| plugin.folder).collect();
-    let shelves = listed.iter().filter_map(|plugin| plugin.folder.parent());
+    let parents = listed.iter().filter_map(|plugin| plugin.folder.parent());
     let mut folders = BTreeSet::from([PackagePath::ROOT]);
-    for shelf in shelves.chain(PackagePath::ROOT.child("plugins")).collect::<BTreeSet<_>>() {
-        let entries = fs::read_dir(shelf.under(&top.root)).into_iter().flatten().flatten();
+    for parent in parents.chain(PackagePath::ROOT.child("plugins")).collect::<BTreeSet<_>>() {
+        let entries = fs::read_dir(parent.under(&top.root)).into_iter().flatten().flatten();
         let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
         folders.extend(
-            names.filter(|name| !name.starts_with('.')).filter_map(|name| shelf.child(&name)),
+            names.filter(|name| !name.starts_with('.')).filter_map(|name| parent.child(&name)),
         );
     }
     let opened = folders
         .iter()
         .filter(|folder| !known.contains(folder))
-        .filter_map(|folder| Files::open(&top.root, folder).ok());
-    opened.filter(Files::has_manifest).collect()
+        .filter_map(|folder| PluginFiles::open(&top.root, folder).ok());
+    opened.filter(PluginFiles::has_manifest).collect()
 }

@@ -6,27 +6,27 @@ mod marketplace;
 pub(super) mod plugin;
 mod references;
 mod release;
-mod survey;
+mod scan;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, PackagePath, Severity};
+use plugwright_manifest::{CodingAgent, Diagnostic, PackagePath, Severity};
 use serde::Serialize;
 
-use self::live::Runnable;
-use self::plugin::Subject;
-use self::survey::Survey;
-use super::files::Files;
+use self::live::LiveCheck;
+use self::plugin::Target;
+use self::scan::FolderScan;
+use super::files::PluginFiles;
 use super::hosts::catalog::HostCatalog;
-use super::{HostVerdict, Vendor, catalogs};
+use super::{HostVerdict, catalogs};
 
 /// What to check besides the files themselves.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ValidateOptions {
     /// The other hosts to give a verdict for.
-    pub hosts: Vec<Vendor>,
+    pub hosts: Vec<CodingAgent>,
     /// A flat catalog, whose entry must have the service's version and checksum.
     pub catalog: Option<PathBuf>,
 }
@@ -76,7 +76,7 @@ pub struct PluginValidation {
     /// Whether its service answered that check.
     pub healthy: Option<bool>,
     #[serde(skip)]
-    runnable: Option<Runnable>,
+    live_check: Option<LiveCheck>,
 }
 
 /// Checks every manifest and catalog under `path`, which is a folder or one such file.
@@ -84,18 +84,21 @@ pub struct PluginValidation {
 /// It fails only if `path` cannot be read. It runs nothing and fetches nothing.
 pub fn validate(path: &Path, options: &ValidateOptions) -> Result<Validation, Diagnostic> {
     let (root, catalogs) = catalogs::locate(path)?;
-    let files = Files::open(&root, &PackagePath::ROOT).map_err(|error| error.at(root.display()))?;
+    let files =
+        PluginFiles::open(&root, &PackagePath::ROOT).map_err(|error| error.at(root.display()))?;
     let mut validation = Validation { root, ..Validation::default() };
-    let asked = Vendor::ALL.iter().filter(|vendor| options.hosts.contains(vendor));
-    let hosts: Vec<_> = asked
-        .map(|vendor| HostCatalog::new(*vendor, &catalogs, &mut validation.diagnostics))
-        .collect();
-    match catalogs.is_empty() {
-        true => validation.plugins.push(Subject::alone(&files, &Survey::of(&files)).check(&hosts)),
-        false => marketplace::check(&files, &catalogs, &hosts, &mut validation),
+    let asked = CodingAgent::ALL.iter().filter(|host| options.hosts.contains(host));
+    let hosts: Vec<_> =
+        asked.map(|host| HostCatalog::new(*host, &catalogs, &mut validation.diagnostics)).collect();
+    if catalogs.is_empty() {
+        validation.plugins.push(Target::alone(&files, &FolderScan::of(&files)).check(&hosts))
+    } else {
+        marketplace::check(&files, &catalogs, &hosts, &mut validation)
     }
-    if let Some(catalog) = &options.catalog {
-        validation.diagnostics.extend(release::check_entry(&files, catalog).err());
+    if let Some(catalog) = &options.catalog
+        && let Err(error) = release::check_entry(&files, catalog)
+    {
+        validation.diagnostics.push(error);
     }
     Ok(validation)
 }
@@ -104,7 +107,11 @@ impl Validation {
     /// How many diagnostics of this severity there are in all.
     pub fn count(&self, severity: Severity) -> usize {
         let of_plugins = self.plugins.iter().flat_map(PluginValidation::all_diagnostics);
-        self.diagnostics.iter().chain(of_plugins).filter(|said| said.severity() == severity).count()
+        self.diagnostics
+            .iter()
+            .chain(of_plugins)
+            .filter(|diagnostic| diagnostic.severity() == severity)
+            .count()
     }
 }
 
@@ -118,5 +125,5 @@ impl PluginValidation {
 /// Manifests share files, so reading each of them finds much twice.
 fn remove_repeats(diagnostics: &mut Vec<Diagnostic>) {
     let mut seen = HashSet::new();
-    diagnostics.retain(|said| seen.insert(said.to_string()));
+    diagnostics.retain(|diagnostic| seen.insert(diagnostic.to_string()));
 }

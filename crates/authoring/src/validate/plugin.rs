@@ -4,44 +4,46 @@ use std::collections::{BTreeMap, HashSet};
 
 use plugwright_manager::codes::{VERSION_INVALID, VERSION_UNUSABLE};
 use plugwright_manifest::codes::{FILE_UNUSED, MANIFEST_MISSING, NAME_TAKEN};
-use plugwright_manifest::{
-    Declarations, Diagnostic, Dialect, Discovery, SkillKind, Source, Version,
-};
+use plugwright_manifest::{Declarations, Diagnostic, Discovery, SkillKind, Source, Version};
 use plugwright_services::{check_contract_json, check_schemas};
 
-use super::live::Runnable;
-use super::survey::Survey;
+use super::live::LiveCheck;
+use super::scan::FolderScan;
 use super::{PluginValidation, drift, references, remove_repeats};
 use crate::catalogs::Entry;
-use crate::files::{Files, ROOT_MANIFEST, Reading};
+use crate::files::{ParsedPlugin, PluginFiles, ROOT_MANIFEST};
 use crate::hosts::catalog::HostCatalog;
 use crate::{codes, hosts};
 
-pub(crate) struct Subject<'a> {
-    pub(crate) files: &'a Files,
-    pub(crate) survey: &'a Survey,
+/// A plugin to validate.
+pub(crate) struct Target<'a> {
+    pub(crate) files: &'a PluginFiles,
+    pub(crate) scan: &'a FolderScan,
     /// Its entries, in the order in which catalogs are tried.
     pub(crate) entries: &'a [Entry<'a>],
 }
 
-/// A reading, and the entry that went into it.
+/// The plugin as one manifest describes it, and the catalog entry that was applied.
 pub(crate) struct View<'a> {
-    pub(crate) reading: Reading,
+    pub(crate) parsed: ParsedPlugin,
     pub(crate) entry: Option<Entry<'a>>,
 }
 
-impl<'a> Subject<'a> {
-    pub(crate) fn alone(files: &'a Files, survey: &'a Survey) -> Self {
-        Self { files, survey, entries: &[] }
+impl<'a> Target<'a> {
+    pub(crate) fn alone(files: &'a PluginFiles, scan: &'a FolderScan) -> Self {
+        Self { files, scan, entries: &[] }
     }
 
     pub(crate) fn check(&self, asked: &[HostCatalog<'_>]) -> PluginValidation {
-        let mut said = Vec::new();
-        let mut results = self.ways().into_iter().map(|(discovery, entry)| {
-            let reading =
-                self.files.reading(&discovery).and_then(|found| found.ok_or_else(no_manifest));
-            let reading = reading.map_err(|error| said.push(self.placed(error, entry))).ok()?;
-            Some(View { reading, entry })
+        let mut diagnostics = Vec::new();
+        let mut results = self.discoveries().into_iter().map(|(discovery, entry)| {
+            let parsed = self
+                .files
+                .parse(&discovery)
+                .and_then(|declarations| declarations.ok_or_else(no_manifest));
+            let parsed =
+                parsed.map_err(|error| diagnostics.push(self.locate(error, entry))).ok()?;
+            Some(View { parsed, entry })
         });
         let first = results.next().flatten();
         let loads = first.is_some();
@@ -49,32 +51,30 @@ impl<'a> Subject<'a> {
 
         let unused = unused_by_all(&views);
         for view in &views {
-            let is_news = |said: &Diagnostic| {
-                said.code() != FILE_UNUSED.name() || unused.contains(&said.path())
+            let is_relevant = |diagnostic: &Diagnostic| {
+                diagnostic.code() != FILE_UNUSED.name() || unused.contains(&diagnostic.path())
             };
-            let found = self.faults(&view.reading).into_iter().filter(is_news);
-            said.extend(found.map(|found| self.placed(found, view.entry)));
+            let faults = self.faults(&view.parsed).into_iter().filter(is_relevant);
+            diagnostics.extend(faults.map(|fault| self.locate(fault, view.entry)));
         }
-        said.extend(drift::of_plugin(self.files, &views));
-        said.extend(self.survey.diagnostics.iter().map(|found| self.files.placed(found.clone())));
+        diagnostics.extend(drift::of_plugin(self.files, &views));
+        diagnostics
+            .extend(self.scan.diagnostics.iter().map(|fault| self.files.locate(fault.clone())));
 
         let mut plugin = PluginValidation {
             name: self.name(),
             hosts: asked.iter().map(|host| hosts::verdict(host, self, &views)).collect(),
             path: self.files.folder.to_string(),
-            manifests: self
-                .files
-                .vendors()
-                .iter()
-                .map(|vendor| vendor.manifest().to_owned())
-                .collect(),
+            manifests: self.files.hosts().iter().map(|host| host.manifest().to_owned()).collect(),
             ..PluginValidation::default()
         };
-        if let Some(View { reading, .. }) = views.first().filter(|_| loads) {
+        if let Some(View { parsed, .. }) = views.first()
+            && loads
+        {
             if self.entries.is_empty() {
-                plugin.name.clone_from(&reading.manifest.name);
+                plugin.name.clone_from(&parsed.manifest.name);
             }
-            if let Some(file) = reading
+            if let Some(file) = parsed
                 .file
                 .as_ref()
                 .map(ToString::to_string)
@@ -82,19 +82,19 @@ impl<'a> Subject<'a> {
             {
                 plugin.manifests.insert(0, file);
             }
-            plugin.version.clone_from(&reading.manifest.version);
-            plugin.parts = parts(&reading.found);
-            plugin.runnable = Runnable::of(self.files, reading);
-            if plugin.parts.is_empty() && said.is_empty() {
+            plugin.version.clone_from(&parsed.manifest.version);
+            plugin.parts = parts(&parsed.declarations);
+            plugin.live_check = LiveCheck::of(self.files, parsed);
+            if plugin.parts.is_empty() && diagnostics.is_empty() {
                 let empty =
                     Diagnostic::new(codes::PLUGIN_EMPTY, "it has nothing that Plugwright can use");
-                said.push(
-                    self.files.placed(empty.with_hint("a skill goes in `skills/<name>/SKILL.md`")),
+                diagnostics.push(
+                    self.files.locate(empty.with_hint("a skill goes in `skills/<name>/SKILL.md`")),
                 );
             }
         }
-        remove_repeats(&mut said);
-        PluginValidation { diagnostics: said, ..plugin }
+        remove_repeats(&mut diagnostics);
+        PluginValidation { diagnostics, ..plugin }
     }
 
     pub(crate) fn name(&self) -> String {
@@ -108,62 +108,67 @@ impl<'a> Subject<'a> {
     }
 
     /// Gives a diagnostic its path from the marketplace's root.
-    pub(crate) fn placed(&self, diagnostic: Diagnostic, entry: Option<Entry<'_>>) -> Diagnostic {
-        match entry.filter(|_| Entry::is_meant(&diagnostic)) {
-            Some(entry) => entry.at(diagnostic),
-            None => self.files.placed(diagnostic),
+    pub(crate) fn locate(&self, diagnostic: Diagnostic, entry: Option<Entry<'_>>) -> Diagnostic {
+        match entry {
+            Some(entry) if Entry::is_subject_of(&diagnostic) => entry.at(diagnostic),
+            _ => self.files.locate(diagnostic),
         }
     }
 
-    /// Plugwright's own way first, then each vendor's manifest with that vendor's entry, then the
-    /// entries that are left.
-    fn ways(&self) -> Vec<(Discovery, Option<Entry<'a>>)> {
-        let (first, vendors) = (self.entries.first().copied(), self.files.vendors());
-        let mut ways = vec![(self.discovery(first), first)];
+    /// Every way to read the plugin: Plugwright's own, then each host's manifest with that host's
+    /// entry, then the remaining entries.
+    fn discoveries(&self) -> Vec<(Discovery, Option<Entry<'a>>)> {
+        let first = self.entries.first().copied();
+        let hosts = self.files.hosts();
+        let mut discoveries = vec![(self.discovery(first), first)];
         let is_single =
-            vendors.len() == 1 && self.entries.len() < 2 && !self.files.has(ROOT_MANIFEST);
-        for vendor in vendors.iter().filter(|_| !is_single) {
+            hosts.len() == 1 && self.entries.len() < 2 && !self.files.has(ROOT_MANIFEST);
+        if is_single {
+            return discoveries;
+        }
+        for host in &hosts {
             let entry =
-                self.entries.iter().copied().find(|listed| listed.file.place == vendor.catalog());
-            ways.push((self.discovery(entry).with_only_manifests(&[vendor.dialect()]), entry));
+                self.entries.iter().copied().find(|listed| listed.file.place == host.catalog());
+            discoveries.push((self.discovery(entry).with_only_manifests(&[host.dialect()]), entry));
         }
         for listed in self.entries.iter().skip(1).copied() {
-            if !vendors.iter().any(|vendor| listed.file.place == vendor.catalog()) {
-                ways.push((self.discovery(Some(listed)), Some(listed)));
+            if !hosts.iter().any(|host| listed.file.place == host.catalog()) {
+                discoveries.push((self.discovery(Some(listed)), Some(listed)));
             }
         }
-        ways
+        discoveries
     }
 
-    fn faults(&self, reading: &Reading) -> Vec<Diagnostic> {
-        let (manifest, mut faults) = (&reading.manifest, reading.found.diagnostics.clone());
-        // Claude Code always reads `.mcp.json`, so a server there can only be restated over it.
-        let restates = manifest.dialect == Dialect::Claude
+    fn faults(&self, parsed: &ParsedPlugin) -> Vec<Diagnostic> {
+        let manifest = &parsed.manifest;
+        let mut faults = parsed.declarations.diagnostics.clone();
+        // Where the default file is always read, a server in it can only be restated over it.
+        let restates = !manifest.default_server_files().is_empty()
             && matches!(manifest.mcp_servers[..], [Source::Inline(_)]);
-        faults.retain(|said| {
+        faults.retain(|diagnostic| {
             !(restates
-                && said.code() == NAME_TAKEN.name()
-                && said.path() == Some(reading.file_name()))
+                && diagnostic.code() == NAME_TAKEN.name()
+                && diagnostic.path() == Some(parsed.file_name()))
         });
         if let Some(Err(error)) = manifest.version.as_deref().map(str::parse::<Version>) {
-            let code =
-                if manifest.dialect == Dialect::Codex { VERSION_INVALID } else { VERSION_UNUSABLE };
+            let code = if manifest.dialect.rules().requires_valid_version {
+                VERSION_INVALID
+            } else {
+                VERSION_UNUSABLE
+            };
             faults.push(
                 Diagnostic::new(code, error.to_string())
-                    .in_file(reading.file_name())
+                    .in_file(parsed.file_name())
                     .with_hint(error.hint()),
             );
         }
-        if let Some(contract) = &reading.found.service {
-            faults.extend(
-                self.files
-                    .bytes(reading.file_name())
-                    .iter()
-                    .flat_map(|bytes| check_contract_json(bytes)),
-            );
+        if let Some(contract) = &parsed.declarations.service {
+            if let Ok(bytes) = self.files.bytes(parsed.file_name()) {
+                faults.extend(check_contract_json(&bytes));
+            }
             faults.extend(check_schemas(contract));
         }
-        faults.extend(references::check(self.files, reading));
+        faults.extend(references::check(self.files, parsed));
         faults
     }
 }
@@ -178,27 +183,32 @@ fn no_manifest() -> Diagnostic {
 /// A file is unused only if no manifest leads to it.
 fn unused_by_all<'a>(views: &'a [View<'_>]) -> HashSet<Option<&'a str>> {
     let unused = |view: &'a View<'_>| {
-        let notes =
-            view.reading.found.diagnostics.iter().filter(|said| said.code() == FILE_UNUSED.name());
+        let notes = view
+            .parsed
+            .declarations
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.code() == FILE_UNUSED.name());
         notes.map(Diagnostic::path).collect::<HashSet<_>>()
     };
     let is_read =
-        |path: &Option<&str>| views.iter().any(|view| *path == Some(view.reading.file_name()));
+        |path: &Option<&str>| views.iter().any(|view| *path == Some(view.parsed.file_name()));
     let mut shared = views.iter().map(unused).reduce(|all, own| &all & &own).unwrap_or_default();
     shared.retain(|path| !is_read(path));
     shared
 }
 
-fn parts(found: &Declarations) -> BTreeMap<&'static str, usize> {
-    let commands = found.skills.iter().filter(|skill| skill.kind == SkillKind::Command).count();
+fn parts(declarations: &Declarations) -> BTreeMap<&'static str, usize> {
+    let commands =
+        declarations.skills.iter().filter(|skill| skill.kind == SkillKind::Command).count();
     let counts = [
-        ("skill", found.skills.len() - commands),
+        ("skill", declarations.skills.len() - commands),
         ("command", commands),
-        ("agent", found.agents.len()),
-        ("server", found.mcp_servers.len()),
-        ("hook", found.hooks.iter().map(|file| file.handlers.len()).sum()),
-        ("app", found.apps.len()),
-        ("service", found.service.iter().len()),
+        ("agent", declarations.agents.len()),
+        ("server", declarations.mcp_servers.len()),
+        ("hook", declarations.hooks.iter().map(|file| file.handlers.len()).sum()),
+        ("app", declarations.apps.len()),
+        ("service", declarations.service.iter().len()),
     ];
     counts.into_iter().filter(|(_, count)| *count > 0).collect()
 }

@@ -6,14 +6,15 @@ use plugwright_manifest::{
 };
 
 use crate::codes;
-use crate::files::{Files, Reading};
+use crate::files::{ParsedPlugin, PluginFiles};
 
 /// Stands for the plugin's folder in a command. No declaration can hold it.
 const ROOT: &str = "\0";
 
-pub(super) fn check(files: &Files, reading: &Reading) -> Vec<Diagnostic> {
-    let (manifest, interface, mut said) =
-        (&reading.manifest, &reading.manifest.interface, Vec::new());
+pub(super) fn check(files: &PluginFiles, parsed: &ParsedPlugin) -> Vec<Diagnostic> {
+    let manifest = &parsed.manifest;
+    let interface = &parsed.manifest.interface;
+    let mut diagnostics = Vec::new();
     let shown = [
         &interface.composer_icon,
         &interface.logo,
@@ -21,23 +22,18 @@ pub(super) fn check(files: &Files, reading: &Reading) -> Vec<Diagnostic> {
         &manifest.onboarding_skill,
     ];
     for path in shown.into_iter().flatten().chain(&interface.screenshots) {
-        said.extend(
-            fault(files, "the manifest", path, false)
-                .map(|fault| fault.in_file(reading.file_name())),
-        );
-    }
-    for server in &reading.found.mcp_servers {
-        if let McpTransport::Stdio(stdio) = &server.transport {
-            let program = in_package(&stdio.command, stdio.cwd.is_none());
-            said.extend(command(
-                files,
-                &format!("the server `{}`", server.name),
-                &program,
-                &stdio.args,
-            ));
+        if let Some(fault) = fault(files, "the manifest", path, false) {
+            diagnostics.push(fault.in_file(parsed.file_name()));
         }
     }
-    for file in &reading.found.hooks {
+    for server in &parsed.declarations.mcp_servers {
+        if let McpTransport::Stdio(stdio) = &server.transport {
+            let program = in_package(&stdio.command, stdio.cwd.is_none());
+            let owner = format!("the server `{}`", server.name);
+            diagnostics.extend(command(files, &owner, &program, &stdio.args));
+        }
+    }
+    for file in &parsed.declarations.hooks {
         for handler in &file.handlers {
             let HookAction::Command { command: line, args, .. } = &handler.action else { continue };
             let words = match args {
@@ -46,31 +42,35 @@ pub(super) fn check(files: &Files, reading: &Reading) -> Vec<Diagnostic> {
             };
             let Some((program, args)) = words.split_first() else { continue };
             let faults = command(files, &format!("a `{}` hook", handler.event), program, args);
-            said.extend(faults.into_iter().map(|fault| fault.in_file(&file.source)));
+            diagnostics.extend(faults.into_iter().map(|fault| fault.in_file(&file.source)));
         }
     }
     if let Some(ServiceRuntime::Process(process)) =
-        reading.found.service.as_ref().map(|service| &service.runtime)
+        parsed.declarations.service.as_ref().map(|service| &service.runtime)
     {
         let faults =
             command(files, "the service", &in_package(&process.command, true), &process.args);
-        said.extend(faults.into_iter().map(|fault| fault.in_file(reading.file_name())));
+        diagnostics.extend(faults.into_iter().map(|fault| fault.in_file(parsed.file_name())));
     }
-    said
+    diagnostics
 }
 
 fn in_package(command: &str, starts_there: bool) -> String {
-    let relative = command.strip_prefix("./").filter(|_| starts_there);
-    relative.map_or_else(|| command.to_owned(), |path| format!("{ROOT}/{path}"))
+    match command.strip_prefix("./") {
+        Some(path) if starts_there => format!("{ROOT}/{path}"),
+        _ => command.to_owned(),
+    }
 }
 
 /// The words of a simple command. A longer script may test for a file or make it, so it has none.
 fn shell_words(line: &str) -> Vec<String> {
-    let words = shlex::split(line).filter(|_| !line.contains([';', '|', '&', '>', '`', '(', '\n']));
-    words.unwrap_or_default()
+    if line.contains([';', '|', '&', '>', '`', '(', '\n']) {
+        return Vec::new();
+    }
+    shlex::split(line).unwrap_or_default()
 }
 
-fn command(files: &Files, owner: &str, program: &str, args: &[String]) -> Vec<Diagnostic> {
+fn command(files: &PluginFiles, owner: &str, program: &str, args: &[String]) -> Vec<Diagnostic> {
     let words = [program].into_iter().chain(args.iter().map(String::as_str)).enumerate();
     let named = words.filter_map(|(index, word)| {
         let word = variables::expand_roots(word, ROOT, None);
@@ -80,7 +80,12 @@ fn command(files: &Files, owner: &str, program: &str, args: &[String]) -> Vec<Di
     named.collect()
 }
 
-fn fault(files: &Files, owner: &str, path: &PackagePath, is_program: bool) -> Option<Diagnostic> {
+fn fault(
+    files: &PluginFiles,
+    owner: &str,
+    path: &PackagePath,
+    is_program: bool,
+) -> Option<Diagnostic> {
     match path.under(&files.root).metadata() {
         Err(_) => Some(Diagnostic::new(
             PATH_MISSING,

@@ -8,12 +8,12 @@ use plugwright_manifest::{Diagnostic, PackagePath, ReadError, ReleaseStage, Serv
 use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, PluginSource, check_pack};
 use tempfile::TempDir;
 
-use super::plugin::Subject;
-use super::survey::Survey;
+use super::plugin::Target;
+use super::scan::FolderScan;
 use super::{PluginValidation, Validation};
 use crate::catalogs::{CatalogFile, Entry};
 use crate::codes;
-use crate::files::Files;
+use crate::files::PluginFiles;
 
 /// Checks each archive that lies in the marketplace, and returns the entries that lie elsewhere.
 pub(super) fn check_archives(file: &CatalogFile, validation: &mut Validation) -> Vec<String> {
@@ -51,18 +51,22 @@ pub(super) fn check_archives(file: &CatalogFile, validation: &mut Validation) ->
     remote
 }
 
-fn check_unpacked(files: &Files, listed: Entry<'_>, archive: &str) -> PluginValidation {
-    let survey = Survey::of(files);
-    let subject = Subject { files, survey: &survey, entries: &[listed] };
-    let mut plugin = subject.check(&[]);
-    if let Ok(Some(reading)) = files.reading(&subject.discovery(Some(listed))) {
-        plugin.diagnostics.extend(listed.entry.check_manifest(&reading.manifest).err());
-    }
-    for said in plugin.diagnostics.iter_mut().filter(|said| said.path() != Some(&listed.file.place))
+fn check_unpacked(files: &PluginFiles, listed: Entry<'_>, archive: &str) -> PluginValidation {
+    let scan = FolderScan::of(files);
+    let target = Target { files, scan: &scan, entries: &[listed] };
+    let mut plugin = target.check(&[]);
+    if let Ok(Some(parsed)) = files.parse(&target.discovery(Some(listed)))
+        && let Err(error) = listed.entry.check_manifest(&parsed.manifest)
     {
-        *said = said
-            .clone()
-            .in_file([archive].into_iter().chain(said.path()).collect::<Vec<_>>().join("/"));
+        plugin.diagnostics.push(error);
+    }
+    for diagnostic in &mut plugin.diagnostics {
+        let path = match diagnostic.path() {
+            Some(path) if path == listed.file.place => continue,
+            Some(path) => format!("{archive}/{path}"),
+            None => archive.to_owned(),
+        };
+        *diagnostic = diagnostic.clone().in_file(path);
     }
     plugin
 }
@@ -89,8 +93,8 @@ fn local_archive(entry: &CatalogEntry) -> Option<String> {
 }
 
 /// Fetching compares the checksum, and refuses what installing would.
-fn unpack(catalog: &Catalog, entry: &CatalogEntry) -> Result<(TempDir, Files), Diagnostic> {
-    let scratch = tempfile::tempdir().map_err(no_scratch)?;
+fn unpack(catalog: &Catalog, entry: &CatalogEntry) -> Result<(TempDir, PluginFiles), Diagnostic> {
+    let scratch = tempfile::tempdir().map_err(temporary_folder_error)?;
     let fetched = Fetcher::new().fetch(
         &entry.source,
         catalog.root(),
@@ -100,13 +104,13 @@ fn unpack(catalog: &Catalog, entry: &CatalogEntry) -> Result<(TempDir, Files), D
     let fetched = fetched.map_err(|error| {
         Diagnostic::new(FETCH_FAILED, error.to_string()).with_optional_hint(error.hint())
     })?;
-    let files = Files::open(&fetched.folder(), &PackagePath::ROOT)
+    let files = PluginFiles::open(&fetched.folder(), &PackagePath::ROOT)
         .map_err(|error| error.at(&entry.source))?;
     Ok((scratch, files))
 }
 
 /// Whether the catalog lists this version of the service, with the checksum of these very files.
-pub(super) fn check_entry(files: &Files, catalog: &Path) -> Result<(), Diagnostic> {
+pub(super) fn check_entry(files: &PluginFiles, catalog: &Path) -> Result<(), Diagnostic> {
     let given =
         if catalog.is_dir() { catalog.join("marketplace.json") } else { catalog.to_owned() };
     let file = dunce::canonicalize(&given).map_err(|error| {
@@ -146,6 +150,6 @@ pub(super) fn check_entry(files: &Files, catalog: &Path) -> Result<(), Diagnosti
     }
 }
 
-pub(super) fn no_scratch(error: io::Error) -> Diagnostic {
+pub(super) fn temporary_folder_error(error: io::Error) -> Diagnostic {
     Diagnostic::new(codes::FILE_UNWRITABLE, format!("cannot use a temporary folder: {error}"))
 }

@@ -3,28 +3,40 @@
 use crate::{HookAction, HttpServer, McpServerDeclaration, McpTransport, StdioServer};
 
 impl McpServerDeclaration {
-    /// Each text in which `${VAR}` is expanded at launch.
+    /// Each text in which `${VAR}` is expanded at launch or at a login, the user's own included.
     pub fn templates(&self) -> Vec<&String> {
-        if !self.expands_variables {
-            return Vec::new();
-        }
+        let overrides = &self.policy.overrides;
+        let mut templates = Vec::new();
         match &self.transport {
             McpTransport::Stdio(StdioServer { command, args, env, cwd, env_vars: _ }) => {
-                [command].into_iter().chain(args).chain(env.values()).chain(cwd).collect()
+                if self.expands_variables {
+                    let env = env.iter().filter(|(name, _)| !overrides.env.contains_key(*name));
+                    let values = env.map(|(_, value)| value);
+                    templates.extend([command].into_iter().chain(args).chain(values).chain(cwd));
+                }
+                templates.extend(overrides.env.values());
             }
             McpTransport::Http(http) => {
                 let HttpServer { url, headers, oauth, env_headers: _, bearer_token_env_var: _ } =
                     &**http;
-                let login = oauth.client_id.iter().chain(&oauth.resource);
-                [url].into_iter().chain(headers.values()).chain(login).collect()
+                if self.expands_variables {
+                    templates.extend([url].into_iter().chain(headers.values()));
+                    let used = overrides.oauth.clone().or(oauth.clone());
+                    let is_used = |text: &&String| used.templates().any(|kept| kept == *text);
+                    templates.extend(oauth.templates().filter(is_used));
+                }
+                templates.extend(overrides.oauth.templates());
             }
         }
+        templates
     }
 
     /// The names of the user's variables that the server gets whole, outside any template.
     pub fn passed_variables(&self) -> Vec<&String> {
         match &self.transport {
-            McpTransport::Stdio(stdio) => stdio.env_vars.iter().collect(),
+            McpTransport::Stdio(stdio) => {
+                stdio.env_vars.iter().chain(&self.policy.overrides.env_vars).collect()
+            }
             McpTransport::Http(http) => {
                 http.env_headers.values().chain(&http.bearer_token_env_var).collect()
             }

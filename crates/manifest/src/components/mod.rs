@@ -17,7 +17,7 @@ pub use self::review::{PartChanges, RunningPart};
 pub use self::server_names::{ServerClaim, ServerNames};
 use crate::{
     AgentDeclaration, AppDeclaration, HookAction, HookFile, HookHandler, McpServerDeclaration,
-    ServiceContract, SkillDeclaration,
+    McpTransport, ServiceContract, SkillDeclaration,
 };
 
 /// What a plugin consists of.
@@ -65,6 +65,12 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
     /// The [`runnables`](Self::runnables) as a person reviews them.
     pub fn running_parts(&self) -> Vec<RunningPart> {
         self.runnables().map(RunningPart::from).collect()
+    }
+
+    /// Whether a server runs as a process, and so gets the user's proxy, certificate, registry,
+    /// display and folder variables without naming them.
+    pub fn has_stdio_server(&self) -> bool {
+        self.mcp_servers.iter().any(|server| matches!(server.transport, McpTransport::Stdio(_)))
     }
 
     /// Every hook handler, in the order written.

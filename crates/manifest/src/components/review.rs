@@ -65,7 +65,13 @@ impl RunningPart {
                 }
                 with_variables(line, "is given", names)
             }
-            McpTransport::Http(http) => with_variables(address(&http.url), "is sent", names),
+            McpTransport::Http(http) => {
+                let mut line = address(&http.url);
+                if let Some(url) = &http.oauth.auth_server_metadata_url {
+                    line += &format!(" (logs in through {})", address(url));
+                }
+                with_variables(line, "is sent", names)
+            }
         };
         Self { kind: "server", name: server.name.clone(), runs }
     }
@@ -146,8 +152,10 @@ fn variables_in<'a>(templates: impl IntoIterator<Item = &'a String>) -> BTreeSet
     let mut names = BTreeSet::new();
     for template in templates {
         variables::expand(template, |name, _| {
-            if !variables::ROOT_NAMES.contains(&name) && !variables::DATA_NAMES.contains(&name) {
-                names.insert(name.to_owned());
+            let is_own_folder =
+                variables::ROOT_NAMES.contains(&name) || variables::DATA_NAMES.contains(&name);
+            if !is_own_folder && name != "/" {
+                names.insert(name.strip_prefix(variables::ENV_PREFIX).unwrap_or(name).to_owned());
             }
             None
         });

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::plan::{DEFAULT_APPS, DEFAULT_HOOKS, Plan};
+use super::plan::Plan;
 use super::tree::Tree;
 use super::{Discovery, FoundManifest, PackageReader};
+use crate::dialect::DefaultPath;
 use crate::manifest::{portable, vendor};
 use crate::syntax::{Kind, Node, Report};
 use crate::{
@@ -12,14 +13,10 @@ use crate::{
     codes, service, text,
 };
 
-const ROOT_MANIFEST: &str = "plugin.json";
-const VENDOR_MANIFESTS: [(Dialect, &str); 3] = [
-    (Dialect::Codex, ".codex-plugin/plugin.json"),
-    (Dialect::Claude, ".claude-plugin/plugin.json"),
-    (Dialect::Cursor, ".cursor-plugin/plugin.json"),
-];
+/// Listed on the same trip as the manifests, since it is nearly always wanted.
+const USUAL_HOOKS_FILE: &str = "hooks/hooks.json";
 /// The file name in diagnostics about a catalog entry.
-const ENTRY_FILE: &str = "marketplace.json";
+const ENTRY_FILE: &str = Dialect::ROOT_CATALOG;
 
 type Manifest = PluginManifest<PackagePath>;
 
@@ -30,15 +27,21 @@ struct Candidate {
     bytes: Result<Vec<u8>, Diagnostic>,
 }
 
+impl Candidate {
+    fn is_root(&self) -> bool {
+        self.path.as_str().eq_ignore_ascii_case(Dialect::ROOT_MANIFEST)
+    }
+}
+
 /// What a root `plugin.json` turns out to be.
-enum Root {
+enum RootManifest {
     /// With whether it has the extension that holds a host's fields.
     Portable(Box<Manifest>, bool),
     Service(Box<ServiceContract>),
 }
 
 /// The manifest that wins.
-struct Chosen {
+struct ChosenManifest {
     path: PackagePath,
     manifest: Manifest,
     service: Option<Box<ServiceContract>>,
@@ -48,18 +51,21 @@ pub(super) async fn find(
     reader: &impl PackageReader,
     Discovery { fallback_name, entry, only }: &Discovery,
 ) -> Result<Option<FoundManifest>, Diagnostic> {
-    let (mut tree, mut diagnostics) = (Tree::default(), Vec::new());
+    let mut tree = Tree::default();
+    let mut diagnostics = Vec::new();
     let candidates = read_candidates(reader, &mut tree, only.as_deref()).await?;
     let mut own = choose(candidates, fallback_name, &tree, &mut diagnostics)?;
     let service = own.as_mut().and_then(|own| own.service.take());
-    // A flat catalog's entry cannot stand in for a contract.
-    let entry = entry.as_ref().filter(|entry| own.is_some() || entry.dialect() != Dialect::Service);
-    let listed =
-        entry.map(|entry| Listed::read(entry, fallback_name, own.is_some(), &mut diagnostics));
+    let entry = entry
+        .as_ref()
+        .filter(|entry| own.is_some() || entry.dialect().rules().entry_replaces_manifest);
+    let listed = entry.map(|entry| {
+        EntryDeclarations::read(entry, fallback_name, own.is_some(), &mut diagnostics)
+    });
     let (path, mut manifest, listed) = match (own, listed) {
         (None, None) => return Ok(None),
         (None, Some(listed)) => {
-            (None, listed.manifest.clone(), Some(Listed { is_whole: true, ..listed }))
+            (None, listed.manifest.clone(), Some(EntryDeclarations { is_whole: true, ..listed }))
         }
         (Some(own), listed) => (Some(own.path), own.manifest, listed),
     };
@@ -75,15 +81,16 @@ async fn read_candidates(
     tree: &mut Tree,
     only: Option<&[Dialect]>,
 ) -> Result<Vec<Candidate>, Diagnostic> {
-    let places = || [(Dialect::AgentPlugins, ROOT_MANIFEST)].into_iter().chain(VENDOR_MANIFESTS);
-    // The default hooks folder is listed on the same trip, since it is nearly always wanted.
-    let wanted: Vec<_> =
-        places().map(|(_, path)| path).chain([DEFAULT_HOOKS]).map(PackagePath::known).collect();
+    let wanted: Vec<_> = Dialect::manifest_files()
+        .map(|(_, path)| path)
+        .chain([USUAL_HOOKS_FILE])
+        .map(PackagePath::known)
+        .collect();
     tree.open_towards(reader, &wanted).await;
     tree.listing(&PackagePath::ROOT)?;
     let mut candidates = Vec::new();
     let is_considered = |dialect: &Dialect| only.is_none_or(|only| only.contains(dialect));
-    for (dialect, path) in places().filter(|(dialect, _)| is_considered(dialect)) {
+    for (dialect, path) in Dialect::manifest_files().filter(|(dialect, _)| is_considered(dialect)) {
         let path = PackagePath::known(path);
         match tree.find(&path) {
             Ok(Some(found)) => {
@@ -94,11 +101,7 @@ async fn read_candidates(
         }
     }
     // At most the root file and the first vendor's can matter.
-    let count = if candidates.first().is_some_and(|first| first.dialect == Dialect::AgentPlugins) {
-        2
-    } else {
-        1
-    };
+    let count = if candidates.first().is_some_and(Candidate::is_root) { 2 } else { 1 };
     let mut unread: Vec<_> =
         candidates.iter_mut().take(count).filter(|file| file.bytes.is_ok()).collect();
     if !unread.is_empty() {
@@ -115,19 +118,21 @@ fn choose(
     fallback_name: &str,
     tree: &Tree,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Option<Chosen>, Diagnostic> {
+) -> Result<Option<ChosenManifest>, Diagnostic> {
     let mut candidates = candidates.into_iter().peekable();
-    let root = candidates.next_if(|file| file.dialect == Dialect::AgentPlugins);
+    let root = candidates.next_if(Candidate::is_root);
     let parsed = match &root {
         Some(root) => read_root(root, candidates.peek().is_some(), diagnostics)?,
         None => None,
     };
     let chosen = match (root, parsed) {
-        (Some(root), Some(Root::Service(contract))) => {
-            Chosen { path: root.path, manifest: contract.manifest(), service: Some(contract) }
-        }
-        (Some(root), Some(Root::Portable(mut manifest, has_extension))) => {
-            if let Some(file) = candidates.next_if(|_| !has_extension) {
+        (Some(root), Some(RootManifest::Service(contract))) => ChosenManifest {
+            path: root.path,
+            manifest: contract.manifest(),
+            service: Some(contract),
+        },
+        (Some(root), Some(RootManifest::Portable(mut manifest, has_extension))) => {
+            if !has_extension && let Some(file) = candidates.next() {
                 match read_vendor(&file, fallback_name, diagnostics) {
                     Ok(host) => {
                         portable::take_host_fields(&mut manifest, with_defaults(host, tree))
@@ -135,12 +140,12 @@ fn choose(
                     Err(error) => diagnostics.push(error),
                 }
             }
-            Chosen { path: root.path, manifest: *manifest, service: None }
+            ChosenManifest { path: root.path, manifest: *manifest, service: None }
         }
         _ => match candidates.next() {
             Some(file) => {
                 let manifest = read_vendor(&file, fallback_name, diagnostics)?;
-                Chosen { path: file.path, manifest, service: None }
+                ChosenManifest { path: file.path, manifest, service: None }
             }
             None => return Ok(None),
         },
@@ -157,12 +162,12 @@ fn read_root(
     file: &Candidate,
     has_vendor_manifest: bool,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Option<Root>, Diagnostic> {
+) -> Result<Option<RootManifest>, Diagnostic> {
     let mut cause = "it has neither the Agent Plugins `$schema` nor `capabilities`";
     let parse = |node: Node, report: &mut Report<'_>| {
         let parsed = if portable::is_claimed(&node) {
             portable::parse(&node, file.path.as_str(), report).map(|(manifest, has_extension)| {
-                Some(Root::Portable(Box::new(manifest), has_extension))
+                Some(RootManifest::Portable(Box::new(manifest), has_extension))
             })
         } else if !service::parse::is_claimed(&node) {
             Ok(None)
@@ -171,7 +176,7 @@ fn read_root(
             Ok(None)
         } else {
             service::parse::contract(&node, report)
-                .map(|contract| Some(Root::Service(Box::new(contract))))
+                .map(|contract| Some(RootManifest::Service(Box::new(contract))))
         };
         parsed.map_err(|fault| report.diagnostic(codes::MANIFEST_INVALID, fault))
     };
@@ -196,22 +201,22 @@ fn read_vendor(
 ) -> Result<Manifest, Diagnostic> {
     let path = file.path.as_str();
     Report::json(path, file.bytes.as_deref().map_err(Clone::clone)?, diagnostics, |node, report| {
-        vendor::parse(&node, file.dialect, path, fallback_name, report)
+        (file.dialect.rules().parse_manifest)(&node, file.dialect, path, fallback_name, report)
             .map_err(|fault| report.diagnostic(codes::MANIFEST_INVALID, fault))
     })
 }
 
-/// Beside an Agent Plugins manifest Codex runs only declared hooks; the other hosts also run
-/// those in the default file.
+/// Adds the default hooks and apps to a vendor's manifest that lies beside a portable one.
 fn with_defaults(mut host: Manifest, tree: &Tree) -> Manifest {
-    let applies =
-        host.dialect == Dialect::Claude || host.dialect == Dialect::Cursor && host.hooks.is_empty();
-    if let Ok(Some(found)) = tree.find(&PackagePath::known(DEFAULT_HOOKS))
-        && applies
+    let rules = host.dialect.rules();
+    let existing =
+        |paths: Vec<PackagePath>| paths.iter().find_map(|path| Some(tree.find(path).ok()??.path));
+    if rules.keeps_default_hooks_beside_portable
+        && let Some(path) = existing(host.default_hook_files())
     {
-        host.hooks.insert(0, Source::Path(found.path));
+        host.hooks.insert(0, Source::Path(path));
     }
-    host.apps = host.apps.or_else(|| Some(tree.child(&PackagePath::ROOT, DEFAULT_APPS)?.path));
+    host.apps = host.apps.or_else(|| existing(DefaultPath::applied(rules.defaults.apps, false)));
     host
 }
 
@@ -223,14 +228,14 @@ fn inline_json(source: &Source<PackagePath>) -> Option<String> {
 }
 
 /// What a catalog entry declares.
-struct Listed {
+struct EntryDeclarations {
     manifest: Manifest,
     /// Whether the entry is the package's whole definition.
     is_whole: bool,
     is_at_catalog_root: bool,
 }
 
-impl Listed {
+impl EntryDeclarations {
     fn read(
         entry: &EntryManifest,
         name: &str,
@@ -238,17 +243,11 @@ impl Listed {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         let mut node = entry.fields();
-        // In a Codex catalog, a package's own manifest wins in all but its category.
-        if let Kind::Map(pairs) = &mut node.kind
-            && has_manifest
-            && entry.dialect() == Dialect::Codex
+        if has_manifest
+            && let Some(kept) = entry.dialect().rules().entry_keys_beside_manifest
+            && let Kind::Map(pairs) = &mut node.kind
         {
-            pairs.retain(|(key, _)| key.eq_ignore_ascii_case("category"));
-        }
-        if let Kind::Map(pairs) = &mut node.kind
-            && entry.dialect() == Dialect::Service
-        {
-            pairs.retain(|(key, _)| key == "dependencies");
+            pairs.retain(|(key, _)| kept.iter().any(|kept| key.eq_ignore_ascii_case(kept)));
         }
         let mut report = Report::new(ENTRY_FILE, "", diagnostics);
         vendor::unknown_keys(&node, &mut report);

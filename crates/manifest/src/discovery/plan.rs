@@ -1,9 +1,7 @@
-//! Where each dialect looks: which defaults apply, and what a declared path does to them.
+//! The places to look in: the dialect's defaults, and what the manifest declares.
 
+use crate::dialect::DefaultPath;
 use crate::{Dialect, InlineValue, PackagePath, PluginManifest, Source};
-
-pub(super) const DEFAULT_APPS: &str = ".app.json";
-pub(super) const DEFAULT_HOOKS: &str = "hooks/hooks.json";
 
 /// A kind of thing that a package can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,32 +33,16 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn new(manifest: &PluginManifest<PackagePath>, file: &str) -> Self {
-        use {Component::*, Dialect::*};
         let dialect = manifest.dialect;
         let mut plan =
             Self { dialect, name: manifest.name.clone(), is_plugin: true, targets: Vec::new() };
-        let adds = dialect == Claude;
-        let is_vendor = !matches!(dialect, AgentPlugins | Service);
-        let defaults = [
-            (Skills, "skills", adds || manifest.skills.is_empty()),
-            (Commands, "commands", is_vendor && manifest.commands.is_empty()),
-            (Agents, "agents", is_vendor && manifest.agents.is_empty()),
-            (Servers, ".mcp.json", is_vendor && (adds || manifest.mcp_servers.is_empty())),
-            (
-                Servers,
-                "mcp.json",
-                matches!(dialect, AgentPlugins | Cursor) && manifest.mcp_servers.is_empty(),
-            ),
-            (Apps, DEFAULT_APPS, is_vendor && manifest.apps.is_none()),
-            (Hooks, DEFAULT_HOOKS, is_vendor && (adds || manifest.hooks.is_empty())),
-        ];
-        for (component, path, _) in defaults.into_iter().filter(|(_, _, applies)| *applies) {
-            plan.targets.push(Target {
-                component,
-                source: Source::Path(PackagePath::known(path)),
-                declared_in: None,
-            });
-        }
+        let defaults = &dialect.rules().defaults;
+        plan.add_defaults(Component::Skills, defaults.skills, !manifest.skills.is_empty());
+        plan.add_defaults(Component::Commands, defaults.commands, !manifest.commands.is_empty());
+        plan.add_defaults(Component::Agents, defaults.agents, !manifest.agents.is_empty());
+        plan.add_defaults(Component::Servers, defaults.servers, !manifest.mcp_servers.is_empty());
+        plan.add_defaults(Component::Apps, defaults.apps, manifest.apps.is_some());
+        plan.add_defaults(Component::Hooks, defaults.hooks, !manifest.hooks.is_empty());
         plan.add(manifest, file);
         plan
     }
@@ -73,7 +55,7 @@ impl Plan {
             declared_in: None,
         };
         Self {
-            dialect: Dialect::Claude,
+            dialect: Dialect::FALLBACK,
             name: name.to_owned(),
             is_plugin: false,
             targets: vec![root],
@@ -95,6 +77,12 @@ impl Plan {
         self.declare(Component::Skills, as_sources(skills), file);
     }
 
+    fn add_defaults(&mut self, component: Component, paths: &[DefaultPath], is_declared: bool) {
+        for path in DefaultPath::applied(paths, is_declared) {
+            self.targets.push(Target { component, source: Source::Path(path), declared_in: None });
+        }
+    }
+
     fn declare(
         &mut self,
         component: Component,
@@ -109,14 +97,16 @@ impl Plan {
     }
 
     pub(super) fn namespace(&self) -> Option<&str> {
-        self.is_plugin.then_some(&self.name)
+        if self.is_plugin { Some(&self.name) } else { None }
     }
 
     /// Whether a `SKILL.md` at the root counts when there is no `skills` folder.
     pub(super) fn takes_root_skill(&self) -> bool {
         let is_declared =
             |target: &Target| target.component == Component::Skills && target.declared_in.is_some();
-        self.is_plugin && self.dialect == Dialect::Claude && !self.targets.iter().any(is_declared)
+        self.is_plugin
+            && self.dialect.rules().allows_root_skill
+            && !self.targets.iter().any(is_declared)
     }
 }
 

@@ -11,11 +11,11 @@ use crate::{Diagnostic, PackagePath, codes};
 
 pub(super) const SKILL_FILE: &str = "SKILL.md";
 /// Codex's limits for one root.
-pub(super) const DEPTH: usize = 6;
-const MOST_FOLDERS: usize = 2_000;
-const MOST_ENTRIES: usize = 20_000;
+pub(super) const MAX_DEPTH: usize = 6;
+const MAX_FOLDERS: usize = 2_000;
+const MAX_ENTRIES: usize = 20_000;
 const GLOB_MARKS: [char; 4] = ['*', '?', '[', '{'];
-const LONGEST_GLOB: usize = 1024;
+const MAX_GLOB_LENGTH: usize = 1024;
 
 /// The search of one root.
 pub(super) struct Search {
@@ -39,7 +39,7 @@ pub(super) fn is_glob(path: &PackagePath) -> bool {
 /// Divides a Cursor path such as `rules/*/x.md` into the folder to search and a pattern.
 pub(super) fn split_glob(path: &PackagePath) -> Option<(PackagePath, GlobSet)> {
     let is_literal = |part: &&str| !part.contains(GLOB_MARKS);
-    if !is_glob(path) || path.as_str().len() > LONGEST_GLOB {
+    if !is_glob(path) || path.as_str().len() > MAX_GLOB_LENGTH {
         return None;
     }
     let mut literal = path.parts().take_while(is_literal);
@@ -70,7 +70,7 @@ impl Search {
         }
     }
 
-    /// A search that is over before it begins, for a file that is named outright.
+    /// A finished search, for a file that the manifest names directly.
     pub(super) fn of_file(component: Component, file: PackagePath) -> Self {
         let search = Self::new(component, file.parent().unwrap_or_default(), None, false);
         Self { frontier: Vec::new(), files: vec![file], ..search }
@@ -82,12 +82,12 @@ impl Search {
     }
 
     /// Whether a pattern was given and matched nothing.
-    pub(super) fn is_fruitless(&self) -> bool {
+    pub(super) fn matches_nothing(&self) -> bool {
         self.pattern.is_some() && self.files.is_empty()
     }
 
     fn visit_frontier(&mut self, tree: &Tree, level: usize) {
-        let descends = level < if self.children_only { 1 } else { DEPTH };
+        let descends = level < if self.children_only { 1 } else { MAX_DEPTH };
         for folder in std::mem::take(&mut self.frontier) {
             let listing = match tree.listing(&folder) {
                 Ok(listing) => listing,
@@ -102,25 +102,27 @@ impl Search {
             self.entries += listing.entries.len();
             if self.component == Component::Skills && (level > 0 || !self.children_only) {
                 let skill = tree.child(&folder, SKILL_FILE);
-                self.take(skill.map(|found| found.path));
+                self.add_if_matching(skill.map(|found| found.path));
             }
             for (name, kind) in listing.entries.iter().filter(|(name, _)| !name.starts_with('.')) {
                 if *kind == EntryKind::Folder {
-                    self.frontier.extend(folder.child(name).filter(|_| descends));
+                    if descends && let Some(child) = folder.child(name) {
+                        self.frontier.push(child);
+                    }
                 } else if self.component != Component::Skills && markdown_stem(name).is_some() {
-                    self.take(folder.child(name));
+                    self.add_if_matching(folder.child(name));
                 }
             }
         }
-        let room = if self.entries > MOST_ENTRIES {
+        let room = if self.entries > MAX_ENTRIES {
             0
         } else {
-            MOST_FOLDERS.saturating_sub(self.visited.len())
+            MAX_FOLDERS.saturating_sub(self.visited.len())
         };
         if self.frontier.len() > room {
             self.frontier.truncate(room);
             let message = format!(
-                "`{}` is searched only in part: it has over {MOST_FOLDERS} folders or {MOST_ENTRIES} entries",
+                "`{}` is searched only in part: it has over {MAX_FOLDERS} folders or {MAX_ENTRIES} entries",
                 self.root
             );
             let diagnostic = Diagnostic::new(codes::SCAN_TRUNCATED, message).in_file(&self.root);
@@ -131,22 +133,23 @@ impl Search {
         }
     }
 
-    fn take(&mut self, file: Option<PackagePath>) {
+    fn add_if_matching(&mut self, file: Option<PackagePath>) {
         let matches = |file: &PackagePath| {
             let mut upwards = std::iter::successors(Some(file.clone()), PackagePath::parent);
             self.pattern
                 .as_ref()
                 .is_none_or(|pattern| upwards.any(|path| pattern.is_match(path.as_str())))
         };
-        let file = file.filter(matches);
-        self.files.extend(file);
+        if let Some(file) = file.filter(matches) {
+            self.files.push(file);
+        }
     }
 }
 
 /// The name without `.md`, if it is that of a Markdown file.
 pub(super) fn markdown_stem(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
-    extension.eq_ignore_ascii_case("md").then_some(stem)
+    if extension.eq_ignore_ascii_case("md") { Some(stem) } else { None }
 }
 
 pub(super) async fn run(reader: &impl PackageReader, tree: &mut Tree, searches: &mut [Search]) {
@@ -155,11 +158,13 @@ pub(super) async fn run(reader: &impl PackageReader, tree: &mut Tree, searches: 
     };
     let roots = frontier(searches);
     if !roots.is_empty() {
-        reader.expect_search(&roots, DEPTH).await;
+        reader.expect_search(&roots, MAX_DEPTH).await;
     }
-    for level in 0..=DEPTH {
+    for level in 0..=MAX_DEPTH {
         let folders = frontier(searches).into_iter().collect();
         tree.load(reader, folders).await;
-        searches.iter_mut().for_each(|search| search.visit_frontier(tree, level));
+        for search in searches.iter_mut() {
+            search.visit_frontier(tree, level);
+        }
     }
 }

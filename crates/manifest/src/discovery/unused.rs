@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::EntryKind;
 use super::scan::{SKILL_FILE, markdown_stem};
 use super::tree::Tree;
-use crate::{Diagnostic, PackagePath, codes};
+use crate::{Diagnostic, Dialect, PackagePath, codes};
 
 const DECLARE: &str = "name it in the manifest, or remove it";
 /// Places that some host reads, or that authors take for one.
@@ -20,7 +20,6 @@ const PLACES: &[(&str, &str)] = &[
     ("hooks.json", "name it in the manifest's `hooks`, or move it to `hooks/hooks.json`"),
     ("SKILL.md", "move it to `skills/<name>/SKILL.md`"),
 ];
-const VENDOR_FOLDERS: &[&str] = &[".codex-plugin", ".claude-plugin", ".cursor-plugin"];
 const COMPONENTS: &[&str] =
     &["skills", "commands", "agents", "hooks", "hooks.json", ".mcp.json", "mcp.json"];
 const UNSUPPORTED: &[(&str, &str)] = &[
@@ -40,13 +39,14 @@ pub(super) fn notes(
 ) -> Vec<Diagnostic> {
     let find = |path: &str| Some(tree.find(&PackagePath::parse(path).ok()?).ok()??.path);
     let note = |path: PackagePath, hint: &str| {
-        let is_used = used.iter().any(|used| used.below(&path).is_some());
-        let diagnostic = Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"));
-        (!is_used).then(|| diagnostic.in_file(path).with_hint(hint))
+        if used.iter().any(|used| used.below(&path).is_some()) {
+            return None;
+        }
+        Some(not_read(&path, hint))
     };
     let mut notes: Vec<_> =
         PLACES.iter().filter_map(|(path, hint)| note(find(path)?, hint)).collect();
-    for folder in VENDOR_FOLDERS.iter().filter_map(|folder| find(folder)) {
+    for folder in Dialect::manifest_files().filter_map(|(_, file)| find(file.rsplit_once('/')?.0)) {
         let misplaced = COMPONENTS.iter().filter_map(|name| tree.child(&folder, name));
         notes
             .extend(misplaced.filter_map(|found| note(found.path, "move it to the plugin's root")));
@@ -59,11 +59,13 @@ pub(super) fn notes(
                 && !stem.eq_ignore_ascii_case("readme")
             {
                 let hint = format!("if it is a skill, move it to `{root}/{stem}/SKILL.md`");
-                let diagnostic =
-                    Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"));
-                notes.push(diagnostic.in_file(path).with_hint(hint));
+                notes.push(not_read(&path, &hint));
             }
-            notes.extend(root.child(name).and_then(|folder| misnamed_skill(tree, &folder, used)));
+            if let Some(folder) = root.child(name)
+                && let Some(note) = misnamed_skill(tree, &folder, used)
+            {
+                notes.push(note);
+            }
         }
     }
     for (path, feature) in
@@ -88,6 +90,11 @@ fn misnamed_skill(
         *kind == EntryKind::File && (name.starts_with("skill") || name.ends_with("skill.md"))
     })?;
     let path = folder.child(name).filter(|path| !used.contains(path))?;
-    let diagnostic = Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"));
-    Some(diagnostic.in_file(path).with_hint("if it is a skill, rename it to `SKILL.md`"))
+    Some(not_read(&path, "if it is a skill, rename it to `SKILL.md`"))
+}
+
+fn not_read(path: &PackagePath, hint: &str) -> Diagnostic {
+    Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read"))
+        .in_file(path)
+        .with_hint(hint)
 }

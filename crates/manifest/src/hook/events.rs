@@ -3,14 +3,18 @@
 use std::time::Duration;
 
 use self::Blocks::{Action, Nothing, Tool};
-use crate::Dialect;
+use crate::CodingAgent;
+use crate::hook_event::{
+    PERMISSION_REQUEST, POST_TOOL_USE, POST_TOOL_USE_FAILURE, PRE_TOOL_USE, SESSION_END,
+    SESSION_START, STOP, SUBAGENT_START, SUBAGENT_STOP, USER_PROMPT_SUBMIT,
+};
 
 /// The facts about one hook event.
 ///
 /// ```
-/// use plugwright_manifest::{Dialect, HookEventKind};
+/// use plugwright_manifest::{CodingAgent, HookEventKind};
 /// let kind = HookEventKind::find("user_prompt_submit").unwrap();
-/// assert_eq!(kind.name_in(Dialect::Cursor), Some("beforeSubmitPrompt"));
+/// assert_eq!(kind.name_in(CodingAgent::Cursor), Some("beforeSubmitPrompt"));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HookEventKind {
@@ -24,6 +28,18 @@ pub struct HookEventKind {
     takes_plain_context: bool,
     default_timeout: Duration,
     max_timeout: Duration,
+    forwarding: HookForwarding,
+}
+
+/// When an agent's settings should pass an event on to Plugwright.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookForwarding {
+    /// From the start, so that a plugin which is installed later needs no new settings.
+    Always,
+    /// Only if a plugin handles the event, since each occurrence costs a process.
+    IfHandled,
+    /// Never: a hook would replace the agent's own work, or the event is no part of a conversation.
+    Never,
 }
 
 /// What a handler's denial stops.
@@ -37,33 +53,33 @@ enum Blocks {
 
 const TOOL_NAME: &str = "tool_name";
 
-pub(super) const EVENTS: &[HookEventKind] = &[
-    shared("SessionStart", Nothing).cursor("sessionStart").matches("source").plain_context(),
-    // Somebody is waiting to leave.
-    shared("SessionEnd", Nothing)
+const EVENTS: &[HookEventKind] = &[
+    shared(SESSION_START, Nothing).cursor("sessionStart").matches("source").plain_context(),
+    // The user is waiting to leave, so handlers get little time.
+    shared(SESSION_END, Nothing)
         .cursor("sessionEnd")
         .matches("reason")
         .timeout_ms(1500)
         .max_timeout_ms(3000),
-    shared("UserPromptSubmit", Action)
+    shared(USER_PROMPT_SUBMIT, Action)
         .cursor("beforeSubmitPrompt")
         .plain_context()
         .timeout_ms(30_000),
-    shared("PreToolUse", Tool).cursor("preToolUse").matches(TOOL_NAME),
-    shared("PermissionRequest", Tool).matches(TOOL_NAME),
-    shared("PostToolUse", Action).cursor("postToolUse").matches(TOOL_NAME),
+    shared(PRE_TOOL_USE, Tool).cursor("preToolUse").matches(TOOL_NAME),
+    shared(PERMISSION_REQUEST, Tool).matches(TOOL_NAME),
+    shared(POST_TOOL_USE, Action).cursor("postToolUse").matches(TOOL_NAME),
     shared("PreCompact", Action).cursor("preCompact").matches("trigger"),
     shared("PostCompact", Nothing).matches("trigger"),
-    shared("SubagentStart", Nothing).cursor("subagentStart").matches("agent_type").cursor_guard(),
-    shared("SubagentStop", Action).cursor("subagentStop").matches("agent_type"),
-    shared("Stop", Action).cursor("stop"),
+    shared(SUBAGENT_START, Nothing).cursor("subagentStart").matches("agent_type").cursor_guard(),
+    shared(SUBAGENT_STOP, Action).cursor("subagentStop").matches("agent_type"),
+    shared(STOP, Action).cursor("stop"),
     codex("PreModelRequest", Action),
     codex("PostModelRequest", Action),
     codex("Interrupt", Nothing).timeout_ms(1000),
     claude("Setup", Nothing).matches("trigger"),
     claude("UserPromptExpansion", Action).matches("command_name").plain_context(),
     claude("PermissionDenied", Nothing).matches(TOOL_NAME),
-    claude("PostToolUseFailure", Action).cursor("postToolUseFailure").matches(TOOL_NAME),
+    claude(POST_TOOL_USE_FAILURE, Action).cursor("postToolUseFailure").matches(TOOL_NAME),
     claude("PostToolBatch", Action),
     claude("Notification", Nothing).matches("notification_type"),
     claude("MessageDisplay", Nothing),
@@ -76,8 +92,8 @@ pub(super) const EVENTS: &[HookEventKind] = &[
     claude("CwdChanged", Nothing),
     claude("DirectoryAdded", Nothing).matches("source"),
     claude("FileChanged", Nothing).matches("file_path"),
-    claude("WorktreeCreate", Action),
-    claude("WorktreeRemove", Nothing),
+    claude("WorktreeCreate", Action).never_forwarded(),
+    claude("WorktreeRemove", Nothing).never_forwarded(),
     claude("Elicitation", Action).matches("mcp_server_name"),
     claude("ElicitationResult", Action).matches("mcp_server_name"),
     cursor("beforeShellExecution", Tool).matches("command"),
@@ -88,9 +104,9 @@ pub(super) const EVENTS: &[HookEventKind] = &[
     cursor("afterFileEdit", Nothing),
     cursor("afterAgentResponse", Nothing),
     cursor("afterAgentThought", Nothing),
-    cursor("beforeTabFileRead", Tool),
-    cursor("afterTabFileEdit", Nothing),
-    cursor("workspaceOpen", Nothing),
+    cursor("beforeTabFileRead", Tool).never_forwarded(),
+    cursor("afterTabFileEdit", Nothing).never_forwarded(),
+    cursor("workspaceOpen", Nothing).never_forwarded(),
 ];
 
 impl HookEventKind {
@@ -104,18 +120,28 @@ impl HookEventKind {
         EVENTS.iter().find(|kind| is_named(kind.name) || kind.cursor_name.is_some_and(is_named))
     }
 
+    /// Every event that some agent fires.
+    pub fn all() -> &'static [Self] {
+        EVENTS
+    }
+
+    /// When an agent's settings should pass the event on.
+    pub fn forwarding(&self) -> HookForwarding {
+        self.forwarding
+    }
+
     /// The name that Plugwright uses.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
-    /// The host's own name for it, if that host fires it.
-    pub fn name_in(&self, host: Dialect) -> Option<&'static str> {
-        match host {
-            Dialect::Claude if self.in_claude => Some(self.name),
-            Dialect::Codex if self.in_codex => Some(self.name),
-            Dialect::Cursor => self.cursor_name,
-            _ => None,
+    /// The agent's own name for the event, if that agent fires it.
+    pub fn name_in(&self, agent: CodingAgent) -> Option<&'static str> {
+        match agent {
+            CodingAgent::Claude if self.in_claude => Some(self.name),
+            CodingAgent::Codex if self.in_codex => Some(self.name),
+            CodingAgent::Cursor => self.cursor_name,
+            CodingAgent::Claude | CodingAgent::Codex => None,
         }
     }
 
@@ -153,6 +179,10 @@ impl HookEventKind {
         Self { cursor_name: Some(name), ..self }
     }
 
+    const fn never_forwarded(self) -> Self {
+        Self { forwarding: HookForwarding::Never, ..self }
+    }
+
     const fn cursor_guard(self) -> Self {
         Self { blocks_in_cursor: Tool, ..self }
     }
@@ -186,12 +216,18 @@ const fn event(name: &'static str, blocks: Blocks) -> HookEventKind {
         takes_plain_context: false,
         default_timeout: Duration::from_secs(600),
         max_timeout: Duration::MAX,
+        forwarding: HookForwarding::IfHandled,
     }
 }
 
 /// An event of both Claude Code and Codex.
 const fn shared(name: &'static str, blocks: Blocks) -> HookEventKind {
-    HookEventKind { in_claude: true, in_codex: true, ..event(name, blocks) }
+    HookEventKind {
+        in_claude: true,
+        in_codex: true,
+        forwarding: HookForwarding::Always,
+        ..event(name, blocks)
+    }
 }
 
 const fn claude(name: &'static str, blocks: Blocks) -> HookEventKind {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::budget::Budget;
-pub use self::events::HookEventKind;
+pub use self::events::{HookEventKind, HookForwarding};
 pub use self::matcher::HookMatcher;
 
 /// The handlers of one hook file or inline object.
@@ -111,7 +111,7 @@ pub enum HookAction {
 impl Guard {
     /// Covers every tool call, for when it cannot be told what a plugin guards.
     pub fn every_tool() -> Self {
-        Self { event: "PreToolUse".to_owned(), matcher: None, condition: None }
+        Self { event: crate::hook_event::PRE_TOOL_USE.to_owned(), matcher: None, condition: None }
     }
 }
 
@@ -136,6 +136,6 @@ impl HookHandler {
 
     /// Every event that some host fires.
     pub fn known_events() -> impl Iterator<Item = &'static str> {
-        events::EVENTS.iter().map(HookEventKind::name)
+        HookEventKind::all().iter().map(HookEventKind::name)
     }
 }

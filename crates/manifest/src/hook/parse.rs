@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Budget, HookAction, HookEventKind, HookHandler};
 use crate::server::{check_headers, check_url};
 use crate::syntax::{Fault, Node, Report, is_comment};
-use crate::{Dialect, codes, text};
+use crate::{Code, CodingAgent, Dialect, Subject, codes, text};
 
 const FILE_KEYS: &[&str] = &["hooks", "description", "version"];
 const GROUP_KEYS: &[&str] = &["matcher", "hooks", "description"];
@@ -62,14 +62,19 @@ pub(crate) fn parse_all(
             let message = format!("the hooks for `{name}` are skipped: no host fires that event");
             if budget.exceeded().is_none() {
                 let hint = text::did_you_mean(name, HookHandler::known_events());
-                report.add(codes::HOOK_EVENT_UNKNOWN, Fault { line: groups.line, message, hint });
+                let fault = Fault { line: groups.line, message, hint };
+                report.add_about(
+                    Subject::HookEvent(name.clone()),
+                    codes::HOOK_EVENT_UNKNOWN,
+                    fault,
+                );
             }
             continue;
         };
         for group in groups.one_or_many().iter().filter(|group| !group.is_null()) {
-            let is_cursors_layout = kind.name_in(Dialect::Cursor) == Some(name.as_str())
+            let is_cursors_layout = kind.name_in(CodingAgent::Cursor) == Some(name.as_str())
                 && group.get("hooks").is_none();
-            let is_for_cursor = dialect == Dialect::Cursor || is_cursors_layout;
+            let is_for_cursor = dialect.rules().has_cursor_hooks || is_cursors_layout;
             let mut parser = GroupParser { kind, is_for_cursor, budget, report };
             let Err(limit) = parser.parse(group, &mut handlers) else { continue };
             if !cut_events.contains(&kind) {
@@ -104,7 +109,7 @@ impl GroupParser<'_, '_> {
         self.budget.exceeded().map_or(Ok(()), Err)?;
         let shared_matcher = self.matcher(group);
         if let Err(fault) = &shared_matcher {
-            self.report.add(codes::HOOK_INVALID, self.skipped(fault.clone()));
+            self.skip(codes::HOOK_INVALID, fault.clone());
             if members.iter().any(|node| self.must_not_be_skipped(node)) {
                 handlers.push(self.unusable(fault.message.clone()));
             }
@@ -133,7 +138,8 @@ impl GroupParser<'_, '_> {
     fn refuse_the_rest(&mut self, group: &Node, limit: String) -> Option<HookHandler> {
         let event = self.kind.name();
         let fault = group.fault(format!("the `{event}` hooks from here on are skipped: {limit}"));
-        self.report.add(codes::HOOK_INVALID, fault.hint("use fewer hooks, or simpler matchers"));
+        let fault = fault.hint("use fewer hooks, or simpler matchers");
+        self.report.add_about(Subject::HookEvent(event.to_owned()), codes::HOOK_INVALID, fault);
         if !self.kind.can_block_a_tool(self.is_for_cursor) {
             return None;
         }
@@ -159,7 +165,7 @@ impl GroupParser<'_, '_> {
             Ok(handler) => return Some(handler),
             Err(fault) => fault,
         };
-        self.report.add(code, self.skipped(fault.clone()));
+        self.skip(code, fault.clone());
         if !self.must_not_be_skipped(node) {
             return None;
         }
@@ -196,11 +202,9 @@ impl GroupParser<'_, '_> {
 
     fn matcher(&mut self, node: &Node) -> Result<Option<String>, Fault> {
         let Some(matcher) = node.text("matcher")? else { return Ok(None) };
-        self.budget.check_matcher(&matcher).map_err(|error| Fault {
-            line: node.line_of("matcher"),
-            message: error.message().to_owned(),
-            hint: error.hint().map(str::to_owned),
-        })?;
+        self.budget
+            .check_matcher(&matcher)
+            .map_err(|error| Fault { line: node.line_of("matcher"), ..Fault::from(&error) })?;
         Ok(Some(matcher))
     }
 
@@ -225,8 +229,10 @@ impl GroupParser<'_, '_> {
         }
     }
 
-    fn skipped(&self, fault: Fault) -> Fault {
-        fault.within(format!("a `{}` hook is skipped", self.kind.name()))
+    fn skip(&mut self, code: Code, fault: Fault) {
+        let event = self.kind.name();
+        let fault = fault.within(format!("a `{event}` hook is skipped"));
+        self.report.add_about(Subject::HookEvent(event.to_owned()), code, fault);
     }
 }
 
@@ -255,7 +261,8 @@ fn action(node: &Node) -> Result<HookAction, Fault> {
             input: node.get("input").map(Node::canonical_json),
         }),
         "http" => {
-            let (url, headers) = (node.required_text("url")?, node.text_map("headers")?);
+            let url = node.required_text("url")?;
+            let headers = node.text_map("headers")?;
             check_url(node, &url).and_then(|()| check_headers(node, &headers))?;
             let allowed_env_vars = node.words("allowedEnvVars", &[','])?.unwrap_or_default();
             Ok(HookAction::Http { url, headers, allowed_env_vars })

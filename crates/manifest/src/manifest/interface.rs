@@ -23,8 +23,8 @@ const KEYS: &[&str] = &[
     "screenshots",
     "defaultPrompt",
 ];
-const MOST_PROMPTS: usize = 3;
-const PROMPT_CHARACTERS: usize = 128;
+const MAX_PROMPTS: usize = 3;
+const MAX_PROMPT_CHARACTERS: usize = 128;
 
 /// Display metadata. All of it is optional.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,11 +34,11 @@ pub struct Interface<Resource> {
     pub display_name: Option<String>,
     /// One line about the plugin.
     pub short_description: Option<String>,
-    /// A paragraph about it.
+    /// A paragraph about the plugin.
     pub long_description: Option<String>,
-    /// Who makes it.
+    /// The plugin's author.
     pub developer_name: Option<String>,
-    /// The shelf that it belongs on.
+    /// The marketplace category.
     pub category: Option<String>,
     /// A colour, as `#RRGGBB`.
     pub brand_color: Option<String>,
@@ -48,7 +48,7 @@ pub struct Interface<Resource> {
     pub privacy_policy_url: Option<String>,
     /// Its terms of service.
     pub terms_of_service_url: Option<String>,
-    /// Labels for what it can do.
+    /// Labels for what the plugin can do.
     pub capabilities: Vec<String>,
     /// Up to three prompts to suggest.
     pub default_prompts: Vec<String>,
@@ -152,9 +152,9 @@ fn default_prompts(interface: &Node, report: &mut Report<'_>) -> Vec<String> {
     let mut prompts = Vec::new();
     for item in interface.get("defaultPrompt").map_or(&[][..], Node::one_or_many) {
         let prompt = item.as_text().map(text::one_line).unwrap_or_default();
-        if prompts.len() == MOST_PROMPTS || prompt.chars().count() > PROMPT_CHARACTERS {
+        if prompts.len() == MAX_PROMPTS || prompt.chars().count() > MAX_PROMPT_CHARACTERS {
             let message = format!(
-                "a default prompt is left out: hosts show {MOST_PROMPTS}, of up to {PROMPT_CHARACTERS} characters"
+                "a default prompt is left out: hosts show {MAX_PROMPTS}, of up to {MAX_PROMPT_CHARACTERS} characters"
             );
             report.add(codes::FEATURE_UNSUPPORTED, Fault::new(item.line, message));
         } else if !prompt.is_empty() {

@@ -5,55 +5,12 @@ pub(crate) mod portable;
 mod resources;
 pub(crate) mod vendor;
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 pub use self::interface::Interface;
+use crate::dialect::DefaultPath;
 use crate::syntax::Node;
-use crate::{RangeError, VersionRange};
-
-/// Whose rules a manifest or catalog is read by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Dialect {
-    /// A root `plugin.json` under the Agent Plugins 1.0 schema.
-    AgentPlugins,
-    /// `.codex-plugin/plugin.json`.
-    Codex,
-    /// `.claude-plugin/plugin.json`.
-    Claude,
-    /// `.cursor-plugin/plugin.json`.
-    Cursor,
-    /// A root `plugin.json` with `capabilities`, or a flat catalog of such plugins.
-    Service,
-}
-
-impl Dialect {
-    /// The name that stored files use.
-    pub(crate) fn key(self) -> &'static str {
-        match self {
-            Self::AgentPlugins => "agent-plugins",
-            Self::Codex => "codex",
-            Self::Claude => "claude",
-            Self::Cursor => "cursor",
-            Self::Service => "service",
-        }
-    }
-}
-
-impl fmt::Display for Dialect {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::AgentPlugins => "Agent Plugins",
-            Self::Codex => "Codex",
-            Self::Claude => "Claude Code",
-            Self::Cursor => "Cursor",
-            Self::Service => "service plugin",
-        })
-    }
-}
+use crate::{Dialect, PackagePath, RangeError, VersionRange};
 
 /// A plugin's manifest, generic over how it points at the files of its package.
 ///
@@ -117,7 +74,6 @@ impl InlineValue {
     }
 
     /// The file that holds the declaration, and its tree.
-    #[doc(hidden)]
     pub fn written(&self) -> (&str, &Node) {
         (&self.file, &self.node)
     }
@@ -138,11 +94,7 @@ pub struct Dependency {
 impl Dependency {
     /// The versions that will do for a plugin of this dialect; `None` means any.
     pub fn versions(&self, dialect: Dialect) -> Result<Option<VersionRange>, RangeError> {
-        let parse = |range: &str| match dialect {
-            Dialect::Service => range.parse(),
-            _ => VersionRange::npm(range),
-        };
-        self.range.as_deref().map(parse).transpose()
+        self.range.as_deref().map(dialect.rules().parse_range).transpose()
     }
 }
 
@@ -187,6 +139,16 @@ impl<Resource> PluginManifest<Resource> {
     /// The name to show a person.
     pub fn display_name(&self) -> &str {
         self.interface.display_name.as_deref().unwrap_or(&self.name)
+    }
+
+    /// The files that are searched for MCP servers besides the declared ones.
+    pub fn default_server_files(&self) -> Vec<PackagePath> {
+        DefaultPath::applied(self.dialect.rules().defaults.servers, !self.mcp_servers.is_empty())
+    }
+
+    /// The files that are searched for hooks besides the declared ones.
+    pub fn default_hook_files(&self) -> Vec<PackagePath> {
+        DefaultPath::applied(self.dialect.rules().defaults.hooks, !self.hooks.is_empty())
     }
 
     /// Turns every resource, icons included, into another type. Inline values pass through.

@@ -96,15 +96,17 @@ pub(crate) fn check_only(node: &Node, allowed: &[&str]) -> Result<(), Fault> {
 }
 
 fn check_single_texts(node: &Node, keys: &[&str]) -> Result<(), Fault> {
-    keys.iter().try_for_each(|key| node.text(key).map(drop))?;
+    for key in keys {
+        node.text(key)?;
+    }
     check_texts(node, keys)
 }
 
 /// Checks that each of `keys` is a JSON string, or a list or object of them.
 pub(crate) fn check_texts(node: &Node, keys: &[&str]) -> Result<(), Fault> {
     for (key, value) in keys.iter().filter_map(|key| Some((key, node.get(key)?))) {
-        let inner = value.pairs().iter().map(|(_, value)| value);
-        let mut values = inner.chain(value.one_or_many().iter().filter(|_| !value.is_map()));
+        let items = if value.is_map() { &[] } else { value.one_or_many() };
+        let mut values = value.pairs().iter().map(|(_, value)| value).chain(items);
         if let Some(wrong) = values.find(|value| !matches!(value.kind, Kind::Text(_))) {
             return Err(wrong.mismatch(&format!("`{key}`"), "text"));
         }

@@ -35,11 +35,12 @@ impl Resources<'_> {
         key: &str,
         report: &mut Report<'_>,
     ) -> Vec<Source<PackagePath>> {
-        let source = |item: &Node| match item.is_map() {
-            true => {
+        let source = |item: &Node| {
+            if item.is_map() {
                 Some(Source::Inline(InlineValue { file: self.file.to_owned(), node: item.clone() }))
+            } else {
+                self.read(item, key, report).map(Source::Path)
             }
-            false => self.read(item, key, report).map(Source::Path),
         };
         items(node, key).filter_map(source).collect()
     }
@@ -54,8 +55,8 @@ impl Resources<'_> {
             let written = text::without_credentials(written);
             Fault::new(item.line, format!("the path `{written}` in `{key}` is ignored: {cause}"))
         };
-        let needs_prefix = self.dialect != Dialect::Cursor && key != "onboardingSkill";
-        let allows_root = matches!(self.dialect, Dialect::Claude | Dialect::Cursor);
+        let needs_prefix = self.dialect.rules().requires_dot_slash && key != "onboardingSkill";
+        let allows_root = self.dialect.rules().allows_root_path;
         let checked = match PackagePath::parse(written) {
             Err(error) => {
                 Err(dropped(&error).hint("write a path inside the plugin, as `./folder/file`"))

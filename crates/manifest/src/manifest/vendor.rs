@@ -58,7 +58,7 @@ const UNSUPPORTED_KEYS: &[&str] = &[
     "rules",
 ];
 
-/// Reads a manifest. Only a bad shape or name is fatal; any other fault costs its field.
+/// Reads a manifest. Only a bad shape or name is fatal; after any other fault, that field is ignored.
 pub(crate) fn parse(
     node: &Node,
     dialect: Dialect,
@@ -70,7 +70,7 @@ pub(crate) fn parse(
     unknown_keys(node, report);
     let name = match node.text("name")? {
         Some(name) => checked_name(name, dialect, node.line_of("name"))?,
-        None if dialect == Dialect::Codex => fallback_name.to_owned(),
+        None if !dialect.rules().requires_name => fallback_name.to_owned(),
         None => {
             let fault = node.fault(format!("`name` is missing, so `{fallback_name}` is used"));
             report.add(codes::FIELD_IGNORED, fault.hint(format!("{dialect} requires a name")));
@@ -113,22 +113,19 @@ pub(crate) fn fields(
 }
 
 fn checked_name(name: String, dialect: Dialect, line: u32) -> Result<String, Fault> {
-    let (valid, rule) = match dialect {
-        Dialect::Claude => (
-            !name.contains(|c: char| c.is_whitespace() || c.is_control() || "@:/\\<>".contains(c)),
-            "use no spaces, `@`, `:`, slashes or angle brackets",
-        ),
-        _ => (
-            name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)),
-            "use ASCII letters, digits, `.`, `_` and `-`",
-        ),
-    };
-    if valid && name.chars().count() <= 128 && !name.chars().all(|c| c == '.') {
+    let rules = dialect.rules();
+    if name.chars().all(rules.is_name_character)
+        && name.chars().count() <= 128
+        && !name.chars().all(|c| c == '.')
+    {
         return Ok(name);
     }
     let fault =
         Fault::new(line, format!("`{}` is not a valid name", crate::text::shorten(&name, 128)));
-    Err(fault.hint(format!("{rule}, up to 128 characters; a title belongs in `displayName`")))
+    Err(fault.hint(format!(
+        "{}, up to 128 characters; a title belongs in `displayName`",
+        rules.name_hint
+    )))
 }
 
 fn dependencies(node: &Node, report: &mut Report<'_>) -> Vec<Dependency> {

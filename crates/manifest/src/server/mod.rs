@@ -1,5 +1,7 @@
 //! MCP servers as a plugin declares them.
 
+mod oauth;
+mod overrides;
 mod policy;
 pub(crate) mod portable;
 mod user_tables;
@@ -10,9 +12,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::oauth::{ClientSecret, OAuthSettings};
+pub use self::overrides::ServerOverrides;
 pub use self::policy::{ApprovalMode, ServerPolicy};
-use crate::syntax::{Fault, Node};
-use crate::variables;
+use crate::syntax::{Fault, Node, Report};
+use crate::{Code, Subject, variables};
 
 /// One MCP server. Variables other than the plugin's folders stay as written until launch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,21 +80,6 @@ pub struct HttpServer {
     pub oauth: OAuthSettings,
 }
 
-/// What a plugin says about logging in to its server.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct OAuthSettings {
-    /// A client that is already registered.
-    pub client_id: Option<String>,
-    /// The loopback port that this client's redirect uses.
-    pub callback_port: Option<u16>,
-    /// Scopes to ask for.
-    pub scopes: Vec<String>,
-    /// The resource indicator, if it is not the server's address.
-    pub resource: Option<String>,
-}
-
 impl McpServerDeclaration {
     /// A server with default settings.
     pub fn new(name: impl Into<String>, transport: McpTransport) -> Self {
@@ -108,23 +97,23 @@ impl McpServerDeclaration {
     pub fn bind_roots(&mut self, root: &str, data: Option<&str>) {
         let portable = !self.expands_variables;
         let expand = |text: &mut String| {
-            *text = match portable {
-                true => variables::expand(text, |name, default| match (name, default) {
+            *text = if portable {
+                variables::expand(text, |name, default| match (name, default) {
                     ("PLUGIN_ROOT", None) => Some(root.to_owned()),
                     ("PLUGIN_DATA", None) => data.map(str::to_owned),
                     _ => None,
-                }),
-                false => variables::expand_roots(text, root, data),
+                })
+            } else {
+                variables::expand_roots(text, root, data)
             }
         };
         match &mut self.transport {
             McpTransport::Stdio(server) => {
-                server
-                    .args
-                    .iter_mut()
-                    .chain(server.env.values_mut())
-                    .chain(&mut server.cwd)
-                    .for_each(expand);
+                for text in
+                    server.args.iter_mut().chain(server.env.values_mut()).chain(&mut server.cwd)
+                {
+                    expand(text);
+                }
                 if !portable {
                     expand(&mut server.command);
                 }
@@ -138,9 +127,10 @@ impl McpServerDeclaration {
             }
             McpTransport::Http(_) if portable => {}
             McpTransport::Http(server) => {
-                std::iter::once(&mut server.url)
-                    .chain(server.headers.values_mut())
-                    .for_each(expand);
+                expand(&mut server.url);
+                for value in server.headers.values_mut() {
+                    expand(value);
+                }
             }
         }
     }
@@ -177,4 +167,10 @@ pub(crate) fn check_url(node: &Node, url: &str) -> Result<(), Fault> {
     }
     Err(Fault::new(node.line_of("url"), "`url` is not an HTTP address")
         .hint("start it with `https://`"))
+}
+
+/// Reports that the server `name` is skipped because of `fault`.
+fn skip(name: &str, code: Code, fault: Fault, report: &mut Report<'_>) {
+    let fault = fault.within(format!("server `{name}` is skipped"));
+    report.add_about(Subject::Server(name.to_owned()), code, fault);
 }

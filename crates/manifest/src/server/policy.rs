@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::ServerOverrides;
 use crate::syntax::{Fault, Node};
 use crate::{Diagnostic, Severity};
 
@@ -57,6 +58,9 @@ pub struct ServerPolicy {
     /// The user's `tools.NAME.enabled`, by tool.
     #[serde(skip)]
     pub tool_switches: BTreeMap<String, bool>,
+    /// The user's variables and login settings.
+    #[serde(skip)]
+    pub overrides: ServerOverrides,
     /// What is amiss with the user's settings for the server. An error keeps it from starting.
     #[serde(skip)]
     pub diagnostics: Vec<Diagnostic>,
@@ -73,12 +77,13 @@ impl ServerPolicy {
         "omit_tools_from",
     ];
 
-    #[doc(hidden)]
+    /// Reads the policy keys of a server's declaration or of a user's table.
     pub fn parse(node: &Node) -> Result<Self, Fault> {
         let mut tool_approvals = BTreeMap::new();
         for (tool, settings) in node.get("tools").map_or(&[][..], Node::pairs) {
-            tool_approvals
-                .extend(approval(settings, "approval_mode")?.map(|mode| (tool.clone(), mode)));
+            if let Some(mode) = approval(settings, "approval_mode")? {
+                tool_approvals.insert(tool.clone(), mode);
+            }
         }
         Ok(Self {
             enabled: node.flag("enabled")?.or(node.flag("disabled")?.map(|disabled| !disabled)),
@@ -129,6 +134,8 @@ impl ServerPolicy {
         self.default_approval = user.default_approval.or(self.default_approval);
         self.omit_tools_from = user.omit_tools_from.or(self.omit_tools_from.take());
         self.tool_switches.extend(user.tool_switches);
+        let earlier = std::mem::replace(&mut self.overrides, user.overrides);
+        self.overrides.fill_from(&earlier);
         self.diagnostics.extend(user.diagnostics);
     }
 
@@ -154,12 +161,15 @@ impl ServerPolicy {
         }
         if let Some(mode) = other.default_approval {
             self.default_approval = Some(mode.stricter(self.default_approval.unwrap_or(mode)));
-            self.tool_approvals.values_mut().for_each(|own| *own = own.stricter(mode));
+            for own in self.tool_approvals.values_mut() {
+                *own = own.stricter(mode);
+            }
         }
         for (tool, mode) in &other.tool_approvals {
             let own = self.tool_approvals.entry(tool.clone()).or_insert(*mode);
             *own = own.stricter(*mode);
         }
+        self.overrides.fill_from(&other.overrides);
         self.diagnostics.extend_from_slice(&other.diagnostics);
     }
 }

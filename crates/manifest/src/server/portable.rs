@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use url::Url;
 
-use super::{HttpServer, McpServerDeclaration, McpTransport, StdioServer, check_headers};
+use super::{HttpServer, McpServerDeclaration, McpTransport, StdioServer, check_headers, skip};
 use crate::manifest::portable::{check_only, check_schema, check_texts};
 use crate::syntax::{Fault, Node, Report};
 use crate::{PackagePath, codes};
@@ -14,17 +14,19 @@ const HTTP_KEYS: &[&str] = &["type", "url", "headers"];
 
 pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<McpServerDeclaration> {
     let servers = servers(file).map_err(|fault| fault.within("no MCP server is loaded"));
-    let servers = report.keep(codes::SERVER_INVALID, servers).unwrap_or_default().iter();
-    servers
-        .filter_map(|(name, node)| {
-            let is_sse = node.get("type").and_then(Node::as_text) == Some("sse");
-            let code = if is_sse { codes::SERVER_UNSUPPORTED } else { codes::SERVER_INVALID };
-            let transport = transport(node)
-                .map_err(|fault| fault.within(format!("server `{name}` is skipped")));
-            let server = McpServerDeclaration::new(name, report.keep(code, transport)?);
-            Some(McpServerDeclaration { expands_variables: false, ..server })
-        })
-        .collect()
+    let mut declarations = Vec::new();
+    for (name, node) in report.keep(codes::SERVER_INVALID, servers).unwrap_or_default() {
+        let is_sse = node.get("type").and_then(Node::as_text) == Some("sse");
+        match transport(node) {
+            Ok(transport) => declarations.push(McpServerDeclaration {
+                expands_variables: false,
+                ..McpServerDeclaration::new(name, transport)
+            }),
+            Err(fault) if is_sse => skip(name, codes::SERVER_UNSUPPORTED, fault, report),
+            Err(fault) => skip(name, codes::SERVER_INVALID, fault, report),
+        }
+    }
+    declarations
 }
 
 fn servers(file: &Node) -> Result<&[(String, Node)], Fault> {
@@ -53,9 +55,10 @@ fn stdio(node: &Node) -> Result<StdioServer, Fault> {
     check_texts(node, STDIO_KEYS)?;
     let is_inside = |path: &str| PackagePath::parse(path).is_ok();
     let command = node.required_text("command")?;
-    let is_program = match command.starts_with("./") {
-        true => is_inside(&command),
-        false => !command.contains(|c: char| c.is_whitespace() || "/\\".contains(c)),
+    let is_program = if command.starts_with("./") {
+        is_inside(&command)
+    } else {
+        !command.contains(|c: char| c.is_whitespace() || "/\\".contains(c))
     };
     if !is_program {
         let fault =
@@ -103,7 +106,7 @@ fn http(node: &Node) -> Result<HttpServer, Fault> {
 }
 
 fn is_allowed(url: &Url) -> bool {
-    crate::syntax::is_secure_address(url)
+    crate::address::is_secure_address(url)
         && url.username().is_empty()
         && url.password().is_none()
         && url.fragment().is_none()

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{McpServerDeclaration, ServerPolicy};
+use super::{McpServerDeclaration, ServerOverrides, ServerPolicy};
 use crate::syntax::{Fault, Node, Report};
 use crate::{Diagnostic, codes, text};
 
@@ -19,9 +19,6 @@ const CODEX_KEYS: &[&str] = &[
     "tool_timeout_sec",
     "required",
     "supports_parallel_tool_calls",
-    "scopes",
-    "oauth",
-    "oauth_resource",
 ];
 const CODEX_TOOL_KEYS: &[&str] = &["output_token_limit"];
 const SURFACES: &[&str] = &["direct", "deferred", "code_mode"];
@@ -30,7 +27,6 @@ const MIN_SHORTENED_LENGTH: usize = 16;
 
 impl ServerPolicy {
     /// The tables under `mcp_servers` in a plugin's settings. A faulty one holds its error.
-    #[doc(hidden)]
     pub fn read_tables(settings: &Node, report: &Report<'_>) -> BTreeMap<String, Self> {
         let mut policies = BTreeMap::new();
         let tables = settings.get(SERVERS_KEY);
@@ -47,7 +43,6 @@ impl ServerPolicy {
     }
 
     /// The table for the server `name`. If it is faulty, the policy holds the error.
-    #[doc(hidden)]
     pub fn read_table(name: &str, table: &Node, report: &Report<'_>) -> Self {
         let mut policy = Self::parse_strictly(table).unwrap_or_else(|fault| {
             let fault = fault.within(format!("the server `{name}` does not start"));
@@ -71,11 +66,12 @@ impl ServerPolicy {
         policy
     }
 
-    /// Like [`parse`](Self::parse), but an unknown key or surface is a fault.
-    #[doc(hidden)]
+    /// Reads a user's table, which may also hold overrides. An unknown key or surface is a fault.
     pub fn parse_strictly(table: &Node) -> Result<Self, Fault> {
-        check_keys(table, "its settings", Self::KEYS, CODEX_KEYS)?;
+        let known = [Self::KEYS, ServerOverrides::KEYS].concat();
+        check_keys(table, "its settings", &known, CODEX_KEYS)?;
         let mut policy = Self::parse(table)?;
+        policy.overrides = ServerOverrides::parse(table)?;
         if let Some(tools) = table.get("tools") {
             for (name, tool) in tools.expect_map("`tools`")? {
                 check_keys(tool, &format!("`tools.{name}`"), TOOL_KEYS, CODEX_TOOL_KEYS)?;
@@ -98,7 +94,6 @@ impl ServerPolicy {
 impl McpServerDeclaration {
     /// Whether `name` is one that a listing, a tool's name or a hook shows for this server.
     /// `plugin` is the name in its plugin's manifest.
-    #[doc(hidden)]
     pub fn goes_by(&self, plugin: &str, name: &str) -> bool {
         let own = normalized(&self.name);
         let name = normalized(name);
@@ -113,7 +108,6 @@ impl McpServerDeclaration {
     }
 
     /// Lays the user's tables over the servers of one plugin.
-    #[doc(hidden)]
     pub fn apply_tables(
         servers: &mut [Self],
         plugin: &str,

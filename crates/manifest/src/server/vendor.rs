@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::overrides::parse_env_vars;
 use super::{
     HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy, StdioServer,
-    check_headers, check_url,
+    check_headers, check_url, skip,
 };
 use crate::syntax::{Fault, Node, Report, is_comment};
 use crate::{Dialect, codes};
@@ -50,7 +51,7 @@ const HELPER_KEYS: &[&str] = &["headersHelper", "http_headers_helper"];
 const SECOND: Duration = Duration::from_secs(1);
 const MILLISECOND: Duration = Duration::from_millis(1);
 
-/// Reads `{"mcpServers": {…}}` or a bare map of servers. A bad server costs only itself.
+/// Reads `{"mcpServers": {…}}` or a bare map of servers. An invalid server is skipped.
 pub(crate) fn parse_all(
     file: &Node,
     dialect: Dialect,
@@ -65,17 +66,22 @@ pub(crate) fn parse_all(
         report.unknown_keys(file, &[&[key]]);
     }
     let servers = wrapped.unwrap_or(file).expect_map("the set of MCP servers");
-    let servers = report.keep(codes::SERVER_INVALID, servers).unwrap_or_default().iter();
-    servers
-        .filter(|(name, node)| !is_comment(name) && !node.is_null())
-        .filter_map(|(name, node)| {
-            let skipped = |fault: Fault| fault.within(format!("server `{name}` is skipped"));
-            report.keep(codes::SERVER_UNSUPPORTED, check_supported(node).map_err(skipped))?;
-            report.unknown_keys(node, &[KEYS, HELPER_KEYS, ServerPolicy::KEYS, &["bearer_token"]]);
-            let server = parse(name, node, dialect, report).map_err(skipped);
-            report.keep(codes::SERVER_INVALID, server)
-        })
-        .collect()
+    let mut declarations = Vec::new();
+    for (name, node) in report.keep(codes::SERVER_INVALID, servers).unwrap_or_default() {
+        if is_comment(name) || node.is_null() {
+            continue;
+        }
+        if let Err(fault) = check_supported(node) {
+            skip(name, codes::SERVER_UNSUPPORTED, fault, report);
+            continue;
+        }
+        report.unknown_keys(node, &[KEYS, HELPER_KEYS, ServerPolicy::KEYS, &["bearer_token"]]);
+        match parse(name, node, dialect, report) {
+            Ok(server) => declarations.push(server),
+            Err(fault) => skip(name, codes::SERVER_INVALID, fault, report),
+        }
+    }
+    declarations
 }
 
 fn kind(node: &Node) -> Result<Option<String>, Fault> {
@@ -102,8 +108,8 @@ fn parse(
     if name.trim().is_empty() {
         return Err(node.fault("its name is blank"));
     }
-    // Codex goes by `command` or `url` alone, whatever the type says.
-    let kind = kind(node)?.filter(|kind| dialect != Dialect::Codex || kind == "sse");
+
+    let kind = kind(node)?.filter(|kind| !dialect.rules().ignores_server_type || kind == "sse");
     let transport = match (kind.as_deref(), node.text("command")?, node.text("url")?) {
         (_, Some(_), Some(_)) => {
             return Err(node.fault("it has both `command` and `url`").hint("keep one"));
@@ -158,16 +164,12 @@ fn misplaced_keys(name: &str, node: &Node, transport: &McpTransport, report: &mu
 }
 
 fn stdio(command: String, node: &Node) -> Result<StdioServer, Fault> {
-    let passed = node.get("env_vars").map_or(&[][..], Node::one_or_many).iter();
-    let name = |item: &Node| {
-        item.as_text().map_or_else(|| item.required_text("name"), |name| Ok(name.to_owned()))
-    };
     Ok(StdioServer {
         command,
         args: node.texts("args")?.unwrap_or_default(),
         env: node.text_map("env")?,
         cwd: node.text("cwd")?,
-        env_vars: passed.map(name).collect::<Result<_, _>>()?,
+        env_vars: parse_env_vars(node)?,
     })
 }
 
@@ -198,20 +200,6 @@ fn http(
         headers,
         env_headers,
         bearer_token_env_var: node.text("bearer_token_env_var")?,
-        oauth: report.optional(oauth(node)),
-    })
-}
-
-fn oauth(server: &Node) -> Result<OAuthSettings, Fault> {
-    let empty = Node::EMPTY_MAP;
-    let node = server.get("oauth").or(server.get("auth")).unwrap_or(&empty);
-    Ok(OAuthSettings {
-        client_id: node.text("clientId")?.or(node.text("client_id")?),
-        callback_port: node.number("callbackPort")?.or(node.number("callback_port")?),
-        scopes: server
-            .words("scopes", &[' '])?
-            .or(node.words("scopes", &[' '])?)
-            .unwrap_or_default(),
-        resource: server.text("oauth_resource")?,
+        oauth: report.optional(OAuthSettings::parse(node)),
     })
 }

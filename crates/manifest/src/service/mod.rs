@@ -148,7 +148,6 @@ impl ServiceContract {
     /// The contract's file, in the package's root.
     pub const FILE: &str = "plugin.json";
     /// What a valid plugin or capability id looks like.
-    #[doc(hidden)]
     pub const ID_RULE: &str = "join two or more parts of lower-case letters, digits and hyphens with dots, such as `weather.current`";
 
     /// Reads the bytes of a contract, adding its warnings to `diagnostics`.
@@ -160,7 +159,6 @@ impl ServiceContract {
     }
 
     /// Whether `id` can name a service or a capability.
-    #[doc(hidden)]
     pub fn is_valid_id(id: &str) -> bool {
         id.contains('.')
             && PluginId::check_plugin_name(id).is_ok()
@@ -195,7 +193,6 @@ impl ContainerRuntime {
     }
 
     /// Whether the image is on Docker Hub, which only policy can allow.
-    #[doc(hidden)]
     pub fn is_on_docker_hub(&self) -> bool {
         let host = self.registry().split(':').next().unwrap_or_default().to_ascii_lowercase();
         let host = format!(".{}", host.trim_end_matches('.'));

@@ -1,4 +1,4 @@
-//! Reading a contract. Unlike a vendor's manifest, any faulty field costs the plugin.
+//! Reading a contract. Unlike a vendor's manifest, any faulty field keeps the plugin from loading.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -40,8 +40,9 @@ pub(crate) fn is_claimed(node: &Node) -> bool {
 pub(crate) fn contract(node: &Node, report: &mut Report<'_>) -> Result<ServiceContract, Fault> {
     let fields = Fields::top(node)?;
     report.unknown_keys(node, &[KEYS, METADATA_KEYS]);
-    let (id, name, version) =
-        (id(&fields)?, text::one_line(&fields.text("name")?), version(&fields)?);
+    let id = id(&fields)?;
+    let name = text::one_line(&fields.text("name")?);
+    let version = version(&fields)?;
     let capabilities = capabilities(&fields, report)?;
     let protocol = match fields.choice("protocol", PROTOCOLS)? {
         "http" => ServiceProtocol::Http,

@@ -7,7 +7,8 @@ use url::Url;
 
 use super::fields::Fields;
 use super::{ContainerRuntime, LambdaRuntime, ProcessRuntime, ServiceProtocol, ServiceRuntime};
-use crate::syntax::{Fault, Node, Report, is_secure_address};
+use crate::address::is_secure_address;
+use crate::syntax::{Fault, Node, Report};
 
 pub(super) const TYPES: &[&str] = &["process", "container", "lambda"];
 
@@ -31,7 +32,8 @@ pub(super) fn parse(
         }
         "container" => {
             expect_keys(&["image", "ports", "env"]);
-            let (image, ports) = (image(fields)?, ports(fields)?);
+            let image = image(fields)?;
+            let ports = ports(fields)?;
             if ports.is_empty() && !uses_socket {
                 let hint = "list the port that it listens on, or set `protocol` to `container`";
                 return Err(fields.missing("ports").hint(hint));
@@ -55,9 +57,10 @@ pub(super) fn parse(
 fn env(fields: &Fields<'_>) -> Result<BTreeMap<String, String>, Fault> {
     let env = fields.read("env", Node::text_map)?;
     let is_bad_name = |name: &String| name.is_empty() || name.contains(['=', '\0']);
-    match env.keys().any(is_bad_name) {
-        true => Err(fields.fault("env", "has a name that is empty or holds `=`")),
-        false => Ok(env),
+    if env.keys().any(is_bad_name) {
+        Err(fields.fault("env", "has a name that is empty or holds `=`"))
+    } else {
+        Ok(env)
     }
 }
 
@@ -100,8 +103,9 @@ fn url(fields: &Fields<'_>) -> Result<String, Fault> {
     let written = fields.text("url")?;
     let is_allowed =
         |url: Url| is_secure_address(&url) && url.username().is_empty() && url.password().is_none();
-    match Url::parse(&written).is_ok_and(is_allowed) {
-        true => Ok(written),
-        false => Err(fields.fault("url", "must be HTTPS, or HTTP on loopback, with no user name")),
+    if Url::parse(&written).is_ok_and(is_allowed) {
+        Ok(written)
+    } else {
+        Err(fields.fault("url", "must be HTTPS, or HTTP on loopback, with no user name"))
     }
 }

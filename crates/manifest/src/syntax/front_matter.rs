@@ -10,15 +10,13 @@ const PROSE_KEYS: &[&str] = &["description", "argument-hint", "when_to_use"];
 pub struct FrontMatter<'a> {
     /// `None` if the file does not open with `---`.
     pub yaml: Option<&'a str>,
+    /// All that follows the front matter.
     pub body: &'a str,
     lines_before: u32,
 }
 
+/// Divides a Markdown file. Front matter that is never closed, or is too long, is a fault.
 pub fn split_front_matter(text: &str) -> Result<FrontMatter<'_>, Fault> {
-    // UTF-16 without a byte order mark decodes as text with a NUL beside every letter.
-    if text.bytes().take(2).any(|byte| byte == 0) {
-        return Err(Fault::new(0, "the file is not UTF-8 text").hint("save it as UTF-8"));
-    }
     let opened = text.trim_start();
     let skipped = text[..text.len() - opened.len()].matches('\n').count();
     let lines_before = u32::try_from(skipped + 1).unwrap_or(u32::MAX);
@@ -30,11 +28,16 @@ pub fn split_front_matter(text: &str) -> Result<FrontMatter<'_>, Fault> {
     let Some(fence) = lines.next().filter(|line| is_fence(line)) else {
         return Ok(FrontMatter { yaml: None, body: text, lines_before: 0 });
     };
-    let (rest, mut length) = (&opened[fence.len()..], 0);
+    let rest = &opened[fence.len()..];
+    let mut length = 0;
     for line in lines {
         if is_fence(line) || line.trim_end() == "..." {
-            let (yaml, body) = (Some(&rest[..length]), &rest[length + line.len()..]);
-            return Ok(FrontMatter { yaml, body, lines_before });
+            let (yaml, closing) = rest.split_at(length);
+            return Ok(FrontMatter {
+                yaml: Some(yaml),
+                body: &closing[line.len()..],
+                lines_before,
+            });
         }
         length += line.len();
         if length > FRONT_MATTER_BYTES {
@@ -56,7 +59,7 @@ fn lines_with_ends(mut text: &str) -> impl Iterator<Item = &str> {
         };
         let (line, rest) = text.split_at(end);
         text = rest;
-        (!line.is_empty()).then_some(line)
+        if line.is_empty() { None } else { Some(line) }
     })
 }
 

@@ -47,7 +47,6 @@ fn explain(text: &str, error: &serde_json::Error) -> Fault {
             Some("JSON needs straight double quotes".to_owned())
         }
         _ if at.starts_with('\u{a0}') => Some("replace the no-break spaces with spaces".to_owned()),
-        _ if text.contains('\0') => Some("save the file as UTF-8".to_owned()),
         _ => None,
     };
     let line = u32::try_from(error.line()).unwrap_or(0);
@@ -65,7 +64,8 @@ struct Cursor<'a> {
 
 impl io::Read for &Cursor<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (bytes, offset) = (self.text.as_bytes(), self.offset.get());
+        let bytes = self.text.as_bytes();
+        let offset = self.offset.get();
         let (Some(slot), Some(byte)) = (buffer.first_mut(), bytes.get(offset)) else {
             return Ok(0);
         };
@@ -140,7 +140,8 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
-        let (line, mut items) = (self.0.line.get(), Vec::new());
+        let line = self.0.line.get();
+        let mut items = Vec::new();
         while let Some(item) = list.next_element_seed(self)? {
             items.push(item);
         }
@@ -149,7 +150,12 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
-        let (line, mut pairs) = (self.0.line.get(), Vec::new());
+        // With `arbitrary_precision`, serde_json presents a number that is no 64-bit integer as a map.
+        if !self.0.text.as_bytes()[..self.0.offset.get()].ends_with(b"{") {
+            return self.number();
+        }
+        let line = self.0.line.get();
+        let mut pairs = Vec::new();
         while let Some(key) = map.next_key::<String>()? {
             let line = self.0.line.get();
             pairs.push((key, Node { line, ..map.next_value_seed(self)? }));

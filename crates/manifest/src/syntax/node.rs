@@ -6,46 +6,67 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::text;
+use crate::{Code, Diagnostic, text};
 
 /// Longer than any real wait, and short enough to add to an `Instant`.
-const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 /// Words in one text. Each takes many times its length in memory.
 const MAX_WORDS: usize = 10_000;
 
 /// A value and the line where it, or its key, starts. Line 0 means unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
+    /// The line, counted from 1.
     pub line: u32,
+    /// The value.
     pub kind: Kind,
 }
 
+/// A JSON or YAML value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
+    /// Null.
     Null,
+    /// True or false.
     Bool(bool),
-    /// As written, so that a version `1.10` keeps its zero.
+    /// A number as written, so that a version `1.10` keeps its zero.
     Number(String),
+    /// A string.
     Text(String),
+    /// An array.
     List(Vec<Node>),
+    /// An object, with its keys in the order written.
     Map(Vec<(String, Node)>),
 }
 
-/// What is wrong with one value. The caller decides what that costs.
+/// What is wrong with one value. The caller decides what is skipped because of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
+    /// The line of the value, or 0 if that is unknown.
     pub line: u32,
+    /// What is wrong.
     pub message: String,
+    /// How to mend it.
     pub hint: Option<String>,
 }
 
 impl Fault {
+    /// A fault without a hint.
     pub fn new(line: u32, message: impl Into<String>) -> Self {
         Self { line, message: message.into(), hint: None }
     }
 
+    /// Says how to mend it.
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// The fault as a diagnostic about `file`, without its source line.
+    pub fn into_diagnostic(self, code: Code, file: &str) -> Diagnostic {
+        Diagnostic::new(code, self.message)
+            .in_file(file)
+            .at_line(self.line)
+            .with_optional_hint(self.hint)
     }
 
     /// Suggests the candidate nearest to `word`, or else lists them all.
@@ -60,7 +81,18 @@ impl Fault {
     }
 }
 
+impl From<&Diagnostic> for Fault {
+    fn from(diagnostic: &Diagnostic) -> Self {
+        Self {
+            line: diagnostic.line().unwrap_or(0),
+            message: diagnostic.message().to_owned(),
+            hint: diagnostic.hint().map(str::to_owned),
+        }
+    }
+}
+
 impl Node {
+    /// An object without members.
     pub const EMPTY_MAP: Self = Self { line: 0, kind: Kind::Map(Vec::new()) };
 
     /// A map in which the later of two equal keys wins. Each repeat is added to `repeated`.
@@ -89,6 +121,7 @@ impl Node {
         Self { line, kind: Kind::Map(kept) }
     }
 
+    /// A fault at this value's line.
     pub fn fault(&self, message: impl Into<String>) -> Fault {
         Fault::new(self.line, message)
     }
@@ -106,14 +139,17 @@ impl Node {
         self.fault(format!("{what} must be {wanted}, not {found}"))
     }
 
+    /// Whether the value is an object.
     pub fn is_map(&self) -> bool {
         matches!(self.kind, Kind::Map(_))
     }
 
+    /// Whether the value is null.
     pub fn is_null(&self) -> bool {
         matches!(self.kind, Kind::Null)
     }
 
+    /// The pairs of a map, or a fault that calls the value `what`.
     pub fn expect_map(&self, what: &str) -> Result<&[(String, Node)], Fault> {
         if self.is_map() { Ok(self.pairs()) } else { Err(self.mismatch(what, "an object")) }
     }
@@ -173,10 +209,12 @@ impl Node {
         Ok(text.filter(|text| !text.is_empty()).map(str::to_owned))
     }
 
+    /// Like [`text`](Self::text), but absence is a fault.
     pub fn required_text(&self, key: &str) -> Result<String, Fault> {
         self.text(key)?.ok_or_else(|| Fault::new(self.line_of(key), format!("`{key}` is missing")))
     }
 
+    /// The boolean at `key`, which may also be written as `yes`, `on`, `1` or their opposites.
     pub fn flag(&self, key: &str) -> Result<Option<bool>, Fault> {
         self.read(key, "true or false", |node| {
             match node.as_text()?.trim().to_ascii_lowercase().as_str() {
@@ -187,6 +225,7 @@ impl Node {
         })
     }
 
+    /// The whole number at `key`, which may be in quotes.
     pub fn number<T: std::str::FromStr>(&self, key: &str) -> Result<Option<T>, Fault> {
         self.read(key, "a whole number in range", |node| node.as_text()?.trim().parse().ok())
     }
@@ -195,7 +234,7 @@ impl Node {
     pub fn duration(&self, key: &str, unit: Duration) -> Result<Option<Duration>, Fault> {
         let duration = self.read(key, "a positive number", |node| {
             let count: f64 = node.as_text()?.trim().parse().ok()?;
-            let seconds = (count * unit.as_secs_f64()).clamp(-1.0, LONGEST_WAIT.as_secs_f64());
+            let seconds = (count * unit.as_secs_f64()).clamp(-1.0, MAX_DURATION.as_secs_f64());
             Duration::try_from_secs_f64(seconds).ok()
         })?;
         Ok(duration.filter(|duration| !duration.is_zero()))
@@ -287,8 +326,16 @@ impl Node {
     pub fn forget_lines(&mut self) {
         self.line = 0;
         match &mut self.kind {
-            Kind::List(items) => items.iter_mut().for_each(Node::forget_lines),
-            Kind::Map(pairs) => pairs.iter_mut().for_each(|(_, node)| node.forget_lines()),
+            Kind::List(items) => {
+                for item in items {
+                    item.forget_lines();
+                }
+            }
+            Kind::Map(pairs) => {
+                for (_, node) in pairs {
+                    node.forget_lines();
+                }
+            }
             _ => {}
         }
     }

@@ -1,11 +1,10 @@
 //! Collects the diagnostics of one file, each with its place and source line.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::{Fault, Node, parse_json};
 use crate::diagnostic::DiagnosticLimit;
-use crate::{Code, Diagnostic, Severity, codes, text};
+use crate::{Code, Diagnostic, Severity, Subject, codes, text};
 
 const MAX_DIAGNOSTICS_PER_CODE: usize = 100;
 /// A message may quote a value of any length.
@@ -13,22 +12,7 @@ const MAX_MESSAGE_CHARACTERS: usize = 2_000;
 /// Lines past this are not quoted, since an index of short lines is larger than their file.
 const MAX_QUOTED_LINE: usize = 500_000;
 
-/// Decodes a file in which a replaced byte could change a command or a path.
-pub fn decode_strictly<'a>(file: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Diagnostic> {
-    match text::decode(bytes) {
-        (text, false) => Ok(text),
-        (text, true) => Err(undecodable(codes::ENCODING_INVALID, file, &text)),
-    }
-}
-
-fn undecodable(code: Code, file: &str, decoded: &str) -> Diagnostic {
-    let before = decoded.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-    Diagnostic::new(code, "the file is not valid UTF-8")
-        .in_file(file)
-        .at_line(u32::try_from(before.matches('\n').count() + 1).unwrap_or(0))
-        .with_hint("save it as UTF-8")
-}
-
+/// Collects the diagnostics of one file, each with its place and source line.
 pub struct Report<'a> {
     file: &'a str,
     text: &'a str,
@@ -51,7 +35,7 @@ impl<'a> Report<'a> {
         diagnostics: &mut Vec<Diagnostic>,
         read: impl FnOnce(Node, &mut Report<'_>) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        let text = decode_strictly(file, bytes)?;
+        let text = text::decode_strictly(file, bytes)?;
         let mut report = Report::new(file, &text, diagnostics);
         let (node, repeated) =
             parse_json(&text).map_err(|fault| report.diagnostic(codes::JSON_INVALID, fault))?;
@@ -68,11 +52,12 @@ impl<'a> Report<'a> {
     ) -> T {
         let (text, replaced) = text::decode(bytes);
         if replaced {
-            diagnostics.push(undecodable(codes::ENCODING_REPLACED, file, &text));
+            diagnostics.push(text::undecodable(codes::ENCODING_REPLACED, file, &text));
         }
         read(&text, &mut Report::new(file, &text, diagnostics))
     }
 
+    /// The fault as a diagnostic of this file, for the caller to return.
     pub fn diagnostic(&self, code: Code, fault: Fault) -> Diagnostic {
         let diagnostic =
             Diagnostic::new(code, text::shorten(&fault.message, MAX_MESSAGE_CHARACTERS))
@@ -92,8 +77,20 @@ impl<'a> Report<'a> {
     /// Reports the fault, unless the file has given too many of this code.
     pub fn add(&mut self, code: Code, fault: Fault) {
         if !self.is_full(code) {
-            let diagnostic = self.diagnostic(code, fault);
-            self.diagnostics.extend(self.limit.admit(diagnostic));
+            self.push(self.diagnostic(code, fault));
+        }
+    }
+
+    /// Like [`add`](Self::add), for a fault in one part of a plugin.
+    pub(crate) fn add_about(&mut self, subject: Subject, code: Code, fault: Fault) {
+        if !self.is_full(code) {
+            self.push(self.diagnostic(code, fault).about(subject));
+        }
+    }
+
+    fn push(&mut self, diagnostic: Diagnostic) {
+        if let Some(diagnostic) = self.limit.admit(diagnostic) {
+            self.diagnostics.push(diagnostic);
         }
     }
 

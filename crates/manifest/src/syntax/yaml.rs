@@ -30,7 +30,8 @@ pub fn parse_yaml(
     repeated: &mut Vec<(String, u32)>,
 ) -> Result<Node, Fault> {
     let in_file = |line: usize| lines_before.saturating_add(line.try_into().unwrap_or(u32::MAX));
-    let (mut open, mut anchors) = (Vec::<Open>::new(), HashMap::<usize, Node>::new());
+    let mut open = Vec::<Open>::new();
+    let mut anchors = HashMap::<usize, Node>::new();
     let mut budget = text.len().saturating_mul(MAX_ALIAS_GROWTH).min(MAX_ALIAS_BYTES);
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
@@ -84,7 +85,8 @@ fn close(ended: Open, repeated: &mut Vec<(String, u32)>) -> Result<Node, Fault> 
     if !ended.is_map {
         return Ok(Node { line: ended.line, kind: Kind::List(ended.items) });
     }
-    let (mut items, mut pairs) = (ended.items.into_iter(), Vec::new());
+    let mut items = ended.items.into_iter();
+    let mut pairs = Vec::new();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
         let name = key.as_text().ok_or_else(|| key.mismatch("a key", "text"))?;
         pairs.push((name.to_owned(), Node { line: key.line, ..value }));
@@ -100,11 +102,13 @@ fn copy_within(node: &Node, budget: &mut usize, depth: usize) -> Result<Node, Fa
 
 /// Roughly the node's size when written out, or `None` if it nests too deeply.
 fn weight(node: &Node, depth: usize) -> Option<usize> {
-    let below = (depth <= NESTING_LEVELS).then_some(depth + 1)?;
+    if depth > NESTING_LEVELS {
+        return None;
+    }
     let inner: Option<usize> = match &node.kind {
-        Kind::List(items) => items.iter().map(|item| weight(item, below)).sum(),
+        Kind::List(items) => items.iter().map(|item| weight(item, depth + 1)).sum(),
         Kind::Map(pairs) => {
-            pairs.iter().map(|(key, item)| Some(key.len() + weight(item, below)?)).sum()
+            pairs.iter().map(|(key, item)| Some(key.len() + weight(item, depth + 1)?)).sum()
         }
         _ => Some(node.as_text().map_or(0, str::len)),
     };

@@ -71,7 +71,7 @@ fn a_matcher_that_gives_up_counts_as_a_match() {
 fn handlers(file: Value) -> Vec<HookHandler> {
     let package = plugin(CLAUDE, json!({})).json(FILE, file);
     let loaded = ready(package.found().declarations(&package, LoadScope::HooksOnly));
-    loaded.hooks.into_iter().flat_map(|file| file.handlers).collect()
+    loaded.components.hooks.into_iter().flat_map(|file| file.handlers).collect()
 }
 
 fn is_unusable(handler: &HookHandler) -> bool {

@@ -1,8 +1,11 @@
 //! The manifest crate through its public API, on packages held in memory.
 
+mod components;
+mod dialects;
 mod entries;
 mod hooks;
 mod limits;
+mod logins;
 mod manifests;
 mod package;
 mod properties;
@@ -11,4 +14,5 @@ mod secrets;
 mod servers;
 mod services;
 mod skills;
+mod subjects;
 mod variables;

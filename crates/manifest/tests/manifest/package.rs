@@ -133,9 +133,10 @@ impl Package {
     fn content(&self, file: &PackagePath) -> Result<Vec<u8>, ReadError> {
         self.opened.lock().unwrap().push(file.to_string());
         let bytes = self.files.get(self.resolve(file)?.as_str()).ok_or(ReadError::NotFound)?;
-        match bytes.len() as u64 > DECLARATION_BYTES {
-            true => Err(ReadError::TooLarge(DECLARATION_BYTES)),
-            false => Ok(bytes.clone()),
+        if bytes.len() as u64 > DECLARATION_BYTES {
+            Err(ReadError::TooLarge(DECLARATION_BYTES))
+        } else {
+            Ok(bytes.clone())
         }
     }
 }

@@ -152,7 +152,8 @@ fn docker_hub_is_known_by_all_its_names() {
             json!({"type": "container", "image": image, "ports": [1]}),
         ))
         .load();
-        let ServiceRuntime::Container(container) = loaded.service.unwrap().runtime else {
+        let ServiceRuntime::Container(container) = loaded.service.as_ref().unwrap().runtime.clone()
+        else {
             panic!()
         };
         assert_eq!(container.is_on_docker_hub(), expected, "{image}");

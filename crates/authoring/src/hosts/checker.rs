@@ -3,25 +3,27 @@
 use std::collections::{BTreeSet, HashSet};
 
 use plugwright_manifest::syntax::{Fault, Node};
-use plugwright_manifest::{Code, Diagnostic, PackagePath, SkillDeclaration, SkillKind, Source};
+use plugwright_manifest::{
+    Code, CodingAgent, Diagnostic, PackagePath, SkillDeclaration, SkillKind, Source,
+};
 
 use super::{HostVerdict, hooks, servers, shape};
 use crate::catalogs::{ENTRY_FILE, Entry};
-use crate::files::{Files, Reading};
-use crate::validate::plugin::{Subject, View};
-use crate::{DERIVE_HINT, Vendor, codes, some_of};
+use crate::files::{ParsedPlugin, PluginFiles};
+use crate::validate::plugin::{Target, View};
+use crate::{DERIVE_HINT, codes, some_of};
 
 /// The keys of features that one host alone has.
-const OWN_FEATURES: [(Vendor, &[&str]); 2] = [
-    (Vendor::Claude, &["lspServers", "outputStyles", "workflows", "channels", "dependencies"]),
-    (Vendor::Cursor, &["rules"]),
+const OWN_FEATURES: [(CodingAgent, &[&str]); 2] = [
+    (CodingAgent::Claude, &["lspServers", "outputStyles", "workflows", "channels", "dependencies"]),
+    (CodingAgent::Cursor, &["rules"]),
 ];
 /// Losses that are listed for one host and plugin. A refusal is always listed.
 const MAX_LOSSES: usize = 1_000;
 
-pub(super) struct Judge<'a> {
-    pub(super) subject: &'a Subject<'a>,
-    pub(super) files: &'a Files,
+pub(super) struct CompatChecker<'a> {
+    pub(super) target: &'a Target<'a>,
+    pub(super) files: &'a PluginFiles,
     /// The plugin's entry in this host's catalog.
     pub(super) entry: Option<Entry<'a>>,
     pub(super) verdict: HostVerdict,
@@ -33,23 +35,23 @@ pub(super) struct Judge<'a> {
 }
 
 /// Servers or hooks as they are written.
-pub(super) struct Written {
+pub(super) struct RawSettings {
     pub(super) file: String,
     pub(super) node: Result<Node, Fault>,
     pub(super) is_inline: bool,
 }
 
-impl<'a> Judge<'a> {
-    pub(super) fn new(host: Vendor, subject: &'a Subject<'a>, entry: Option<Entry<'a>>) -> Self {
+impl<'a> CompatChecker<'a> {
+    pub(super) fn new(host: CodingAgent, target: &'a Target<'a>, entry: Option<Entry<'a>>) -> Self {
         let verdict = HostVerdict { installs: true, ..HostVerdict::refused(host, Vec::new()) };
-        let (seen_files, seen_servers) = Default::default();
+
         Self {
-            subject,
-            files: subject.files,
+            target,
+            files: target.files,
             entry,
             verdict,
-            seen_files,
-            seen_servers,
+            seen_files: HashSet::new(),
+            seen_servers: HashSet::new(),
             has_lost_servers: false,
             losses: 0,
         }
@@ -63,19 +65,17 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn refusal_in(&self, file: &str, fault: Fault) -> Diagnostic {
-        self.refusal(&fault.message)
-            .in_file(file)
-            .at_line(fault.line)
-            .with_optional_hint(fault.hint)
+        let fault = fault.within(format!("{} refuses the plugin", self.verdict.host));
+        fault.into_diagnostic(codes::HOST_REFUSES, file)
     }
 
     /// A refusal for what stops Plugwright too.
     pub(super) fn refusal_for(&self, error: &Diagnostic) -> Diagnostic {
-        self.refusal_in(error.path().unwrap_or("."), fault_of(error))
+        self.refusal_in(error.path().unwrap_or("."), Fault::from(error))
     }
 
-    /// The fault's message goes after the host's name.
-    pub(super) fn say(&mut self, code: Code, file: &str, mut fault: Fault) {
+    /// Adds a diagnostic whose message is the host's name followed by the fault's message.
+    pub(super) fn report(&mut self, code: Code, file: &str, mut fault: Fault) {
         if code == codes::HOST_LOSES {
             self.losses += 1;
             if self.losses > MAX_LOSSES {
@@ -84,14 +84,15 @@ impl<'a> Judge<'a> {
                 fault.message.push_str(" (any more of this kind are not listed)");
             }
         }
-        let said = Diagnostic::new(code, format!("{} {}", self.verdict.host, fault.message));
-        let said = said.in_file(file).at_line(fault.line).with_optional_hint(fault.hint);
-        self.verdict.diagnostics.push(self.subject.placed(said, self.entry));
+        fault.message = format!("{} {}", self.verdict.host, fault.message);
+        let diagnostic = fault.into_diagnostic(code, file);
+        self.verdict.diagnostics.push(self.target.locate(diagnostic, self.entry));
     }
 
-    pub(super) fn lose(&mut self, file: &str, fault: Fault) {
+    /// Reports something in `file` that the host would not load.
+    pub(super) fn report_dropped(&mut self, file: &str, fault: Fault) {
         self.seen_files.insert(file.to_owned());
-        self.say(codes::HOST_LOSES, file, fault);
+        self.report(codes::HOST_LOSES, file, fault);
     }
 
     pub(super) fn load_skill(&mut self, skill: &SkillDeclaration) {
@@ -101,17 +102,17 @@ impl<'a> Judge<'a> {
         names.insert(unqualified(skill).to_owned());
     }
 
-    /// Takes a file as dealt with, so that it is not said to be out of reach.
-    pub(super) fn account_for(&mut self, file: &PackagePath) {
+    /// Marks a file as handled, so that it is not also reported as unreachable.
+    pub(super) fn mark_handled(&mut self, file: &PackagePath) {
         self.seen_files.insert(file.to_string());
     }
 
     /// The default file if it is there, and then each of `sources`, every file once.
-    pub(super) fn written(
+    pub(super) fn read_settings(
         &self,
         default: Option<&str>,
         sources: &[Source<PackagePath>],
-    ) -> Vec<Written> {
+    ) -> Vec<RawSettings> {
         let default = default.and_then(|path| PackagePath::parse(path).ok()).map(Source::Path);
         let mut seen = HashSet::new();
         let read = |source: &Source<PackagePath>| match source {
@@ -119,12 +120,12 @@ impl<'a> Judge<'a> {
                 None
             }
             Source::Path(path) => {
-                let node = self.files.json(path.as_str()).map_err(|error| fault_of(&error));
-                Some(Written { file: path.to_string(), node, is_inline: false })
+                let node = self.files.json(path.as_str()).map_err(|error| Fault::from(&error));
+                Some(RawSettings { file: path.to_string(), node, is_inline: false })
             }
             Source::Inline(value) => {
                 let (file, node) = value.written();
-                Some(Written { file: file.to_owned(), node: Ok(node.clone()), is_inline: true })
+                Some(RawSettings { file: file.to_owned(), node: Ok(node.clone()), is_inline: true })
             }
             _ => None,
         };
@@ -132,70 +133,79 @@ impl<'a> Judge<'a> {
     }
 
     /// A later server replaces an earlier one of its name. `variables` are those that the user fills in.
-    pub(super) fn load_servers(&mut self, sources: Vec<Written>, variables: &[&str]) {
+    pub(super) fn load_servers(&mut self, sources: Vec<RawSettings>, variables: &[&str]) {
         let mut names = HashSet::new();
-        for Written { file, node, .. } in sources.into_iter().rev() {
+        for RawSettings { file, node, .. } in sources.into_iter().rev() {
             let listed = node.as_ref().map_err(Clone::clone).and_then(servers::listed);
             let listed = listed.unwrap_or_else(|fault| {
                 self.has_lost_servers = true;
-                self.lose(&file, fault.within("skips the servers in this file"));
+                self.report_dropped(&file, fault.within("skips the servers in this file"));
                 Vec::new()
             });
             for (name, server) in listed.into_iter().filter(|(name, _)| names.insert(name.clone()))
             {
                 self.seen_servers.insert(name.clone());
-                let losses = servers::check(self.verdict.host, name, server, variables);
-                self.verdict.mcp_servers.extend(losses.is_ok().then(|| name.clone()));
-                losses
-                    .unwrap_or_else(|fault| vec![fault])
-                    .into_iter()
-                    .for_each(|loss| self.say(codes::HOST_LOSES, &file, loss));
+                match servers::check(self.verdict.host, name, server, variables) {
+                    Ok(losses) => {
+                        self.verdict.mcp_servers.insert(name.clone());
+                        for loss in losses {
+                            self.report(codes::HOST_LOSES, &file, loss);
+                        }
+                    }
+                    Err(fault) => self.report(codes::HOST_LOSES, &file, fault),
+                }
             }
         }
     }
 
-    pub(super) fn load_portable_servers(&mut self, reading: &Reading) {
-        let names = reading.found.mcp_servers.iter().map(|server| server.name.clone());
+    pub(super) fn load_portable_servers(&mut self, parsed: &ParsedPlugin) {
+        let names = parsed.declarations.mcp_servers.iter().map(|server| server.name.clone());
         self.verdict.mcp_servers.extend(names.clone());
         self.seen_servers.extend(names);
     }
 
-    pub(super) fn load_hooks(&mut self, sources: Vec<Written>) {
-        for Written { file, node, is_inline } in sources {
+    pub(super) fn load_hooks(&mut self, sources: Vec<RawSettings>) {
+        for RawSettings { file, node, is_inline } in sources {
             self.seen_files.insert(file.clone());
             match node.and_then(|node| hooks::check(self.verdict.host, &node, is_inline)) {
-                Ok(hooks::Loaded { events, losses }) => {
-                    events
-                        .into_iter()
-                        .for_each(|event| *self.verdict.hooks.entry(event).or_default() += 1);
-                    losses.into_iter().for_each(|loss| self.lose(&file, loss));
+                Ok(hooks::LoadedHooks { events, losses }) => {
+                    for event in events {
+                        *self.verdict.hooks.entry(event).or_default() += 1;
+                    }
+                    for loss in losses {
+                        self.report_dropped(&file, loss);
+                    }
                 }
-                Err(fault) => self.lose(&file, fault.within("skips all these hooks")),
+                Err(fault) => self.report_dropped(&file, fault.within("skips all these hooks")),
             }
         }
     }
 
     /// Names what some manifest of the plugin has and this host never reaches.
-    pub(super) fn conclude(mut self, views: &[View<'_>]) -> HostVerdict {
+    pub(super) fn finish(mut self, views: &[View<'_>]) -> HostVerdict {
         let host = self.verdict.host;
-        let found = || views.iter().map(|view| &view.reading.found);
+        let declarations = || views.iter().map(|view| &view.parsed.declarations);
         let unseen = |file: &String| !self.seen_files.contains(file);
-        let skills = |origin| {
-            let skills =
-                found().flat_map(|found| &found.skills).filter(move |skill| skill.kind == origin);
+        let skills = |kind| {
+            let skills = declarations()
+                .flat_map(|declarations| &declarations.skills)
+                .filter(move |skill| skill.kind == kind);
             skills
                 .filter(|skill| {
                     unseen(&skill.path.to_string())
-                        || skill.inline_body.is_some() && host != Vendor::Claude
+                        || skill.inline_body.is_some() && host != CodingAgent::Claude
                 })
                 .map(|skill| skill.name.clone())
                 .collect()
         };
-        let servers =
-            found().flat_map(|found| &found.mcp_servers).map(|server| server.name.clone());
+        let servers = declarations()
+            .flat_map(|declarations| &declarations.mcp_servers)
+            .map(|server| server.name.clone());
         // A host with a manifest of its own may well have hooks of its own.
         let has_own_hooks = self.files.has(host.manifest()) && !self.verdict.hooks.is_empty();
-        let hooks = found().flat_map(|found| &found.hooks).map(|file| file.source.clone());
+        let hooks = declarations()
+            .flat_map(|declarations| &declarations.hooks)
+            .map(|file| file.source.clone());
         let out_of_reach: [(_, BTreeSet<_>); 4] = [
             ("skills", skills(SkillKind::Skill)),
             ("commands", skills(SkillKind::Command)),
@@ -207,63 +217,53 @@ impl<'a> Judge<'a> {
             ),
             ("hooks in", hooks.filter(|file| !has_own_hooks && unseen(file)).collect()),
         ];
-        let hint = (!self.files.has(host.manifest())).then(|| DERIVE_HINT.to_owned());
+        let hint =
+            if self.files.has(host.manifest()) { None } else { Some(DERIVE_HINT.to_owned()) };
         for (kind, names) in out_of_reach.into_iter().filter(|(_, names)| !names.is_empty()) {
             let message = format!("does not find the {kind} {}", some_of(names));
-            self.say(codes::HOST_LOSES, ".", Fault { line: 0, message, hint: hint.clone() });
+            self.report(codes::HOST_LOSES, ".", Fault { line: 0, message, hint: hint.clone() });
         }
-        self.lose_features(views);
+        self.report_dropped_features(views);
         self.verdict
     }
 
-    fn lose_features(&mut self, views: &[View<'_>]) {
+    fn report_dropped_features(&mut self, views: &[View<'_>]) {
         let host = self.verdict.host;
-        let found = || views.iter().map(|view| &view.reading.found);
-        let agents: BTreeSet<_> =
-            found().flat_map(|found| &found.agents).map(|agent| &agent.name).collect();
-        let apps: BTreeSet<_> =
-            found().flat_map(|found| &found.apps).map(|app| &app.name).collect();
-        let (kind, names) = if host == Vendor::Codex { ("agents", agents) } else { ("apps", apps) };
+        let declarations = || views.iter().map(|view| &view.parsed.declarations);
+        let agents: BTreeSet<_> = declarations()
+            .flat_map(|declarations| declarations.agents.iter())
+            .map(|agent| &agent.name)
+            .collect();
+        let apps: BTreeSet<_> = declarations()
+            .flat_map(|declarations| &declarations.apps)
+            .map(|app| &app.name)
+            .collect();
+        let (kind, names) =
+            if host == CodingAgent::Codex { ("agents", agents) } else { ("apps", apps) };
         if !names.is_empty() {
-            self.say(
-                codes::HOST_LOSES,
-                ".",
-                Fault::new(
-                    0,
-                    format!("takes no {kind} from a plugin, and loses {}", some_of(names)),
-                ),
-            );
+            let message = format!("takes no {kind} from a plugin, and loses {}", some_of(names));
+            self.report(codes::HOST_LOSES, ".", Fault::new(0, message));
         }
         for (owner, keys) in OWN_FEATURES.into_iter().filter(|(owner, _)| *owner != host) {
             let manifest = self.files.json(owner.manifest()).ok();
             let entry =
-                self.subject.entries.iter().find(|listed| listed.file.place == owner.catalog());
+                self.target.entries.iter().find(|listed| listed.file.place == owner.catalog());
             let nodes = [
                 (owner.manifest(), manifest.as_ref()),
                 (ENTRY_FILE, entry.and_then(|listed| listed.item())),
             ];
             for (file, node) in nodes.into_iter().filter_map(|(file, node)| Some((file, node?))) {
                 for (key, value) in shape::present(node, keys) {
-                    let said =
-                        Diagnostic::new(codes::HOST_LOSES, format!("{host} ignores `{key}`"));
-                    self.verdict.diagnostics.push(
-                        self.subject.placed(said.in_file(file).at_line(value.line), entry.copied()),
-                    );
+                    let fault = value.fault(format!("{host} ignores `{key}`"));
+                    let diagnostic = fault.into_diagnostic(codes::HOST_LOSES, file);
+                    self.verdict.diagnostics.push(self.target.locate(diagnostic, entry.copied()));
                 }
             }
         }
     }
 }
 
-/// Its name without the plugin's.
+/// The skill's name without the plugin's.
 fn unqualified(skill: &SkillDeclaration) -> &str {
     skill.name.split_once(':').map_or(&skill.name, |(_, name)| name)
-}
-
-pub(super) fn fault_of(error: &Diagnostic) -> Fault {
-    Fault {
-        line: error.line().unwrap_or(0),
-        message: error.message().to_owned(),
-        hint: error.hint().map(Into::into),
-    }
 }

@@ -7,10 +7,10 @@ use plugwright_manifest::limits::{NESTING_LEVELS, PACKAGE_BYTES, PACKAGE_FILES};
 use plugwright_manifest::{Diagnostic, PackagePath};
 
 use crate::codes;
-use crate::files::Files;
+use crate::files::PluginFiles;
 
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct FolderScan {
     /// Regular files, sorted. Links are not followed.
     pub(crate) files: Vec<PackagePath>,
     /// Each link and its target as written, sorted.
@@ -18,26 +18,27 @@ pub(crate) struct Survey {
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
-impl Survey {
-    pub(crate) fn of(files: &Files) -> Self {
-        let mut survey = Self::default();
-        let excess = survey.walk(files).err();
-        survey.files.sort();
-        survey.links.sort();
-        survey.diagnostics.extend(survey.links.iter().filter_map(|(link, _)| dropped(files, link)));
-        survey.diagnostics.extend(excess.map(|limit| {
-            Diagnostic::new(
-                codes::PACKAGE_TOO_LARGE,
-                format!("the folder is past the limit of {limit}"),
-            )
-            .with_hint("keep build output and caches out of what is published")
-        }));
-        survey
+impl FolderScan {
+    pub(crate) fn of(files: &PluginFiles) -> Self {
+        let mut scan = Self::default();
+        let excess = scan.walk(files).err();
+        scan.files.sort();
+        scan.links.sort();
+        scan.diagnostics.extend(scan.links.iter().filter_map(|(link, _)| dropped(files, link)));
+        if let Some(limit) = excess {
+            let message = format!("the folder is past the limit of {limit}");
+            let hint = "keep build output and caches out of what is published";
+            scan.diagnostics
+                .push(Diagnostic::new(codes::PACKAGE_TOO_LARGE, message).with_hint(hint));
+        }
+        scan
     }
 
     /// Stops at the first limit that is passed, and names it.
-    fn walk(&mut self, files: &Files) -> Result<(), String> {
-        let (mut folders, mut bytes, mut count) = (vec![PackagePath::ROOT], 0_u64, 0);
+    fn walk(&mut self, files: &PluginFiles) -> Result<(), String> {
+        let mut folders = vec![PackagePath::ROOT];
+        let mut bytes = 0_u64;
+        let mut count = 0;
         while let Some(folder) = folders.pop() {
             if folder.parts().count() > NESTING_LEVELS {
                 return Err(format!("{NESTING_LEVELS} levels of folders"));
@@ -67,7 +68,7 @@ impl Survey {
     }
 }
 
-fn dropped(files: &Files, link: &PackagePath) -> Option<Diagnostic> {
+fn dropped(files: &PluginFiles, link: &PackagePath) -> Option<Diagnostic> {
     let place = link.under(&files.root);
     let cause = match dunce::canonicalize(&place) {
         Err(_) => "leads nowhere",

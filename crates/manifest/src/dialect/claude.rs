@@ -1,0 +1,23 @@
+//! The plugins and catalogs of Claude Code.
+
+use super::rules::DefaultPath::Always;
+use super::rules::{Defaults, Rules};
+
+pub(super) const RULES: Rules = Rules {
+    manifests: &[".claude-plugin/plugin.json"],
+    catalogs: &[".claude-plugin/marketplace.json"],
+    defaults: Defaults {
+        skills: &[Always("skills")],
+        servers: &[Always(".mcp.json")],
+        hooks: &[Always("hooks/hooks.json")],
+        ..Defaults::COMMON
+    },
+    is_name_character: |c| !(c.is_whitespace() || c.is_control() || "@:/\\<>".contains(c)),
+    name_hint: "use no spaces, `@`, `:`, slashes or angle brackets",
+    allows_root_path: true,
+    allows_root_skill: true,
+    expands_skill_arguments: true,
+    expands_skill_variables: true,
+    oauth_redirect_host: "localhost",
+    ..Rules::common("claude", "Claude Code")
+};
