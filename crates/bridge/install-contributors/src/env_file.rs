@@ -28,6 +28,12 @@ pub fn install_env_file(builder: &mut ExtensionRegistryBuilder, path: impl Into<
     builder.add_credentials(file.clone()).add_lifecycle(file);
 }
 
+/// Looks variables up in the same file, for what runs outside a thread, such as downloads.
+pub fn env_file_lookup(path: PathBuf) -> impl Fn(&str) -> Option<String> + Send + Sync + 'static {
+    let file = EnvFile { path, cache: Arc::default() };
+    move |name| file.variable(name)
+}
+
 #[derive(Clone)]
 struct EnvFile {
     path: PathBuf,

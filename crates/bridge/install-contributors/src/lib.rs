@@ -14,6 +14,6 @@ mod home_view;
 mod plugins;
 mod skill_folders;
 
-pub use crate::env_file::install_env_file;
+pub use crate::env_file::{env_file_lookup, install_env_file};
 pub use crate::plugins::install_local_plugins;
 pub use crate::skill_folders::install_skill_folders;

@@ -1,7 +1,8 @@
 //! Keeps secrets out of a process's arguments, which every user of a machine can read.
 
-use plugwright_manifest::variables::{self, OPTION_PREFIX, option_text};
+use plugwright_manifest::variables::{self, ENV_PREFIX, option_text};
 
+use crate::expansion::Reference;
 use crate::{Diagnostic, ExtensionContext, Origin, codes};
 
 const CONSENT_KEY: &str = "allow_secrets_in_args";
@@ -60,8 +61,10 @@ impl ExtensionContext {
     }
 
     fn is_secret(&self, origin: &Origin, name: &str, value: &str) -> bool {
-        let Some(key) = name.strip_prefix(OPTION_PREFIX) else {
-            return is_secret_name(name) || has_password(value);
+        let key = match self.reference(origin, name) {
+            Reference::Option(key) => key,
+            Reference::Variable(name) => return is_secret_name(name) || has_password(value),
+            Reference::Editor(_) | Reference::Literal => return false,
         };
         // A default is the plugin's own text, which anybody can read in the package.
         let Some(set) = self.setting(&["plugins", &origin.plugin, "options", key]) else {
@@ -70,7 +73,7 @@ impl ExtensionContext {
         let mut is_secret =
             origin.options.iter().any(|option| option.key == key && option.sensitive);
         variables::expand(&option_text(&set), |variable, _| {
-            is_secret |= is_secret_name(variable);
+            is_secret |= is_secret_name(variable.strip_prefix(ENV_PREFIX).unwrap_or(variable));
             Some(String::new())
         });
         is_secret || is_secret_name(key) || has_password(value)

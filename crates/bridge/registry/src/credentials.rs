@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use plugwright_manifest::network::NetworkSettings;
 
 use crate::context::catch_panic;
 use crate::{Diagnostic, ExtensionContext, Origin};
@@ -76,6 +77,11 @@ impl ExtensionContext {
         let ask =
             |source: &Arc<dyn Credentials>| self.attempt_sync(|| Ok(source.variable(name)))?;
         std::env::var(name).ok().or_else(|| sources.iter().find_map(ask))
+    }
+
+    /// The proxies and certificates that the [variables](Self::variable) name.
+    pub fn network(&self) -> NetworkSettings {
+        NetworkSettings::from_variables(|name| self.variable(name))
     }
 
     /// The first token that the host's [`Credentials`] give. The caller checks its audience.

@@ -1,10 +1,22 @@
 //! Fills a plugin's options, its folders and the host's variables into a text.
 
-use plugwright_manifest::variables::{self, OPTION_PREFIX, option_text};
+use plugwright_manifest::variables::{self, ENV_PREFIX, OPTION_PREFIX, option_text};
 
 use crate::{Diagnostic, ExtensionContext, Origin, codes};
 
 const PROJECT_FOLDER: &str = "CLAUDE_PROJECT_DIR";
+
+/// What a name between `${` and `}` stands for.
+pub(crate) enum Reference<'a> {
+    /// The plugin's option of this key.
+    Option(&'a str),
+    /// A variable of the user's, or one of the plugin's folders.
+    Variable(&'a str),
+    /// One of Cursor's own names, with its value. The project has none in another environment.
+    Editor(Option<String>),
+    /// Text that means nothing in the plugin's format, and stays as it is written.
+    Literal,
+}
 
 impl ExtensionContext {
     /// The user's value for one of a plugin's `userConfig` options, else its default.
@@ -14,7 +26,8 @@ impl ExtensionContext {
     pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
         if let Some(set) = self.setting(&["plugins", &origin.plugin, "options", key]) {
             let value = |name: &str, default: Option<&str>| {
-                Some(self.required_variable(origin, name, default))
+                let name = name.strip_prefix(ENV_PREFIX).unwrap_or(name);
+                if name == "/" { None } else { Some(self.required_variable(origin, name, default)) }
             };
             return substitute(&option_text(&set), value).map(Some);
         }
@@ -30,14 +43,76 @@ impl ExtensionContext {
 
     /// Expands `${VAR}`, `${VAR:-default}`, `${user_config.KEY}` and the plugin's folders, in one pass.
     ///
+    /// Cursor's format also has `${env:VAR}`, names such as `${workspaceFolder}`, and `${KEY}` for
+    /// an option.
+    ///
     /// The result may hold secrets. A variable that is not set is an error that names it.
     pub fn expand(&self, origin: &Origin, text: &str) -> Result<String, Diagnostic> {
-        substitute(text, |name, default| {
-            Some(match name.strip_prefix(OPTION_PREFIX) {
-                Some(key) => self.required_option(origin, key, default),
-                None => self.required_variable(origin, name, default),
-            })
+        substitute(text, |name, default| match self.reference(origin, name) {
+            Reference::Option(key) => Some(self.required_option(origin, key, default)),
+            Reference::Variable(name) => Some(self.required_variable(origin, name, default)),
+            Reference::Editor(value) => {
+                let value = value.or(default.map(str::to_owned));
+                Some(value.ok_or_else(|| missing_folder(origin, name)))
+            }
+            Reference::Literal => None,
         })
+    }
+
+    /// The value that the user supplies for `${name}`, which may be a secret. Folders and the
+    /// plugin's own defaults are not the user's.
+    pub fn user_value(&self, origin: &Origin, name: &str) -> Option<String> {
+        match self.reference(origin, name) {
+            Reference::Option(key) if self.has_option_value(origin, key) => {
+                self.option(origin, key).ok()?
+            }
+            Reference::Variable(name) if !is_folder(name) => self.variable(name),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn reference<'a>(&self, origin: &Origin, name: &'a str) -> Reference<'a> {
+        if let Some(key) = name.strip_prefix(OPTION_PREFIX) {
+            return Reference::Option(key);
+        }
+        if !origin.dialect.is_some_and(|dialect| dialect.rules().has_cursor_variables) {
+            let is_cursor_syntax = name.starts_with(ENV_PREFIX) || name == "/";
+            return if is_cursor_syntax { Reference::Literal } else { Reference::Variable(name) };
+        }
+        if let Some(variable) = name.strip_prefix(ENV_PREFIX) {
+            return Reference::Variable(variable);
+        }
+        if variables::EDITOR_NAMES.contains(&name) {
+            return Reference::Editor(self.editor_value(origin, name));
+        }
+        // The user's value for an option comes first, then the environment, then its default.
+        let is_option = !is_folder(name) && origin.options.iter().any(|option| option.key == name);
+        if is_option && (self.has_option_value(origin, name) || self.variable(name).is_none()) {
+            Reference::Option(name)
+        } else {
+            Reference::Variable(name)
+        }
+    }
+
+    fn has_option_value(&self, origin: &Origin, key: &str) -> bool {
+        self.setting::<serde_json::Value>(&["plugins", &origin.plugin, "options", key]).is_some()
+    }
+
+    fn editor_value(&self, origin: &Origin, name: &str) -> Option<String> {
+        if matches!(name, "pathSeparator" | "/") {
+            let separator = if origin.is_local() { std::path::MAIN_SEPARATOR_STR } else { "/" };
+            return Some(separator.to_owned());
+        }
+        if !origin.is_local() {
+            return None;
+        }
+        let project = &self.settings().working_folder;
+        let path = match name {
+            "workspaceFolder" => project.clone(),
+            "workspaceFolderBasename" => project.file_name()?.into(),
+            _ => std::env::home_dir()?,
+        };
+        Some(path.to_string_lossy().into_owned())
     }
 
     /// The variables that tell a plugin's process where its own folders and the project are.
@@ -97,14 +172,7 @@ impl ExtensionContext {
             (Some(value), None) => Ok(value),
             (Some(value), Some(_)) if !value.is_empty() => Ok(value),
             (_, Some(default)) => Ok(default.to_owned()),
-            (None, None) if is_folder => Err(Diagnostic::new(
-                codes::VARIABLE_MISSING,
-                format!(
-                    "`{}` needs the folder `{name}`, which it does not have where it lies",
-                    origin.plugin
-                ),
-            )
-            .with_hint("install the plugin, or link it with `plugwright add --link`")),
+            (None, None) if is_folder => Err(missing_folder(origin, name)),
             (None, None) => Err(Diagnostic::new(
                 codes::VARIABLE_MISSING,
                 format!("`{}` needs the variable `{name}`, which is not set", origin.plugin),
@@ -112,6 +180,15 @@ impl ExtensionContext {
             .with_hint("set it in the environment, or in the file `env` in the Plugwright home")),
         }
     }
+}
+
+fn missing_folder(origin: &Origin, name: &str) -> Diagnostic {
+    let message = format!(
+        "`{}` needs the folder `{name}`, which it does not have where it lies",
+        origin.plugin
+    );
+    Diagnostic::new(codes::VARIABLE_MISSING, message)
+        .with_hint("install the plugin, or link it with `plugwright add --link`")
 }
 
 fn is_folder(name: &str) -> bool {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use futures::future::join_all;
-use plugwright_manifest::HookEventKind;
+use plugwright_manifest::{HookEventKind, hook_event};
 use serde_json::{Value, json};
 
 use crate::context::catch_panic;
@@ -56,7 +56,7 @@ impl ExtensionContext {
     /// call is denied if they cannot agree. Handlers that replace a tool's output do so in turn.
     pub async fn fire(&self, event: &HookEvent) -> HookOutcome {
         let kind = HookEventKind::find(&event.name).map(HookEventKind::name);
-        if matches!(kind, Some("PreToolUse" | "PermissionRequest")) {
+        if matches!(kind, Some(hook_event::PRE_TOOL_USE | hook_event::PERMISSION_REQUEST)) {
             return self.settle_input(event, Round::First).await.outcome;
         }
         let answers = self.ask_interceptors(event, |_| Some(Round::First)).await;

@@ -168,11 +168,12 @@ impl PluginLoadOutcome {
 
     /// Whether these hooks, loaded alone, might act otherwise than after a full load.
     ///
-    /// An `mcp_tool` hook calls a server, a hook for Cursor is told of servers, and trust in a
-    /// folder that can change covers its servers too.
+    /// An `mcp_tool` hook calls a server, Cursor's `beforeMCPExecution` is told a server's command,
+    /// and trust in a folder that can change covers its servers too.
     pub fn hooks_need_all_capabilities(&self) -> bool {
         let needs_servers = |hook: &HookHandler| {
-            hook.is_for_cursor || matches!(hook.action, HookAction::McpTool { .. })
+            hook.event.eq_ignore_ascii_case("beforeMCPExecution")
+                || matches!(hook.action, HookAction::McpTool { .. })
         };
         self.active_plugins()
             .any(|plugin| !plugin.is_immutable() || plugin.hook_handlers().any(needs_servers))

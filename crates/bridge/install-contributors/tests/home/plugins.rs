@@ -5,8 +5,10 @@ use std::time::Duration;
 use futures::executor::block_on;
 use plugwright_install_contributors::install_local_plugins;
 use plugwright_manager::{MarketplaceRequest, PluginsManager, Progress};
-use plugwright_manifest::{HookHandler, PackagePath};
-use plugwright_registry::{ExtensionContext, ExtensionRegistryBuilder, ThreadSettings};
+use plugwright_manifest::{HookHandler, LoadScope, PackagePath};
+use plugwright_registry::{
+    ExtensionContext, ExtensionRegistryBuilder, ThreadSettings, UnavailableGuard,
+};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -119,6 +121,25 @@ async fn a_step_goes_on_while_another_tasks_load_is_slow() {
 
     release.send(()).unwrap();
     assert_ne!(slow.await.unwrap()[0].origin.revision, before.revision);
+}
+
+#[test]
+fn a_host_of_hooks_alone_gets_servers_only_when_a_hook_calls_one() {
+    let call = json!({ "type": "mcp_tool", "server": "gauge", "tool": "check" });
+    for (handler, servers) in [(json!({ "type": "command", "command": "true" }), 0), (call, 1)] {
+        let mut home = Home::new();
+        let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [handler] }] } });
+        write(home.folder.path(), "market/tides/hooks/hooks.json", hooks.to_string());
+        home.install("First.", true);
+        home.manager = Arc::new(PluginsManager::new(home.manager.home()));
+        home.manager.set_snapshot_scope(LoadScope::HooksOnly);
+        let context = home.context();
+        assert!(block_on(context.provided::<HookHandler>())[0].origin.is_trusted);
+        assert_eq!(block_on(context.mcp_servers()).len(), servers);
+
+        write(home.manager.home(), "config.toml", "");
+        assert_eq!(block_on(context.next_step().provided::<UnavailableGuard>()).len(), 1);
+    }
 }
 
 #[test]
