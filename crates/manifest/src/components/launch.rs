@@ -17,8 +17,14 @@ impl McpServerDeclaration {
                 templates.extend(overrides.env.values());
             }
             McpTransport::Http(http) => {
-                let HttpServer { url, headers, oauth, env_headers: _, bearer_token_env_var: _ } =
-                    &**http;
+                let HttpServer {
+                    url,
+                    headers,
+                    oauth,
+                    env_headers: _,
+                    bearer_token_env_var: _,
+                    is_sse: _,
+                } = &**http;
                 if self.expands_variables {
                     templates.extend([url].into_iter().chain(headers.values()));
                     let used = overrides.oauth.clone().or(oauth.clone());

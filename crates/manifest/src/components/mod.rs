@@ -87,7 +87,14 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
         let mut service = Value::Null;
         for runnable in self.runnables() {
             match runnable {
-                Runnable::Server(server) => servers.push(json!([server.name, server.transport])),
+                Runnable::Server(server) => {
+                    let mut transport = json!(server.transport);
+                    // Which HTTP transport is tried first changes neither the address nor what is sent.
+                    if let Some(Value::Object(http)) = transport.get_mut("Http") {
+                        http.shift_remove("isSse");
+                    }
+                    servers.push(json!([server.name, transport]));
+                }
                 // A handler that did not parse runs nothing, so there is nothing to consent to.
                 Runnable::Hook(HookHandler { action: HookAction::Unusable { .. }, .. }) => {}
                 Runnable::Hook(hook) => {

@@ -39,3 +39,16 @@ fn the_identity_of_a_linked_plugin_keeps_its_stored_form() {
         )
     );
 }
+
+#[test]
+fn the_identity_of_a_remote_server_keeps_its_stored_form() {
+    let server = McpServerDeclaration::new("web", McpTransport::Http(Box::default()));
+    let components: Components = Components { mcp_servers: vec![server], ..Components::default() };
+    assert_eq!(
+        components.identity_input("/p"),
+        concat!(
+            r#"["/p",[["web",{"Http":{"url":"","headers":{},"envHeaders":{},"bearerTokenEnvVar":null,"#,
+            r#""oauth":{"clientId":null,"callbackPort":null,"scopes":[],"resource":null}}}]],[],null]"#
+        )
+    );
+}
