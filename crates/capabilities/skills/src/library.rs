@@ -74,11 +74,15 @@ impl Library {
             let catalogs = discover(context).await;
             let settings = Settings::read(context);
             let cache = context.registry().all::<Cache>().first().cloned().unwrap_or_default();
-            let derived = cache.0.get_or_insert_with(
-                |derived| derived.is_built_from(&catalogs, &settings.rules),
-                || Derived::new(&catalogs, &settings.rules),
-            );
-            Self { catalogs, settings, derived }
+            let reads_disk = settings.rules.iter().any(|rule| rule.path.is_some());
+            let build = move || {
+                let derived = cache.0.get_or_insert_with(
+                    |derived| derived.is_built_from(&catalogs, &settings.rules),
+                    || Derived::new(&catalogs, &settings.rules),
+                );
+                Self { catalogs, settings, derived }
+            };
+            if reads_disk { run_blocking(build).await } else { build() }
         };
         context.step_data().once(gather).await
     }
@@ -172,5 +176,17 @@ impl Derived {
             None => catalog.skills.is_empty(),
         };
         self.rules == rules && self.sources.iter().zip(catalogs).all(is_same)
+    }
+}
+
+/// Runs work that touches the disk on Tokio's blocking pool.
+pub(crate) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and will drop this task.
+        Err(_) => std::future::pending().await,
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use percent_encoding::percent_decode_str;
 use plugwright_manifest::{SkillKind, text};
 use plugwright_registry::{Authority, Diagnostic, ExtensionContext};
 
-use crate::library::Library;
+use crate::library::{Library, run_blocking};
 use crate::{codes, locator};
 
 const MAX_CANDIDATES_SHOWN: usize = 12;
@@ -82,32 +82,40 @@ impl Library {
     }
 
     /// The skills at a locator, which may be aliased, relative, a `file://` address or behind a link.
-    pub(crate) fn find_by_locator(&self, context: &ExtensionContext, target: &str) -> Vec<usize> {
+    pub(crate) async fn find_by_locator(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        target: &str,
+    ) -> Vec<usize> {
         let decoded = percent_decode_str(target).decode_utf8_lossy();
         let file_url = url::Url::parse(target).ok().filter(|url| url.scheme() == "file");
         let file = file_url.and_then(|url| url.to_file_path().ok());
         let spellings = [Some(target), Some(&*decoded), file.as_deref().and_then(Path::to_str)];
-        let found = spellings.into_iter().flatten().find_map(|target| {
-            let target = self.expand_alias(target);
-            let mut found = self.at(&target);
-            if found.is_empty() && !target.contains("://") {
-                let path = context.settings().working_folder.join(&target);
-                found = self.at(path.to_str()?);
-                if found.is_empty() {
-                    found = self.at_real_path(path.to_str()?)?;
-                }
+        for spelling in spellings.into_iter().flatten() {
+            let spelling = self.expand_alias(spelling);
+            let mut found = self.at(&spelling).to_vec();
+            if found.is_empty() && !spelling.contains("://") {
+                let path = context.settings().working_folder.join(&spelling);
+                let library = self.clone();
+                found = run_blocking(move || library.at_path(&path).unwrap_or_default()).await;
             }
-            if found.is_empty() { None } else { Some(found.to_vec()) }
-        });
-        found.unwrap_or_else(|| self.find_by_stale_alias(target))
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        self.find_by_stale_alias(target)
     }
 
     /// The skills that a name or a locator means.
-    pub(crate) fn find(&self, context: &ExtensionContext, reference: &str) -> Vec<usize> {
+    pub(crate) async fn find(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        reference: &str,
+    ) -> Vec<usize> {
         let reference = reference.trim();
         let found = self.named(reference.strip_prefix(['$', '/']).unwrap_or(reference));
         if found.is_empty() && !reference.is_empty() {
-            self.find_by_locator(context, reference)
+            self.find_by_locator(context, reference).await
         } else {
             found
         }
@@ -171,12 +179,17 @@ impl Library {
         self.ids().filter(has_suffix).collect()
     }
 
-    fn at_real_path(&self, path: &str) -> Option<&[usize]> {
+    /// The skills at a path, as written or with its links followed. Blocks on the disk.
+    fn at_path(&self, path: &Path) -> Option<Vec<usize>> {
+        let path = path.to_str()?;
+        if let found @ [_, ..] = self.at(path) {
+            return Some(found.to_vec());
+        }
         let key = locator::real_key(path)?;
         let local = self.ids().filter(|id| self.catalog(*id).authority == Authority::Host);
         let keys = |id| locator::real_key(&self.skill(id).locator);
         let table = self.tables().real_paths.get_or_init(|| table(local, keys));
-        table.get(&key).map(Vec::as_slice)
+        table.get(&key).cloned()
     }
 
     fn by_name<'a, Keys: IntoIterator<Item = String>>(

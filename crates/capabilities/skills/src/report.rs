@@ -156,7 +156,7 @@ pub async fn render(
     arguments: &str,
 ) -> Result<String, Diagnostic> {
     let library = Library::of(context).await;
-    let id = library.require_one(skill, &library.find(context, skill))?;
+    let id = library.require_one(skill, &library.find(context, skill).await)?;
     let text =
         body::instructions(context, &library, id, Arguments::Explicit(arguments.trim())).await?;
     Ok(substitution::body_of(&text).trim().to_owned())

@@ -12,7 +12,7 @@ use crate::{codes, locator, settings};
 #[derive(Clone, PartialEq, Deserialize)]
 pub(crate) struct Rule {
     name: Option<String>,
-    path: Option<String>,
+    pub(crate) path: Option<String>,
     enabled: bool,
 }
 

@@ -1,6 +1,8 @@
 //! Giving a turn the skills that its message selects, each once.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -9,7 +11,7 @@ use plugwright_registry::{
     async_trait,
 };
 
-use crate::library::Library;
+use crate::library::{Library, run_blocking};
 use crate::mention::{self, Form, Mention};
 use crate::substitution::Arguments;
 use crate::{body, codes, locator};
@@ -43,8 +45,8 @@ impl TurnInputContributor for Selector {
             return Ok(Vec::new());
         }
         let library = Library::of(context).await;
-        let chosen =
-            MentionResolver { context, library: &library, misses: 0 }.choose(input, &mentions);
+        let mut resolver = MentionResolver { context, library: &library, misses: 0 };
+        let chosen = resolver.choose(input, &mentions).await;
         let read =
             chosen.iter().map(|(id, arguments)| body::fragment(context, &library, *id, *arguments));
         let results = join_all(read.collect::<Vec<_>>()).await;
@@ -55,7 +57,8 @@ impl TurnInputContributor for Selector {
                 Err(failure) => context.report(failure),
             }
         }
-        Ok(not_yet_injected(context, &library, read))
+        let context = context.clone();
+        Ok(run_blocking(move || not_yet_injected(&context, &library, read)).await)
     }
 }
 
@@ -100,13 +103,13 @@ fn not_yet_injected(
 
 struct MentionResolver<'a> {
     context: &'a ExtensionContext,
-    library: &'a Library,
+    library: &'a Arc<Library>,
     misses: usize,
 }
 
 impl MentionResolver<'_> {
     /// The selected skills with their arguments: picked ones first, then in the order of the text.
-    fn choose<'t>(
+    async fn choose<'t>(
         &mut self,
         input: &'t TurnInput,
         mentions: &[Mention<'t>],
@@ -115,7 +118,7 @@ impl MentionResolver<'_> {
         for selection in &input.selections {
             if let Selection::Skill(reference) = selection
                 && let Some(id) =
-                    self.select_one(reference, self.library.find(self.context, reference))
+                    self.select_one(reference, self.library.find(self.context, reference).await)
             {
                 order.push(id);
             }
@@ -130,9 +133,12 @@ impl MentionResolver<'_> {
                 Some(name) if mention.form != Form::Link => name,
                 _ => mention.target,
             };
-            let id = *known
-                .entry((mention.form, target))
-                .or_insert_with(|| self.mentioned(mention.form, target, &picked));
+            let id = match known.entry((mention.form, target)) {
+                Entry::Occupied(entry) => *entry.get(),
+                Entry::Vacant(entry) => {
+                    *entry.insert(self.mentioned(mention.form, target, &picked).await)
+                }
+            };
             if let Some(id) = id {
                 found.push((id, mention, mention.end + target.len() - mention.target.len()));
             }
@@ -158,9 +164,15 @@ impl MentionResolver<'_> {
             .collect()
     }
 
-    fn mentioned(&mut self, form: Form, target: &str, picked: &HashSet<usize>) -> Option<usize> {
+    async fn mentioned(
+        &mut self,
+        form: Form,
+        target: &str,
+        picked: &HashSet<usize>,
+    ) -> Option<usize> {
         if form == Form::Link {
-            return self.select_one(target, self.library.find_by_locator(self.context, target));
+            let found = self.library.find_by_locator(self.context, target).await;
+            return self.select_one(target, found);
         }
         // `/shell` is a fine command, though `$shell` is a variable.
         let whole = if form == Form::Command { Some(target) } else { None };

@@ -124,7 +124,7 @@ async fn search(context: ExtensionContext, input: SearchInput) -> Result<ToolOut
 async fn read(context: ExtensionContext, input: ReadInput) -> Result<ToolOutput, Diagnostic> {
     let library = Library::of(&context).await;
     let mut file = input.file.filter(|file| !file.trim().is_empty());
-    let mut found = library.find(&context, &input.skill);
+    let mut found = library.find(&context, &input.skill).await;
     if found.is_empty() && file.is_none() && input.skill.len() <= MAX_LOCATOR_BYTES {
         // The locator may be that of a file in a skill's folder.
         let whole = locator::normalised(&library.expand_alias(input.skill.trim()));
