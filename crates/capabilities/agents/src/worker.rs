@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
+use plugwright_manifest::hook_event;
 use plugwright_registry::{
     ChildThread, Decision, ExtensionContext, Fragment, HookEvent, Role, TurnEnd,
 };
@@ -63,7 +64,8 @@ impl Worker {
         let context = self.started().await?;
         let fields = json!({ "agent_id": context.settings().id, "agent_type": self.agent_type });
         if !self.has_fired_start {
-            let outcome = self.thread.fire(&HookEvent::new("SubagentStart", fields.clone())).await;
+            let outcome =
+                self.thread.fire(&HookEvent::new(hook_event::SUBAGENT_START, fields.clone())).await;
             if outcome.blocks() {
                 let reason = outcome.stop_reason.or(outcome.reason);
                 let reason = reason.as_deref().unwrap_or("no reason was given");
@@ -73,7 +75,7 @@ impl Worker {
         }
         let mut answer = self.thread.run(task, None).await?;
         for continuations in 0..MAX_CONTINUATIONS {
-            let mut event = HookEvent::new("SubagentStop", fields.clone());
+            let mut event = HookEvent::new(hook_event::SUBAGENT_STOP, fields.clone());
             event.fields.insert("stop_hook_active".to_owned(), (continuations > 0).into());
             event.fields.insert("last_assistant_message".to_owned(), answer.as_str().into());
             event.fields.insert("agent_transcript_path".to_owned(), "".into());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures::Stream;
 use futures::future::{Either, select};
 use plugwright_agents::AgentControl;
-use plugwright_registry::{HookEvent, ThreadSettings, Tool, TurnEnd, TurnInput};
+use plugwright_registry::{HookEvent, ThreadSettings, Tool, TurnEnd, TurnInput, hook_event};
 use plugwright_turn::{Thread, ThreadManager, ThreadState, TurnError};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -116,10 +116,10 @@ impl Agent {
             Either::Right(_) => Ok(Outcome::Interrupted),
         };
         let final_event = match &ended {
-            Ok(Outcome::Interrupted) => Some(HookEvent::new("Interrupt", json!({}))),
+            Ok(Outcome::Interrupted) => Some(HookEvent::new(hook_event::INTERRUPT, json!({}))),
             Err(error) => {
                 let fields = json!({ "error": "unknown", "error_details": error.with_causes() });
-                Some(HookEvent::new("StopFailure", fields))
+                Some(HookEvent::new(hook_event::STOP_FAILURE, fields))
             }
             Ok(_) => None,
         };
@@ -133,7 +133,7 @@ impl Agent {
     async fn run_turn(&mut self, input: TurnInput) -> Result<Outcome, AgentError> {
         self.sampler.history.begin_turn();
         if let Some(source) = self.session_start_source {
-            let event = HookEvent::new("SessionStart", json!({ "source": source }));
+            let event = HookEvent::new(hook_event::SESSION_START, json!({ "source": source }));
             let outcome = self.sampler.fire(&event).await;
             self.session_start_source = None;
             if let Some(reason) = outcome.stop_reason {
@@ -144,7 +144,7 @@ impl Agent {
             return self.sampler.take_turn(input, TurnOpening::default()).await;
         }
         // Hooks see the message before any extension does, but need the number of the coming turn.
-        let event = HookEvent::new("UserPromptSubmit", json!({ "prompt": input.text }));
+        let event = HookEvent::new(hook_event::USER_PROMPT_SUBMIT, json!({ "prompt": input.text }));
         let outcome = self.thread().context().next_turn().fire(&event).await;
         self.sampler.reporter.emit_notices(&outcome.system_messages);
         if outcome.blocks() {
@@ -190,7 +190,9 @@ impl Agent {
     pub async fn end(mut self) {
         self.sampler.close_turn(TurnEnd::Interrupted).await;
         if self.session_start_source.is_none() {
-            self.sampler.fire(&HookEvent::new("SessionEnd", json!({ "reason": "other" }))).await;
+            self.sampler
+                .fire(&HookEvent::new(hook_event::SESSION_END, json!({ "reason": "other" })))
+                .await;
         }
         self.sampler.end().await;
     }

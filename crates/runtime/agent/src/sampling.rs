@@ -6,7 +6,7 @@ use std::time::Instant;
 use plugwright_agents::AgentControl;
 use plugwright_registry::{
     Decision, Fragment, HookEvent, HookOutcome, LifecycleEvent, Role, ThreadSource, Tool, TurnEnd,
-    TurnInput,
+    TurnInput, hook_event,
 };
 use plugwright_turn::{Exposure, StepContext, Thread, TurnContext, TurnError};
 use serde_json::json;
@@ -174,7 +174,7 @@ impl Sampler {
         }
         let fields =
             json!({ "stop_hook_active": stop_hook_active, "last_assistant_message": answer });
-        let outcome = self.fire(&HookEvent::new("Stop", fields)).await;
+        let outcome = self.fire(&HookEvent::new(hook_event::STOP, fields)).await;
         match (outcome.stop_reason, outcome.decision) {
             (Some(reason), _) => Some(Outcome::Stopped(reason)),
             (None, Some(Decision::Deny)) => {
@@ -229,7 +229,9 @@ impl Sampler {
         Compaction { summary, kept_turns }: Compaction,
         trigger: &str,
     ) -> Result<(), AgentError> {
-        let before = self.fire(&HookEvent::new("PreCompact", json!({ "trigger": trigger }))).await;
+        let before = self
+            .fire(&HookEvent::new(hook_event::PRE_COMPACT, json!({ "trigger": trigger })))
+            .await;
         if before.blocks() {
             let reason = before.stop_reason.or(before.reason);
             let reason = reason.unwrap_or_else(|| "no reason was given".to_owned());
@@ -241,9 +243,10 @@ impl Sampler {
         self.update_fork_snapshot();
         self.reporter.emit(|| EventKind::Compacted);
         let fields = json!({ "trigger": trigger, "compact_summary": summary });
-        self.fire(&HookEvent::new("PostCompact", fields)).await;
+        self.fire(&HookEvent::new(hook_event::POST_COMPACT, fields)).await;
         if !self.is_subagent() {
-            self.fire(&HookEvent::new("SessionStart", json!({ "source": "compact" }))).await;
+            self.fire(&HookEvent::new(hook_event::SESSION_START, json!({ "source": "compact" })))
+                .await;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A request to the router, and its answer.
 
-use plugwright_registry::{Fragment, HookOutcome, ToolOutput};
+use plugwright_registry::{Decision, Fragment, HookOutcome, ToolOutput};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -55,6 +55,9 @@ pub struct CallResult {
     pub system_messages: Vec<String>,
     /// Set if a hook wants the agent to stop altogether.
     pub stop_reason: Option<String>,
+    /// Why a hook objects to the result of a tool that ran. The last block of `output` says so too.
+    #[serde(skip)]
+    pub objection: Option<String>,
 }
 
 impl ToolCall {
@@ -72,9 +75,12 @@ impl ToolCall {
 
 impl CallResult {
     pub(super) fn new(status: CallStatus, output: ToolOutput, hooks: HookOutcome) -> Self {
+        let has_run = !matches!(status, CallStatus::Blocked | CallStatus::Denied);
+        let is_objected_to = has_run && hooks.decision == Some(Decision::Deny);
         Self {
             status,
             output,
+            objection: if is_objected_to { hooks.reason.clone() } else { None },
             fragments: hooks.fragments(),
             system_messages: hooks.system_messages,
             stop_reason: hooks.stop_reason,

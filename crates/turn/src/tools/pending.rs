@@ -1,5 +1,6 @@
 //! One call on its way through hooks, approval and its tool.
 
+use plugwright_manifest::hook_event;
 use plugwright_registry::{
     ApprovalCause, ApprovalRequest, Decision, Diagnostic, ExtensionContext, HookEvent, HookOutcome,
     Round, Ruling, ToolOutput,
@@ -23,12 +24,12 @@ pub(super) struct PendingCall<'a> {
 impl PendingCall<'_> {
     /// Succeeds once every guard has passed the final input, and it has the approval that it needs.
     pub(super) async fn authorize(&mut self) -> Result<(), Refusal> {
-        let mut guards = self.run_pre_hooks("PreToolUse", Round::First).await?;
+        let mut guards = self.run_pre_hooks(hook_event::PRE_TOOL_USE, Round::First).await?;
         if !self.tool_needs_approval(&guards) && guards.asked_by.is_empty() {
             return Ok(());
         }
         let guarded_input = self.input.clone();
-        let permission = self.run_pre_hooks("PermissionRequest", Round::First).await?;
+        let permission = self.run_pre_hooks(hook_event::PERMISSION_REQUEST, Round::First).await?;
         if self.input != guarded_input {
             self.guard_changed_input(&mut guards).await?;
         }
@@ -71,10 +72,10 @@ impl PendingCall<'_> {
     /// Shows the guards an input that a `PermissionRequest` hook changed after they had passed it.
     async fn guard_changed_input(&mut self, guards: &mut Ruling) -> Result<(), Refusal> {
         let permitted_input = self.input.clone();
-        let again = self.run_pre_hooks("PreToolUse", Round::Repeat).await?;
+        let again = self.run_pre_hooks(hook_event::PRE_TOOL_USE, Round::Repeat).await?;
         if self.input != permitted_input {
             let reason = "it and a `PermissionRequest` hook keep changing each other's input";
-            return Err(self.blocked("PreToolUse", reason));
+            return Err(self.blocked(hook_event::PRE_TOOL_USE, reason));
         }
         guards.allowed_by = again.allowed_by;
         guards.asked_by.extend(again.asked_by);
@@ -110,8 +111,11 @@ impl PendingCall<'_> {
     }
 
     fn blocked(&self, event: &str, reason: &str) -> Refusal {
-        let status =
-            if event == "PermissionRequest" { CallStatus::Denied } else { CallStatus::Blocked };
+        let status = if event == hook_event::PERMISSION_REQUEST {
+            CallStatus::Denied
+        } else {
+            CallStatus::Blocked
+        };
         (status, format!("A `{event}` hook blocked the call of `{}`: {reason}", self.spec.name()))
     }
 
@@ -154,7 +158,11 @@ impl PendingCall<'_> {
     }
 
     async fn run_post_hooks(&mut self, output: &ToolOutput) -> HookOutcome {
-        let name = if output.is_error { "PostToolUseFailure" } else { "PostToolUse" };
+        let name = if output.is_error {
+            hook_event::POST_TOOL_USE_FAILURE
+        } else {
+            hook_event::POST_TOOL_USE
+        };
         if !self.context.is_intercepted(name).await {
             return HookOutcome::default();
         }
