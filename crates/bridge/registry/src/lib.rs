@@ -22,6 +22,7 @@ mod expansion;
 mod interception;
 mod lifecycle;
 mod mcp;
+mod mcp_client;
 mod origin;
 mod process;
 mod prompt;
@@ -40,7 +41,7 @@ mod tool_rules;
 /// Put this on each `impl` of a trait with async methods.
 pub use async_trait::async_trait;
 #[doc(no_inline)]
-pub use plugwright_manifest::{Diagnostic, variables::InheritedVariables};
+pub use plugwright_manifest::{Diagnostic, hook_event, variables::InheritedVariables};
 
 pub use crate::approval::{Approval, ApprovalCause, ApprovalContributor, ApprovalRequest};
 pub use crate::blocking::unblock;
@@ -56,6 +57,9 @@ pub use crate::mcp::{
     APPS_SERVER, McpAccess, McpResource, McpResourcePage, McpServer, McpServerContribution,
     McpServerContributor, RoutedApp,
 };
+pub use crate::mcp_client::{
+    Elicitation, ElicitationAnswer, McpElicitor, McpError, McpListener, McpSampler,
+};
 pub use crate::origin::{KeepAlive, Origin, PackageFiles};
 pub use crate::process::{Process, ProcessControl, ProcessLauncher, ProcessRequest};
 pub use crate::prompt::{
@@ -66,7 +70,7 @@ pub use crate::registry::{ExtensionRegistry, ExtensionRegistryBuilder};
 pub use crate::runner::{
     ChildRequest, ChildThread, ForkTurns, ModelChoice, OfferedTool, ThreadRunner,
 };
-pub use crate::settings::{ModelInfo, ThreadSettings, ThreadSource, ToolMode};
+pub use crate::settings::{ModelInfo, ServerSelector, ThreadSettings, ThreadSource, ToolMode};
 pub use crate::skill::{Authority, Skill, SkillProvider};
 pub use crate::tool::{Surfaces, Tool, ToolContributor, ToolOutput};
 pub use crate::tool_rules::ToolRules;

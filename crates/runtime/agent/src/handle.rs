@@ -116,10 +116,10 @@ impl Agent {
             Either::Right(_) => Ok(Outcome::Interrupted),
         };
         let final_event = match &ended {
-            Ok(Outcome::Interrupted) => Some(HookEvent::new(hook_event::INTERRUPT, json!({}))),
+            Ok(Outcome::Interrupted) => Some(HookEvent::new("Interrupt", json!({}))),
             Err(error) => {
                 let fields = json!({ "error": "unknown", "error_details": error.with_causes() });
-                Some(HookEvent::new(hook_event::STOP_FAILURE, fields))
+                Some(HookEvent::new("StopFailure", fields))
             }
             Ok(_) => None,
         };

@@ -229,9 +229,7 @@ impl Sampler {
         Compaction { summary, kept_turns }: Compaction,
         trigger: &str,
     ) -> Result<(), AgentError> {
-        let before = self
-            .fire(&HookEvent::new(hook_event::PRE_COMPACT, json!({ "trigger": trigger })))
-            .await;
+        let before = self.fire(&HookEvent::new("PreCompact", json!({ "trigger": trigger }))).await;
         if before.blocks() {
             let reason = before.stop_reason.or(before.reason);
             let reason = reason.unwrap_or_else(|| "no reason was given".to_owned());
@@ -243,7 +241,7 @@ impl Sampler {
         self.update_fork_snapshot();
         self.reporter.emit(|| EventKind::Compacted);
         let fields = json!({ "trigger": trigger, "compact_summary": summary });
-        self.fire(&HookEvent::new(hook_event::POST_COMPACT, fields)).await;
+        self.fire(&HookEvent::new("PostCompact", fields)).await;
         if !self.is_subagent() {
             self.fire(&HookEvent::new(hook_event::SESSION_START, json!({ "source": "compact" })))
                 .await;
