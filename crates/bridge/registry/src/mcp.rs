@@ -145,7 +145,7 @@ struct ContributedServers {
 struct ResolvedServers {
     /// One for each name, sorted by it.
     offered: Vec<McpServer>,
-    /// Those whose tools an app offers instead. Hooks may still call them.
+    /// Those whose tools an app offers instead, or that `only_server` passes over. Hooks may still call them.
     replaced: Vec<McpServer>,
 }
 
@@ -236,7 +236,9 @@ impl ExtensionContext {
         // Selected roots come first, so that they win among servers that are trusted alike.
         let mut claims = Vec::new();
         for server in &servers {
-            if self.is_replaced_by_app(server).await {
+            let only_server = self.settings().only_server.as_ref();
+            let is_passed_over = only_server.is_some_and(|only| !only.matches(server));
+            if is_passed_over || self.is_replaced_by_app(server).await {
                 replaced.push(server.clone());
             } else {
                 let is_trusted = server.origin.is_trusted;

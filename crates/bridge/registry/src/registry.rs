@@ -9,8 +9,8 @@ use futures::FutureExt;
 
 use crate::{
     ApprovalContributor, ConfigContributor, ContextContributor, Credentials, Interceptor,
-    LifecycleContributor, McpAccess, McpServerContributor, Provider, SkillProvider,
-    ToolContributor, TurnInputContributor,
+    LifecycleContributor, McpAccess, McpElicitor, McpListener, McpSampler, McpServerContributor,
+    Provider, SkillProvider, ToolContributor, TurnInputContributor,
 };
 
 /// For each trait `Kind`, a `Vec<Arc<Kind>>`.
@@ -47,6 +47,9 @@ impl ExtensionRegistryBuilder {
         add_interceptor: Interceptor;
         add_lifecycle: LifecycleContributor;
         add_mcp_access: McpAccess;
+        add_mcp_elicitor: McpElicitor;
+        add_mcp_listener: McpListener;
+        add_mcp_sampler: McpSampler;
         add_mcp_servers: McpServerContributor;
         add_skills: SkillProvider;
         add_tools: ToolContributor;

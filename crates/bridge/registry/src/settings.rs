@@ -7,6 +7,8 @@ use std::sync::Arc;
 use plugwright_manifest::SelectedCapabilityRoot;
 use serde_json::{Map, Value};
 
+use crate::McpServer;
+
 /// The settings of one thread. A step keeps those that it was taken with.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -32,6 +34,28 @@ pub struct ThreadSettings {
     pub permission_mode: String,
     /// Settings laid over those of every [`ConfigContributor`](crate::ConfigContributor).
     pub config: Map<String, Value>,
+    /// The only MCP server whose tools it is offered; `None` means all. Hooks can still call others.
+    pub only_server: Option<ServerSelector>,
+}
+
+/// Names one MCP server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServerSelector {
+    /// The server's name.
+    pub name: String,
+    /// The id or the name of its plugin, which tells servers of one name apart.
+    pub plugin: Option<String>,
+}
+
+impl ServerSelector {
+    pub(crate) fn matches(&self, server: &McpServer) -> bool {
+        let origin = &server.origin;
+        server.item.name == self.name
+            && self
+                .plugin
+                .as_ref()
+                .is_none_or(|plugin| [&origin.plugin, &origin.name].contains(&plugin))
+    }
 }
 
 /// Who started a thread.
@@ -104,6 +128,7 @@ impl ThreadSettings {
             allowed_tools: None,
             permission_mode: "default".to_owned(),
             config: Map::new(),
+            only_server: None,
         }
     }
 

@@ -83,6 +83,9 @@ pub struct ToolOutput {
     pub structured_content: Option<Value>,
     /// Whether the tool failed.
     pub is_error: bool,
+    /// The other members of an MCP result, such as `_meta`. They are for a client, not for a model.
+    #[serde(skip)]
+    pub extra: Map<String, Value>,
 }
 
 impl Tool {
@@ -98,12 +101,18 @@ impl Tool {
     where
         Call: Future<Output = Result<ToolOutput, Diagnostic>> + Send + 'static,
     {
-        let handler = move |context, input| match serde_json::from_value(input) {
+        // Parsed from text, since with serde_json's `arbitrary_precision` a `Value` gives only
+        // "invalid number" for a number out of range.
+        let handler = move |context, input: Value| match serde_json::from_str(&input.to_string()) {
             Ok(input) => handler(context, input).boxed(),
             Err(error) => {
+                let position = format!(" at line {} column {}", error.line(), error.column());
                 let invalid = Diagnostic::new(
                     codes::TOOL_INPUT_INVALID,
-                    format!("the arguments are invalid: {error}"),
+                    format!(
+                        "the arguments are invalid: {}",
+                        error.to_string().trim_end_matches(&position)
+                    ),
                 );
                 std::future::ready(Err(invalid)).boxed()
             }
@@ -207,6 +216,7 @@ impl ToolOutput {
                         .remove("structuredContent")
                         .filter(|data| !data.is_null()),
                     is_error: result.get("isError") == Some(&Value::Bool(true)),
+                    extra: Map::new(),
                 }
             }
             data @ Value::Object(_) => Self::json(data),
