@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use plugwright_tests::{FAULT_MARK, FAULT_VARIABLE};
 
 fn main() -> ExitCode {
-    plugwright::store::before_each_write(fault);
+    plugwright_store::before_each_write(fault);
     plugwright_cli::main()
 }
 

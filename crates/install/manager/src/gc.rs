@@ -8,91 +8,98 @@ use plugwright_manifest::{Diagnostic, Severity};
 use plugwright_store::LockMode;
 use serde::Serialize;
 
+use crate::home::{Home, MANIFEST};
+use crate::keyword::keyword_enum;
 use crate::marketplaces::ownership;
-use crate::project::MANIFEST;
-use crate::{ManagerError, PluginsManager, codes};
+use crate::{ManagerError, codes};
+
+keyword_enum! {
+    /// What a [`Freed`] was.
+    FreedKind {
+        /// The pins of a project that is gone.
+        Project = "project",
+        Revision = "revision",
+        /// The copy of a marketplace that is not configured.
+        Marketplace = "marketplace",
+        /// The leftovers of interrupted commands.
+        Staging = "staging",
+    }
+}
 
 /// One thing that was deleted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Freed {
-    /// `project` (its pins), `revision`, `marketplace` (its copy) or `staging`.
-    pub kind: &'static str,
+    /// What sort of thing was deleted.
+    pub kind: FreedKind,
     /// The project's folder, the plugin's id and revision, or the marketplace's name.
     pub name: String,
     /// The size of its files.
     pub bytes: u64,
 }
 
-impl PluginsManager {
-    /// Drops the pins of projects that are gone. Then deletes the revisions that are not active,
-    /// previous, pinned or leased, and copies of marketplaces that are no longer configured.
-    ///
-    /// What is in doubt stays; [`doubtful_pins`](Self::doubtful_pins) says why.
-    pub fn collect_garbage(&self) -> Result<Vec<Freed>, ManagerError> {
-        let (staging, mut freed) = (self.store.staging()?, Vec::new());
-        let mut note = |kind, name: String, bytes| freed.push(Freed { kind, name, bytes });
-        if staging.reclaimed() > 0 {
-            note("staging", "interrupted commands".to_owned(), staging.reclaimed());
-        }
-        let _checkouts = self.lock_checkouts(LockMode::Exclusive)?;
-        let transaction = self.begin(&staging)?;
-        let projects = self.store.survey_pins()?.readable;
-        for pins in projects.iter().filter(|pins| presence(pins.project()) == Presence::Gone) {
-            let bytes = staging.discard_counting(&self.store.project_state(pins.project()))?;
-            note("project", pins.project().display().to_string(), bytes);
-        }
-        for swept in transaction.writer.collect(&self.store.plugins()?)? {
-            note("revision", format!("{} {}", swept.id, swept.revision), swept.bytes);
-        }
-        // A section of the config that cannot be read may name any marketplace.
-        let mut diagnostics = transaction.config.diagnostics().iter();
-        if diagnostics.any(|diagnostic| diagnostic.severity() == Severity::Error) {
-            return Ok(freed);
-        }
-        let sources = self.sources(&transaction.config);
-        let copies = fs::read_dir(self.home().join("marketplaces")).into_iter().flatten().flatten();
-        let mut copies: Vec<_> = copies.map(|entry| entry.path()).collect();
-        copies.sort();
-        for copy in copies {
-            let name = copy.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            if !sources.by_name.contains_key(&name)
-                && !transaction.writer.is_protected(&copy)
-                && ownership::is_untouched_copy(&copy)
-            {
-                note("marketplace", name, staging.discard_counting(&copy)?);
-            }
-        }
-        Ok(freed)
+pub(crate) fn collect_garbage(home: &Home) -> Result<Vec<Freed>, ManagerError> {
+    let staging = home.store.staging()?;
+    let mut freed = Vec::new();
+    let mut note = |kind, name: String, bytes| freed.push(Freed { kind, name, bytes });
+    if staging.reclaimed() > 0 {
+        note(FreedKind::Staging, "interrupted commands".to_owned(), staging.reclaimed());
     }
+    let _checkouts = home.lock_checkouts(LockMode::Exclusive)?;
+    let transaction = home.begin(&staging)?;
+    let projects = home.store.scan_pins()?.readable;
+    for pins in projects.iter().filter(|pins| presence(pins.project()) == Presence::Gone) {
+        let bytes = staging.discard_counting(&home.store.project_state(pins.project()))?;
+        note(FreedKind::Project, pins.project().display().to_string(), bytes);
+    }
+    for swept in transaction.writer.collect(&home.store.plugins()?)? {
+        note(FreedKind::Revision, format!("{} {}", swept.id, swept.revision), swept.bytes);
+    }
+    // A section of the config that cannot be read may name any marketplace.
+    let mut diagnostics = transaction.config.diagnostics().iter();
+    if diagnostics.any(|diagnostic| diagnostic.severity() == Severity::Error) {
+        return Ok(freed);
+    }
+    let sources = home.sources(&transaction.config);
+    let copies = fs::read_dir(home.path().join("marketplaces")).into_iter().flatten().flatten();
+    let mut copies: Vec<_> = copies.map(|entry| entry.path()).collect();
+    copies.sort();
+    for copy in copies {
+        let name = copy.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if !sources.by_name.contains_key(&name)
+            && !transaction.writer.is_protected(&copy)
+            && ownership::is_untouched_copy(&copy)
+        {
+            note(FreedKind::Marketplace, name, staging.discard_counting(&copy)?);
+        }
+    }
+    Ok(freed)
+}
 
-    /// The projects for which revisions are kept in doubt: their pins cannot be read, or their
-    /// folder cannot be reached.
-    pub fn doubtful_pins(&self) -> Result<Vec<Diagnostic>, ManagerError> {
-        let survey = self.store.survey_pins()?;
-        let mut diagnostics = Vec::new();
-        for (folder, fault) in &survey.faults {
-            let message = format!("no revision is deleted, because {fault}");
-            let forget = format!("if the project is gone, delete `{}`", folder.display());
-            let hint = match fault.hint() {
-                Some(repair) => format!("{repair}; {forget}"),
-                None => forget,
-            };
+pub(crate) fn doubtful_pins(home: &Home) -> Result<Vec<Diagnostic>, ManagerError> {
+    let scan = home.store.scan_pins()?;
+    let mut diagnostics = Vec::new();
+    for (folder, fault) in &scan.faults {
+        let message = format!("no revision is deleted, because {fault}");
+        let forget = format!("if the project is gone, delete `{}`", folder.display());
+        let hint = match fault.hint() {
+            Some(repair) => format!("{repair}; {forget}"),
+            None => forget,
+        };
+        diagnostics.push(Diagnostic::new(codes::PINS_KEPT, message).with_hint(hint));
+    }
+    for project in scan.readable.iter().map(|pins| pins.project()) {
+        if presence(project) == Presence::Unreachable {
+            let message = format!(
+                "the project `{}` cannot be reached, so its revisions are kept",
+                project.display()
+            );
+            let state = home.store.project_state(project);
+            let hint = format!("if it is gone for good, delete `{}`", state.display());
             diagnostics.push(Diagnostic::new(codes::PINS_KEPT, message).with_hint(hint));
         }
-        for project in survey.readable.iter().map(|pins| pins.project()) {
-            if presence(project) == Presence::Unreachable {
-                let message = format!(
-                    "the project `{}` cannot be reached, so its revisions are kept",
-                    project.display()
-                );
-                let state = self.store.project_state(project);
-                let hint = format!("if it is gone for good, delete `{}`", state.display());
-                diagnostics.push(Diagnostic::new(codes::PINS_KEPT, message).with_hint(hint));
-            }
-        }
-        Ok(diagnostics)
     }
+    Ok(diagnostics)
 }
 
 #[derive(PartialEq)]

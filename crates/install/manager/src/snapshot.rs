@@ -5,21 +5,26 @@ use std::ops::Deref;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use plugwright_manifest::Diagnostic;
-use plugwright_outcome::{AuthMode, PluginLoadOutcome};
+use plugwright_outcome::PluginLoadOutcome;
 use plugwright_store::{Lease, StoreError};
 
-use crate::{BrokenGuards, ManagerError, PluginsConfig, PluginsManager, codes, lock};
+use crate::guards::{catch_up_guards, find_broken_guards};
+use crate::home::Home;
+use crate::load::{HostState, Loader};
+use crate::project::effective_config;
+use crate::{BrokenGuards, ManagerError, PluginsConfig, codes};
 
-/// How long an edit that leaves no sign, such as one in a linked folder, may go unnoticed.
-const RECHECK_AFTER: Duration = Duration::from_secs(1);
+/// How long an edit that leaves the fingerprint as it is, as in a linked folder, may go unnoticed.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The config and what it loaded, at one moment. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct Snapshot(Arc<State>);
+pub struct Snapshot(Arc<SnapshotData>);
 
 #[derive(Debug, PartialEq)]
-struct State {
+struct SnapshotData {
     config: PluginsConfig,
     outcome: PluginLoadOutcome,
     broken_guards: Vec<BrokenGuards>,
@@ -35,18 +40,41 @@ struct Leased {
     lease: Result<Option<Lease>, Diagnostic>,
 }
 
+/// Hands out the latest snapshot, and makes a new one when the home has changed.
+pub(crate) struct Snapshots<'a> {
+    pub(crate) home: &'a Home,
+    pub(crate) loader: Loader<'a>,
+    pub(crate) cache: &'a Mutex<SnapshotCache>,
+}
+
 #[derive(Default)]
-pub(crate) struct Watch {
-    latest: Option<(Snapshot, Signs, Instant)>,
+pub(crate) struct SnapshotCache {
+    latest: Option<Checked>,
     leased: Weak<Leased>,
 }
 
-/// What is cheap to read, and changes with nearly every change.
-#[derive(PartialEq)]
-struct Signs {
+/// A snapshot, with the state of the home when the snapshot was last found to be current.
+struct Checked {
+    snapshot: Snapshot,
+    fingerprint: Fingerprint,
+    time: Instant,
+}
+
+/// A cheap summary of a home, for learning that it has changed. Compare two with `==`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fingerprint {
+    /// Rewritten by every writer of the store.
     stamp: Vec<u8>,
+    /// The size and modification time of `config.toml`.
     config: Option<(u64, SystemTime)>,
-    host: (u64, AuthMode),
+    host: HostState,
+}
+
+impl SnapshotCache {
+    /// The lease on `snapshot`, if some caller still holds it.
+    fn lease_on(&self, snapshot: &Snapshot) -> Option<LeasedSnapshot> {
+        self.leased.upgrade().filter(|leased| leased.snapshot.is_same(snapshot)).map(LeasedSnapshot)
+    }
 }
 
 impl Snapshot {
@@ -55,7 +83,7 @@ impl Snapshot {
         &self.0.outcome
     }
 
-    /// The config that they were loaded by.
+    /// The config that the plugins were loaded by.
     pub fn config(&self) -> &PluginsConfig {
         &self.0.config
     }
@@ -91,34 +119,32 @@ impl Deref for LeasedSnapshot {
     }
 }
 
-impl PluginsManager {
-    /// What is loaded now. While nothing changes this costs a few system calls.
-    ///
-    /// A change by any Plugwright process or to `config.toml` shows at once, any other within
-    /// about a second. It fails only if the config is unreadable or not TOML.
-    pub fn snapshot(&self) -> Result<Snapshot, ManagerError> {
-        let mut watch = lock(&self.watch);
-        match &watch.latest {
-            Some((snapshot, signs, checked))
-                if checked.elapsed() < RECHECK_AFTER && *signs == self.signs() =>
-            {
-                Ok(snapshot.clone())
-            }
-            _ => self.recheck(&mut watch),
+impl Snapshots<'_> {
+    pub(crate) fn snapshot(&self) -> Result<Snapshot, ManagerError> {
+        let mut cache = self.cache.lock();
+        match self.unchanged(&cache) {
+            Some(snapshot) => Ok(snapshot.clone()),
+            None => self.recheck(&mut cache),
         }
     }
 
-    /// The same, for whoever will run plugin code: no update or removal takes its files away.
-    ///
-    /// While a clone lives and nothing changes, later calls share its lease and are as cheap as
-    /// [`snapshot`](Self::snapshot).
-    pub fn leased_snapshot(&self) -> Result<LeasedSnapshot, ManagerError> {
+    pub(crate) fn try_leased_snapshot(&self) -> Option<LeasedSnapshot> {
+        let cache = self.cache.try_lock()?;
+        cache.lease_on(self.unchanged(&cache)?)
+    }
+
+    /// The latest snapshot, if it is recent and the fingerprint has not changed.
+    fn unchanged<'w>(&self, cache: &'w SnapshotCache) -> Option<&'w Snapshot> {
+        let Checked { snapshot, fingerprint, time } = cache.latest.as_ref()?;
+        let is_current = time.elapsed() < RECHECK_INTERVAL && *fingerprint == self.fingerprint();
+        if is_current { Some(snapshot) } else { None }
+    }
+
+    pub(crate) fn leased_snapshot(&self) -> Result<LeasedSnapshot, ManagerError> {
         let mut snapshot = self.snapshot()?;
-        let mut watch = lock(&self.watch);
-        if let Some(leased) =
-            watch.leased.upgrade().filter(|leased| leased.snapshot.is_same(&snapshot))
-        {
-            return Ok(LeasedSnapshot(leased));
+        let mut cache = self.cache.lock();
+        if let Some(leased) = cache.lease_on(&snapshot) {
+            return Ok(leased);
         }
         let roots = |snapshot: &Snapshot| -> Vec<_> {
             let stored =
@@ -130,51 +156,52 @@ impl PluginsManager {
             if held.is_empty() {
                 break Ok(None);
             }
-            let lease = match self.store.lease(held.iter().map(AsRef::as_ref)) {
+            let lease = match self.home.store.lease(held.iter().map(AsRef::as_ref)) {
                 Ok(lease) => lease,
                 Err(_) if self.is_read_only() => break Ok(None),
                 Err(error) => break Err(lease_failure(&error)),
             };
             // A writer that missed the lease has changed a receipt before, and this sees it.
-            snapshot = self.recheck(&mut watch)?;
+            snapshot = self.recheck(&mut cache)?;
             if roots(&snapshot) == held {
                 break Ok(Some(lease));
             }
         };
-        self.catch_up_guards(&snapshot);
+        catch_up_guards(self.loader, snapshot.config(), snapshot.outcome().plugins());
         let leased = Arc::new(Leased { snapshot, lease });
-        watch.leased = Arc::downgrade(&leased);
+        cache.leased = Arc::downgrade(&leased);
         Ok(LeasedSnapshot(leased))
     }
 
     /// Nothing that this user runs can delete a revision from such a home.
     fn is_read_only(&self) -> bool {
         let refusals = [ErrorKind::PermissionDenied, ErrorKind::ReadOnlyFilesystem];
-        tempfile::tempfile_in(self.home()).is_err_and(|error| refusals.contains(&error.kind()))
+        tempfile::tempfile_in(self.home.path()).is_err_and(|error| refusals.contains(&error.kind()))
     }
 
-    fn signs(&self) -> Signs {
-        let config = self.config_path().metadata().ok();
-        Signs {
-            stamp: self.store.stamp(),
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        let config = self.home.config_path().metadata().ok();
+        Fingerprint {
+            stamp: self.home.store.stamp(),
             config: config.and_then(|file| Some((file.len(), file.modified().ok()?))),
-            host: self.host_state(),
+            host: self.loader.host_state(),
         }
     }
 
-    fn recheck(&self, watch: &mut Watch) -> Result<Snapshot, ManagerError> {
-        self.notice_edited_folders();
+    fn recheck(&self, cache: &mut SnapshotCache) -> Result<Snapshot, ManagerError> {
+        self.loader.notice_edited_folders();
         // Read first, so that a change made during the load shows at the next call.
-        let signs = self.signs();
-        let config = self.config()?;
-        let outcome = self.plugins_for_config(&config);
-        let broken_guards = self.broken_guards(&config, &outcome);
-        let state = State { config, outcome, broken_guards };
-        let snapshot = match watch.latest.take() {
-            Some((old, ..)) if *old.0 == state => old,
+        let fingerprint = self.fingerprint();
+        let config = effective_config(self.home)?;
+        let outcome = self.loader.plugins_for_snapshot(&config);
+        let broken_guards = find_broken_guards(self.home, &config, &outcome);
+        let state = SnapshotData { config, outcome, broken_guards };
+        let snapshot = match cache.latest.take() {
+            Some(Checked { snapshot: old, .. }) if *old.0 == state => old,
             _ => Snapshot(Arc::new(state)),
         };
-        watch.latest = Some((snapshot.clone(), signs, Instant::now()));
+        cache.latest =
+            Some(Checked { snapshot: snapshot.clone(), fingerprint, time: Instant::now() });
         Ok(snapshot)
     }
 }

@@ -66,7 +66,7 @@ mod unix {
         names.all(|name| WRITTEN.iter().chain(&EXPECTED).any(|known| name == *known))
     }
 
-    /// Says whether it worked. Root could change another user's file, but has no business to.
+    /// Returns whether the mode was changed. Another user's file is left alone, even by root.
     fn restrict(path: &Path, metadata: &Metadata) -> bool {
         let permissions = Permissions::from_mode(metadata.mode() & !GROUP_AND_OTHERS);
         metadata.uid() == rustix::process::geteuid().as_raw()

@@ -27,17 +27,17 @@ impl Revision {
         Receipt::hashes_path(self.root.parent().unwrap_or(&self.root), &self.record.folder)
     }
 
-    /// Its folder.
+    /// The revision's folder.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// Its folder's name.
+    /// The name of the revision's folder.
     pub fn name(&self) -> &str {
         self.record.folder.as_str()
     }
 
-    /// The version that it declares, else its folder's name.
+    /// The version that the package declares, else the folder's name.
     pub fn version(&self) -> &str {
         self.record.version.as_deref().unwrap_or(self.name())
     }
@@ -47,22 +47,22 @@ impl Revision {
         self.record.identity.as_deref()
     }
 
-    /// Where it came from, without credentials.
+    /// Where the package came from, without credentials.
     pub fn source(&self) -> Option<&str> {
         self.record.source.as_deref()
     }
 
-    /// The git commit that it came from.
+    /// The git commit that the package came from.
     pub fn commit(&self) -> Option<&str> {
         self.record.commit.as_deref()
     }
 
-    /// What its catalog entry said when it was installed.
+    /// The catalog entry as it was at the install.
     pub fn entry(&self) -> Option<&EntryManifest> {
         self.record.entry.as_ref()
     }
 
-    /// What was left out, or remarked on, when it was copied.
+    /// The warnings from copying the package, such as for files that were left out.
     pub fn dropped(&self) -> &[Diagnostic] {
         &self.record.dropped
     }
@@ -117,9 +117,10 @@ impl PluginStore {
     }
 }
 
+/// The folder `local`, if it exists and the receipt does not list it.
 pub(crate) fn hand_placed(plugin_folder: &Path, receipt: &Receipt) -> Option<Version> {
     let is_listed = receipt.revisions.iter().any(|record| record.folder.as_str() == LOCAL);
-    (!is_listed && plugin_folder.join(LOCAL).is_dir()).then(|| LOCAL.parse().ok())?
+    if !is_listed && plugin_folder.join(LOCAL).is_dir() { LOCAL.parse().ok() } else { None }
 }
 
 /// Every folder that is named like a version.

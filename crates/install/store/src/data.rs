@@ -9,7 +9,7 @@ use plugwright_manifest::PluginId;
 use sha2::{Digest, Sha256};
 
 use crate::disk::{self, Flush};
-use crate::error::Doing;
+use crate::error::IoContext;
 use crate::{PluginStore, StoreError, StoreWriter};
 
 /// The folder in which Codex keeps the data of servers in the Agent Plugins format.
@@ -33,7 +33,6 @@ impl PluginStore {
 
     /// The data folders that Codex has made for a plugin in this home. A plugin in the Agent Plugins
     /// format may have two: one for its servers, and one for its hooks.
-    #[doc(hidden)]
     pub fn codex_data_roots(&self, id: &PluginId) -> Vec<PathBuf> {
         let data = self.under(["plugins", "data"]);
         let folders = self.data_folders.get_or_init(|| self.list_codex_data(&data));
@@ -81,7 +80,6 @@ impl StoreWriter<'_> {
     ///
     /// Returns the files that were left out: those that an earlier source has too, and special
     /// files. `None` means that the plugin has data already, and nothing was done.
-    #[doc(hidden)]
     pub fn import_data(
         &self,
         id: &PluginId,
@@ -124,12 +122,12 @@ impl DataCopy {
         let mut pending = vec![PathBuf::new()];
         while let Some(relative) = pending.pop() {
             let folder = source.join(&relative);
-            for entry in fs::read_dir(&folder).doing("list", &folder)? {
-                let entry = entry.doing("list", &folder)?;
+            for entry in fs::read_dir(&folder).context("list", &folder)? {
+                let entry = entry.context("list", &folder)?;
                 let from = entry.path();
                 let relative = relative.join(entry.file_name());
                 let to = staged.join(&relative);
-                let kind = entry.file_type().doing("read", &from)?;
+                let kind = entry.file_type().context("read", &from)?;
                 let present = to.symlink_metadata().ok();
                 if kind.is_dir() && present.as_ref().is_none_or(fs::Metadata::is_dir) {
                     disk::create_folders(&to)?;

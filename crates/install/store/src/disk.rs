@@ -4,31 +4,33 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
-use crate::error::{Doing, StoreError};
+use crate::error::{IoContext, StoreError};
 
 /// Above this many paths, one flush of the whole file system is quicker than one for each.
 #[cfg(target_os = "linux")]
-const MANY_PATHS: usize = 48;
+const SYNCFS_THRESHOLD: usize = 48;
 
-static BEFORE_EACH_WRITE: OnceLock<fn() -> io::Result<()>> = OnceLock::new();
+#[cfg(feature = "test-hooks")]
+static BEFORE_EACH_WRITE: std::sync::OnceLock<fn() -> io::Result<()>> = std::sync::OnceLock::new();
 
-/// Lets the project's own tests fail or kill the process at every step. Not part of the API.
+/// Runs `hook` before every write of this process, so that a test can fail or kill it there.
+#[cfg(feature = "test-hooks")]
 pub fn before_each_write(hook: fn() -> io::Result<()>) {
     BEFORE_EACH_WRITE.get_or_init(|| hook);
 }
 
+/// Makes one change to the disk. Every write goes through here.
 pub(crate) fn step<T>(
     action: &'static str,
     path: &Path,
     change: impl FnOnce() -> io::Result<T>,
 ) -> Result<T, StoreError> {
-    BEFORE_EACH_WRITE
-        .get()
-        .map_or(Ok(()), |hook| hook())
-        .and_then(|()| change())
-        .doing(action, path)
+    #[cfg(feature = "test-hooks")]
+    if let Some(hook) = BEFORE_EACH_WRITE.get() {
+        hook().context(action, path)?;
+    }
+    change().context(action, path)
 }
 
 /// Creates a folder and those above it, each for its owner alone.
@@ -49,14 +51,15 @@ pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
     options.write(true).create_new(true).open(path)
 }
 
-pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
-    step("write", path, || fs::write(path, bytes))
+pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(), StoreError> {
+    step("write", path, || fs::write(path, serde_json::to_vec(value)?))
 }
 
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), StoreError> {
     step("put in place", to, || {
         // On Windows a virus scanner may hold a new file for a moment.
-        for pause in [10, 50, 200, 500].into_iter().filter(|_| cfg!(windows)) {
+        #[cfg(windows)]
+        for pause in [10, 50, 200, 500] {
             match fs::rename(from, to) {
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     std::thread::sleep(std::time::Duration::from_millis(pause));
@@ -84,14 +87,22 @@ pub(crate) fn exchange(one: &Path, other: &Path) -> Result<bool, StoreError> {
     })
 }
 
+/// The content of a file; `None` if it does not exist.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, StoreError> {
+    match fs::read(path) {
+        Err(error) if is_absent(&error) => Ok(None),
+        bytes => bytes.map(Some).context("read", path),
+    }
+}
+
 /// The names in a folder; none if it does not exist.
 pub(crate) fn names_in(folder: &Path) -> Result<Vec<String>, StoreError> {
     let entries = match fs::read_dir(folder) {
         Err(error) if is_absent(&error) => return Ok(Vec::new()),
-        entries => entries.doing("list", folder)?,
+        entries => entries.context("list", folder)?,
     };
     let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    names.collect::<io::Result<_>>().doing("list", folder)
+    names.collect::<io::Result<_>>().context("list", folder)
 }
 
 pub(crate) fn has_entries(folder: &Path) -> bool {
@@ -134,7 +145,9 @@ impl Flush {
 
     pub(crate) fn run(self) -> Result<(), StoreError> {
         #[cfg(target_os = "linux")]
-        if let Some(path) = self.0.first().filter(|_| self.0.len() > MANY_PATHS) {
+        if self.0.len() > SYNCFS_THRESHOLD
+            && let Some(path) = self.0.first()
+        {
             return step("flush", path, || Ok(rustix::fs::syncfs(File::open(path)?)?));
         }
         // Windows cannot flush a folder, and flushes only files that are open for writing.

@@ -5,107 +5,76 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A failure of the store. Whatever was active before it is still whole.
+/// A failure of the store. The revisions that were active before the failure are intact.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
 pub enum StoreError {
     /// The system refused a file operation.
     #[error("cannot {action} `{}`: {cause}", path.display())]
     #[non_exhaustive]
-    Io {
-        /// What was tried, as a verb.
-        action: &'static str,
-        /// The file or folder.
-        path: PathBuf,
-        /// The reason.
-        cause: Arc<io::Error>,
-    },
+    Io { action: &'static str, path: PathBuf, cause: Arc<io::Error> },
     /// A receipt cannot be understood.
     #[error("the receipt `{}` is damaged: {cause}", path.display())]
     #[non_exhaustive]
-    DamagedReceipt {
-        /// The file or folder.
-        path: PathBuf,
-        /// The reason.
-        cause: String,
-    },
+    DamagedReceipt { path: PathBuf, cause: String },
     /// A project's pins cannot be understood.
     #[error("the pins `{}` are damaged: {cause}", path.display())]
     #[non_exhaustive]
-    DamagedPins {
-        /// The file.
-        path: PathBuf,
-        /// The reason.
-        cause: String,
-    },
+    DamagedPins { path: PathBuf, cause: String },
     /// Another process has held a lock for too long.
     #[error("gave up waiting for the lock `{}` after {timeout:?}", path.display())]
     #[non_exhaustive]
-    LockTimeout {
-        /// The lock file.
-        path: PathBuf,
-        /// How long was waited.
-        timeout: Duration,
-    },
+    LockTimeout { path: PathBuf, timeout: Duration },
     /// A name cannot be recorded as text, so it could not be told from another.
     #[error("the path {path:?} is not valid UTF-8")]
     #[non_exhaustive]
-    NotUtf8 {
-        /// The file or folder.
-        path: PathBuf,
-    },
+    NotUtf8 { path: PathBuf },
     /// The hashes of a revision's files are gone, or are not those that it was installed with.
     #[error("the list of files `{}` is missing or damaged", path.display())]
     #[non_exhaustive]
-    DamagedFileList {
-        /// The file or folder.
-        path: PathBuf,
-    },
+    DamagedFileList { path: PathBuf },
     /// A later release wrote this file.
     #[error("`{}` has format {format}, which is newer than this program knows", path.display())]
     #[non_exhaustive]
-    NewerFormat {
-        /// The file or folder.
-        path: PathBuf,
-        /// The file's format number.
-        format: u32,
-    },
+    NewerFormat { path: PathBuf, format: u32 },
     /// A package is past a limit.
     #[error("the package `{}` is over the limit of {limit}", path.display())]
     #[non_exhaustive]
-    TooLarge {
-        /// The file or folder.
-        path: PathBuf,
-        /// The limit, in words.
-        limit: String,
-    },
+    TooLarge { path: PathBuf, limit: String },
     /// A package's folder is not where it may be.
     #[error("`{}` leads out of its marketplace", path.display())]
     #[non_exhaustive]
-    OutsideBoundary {
-        /// The file or folder.
-        path: PathBuf,
-    },
+    OutsideBoundary { path: PathBuf },
     /// Two names would be one folder on some systems.
     #[error("`{wanted}` differs only in letter case from `{present}`, which is installed")]
     #[non_exhaustive]
-    CaseConflict {
-        /// The new name.
-        wanted: String,
-        /// The name that is installed.
-        present: String,
-    },
+    CaseConflict { wanted: String, present: String },
 }
 
 impl StoreError {
-    #[doc(hidden)]
+    /// The error for a refused operation on `path`. `action` is a verb, such as `read`.
     pub fn io(action: &'static str, path: PathBuf, cause: io::Error) -> Self {
         Self::Io { action, path, cause: Arc::new(cause) }
     }
 
-    #[doc(hidden)]
+    /// The error for a file that has the format number of a later release.
     pub fn newer_format(path: PathBuf, format: u32) -> Self {
         Self::NewerFormat { path, format }
+    }
+
+    /// Refuses the JSON file at `path` if its `format` member is above `supported`.
+    pub fn check_format(path: &Path, json: &[u8], supported: u32) -> Result<(), Self> {
+        #[derive(serde::Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        match serde_json::from_slice(json) {
+            Ok(Header { format }) if format > supported => {
+                Err(Self::newer_format(path.to_owned(), format))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The next thing to try, when one is known.
@@ -140,7 +109,6 @@ impl StoreError {
 }
 
 /// Refuses a path that is to be written down as text, unless it is UTF-8.
-#[doc(hidden)]
 pub fn require_utf8(path: &Path) -> Result<(), StoreError> {
     match path.to_str() {
         Some(_) => Ok(()),
@@ -149,12 +117,12 @@ pub fn require_utf8(path: &Path) -> Result<(), StoreError> {
 }
 
 /// Adds the action and the path to a system error.
-pub(crate) trait Doing<T> {
-    fn doing(self, action: &'static str, path: &Path) -> Result<T, StoreError>;
+pub(crate) trait IoContext<T> {
+    fn context(self, action: &'static str, path: &Path) -> Result<T, StoreError>;
 }
 
-impl<T> Doing<T> for io::Result<T> {
-    fn doing(self, action: &'static str, path: &Path) -> Result<T, StoreError> {
+impl<T> IoContext<T> for io::Result<T> {
+    fn context(self, action: &'static str, path: &Path) -> Result<T, StoreError> {
         self.map_err(|cause| StoreError::io(action, path.to_owned(), cause))
     }
 }

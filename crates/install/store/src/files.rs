@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::copy::{self, FileHash, FileHashes};
-use crate::error::{Doing, StoreError};
+use crate::error::{IoContext, StoreError};
 use crate::{Revision, StagedPackage, disk};
 
 /// The hash of every file of one package.
@@ -25,6 +25,14 @@ pub struct FileChanges {
     pub changed: Vec<String>,
     /// Files that only the first has.
     pub removed: Vec<String>,
+}
+
+impl FileChanges {
+    /// A file that is changed or missing, if there is one. An added file is no damage, since a
+    /// plugin's own programs leave caches beside their sources.
+    pub fn first_damaged(&self) -> Option<&str> {
+        self.changed.iter().chain(&self.removed).next().map(String::as_str)
+    }
 }
 
 impl FileList {
@@ -44,16 +52,16 @@ impl FileList {
 }
 
 impl StagedPackage {
-    /// Its files.
+    /// The hashes of the staged files.
     pub fn files(&self) -> FileList {
         FileList(self.files.clone())
     }
 }
 
 impl Revision {
-    /// Its files as they were installed or, where that is not on record, as they are now.
+    /// The hashes of the files as they were installed or, where that is not on record, as they are now.
     pub fn files(&self) -> Result<FileList, StoreError> {
-        if let Ok(recorded) = self.recorded_files() {
+        if let Ok(recorded) = self.recorded_hashes() {
             return Ok(FileList(recorded));
         }
         let hashed = entries_below(self.root())?.into_par_iter().filter_map(|(key, path)| {
@@ -70,7 +78,12 @@ impl Revision {
         if self.identity().is_none() {
             return Ok(None);
         }
-        compare(self.root(), &self.recorded_files()?).map(Some)
+        compare(self.root(), &self.recorded_hashes()?).map(Some)
+    }
+
+    /// Whether Plugwright wrote this revision, and no installed file is changed or missing.
+    pub fn is_intact(&self) -> bool {
+        matches!(self.verify(), Ok(Some(changes)) if changes.first_damaged().is_none())
     }
 
     /// Hashes the installed files whose `/`-separated path is wanted, and returns those that are
@@ -85,18 +98,15 @@ impl Revision {
         let is_intact = |key: &str, file: &FileHash| {
             hash_file(&self.root().join(key)).ok().flatten().as_ref() == Some(file)
         };
-        let files = self.recorded_files()?.into_iter();
+        let files = self.recorded_hashes()?.into_iter();
         let damaged = files.filter(|(key, file)| is_wanted(key) && !is_intact(key, file));
         Ok(damaged.map(|(key, _)| key).collect())
     }
 
     /// The identity vouches for the list, so an edited list cannot vouch for edited files.
-    pub(crate) fn recorded_files(&self) -> Result<FileHashes, StoreError> {
+    pub(crate) fn recorded_hashes(&self) -> Result<FileHashes, StoreError> {
         let path = self.hashes_path();
-        let bytes = match fs::read(&path) {
-            Err(error) if disk::is_absent(&error) => Vec::new(),
-            bytes => bytes.doing("read", &path)?,
-        };
+        let bytes = disk::read(&path)?.unwrap_or_default();
         let is_ours = |files: &FileHashes| {
             self.entry().map(|entry| copy::identity(files, entry)).as_deref() == self.identity()
         };
@@ -105,8 +115,9 @@ impl Revision {
     }
 }
 
-pub(crate) fn compare(root: &Path, expected: &FileHashes) -> Result<FileChanges, StoreError> {
-    let (mut found, mut changes) = (entries_below(root)?, FileChanges::default());
+fn compare(root: &Path, expected: &FileHashes) -> Result<FileChanges, StoreError> {
+    let mut found = entries_below(root)?;
+    let mut changes = FileChanges::default();
     let mut present = Vec::new();
     for (key, file) in expected {
         match found.remove(key) {
@@ -125,29 +136,30 @@ pub(crate) fn compare(root: &Path, expected: &FileHashes) -> Result<FileChanges,
 
 /// `None` for anything but a regular file.
 fn hash_file(path: &Path) -> Result<Option<FileHash>, StoreError> {
-    let metadata = path.symlink_metadata().doing("read", path)?;
+    let metadata = path.symlink_metadata().context("read", path)?;
     if !metadata.is_file() {
         return Ok(None);
     }
     let sha256 = File::open(path).and_then(|file| copy::hash(file, metadata.len(), |_| Ok(())));
     Ok(Some(FileHash {
-        sha256: sha256.doing("read", path)?,
+        sha256: sha256.context("read", path)?,
         executable: disk::is_executable(&metadata),
     }))
 }
 
 /// Everything below `root` but folders. No link is followed.
 fn entries_below(root: &Path) -> Result<BTreeMap<String, PathBuf>, StoreError> {
-    let (mut found, mut folders) = (BTreeMap::new(), vec![(String::new(), root.to_owned())]);
+    let mut found = BTreeMap::new();
+    let mut folders = vec![(String::new(), root.to_owned())];
     while let Some((prefix, folder)) = folders.pop() {
         let entries = match fs::read_dir(&folder) {
             Err(error) if disk::is_absent(&error) => continue,
-            entries => entries.doing("list", &folder)?,
+            entries => entries.context("list", &folder)?,
         };
         for entry in entries {
-            let entry = entry.doing("list", &folder)?;
+            let entry = entry.context("list", &folder)?;
             let mut key = format!("{prefix}{}", entry.file_name().to_string_lossy());
-            if entry.file_type().doing("list", &folder)?.is_dir() {
+            if entry.file_type().context("list", &folder)?.is_dir() {
                 folders.push((key + "/", entry.path()));
                 continue;
             }

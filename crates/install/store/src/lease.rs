@@ -3,16 +3,15 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::PackagePath;
+use plugwright_manifest::{PackagePath, text};
 
-use crate::claim::Claim;
-use crate::error::{Doing, StoreError};
-use crate::{PluginStore, disk};
+use crate::owner_lock::OwnerLock;
+use crate::{PluginStore, StoreError, disk};
 
 /// Keeps revisions on disk until it is dropped or its process ends.
 #[derive(Debug)]
 pub struct Lease {
-    _claim: Claim,
+    _owner_lock: OwnerLock,
 }
 
 impl PluginStore {
@@ -25,25 +24,20 @@ impl PluginStore {
     ) -> Result<Lease, StoreError> {
         self.restrict_access();
         let cache = self.cache();
-        let lines = roots
-            .into_iter()
-            .filter_map(|root| Some(format!("{}\n", PackagePath::between(&cache, root)?)));
-        Ok(Lease {
-            _claim: Claim::new(&self.state("leases"), lines.collect::<String>().as_bytes())?,
-        })
+        let inside = roots.into_iter().filter_map(|root| PackagePath::between(&cache, root));
+        let lines: String = inside.map(|root| format!("{root}\n")).collect();
+        Ok(Lease { _owner_lock: OwnerLock::new(&self.state("leases"), lines.as_bytes())? })
     }
 
     pub(crate) fn leased_revisions(&self) -> Result<HashSet<PathBuf>, StoreError> {
-        let (cache, mut held) = (self.cache(), HashSet::new());
-        for path in Claim::survey(&self.state("leases"))? {
-            let text = match std::fs::read_to_string(&path) {
-                Err(error) if disk::is_absent(&error) => continue,
-                text => text.doing("read", &path)?,
-            };
-            held.extend(
-                text.lines().filter_map(|line| Some(PackagePath::parse(line).ok()?.under(&cache))),
-            );
+        let cache = self.cache();
+        let mut leased = HashSet::new();
+        for path in OwnerLock::scan(&self.state("leases"))? {
+            let Some(bytes) = disk::read(&path)? else { continue };
+            let (text, _) = text::decode(&bytes);
+            let roots = text.lines().filter_map(|line| PackagePath::parse(line).ok());
+            leased.extend(roots.map(|root| root.under(&cache)));
         }
-        Ok(held)
+        Ok(leased)
     }
 }

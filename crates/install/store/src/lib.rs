@@ -8,7 +8,6 @@
 
 mod access;
 mod active;
-mod claim;
 pub mod codes;
 mod copy;
 mod data;
@@ -17,6 +16,7 @@ mod error;
 mod files;
 mod lease;
 mod lock;
+mod owner_lock;
 mod pins;
 mod publish;
 mod receipt;
@@ -36,13 +36,13 @@ use plugwright_manifest::PluginId;
 
 pub use crate::active::Revision;
 pub use crate::copy::StagedPackage;
-#[doc(hidden)]
+#[cfg(feature = "test-hooks")]
 pub use crate::disk::before_each_write;
 pub use crate::error::{StoreError, require_utf8};
 pub use crate::files::{FileChanges, FileList};
 pub use crate::lease::Lease;
 pub use crate::lock::{FileLock, LockMode};
-pub use crate::pins::{PinSurvey, Pins};
+pub use crate::pins::{PinScan, Pins};
 pub use crate::publish::{Change, Publication, Published};
 pub use crate::remove::Remains;
 pub use crate::replace::{Readers, Replacement};
@@ -71,7 +71,7 @@ impl PluginStore {
         Self { lock_timeout, ..self }
     }
 
-    /// The home that it lives in.
+    /// The home that holds this store.
     pub fn home(&self) -> &Path {
         &self.home
     }

@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::error::{Doing, StoreError};
+use crate::error::{IoContext, StoreError};
 use crate::{PluginStore, disk};
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
@@ -14,14 +14,12 @@ const MAX_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A lock on a file, held until this is dropped or the process ends.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct FileLock {
     _file: File,
 }
 
 /// Whether others may hold a lock at the same time.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub enum LockMode {
     /// Along with any number of other shared holders.
     Shared,
@@ -31,7 +29,6 @@ pub enum LockMode {
 
 impl PluginStore {
     /// Locks the file at `path`, calling `on_wait` once if that takes more than a moment.
-    #[doc(hidden)]
     pub fn lock(
         &self,
         path: &Path,
@@ -52,7 +49,7 @@ impl FileLock {
     ) -> Result<Self, StoreError> {
         disk::create_folders(path.parent().unwrap_or(path))?;
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
-        let file = file.doing("open", path)?;
+        let file = file.context("open", path)?;
         let start = Instant::now();
         let mut on_wait = Some(on_wait);
         let mut interval = Duration::from_millis(1);
@@ -62,8 +59,11 @@ impl FileLock {
                 LockMode::Exclusive => file.try_lock(),
             };
             match attempt {
-                Ok(()) => return Ok(Self { _file: file }),
-                Err(TryLockError::Error(error)) => return Err(error).doing("lock", path),
+                Ok(()) => {
+                    tracing::debug!(?path, ?mode, waited = ?start.elapsed(), "took a lock");
+                    return Ok(Self { _file: file });
+                }
+                Err(TryLockError::Error(error)) => return Err(error).context("lock", path),
                 Err(TryLockError::WouldBlock) => {}
             }
             if start.elapsed() >= timeout {
@@ -72,6 +72,7 @@ impl FileLock {
             if start.elapsed() >= ANNOUNCE_AFTER
                 && let Some(announce) = on_wait.take()
             {
+                tracing::info!(?path, "waiting for a lock");
                 announce();
             }
             std::thread::sleep(interval);

@@ -7,7 +7,7 @@ use plugwright_manifest::PluginId;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Doing, StoreError};
+use crate::error::{IoContext, StoreError};
 use crate::{PluginStore, StoreWriter, disk};
 
 const FORMAT: u32 = 1;
@@ -15,7 +15,6 @@ const FILE_NAME: &str = "pins.json";
 
 /// What the store keeps for one project. A pinned revision is never swept.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[doc(hidden)]
 pub struct Pins {
     format: u32,
     project: PathBuf,
@@ -27,19 +26,19 @@ pub struct Pins {
 
 /// The pins of every project.
 #[derive(Debug, Default)]
-#[doc(hidden)]
-pub struct PinSurvey {
-    /// Those that could be read.
+#[non_exhaustive]
+pub struct PinScan {
+    /// The pins that could be read.
     pub readable: Vec<Pins>,
-    /// Why the others could not, by their folder in the home. They may pin any revision.
+    /// The errors of unreadable pins, by their folder in the home. These may pin any revision.
     pub faults: BTreeMap<PathBuf, StoreError>,
 }
 
 impl Pins {
     /// No pins yet, for the project in this folder.
     pub fn new(project: impl Into<PathBuf>) -> Self {
-        let (revisions, settings) = Default::default();
-        Self { format: FORMAT, project: project.into(), revisions, settings }
+        let settings = serde_json::Value::Null;
+        Self { format: FORMAT, project: project.into(), revisions: BTreeMap::new(), settings }
     }
 
     /// The project's folder.
@@ -48,45 +47,33 @@ impl Pins {
     }
 
     fn read(path: &Path) -> Result<Option<Self>, StoreError> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-        let bytes = match std::fs::read(path) {
-            Err(error) if disk::is_absent(&error) => return Ok(None),
-            bytes => bytes.doing("read", path)?,
-        };
+        let Some(bytes) = disk::read(path)? else { return Ok(None) };
         let pins = serde_json::from_slice::<Self>(&bytes);
-        let header = || serde_json::from_slice(&bytes).ok().map(|Header { format }| format);
-        match pins.as_ref().ok().map(|pins| pins.format).or_else(header) {
-            Some(format) if format > FORMAT => {
-                Err(StoreError::NewerFormat { path: path.to_owned(), format })
-            }
-            _ => pins.map(Some).map_err(|error| StoreError::DamagedPins {
-                path: path.to_owned(),
-                cause: error.to_string(),
-            }),
+        if !pins.as_ref().is_ok_and(|pins| pins.format <= FORMAT) {
+            StoreError::check_format(path, &bytes, FORMAT)?;
         }
+        pins.map(Some).map_err(|error| StoreError::DamagedPins {
+            path: path.to_owned(),
+            cause: error.to_string(),
+        })
     }
 }
 
 impl PluginStore {
     /// The pins of the project in this folder, if it has been synced.
-    #[doc(hidden)]
     pub fn pins(&self, project: &Path) -> Result<Option<Pins>, StoreError> {
         Pins::read(&self.pins_path(project))
     }
 
     /// The pins of every project.
-    #[doc(hidden)]
-    pub fn survey_pins(&self) -> Result<PinSurvey, StoreError> {
-        let mut survey = PinSurvey::default();
+    pub fn scan_pins(&self) -> Result<PinScan, StoreError> {
+        let mut scan = PinScan::default();
         for name in disk::names_in(&self.state("projects"))? {
             let folder = self.state("projects").join(name);
             let path = folder.join(FILE_NAME);
             let fault = match Pins::read(&path) {
                 Ok(Some(pins)) => {
-                    survey.readable.push(pins);
+                    scan.readable.push(pins);
                     continue;
                 }
                 // Before its first sync, a project has a folder only for copies of marketplaces.
@@ -94,13 +81,12 @@ impl PluginStore {
                 Ok(None) => StoreError::DamagedPins { path, cause: "the file is gone".to_owned() },
                 Err(error) => error,
             };
-            survey.faults.insert(folder, fault);
+            scan.faults.insert(folder, fault);
         }
-        Ok(survey)
+        Ok(scan)
     }
 
     /// The folder for all that the home keeps for one project. It goes with the project's pins.
-    #[doc(hidden)]
     pub fn project_state(&self, project: &Path) -> PathBuf {
         let digest = Sha256::digest(project.as_os_str().as_encoded_bytes());
         self.state("projects").join(hex::encode(&digest[..12]))
@@ -113,10 +99,10 @@ impl PluginStore {
 
 impl StoreWriter<'_> {
     /// Replaces a project's pins in one step.
-    #[doc(hidden)]
     pub fn set_pins(&self, pins: &Pins) -> Result<(), StoreError> {
         let path = self.store.pins_path(&pins.project);
-        let json = serde_json::to_vec(pins).map_err(std::io::Error::from).doing("write", &path)?;
+        let json =
+            serde_json::to_vec(pins).map_err(std::io::Error::from).context("write", &path)?;
         self.replace_file(&path, &json)
     }
 }

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::{Diagnostic, EntryManifest, Version};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Doing, StoreError};
-use crate::{active, disk};
+use crate::{StoreError, active, disk};
 
 const FORMAT: u32 = 1;
 const FILE_NAME: &str = ".receipt.json";
@@ -19,7 +18,7 @@ pub(crate) struct Receipt {
     pub(crate) revisions: Vec<Record>,
 }
 
-/// One folder. Only the name is known of a folder that was adopted.
+/// One revision's folder. Of a folder that another program installed, only the name is known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) folder: Version,
@@ -60,15 +59,8 @@ impl Receipt {
     }
 
     pub(crate) fn read(plugin_folder: &Path) -> Result<Option<Self>, StoreError> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
         let path = Self::path(plugin_folder);
-        let bytes = match std::fs::read(&path) {
-            Err(error) if disk::is_absent(&error) => return Ok(None),
-            bytes => bytes.doing("read", &path)?,
-        };
+        let Some(bytes) = disk::read(&path)? else { return Ok(None) };
         let cause = match serde_json::from_slice::<Self>(&bytes) {
             Ok(receipt) if receipt.format == FORMAT && receipt.is_consistent() => {
                 return Ok(Some(receipt));
@@ -76,21 +68,12 @@ impl Receipt {
             Ok(_) => "it contradicts itself".to_owned(),
             Err(error) => error.to_string(),
         };
-        match serde_json::from_slice(&bytes) {
-            Ok(Header { format }) if format > FORMAT => {
-                Err(StoreError::NewerFormat { path, format })
-            }
-            _ => Err(StoreError::DamagedReceipt { path, cause }),
-        }
+        StoreError::check_format(&path, &bytes, FORMAT)?;
+        Err(StoreError::DamagedReceipt { path, cause })
     }
 
     fn is_consistent(&self) -> bool {
         self.active.as_ref().is_none_or(|active| self.record(active).is_some())
-    }
-
-    pub(crate) fn write(&self, path: &Path) -> Result<(), StoreError> {
-        let json = serde_json::to_vec(self).map_err(std::io::Error::from).doing("write", path)?;
-        disk::write(path, &json)
     }
 
     pub(crate) fn record(&self, folder: &Version) -> Option<&Record> {

@@ -6,7 +6,7 @@ use plugwright_manifest::PluginId;
 
 use crate::disk::{self, Flush};
 use crate::receipt::Receipt;
-use crate::sweep::Held;
+use crate::sweep::Retained;
 use crate::{StoreError, StoreWriter};
 
 /// What stays on disk of a plugin that has been removed.
@@ -50,9 +50,9 @@ impl StoreWriter<'_> {
         }
         Flush::of(batch.iter().flatten().flatten().map(|one| one.folder.clone())).run()?;
         // Leases are read after this, so a reader either is seen here or sees the new receipt.
-        let held = self.held()?;
+        let retained = self.retained()?;
         let removed = batch.into_iter().map(|item| match item? {
-            Some(deactivated) => self.sweep_deactivated(&deactivated, &held),
+            Some(deactivated) => self.sweep_deactivated(&deactivated, &retained),
             None => Ok(Remains::default()),
         });
         Ok(removed.collect())
@@ -78,12 +78,16 @@ impl StoreWriter<'_> {
         receipt.active = None;
         receipt.previous = None;
         let staged = self.staging.fresh_path();
-        receipt.write(&staged)?;
+        disk::write_json(&staged, &receipt)?;
         Ok(Some(Deactivation { folder, receipt, staged }))
     }
 
-    fn sweep_deactivated(&self, plugin: &Deactivation, held: &Held) -> Result<Remains, StoreError> {
-        let revisions_in_use = self.sweep(&plugin.folder, &plugin.receipt, held)?;
+    fn sweep_deactivated(
+        &self,
+        plugin: &Deactivation,
+        retained: &Retained,
+    ) -> Result<Remains, StoreError> {
+        let revisions_in_use = self.sweep(&plugin.folder, &plugin.receipt, retained)?;
         let mut names = disk::names_in(&plugin.folder)?;
         names.retain(|name| !plugin.receipt.accounts_for(name));
         names.sort();

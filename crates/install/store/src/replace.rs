@@ -5,12 +5,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::disk::{self, Flush};
-use crate::error::Doing;
 use crate::{StoreError, StoreWriter};
 
 /// Who may read a file that is new. One that exists keeps its permissions.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub enum Readers {
     /// Its owner alone.
     Owner,
@@ -21,7 +19,6 @@ pub enum Readers {
 /// How a conditional replacement ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
-#[doc(hidden)]
 pub enum Replacement {
     /// The file has the new content.
     Done,
@@ -30,23 +27,21 @@ pub enum Replacement {
 }
 
 /// New content, flushed beside the file that it is for. Dropping it deletes the temporary file.
-struct Draft {
+struct PendingFile {
     temporary: PathBuf,
     target: PathBuf,
 }
 
 impl StoreWriter<'_> {
     /// Replaces a file that only Plugwright writes. A link is followed, and permissions are kept.
-    #[doc(hidden)]
     pub fn replace_file(&self, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
-        let draft = Draft::write(path, bytes, Readers::Owner)?;
-        disk::rename(&draft.temporary, &draft.target)?;
-        draft.finish()
+        let pending = PendingFile::write(path, bytes, Readers::Owner)?;
+        disk::rename(&pending.temporary, &pending.target)?;
+        pending.finish()
     }
 
-    /// The same for a file that people edit too, provided that it still holds `expected`.
+    /// Replaces a file that people edit too, provided that it still holds `expected`.
     /// `None` expects that there is no such file.
-    #[doc(hidden)]
     pub fn replace_if_unchanged(
         &self,
         path: &Path,
@@ -54,9 +49,9 @@ impl StoreWriter<'_> {
         bytes: &[u8],
         readers: Readers,
     ) -> Result<Replacement, StoreError> {
-        let draft = Draft::write(path, bytes, readers)?;
-        let Draft { temporary, target } = &draft;
-        if content(target)?.as_deref() != expected {
+        let pending = PendingFile::write(path, bytes, readers)?;
+        let PendingFile { temporary, target } = &pending;
+        if disk::read(target)?.as_deref() != expected {
             return Ok(Replacement::Conflict);
         }
         // An editor takes no lock, so it may still save after that comparison. Unlike a rename,
@@ -71,16 +66,15 @@ impl StoreWriter<'_> {
             }
         } else if !disk::exchange(temporary, target)? {
             disk::rename(temporary, target)?;
-        } else if content(temporary).ok().flatten().as_deref() != expected {
+        } else if disk::read(temporary).ok().flatten().as_deref() != expected {
             disk::rename(temporary, target)?;
             return Ok(Replacement::Conflict);
         }
-        draft.finish()?;
+        pending.finish()?;
         Ok(Replacement::Done)
     }
 
     /// Puts a staged folder at `target`, in one step where the system can swap folders.
-    #[doc(hidden)]
     pub fn replace_folder(&self, staged: &Path, target: &Path) -> Result<(), StoreError> {
         let parent = target.parent().unwrap_or(target);
         disk::create_folders(parent)?;
@@ -92,30 +86,30 @@ impl StoreWriter<'_> {
     }
 }
 
-impl Draft {
+impl PendingFile {
     fn write(path: &Path, bytes: &[u8], readers: Readers) -> Result<Self, StoreError> {
         let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
         let target =
             dunce::canonicalize(path).ok().or_else(dangling).unwrap_or_else(|| path.to_owned());
         // One fixed name: the writer is alone, and a killed one leaves nothing that piles up.
         let name = format!(".{}.new", target.file_name().unwrap_or_default().display());
-        let draft = Self { temporary: target.with_file_name(name), target };
-        disk::create_folders(draft.folder())?;
-        disk::step("write", &draft.target, || {
-            let _ = fs::remove_file(&draft.temporary);
-            let old = fs::metadata(&draft.target).ok();
+        let pending = Self { temporary: target.with_file_name(name), target };
+        disk::create_folders(pending.folder())?;
+        disk::step("write", &pending.target, || {
+            let _ = fs::remove_file(&pending.temporary);
+            let old = fs::metadata(&pending.target).ok();
             let mode = match (&old, readers) {
                 (None, Readers::Anyone) => 0o666,
                 _ => 0o600,
             };
-            let mut file = disk::create_file(&draft.temporary, mode)?;
+            let mut file = disk::create_file(&pending.temporary, mode)?;
             if let Some(old) = old {
                 copy_access(&old, &file)?;
             }
             file.write_all(bytes)?;
             file.sync_all()
         })?;
-        Ok(draft)
+        Ok(pending)
     }
 
     fn folder(&self) -> &Path {
@@ -129,7 +123,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for PendingFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.temporary);
     }
@@ -144,11 +138,4 @@ fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
             .or_else(|_| fchown(file, None, Some(old.gid())));
     }
     file.set_permissions(old.permissions())
-}
-
-fn content(path: &Path) -> Result<Option<Vec<u8>>, StoreError> {
-    match fs::read(path) {
-        Err(error) if disk::is_absent(&error) => Ok(None),
-        bytes => bytes.map(Some).doing("read", path),
-    }
 }

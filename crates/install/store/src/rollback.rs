@@ -23,10 +23,10 @@ impl StoreWriter<'_> {
         previous: Revision,
     ) -> Result<Option<Published>, StoreError> {
         let folder = self.store.plugin_folder(id);
-        let is_previous = self.store.previous(id)?.as_ref() == Some(&previous);
-        let Some(mut receipt) = Receipt::read(&folder)?.filter(|_| is_previous) else {
+        if self.store.previous(id)?.as_ref() != Some(&previous) {
             return Ok(None);
-        };
+        }
+        let Some(mut receipt) = Receipt::read(&folder)? else { return Ok(None) };
         std::mem::swap(&mut receipt.active, &mut receipt.previous);
         self.replace_receipt(&folder, &receipt)?;
         let hidden_by = active::hand_placed(&folder, &receipt).map(|_| folder.join(active::LOCAL));

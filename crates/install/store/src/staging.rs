@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::claim::{self, Claim};
+use crate::owner_lock::{self, OwnerLock};
 use crate::{PluginStore, StoreError, disk, files};
 
 /// A scratch folder on the store's file system. Dropping it deletes whatever is still in it.
@@ -14,7 +14,7 @@ pub struct Staging {
     folder: PathBuf,
     next: AtomicUsize,
     reclaimed: u64,
-    _claim: Claim,
+    _owner_lock: OwnerLock,
 }
 
 impl PluginStore {
@@ -22,39 +22,37 @@ impl PluginStore {
     pub fn staging(&self) -> Result<Staging, StoreError> {
         self.restrict_access();
         let parent = self.state("staging");
-        Claim::survey(&parent)?;
+        OwnerLock::scan(&parent)?;
         let mut reclaimed = 0;
-        // A folder is made after its claim and outlives it only if its owner died.
-        for name in disk::names_in(&parent)?.into_iter().filter(|name| claim::is_name(name)) {
+        // A folder is made after its lock and outlives it only if its owner died.
+        for name in disk::names_in(&parent)?.into_iter().filter(|name| owner_lock::is_name(name)) {
             let folder = parent.join(name);
-            if !folder.with_extension(claim::EXTENSION).exists() && is_scratch_folder(&folder) {
+            if !folder.with_extension(owner_lock::EXTENSION).exists() && is_scratch_folder(&folder)
+            {
                 reclaimed += files::size_of(&folder);
                 delete(&folder);
             }
         }
-        let claim = Claim::new(&parent, b"")?;
-        let folder = claim.path.with_extension("");
+        let lock = OwnerLock::new(&parent, b"")?;
+        let folder = lock.path.with_extension("");
         disk::create_folders(&folder)?;
-        let (home, next) = (self.home.clone(), AtomicUsize::new(0));
-        Ok(Staging { home, folder, next, reclaimed, _claim: claim })
+        let next = AtomicUsize::new(0);
+        Ok(Staging { home: self.home.clone(), folder, next, reclaimed, _owner_lock: lock })
     }
 }
 
 impl Staging {
-    /// How many bytes dead processes had left, which were swept when this was made.
-    #[doc(hidden)]
+    /// How many bytes of dead processes' scratch folders were deleted when this one was made.
     pub fn reclaimed(&self) -> u64 {
         self.reclaimed
     }
 
     /// A path in this folder that nothing has used yet.
-    #[doc(hidden)]
     pub fn fresh_path(&self) -> PathBuf {
         self.folder.join(self.next.fetch_add(1, Ordering::Relaxed).to_string())
     }
 
     /// Takes `path` out of its place in one step. It is deleted with this folder.
-    #[doc(hidden)]
     pub fn discard(&self, path: &Path) -> Result<(), StoreError> {
         match path.symlink_metadata() {
             Err(error) if disk::is_absent(&error) => Ok(()),

@@ -10,7 +10,7 @@ use crate::receipt::{Receipt, Record};
 use crate::{PluginStore, Revision, Staging, StoreError, StoreWriter, files};
 
 /// The revisions that must stay although they are not active.
-pub(crate) struct Held {
+pub(crate) struct Retained {
     leased: HashSet<PathBuf>,
     /// The pinned identities, by the plugin's folder.
     pinned: HashMap<PathBuf, HashSet<String>>,
@@ -30,7 +30,7 @@ pub struct Swept {
     pub bytes: u64,
 }
 
-impl Held {
+impl Retained {
     fn may_be_pinned(&self, folder: &Path, receipt: &Receipt, record: &Record) -> bool {
         if self.has_unreadable_pins {
             return true;
@@ -59,7 +59,6 @@ impl PluginStore {
 
 impl Staging {
     /// Like [`discard`](Self::discard) for a folder, and says how many bytes that frees.
-    #[doc(hidden)]
     pub fn discard_counting(&self, folder: &Path) -> Result<u64, StoreError> {
         let bytes = if folder.is_symlink() { 0 } else { files::size_of(folder) };
         self.discard(folder).map(|()| bytes)
@@ -68,25 +67,31 @@ impl Staging {
 
 impl StoreWriter<'_> {
     /// Reads every project's pins and every lease, so call it once for a batch.
-    pub(crate) fn held(&self) -> Result<Held, StoreError> {
-        let survey = self.store.survey_pins()?;
+    pub(crate) fn retained(&self) -> Result<Retained, StoreError> {
+        let scan = self.store.scan_pins()?;
         let mut pinned = HashMap::<_, HashSet<_>>::new();
-        for (id, identity) in survey.readable.into_iter().flat_map(|pins| pins.revisions) {
+        for (id, identity) in scan.readable.into_iter().flat_map(|pins| pins.revisions) {
             pinned.entry(self.store.plugin_folder(&id)).or_default().insert(identity);
         }
-        Ok(Held {
+        Ok(Retained {
             pinned,
             leased: self.store.leased_revisions()?,
-            has_unreadable_pins: !survey.faults.is_empty(),
+            has_unreadable_pins: !scan.faults.is_empty(),
         })
     }
 
-    fn must_keep(&self, folder: &Path, receipt: &Receipt, record: &Record, held: &Held) -> bool {
+    fn must_keep(
+        &self,
+        folder: &Path,
+        receipt: &Receipt,
+        record: &Record,
+        retained: &Retained,
+    ) -> bool {
         let root = folder.join(record.folder.as_str());
         receipt.active.as_ref() == Some(&record.folder)
             || receipt.previous.as_ref() == Some(&record.folder)
-            || held.leased.contains(&root)
-            || held.may_be_pinned(folder, receipt, record)
+            || retained.leased.contains(&root)
+            || retained.may_be_pinned(folder, receipt, record)
             || self.is_protected(&root)
     }
 
@@ -95,41 +100,43 @@ impl StoreWriter<'_> {
     /// A plugin whose receipt cannot be understood is left alone, and so is every plugin while
     /// some project's pins cannot be read.
     pub fn collect(&self, ids: &[PluginId]) -> Result<Vec<Swept>, StoreError> {
-        let held = self.held()?;
+        let retained = self.retained()?;
         let mut swept = Vec::new();
         for id in ids {
             let folder = self.store.plugin_folder(id);
             let Ok(Some(receipt)) = Receipt::read(&folder) else { continue };
             for record in &receipt.revisions {
                 let old = Revision::new(&folder, record.clone());
-                if !self.must_keep(&folder, &receipt, record, &held) && old.root().is_dir() {
+                if !self.must_keep(&folder, &receipt, record, &retained) && old.root().is_dir() {
                     let bytes = files::size_of(old.root());
                     swept.push(Swept { id: id.clone(), revision: old.name().to_owned(), bytes });
                 }
             }
-            self.sweep(&folder, &receipt, &held)?;
+            self.sweep(&folder, &receipt, &retained)?;
         }
         Ok(swept)
     }
 
-    /// Discards the listed revisions that are not active, previous or held. Says how many stay.
+    /// Discards the listed revisions that are not active, previous or retained, and returns how
+    /// many stay.
     pub(crate) fn sweep(
         &self,
         folder: &Path,
         receipt: &Receipt,
-        held: &Held,
+        retained: &Retained,
     ) -> Result<usize, StoreError> {
         let records = receipt.revisions.iter();
-        let (kept, spent): (Vec<_>, Vec<_>) =
-            records.partition(|record| self.must_keep(folder, receipt, record, held));
+        let (kept, unused): (Vec<_>, Vec<_>) =
+            records.partition(|record| self.must_keep(folder, receipt, record, retained));
         // What somebody else has put there is not ours to delete.
         if kept.is_empty() && disk::names_in(folder)?.iter().all(|name| receipt.accounts_for(name))
         {
             self.staging.discard(folder)?;
             // This fails, rightly, while the marketplace has other plugins.
             let _ = folder.parent().map(std::fs::remove_dir);
-        } else if !spent.is_empty() {
-            for record in spent {
+        } else if !unused.is_empty() {
+            for record in unused {
+                tracing::debug!(?folder, revision = record.folder.as_str(), "deleting a revision");
                 self.staging.discard(&folder.join(record.folder.as_str()))?;
                 self.staging.discard(&Receipt::hashes_path(folder, &record.folder))?;
             }
@@ -146,7 +153,7 @@ impl StoreWriter<'_> {
         receipt: &Receipt,
     ) -> Result<(), StoreError> {
         let staged = self.staging.fresh_path();
-        receipt.write(&staged)?;
+        disk::write_json(&staged, receipt)?;
         Flush::of([staged.clone(), folder.to_owned()]).run()?;
         disk::rename(&staged, &Receipt::path(folder))?;
         Flush::of([folder.to_owned()]).run()

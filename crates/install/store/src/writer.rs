@@ -52,7 +52,6 @@ impl PluginStore {
     }
 
     /// A value that changes whenever a writer finishes. It is much cheaper to read than the receipts.
-    #[doc(hidden)]
     pub fn stamp(&self) -> Vec<u8> {
         fs::read(self.state(STAMP)).unwrap_or_default()
     }

@@ -45,7 +45,7 @@ impl ConfigEditor {
         self.edits.push(Edit::Remove { section: section.to_owned(), names });
     }
 
-    /// Makes a rule under `[[skills.config]]` the last word on this skill.
+    /// Sets the rule under `[[skills.config]]` for this skill, so that no later rule overrides it.
     pub(crate) fn set_skill_rule(&mut self, name: &str, enabled: bool) {
         self.edits.push(Edit::SkillRule { name: name.to_owned(), enabled });
     }

@@ -5,7 +5,7 @@ mod requirements;
 pub(crate) mod source;
 mod toml;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -13,22 +13,23 @@ use plugwright_loaders::SkillRules;
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
 use plugwright_manifest::{Diagnostic, PluginId, ReleaseStage, ServerPolicy, VersionRange};
 use plugwright_marketplace::MarketplaceSource;
+use plugwright_store::Pins;
 use serde_json::Value;
 
 pub(crate) use self::edit::ConfigEditor;
+pub(crate) use self::requirements::narrow_policy;
 pub(crate) use self::toml::{TomlFile, read_bounded};
-use crate::project::Layer;
-use crate::{ManagerError, PluginsManager, codes};
+use crate::codes;
 
-/// The settings that decide what is loaded. A bad value costs only the plugin or rule that has it.
+/// The settings that decide what is loaded. A bad value disables only its own plugin or rule.
 #[derive(Clone)]
 pub struct PluginsConfig {
     pub(crate) plugins: BTreeMap<String, PluginSettings>,
     pub(crate) marketplaces: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
     pub(crate) skill_rules: SkillRules,
-    /// The least steady stage of service that is admitted.
+    /// The least stable release stage that a service may have.
     pub(crate) stage: ReleaseStage,
-    pub(crate) project: Option<Layer>,
+    pub(crate) project: Option<ProjectLayer>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     features: Features,
     /// The folder that relative paths start in.
@@ -51,6 +52,24 @@ pub struct Features {
     pub remote_plugin: bool,
 }
 
+/// The project that is part of a config.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ProjectLayer {
+    pub(crate) root: PathBuf,
+    /// The marketplaces that the user's config does not have as the project has them.
+    pub(crate) own_marketplaces: BTreeSet<String>,
+    pub(crate) pins: Pins,
+    /// Whether a sync would find nothing to do in the project's files.
+    pub(crate) is_current: bool,
+}
+
+impl ProjectLayer {
+    /// The folder whose sync made the pins. For a git work tree, that may be another one.
+    pub(crate) fn synced_in(&self) -> &Path {
+        self.pins.project()
+    }
+}
+
 /// One table under `[plugins]`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct PluginSettings {
@@ -61,28 +80,12 @@ pub(crate) struct PluginSettings {
     pub(crate) fault: Option<Diagnostic>,
     /// The versions that the user has pinned it to.
     pub(crate) range: Option<VersionRange>,
-    /// Whether the project has a word on it, if only to turn it off.
+    /// Whether the project names the plugin, if only to turn it off.
     pub(crate) is_in_project: bool,
     /// Whether the project chooses its revision.
     pub(crate) is_pinned: bool,
     /// The identity of that revision, once it has been synced.
     pub(crate) pin: Option<String>,
-}
-
-impl PluginsManager {
-    /// Reads the home's `config.toml`, and lays over it the project of the working folder if that
-    /// has been synced. Only a config that is unreadable or not TOML is an error.
-    pub fn config(&self) -> Result<PluginsConfig, ManagerError> {
-        Ok(self.with_project(self.user_config()?))
-    }
-
-    pub(crate) fn user_config(&self) -> Result<PluginsConfig, ManagerError> {
-        Ok(PluginsConfig::from_file(&TomlFile::read(&self.config_path())?)?)
-    }
-
-    pub(crate) fn config_path(&self) -> PathBuf {
-        self.home().join("config.toml")
-    }
 }
 
 impl PluginsConfig {
@@ -92,8 +95,9 @@ impl PluginsConfig {
     }
 
     pub(crate) fn from_file(file: &TomlFile) -> Result<Self, Diagnostic> {
-        let (tree, shown, mut diagnostics) =
-            (file.parse()?, file.path.to_string_lossy(), Vec::new());
+        let tree = file.parse()?;
+        let shown = file.path.to_string_lossy();
+        let mut diagnostics = Vec::new();
         let base = file.path.parent().unwrap_or(&file.path);
         let report = &mut Report::new(&shown, &file.text, &mut diagnostics);
         let plugins = section(&tree, "plugins", report).iter().map(|(name, node)| {
@@ -110,7 +114,8 @@ impl PluginsConfig {
             (name.clone(), source.map_err(|fault| report.diagnostic(codes::SETTING_INVALID, fault)))
         });
         let marketplaces = marketplaces.collect();
-        let (features, stage) = (features(&tree, report), stage(&tree, report));
+        let features = features(&tree, report);
+        let stage = stage(&tree, report);
         let skill_rules = skill_rules(SkillRules::default(), &tree, base, report);
         Ok(Self {
             stage,
@@ -144,7 +149,7 @@ impl PluginsConfig {
 
     /// Lets the user's skill rules follow `earlier`, so that theirs win.
     pub(crate) fn put_skill_rules_over(&mut self, earlier: SkillRules) {
-        // Their faults have been reported once already.
+        // The faults in the user's rules were reported when the file was read.
         self.skill_rules =
             skill_rules(earlier, &self.tree, &self.base, &mut Report::new("", "", &mut Vec::new()));
     }
@@ -243,7 +248,7 @@ pub(crate) fn range(node: &Node) -> Result<Option<VersionRange>, Fault> {
     };
     let range = text.parse::<VersionRange>();
     let range = range.map_err(|error| node.fault(error.to_string()).hint(error.hint()))?;
-    Ok((range.as_str() != "*").then_some(range))
+    Ok(if range.as_str() == "*" { None } else { Some(range) })
 }
 
 fn stage(tree: &Node, report: &mut Report<'_>) -> ReleaseStage {

@@ -5,26 +5,15 @@ use std::path::Path;
 use plugwright_manifest::syntax::{Fault, Node};
 use plugwright_marketplace::{AllowedSource, MarketplacePolicy, PolicyError};
 
-use super::{TomlFile, source};
-use crate::PluginsManager;
+use super::source;
+use super::toml::TomlFile;
 
 const KEYS: [&str; 3] = ["restrict_to_allowed_sources", "allowed_sources", "managed"];
 
-impl PluginsManager {
-    /// Today's rules of admission: the host's, narrowed by the system's and then by the home's.
-    pub fn policy(&self) -> MarketplacePolicy {
-        let own = self.home().join("requirements.toml");
-        self.system_requirements.iter().chain([&own]).fold(
-            self.host_policy.clone(),
-            |policy, file| {
-                narrowed(policy.clone(), file)
-                    .unwrap_or_else(|cause| policy.with_invalid_rule(cause))
-            },
-        )
-    }
-}
-
-fn narrowed(policy: MarketplacePolicy, file: &Path) -> Result<MarketplacePolicy, String> {
+pub(crate) fn narrow_policy(
+    policy: MarketplacePolicy,
+    file: &Path,
+) -> Result<MarketplacePolicy, String> {
     let tree =
         TomlFile::read(file).and_then(|file| file.parse()).map_err(|error| error.to_string())?;
     let Some(rules) = tree.get("marketplaces") else { return Ok(policy) };

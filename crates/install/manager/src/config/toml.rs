@@ -5,22 +5,18 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::limits::DECLARATION_BYTES;
-use plugwright_manifest::syntax::{Fault, Kind, Node, Report, decode_strictly};
+use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
+use plugwright_manifest::text::decode_strictly;
 use plugwright_manifest::{Diagnostic, ReadError};
 use plugwright_store::{Readers, Replacement, StoreError, StoreWriter};
 use toml_edit::{Document, Item, TableLike, TomlError, Value};
 
 use crate::codes;
 
-const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
-const UTF16_LITTLE_MARK: &[u8] = b"\xff\xfe";
-const UTF16_BIG_MARK: &[u8] = b"\xfe\xff";
-
 pub(crate) struct TomlFile {
     pub(crate) path: PathBuf,
     /// The content, with `\n` ending every line.
     pub(crate) text: String,
-    byte_order_mark: &'static [u8],
     has_crlf: bool,
     /// The content as it is on disk; `None` if there is no such file.
     bytes: Option<Vec<u8>>,
@@ -34,9 +30,7 @@ impl TomlFile {
             bytes => bytes.map_err(|error| error.at(path.display()))?,
         };
         let file = Self::new(path, &decode_strictly(&path.to_string_lossy(), &bytes)?);
-        let mut marks = [UTF8_MARK, UTF16_LITTLE_MARK, UTF16_BIG_MARK].into_iter();
-        let byte_order_mark = marks.find(|mark| bytes.starts_with(mark)).unwrap_or_default();
-        Ok(Self { byte_order_mark, bytes: Some(bytes), ..file })
+        Ok(Self { bytes: Some(bytes), ..file })
     }
 
     pub(crate) fn new(path: &Path, text: &str) -> Self {
@@ -45,22 +39,19 @@ impl TomlFile {
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        Self { path: path.to_owned(), text, byte_order_mark: &[], has_crlf, bytes: None }
+        Self { path: path.to_owned(), text, has_crlf, bytes: None }
     }
 
-    /// This file with new content, unless that is too large to be read again.
+    /// This file with new content, as UTF-8 with the line ends that the file had. Content that is
+    /// too large to be read again is refused.
     pub(crate) fn with_text(&self, text: &str) -> Result<Self, Diagnostic> {
-        let bytes = self.encode(text);
+        let bytes =
+            if self.has_crlf { text.replace('\n', "\r\n").into_bytes() } else { text.into() };
         if bytes.len() as u64 > DECLARATION_BYTES {
             let error = ReadError::TooLarge(DECLARATION_BYTES).at(self.path.display());
             return Err(error.with_hint("this change would make it so, and is not saved"));
         }
-        Ok(Self {
-            byte_order_mark: self.byte_order_mark,
-            has_crlf: self.has_crlf,
-            bytes: Some(bytes),
-            ..Self::new(&self.path, text)
-        })
+        Ok(Self { has_crlf: self.has_crlf, bytes: Some(bytes), ..Self::new(&self.path, text) })
     }
 
     /// Saves `edited` in this file's place, unless somebody has changed the file since it was read.
@@ -72,18 +63,6 @@ impl TomlFile {
     ) -> Result<Replacement, StoreError> {
         let bytes = edited.bytes.as_deref().unwrap_or_default();
         writer.replace_if_unchanged(&self.path, self.bytes.as_deref(), bytes, readers)
-    }
-
-    /// New content for this file, saved the way its owner saved it.
-    fn encode(&self, text: &str) -> Vec<u8> {
-        let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        let mut bytes = self.byte_order_mark.to_vec();
-        match self.byte_order_mark {
-            UTF16_LITTLE_MARK => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
-            UTF16_BIG_MARK => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
-            _ => bytes.extend(text.as_bytes()),
-        }
-        bytes
     }
 
     pub(crate) fn parse(&self) -> Result<Node, Diagnostic> {

@@ -8,23 +8,72 @@ use std::collections::BTreeSet;
 use plugwright_manifest::Diagnostic;
 use serde::Serialize;
 
-use crate::{ManagerError, Marketplace, NameKind, PluginsManager, RunningPart, names};
+use crate::home::Home;
+use crate::keyword::keyword_enum;
+use crate::load::{Loader, check_dependencies};
+use crate::marketplaces::Marketplaces;
+use crate::project::effective_config;
+use crate::{ManagerError, Marketplace, NameKind, RunningPart, names};
 
-/// The way of one thing from a catalog to a host.
+keyword_enum! {
+    /// What an [`Explanation`] is about.
+    SubjectKind {
+        Plugin = "plugin",
+        Skill = "skill",
+        Server = "server",
+        Tool = "tool",
+        Hook = "hook",
+        App = "app",
+        Agent = "agent",
+        /// A component that failed to load.
+        Skipped = "skipped",
+    }
+}
+
+keyword_enum! {
+    /// The condition that a [`Stage`] checks.
+    StageName {
+        /// The key in the config is a valid id.
+        Named = "named",
+        /// Policy allows the source.
+        Admitted = "admitted",
+        Listed = "listed",
+        Installed = "installed",
+        Enabled = "enabled",
+        Loaded = "loaded",
+        Declared = "declared",
+        SwitchedOn = "switched-on",
+        /// No other server has the same name.
+        Chosen = "chosen",
+        Trusted = "trusted",
+        /// The host has a route to the app.
+        Routed = "routed",
+        /// No program or variable is missing.
+        Ready = "ready",
+        Catalogued = "catalogued",
+        Selectable = "selectable",
+        Allowed = "allowed",
+        Offered = "offered",
+        Exposed = "exposed",
+        Callable = "callable",
+    }
+}
+
+/// The checks that a plugin or component passed or failed, in order.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// `plugin`, `skill`, `server`, `tool`, `hook`, `app`, `agent`, or `skipped` for what failed to load.
-    pub kind: &'static str,
-    /// Its full name.
+    /// What sort of thing is explained.
+    pub kind: SubjectKind,
+    /// The full name of the plugin or component.
     pub name: String,
     /// The id of the plugin that it is, or belongs to, if any.
     pub plugin: Option<String>,
     /// The stages in order. None follows one that makes the rest moot.
     pub stages: Vec<Stage>,
-    /// What it runs or contacts once trusted.
+    /// The commands and addresses that are used once the plugin is trusted.
     pub runs: Vec<RunningPart>,
-    /// All that was said about it, notes included.
+    /// Every diagnostic about the plugin or component, notes included.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -32,45 +81,47 @@ pub struct Explanation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Stage {
-    /// A stable word such as `admitted`, `installed`, `enabled`, `loaded` or `trusted`.
-    pub name: &'static str,
+    /// Which condition this is.
+    pub name: StageName,
     /// Whether the condition holds.
     pub passed: bool,
     /// What was found.
     pub detail: String,
-    /// How to get past it.
+    /// How to make the condition hold.
     pub hint: Option<String>,
 }
 
 impl Stage {
     /// A condition that holds.
-    pub fn passed(name: &'static str, detail: impl Into<String>) -> Self {
+    pub fn passed(name: StageName, detail: impl Into<String>) -> Self {
         Self { name, passed: true, detail: detail.into(), hint: None }
     }
 
     /// A condition that does not hold.
-    pub fn failed(name: &'static str, detail: impl Into<String>, hint: Option<String>) -> Self {
+    pub fn failed(name: StageName, detail: impl Into<String>, hint: Option<String>) -> Self {
         Self { name, passed: false, detail: detail.into(), hint }
     }
 
-    fn stopped_by(name: &'static str, error: impl Into<ManagerError>) -> Self {
+    fn stopped_by(name: StageName, error: impl Into<ManagerError>) -> Self {
         let error = error.into();
         Self::failed(name, error.to_string(), error.hint())
     }
 }
 
 impl Explanation {
-    /// The way of something that belongs to no plugin, from its first stage on.
-    pub fn new(kind: &'static str, name: &str, first: Stage) -> Self {
-        let (name, stages) = (name.to_owned(), vec![first]);
+    /// Begins the explanation of something that belongs to no plugin.
+    pub fn new(kind: SubjectKind, name: &str, first: Stage) -> Self {
+        let name = name.to_owned();
+        let stages = vec![first];
         Self { kind, name, plugin: None, stages, runs: Vec::new(), diagnostics: Vec::new() }
     }
-    /// Whether it passes every stage.
+
+    /// Whether every stage has passed.
     pub fn is_available(&self) -> bool {
         self.stages.iter().all(|stage| stage.passed)
     }
 
-    /// Adds a stage, unless an earlier one has stopped it.
+    /// Adds a stage, unless an earlier one has failed.
     pub fn push(&mut self, stage: Stage) {
         if self.is_available() {
             self.stages.push(stage);
@@ -78,32 +129,39 @@ impl Explanation {
     }
 }
 
-impl PluginsManager {
-    /// Explains everything that `name` names: plugins, skills, servers, hook events, apps and
-    /// agents, by full or short name. Failing those, it looks in the catalogs.
-    pub fn explain(&self, name: &str) -> Result<Vec<Explanation>, ManagerError> {
-        let config = self.config()?;
-        let (loaded, outcome) = (self.loaded(&config), self.plugins_for_config(&config));
+/// Works out the stages from what is loaded and from the catalogs.
+pub(crate) struct Explainer<'a> {
+    pub(crate) home: &'a Home,
+    pub(crate) loader: Loader<'a>,
+    pub(crate) marketplaces: Marketplaces<'a>,
+}
+
+impl Explainer<'_> {
+    pub(crate) fn explain(&self, name: &str) -> Result<Vec<Explanation>, ManagerError> {
+        let config = effective_config(self.home)?;
+        let loaded = self.loader.loaded(&config);
+        let outcome = self.loader.plugins_for_config(&config);
         let is_named = |full: &str| full == name || names::short(full) == name;
-        let (mut found, mut known) = (Vec::new(), BTreeSet::new());
+        let mut found = Vec::new();
+        let mut known = BTreeSet::new();
         let mut plugins = loaded.plugins.clone();
-        crate::load::check_needs(&mut plugins);
+        check_dependencies(&mut plugins);
         for plugin in &plugins {
             let id = plugin.config_name.as_str();
-            let subject = parts::Subject { plugin, outcome: &outcome, config: &config };
+            let subject = parts::PluginExplainer { plugin, outcome: &outcome, config: &config };
             // Nothing is read of an inactive plugin, but a skill's name starts with its plugin's.
             let hides_it = !plugin.is_active()
                 && name.split_once(':').is_some_and(|(prefix, _)| prefix == names::short(id));
             if is_named(id) || hides_it {
-                found.push(subject.explain_whole(self.way_of_plugin(&config, id, Some(plugin))));
+                found.push(subject.explain_whole(self.explain_plugin(&config, id, Some(plugin))));
             }
             found.extend(
-                subject.explain_parts(name, &|| self.way_of_plugin(&config, id, Some(plugin))),
+                subject.explain_parts(name, &|| self.explain_plugin(&config, id, Some(plugin))),
             );
             known.extend(subject.part_names().chain([id]).map(str::to_owned));
         }
         if found.is_empty() {
-            let marketplaces = self.marketplaces()?;
+            let marketplaces = self.marketplaces.list()?;
             let mut ids: BTreeSet<_> = marketplaces.iter().flat_map(Marketplace::ids).collect();
             known.extend(ids.iter().cloned());
             let skipping = marketplaces.iter().filter(|marketplace| {
@@ -114,18 +172,18 @@ impl PluginsManager {
             ids.extend(
                 skipping.map(|marketplace| format!("{}@{}", names::short(name), marketplace.name)),
             );
-            ids.extend(
-                name.parse().is_ok_and(|id| self.store.contains(&id)).then(|| name.to_owned()),
-            );
+            if name.parse().is_ok_and(|id| self.home.store.contains(&id)) {
+                ids.insert(name.to_owned());
+            }
             found.extend(
                 ids.iter()
                     .filter(|id| is_named(id))
-                    .map(|id| self.way_of_plugin(&config, id, None)),
+                    .map(|id| self.explain_plugin(&config, id, None)),
             );
         }
-        match found.is_empty() {
-            true => Err(names::unknown(NameKind::Anything, name, known.iter().map(String::as_str))),
-            false => Ok(found),
+        if found.is_empty() {
+            return Err(names::unknown(NameKind::Anything, name, known.iter().map(String::as_str)));
         }
+        Ok(found)
     }
 }

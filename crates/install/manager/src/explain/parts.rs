@@ -3,17 +3,17 @@
 use plugwright_manifest::{Diagnostic, HookHandler, McpServerDeclaration, Severity};
 use plugwright_outcome::{LoadedPlugin, LoadedSkill, PluginLoadOutcome, SkillState};
 
-use super::{Explanation, Stage};
+use super::{Explanation, Stage, StageName, SubjectKind};
 use crate::{PluginsConfig, RunningPart, names};
 
 /// A plugin as it was loaded, and the outcome that trust and auth made of it.
-pub(super) struct Subject<'a> {
+pub(super) struct PluginExplainer<'a> {
     pub(super) plugin: &'a LoadedPlugin,
     pub(super) outcome: &'a PluginLoadOutcome,
     pub(super) config: &'a PluginsConfig,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> PluginExplainer<'a> {
     pub(super) fn part_names(&self) -> impl Iterator<Item = &'a str> {
         let plugin = self.plugin;
         let skills = plugin.skills.iter().map(|skill| &skill.declaration.name);
@@ -25,39 +25,44 @@ impl<'a> Subject<'a> {
         names.map(String::as_str)
     }
 
-    pub(super) fn explain_whole(&self, mut way: Explanation) -> Explanation {
+    pub(super) fn explain_whole(&self, mut explanation: Explanation) -> Explanation {
         let plugin = self.plugin;
-        way.runs = RunningPart::of_plugin(plugin);
+        explanation.runs = plugin.running_parts();
         if plugin.has_parts_that_run() {
-            way.push(self.trust());
+            explanation.push(self.trust());
         }
-        way.diagnostics.clone_from(&self.projected().diagnostics);
-        way
+        explanation.diagnostics.clone_from(&self.projected().diagnostics);
+        explanation
     }
 
-    /// `way` gives the stages of the plugin, which each part continues.
+    /// `explanation` gives the stages of the plugin, which each part continues.
     pub(super) fn explain_parts(
         &self,
         name: &str,
-        way: &dyn Fn() -> Explanation,
+        explanation: &dyn Fn() -> Explanation,
     ) -> Vec<Explanation> {
-        let (plugin, mut found) = (self.plugin, Vec::new());
+        let plugin = self.plugin;
+        let mut found = Vec::new();
         let is_named = |full: &str| full == name || names::short(full) == name;
         let part = |kind, name: &str, stages: Vec<Stage>, runs| {
-            let mut part = Explanation { kind, name: name.to_owned(), runs, ..way() };
-            stages.into_iter().for_each(|stage| part.push(stage));
+            let mut part = Explanation { kind, name: name.to_owned(), runs, ..explanation() };
+            for stage in stages {
+                part.push(stage);
+            }
             part
         };
         for skill in plugin.skills.iter().filter(|skill| is_named(&skill.declaration.name)) {
-            let mut part = part("skill", &skill.declaration.name, self.skill(skill), Vec::new());
-            let concerns_it =
-                |said: &&Diagnostic| said.path() == Some(skill.declaration.path.as_str());
+            let mut part =
+                part(SubjectKind::Skill, &skill.declaration.name, self.skill(skill), Vec::new());
+            let concerns_it = |diagnostic: &&Diagnostic| {
+                diagnostic.path() == Some(skill.declaration.path.as_str())
+            };
             part.diagnostics.extend(plugin.diagnostics.iter().filter(concerns_it).cloned());
             found.push(part);
         }
         for server in plugin.mcp_servers.iter().filter(|server| server.name == name) {
             found.push(part(
-                "server",
+                SubjectKind::Server,
                 name,
                 self.server(server),
                 vec![RunningPart::of_server(server)],
@@ -71,22 +76,23 @@ impl<'a> Subject<'a> {
             .collect();
         if !hooks.is_empty() {
             found.push(part(
-                "hook",
+                SubjectKind::Hook,
                 event,
                 vec![feature("hooks", self.config.features().hooks), self.trust()],
                 hooks,
             ));
         }
         for app in plugin.apps.iter().filter(|app| app.name == name || app.connector_id == name) {
-            let route = match self.projected().apps.contains(app) {
-                true => Stage::passed(
-                    "routed",
+            let route = if self.projected().apps.contains(app) {
+                Stage::passed(
+                    StageName::Routed,
                     format!("the host's backend runs `{}`", app.connector_id),
-                ),
-                false => Stage::failed("routed", "this host has no route to apps", None),
+                )
+            } else {
+                Stage::failed(StageName::Routed, "this host has no route to apps", None)
             };
             found.push(part(
-                "app",
+                SubjectKind::App,
                 &app.name,
                 vec![feature("apps", self.config.features().apps), route],
                 Vec::new(),
@@ -94,17 +100,19 @@ impl<'a> Subject<'a> {
         }
         for agent in plugin.agents.iter().filter(|agent| is_named(&agent.name)) {
             found.push(part(
-                "agent",
+                SubjectKind::Agent,
                 &agent.name,
-                vec![Stage::passed("declared", format!("in {}", agent.path))],
+                vec![Stage::passed(StageName::Declared, format!("in {}", agent.path))],
                 Vec::new(),
             ));
         }
-        if let Some(cause) = self.skipped(name).filter(|_| found.is_empty()) {
+        if found.is_empty()
+            && let Some(cause) = self.skipped(name)
+        {
             let mut part = part(
-                "skipped",
+                SubjectKind::Skipped,
                 name,
-                vec![Stage::stopped_by("declared", cause.clone())],
+                vec![Stage::stopped_by(StageName::Declared, cause.clone())],
                 Vec::new(),
             );
             part.diagnostics.push(cause.clone());
@@ -119,73 +127,75 @@ impl<'a> Subject<'a> {
             .strip_prefix(self.plugin.namespace())
             .and_then(|rest| rest.strip_prefix(':'))
             .unwrap_or(name);
-        let quoted = format!("`{own}`");
-        self.plugin.diagnostics.iter().filter(|said| said.severity() > Severity::Note).find(
-            |said| {
-                let mut folders = said.path().unwrap_or_default().split('/').skip(1);
-                said.message().contains(&quoted)
+
+        self.plugin
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.severity() > Severity::Note)
+            .find(|diagnostic| {
+                let mut folders = diagnostic.path().unwrap_or_default().split('/').skip(1);
+                diagnostic.subject().is_some_and(|subject| subject.name() == own)
                     || folders.any(|part| part.trim_end_matches(".md") == own)
-            },
-        )
+            })
     }
 
     fn skill(&self, skill: &LoadedSkill) -> Vec<Stage> {
-        let (name, declared) = (
-            &skill.declaration.name,
-            Stage::passed("declared", format!("in {}", skill.declaration.path)),
-        );
+        let name = &skill.declaration.name;
+        let declared = Stage::passed(StageName::Declared, format!("in {}", skill.declaration.path));
         let switch = match skill.state {
             SkillState::Enabled if skill.declaration.allows_implicit_use => {
-                Stage::passed("switched-on", "a model may choose it")
+                Stage::passed(StageName::SwitchedOn, "a model may choose it")
             }
             SkillState::Enabled => {
-                Stage::passed("switched-on", "it is used only when asked for by name")
+                Stage::passed(StageName::SwitchedOn, "it is used only when asked for by name")
             }
             SkillState::DisabledByConfig => {
                 let hint = format!("run `plugwright enable --skill {name}`");
                 Stage::failed(
-                    "switched-on",
+                    StageName::SwitchedOn,
                     "a rule under `[[skills.config]]` turns it off",
                     Some(hint),
                 )
             }
-            _ => Stage::failed("switched-on", "it is meant for other products", None),
+            _ => Stage::failed(StageName::SwitchedOn, "it is meant for other products", None),
         };
         vec![declared, switch]
     }
 
     fn server(&self, server: &McpServerDeclaration) -> Vec<Stage> {
-        let (id, name) = (&self.plugin.config_name, server.name.as_str());
-        let switch = match server.policy.is_enabled() {
-            true => Stage::passed("switched-on", "nothing turns it off"),
-            false => Stage::failed(
-                "switched-on",
+        let id = &self.plugin.config_name;
+        let name = server.name.as_str();
+        let switch = if server.policy.is_enabled() {
+            Stage::passed(StageName::SwitchedOn, "nothing turns it off")
+        } else {
+            Stage::failed(
+                StageName::SwitchedOn,
                 "it is turned off",
                 Some(format!("run `plugwright enable {id} --server {name}`")),
-            ),
+            )
         };
         let choice = match self.outcome.effective_mcp_servers().get(name) {
             Some((winner, _)) if winner.config_name != *id => {
                 let hint =
                     format!("run `plugwright disable {} --server {name}`", winner.config_name);
                 Stage::failed(
-                    "chosen",
+                    StageName::Chosen,
                     format!("the server of `{}` has this name", winner.config_name),
                     Some(hint),
                 )
             }
-            _ => Stage::passed("chosen", "no other server takes its name"),
+            _ => Stage::passed(StageName::Chosen, "no other server takes its name"),
         };
         vec![switch, choice, self.trust()]
     }
 
     fn trust(&self) -> Stage {
         if self.projected().trusted {
-            return Stage::passed("trusted", "its commands may run");
+            return Stage::passed(StageName::Trusted, "its commands may run");
         }
         let hint = format!("run `plugwright trust {}`", self.plugin.config_name);
         Stage::failed(
-            "trusted",
+            StageName::Trusted,
             "its servers, hooks and services do not run; skills need no trust",
             Some(hint),
         )
@@ -197,12 +207,13 @@ impl<'a> Subject<'a> {
 }
 
 fn feature(key: &str, is_on: bool) -> Stage {
-    match is_on {
-        true => Stage::passed("switched-on", format!("the `{key}` feature is on")),
-        false => Stage::failed(
-            "switched-on",
+    if is_on {
+        Stage::passed(StageName::SwitchedOn, format!("the `{key}` feature is on"))
+    } else {
+        Stage::failed(
+            StageName::SwitchedOn,
             format!("`{key}` is off under `[features]` in the config"),
             None,
-        ),
+        )
     }
 }

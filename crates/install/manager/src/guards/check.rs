@@ -2,125 +2,91 @@
 
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, Guard, HookAction, LoadScope};
+use plugwright_manifest::{Diagnostic, Guard, HookAction};
 use plugwright_outcome::{LoadedPlugin, PluginLoadOutcome};
 
-use super::record::{Entries, Entry, GuardRecord};
-use super::{
-    BrokenGuards, declared_guards, guards_among, has_unreadable_hooks, hook_error, missing_from,
+use super::{BrokenGuards, declared_guards, has_unreadable_hooks, hook_error, missing_from};
+use crate::home::{Home, checkouts_of};
+use crate::trust::{
+    GuardEntries, GuardEntry, GuardRecord, TrustFault, TrustFile, guards_on_disk,
+    is_declared_identity, read_guard_record, read_trust, trust_path,
 };
-use crate::trust::{self, TrustFault, TrustFile};
-use crate::{LINK_MARKETPLACE, ManagerError, PluginsConfig, PluginsManager, codes};
+use crate::{LINK_MARKETPLACE, ManagerError, PluginsConfig, codes};
 
-/// One look at a home.
-struct Check<'a> {
-    manager: &'a PluginsManager,
+/// What is read of a home, once, to check all its plugins' guards.
+struct GuardCheck<'a> {
+    home: &'a Home,
     config: &'a PluginsConfig,
     trust: Result<TrustFile, TrustFault>,
     record: Option<GuardRecord>,
 }
 
-impl PluginsManager {
-    /// The guards that `outcome`, loaded by the home's own `config`, should have and lacks.
-    pub(crate) fn broken_guards(
-        &self,
-        config: &PluginsConfig,
-        outcome: &PluginLoadOutcome,
-    ) -> Vec<BrokenGuards> {
-        if !config.features().plugins || !config.features().hooks {
-            return Vec::new();
-        }
-        let check =
-            Check { manager: self, config, trust: self.trust_file(), record: self.guard_record() };
-        let enabled = outcome.plugins().iter().filter(|plugin| plugin.enabled);
-        let mut broken: Vec<_> = enabled.filter_map(|plugin| check.plugin(plugin)).collect();
-        broken.extend(check.lost_from_config(outcome));
-        broken.extend(check.lost_with_pins());
-        broken.retain(|broken| !broken.guards.is_empty());
-        broken
+/// The guards that `outcome`, loaded by the home's own `config`, should have and lacks.
+pub(crate) fn find_broken_guards(
+    home: &Home,
+    config: &PluginsConfig,
+    outcome: &PluginLoadOutcome,
+) -> Vec<BrokenGuards> {
+    if !config.features().plugins || !config.features().hooks {
+        return Vec::new();
     }
-
-    /// The guards that are out of reach because [`snapshot`](Self::snapshot) failed with `error`.
-    pub fn guards_broken_by(&self, error: &ManagerError) -> Vec<BrokenGuards> {
-        let fault = error.to_diagnostic();
-        let broken = |plugin: &str, guards: Vec<Guard>| {
-            let fix = fault.hint().unwrap_or("correct that file");
-            BrokenGuards::new(plugin, guards, &fault.to_string(), fix)
-        };
-        let Some(record) = self.guard_record() else {
-            // Which plugins guard what is not known, so any trusted one may guard anything.
-            return match self.trust_file() {
-                Ok(trust) => {
-                    trust.plugins().map(|name| broken(name, vec![Guard::every_tool()])).collect()
-                }
-                Err(_) => vec![broken("a trusted plugin", vec![Guard::every_tool()])],
-            };
-        };
-        let pinned = self.entries_of_project(&record).into_iter().flatten();
-        let entries = record.user.iter().chain(pinned);
-        let guarding = entries.filter(|(_, entry)| !entry.guards.is_empty());
-        guarding.map(|(name, entry)| broken(name, entry.guards.clone())).collect()
-    }
-
-    /// Whether the user's own copy of a plugin, as `config` has it, is trusted and guards something.
-    pub(crate) fn is_own_guard(
-        &self,
-        record: Option<&GuardRecord>,
-        config: &PluginsConfig,
-        name: &str,
-    ) -> bool {
-        if config.plugins.get(name).is_none_or(|settings| settings.enabled == Some(false)) {
-            return false;
-        }
-        if let Some(entry) = record.and_then(|record| record.user.get(name)) {
-            return !entry.guards.is_empty();
-        }
-        let Ok(trust) = self.trust_file() else { return record.is_none() };
-        trust.knows(name) && !self.guards_on_disk(config, name, &trust).is_empty()
-    }
-
-    /// The guards of a plugin that is not on record, read past whatever keeps it from loading.
-    fn guards_on_disk(&self, config: &PluginsConfig, name: &str, trust: &TrustFile) -> Vec<Guard> {
-        let read = || {
-            let located = self.place(name.parse().ok()?, config.plugins.get(name)?).ok()?;
-            let package = self.read_package(&located, LoadScope::AllCapabilities).ok()?;
-            let found = &package.declarations;
-            if !trust.contains(name, &trust::identity(&located, found)) {
-                return Some(Vec::new());
-            }
-            Some(guards_among(found.hooks.iter().flat_map(|file| &file.handlers)))
-        };
-        read().unwrap_or_else(|| vec![Guard::every_tool()])
-    }
-
-    /// The entries of the project of the working folder, whether or not its pins can be read.
-    fn entries_of_project<'a>(&self, record: &'a GuardRecord) -> Option<&'a Entries> {
-        let root = self.project_root()?;
-        if let Ok(Some(pins)) = self.pins_in_effect(&root) {
-            return record.project(pins.project());
-        }
-        let mut checkouts = crate::project::checkouts_of(&root).into_iter();
-        record.project(&root).or_else(|| checkouts.find_map(|folder| record.project(&folder)))
-    }
-
-    /// One installed file of a plugin that is not as it was installed. This hashes them all.
-    pub(super) fn damaged_file(&self, plugin: &LoadedPlugin) -> Option<PathBuf> {
-        self.damaged_file_among(plugin, |_| true)
-    }
-
-    fn damaged_file_among(
-        &self,
-        plugin: &LoadedPlugin,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Option<PathBuf> {
-        let revision =
-            self.store.revision(plugin.id.as_ref()?, plugin.identity.as_ref()?).ok()??;
-        let damaged = revision.damaged_files(is_wanted).ok()?;
-        Some(revision.root().join(damaged.first()?))
-    }
+    let check =
+        GuardCheck { home, config, trust: read_trust(home), record: read_guard_record(home) };
+    let enabled = outcome.plugins().iter().filter(|plugin| plugin.enabled);
+    let mut broken: Vec<_> = enabled.filter_map(|plugin| check.plugin(plugin)).collect();
+    broken.extend(check.lost_from_config(outcome));
+    broken.extend(check.lost_with_pins());
+    broken.retain(|broken| !broken.guards.is_empty());
+    broken
 }
 
-impl Check<'_> {
+pub(crate) fn guards_broken_by(home: &Home, error: &ManagerError) -> Vec<BrokenGuards> {
+    let fault = error.to_diagnostic();
+    let broken = |plugin: &str, guards: Vec<Guard>| {
+        let fix = fault.hint().unwrap_or("correct that file");
+        BrokenGuards::new(plugin, guards, &fault.to_string(), fix)
+    };
+    let Some(record) = read_guard_record(home) else {
+        // Which plugins guard what is not known, so any trusted one may guard anything.
+        return match read_trust(home) {
+            Ok(trust) => {
+                trust.plugins().map(|name| broken(name, vec![Guard::every_tool()])).collect()
+            }
+            Err(_) => vec![broken("a trusted plugin", vec![Guard::every_tool()])],
+        };
+    };
+    let pinned = entries_of_project(home, &record).into_iter().flatten();
+    let entries = record.user.iter().chain(pinned);
+    let guarding = entries.filter(|(_, entry)| !entry.guards.is_empty());
+    guarding.map(|(name, entry)| broken(name, entry.guards.clone())).collect()
+}
+
+/// The entries of the project of the working folder, whether or not its pins can be read.
+fn entries_of_project<'a>(home: &Home, record: &'a GuardRecord) -> Option<&'a GuardEntries> {
+    let root = home.project_root()?;
+    if let Ok(Some(pins)) = home.pins_in_effect(&root) {
+        return record.project(pins.project());
+    }
+    let mut checkouts = checkouts_of(&root).into_iter();
+    record.project(&root).or_else(|| checkouts.find_map(|folder| record.project(&folder)))
+}
+
+/// One installed file of a plugin that is not as it was installed. This hashes them all.
+pub(super) fn damaged_file(home: &Home, plugin: &LoadedPlugin) -> Option<PathBuf> {
+    damaged_file_among(home, plugin, |_| true)
+}
+
+fn damaged_file_among(
+    home: &Home,
+    plugin: &LoadedPlugin,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Option<PathBuf> {
+    let revision = home.store.revision(plugin.id.as_ref()?, plugin.identity.as_ref()?).ok()??;
+    let damaged = revision.damaged_files(is_wanted).ok()?;
+    Some(revision.root().join(damaged.first()?))
+}
+
+impl GuardCheck<'_> {
     fn plugin(&self, plugin: &LoadedPlugin) -> Option<BrokenGuards> {
         let name = &plugin.config_name;
         let entry = self.entry(name);
@@ -130,7 +96,7 @@ impl Check<'_> {
                 // A project's plugin that was never synced was never in use either.
                 _ if self.awaits_first_sync(name) => return None,
                 (None, Ok(trust)) if trust.knows(name) => {
-                    self.manager.guards_on_disk(self.config, name, trust)
+                    guards_on_disk(self.home, self.config, name, trust)
                 }
                 (None, _) => return None,
             };
@@ -142,11 +108,11 @@ impl Check<'_> {
     }
 
     /// In a project that pins it, the project's entry; failing that, the user's own.
-    fn entry(&self, name: &str) -> Option<&Entry> {
+    fn entry(&self, name: &str) -> Option<&GuardEntry> {
         self.pinned_entry(name).or_else(|| self.record.as_ref()?.user.get(name))
     }
 
-    fn pinned_entry(&self, name: &str) -> Option<&Entry> {
+    fn pinned_entry(&self, name: &str) -> Option<&GuardEntry> {
         let layer = self.config.project.as_ref()?;
         let entry = self.record.as_ref()?.project(layer.synced_in())?.get(name)?;
         if self.config.has_pin(name) { Some(entry) } else { None }
@@ -157,17 +123,17 @@ impl Check<'_> {
     }
 
     /// A plugin that loads and is trusted can still have lost a guard, or a guard's script.
-    fn trusted(&self, plugin: &LoadedPlugin, entry: Option<&Entry>) -> Option<BrokenGuards> {
+    fn trusted(&self, plugin: &LoadedPlugin, entry: Option<&GuardEntry>) -> Option<BrokenGuards> {
         let name = &plugin.config_name;
         let declared = declared_guards(plugin);
-        let is_recorded = |entry: &&Entry| plugin.identity.as_ref() == Some(&entry.identity);
+        let is_recorded = |entry: &&GuardEntry| plugin.identity.as_ref() == Some(&entry.identity);
         let lost = match entry.filter(is_recorded) {
             Some(entry) => missing_from(&declared, &entry.guards),
             None if has_unreadable_hooks(plugin) => vec![Guard::every_tool()],
             None => Vec::new(),
         };
         if !lost.is_empty()
-            && let Some(file) = self.manager.damaged_file(plugin)
+            && let Some(file) = damaged_file(self.home, plugin)
         {
             return Some(self.damaged(name, lost, &file));
         }
@@ -201,7 +167,7 @@ impl Check<'_> {
         let is_separator = |c: char| c.is_whitespace() || "\"';&|()<>=".contains(c);
         let words: Vec<_> = words.iter().flat_map(|text| text.split(is_separator)).collect();
         let is_named = |path: &str| words.iter().any(|word| Path::new(word).ends_with(path));
-        self.manager.damaged_file_among(plugin, is_named)
+        damaged_file_among(self.home, plugin, is_named)
     }
 
     fn damaged(&self, name: &str, guards: Vec<Guard>, file: &Path) -> BrokenGuards {
@@ -214,7 +180,7 @@ impl Check<'_> {
         BrokenGuards::new(name, guards, &cause, &format!("run `plugwright {command}` to repair it"))
     }
 
-    fn untrusted(&self, plugin: &LoadedPlugin, entry: Option<&Entry>) -> Option<BrokenGuards> {
+    fn untrusted(&self, plugin: &LoadedPlugin, entry: Option<&GuardEntry>) -> Option<BrokenGuards> {
         let name = &plugin.config_name;
         let is_link = plugin.id.as_ref().is_some_and(|id| id.marketplace() == LINK_MARKETPLACE);
         let may_have_been_trusted = match &self.trust {
@@ -231,7 +197,7 @@ impl Check<'_> {
         let (cause, repair) = match (&self.trust, hook_error(plugin)) {
             (Err(fault), _) => (fault.cause(), fault.hint().unwrap_or(review)),
             (Ok(trust), _) if !trust.knows(name) => {
-                let file = self.manager.trust_path();
+                let file = trust_path(self.home);
                 (format!("its trust is gone from `{}`", file.display()), review)
             }
             (Ok(_), Some(error)) => {
@@ -251,7 +217,7 @@ impl Check<'_> {
     }
 
     fn has_no_receipt(&self, plugin: &LoadedPlugin) -> bool {
-        plugin.identity.as_deref().is_some_and(trust::is_declared_identity)
+        plugin.identity.as_deref().is_some_and(is_declared_identity)
     }
 
     /// An emptied or deleted config would otherwise pass for one that wants no plugins.
@@ -263,7 +229,7 @@ impl Check<'_> {
             if outcome.plugin(name).is_some() || has_switch {
                 continue;
             }
-            let cause = format!("it is gone from `{}`", self.manager.config_path().display());
+            let cause = format!("it is gone from `{}`", self.home.config_path().display());
             let fix = format!(
                 "restore that file or add the plugin again; or do without it by `plugwright trust --revoke {name}`"
             );
@@ -276,13 +242,13 @@ impl Check<'_> {
     fn lost_with_pins(&self) -> Vec<BrokenGuards> {
         let (None, Some(record)) = (&self.config.project, &self.record) else { return Vec::new() };
         let (Some(root), Some(entries)) =
-            (self.manager.project_root(), self.manager.entries_of_project(record))
+            (self.home.project_root(), entries_of_project(self.home, record))
         else {
             return Vec::new();
         };
-        let folder = self.manager.store.project_state(&root);
+        let folder = self.home.store.project_state(&root);
         let cause = format!("the project's pins in `{}` are missing or damaged", folder.display());
-        let broken = |(name, entry): (&String, &Entry)| {
+        let broken = |(name, entry): (&String, &GuardEntry)| {
             BrokenGuards::new(name, entry.guards.clone(), &cause, "run `plugwright sync`")
         };
         entries.iter().map(broken).collect()

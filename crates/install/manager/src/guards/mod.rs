@@ -5,13 +5,14 @@
 //! it known which calls must be denied.
 
 mod check;
-mod record;
 mod refresh;
 
-use plugwright_manifest::{Diagnostic, Guard, HookHandler, Severity};
+use plugwright_manifest::{Diagnostic, Guard, Severity};
 use plugwright_outcome::LoadedPlugin;
 
-pub(crate) use self::refresh::Refresh;
+pub(crate) use self::check::{find_broken_guards, guards_broken_by};
+pub(crate) use self::refresh::{GuardRefresh, catch_up_guards, refresh_guards};
+use crate::trust::guards_among;
 
 /// The guards of one plugin that the user relies on, and that cannot be asked.
 ///
@@ -25,14 +26,6 @@ pub struct BrokenGuards {
     pub guards: Vec<Guard>,
     /// What is wrong, with the file that it is in and the fix.
     pub cause: Diagnostic,
-}
-
-/// The guards among these handlers, sorted, each once.
-fn guards_among<'a>(handlers: impl Iterator<Item = &'a HookHandler>) -> Vec<Guard> {
-    let mut guards: Vec<_> = handlers.filter_map(HookHandler::guard).collect();
-    guards.sort();
-    guards.dedup();
-    guards
 }
 
 fn declared_guards(plugin: &LoadedPlugin) -> Vec<Guard> {

@@ -14,9 +14,10 @@ use crate::config::{read_bounded, source, to_json};
 pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
     let moved = std::env::var_os("CLAUDE_CODE_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty());
     let plugins = moved.map_or_else(|| home.join("plugins"), PathBuf::from);
-    let (settings_file, known_file) =
-        (home.join("settings.json"), plugins.join("known_marketplaces.json"));
-    let (settings, known) = (object_in(&settings_file)?, object_in(&known_file)?);
+    let settings_file = home.join("settings.json");
+    let known_file = plugins.join("known_marketplaces.json");
+    let settings = object_in(&settings_file)?;
+    let known = object_in(&known_file)?;
     let installed = object_in(&plugins.join("installed_plugins.json"))?;
 
     let mut marketplaces = BTreeMap::new();
@@ -35,7 +36,8 @@ pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
         Import { marketplaces: marketplaces.into_iter().collect(), ..Import::default() };
 
     let switches = pairs(&settings, "enabledPlugins");
-    let (records, configs) = (by_id(&installed, "plugins"), by_id(&settings, "pluginConfigs"));
+    let records = by_id(&installed, "plugins");
+    let configs = by_id(&settings, "pluginConfigs");
     for (id, switch) in switches {
         if matches!(switch.kind, Kind::Bool(false) | Kind::Null)
             || switch.as_text() == Some("false")

@@ -1,30 +1,21 @@
 //! Taking over another host's marketplaces and enabled plugins. Its home is only ever read.
 
+mod apply;
 mod claude;
 mod codex;
 mod data;
 mod settings;
-mod take_over;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{CodingAgent, Diagnostic};
 use plugwright_marketplace::MarketplaceSource;
 use serde_json::{Map, Value};
 
-pub use self::take_over::Imported;
+pub use self::apply::Imported;
+pub(crate) use self::apply::apply_import;
 use crate::{ManagerError, codes};
-
-/// A host whose home can be imported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum OtherHost {
-    /// OpenAI's Codex.
-    Codex,
-    /// Anthropic's Claude Code.
-    Claude,
-}
 
 /// What another host's home holds, for [`PluginsManager::import`](crate::PluginsManager::import).
 #[derive(Clone, Debug, Default)]
@@ -47,21 +38,20 @@ struct ForeignPlugin {
     disabled_skills: Vec<String>,
 }
 
-impl OtherHost {
-    /// Where it keeps its state: `CODEX_HOME` or `CLAUDE_CONFIG_DIR`, else in the user's home folder.
-    pub fn default_home(self) -> Option<PathBuf> {
-        let (variable, folder) = match self {
-            Self::Codex => ("CODEX_HOME", ".codex"),
-            Self::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
-        };
-        let chosen = std::env::var_os(variable).filter(|path| !path.is_empty());
-        chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(folder)))
-    }
-}
-
 impl Import {
+    /// The agents whose homes can be imported.
+    pub const AGENTS: &[CodingAgent] = &[CodingAgent::Codex, CodingAgent::Claude];
+
+    /// Where `agent` keeps its state: the folder that its variable names, or else its usual one.
+    pub fn default_home(agent: CodingAgent) -> Option<PathBuf> {
+        match agent.home_variable().and_then(std::env::var_os) {
+            Some(chosen) if !chosen.is_empty() => Some(chosen.into()),
+            _ => Some(std::env::home_dir()?.join(agent.home_folder())),
+        }
+    }
+
     /// Reads the `home` of `host`. It fetches nothing and writes nothing.
-    pub fn read(host: OtherHost, home: &Path) -> Result<Self, ManagerError> {
+    pub fn read(host: CodingAgent, home: &Path) -> Result<Self, ManagerError> {
         let Some(home) = std::path::absolute(home).ok().filter(|home| home.is_dir()) else {
             let error = Diagnostic::new(
                 codes::IMPORT_FAILED,
@@ -70,8 +60,12 @@ impl Import {
             return Err(error.with_hint("give its folder with `--from`").into());
         };
         match host {
-            OtherHost::Codex => codex::read(&home),
-            OtherHost::Claude => claude::read(&home),
+            CodingAgent::Codex => codex::read(&home),
+            CodingAgent::Claude => claude::read(&home),
+            CodingAgent::Cursor => Err(Diagnostic::new(
+                codes::IMPORT_FAILED,
+                format!("the home of {host} cannot be imported"),
+            )),
         }
         .map_err(ManagerError::from)
     }
@@ -96,15 +90,6 @@ impl Import {
 
 fn left_out(name: &str, cause: impl fmt::Display) -> Diagnostic {
     Diagnostic::new(codes::IMPORT_LEFT_OUT, format!("`{name}` is left out: {cause}"))
-}
-
-impl fmt::Display for OtherHost {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Codex => "Codex",
-            Self::Claude => "Claude Code",
-        })
-    }
 }
 
 /// Leaves the settings out, since an option may be a secret.

@@ -16,10 +16,8 @@ pub(super) fn fill(
             (Value::Object(inner), None | Some(Value::Object(_))) => {
                 fill(editor, &[path, &[key.as_str()]].concat(), inner, &ours[key]);
             }
-            (value, None) => {
-                to_toml(value).into_iter().for_each(|value| editor.set(path, key, value))
-            }
-            (_, Some(_)) => {}
+            (value, None) if let Some(value) = to_toml(value) => editor.set(path, key, value),
+            _ => {}
         }
     }
 }

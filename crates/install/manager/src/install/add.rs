@@ -3,8 +3,11 @@
 use plugwright_manifest::{PluginId, VersionRange};
 use plugwright_marketplace::Requirement;
 
-use super::{Additions, InstallPlan, Problem, Workshop};
-use crate::{Attempt, ManagerError, PluginsManager};
+use super::catalogs::CatalogCache;
+use super::planner::InstallPlanner;
+use super::solve::{ResolveRequest, installed_versions};
+use super::{Additions, InstallPlan, Installer};
+use crate::{Attempt, ManagerError};
 
 /// Which versions to install, and for whom.
 #[derive(Clone, Debug, Default)]
@@ -36,40 +39,33 @@ impl InstallOptions {
     }
 }
 
-impl PluginsManager {
-    /// Fetches, copies and checks the plugins with these ids or unambiguous bare names, and the
-    /// plugins that they need.
-    pub fn plan_install(&self, names: &[impl AsRef<str>]) -> Result<InstallPlan<'_>, ManagerError> {
-        self.plan_install_with(names, &InstallOptions::default())
-    }
-
-    /// The same, with a choice of versions or for a project.
-    pub fn plan_install_with(
+impl<'a> Installer<'a> {
+    pub(crate) fn plan_install_with(
         &self,
         names: &[impl AsRef<str>],
         options: &InstallOptions,
-    ) -> Result<InstallPlan<'_>, ManagerError> {
+    ) -> Result<InstallPlan<'a>, ManagerError> {
         let names: Vec<_> = names.iter().map(|name| name.as_ref().trim()).collect();
         if options.project {
             return self.plan_project_install(&names, options);
         }
-        let config = self.user_config()?;
-        let mut shelves = self.shelves(&config, false);
-        shelves.fetch_missing_for(&names);
-        let staging = self.store.staging()?;
-        let mut workshop = Workshop::new(self, shelves, &staging)?;
+        let config = self.home.user_config()?;
+        let mut catalogs = CatalogCache::new(self.marketplaces, &config, false);
+        catalogs.fetch_missing_for(&names);
+        let staging = self.home.store.staging()?;
+        let mut planner = InstallPlanner::new(*self, catalogs, &staging)?;
         let ranges = config.ranges();
-        let wanted = workshop
-            .shelves
+        let wanted = planner
+            .catalogs
             .identify(&names)
             .into_iter()
             .map(|attempt| attempt.map(|id| options.requirement(id.clone(), ranges.get(&id))));
         let wanted: Vec<_> = wanted.collect();
         let additions = options.additions(&wanted);
-        let installed = self.installed_for_resolving(&config);
+        let installed = installed_versions(self.loader, &config);
         let mut attempts =
-            workshop.solve(Problem { wanted, installed, ranges, stay_on: &|_| None });
-        workshop.compare(&mut attempts, None);
-        Ok(InstallPlan { manager: self, attempts, staging, additions, project: None })
+            planner.solve(ResolveRequest { wanted, installed, ranges, fallback: &|_| None });
+        planner.compare(&mut attempts, None);
+        Ok(InstallPlan { installer: *self, attempts, staging, additions, project: None })
     }
 }

@@ -5,10 +5,13 @@ use plugwright_manifest::{LoadScope, PluginId, Version};
 use plugwright_marketplace::{PluginSource, Requirement};
 use plugwright_store::{FileList, Pins, Publication, Revision, StoreError};
 
-use super::{RevisionDiff, Selected};
-use crate::load::Located;
+use super::diff::RevisionDiff;
+use super::select::SelectedEntry;
+use crate::home::Home;
+use crate::load::version_of;
+use crate::locate::{Located, read_package};
 use crate::trust::TrustFile;
-use crate::{ManagerError, PartChanges, PluginsManager, TrustReview};
+use crate::{ManagerError, PartChanges, TrustReview};
 
 /// One package of a plan.
 #[derive(Debug)]
@@ -19,27 +22,27 @@ pub struct Candidate {
     pub(crate) version: Version,
     pub(crate) requirements: Vec<Requirement>,
     /// Its entry, and the source that gives these files again. Only a fetched package has them.
-    pub(crate) provenance: Option<(Selected, PluginSource)>,
+    pub(crate) provenance: Option<(SelectedEntry, PluginSource)>,
     pub(crate) needed_by: Option<PluginId>,
     pub(crate) held_back: Option<String>,
     pub(crate) is_in_project: bool,
     pub(crate) is_asked_for: bool,
-    pub(crate) before: Option<Before>,
+    pub(crate) current: Option<CurrentRevision>,
     pub(crate) has_consent: bool,
 }
 
 #[derive(Debug)]
 pub(crate) enum Content {
     Staged(Box<Publication>),
-    /// The store has it already.
+    /// A revision that the store has already.
     Stored(Box<Revision>),
-    /// It is to become the active revision again.
+    /// The previous revision, which is to become active again.
     Previous(Box<Revision>),
 }
 
 /// The revision that is in use until the plan is committed.
 #[derive(Debug)]
-pub(crate) struct Before {
+pub(crate) struct CurrentRevision {
     pub(crate) version: Version,
     pub(crate) requirements: Vec<Requirement>,
     /// `None` if it is the candidate's own content.
@@ -65,7 +68,7 @@ impl Candidate {
             held_back: None,
             is_in_project: false,
             is_asked_for: true,
-            before: None,
+            current: None,
             has_consent: false,
         })
     }
@@ -75,49 +78,49 @@ impl Candidate {
         self.review.id()
     }
 
-    /// What it declares.
+    /// What the package declares.
     pub fn package(&self) -> &Package {
         &self.package
     }
 
-    /// What trusting it would let run.
+    /// What trusting the package would let run.
     pub fn review(&self) -> &TrustReview {
         &self.review
     }
 
-    /// Whether it was asked for, or comes for one that was. A plan for a project also has the
+    /// Whether the plugin was asked for, or is needed by one that was. A project's plan also has the
     /// rest of that project, which consent to the plugins named should not cover.
     pub fn is_asked_for(&self) -> bool {
         self.is_asked_for
     }
 
-    /// The plugin that brings it in, if it was not named.
+    /// The plugin that needs this one, if this one was not named.
     pub fn needed_by(&self) -> Option<&PluginId> {
         self.needed_by.as_ref()
     }
 
-    /// Why it is not the latest that its marketplace has.
+    /// Why this version is not the latest that the marketplace has.
     pub fn held_back(&self) -> Option<&str> {
         self.held_back.as_deref()
     }
 
-    /// Whether no revision of it is in use so far.
+    /// Whether no revision of the plugin is in use so far.
     pub fn is_new(&self) -> bool {
-        self.before.is_none()
+        self.current.is_none()
     }
 
     /// How it differs from the revision in use; `None` if it is new, or is that revision.
     pub fn diff(&self) -> Option<&RevisionDiff> {
-        self.before.as_ref()?.diff.as_ref()
+        self.current.as_ref()?.diff.as_ref()
     }
 
     /// If it would replace a trusted revision that has running parts, how those differ.
     /// It is then installed only with [`consent`](Self::consent).
     pub fn changes_needing_consent(&self) -> Option<&PartChanges> {
-        Some(&self.before.as_ref().filter(|before| before.needs_consent)?.diff.as_ref()?.runs)
+        Some(&self.current.as_ref().filter(|current| current.needs_consent)?.diff.as_ref()?.runs)
     }
 
-    /// Trusts it, as part of the commit.
+    /// Trusts the package, as part of the commit.
     pub fn consent(&mut self) {
         self.has_consent = true;
     }
@@ -130,56 +133,47 @@ impl Candidate {
     }
 }
 
-/// The version that dependencies are checked against.
-pub(crate) fn version_of(declared: Option<&str>) -> Version {
-    let declared = declared.and_then(|text| text.parse().ok());
-    declared.unwrap_or_else(|| "local".parse().expect("it is a valid version"))
+/// A candidate for a revision that the store has.
+pub(crate) fn stored_candidate(
+    id: &PluginId,
+    revision: Revision,
+    trust: &TrustFile,
+) -> Result<Candidate, ManagerError> {
+    let located = Located::stored(id.clone(), revision.clone());
+    let package = read_package(&located, LoadScope::AllCapabilities)?;
+    let review = TrustReview::of_folder(&located, &package.declarations, trust);
+    Candidate::new(Content::Stored(Box::new(revision)), package, review)
 }
 
-impl PluginsManager {
-    /// A candidate for a revision that the store has.
-    pub(crate) fn candidate_for(
-        &self,
-        id: &PluginId,
-        revision: Revision,
-        trust: &TrustFile,
-    ) -> Result<Candidate, ManagerError> {
-        let located = Located::stored(id.clone(), revision.clone());
-        let package = self.read_package(&located, LoadScope::AllCapabilities)?;
-        let review = TrustReview::of_folder(&located, &package.declarations, trust);
-        Candidate::new(Content::Stored(Box::new(revision)), package, review)
-    }
+/// What is in use of `id`: in a project its pin, and else the user's active revision.
+pub(crate) fn revision_in_use(home: &Home, id: &PluginId, pins: Option<&Pins>) -> Option<Revision> {
+    let pinned = pins.and_then(|pins| home.store.revision(id, pins.revisions.get(id)?).ok()?);
+    pinned.or_else(|| home.store.active(id).ok()?)
+}
 
-    /// What is in use of `id`: in a project its pin, and else the user's active revision.
-    pub(crate) fn revision_in_use(&self, id: &PluginId, pins: Option<&Pins>) -> Option<Revision> {
-        let pinned = pins.and_then(|pins| self.store.revision(id, pins.revisions.get(id)?).ok()?);
-        pinned.or_else(|| self.store.active(id).ok()?)
+/// Compares a candidate with `old`. One that cannot be loaded is as good as none.
+pub(crate) fn compare_with_current(
+    new: &Candidate,
+    old: Revision,
+    trust: &TrustFile,
+) -> Option<CurrentRevision> {
+    let is_same = match &new.content {
+        Content::Stored(revision) if revision.root() == old.root() => true,
+        _ => old.identity() == Some(new.review.identity()),
+    };
+    if is_same {
+        let version = new.version.clone();
+        let requirements = new.requirements.clone();
+        return Some(CurrentRevision { version, requirements, diff: None, needs_consent: false });
     }
-
-    /// Compares a candidate with `old`. One that cannot be loaded is as good as none.
-    pub(crate) fn before(
-        &self,
-        new: &Candidate,
-        old: Revision,
-        trust: &TrustFile,
-    ) -> Option<Before> {
-        let is_same = match &new.content {
-            Content::Stored(revision) if revision.root() == old.root() => true,
-            _ => old.identity() == Some(new.review.identity()),
-        };
-        if is_same {
-            let (version, requirements) = (new.version.clone(), new.requirements.clone());
-            return Some(Before { version, requirements, diff: None, needs_consent: false });
-        }
-        let files = old.files().ok()?.changes_to(&new.files().ok()?);
-        let located = Located::stored(new.id().clone(), old);
-        let package = self.read_package(&located, LoadScope::AllCapabilities).ok()?;
-        let review = TrustReview::of_folder(&located, &package.declarations, trust);
-        Some(Before {
-            version: version_of(package.manifest.version.as_deref()),
-            requirements: Requirement::of_manifest(new.id(), &package.manifest).unwrap_or_default(),
-            diff: Some(RevisionDiff::between(&package, &new.package, files)),
-            needs_consent: review.guards_against(&new.review, trust),
-        })
-    }
+    let files = old.files().ok()?.changes_to(&new.files().ok()?);
+    let located = Located::stored(new.id().clone(), old);
+    let package = read_package(&located, LoadScope::AllCapabilities).ok()?;
+    let review = TrustReview::of_folder(&located, &package.declarations, trust);
+    Some(CurrentRevision {
+        version: version_of(package.manifest.version.as_deref()),
+        requirements: Requirement::of_manifest(new.id(), &package.manifest).unwrap_or_default(),
+        diff: Some(RevisionDiff::between(&package, &new.package, files)),
+        needs_consent: review.needs_consent_for(&new.review, trust),
+    })
 }

@@ -1,129 +1,260 @@
-//! Putting a plan's packages to use: trust first, then the store, then the config or the project.
+//! Committing a plan: steps 2 to 7 of "Installing" in `docs/store.md`.
+
+use std::collections::HashMap;
 
 use plugwright_loaders::Package;
-use plugwright_manifest::{LoadScope, PluginId, Version, VersionRange};
+use plugwright_manifest::{LoadScope, PluginId, VersionRange};
 use plugwright_outcome::LoadedPlugin;
-use plugwright_store::{Change, Pins, Revision, StoreWriter};
+use plugwright_store::{Change, Publication, Revision, StoreWriter};
 
-use super::{Additions, Candidate, Content, InstallPlan, Installed, clear, version_of};
+use super::candidate::{Candidate, Content};
+use super::preconditions::{Preconditions, overtaken};
+use super::{Additions, InstallPlan, Installed, Installer};
 use crate::config::ConfigEditor;
-use crate::guards::Refresh;
-use crate::load::Located;
-use crate::project::LockedPlugin;
-use crate::trust::TrustFile;
-use crate::{Attempt, ManagerError, PluginsConfig, PluginsManager};
+use crate::guards::{GuardRefresh, refresh_guards};
+use crate::home::Transaction;
+use crate::load::{
+    Inventory, InventoryRecord, Loader, disabled_dependencies, read_inventory, version_of,
+};
+use crate::locate::{Located, read_package};
+use crate::project::{LockedPlugin, Project};
+use crate::trust::{TrustFile, edit_trust};
+use crate::{Attempt, ManagerError, TrustReview};
+
+/// The state that a commit reads under the writer lock, and then changes.
+struct Commit<'a> {
+    loader: Loader<'a>,
+    transaction: &'a Transaction<'a>,
+    project: Option<Project>,
+    trust: TrustFile,
+    inventory: Inventory,
+}
+
+/// A candidate whose content has been handed to the store.
+struct Pending {
+    package: Package,
+    review: TrustReview,
+    needed_by: Option<PluginId>,
+    is_in_project: bool,
+    is_asked_for: bool,
+    lock_entry: Option<LockedPlugin>,
+}
 
 /// A revision that is in the store, and what it took to get it there.
+#[derive(Clone)]
 struct Placed {
     revision: Revision,
     change: Change,
+    /// Whether a hand-placed `local` folder is loaded instead.
     is_hidden: bool,
 }
 
+/// What is put in place for the user, or for the project. A plugin may be in both batches.
+#[derive(Default)]
+struct Batch {
+    staged: Vec<Publication>,
+    placed: HashMap<PluginId, Result<Placed, ManagerError>>,
+}
+
 impl InstallPlan<'_> {
-    /// Installs every candidate. It answers for each name in the order asked, and then for the
-    /// other plugins that came or changed with them.
+    /// Installs every candidate. It returns a result for each name in the order asked, and then
+    /// for the other plugins that came or changed with them.
     pub fn commit(self) -> Result<Vec<Attempt<Installed>>, ManagerError> {
-        let Self { manager, mut attempts, staging, additions, project } = self;
-        let transaction = manager.begin(&staging)?;
-        let mut project = project.map(|plan| plan.open(manager)).transpose()?;
-        // Trust comes first, so that a guard hook is on at every moment of an update.
-        let trust = manager.edit_trust(&transaction.writer, |trust| {
-            let candidates = attempts.iter().flat_map(|attempt| &attempt.result);
-            candidates
-                .filter(|candidate| candidate.has_consent)
-                .for_each(|candidate| trust.grant(&candidate.review));
+        // Step 1, choosing versions and staging the packages, has made this plan.
+        let Self {
+            installer: Installer { home, loader, .. },
+            mut attempts,
+            staging,
+            additions,
+            project,
+        } = self;
+        let _span = tracing::info_span!("commit", plugins = attempts.len()).entered();
+
+        // Step 2: take the writer lock, and read the config and the project again.
+        let transaction = &home.begin(&staging)?;
+        let project = project.map(|plan| plan.open(home)).transpose()?;
+
+        // Step 3: record consent first, so that a guard is on at every moment of an update.
+        let trust = edit_trust(home, &transaction.writer, |trust| {
+            for candidate in consented(&attempts) {
+                trust.grant(&candidate.review);
+            }
         })?;
-        let candidates = attempts.iter().flat_map(|attempt| &attempt.result);
-        let consented = candidates.filter(|candidate| candidate.has_consent);
-        let refresh = Refresh {
+        let refresh = GuardRefresh {
             plugins: Some(attempts.iter().map(|attempt| attempt.name.clone()).collect()),
-            consented: consented.map(|candidate| candidate.id().to_string()).collect(),
+            consented: consented(&attempts).map(|candidate| candidate.id().to_string()).collect(),
         };
-        let in_project = project.as_ref().map(|project| (&project.config, &project.pins));
-        manager.clear(&mut attempts, &additions, &transaction.config, in_project, &trust);
+        let config = &transaction.config;
+        Preconditions {
+            home,
+            config,
+            project: project.as_ref(),
+            additions: &additions,
+            trust: &trust,
+        }
+        .enforce(&mut attempts);
 
-        let candidates = attempts.iter().flat_map(|attempt| &attempt.result);
-        let locks: Vec<Option<LockedPlugin>> = candidates
-            .map(|one| project.as_ref().filter(|_| one.is_in_project)?.lock_entry(one))
-            .collect();
-        let (mut contents, mut rests) = (Vec::new(), Vec::new());
-        for Attempt { name, result } in attempts {
-            let result = result.map(|candidate| {
-                let Candidate { content, package, review, needed_by, is_in_project, .. } =
-                    candidate;
-                contents.push((review.id().clone(), content, is_in_project));
-                (package, review, needed_by, is_in_project, candidate.is_asked_for)
+        // Steps 4 to 6: the store flushes the copies, moves them into place and activates them.
+        let mut commit =
+            Commit { loader, transaction, project, trust, inventory: read_inventory(home) };
+        let results = commit.publish(attempts);
+
+        // Step 7: enable the plugins in the config, and in the project's files.
+        commit.enable(&results, &additions)?;
+
+        commit.inventory.save();
+        loader.clear_cache();
+        refresh_guards(loader, &transaction.writer, refresh)?;
+        Ok(results)
+    }
+}
+
+fn consented(attempts: &[Attempt<Candidate>]) -> impl Iterator<Item = &Candidate> {
+    attempts.iter().flat_map(|attempt| &attempt.result).filter(|candidate| candidate.has_consent)
+}
+
+impl Commit<'_> {
+    /// Puts the candidates in the store. Those that nobody asked for and that stay as they were
+    /// are left out of the results.
+    fn publish(&mut self, attempts: Vec<Attempt<Candidate>>) -> Vec<Attempt<Installed>> {
+        let writer = &self.transaction.writer;
+        let mut for_user = Batch::default();
+        let mut for_project = Batch::default();
+        let mut hand_over = |candidate: Candidate| {
+            let lock_entry = match &self.project {
+                Some(project) if candidate.is_in_project => project.lock_entry(&candidate),
+                _ => None,
+            };
+            let Candidate {
+                content, package, review, needed_by, is_in_project, is_asked_for, ..
+            } = candidate;
+            match content {
+                Content::Staged(new) if is_in_project => {
+                    for_project.staged.push(new.without_activating())
+                }
+                content if is_in_project => for_project.add(writer, review.id(), content),
+                content => for_user.add(writer, review.id(), content),
+            }
+            Pending { package, review, needed_by, is_in_project, is_asked_for, lock_entry }
+        };
+        let pending: Vec<_> =
+            attempts.into_iter().map(|attempt| attempt.map(&mut hand_over)).collect();
+        // Publishing for the user collects garbage, which would delete project revisions that are
+        // not pinned yet. So it comes first.
+        for_user.publish(writer);
+        for_project.publish(writer);
+
+        let mut results = Vec::new();
+        for Attempt { name, result } in pending {
+            let is_asked_for = result.as_ref().is_ok_and(|pending| pending.is_asked_for);
+            let result = result.and_then(|pending| {
+                let batch = if pending.is_in_project { &for_project } else { &for_user };
+                let id = pending.review.id();
+                let placed = batch.placed.get(id).cloned().ok_or_else(|| overtaken(id))??;
+                Ok(self.put_to_use(pending, placed))
             });
-            rests.push(Attempt { name, result });
+            let is_unchanged =
+                result.as_ref().is_ok_and(|installed| installed.change == Change::Unchanged);
+            if is_asked_for || !is_unchanged {
+                results.push(Attempt { name, result });
+            }
         }
-        let mut placed = place_all(&transaction.writer, contents).into_iter().zip(locks);
+        results
+    }
 
-        let (mut inventory, mut done) = (manager.inventory(), Vec::new());
-        for Attempt { name, result } in rests {
-            let mut is_news = true;
-            let result =
-                result.and_then(|(package, review, needed_by, is_in_project, is_asked_for)| {
-                    let id = review.id();
-                    let (placed, lock) = placed.next().ok_or_else(|| clear::overtaken(id))?;
-                    let mut placed = placed?;
-                    let located = Located::stored(id.clone(), placed.revision.clone());
-                    if placed.change != Change::Unchanged {
-                        inventory.extend(crate::load::Record::of(&located, &package));
-                    }
-                    let mut config = &transaction.config;
-                    if let Some(project) = project.as_mut().filter(|_| is_in_project) {
-                        let pinned = project.pin(id, review.identity(), lock);
-                        placed.change = pinned.unwrap_or(placed.change);
-                        config = &project.config;
-                    }
-                    is_news = is_asked_for || placed.change != Change::Unchanged;
-                    let plugin = manager.in_use(config, &trust, located, package, placed.is_hidden);
-                    Ok(Installed {
-                        plugin,
-                        change: placed.change,
-                        review,
-                        needed_by,
-                        is_in_project,
-                    })
-                });
-            done.extend((is_news || result.is_err()).then_some(Attempt { name, result }));
+    /// Pins a project's revision, and loads the plugin as the user will get it.
+    fn put_to_use(&mut self, pending: Pending, placed: Placed) -> Installed {
+        let Pending { package, review, needed_by, is_in_project, lock_entry, .. } = pending;
+        let Placed { revision, mut change, is_hidden } = placed;
+        let id = review.id();
+        tracing::info!(plugin = %id, revision = revision.name(), ?change, "stored a plugin");
+        let mut located = Located::stored(id.clone(), revision);
+        if change != Change::Unchanged {
+            self.inventory.extend(InventoryRecord::of(&located, &package));
         }
-        let installed = || done.iter().flat_map(|attempt| &attempt.result);
-        transaction.edit_config(|editor| {
-            for Installed { plugin, review, .. } in installed().filter(|one| !one.is_in_project) {
-                if additions.plugins.contains(review.id()) {
-                    additions.write(editor, plugin, None);
-                } else if !transaction.config.plugins.contains_key(&plugin.config_name) {
-                    editor.set(&["plugins", &plugin.config_name], "enabled", true);
+        let mut config = &self.transaction.config;
+        if is_in_project && let Some(project) = &mut self.project {
+            change = project.pin(id, review.identity(), lock_entry).unwrap_or(change);
+            config = &project.config;
+        }
+        let mut package = Ok(package);
+        if is_hidden && let Ok(Some(local)) = self.loader.home.store.active(id) {
+            located = Located::stored(id.clone(), local);
+            package = read_package(&located, LoadScope::AllCapabilities);
+        }
+        let mut plugin = self.loader.assemble_configured(config, &located, package);
+        plugin.trusted = self.trust.covers(&plugin);
+        plugin.diagnostics.extend(disabled_dependencies(&plugin, config));
+        Installed { plugin, change, review, needed_by, is_in_project }
+    }
+
+    fn enable(
+        &mut self,
+        results: &[Attempt<Installed>],
+        additions: &Additions,
+    ) -> Result<(), ManagerError> {
+        let installed = || results.iter().flat_map(|attempt| &attempt.result);
+        let is_added = |installed: &Installed| additions.plugins.contains(installed.review.id());
+        self.transaction.edit_config(|editor| {
+            for installed in installed().filter(|installed| !installed.is_in_project) {
+                let name = &installed.plugin.config_name;
+                if is_added(installed) {
+                    additions.write(editor, &installed.plugin, None);
+                } else if !self.transaction.config.plugins.contains_key(name) {
+                    editor.set(&["plugins", name], "enabled", true);
                 }
             }
         })?;
-        if let Some(project) = project {
-            let added = installed().filter(|one| additions.plugins.contains(one.review.id()));
-            project.save(
-                &transaction.writer,
-                &additions,
-                added.map(|one| &one.plugin).collect(),
-            )?;
+        let Some(project) = self.project.take() else { return Ok(()) };
+        let added = installed().filter(|installed| is_added(installed)).map(|added| &added.plugin);
+        project.save(&self.transaction.writer, additions, added.collect())
+    }
+}
+
+impl Batch {
+    /// Queues a staged package. A stored revision stays as it is, and a rollback happens at once.
+    fn add(&mut self, writer: &StoreWriter<'_>, id: &PluginId, content: Content) {
+        let placed = match content {
+            Content::Staged(new) => return self.staged.push(*new),
+            Content::Stored(revision) => {
+                Ok(Placed { revision: *revision, change: Change::Unchanged, is_hidden: false })
+            }
+            Content::Previous(revision) => match writer.roll_back(id, *revision) {
+                Ok(published) => published.map(Placed::from).ok_or_else(|| overtaken(id)),
+                Err(error) => Err(error.into()),
+            },
+        };
+        self.placed.insert(id.clone(), placed);
+    }
+
+    fn publish(&mut self, writer: &StoreWriter<'_>) {
+        if self.staged.is_empty() {
+            return;
         }
-        inventory.save();
-        manager.clear_cache();
-        manager.refresh_guards(&transaction.writer, refresh)?;
-        Ok(done)
+        let ids: Vec<_> = self.staged.iter().map(|new| new.id().clone()).collect();
+        for (id, result) in ids.into_iter().zip(writer.publish(std::mem::take(&mut self.staged))) {
+            self.placed.insert(id, result.map(Placed::from).map_err(ManagerError::from));
+        }
+    }
+}
+
+impl From<plugwright_store::Published> for Placed {
+    fn from(published: plugwright_store::Published) -> Self {
+        let is_hidden = published.hidden_by.is_some();
+        Self { revision: published.revision, change: published.change, is_hidden }
     }
 }
 
 impl Additions {
-    /// Enables a plugin, which is pinned to `pin` so far, in a config or a project's file.
-    pub(crate) fn write(
+    /// Enables a plugin in a config or a project's file. `pin` is the range that it has so far.
+    pub(super) fn write(
         &self,
         editor: &mut ConfigEditor,
         plugin: &LoadedPlugin,
         pin: Option<&VersionRange>,
     ) {
-        let (table, version): (_, Version) =
-            (["plugins", &plugin.config_name], version_of(plugin.version.as_deref()));
+        let table = ["plugins", &plugin.config_name];
+        let version = version_of(plugin.version.as_deref());
         editor.set(&table, "enabled", true);
         match self.range.as_ref().or(pin) {
             Some(range) if range.as_str() != "*" && range.matches(&version) => {
@@ -133,105 +264,5 @@ impl Additions {
             Some(_) => editor.unset(&table, "version"),
             None => {}
         }
-    }
-}
-
-/// Answers in the order given. A plugin may be here twice: for the project and for the user.
-fn place_all(
-    writer: &StoreWriter<'_>,
-    contents: Vec<(PluginId, Content, bool)>,
-) -> Vec<Result<Placed, ManagerError>> {
-    let placed = |published: plugwright_store::Published| Placed {
-        is_hidden: published.hidden_by.is_some(),
-        revision: published.revision,
-        change: published.change,
-    };
-    let (mut answers, mut own, mut pinned) = (Vec::new(), Vec::new(), Vec::new());
-    for (position, (id, content, is_in_project)) in contents.into_iter().enumerate() {
-        match content {
-            Content::Staged(new) if is_in_project => {
-                pinned.push((position, new.without_activating()))
-            }
-            Content::Staged(new) => own.push((position, *new)),
-            Content::Stored(revision) => {
-                let kept =
-                    Placed { revision: *revision, change: Change::Unchanged, is_hidden: false };
-                answers.push((position, Ok(kept)));
-            }
-            Content::Previous(revision) => {
-                let swapped = writer.roll_back(&id, *revision).map_err(ManagerError::from);
-                let swapped = swapped.and_then(|done| done.ok_or_else(|| clear::overtaken(&id)));
-                answers.push((position, swapped.map(placed)));
-            }
-        }
-    }
-    // The user's come first, since their sweep would take what is not pinned yet.
-    for batch in [own, pinned].into_iter().filter(|batch| !batch.is_empty()) {
-        let (positions, batch): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-        let published = writer.publish(batch).into_iter().map(|one| Ok(placed(one?)));
-        answers.extend(positions.into_iter().zip(published));
-    }
-    answers.sort_by_key(|(position, _)| *position);
-    answers.into_iter().map(|(_, answer)| answer).collect()
-}
-
-impl PluginsManager {
-    /// Turns the candidates that may not be installed after all into failures.
-    fn clear(
-        &self,
-        attempts: &mut [Attempt<Candidate>],
-        additions: &Additions,
-        config: &PluginsConfig,
-        project: Option<(&PluginsConfig, &Pins)>,
-        trust: &TrustFile,
-    ) {
-        let mut for_user = self.admission(config);
-        let mut for_project = project.map(|(config, _)| self.admission(config));
-        let mut check = |candidate: &Candidate| {
-            let id = candidate.id();
-            let admission = for_project.as_mut().filter(|_| candidate.is_in_project);
-            admission.unwrap_or(&mut for_user).check(id, &Default::default())?;
-            let is_arriving = candidate.needed_by.is_some() || additions.plugins.contains(id);
-            // An update must not bring back what has been removed since it was planned.
-            if !candidate.is_in_project && !is_arriving && !config.plugins.contains_key(id.as_str())
-            {
-                return Err(clear::overtaken(id));
-            }
-            clear::check_presence(candidate)?;
-            let pins = project.filter(|_| candidate.is_in_project).map(|(_, pins)| pins);
-            self.check_consent(candidate, pins, trust)
-        };
-        let candidates = attempts.iter().flat_map(|attempt| &attempt.result);
-        let mut batch: Vec<_> = candidates.map(|one| (one, check(one).err())).collect();
-        clear::spread_refusals(&mut batch);
-        let verdicts: Vec<_> = batch.into_iter().map(|(_, verdict)| verdict).collect();
-        let candidates = attempts.iter_mut().filter(|attempt| attempt.result.is_ok());
-        for (attempt, verdict) in candidates.zip(verdicts) {
-            if let Some(refusal) = verdict {
-                attempt.result = Err(refusal);
-            }
-        }
-    }
-
-    /// Where a hand-placed folder hides the new revision, that folder is what the user gets.
-    fn in_use(
-        &self,
-        config: &PluginsConfig,
-        trust: &TrustFile,
-        located: Located,
-        package: Package,
-        is_hidden: bool,
-    ) -> LoadedPlugin {
-        let hiding = is_hidden.then(|| self.store.active(&located.id).ok()?).flatten();
-        let mut plugin = match hiding.map(|local| Located::stored(located.id.clone(), local)) {
-            Some(local) => {
-                let package = self.read_package(&local, LoadScope::AllCapabilities);
-                self.assemble_configured(config, &local, package)
-            }
-            None => self.assemble_configured(config, &located, Ok(package)),
-        };
-        plugin.trusted = trust.covers(&plugin);
-        plugin.diagnostics.extend(crate::load::switched_off_needs(&plugin, config));
-        plugin
     }
 }

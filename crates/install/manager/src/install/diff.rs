@@ -3,13 +3,36 @@
 use std::collections::BTreeMap;
 
 use plugwright_loaders::Package;
-use plugwright_manifest::{Declarations, PackagePath, SkillKind};
+use plugwright_manifest::{Components, PackagePath, SkillKind};
 use plugwright_store::FileChanges;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::PartChanges;
-use crate::trust::running_parts;
+use crate::keyword::keyword_enum;
+
+keyword_enum! {
+    /// What a [`PartDiff`] is about. A diff lists its parts in this order.
+    PartKind {
+        Agent = "agent",
+        App = "app",
+        Command = "command",
+        Dependency = "dependency",
+        Hook = "hook",
+        Server = "server",
+        Service = "service",
+        Skill = "skill",
+    }
+}
+
+keyword_enum! {
+    /// What happened to a part between two revisions.
+    PartChange {
+        Added = "added",
+        Changed = "changed",
+        Removed = "removed",
+    }
+}
 
 /// How a new revision differs from the one in use.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -31,16 +54,16 @@ pub struct RevisionDiff {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PartDiff {
-    /// `skill`, `command`, `agent`, `server`, `hook`, `service`, `app` or `dependency`.
-    pub kind: &'static str,
+    /// What sort of part this is.
+    pub kind: PartKind,
     /// Its name; for hooks, their event.
     pub name: String,
-    /// `added`, `changed` or `removed`.
-    pub change: &'static str,
+    /// What happened to the part.
+    pub change: PartChange,
 }
 
 /// What is declared of each part, and the file or folder with the rest of it.
-type Parts = BTreeMap<(&'static str, String), (Vec<Value>, Option<PackagePath>)>;
+type Parts = BTreeMap<(PartKind, String), (Vec<Value>, Option<PackagePath>)>;
 
 impl RevisionDiff {
     pub(super) fn between(old: &Package, new: &Package, files: FileChanges) -> Self {
@@ -49,12 +72,15 @@ impl RevisionDiff {
             path.match_indices('/').map(|(end, _)| &path[..end]).chain(["", path.as_str()])
         });
         let touched: std::collections::HashSet<_> = touched.collect();
-        let (mut before, mut parts) = (parts_of(old), Vec::new());
+        let mut before = parts_of(old);
+        let mut parts = Vec::new();
         for (key, (declared, place)) in parts_of(new) {
             let change = match before.remove(&key) {
-                None => "added",
-                Some((old, _)) if old != declared => "changed",
-                Some(_) if place.is_some_and(|place| touched.contains(place.as_str())) => "changed",
+                None => PartChange::Added,
+                Some((old, _)) if old != declared => PartChange::Changed,
+                Some(_) if place.is_some_and(|place| touched.contains(place.as_str())) => {
+                    PartChange::Changed
+                }
                 Some(_) => continue,
             };
             parts.push(PartDiff { kind: key.0, name: key.1, change });
@@ -62,14 +88,14 @@ impl RevisionDiff {
         parts.extend(before.into_keys().map(|(kind, name)| PartDiff {
             kind,
             name,
-            change: "removed",
+            change: PartChange::Removed,
         }));
         Self {
             from: old.manifest.version.clone(),
             to: new.manifest.version.clone(),
             runs: PartChanges::between(
-                &running_parts(&old.declarations),
-                &running_parts(&new.declarations),
+                &old.declarations.running_parts(),
+                &new.declarations.running_parts(),
             ),
             parts,
             files,
@@ -78,8 +104,8 @@ impl RevisionDiff {
 }
 
 fn parts_of(package: &Package) -> Parts {
-    let Declarations { skills, agents, mcp_servers, hooks, service, apps, .. } =
-        &package.declarations;
+    let Components { skills, agents, mcp_servers, hooks, service, apps } =
+        &package.declarations.components;
     let mut parts = Parts::new();
     let mut add = |kind, name: &str, declared: Value, place: Option<PackagePath>| {
         parts.entry((kind, name.to_owned())).or_insert((Vec::new(), place)).0.push(declared);
@@ -87,22 +113,28 @@ fn parts_of(package: &Package) -> Parts {
     for skill in skills {
         match skill.kind {
             SkillKind::Command => {
-                add("command", &skill.name, json!(skill), Some(skill.path.clone()))
+                add(PartKind::Command, &skill.name, json!(skill), Some(skill.path.clone()))
             }
-            _ => add("skill", &skill.name, json!(skill), skill.path.parent()),
+            _ => add(PartKind::Skill, &skill.name, json!(skill), skill.path.parent()),
         }
     }
-    for agent in agents {
-        add("agent", &agent.name, json!(agent), Some(agent.path.clone()));
+    for agent in agents.iter() {
+        add(PartKind::Agent, &agent.name, json!(agent), Some(agent.path.clone()));
     }
-    mcp_servers.iter().for_each(|server| add("server", &server.name, json!(server), None));
+    for server in mcp_servers {
+        add(PartKind::Server, &server.name, json!(server), None);
+    }
     for hook in hooks.iter().flat_map(|file| &file.handlers) {
-        add("hook", &hook.event, json!(hook), None);
+        add(PartKind::Hook, &hook.event, json!(hook), None);
     }
-    service.iter().for_each(|service| add("service", &service.id, json!(service), None));
-    apps.iter().for_each(|app| add("app", &app.name, json!(app), None));
+    if let Some(service) = service {
+        add(PartKind::Service, &service.id, json!(service), None);
+    }
+    for app in apps {
+        add(PartKind::App, &app.name, json!(app), None);
+    }
     for needed in &package.manifest.dependencies {
-        add("dependency", &needed.name, json!(needed), None);
+        add(PartKind::Dependency, &needed.name, json!(needed), None);
     }
     parts
 }

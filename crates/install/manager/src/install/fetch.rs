@@ -3,19 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use plugwright_manifest::PackagePath;
 use plugwright_marketplace::{Catalog, GitError, GitRevision, GitSource, PluginSource};
 
-use super::{Selected, Workshop, shelves};
-use crate::{ManagerError, Progress, lock};
-
-/// Fetches wait on the network, so more run at once than there may be cores.
-const FETCHES_AT_ONCE: usize = 6;
+use super::catalogs::offline_error;
+use super::planner::InstallPlanner;
+use super::select::SelectedEntry;
+use crate::{ManagerError, Progress, parallel};
 
 /// Where the files of one package lie.
-pub(super) struct Origin {
+pub(super) struct PackageLocation {
     /// The marketplace or checkout. Links may lead anywhere inside it.
     pub(super) boundary: PathBuf,
     pub(super) path: PackagePath,
@@ -35,42 +33,47 @@ pub(super) struct Checkout {
 type CheckoutsByPath = HashMap<PackagePath, Result<Checkout, ManagerError>>;
 pub(super) type Checkouts = HashMap<GitSource, CheckoutsByPath>;
 
-impl Workshop<'_> {
-    /// Answers in the order of `batch`.
-    pub(super) fn fetch_all(&mut self, batch: &[Selected]) -> Vec<Result<Origin, ManagerError>> {
+impl InstallPlanner<'_> {
+    /// Returns the results in the order of `batch`.
+    pub(super) fn fetch_all(
+        &mut self,
+        batch: &[SelectedEntry],
+    ) -> Vec<Result<PackageLocation, ManagerError>> {
         let mut wanted = HashMap::new();
-        for Selected { entry, shelf, .. } in batch.iter().filter(|_| !self.shelves.is_offline) {
+        for SelectedEntry { entry, marketplace, .. } in batch {
             let PluginSource::Git { repository, path, .. } = &entry.source else { continue };
-            if !self.checkouts.get(repository).is_some_and(|known| known.contains_key(path)) {
-                let (paths, _) = wanted.entry(repository).or_insert((BTreeSet::new(), shelf));
+            let is_fetched =
+                self.checkouts.get(repository).is_some_and(|known| known.contains_key(path));
+            if !is_fetched && !self.catalogs.is_offline {
+                let (paths, _) = wanted.entry(repository).or_insert((BTreeSet::new(), marketplace));
                 paths.insert(path.clone());
             }
         }
-        let fetched = at_once(wanted, |(repository, (paths, shelf))| {
+        let fetched = parallel::fetch_each(wanted, |(repository, (paths, marketplace))| {
             // Dependencies come to light one by one, and must not cost a fetch each.
             let mut together = paths.clone();
             if self.checkouts.contains_key(repository) {
-                together.extend(folders_listed(&shelf.catalog, repository));
+                together.extend(folders_listed(&marketplace.catalog, repository));
             }
             (repository.clone(), self.fetch_together(repository, paths, together))
         });
         for (repository, checkouts) in fetched {
             self.checkouts.entry(repository).or_default().extend(checkouts);
         }
-        let is_download = |selected: &Selected| {
+        let is_download = |selected: &SelectedEntry| {
             matches!(selected.entry.source, PluginSource::Npm(_) | PluginSource::Archive(_))
         };
         let downloads = batch.iter().filter(|selected| is_download(selected));
-        let mut downloads = at_once(downloads, |selected| self.origin(selected)).into_iter();
-        let origins = batch.iter().filter_map(|selected| match is_download(selected) {
-            true => downloads.next(),
-            false => Some(self.origin(selected)),
+        let mut downloads =
+            parallel::fetch_each(downloads, |selected| self.location(selected)).into_iter();
+        let origins = batch.iter().filter_map(|selected| {
+            if is_download(selected) { downloads.next() } else { Some(self.location(selected)) }
         });
         origins.collect()
     }
 
     /// Fetches the folders in `together` as one checkout. If that is too large, each of `needed`
-    /// gets its own, so that a package past the limit costs only itself.
+    /// gets its own, so that a package past the limit fails alone.
     fn fetch_together(
         &self,
         repository: &GitSource,
@@ -94,29 +97,34 @@ impl Workshop<'_> {
         paths: Vec<PackagePath>,
     ) -> Result<Checkout, ManagerError> {
         let sparse = repository.clone().with_sparse_paths(paths.clone());
-        let (folder, commit) = self.manager.fetch_git(&sparse, self.staging)?;
+        let (folder, commit) = self.installer.marketplaces.fetch_git(&sparse, self.staging)?;
         // A link may lead to a folder that was left out, and a package must not depend on which
         // others were fetched with it.
         let is_whole = paths.iter().any(PackagePath::is_root);
         if !is_whole && paths.iter().any(|path| meets_link(&folder, path)) {
-            let (folder, commit) = self.manager.fetch_git(repository, self.staging)?;
+            let (folder, commit) =
+                self.installer.marketplaces.fetch_git(repository, self.staging)?;
             return Ok(Checkout { folder, commit });
         }
         Ok(Checkout { folder, commit })
     }
 
-    fn origin(&self, Selected { shelf, entry, .. }: &Selected) -> Result<Origin, ManagerError> {
-        let (source, shown) = (&entry.source, entry.source.to_string());
-        if self.shelves.is_offline && !source.is_in_marketplace() {
-            return Err(shelves::offline(source));
+    fn location(
+        &self,
+        SelectedEntry { marketplace, entry, .. }: &SelectedEntry,
+    ) -> Result<PackageLocation, ManagerError> {
+        let source = &entry.source;
+        let shown = entry.source.to_string();
+        if self.catalogs.is_offline && !source.is_in_marketplace() {
+            return Err(offline_error(source));
         }
         // Asked now, while the checkout cannot change.
-        let marketplace_commit = shelf.commit();
+        let marketplace_commit = marketplace.commit();
         if let PluginSource::Local(path) = source {
-            return Ok(Origin {
-                boundary: shelf.catalog.root().to_owned(),
+            return Ok(PackageLocation {
+                boundary: marketplace.catalog.root().to_owned(),
                 path: path.clone(),
-                source: format!("{} ({path})", shelf.source),
+                source: format!("{} ({path})", marketplace.source),
                 commit: marketplace_commit.map(str::to_owned),
                 pinned: source.clone(),
             });
@@ -127,7 +135,7 @@ impl Workshop<'_> {
             let Checkout { folder: boundary, commit } = checkout.clone()?;
             let at_commit = repository.clone().with_revision(GitRevision::Commit(commit.clone()));
             let pinned = PluginSource::git(at_commit, path.clone());
-            return Ok(Origin {
+            return Ok(PackageLocation {
                 boundary,
                 path: path.clone(),
                 source: shown,
@@ -135,12 +143,18 @@ impl Workshop<'_> {
                 pinned,
             });
         }
-        let report =
-            |detail: &str| (self.manager.progress)(Progress::Fetching { source: &shown, detail });
-        let fetcher = self.manager.fetcher.clone().with_credentials_of(&shelf.source);
-        let fetched =
-            fetcher.fetch(source, shelf.catalog.root(), &self.staging.fresh_path(), &report)?;
-        Ok(Origin {
+        let report = |detail: &str| {
+            self.installer.home.report(Progress::Fetching { source: &shown, detail })
+        };
+        let fetcher =
+            self.installer.marketplaces.fetcher.clone().with_credentials_of(&marketplace.source);
+        let fetched = fetcher.fetch(
+            source,
+            marketplace.catalog.root(),
+            &self.staging.fresh_path(),
+            &report,
+        )?;
+        Ok(PackageLocation {
             boundary: fetched.root,
             path: fetched.path,
             source: fetched.pinned.to_string(),
@@ -159,30 +173,6 @@ fn folders_listed(catalog: &Catalog, repository: &GitSource) -> Vec<PackagePath>
         _ => None,
     });
     paths.collect()
-}
-
-/// Runs jobs that wait on the network side by side, and answers in their order.
-pub(super) fn at_once<Job: Send, Answer: Send>(
-    jobs: impl IntoIterator<Item = Job>,
-    run: impl Fn(Job) -> Answer + Sync,
-) -> Vec<Answer> {
-    let jobs = Vec::from_iter(jobs);
-    let workers = jobs.len().min(FETCHES_AT_ONCE);
-    let (queue, answers) = (Mutex::new(jobs.into_iter().enumerate()), Mutex::new(Vec::new()));
-    let next = || lock(&queue).next();
-    std::thread::scope(|scope| {
-        for _ in 0..workers {
-            scope.spawn(|| {
-                while let Some((position, job)) = next() {
-                    let answer = run(job);
-                    lock(&answers).push((position, answer));
-                }
-            });
-        }
-    });
-    let mut answers = std::mem::take(&mut *lock(&answers));
-    answers.sort_by_key(|(position, _)| *position);
-    answers.into_iter().map(|(_, answer)| answer).collect()
 }
 
 /// Whether there is a link on the way to `path`, or anywhere below it.

@@ -2,43 +2,67 @@
 
 mod add;
 mod candidate;
-mod clear;
+mod catalogs;
 mod commit;
 mod diff;
 mod fetch;
 mod link;
-mod offers;
+mod pin;
+mod planner;
+mod preconditions;
+mod restore;
 mod rollback;
 mod select;
-mod shelves;
 mod solve;
-mod stage;
+mod sync;
 mod unfetched;
 mod update;
+mod versions;
 
 use std::collections::BTreeSet;
+use std::fmt;
 
-use plugwright_manifest::{PluginId, VersionRange};
+use plugwright_loaders::Package;
+use plugwright_manifest::{Diagnostic, PluginId, VersionRange};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_store::{Change, Staging};
 
 pub use self::add::InstallOptions;
 pub use self::candidate::Candidate;
-pub(crate) use self::candidate::{Content, version_of};
-pub use self::diff::{PartDiff, RevisionDiff};
-pub(crate) use self::select::Selected;
-pub(crate) use self::shelves::Shelves;
-pub(crate) use self::solve::Problem;
-pub(crate) use self::stage::Workshop;
+pub(crate) use self::candidate::Content;
+pub use self::diff::{PartChange, PartDiff, PartKind, RevisionDiff};
+pub use self::sync::SyncOptions;
+pub(crate) use self::sync::synced_plugins;
+use crate::home::Home;
+use crate::load::Loader;
+use crate::marketplaces::Marketplaces;
 use crate::project::ProjectPlan;
-use crate::{Attempt, PluginsManager, TrustReview};
+use crate::{Attempt, TrustReview};
+
+/// The host's own check of a package that is about to be installed or linked.
+pub(crate) type PackageCheck = dyn Fn(&Package) -> Result<(), Diagnostic> + Send + Sync;
+
+/// Makes plans that install, update, sync or roll back plugins, and links folders.
+#[derive(Clone, Copy)]
+pub(crate) struct Installer<'a> {
+    pub(crate) home: &'a Home,
+    pub(crate) loader: Loader<'a>,
+    pub(crate) marketplaces: Marketplaces<'a>,
+    pub(crate) package_check: &'a PackageCheck,
+}
+
+impl fmt::Debug for Installer<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Installer").field("home", &self.home.path()).finish_non_exhaustive()
+    }
+}
 
 /// Packages that are fetched, copied and checked. Dropping the plan leaves every plugin as it was.
 ///
 /// It holds no lock, so a user may take their time over it.
 #[derive(Debug)]
 pub struct InstallPlan<'a> {
-    pub(crate) manager: &'a PluginsManager,
+    installer: Installer<'a>,
     pub(crate) attempts: Vec<Attempt<Candidate>>,
     pub(crate) staging: Staging,
     pub(crate) additions: Additions,

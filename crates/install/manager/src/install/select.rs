@@ -6,18 +6,18 @@ use std::sync::Arc;
 use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_marketplace::{Catalog, CatalogEntry, InstallPolicy};
 
-use super::shelves::{Shelf, Shelves};
+use super::catalogs::{CatalogCache, OpenMarketplace};
 use crate::{Attempt, ManagerError, NameKind, codes, names};
 
 /// One entry that may be installed.
 #[derive(Clone, Debug)]
-pub(crate) struct Selected {
+pub(crate) struct SelectedEntry {
     pub(crate) id: PluginId,
-    pub(crate) shelf: Arc<Shelf>,
+    pub(crate) marketplace: Arc<OpenMarketplace>,
     pub(crate) entry: CatalogEntry,
 }
 
-impl Shelves<'_> {
+impl CatalogCache<'_> {
     /// Each plugin once, in the order asked.
     pub(crate) fn identify(&mut self, names: &[&str]) -> Vec<Attempt<PluginId>> {
         let mut seen = HashSet::new();
@@ -28,7 +28,7 @@ impl Shelves<'_> {
         attempts.filter(|attempt| seen.insert(attempt.name.clone())).collect()
     }
 
-    fn all(&mut self) -> Vec<(String, Result<Arc<Shelf>, ManagerError>)> {
+    fn all(&mut self) -> Vec<(String, Result<Arc<OpenMarketplace>, ManagerError>)> {
         let names: Vec<_> = self.sources.by_name.keys().cloned().collect();
         names.into_iter().map(|name| (name.clone(), self.open(&name))).collect()
     }
@@ -46,10 +46,10 @@ impl Shelves<'_> {
         }
         let all = self.all();
         let having = |has: &dyn Fn(&Catalog) -> bool| -> Vec<_> {
-            let having = all
-                .iter()
-                .filter(|(_, shelf)| shelf.as_ref().is_ok_and(|shelf| has(&shelf.catalog)));
-            having.map(|(marketplace, _)| format!("{name}@{marketplace}")).collect()
+            let having = all.iter().filter(|(_, marketplace)| {
+                marketplace.as_ref().is_ok_and(|marketplace| has(&marketplace.catalog))
+            });
+            having.map(|(marketplace_name, _)| format!("{name}@{marketplace_name}")).collect()
         };
         let mut ids = having(&|catalog| self.listed(catalog, name).next().is_some());
         if ids.is_empty() {
@@ -69,24 +69,27 @@ impl Shelves<'_> {
         catalog: &'c Catalog,
         name: &str,
     ) -> impl Iterator<Item = &'c CatalogEntry> {
-        let product = self.manager.product.as_deref();
+        let product = self.marketplaces.home.product.as_deref();
         catalog.versions(name).iter().filter(move |entry| entry.is_for_product(product))
     }
 
     fn not_offered(
         &self,
         name: &str,
-        searched: &[(String, Result<Arc<Shelf>, ManagerError>)],
+        searched: &[(String, Result<Arc<OpenMarketplace>, ManagerError>)],
     ) -> ManagerError {
-        let ids = searched.iter().flat_map(|(marketplace, shelf)| {
-            let entries = shelf.iter().flat_map(|shelf| shelf.catalog.offered(self.stage));
+        let ids = searched.iter().flat_map(|(marketplace_name, marketplace)| {
+            let entries =
+                marketplace.iter().flat_map(|marketplace| marketplace.catalog.offered(self.stage));
             entries
-                .filter(|entry| entry.is_for_product(self.manager.product.as_deref()))
-                .map(move |entry| format!("{}@{marketplace}", entry.name))
+                .filter(|entry| entry.is_for_product(self.marketplaces.home.product.as_deref()))
+                .map(move |entry| format!("{}@{marketplace_name}", entry.name))
         });
         let ids: Vec<_> = ids.collect();
         let error = names::unknown(NameKind::AvailablePlugin, name, ids.iter().map(String::as_str));
-        let broken = searched.iter().find_map(|(name, shelf)| Some((name, shelf.as_ref().err()?)));
+        let broken = searched
+            .iter()
+            .find_map(|(name, marketplace)| Some((name, marketplace.as_ref().err()?)));
         let hint = match (&error, broken) {
             (ManagerError::Unknown { closest: None, .. }, Some((name, cause))) => {
                 format!("it may be in `{name}`, which cannot be used: {cause}")
@@ -99,22 +102,22 @@ impl Shelves<'_> {
         error.to_diagnostic().with_hint(hint).into()
     }
 
-    /// The entries that `shelf` has for a plugin, of every stage, highest version first.
+    /// The entries that `marketplace` has for a plugin, of every stage, highest version first.
     pub(crate) fn select(
         &self,
         id: &PluginId,
-        shelf: Arc<Shelf>,
-    ) -> Result<Vec<Selected>, ManagerError> {
-        let catalog = &shelf.catalog;
+        marketplace: Arc<OpenMarketplace>,
+    ) -> Result<Vec<SelectedEntry>, ManagerError> {
+        let catalog = &marketplace.catalog;
         let cause = match (
             self.listed(catalog, id.plugin()).next(),
             catalog.skipped(id.plugin()),
             catalog.renamed(id.plugin()),
         ) {
             (Some(entry), ..) if entry.installation != InstallPolicy::NotAvailable => {
-                let selected = |entry: &CatalogEntry| Selected {
+                let selected = |entry: &CatalogEntry| SelectedEntry {
                     id: id.clone(),
-                    shelf: Arc::clone(&shelf),
+                    marketplace: Arc::clone(&marketplace),
                     entry: entry.clone(),
                 };
                 return Ok(self.listed(catalog, id.plugin()).map(selected).collect());
@@ -131,7 +134,7 @@ impl Shelves<'_> {
             }
             (None, None, Some(None)) => "its marketplace has withdrawn it".to_owned(),
             (None, None, None) => {
-                let searched = [(id.marketplace().to_owned(), Ok(Arc::clone(&shelf)))];
+                let searched = [(id.marketplace().to_owned(), Ok(Arc::clone(&marketplace)))];
                 return Err(self.not_offered(id.as_str(), &searched));
             }
         };

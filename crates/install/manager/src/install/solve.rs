@@ -1,4 +1,4 @@
-//! Choosing versions for a batch, where a plugin whose needs cannot be met costs only itself.
+//! Choosing versions for a batch, where a plugin whose dependencies cannot be met fails alone.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,62 +6,62 @@ use plugwright_manifest::{PluginId, VersionRange};
 use plugwright_marketplace::{self as marketplace, Chain, DependencyError, Requirement, Resolved};
 use plugwright_store::Revision;
 
-use super::offers::{Offer, Offers};
-use super::{Candidate, Workshop, version_of};
-use crate::{Attempt, ManagerError, PluginsConfig, PluginsManager};
+use super::candidate::Candidate;
+use super::planner::InstallPlanner;
+use super::versions::{VersionCandidate, VersionIndex};
+use crate::load::{Loader, version_of};
+use crate::{Attempt, ManagerError, PluginsConfig};
 
-pub(crate) struct Problem<'p> {
+pub(crate) struct ResolveRequest<'p> {
     pub(crate) wanted: Vec<Attempt<Requirement>>,
     pub(crate) installed: Vec<marketplace::InstalledVersion>,
     /// The versions that plugins are pinned to.
     pub(crate) ranges: BTreeMap<PluginId, VersionRange>,
     /// The revision that a plugin may keep when nothing on offer will do.
-    pub(crate) stay_on: &'p dyn Fn(&PluginId) -> Option<Revision>,
+    pub(crate) fallback: &'p dyn Fn(&PluginId) -> Option<Revision>,
 }
 
-impl PluginsManager {
-    /// The user's plugins, with the needs of those that are enabled.
-    pub(crate) fn installed_for_resolving(
-        &self,
-        config: &PluginsConfig,
-    ) -> Vec<marketplace::InstalledVersion> {
-        let plugins = self.load_uncached(config).into_iter();
-        let installed = plugins.filter(|plugin| plugin.root.is_some() && plugin.error.is_none());
-        let installed = installed.filter_map(|plugin| {
-            let id = plugin.id?;
-            let needs = plugin.manifest.and_then(|own| Requirement::of_manifest(&id, &own).ok());
-            let version = version_of(plugin.version.as_deref());
-            Some(marketplace::InstalledVersion::new(id, version, needs.unwrap_or_default()))
-        });
-        installed.collect()
-    }
+/// The user's plugins, with the needs of those that are enabled.
+pub(crate) fn installed_versions(
+    loader: Loader<'_>,
+    config: &PluginsConfig,
+) -> Vec<marketplace::InstalledVersion> {
+    let plugins = loader.load_uncached(config).into_iter();
+    let installed = plugins.filter(|plugin| plugin.root.is_some() && plugin.error.is_none());
+    let installed = installed.filter_map(|plugin| {
+        let id = plugin.id?;
+        let needs = plugin.manifest.and_then(|own| Requirement::of_manifest(&id, &own).ok());
+        let version = version_of(plugin.version.as_deref());
+        Some(marketplace::InstalledVersion::new(id, version, needs.unwrap_or_default()))
+    });
+    installed.collect()
 }
 
-impl Workshop<'_> {
+impl InstallPlanner<'_> {
     /// The wanted plugins in their order, and then the dependencies that must come or change.
-    pub(crate) fn solve(&mut self, problem: Problem<'_>) -> Vec<Attempt<Candidate>> {
-        let Problem { mut wanted, installed, mut ranges, stay_on } = problem;
+    pub(crate) fn solve(&mut self, problem: ResolveRequest<'_>) -> Vec<Attempt<Candidate>> {
+        let ResolveRequest { mut wanted, installed, mut ranges, fallback } = problem;
         let asked = |wanted: &[Attempt<Requirement>]| -> Vec<_> {
             wanted.iter().flat_map(|attempt| &attempt.result).cloned().collect()
         };
         for requirement in asked(&wanted) {
             ranges.remove(&requirement.plugin);
         }
-        let mut offers = Offers { workshop: self, known: HashMap::new(), ranges, stay_on };
-        offers.list(asked(&wanted).iter().map(|requirement| &requirement.plugin));
+        let mut index = VersionIndex { planner: self, known: HashMap::new(), ranges, fallback };
+        index.list(asked(&wanted).iter().map(|requirement| &requirement.plugin));
         for attempt in &mut wanted {
-            if let Ok(Err(error)) = attempt.result.as_ref().map(|asked| offers.prepare(asked)) {
+            if let Ok(Err(error)) = attempt.result.as_ref().map(|asked| index.prepare(asked)) {
                 attempt.result = Err(error);
             }
         }
         let solution = loop {
-            let error = match marketplace::resolve(&asked(&wanted), &installed, &mut offers) {
-                Ok(solution) if offers.fetch_chosen(&solution) => break solution,
+            let error = match marketplace::resolve(&asked(&wanted), &installed, &mut index) {
+                Ok(solution) if index.fetch_chosen(&solution) => break solution,
                 Ok(_) => continue,
                 Err(error) => error,
             };
             let chains = chains(&error);
-            let mut widened = chains.iter().map(|chain| offers.widen(&chain.needed));
+            let mut widened = chains.iter().map(|chain| index.find_more_versions(&chain.needed));
             let failure = match widened.find(|more| !matches!(more, Ok(false))) {
                 Some(Ok(_)) => continue,
                 other => other.and_then(Result::err),
@@ -69,32 +69,32 @@ impl Workshop<'_> {
             let is_asked = |id: &&PluginId| {
                 wanted.iter().flat_map(|attempt| &attempt.result).any(|asked| asked.plugin == **id)
             };
-            // An error that names no wanted plugin costs them all, so the loop always ends.
-            let culprit = chains.iter().map(|chain| root(chain)).find(is_asked).cloned();
-            let failure = failure.unwrap_or_else(|| plain(error));
+            // An error that names no wanted plugin fails them all, so the loop always ends.
+            let failing = chains.iter().map(|chain| root_plugin(chain)).find(is_asked).cloned();
+            let failure = failure.unwrap_or_else(|| to_manager_error(error));
             for attempt in wanted.iter_mut().filter(|attempt| {
                 let asked = attempt.result.as_ref();
-                asked.is_ok_and(|asked| culprit.as_ref().is_none_or(|id| *id == asked.plugin))
+                asked.is_ok_and(|asked| failing.as_ref().is_none_or(|id| *id == asked.plugin))
             }) {
                 attempt.result = Err(failure.clone());
             }
         };
-        offers.take(wanted, solution)
+        index.into_attempts(wanted, solution)
     }
 }
 
-impl Offers<'_, '_> {
-    /// Refuses a wanted plugin for what has nothing to do with the others.
+impl VersionIndex<'_, '_> {
+    /// Checks that a wanted plugin has a suitable version, whatever the other plugins need.
     fn prepare(&mut self, asked: &Requirement) -> Result<(), ManagerError> {
         let id = &asked.plugin;
         if let Some(Err(error)) = self.known.get(id) {
             return Err(error.clone());
         }
-        let may_stay = asked.range.is_some() && (self.stay_on)(id).is_some();
-        let shelf = self.workshop.shelves.open(id.marketplace())?;
+        let may_stay = asked.range.is_some() && (self.fallback)(id).is_some();
+        let marketplace = self.planner.catalogs.open(id.marketplace())?;
         if !may_stay {
-            let stage = self.workshop.shelves.stage;
-            shelf.catalog.choose(
+            let stage = self.planner.catalogs.stage;
+            marketplace.catalog.choose(
                 id.plugin(),
                 asked.range.as_ref(),
                 stage,
@@ -103,33 +103,38 @@ impl Offers<'_, '_> {
         }
         // A bare version also accepts its later patches, but the version itself comes first.
         let exact = asked.range.as_ref().and_then(|range| range.as_str().parse().ok());
-        if may_stay || exact.is_some_and(|exact| self.offer(id, &exact).is_none()) {
-            self.widen(asked)?;
+        if may_stay || exact.is_some_and(|exact| self.candidate_mut(id, &exact).is_none()) {
+            self.find_more_versions(asked)?;
         }
         Ok(())
     }
 
-    /// Says whether all are here. The next search learns of any that is not.
+    /// Fetches the chosen versions, and returns whether all arrived. The next search avoids the rest.
     fn fetch_chosen(&mut self, solution: &[Resolved]) -> bool {
         let chosen = || {
             let moving = solution.iter().filter(|chosen| !chosen.is_kept);
             moving.map(|chosen| (&chosen.plugin, &chosen.version))
         };
-        self.make_ready(chosen());
-        !chosen().any(|(id, version)| matches!(self.offer(id, version), Some(Offer::Ready(Err(_)))))
+        self.stage_versions(chosen());
+        !chosen().any(|(id, version)| {
+            matches!(self.candidate_mut(id, version), Some(VersionCandidate::Ready(Err(_))))
+        })
     }
 
-    fn take(
+    fn into_attempts(
         mut self,
         wanted: Vec<Attempt<Requirement>>,
         solution: Vec<Resolved>,
     ) -> Vec<Attempt<Candidate>> {
         let mut chosen = BTreeMap::new();
         for Resolved { plugin, version, needed_by, is_kept, .. } in solution {
-            let Some(Ok(mut versions)) = self.known.remove(&plugin).filter(|_| !is_kept) else {
+            if is_kept {
                 continue;
-            };
-            if let Some(Offer::Ready(Ok(mut candidate))) = versions.offers.remove(&version) {
+            }
+            let Some(Ok(mut versions)) = self.known.remove(&plugin) else { continue };
+            if let Some(VersionCandidate::Ready(Ok(mut candidate))) =
+                versions.candidates.remove(&version)
+            {
                 candidate.needed_by = needed_by;
                 let latest = versions.latest.map(|(latest, _)| latest);
                 chosen.insert(plugin, (*candidate, latest.filter(|latest| *latest != version)));
@@ -153,7 +158,8 @@ impl Offers<'_, '_> {
         });
         let mut attempts: Vec<_> = asked.collect();
         let needed = chosen.into_iter();
-        attempts.extend(needed.map(|(id, (one, _))| Attempt { name: id.into(), result: Ok(one) }));
+        attempts
+            .extend(needed.map(|(id, (item, _))| Attempt { name: id.into(), result: Ok(item) }));
         attempts
     }
 }
@@ -172,12 +178,12 @@ fn chains(error: &DependencyError) -> Vec<&Chain> {
     }
 }
 
-fn root(chain: &Chain) -> &PluginId {
+fn root_plugin(chain: &Chain) -> &PluginId {
     chain.through.first().map_or(&chain.needed.plugin, |(plugin, _)| plugin)
 }
 
 /// A fault of the wanted plugin itself needs no chain.
-fn plain(error: DependencyError) -> ManagerError {
+fn to_manager_error(error: DependencyError) -> ManagerError {
     match &error {
         DependencyError::Index { chain, cause, .. } => match cause.downcast_ref::<ManagerError>() {
             Some(own) if chain.through.is_empty() => own.clone(),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use plugwright_manifest::{Diagnostic, PackagePath, text};
 
-use super::fetch::Origin;
+use super::fetch::PackageLocation;
 use crate::codes;
 
 const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
@@ -43,11 +43,11 @@ fn is_lfs_pointer(file: &Path) -> bool {
         && start == LFS_POINTER_START
 }
 
-pub(super) fn skipped_submodules(origin: &Origin) -> Vec<Diagnostic> {
-    let file = origin.boundary.join(".gitmodules");
+pub(super) fn skipped_submodules(location: &PackageLocation) -> Vec<Diagnostic> {
+    let file = location.boundary.join(".gitmodules");
     let is_plain =
         file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() < 1 << 20);
-    let bytes = is_plain.then(|| std::fs::read(&file).ok()).flatten().unwrap_or_default();
+    let bytes = if is_plain { fs::read(&file).unwrap_or_default() } else { Vec::new() };
     let (listed, _) = text::decode(&bytes);
     let paths = listed
         .lines()
@@ -55,7 +55,7 @@ pub(super) fn skipped_submodules(origin: &Origin) -> Vec<Diagnostic> {
         .filter(|(key, _)| key.trim() == "path");
     let warnings = paths.filter_map(|(_, path)| {
         let path = PackagePath::parse(path.trim().trim_matches('"')).ok()?;
-        path.below(&origin.path)?;
+        path.below(&location.path)?;
         let warning = Diagnostic::new(
             codes::SUBMODULE_SKIPPED,
             format!("the git submodule `{path}` is not fetched"),

@@ -6,40 +6,49 @@ use plugwright_manifest::PluginId;
 use plugwright_marketplace::Requirement;
 use plugwright_store::Staging;
 
-use super::{Additions, Candidate, InstallPlan, Problem, Shelves, Workshop};
-use crate::{Attempt, LINK_MARKETPLACE, ManagerError, PluginsConfig, PluginsManager};
+use super::candidate::{Candidate, stored_candidate};
+use super::catalogs::CatalogCache;
+use super::planner::InstallPlanner;
+use super::solve::{ResolveRequest, installed_versions};
+use super::{Additions, InstallPlan, Installer};
+use crate::home::Home;
+use crate::locate::locate_files;
+use crate::project::effective_config;
+use crate::{Attempt, LINK_MARKETPLACE, ManagerError, PluginsConfig};
 
-impl PluginsManager {
-    /// Refreshes the catalogs of these plugins, or of all if none is named, and fetches what they
-    /// have now. A plugin of the project moves there, and in its lock, and not for the user.
-    ///
-    /// Plugins stay within their pins, and keep to what the others need of them.
-    pub fn plan_update(&self, names: &[impl AsRef<str>]) -> Result<InstallPlan<'_>, ManagerError> {
-        let config = self.config()?;
-        let (mut attempts, mut ids) = (Vec::new(), BTreeSet::new());
+impl<'a> Installer<'a> {
+    pub(crate) fn plan_update(
+        &self,
+        names: &[impl AsRef<str>],
+    ) -> Result<InstallPlan<'a>, ManagerError> {
+        let config = effective_config(self.home)?;
+        let mut attempts = Vec::new();
+        let mut ids = BTreeSet::new();
         for name in names.iter().map(|name| name.as_ref().trim()) {
-            match self.updatable(&config, name) {
+            match updatable(self.home, &config, name) {
                 Ok(id) => drop(ids.insert(id)),
                 Err(error) => attempts.push(Attempt { name: name.to_owned(), result: Err(error) }),
             }
         }
         if names.is_empty() {
-            let all = config.plugins.keys().filter_map(|name| self.updatable(&config, name).ok());
+            let all =
+                config.plugins.keys().filter_map(|name| updatable(self.home, &config, name).ok());
             ids.extend(all);
         }
         let (pinned, own): (BTreeSet<_>, _) = ids.into_iter().partition(|id| config.is_pinned(id));
-        let (user, staging) = (self.user_config()?, self.store.staging()?);
-        let mut shelves = self.shelves(&user, false);
+        let user = self.home.user_config()?;
+        let staging = self.home.store.staging()?;
+        let mut catalogs = CatalogCache::new(self.marketplaces, &user, false);
         let mut project = None;
         let mut refreshed = BTreeSet::new();
-        if let Some(layer) =
-            config.project.as_ref().filter(|_| names.is_empty() || !pinned.is_empty())
+        if let Some(layer) = &config.project
+            && (names.is_empty() || !pinned.is_empty())
         {
-            let moving = (!names.is_empty()).then_some(&pinned);
+            let moving = if names.is_empty() { None } else { Some(&pinned) };
             let (plan, planned) = self.plan_project_update(&layer.root, moving, &staging)?;
             // The project shares the user's copy of a marketplace that both name alike.
             let fresh = planned.iter().flat_map(|attempt| &attempt.result);
-            let fresh = fresh.filter(|one| one.is_asked_for).map(|one| one.id().marketplace());
+            let fresh = fresh.filter(|item| item.is_asked_for).map(|item| item.id().marketplace());
             refreshed.extend(
                 fresh.filter(|name| !layer.own_marketplaces.contains(*name)).map(str::to_owned),
             );
@@ -49,11 +58,11 @@ impl PluginsManager {
         if !own.is_empty() {
             let stale =
                 own.iter().map(PluginId::marketplace).filter(|name| !refreshed.contains(*name));
-            shelves.refresh(stale);
-            attempts.extend(self.update_own(own, names.is_empty(), &user, shelves, &staging)?);
+            catalogs.refresh(stale);
+            attempts.extend(self.update_own(own, names.is_empty(), &user, catalogs, &staging)?);
         }
         Ok(InstallPlan {
-            manager: self,
+            installer: *self,
             attempts,
             staging,
             additions: Additions::default(),
@@ -61,46 +70,48 @@ impl PluginsManager {
         })
     }
 
-    fn updatable(&self, config: &PluginsConfig, name: &str) -> Result<PluginId, ManagerError> {
-        let id: PluginId = self.installed_name(config, name)?.parse()?;
-        if id.marketplace() == LINK_MARKETPLACE {
-            let cause = "it is linked, so it is always as its folder is".to_owned();
-            return Err(ManagerError::NotInstallable { id: id.into(), cause });
-        }
-        if !config.is_pinned(&id) && matches!(self.store.active(&id), Ok(None)) {
-            self.place(id.clone(), &Default::default())?;
-        }
-        Ok(id)
-    }
-
     fn update_own(
         &self,
         ids: BTreeSet<PluginId>,
-        is_sweeping: bool,
+        is_updating_all: bool,
         config: &PluginsConfig,
-        shelves: Shelves<'_>,
+        catalogs: CatalogCache<'_>,
         staging: &Staging,
     ) -> Result<Vec<Attempt<Candidate>>, ManagerError> {
         // A plugin may outlive its marketplace, which must not fail every later update of all.
-        let (orphans, ids): (Vec<_>, Vec<_>) = ids
-            .into_iter()
-            .partition(|id| is_sweeping && !shelves.sources.by_name.contains_key(id.marketplace()));
-        let (mut workshop, ranges) = (Workshop::new(self, shelves, staging)?, config.ranges());
+        let (orphans, ids): (Vec<_>, Vec<_>) = ids.into_iter().partition(|id| {
+            is_updating_all && !catalogs.sources.by_name.contains_key(id.marketplace())
+        });
+        let mut planner = InstallPlanner::new(*self, catalogs, staging)?;
+        let ranges = config.ranges();
         let wanted = ids.into_iter().map(|id| Attempt {
             name: id.to_string(),
             result: Ok(Requirement::new(id.clone(), ranges.get(&id).cloned())),
         });
-        let (wanted, installed) = (wanted.collect(), self.installed_for_resolving(config));
-        let stay_on = &|id: &PluginId| self.store.active(id).ok()?;
-        let mut attempts = workshop.solve(Problem { wanted, installed, ranges, stay_on });
-        for (id, revision) in orphans.iter().filter_map(|id| Some((id, stay_on(id)?))) {
+        let wanted = wanted.collect();
+        let installed = installed_versions(self.loader, config);
+        let fallback = &|id: &PluginId| self.home.store.active(id).ok()?;
+        let mut attempts = planner.solve(ResolveRequest { wanted, installed, ranges, fallback });
+        for (id, revision) in orphans.iter().filter_map(|id| Some((id, fallback(id)?))) {
             let held_back =
                 Some(format!("the marketplace `{}` is not configured", id.marketplace()));
-            let stay = self.candidate_for(id, revision, &workshop.trust);
+            let stay = stored_candidate(id, revision, &planner.trust);
             let result = stay.map(|stay| Candidate { held_back, ..stay });
             attempts.push(Attempt { name: id.to_string(), result });
         }
-        workshop.compare(&mut attempts, None);
+        planner.compare(&mut attempts, None);
         Ok(attempts)
     }
+}
+
+fn updatable(home: &Home, config: &PluginsConfig, name: &str) -> Result<PluginId, ManagerError> {
+    let id: PluginId = home.installed_name(config, name)?.parse()?;
+    if id.marketplace() == LINK_MARKETPLACE {
+        let cause = "it is linked, so it is always as its folder is".to_owned();
+        return Err(ManagerError::NotInstallable { id: id.into(), cause });
+    }
+    if !config.is_pinned(&id) && matches!(home.store.active(&id), Ok(None)) {
+        locate_files(home, id.clone(), &Default::default())?;
+    }
+    Ok(id)
 }

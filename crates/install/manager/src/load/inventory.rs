@@ -13,8 +13,8 @@ use std::sync::LazyLock;
 use plugwright_loaders::Package;
 use plugwright_manifest::codes::FILE_UNREADABLE;
 
-use super::Located;
-use crate::PluginsManager;
+use crate::home::Home;
+use crate::locate::Located;
 
 /// The executable's size and time of change: another build may parse or encode differently.
 static BUILD: LazyLock<Option<(u64, u128)>> = LazyLock::new(|| {
@@ -37,16 +37,17 @@ pub(crate) struct Inventory {
 }
 
 /// One package, encoded for the inventory.
-pub(crate) struct Record {
+pub(crate) struct InventoryRecord {
     root: String,
     identity: String,
     encoded: Vec<u8>,
 }
 
-impl Record {
-    /// Only of what cannot change: a revision that the store wrote, read without a hitch.
+impl InventoryRecord {
+    /// `None` unless the package cannot change: the store wrote it, and every file was readable.
     pub(crate) fn of(located: &Located, package: &Package) -> Option<Self> {
-        let (root, identity) = (located.root().to_str()?, located.content_identity()?);
+        let root = located.root().to_str()?;
+        let identity = located.content_identity()?;
         let mut diagnostics = package.declarations.diagnostics.iter();
         if diagnostics.any(|found| found.code() == FILE_UNREADABLE.name()) {
             return None;
@@ -56,12 +57,10 @@ impl Record {
     }
 }
 
-impl PluginsManager {
-    pub(crate) fn inventory(&self) -> Inventory {
-        let path = self.state("cache").join("inventory");
-        let bytes = fs::read(&path).unwrap_or_default();
-        Inventory { entries: index(&bytes).unwrap_or_default(), path, bytes, has_changed: false }
-    }
+pub(crate) fn read_inventory(home: &Home) -> Inventory {
+    let path = home.state("cache").join("inventory");
+    let bytes = fs::read(&path).unwrap_or_default();
+    Inventory { entries: index(&bytes).unwrap_or_default(), path, bytes, has_changed: false }
 }
 
 fn index(bytes: &[u8]) -> Option<HashMap<String, (String, Range<usize>)>> {
@@ -84,16 +83,18 @@ fn index(bytes: &[u8]) -> Option<HashMap<String, (String, Range<usize>)>> {
 impl Inventory {
     pub(crate) fn get(&self, located: &Located) -> Option<Package> {
         let (identity, range) = self.entries.get(located.root().to_str()?)?;
-        let is_current = located.content_identity() == Some(identity) && located.root().is_dir();
-        postcard::from_bytes(self.bytes.get(range.clone()).filter(|_| is_current)?).ok()
+        if located.content_identity() != Some(identity) || !located.root().is_dir() {
+            return None;
+        }
+        postcard::from_bytes(self.bytes.get(range.clone())?).ok()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
-    pub(crate) fn extend(&mut self, records: impl IntoIterator<Item = Record>) {
-        for Record { root, identity, encoded } in records {
+    pub(crate) fn extend(&mut self, records: impl IntoIterator<Item = InventoryRecord>) {
+        for InventoryRecord { root, identity, encoded } in records {
             let start = self.bytes.len();
             self.bytes.extend(encoded);
             self.entries.insert(root, (identity, start..self.bytes.len()));
@@ -103,8 +104,11 @@ impl Inventory {
 
     /// Writes the file if it has changed. A failure costs only time, as on a read-only home.
     pub(crate) fn save(self) {
-        if let Some(body) = self.has_changed.then(|| self.encode()).flatten() {
-            let _ = self.write(&body);
+        if self.has_changed
+            && let Some(body) = self.encode()
+            && let Err(error) = self.write(&body)
+        {
+            tracing::debug!(%error, "the inventory is not saved");
         }
     }
 

@@ -1,29 +1,33 @@
 //! Loading the configured plugins once, however many callers ask.
 
+mod dependencies;
 mod inventory;
 mod key;
-mod needs;
 mod overlay;
 mod read;
-mod spread;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::Instant;
 
+use parking_lot::Mutex;
 use plugwright_manifest::{LoadScope, PluginId};
 use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
-pub(crate) use self::inventory::{Inventory, Record};
-use self::key::Key;
-pub(crate) use self::key::{Located, Place, check_stage};
-pub(crate) use self::needs::{check_needs, needs_of, switched_off_needs};
-use crate::{PluginsConfig, PluginsManager, Progress, lock};
+pub(crate) use self::dependencies::{
+    check_dependencies, disabled_dependencies, requirements_of, version_of,
+};
+pub(crate) use self::inventory::{Inventory, InventoryRecord, read_inventory};
+use self::key::LoadKey;
+use crate::home::Home;
+use crate::locate::read_package;
+use crate::{PluginsConfig, Progress};
 
 /// How often a load starts again because a writer took a revision from under it.
-const RETRIES: usize = 8;
-/// From this many on, threads pay for reading plugins' folders.
-const MANY_FOLDERS: usize = 16;
-/// And from this many on, for their receipts and what the inventory has.
-const MANY_PLUGINS: usize = 100;
+const MAX_RETRIES: usize = 8;
+/// From this many plugins on, their folders are read in parallel.
+const PARALLEL_FOLDERS_THRESHOLD: usize = 16;
+/// From this many plugins on, their receipts and inventory entries are read in parallel.
+const PARALLEL_PLUGINS_THRESHOLD: usize = 100;
 
 /// A plugin that the host's backend reports as installed. Its files are in the store.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,86 +43,126 @@ impl RemotePlugin {
     }
 }
 
+/// Loads a home's plugins through the cache.
+#[derive(Clone, Copy)]
+pub(crate) struct Loader<'a> {
+    pub(crate) home: &'a Home,
+    pub(crate) cache: &'a LoadCache,
+}
+
+/// The latest load, and what the host has said that bears on the next one.
 #[derive(Default)]
-pub(crate) struct Loads {
-    state: Mutex<State>,
-    /// The one permit to load.
+pub(crate) struct LoadCache {
+    state: Mutex<CacheState>,
+    /// Held during a load, so that callers who come meanwhile share its result.
     permit: Mutex<()>,
 }
 
-#[derive(Default)]
-struct State {
+/// The host's settings that bear on an outcome.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct HostState {
+    /// Counts the changes that make a load under way stale.
     generation: u64,
-    cached: Option<Arc<Loaded>>,
     auth: AuthMode,
+    snapshot_scope: LoadScope,
+}
+
+#[derive(Default)]
+struct CacheState {
+    host: HostState,
+    cached: Option<Arc<Loaded>>,
+    /// A load of hooks alone, in which no plugin failed or can be edited.
+    cached_hooks: Option<Arc<Loaded>>,
     remote: Vec<RemotePlugin>,
 }
 
 /// Plugins in the order of their key, before auth and trust are projected.
 pub(crate) struct Loaded {
-    key: Key,
+    key: LoadKey,
     pub(crate) plugins: Vec<LoadedPlugin>,
 }
 
-impl PluginsManager {
-    /// The plugins that `config` asks for. Callers with equal settings share one load.
-    pub fn plugins_for_config(&self, config: &PluginsConfig) -> PluginLoadOutcome {
+impl Loader<'_> {
+    pub(crate) fn plugins_for_config(&self, config: &PluginsConfig) -> PluginLoadOutcome {
         if !config.features().plugins {
             return PluginLoadOutcome::default();
         }
         self.overlay(self.loaded(config).plugins.clone(), config)
     }
 
-    /// The same plugins with their hooks alone. No skill, server or app file is opened.
-    pub fn plugin_hooks_for_layer_stack(&self, config: &PluginsConfig) -> PluginLoadOutcome {
+    pub(crate) fn plugin_hooks_for_layer_stack(&self, config: &PluginsConfig) -> PluginLoadOutcome {
         if !config.features().plugins || !config.features().hooks {
             return PluginLoadOutcome::default();
         }
         self.overlay(self.load(config, self.key(config), LoadScope::HooksOnly).plugins, config)
     }
 
-    /// Forgets what was loaded. A load that is under way is not kept either.
-    pub fn clear_cache(&self) {
-        let mut state = lock(&self.loads.state);
-        state.generation += 1;
+    /// The plugins of a snapshot: their hooks alone, if the host wants no more and that is safe.
+    pub(crate) fn plugins_for_snapshot(&self, config: &PluginsConfig) -> PluginLoadOutcome {
+        self.sufficient_hooks(config).unwrap_or_else(|| self.plugins_for_config(config))
+    }
+
+    fn sufficient_hooks(&self, config: &PluginsConfig) -> Option<PluginLoadOutcome> {
+        let wants_hooks_only = self.host_state().snapshot_scope == LoadScope::HooksOnly;
+        let has_hooks = config.features().plugins && config.features().hooks;
+        if !wants_hooks_only || !has_hooks || self.cache.state.lock().cached.is_some() {
+            return None;
+        }
+        let key = self.key(config);
+        let cached = self.cache.state.lock().cached_hooks.clone().filter(|hooks| hooks.key == key);
+        let loaded =
+            cached.unwrap_or_else(|| Arc::new(self.load(config, key, LoadScope::HooksOnly)));
+        let outcome = self.overlay(loaded.plugins.clone(), config);
+        let has_failure = outcome.plugins().iter().any(|plugin| plugin.error.is_some());
+        if has_failure || outcome.hooks_need_all_capabilities() {
+            return None;
+        }
+        self.cache.state.lock().cached_hooks = Some(loaded);
+        Some(outcome)
+    }
+
+    pub(crate) fn set_snapshot_scope(&self, scope: LoadScope) {
+        self.cache.state.lock().host.snapshot_scope = scope;
+    }
+
+    pub(crate) fn clear_cache(&self) {
+        let mut state = self.cache.state.lock();
+        state.host.generation += 1;
         state.cached = None;
+        state.cached_hooks = None;
     }
 
-    /// Says how the host is signed in, which decides whether apps have a route.
-    pub fn set_auth(&self, auth: AuthMode) {
-        lock(&self.loads.state).auth = auth;
+    pub(crate) fn set_auth(&self, auth: AuthMode) {
+        self.cache.state.lock().host.auth = auth;
     }
 
-    /// Replaces the list of plugins that the host's backend has installed.
-    pub fn set_remote_installed(&self, plugins: Vec<RemotePlugin>) {
-        let mut state = lock(&self.loads.state);
+    pub(crate) fn set_remote_installed(&self, plugins: Vec<RemotePlugin>) {
+        let mut state = self.cache.state.lock();
         if state.remote != plugins {
             state.remote = plugins;
-            state.generation += 1;
+            state.host.generation += 1;
         }
     }
 
-    /// All that the host can change which bears on an outcome.
-    pub(crate) fn host_state(&self) -> (u64, AuthMode) {
-        let state = lock(&self.loads.state);
-        (state.generation, state.auth)
+    pub(crate) fn host_state(&self) -> HostState {
+        self.cache.state.lock().host
     }
 
     pub(crate) fn loaded(&self, config: &PluginsConfig) -> Arc<Loaded> {
         let key = self.key(config);
-        let cached = || lock(&self.loads.state).cached.clone().filter(|loaded| loaded.key == key);
+        let cached = || self.cache.state.lock().cached.clone().filter(|loaded| loaded.key == key);
         if let Some(loaded) = cached() {
             return loaded;
         }
-        let _permit = lock(&self.loads.permit);
+        let _permit = self.cache.permit.lock();
         if let Some(loaded) = cached() {
             return loaded;
         }
-        let (generation, _) = self.host_state();
-        (self.progress)(Progress::Loading);
+        let generation = self.host_state().generation;
+        self.home.report(Progress::Loading);
         let loaded = Arc::new(self.load(config, key, LoadScope::AllCapabilities));
-        let mut state = lock(&self.loads.state);
-        if state.generation == generation {
+        let mut state = self.cache.state.lock();
+        if state.host.generation == generation {
             state.cached = Some(Arc::clone(&loaded));
         }
         loaded
@@ -129,29 +173,34 @@ impl PluginsManager {
         self.load(config, self.key(config), LoadScope::AllCapabilities).plugins
     }
 
-    fn load(&self, config: &PluginsConfig, mut key: Key, scope: LoadScope) -> Loaded {
-        let mut retries = 0..RETRIES;
-        loop {
-            let (plugins, missed_a_folder) = self.read_all(&key, scope);
-            let newer = (missed_a_folder && retries.next().is_some()).then(|| self.key(config));
-            match newer {
-                Some(newer) if newer != key => key = newer,
-                _ => return Loaded { key, plugins },
+    fn load(&self, config: &PluginsConfig, mut key: LoadKey, scope: LoadScope) -> Loaded {
+        let start = Instant::now();
+        let mut read = self.read_all(&key, scope);
+        for _ in 0..MAX_RETRIES {
+            if !read.missed_a_folder {
+                break;
             }
+            let newer = self.key(config);
+            if newer == key {
+                break;
+            }
+            key = newer;
+            read = self.read_all(&key, scope);
         }
+        tracing::info!(plugins = read.plugins.len(), elapsed = ?start.elapsed(), "loaded plugins");
+        Loaded { key, plugins: read.plugins }
     }
 
     /// Clears the cache if a folder that may be edited, or one that failed, now loads otherwise.
     pub(crate) fn notice_edited_folders(&self) {
-        let Some(loaded) = lock(&self.loads.state).cached.clone() else { return };
+        let Some(loaded) = self.cache.state.lock().cached.clone() else { return };
         let has_changed = loaded.key.wanted.iter().zip(&loaded.plugins).any(|(wanted, plugin)| {
-            wanted.to_load().is_some_and(|located| {
-                (located.is_editable() || plugin.error.is_some()) && {
-                    let package = self.read_package(located, LoadScope::AllCapabilities);
-                    self.assemble(located, package, &wanted.servers, &loaded.key.skill_rules)
-                        != *plugin
-                }
-            })
+            let Some(located) = wanted.to_load() else { return false };
+            if !located.is_editable() && plugin.error.is_none() {
+                return false;
+            }
+            let package = read_package(located, LoadScope::AllCapabilities);
+            self.assemble(located, package, &wanted.servers, &loaded.key.skill_rules) != *plugin
         });
         if has_changed {
             self.clear_cache();

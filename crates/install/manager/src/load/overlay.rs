@@ -3,42 +3,42 @@
 use plugwright_manifest::Diagnostic;
 use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
-use crate::trust::TrustFile;
-use crate::{PluginsConfig, PluginsManager, codes};
+use super::Loader;
+use super::dependencies::check_dependencies;
+use crate::trust::read_trust;
+use crate::{PluginsConfig, codes};
 
-impl PluginsManager {
+impl Loader<'_> {
     pub(super) fn overlay(
         &self,
         mut plugins: Vec<LoadedPlugin>,
         config: &PluginsConfig,
     ) -> PluginLoadOutcome {
-        let (trust, features) = (self.trust_file(), config.features());
-        super::check_needs(&mut plugins);
+        let trust = read_trust(self.home);
+        let features = config.features();
+        check_dependencies(&mut plugins);
         for plugin in &mut plugins {
             plugin.trusted = trust.as_ref().is_ok_and(|trust| trust.covers(plugin));
             if !features.hooks {
-                plugin.hook_sources.clear();
+                plugin.hooks.clear();
                 plugin.hook_load_warnings.clear();
             }
             if !plugin.trusted && plugin.has_parts_that_run() {
-                let warning = match &trust {
-                    Ok(trust) => outdated(trust, &plugin.config_name),
-                    Err(fault) => Some(fault.warning()),
-                };
-                plugin.diagnostics.extend(warning);
+                let name = &plugin.config_name;
+                match &trust {
+                    Ok(trust) if trust.knows(name) => plugin.diagnostics.push(outdated(name)),
+                    Ok(_) => {}
+                    Err(fault) => plugin.diagnostics.push(fault.warning()),
+                }
             }
         }
-        let auth = if features.apps { self.host_state().1 } else { AuthMode::Direct };
+        let auth = if features.apps { self.host_state().auth } else { AuthMode::Direct };
         PluginLoadOutcome::new(plugins, auth)
     }
 }
 
-fn outdated(trust: &TrustFile, name: &str) -> Option<Diagnostic> {
-    trust.knows(name).then(|| {
-        Diagnostic::new(
-            codes::TRUST_OUTDATED,
-            format!("`{name}` has changed since it was trusted, so nothing of it runs"),
-        )
+fn outdated(name: &str) -> Diagnostic {
+    let message = format!("`{name}` has changed since it was trusted, so nothing of it runs");
+    Diagnostic::new(codes::TRUST_OUTDATED, message)
         .with_hint(format!("review it with `plugwright trust {name}`"))
-    })
 }

@@ -4,32 +4,50 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use plugwright_loaders::{Package, PluginLoader, SkillRules};
-use plugwright_manifest::codes::MANIFEST_MISSING;
-use plugwright_manifest::{Diagnostic, EntryManifest, LoadScope, ServerPolicy};
+use plugwright_manifest::{Diagnostic, LoadScope, ServerPolicy};
 use plugwright_outcome::LoadedPlugin;
 
-use super::key::{Key, Wanted};
-use super::{Inventory, Located, MANY_FOLDERS, MANY_PLUGINS, Place, Record, spread};
-use crate::{PluginsConfig, PluginsManager, codes, trust};
+use super::inventory::{Inventory, InventoryRecord, read_inventory};
+use super::key::{LoadKey, WantedPlugin};
+use super::{Loader, PARALLEL_FOLDERS_THRESHOLD, PARALLEL_PLUGINS_THRESHOLD};
+use crate::locate::{Located, read_package};
+use crate::trust::trust_identity;
+use crate::{PluginsConfig, codes, parallel};
 
-impl PluginsManager {
-    /// Loads every wanted plugin. The flag says that the folder of one was not there.
-    pub(super) fn read_all(&self, key: &Key, scope: LoadScope) -> (Vec<LoadedPlugin>, bool) {
-        let to_load = || key.wanted.iter().filter_map(Wanted::to_load);
-        let uses_inventory = scope == LoadScope::AllCapabilities && to_load().next().is_some();
-        let mut inventory = if uses_inventory { self.inventory() } else { Inventory::default() };
-        let many = if inventory.is_empty() { MANY_FOLDERS } else { MANY_PLUGINS };
+/// One pass over the wanted plugins.
+pub(super) struct ReadPass {
+    pub(super) plugins: Vec<LoadedPlugin>,
+    /// Whether a writer may have swept a revision while it was read.
+    pub(super) missed_a_folder: bool,
+}
+
+impl Loader<'_> {
+    pub(super) fn read_all(&self, key: &LoadKey, scope: LoadScope) -> ReadPass {
+        let to_load = || key.wanted.iter().filter_map(WantedPlugin::to_load);
+        let uses_inventory = to_load().next().is_some();
+        let reads_everything = scope == LoadScope::AllCapabilities;
+        let mut inventory =
+            if uses_inventory { read_inventory(self.home) } else { Inventory::default() };
+        let threshold = if inventory.is_empty() {
+            PARALLEL_FOLDERS_THRESHOLD
+        } else {
+            PARALLEL_PLUGINS_THRESHOLD
+        };
         let missed_a_folder = AtomicBool::new(false);
-        let read = spread::map(key.wanted.iter().collect(), many, |wanted| {
+        let read = parallel::map(key.wanted.iter().collect(), threshold, |wanted| {
             let Some(located) = wanted.to_load() else { return (unread(wanted), None) };
             let mut record = None;
-            let package = inventory.get(located).map(Ok).unwrap_or_else(|| {
-                let package = self.read_package(located, scope);
+            let mut known = inventory.get(located);
+            if !reads_everything && let Some(package) = &mut known {
+                package.declarations = std::mem::take(&mut package.declarations).into_hooks_only();
+            }
+            let package = known.map(Ok).unwrap_or_else(|| {
+                let package = read_package(located, scope);
                 // A revision leaves by one rename, so if it is there afterwards it was read whole.
                 if !located.root().is_dir() {
                     missed_a_folder.store(true, Ordering::Relaxed);
-                } else if let (Ok(package), true) = (&package, uses_inventory) {
-                    record = Record::of(located, package);
+                } else if reads_everything && let Ok(package) = &package {
+                    record = InventoryRecord::of(located, package);
                 }
                 package
             });
@@ -38,34 +56,7 @@ impl PluginsManager {
         let (plugins, records): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         inventory.extend(records.into_iter().flatten());
         inventory.save();
-        (plugins, missed_a_folder.into_inner())
-    }
-
-    pub(crate) fn read_package(
-        &self,
-        located: &Located,
-        scope: LoadScope,
-    ) -> Result<Package, Diagnostic> {
-        let loader = PluginLoader::new(located.id.clone(), located.root()).with_scope(scope);
-        let entry = located.revision().and_then(|revision| revision.entry());
-        match (loader.clone().with_entry(entry).read(), &located.place) {
-            // An author's folder needs no manifest, so long as there is something in it to load.
-            (Err(missing), Place::Linked(_)) if missing.code() == MANIFEST_MISSING.name() => {
-                let package = loader.with_entry(Some(&EntryManifest::blank())).read()?;
-                let found = &package.declarations;
-                let is_empty = found.skills.is_empty()
-                    && !found.skills_had_errors
-                    && found.agents.is_empty()
-                    && found.apps.is_empty()
-                    && trust::running_parts(found).is_empty();
-                if is_empty && scope == LoadScope::AllCapabilities {
-                    Err(missing)
-                } else {
-                    Ok(package)
-                }
-            }
-            (package, _) => package,
-        }
+        ReadPass { plugins, missed_a_folder: missed_a_folder.into_inner() }
     }
 
     /// One plugin with the settings that `config` has for it.
@@ -89,10 +80,10 @@ impl PluginsManager {
         skill_rules: &SkillRules,
     ) -> LoadedPlugin {
         let identity =
-            package.as_ref().ok().map(|package| trust::identity(located, &package.declarations));
+            package.as_ref().ok().map(|package| trust_identity(located, &package.declarations));
         let mut plugin = PluginLoader::new(located.id.clone(), located.root())
-            .with_data_root(self.store.data_root(&located.id))
-            .with_product(self.product.as_deref())
+            .with_data_root(self.home.store.data_root(&located.id))
+            .with_product(self.home.product.as_deref())
             .with_skill_rules(skill_rules)
             .with_server_policies(servers)
             .apply(package);
@@ -120,7 +111,7 @@ impl PluginsManager {
 }
 
 /// A plugin that is disabled, or that has no folder to read.
-fn unread(wanted: &Wanted) -> LoadedPlugin {
+fn unread(wanted: &WantedPlugin) -> LoadedPlugin {
     let mut plugin = LoadedPlugin::new(&wanted.name, wanted.enabled);
     match &wanted.located {
         Ok(located) => {
@@ -129,7 +120,8 @@ fn unread(wanted: &Wanted) -> LoadedPlugin {
             plugin.revision = located.revision().map(|revision| revision.name().to_owned());
             plugin.identity = located.content_identity().map(str::to_owned);
         }
-        Err(error) => plugin.error = wanted.enabled.then(|| error.clone()),
+        Err(error) if wanted.enabled => plugin.error = Some(error.clone()),
+        Err(_) => {}
     }
     plugin
 }

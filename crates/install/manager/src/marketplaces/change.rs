@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, PackagePath, PluginId};
+use plugwright_manifest::{Diagnostic, Dialect, PackagePath, PluginId};
 use plugwright_marketplace::{Catalog, GitSource, MarketplaceSource};
 use plugwright_store::{Change, FileLock, LockMode, Staging, require_utf8};
 
-use super::{Marketplace, Sources, ownership};
-use crate::transaction::Transaction;
-use crate::{
-    LINK_MARKETPLACE, ManagerError, NameKind, PluginsManager, Progress, codes, config, names,
-};
+use super::{Marketplace, Marketplaces, ownership};
+use crate::config::source;
+use crate::home::{Sources, Transaction};
+use crate::project::effective_config;
+use crate::{LINK_MARKETPLACE, ManagerError, NameKind, Progress, codes, names};
 
 /// A marketplace to add, as the user gave it.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,7 @@ pub struct MarketplaceChange {
 }
 
 /// A catalog that has been read, and its checkout if it had to be fetched.
-pub(crate) struct Obtained {
+pub(crate) struct FetchedCatalog {
     pub(crate) catalog: Catalog,
     checkout: Option<PathBuf>,
 }
@@ -78,9 +78,8 @@ impl MarketplaceRequest {
     }
 }
 
-impl PluginsManager {
-    /// Adds a marketplace to the config. Adding the same source again refreshes it.
-    pub fn add_marketplace(
+impl Marketplaces<'_> {
+    pub(crate) fn add(
         &self,
         request: &MarketplaceRequest,
     ) -> Result<MarketplaceChange, ManagerError> {
@@ -95,7 +94,7 @@ impl PluginsManager {
         if let MarketplaceSource::Folder(folder) = &source {
             require_utf8(folder)?;
         }
-        let sources = self.sources(&self.user_config()?);
+        let sources = self.home.sources(&self.home.user_config()?);
         sources.policy.admit_source(&source)?;
         let known = sources.by_name.iter().find(|(name, known)| {
             known.as_ref().is_ok_and(|known| known.is_same(&source))
@@ -103,76 +102,71 @@ impl PluginsManager {
         });
         let is_sparse =
             matches!(&source, MarketplaceSource::Git(git) if !git.sparse_paths().is_empty());
-        if let Some((_, Ok(known))) = known.filter(|_| !is_sparse) {
+        if !is_sparse && let Some((_, Ok(known))) = known {
             source = known.clone();
         }
         let name = wanted_name.or(known.map(|(name, _)| name.as_str()));
-        name.map_or(Ok(()), |name| check_name(&sources, name, &source))?;
-        let staging = self.store.staging()?;
-        let obtained = self.obtain(&source, &staging)?;
-        let own_name = obtained.catalog.name().map(str::to_owned);
+        if let Some(name) = name {
+            check_name(&sources, name, &source)?;
+        }
+        let staging = self.home.store.staging()?;
+        let fetched = self.fetch_catalog(&source, &staging)?;
+        let own_name = fetched.catalog.name().map(str::to_owned);
         let name = name
             .map(str::to_owned)
             .or(own_name)
             .or_else(|| source.default_name())
             .unwrap_or_default();
 
-        let _checkouts = self.lock_checkouts_for(&obtained)?;
-        let transaction = self.begin(&staging)?;
-        check_name(&self.sources(&transaction.config), &name, &source)?;
+        let _checkouts = self.lock_checkouts_for(&fetched)?;
+        let transaction = self.home.begin(&staging)?;
+        check_name(&self.home.sources(&transaction.config), &name, &source)?;
         let is_new = !transaction.config.marketplaces.contains_key(&name);
-        let change = self.put_in_place(&transaction, &sources, &name, &obtained)?;
-        transaction.edit_config(|editor| config::source::write(editor, &name, &source))?;
-        let marketplace = self.open_marketplace(&self.sources(&self.user_config()?), &name);
+        let change = self.put_in_place(&transaction, &sources, &name, &fetched)?;
+        transaction.edit_config(|editor| source::write(editor, &name, &source))?;
+        let marketplace = self.open(&self.home.sources(&self.home.user_config()?), &name);
         Ok(MarketplaceChange {
             marketplace,
             change: if is_new { Change::Installed } else { change },
         })
     }
 
-    /// Fetches a marketplace again. If that fails, or the new catalog is broken, the old stays.
-    pub fn update_marketplace(&self, name: &str) -> Result<MarketplaceChange, ManagerError> {
-        let sources = self.sources(&self.config()?);
+    pub(crate) fn update(&self, name: &str) -> Result<MarketplaceChange, ManagerError> {
+        let sources = self.home.sources(&effective_config(self.home)?);
         let change = self.refresh(&sources, name)?;
-        Ok(MarketplaceChange { marketplace: self.open_marketplace(&sources, name), change })
+        Ok(MarketplaceChange { marketplace: self.open(&sources, name), change })
     }
 
     pub(crate) fn refresh(&self, sources: &Sources, name: &str) -> Result<Change, ManagerError> {
-        let (source, staging) = (sources.admitted(name)?, self.store.staging()?);
-        let obtained = self.obtain(source, &staging)?;
-        let _checkouts = self.lock_checkouts_for(&obtained)?;
-        let transaction = self.begin(&staging)?;
+        let _span = tracing::info_span!("refresh", marketplace = name).entered();
+        let source = sources.admitted(name)?;
+        let staging = self.home.store.staging()?;
+        let fetched = self.fetch_catalog(source, &staging)?;
+        let _checkouts = self.lock_checkouts_for(&fetched)?;
+        let transaction = self.home.begin(&staging)?;
         if !sources.project_copies.contains_key(name) {
-            let now = self.sources(&transaction.config);
+            let now = self.home.sources(&transaction.config);
             now.admitted(name)?;
             check_name(&now, name, source)?;
         }
-        self.put_in_place(&transaction, sources, name, &obtained)
+        self.put_in_place(&transaction, sources, name, &fetched)
     }
 
-    /// Forgets a marketplace, and deletes the copy that was fetched of it. A folder of the user's
-    /// is never deleted. Returns its plugins, which stay installed.
-    pub fn remove_marketplace(&self, name: &str) -> Result<Vec<String>, ManagerError> {
-        let staging = self.store.staging()?;
-        let _checkouts = self.lock_checkouts(LockMode::Exclusive)?;
-        let transaction = self.begin(&staging)?;
+    pub(crate) fn remove(&self, name: &str) -> Result<Vec<String>, ManagerError> {
+        let staging = self.home.store.staging()?;
+        let _checkouts = self.home.lock_checkouts(LockMode::Exclusive)?;
+        let transaction = self.home.begin(&staging)?;
         let configured = &transaction.config.marketplaces;
         if !configured.contains_key(name) {
-            return Err(match self.policy().managed().any(|(managed, _)| managed == name) {
-                true => Diagnostic::new(
-                    codes::NOT_ADMITTED,
-                    format!("`{name}` is managed, so it cannot be removed"),
-                )
-                .into(),
-                false => names::unknown(
-                    NameKind::Marketplace,
-                    name,
-                    configured.keys().map(String::as_str),
-                ),
-            });
+            if self.home.policy().managed().any(|(managed, _)| managed == name) {
+                let message = format!("`{name}` is managed, so it cannot be removed");
+                return Err(Diagnostic::new(codes::NOT_ADMITTED, message).into());
+            }
+            let known = configured.keys().map(String::as_str);
+            return Err(names::unknown(NameKind::Marketplace, name, known));
         }
         transaction.edit_config(|editor| editor.remove("marketplaces", [name]))?;
-        let sources = self.sources(&transaction.config);
+        let sources = self.home.sources(&transaction.config);
         let copy = self.checkout(&sources, name);
         if PluginId::check_marketplace_name(name).is_ok()
             && !transaction.writer.is_protected(&copy)
@@ -180,9 +174,9 @@ impl PluginsManager {
         {
             staging.discard(&copy)?;
         }
-        let is_its =
+        let is_from_it =
             |id: &&String| id.rsplit_once('@').is_some_and(|(_, marketplace)| marketplace == name);
-        Ok(transaction.config.plugins.keys().filter(is_its).cloned().collect())
+        Ok(transaction.config.plugins.keys().filter(is_from_it).cloned().collect())
     }
 
     /// Checks a repository out into staging, and returns the folder and the commit.
@@ -191,42 +185,48 @@ impl PluginsManager {
         git: &GitSource,
         staging: &Staging,
     ) -> Result<(PathBuf, String), ManagerError> {
-        let (folder, source) = (staging.fresh_path(), git.to_string());
-        let report = |detail: &str| (self.progress)(Progress::Fetching { source: &source, detail });
+        let folder = staging.fresh_path();
+        let source = git.to_string();
+        let report =
+            |detail: &str| self.home.report(Progress::Fetching { source: &source, detail });
         report("");
-        let commit = git.fetch(&folder, &report)?;
+        let commit = git.fetch_with(self.fetcher, &folder, &report)?;
         Ok((folder, commit))
     }
 
-    pub(crate) fn obtain(
+    pub(crate) fn fetch_catalog(
         &self,
         source: &MarketplaceSource,
         staging: &Staging,
-    ) -> Result<Obtained, ManagerError> {
+    ) -> Result<FetchedCatalog, ManagerError> {
         match source {
             MarketplaceSource::Web(address) => {
-                let (folder, source) = (staging.fresh_path(), address.to_string());
+                let folder = staging.fresh_path();
+                let source = address.to_string();
                 let report =
-                    |detail: &str| (self.progress)(Progress::Fetching { source: &source, detail });
+                    |detail: &str| self.home.report(Progress::Fetching { source: &source, detail });
                 let catalog = self.fetcher.fetch_catalog(address, &folder, &report)?;
-                Ok(Obtained { catalog, checkout: Some(folder) })
+                Ok(FetchedCatalog { catalog, checkout: Some(folder) })
             }
             MarketplaceSource::Folder(folder) => {
-                Ok(Obtained { catalog: Catalog::read(folder)?, checkout: None })
+                Ok(FetchedCatalog { catalog: Catalog::read(folder)?, checkout: None })
             }
             MarketplaceSource::Git(git) => {
                 let mut paths = git.sparse_paths().to_vec();
                 if !paths.is_empty() {
-                    paths.extend(
-                        Catalog::FOLDERS
-                            .iter()
-                            .filter_map(|folder| PackagePath::parse(folder).ok()),
-                    );
+                    let folders =
+                        Dialect::catalog_files().filter_map(|(_, file)| file.split_once('/'));
+                    for folder in folders.filter_map(|(folder, _)| PackagePath::parse(folder).ok())
+                    {
+                        if !paths.contains(&folder) {
+                            paths.push(folder);
+                        }
+                    }
                 }
                 let (folder, _) = self.fetch_git(&git.clone().with_sparse_paths(paths), staging)?;
                 let catalog = Catalog::read_copy(&folder, source)
                     .map_err(|error| named_by_source(error, &folder, git))?;
-                Ok(Obtained { catalog, checkout: Some(folder) })
+                Ok(FetchedCatalog { catalog, checkout: Some(folder) })
             }
             _ => Err(Diagnostic::new(
                 codes::FETCH_FAILED,
@@ -241,15 +241,15 @@ impl PluginsManager {
         transaction: &Transaction<'_>,
         sources: &Sources,
         name: &str,
-        obtained: &Obtained,
+        fetched: &FetchedCatalog,
     ) -> Result<Change, ManagerError> {
-        let Some(folder) = &obtained.checkout else { return Ok(Change::Unchanged) };
+        let Some(folder) = &fetched.checkout else { return Ok(Change::Unchanged) };
         let target = self.checkout(sources, name);
         if !ownership::is_vacant(&target) && !is_disposable(transaction, sources, name, &target) {
             return Err(ManagerError::ForeignFolder { path: target });
         }
         ownership::mark(folder)?;
-        let file = obtained.catalog.file().strip_prefix(folder).unwrap_or(Path::new(""));
+        let file = fetched.catalog.file().strip_prefix(folder).unwrap_or(Path::new(""));
         let state = |root: &Path| {
             let commit = GitSource::checked_out_commit(root).map(String::into_bytes);
             commit.or_else(|| std::fs::read(root.join(file)).ok())
@@ -260,11 +260,14 @@ impl PluginsManager {
         Ok(if is_same { Change::Unchanged } else { Change::Updated })
     }
 
-    fn lock_checkouts_for(&self, obtained: &Obtained) -> Result<Option<FileLock>, ManagerError> {
-        if obtained.checkout.is_none() {
+    fn lock_checkouts_for(
+        &self,
+        fetched: &FetchedCatalog,
+    ) -> Result<Option<FileLock>, ManagerError> {
+        if fetched.checkout.is_none() {
             return Ok(None);
         }
-        self.lock_checkouts(LockMode::Exclusive).map(Some)
+        self.home.lock_checkouts(LockMode::Exclusive).map(Some)
     }
 }
 
@@ -296,8 +299,8 @@ fn check_name(
             .with_hint(format!("give one with `--name`; {}", error.hint()))
     })?;
     sources.policy.admit(name, Some(source))?;
-    let rival = sources.by_name.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
-    let holder = match rival {
+    let existing = sources.by_name.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+    let holder = match existing {
         _ if name.eq_ignore_ascii_case(LINK_MARKETPLACE) => "linked plugins".to_owned(),
         Some((other, _)) if other != name => {
             format!("`{other}`, which differs only in letter case")

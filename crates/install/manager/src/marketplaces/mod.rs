@@ -3,18 +3,22 @@
 mod change;
 pub(crate) mod ownership;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use plugwright_manifest::{Diagnostic, ReleaseStage};
-use plugwright_marketplace::{
-    Catalog, CatalogEntry, GitSource, MarketplacePolicy, MarketplaceSource,
-};
-use plugwright_store::{FileLock, LockMode};
-use sha2::{Digest, Sha256};
+use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, GitSource, MarketplaceSource};
 
 pub use self::change::{MarketplaceChange, MarketplaceRequest};
-use crate::{ManagerError, NameKind, PluginsConfig, PluginsManager, Progress, codes, names};
+use crate::home::{Home, Sources};
+use crate::project::effective_config;
+use crate::{ManagerError, codes};
+
+/// Reads, fetches and changes the marketplaces of a home.
+#[derive(Clone, Copy)]
+pub(crate) struct Marketplaces<'a> {
+    pub(crate) home: &'a Home,
+    pub(crate) fetcher: &'a Fetcher,
+}
 
 /// A marketplace that the config names or that policy manages.
 #[derive(Clone, Debug)]
@@ -45,69 +49,32 @@ impl Marketplace {
 
     /// The commit that a git marketplace is at. This runs `git`.
     pub fn commit(&self) -> Option<String> {
-        let is_git = matches!(self.source, Some(MarketplaceSource::Git(_)));
-        GitSource::checked_out_commit(self.catalog.as_ref().ok().filter(|_| is_git)?.root())
+        let Some(MarketplaceSource::Git(_)) = self.source else { return None };
+        GitSource::checked_out_commit(self.catalog.as_ref().ok()?.root())
     }
 }
 
-/// Every marketplace's source, with the policy that judges them.
-pub(crate) struct Sources {
-    pub(crate) by_name: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
-    policy: MarketplacePolicy,
-    stage: ReleaseStage,
-    /// Where the copies lie of the marketplaces that only a project has.
-    project_copies: BTreeMap<String, PathBuf>,
-}
-
-impl Sources {
-    pub(crate) fn admitted(&self, name: &str) -> Result<&MarketplaceSource, ManagerError> {
-        let unknown =
-            || names::unknown(NameKind::Marketplace, name, self.by_name.keys().map(String::as_str));
-        let source = self.by_name.get(name).ok_or_else(unknown)?.as_ref().map_err(Clone::clone)?;
-        self.policy.admit(name, Some(source))?;
-        Ok(source)
-    }
-}
-
-impl PluginsManager {
-    /// Every marketplace, by name. Nothing is fetched, and one that fails costs only itself.
-    pub fn marketplaces(&self) -> Result<Vec<Marketplace>, ManagerError> {
-        let sources = self.sources(&self.config()?);
-        Ok(sources.by_name.keys().map(|name| self.open_marketplace(&sources, name)).collect())
+impl Marketplaces<'_> {
+    pub(crate) fn list(&self) -> Result<Vec<Marketplace>, ManagerError> {
+        let sources = self.home.sources(&effective_config(self.home)?);
+        Ok(sources.by_name.keys().map(|name| self.open(&sources, name)).collect())
     }
 
-    /// One marketplace with a usable catalog, which is fetched if this home has no copy.
-    pub fn marketplace(&self, name: &str) -> Result<Marketplace, ManagerError> {
-        let sources = self.sources(&self.config()?);
+    pub(crate) fn get(&self, name: &str) -> Result<Marketplace, ManagerError> {
+        let sources = self.home.sources(&effective_config(self.home)?);
         self.fetch_if_missing(&sources, name)?;
-        let marketplace = self.open_marketplace(&sources, name);
+        let marketplace = self.open(&sources, name);
         marketplace.catalog.as_ref().map_err(Clone::clone)?;
         Ok(marketplace)
     }
 
-    pub(crate) fn sources(&self, config: &PluginsConfig) -> Sources {
-        let (policy, mut by_name) = (self.policy(), config.marketplaces.clone());
-        for (name, source) in policy.managed() {
-            by_name.entry(name.to_owned()).or_insert_with(|| Ok(source.clone()));
-        }
-        let own = config.project.iter().flat_map(|layer| {
-            layer.own_marketplaces.iter().filter_map(|name| {
-                // With its source in the name, a copy cannot outlast a change of address or ref.
-                let source = by_name.get(name)?.as_ref().ok()?.to_string();
-                let folder = format!("{name}-{}", hex::encode(&Sha256::digest(source)[..6]));
-                Some((name.clone(), self.store.project_state(&layer.root).join(folder)))
-            })
-        });
-        Sources { project_copies: own.collect(), by_name, policy, stage: config.stage }
-    }
-
-    pub(crate) fn open_marketplace(&self, sources: &Sources, name: &str) -> Marketplace {
+    pub(crate) fn open(&self, sources: &Sources, name: &str) -> Marketplace {
         let source = sources.by_name.get(name).cloned().and_then(Result::ok);
         Marketplace {
             name: name.to_owned(),
             source,
             catalog: self.catalog(sources, name),
-            product: self.product.clone(),
+            product: self.home.product.clone(),
             stage: sources.stage,
         }
     }
@@ -141,20 +108,15 @@ impl PluginsManager {
 
     fn checkout(&self, sources: &Sources, name: &str) -> PathBuf {
         let of_project = sources.project_copies.get(name).cloned();
-        of_project.unwrap_or_else(|| self.home().join("marketplaces").join(name))
+        of_project.unwrap_or_else(|| self.home.path().join("marketplaces").join(name))
     }
 
-    /// Ours, or else the one in a home that Codex made.
+    /// The fetched copy of a marketplace: Plugwright's own, or else the one that Codex made.
     pub(crate) fn existing_checkout(&self, sources: &Sources, name: &str) -> Option<PathBuf> {
-        let from_codex = self.home().join(".tmp").join("marketplaces").join(name);
-        let from_codex = (!sources.project_copies.contains_key(name)).then_some(from_codex);
-        [self.checkout(sources, name)].into_iter().chain(from_codex).find(|folder| folder.is_dir())
-    }
-
-    /// Shared while packages are copied out of checkouts, exclusive to replace one.
-    /// It is always taken before the writer lock.
-    pub(crate) fn lock_checkouts(&self, mode: LockMode) -> Result<FileLock, ManagerError> {
-        let lock = &self.state("marketplaces.lock");
-        Ok(self.store.lock(lock, mode, || (self.progress)(Progress::Waiting { lock }))?)
+        let mut folders = vec![self.checkout(sources, name)];
+        if !sources.project_copies.contains_key(name) {
+            folders.push(self.home.path().join(".tmp").join("marketplaces").join(name));
+        }
+        folders.into_iter().find(|folder| folder.is_dir())
     }
 }

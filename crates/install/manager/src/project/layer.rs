@@ -2,128 +2,109 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use plugwright_loaders::SkillRules;
 use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_marketplace::MarketplaceSource;
 use plugwright_store::{Pins, StoreWriter};
 
-use super::manifest::Manifest;
-use super::{LOCK, MANIFEST, Synced, digest};
-use crate::config::TomlFile;
-use crate::{ManagerError, PluginsConfig, PluginsManager, codes};
+use super::manifest::ProjectManifest;
+use super::{LOCK, SyncState, digest};
+use crate::config::{ProjectLayer, TomlFile};
+use crate::home::{Home, MANIFEST};
+use crate::trust::{is_own_guard, read_guard_record};
+use crate::{ManagerError, PluginsConfig, codes};
 
-/// The project that is part of a config.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Layer {
-    pub(crate) root: PathBuf,
-    /// The marketplaces that the user's config does not have as the project has them.
-    pub(crate) own_marketplaces: BTreeSet<String>,
-    pub(super) pins: Pins,
-    /// Whether a sync would find nothing to do in the project's files.
-    pub(super) is_current: bool,
+/// Adds the project of the working folder, as it was last synced. A fault in the project leaves the
+/// user's own settings in effect.
+pub(crate) fn with_project(home: &Home, mut config: PluginsConfig) -> PluginsConfig {
+    let Some(root) = home.project_root() else { return config };
+    let path = root.join(MANIFEST);
+    let diagnostic = |code, message: &str| {
+        Diagnostic::new(code, message).in_file(path.display()).with_hint("run `plugwright sync`")
+    };
+    let pins = match home.pins_in_effect(&root) {
+        Ok(Some(pins)) => pins,
+        other => {
+            let unsynced = diagnostic(
+                codes::PROJECT_UNSYNCED,
+                "this project has no effect until it is synced, so its guards are off",
+            );
+            let fault = other.err().map(|error| ManagerError::from(error).to_diagnostic());
+            config.diagnostics.extend(fault.into_iter().chain([unsynced]));
+            return config;
+        }
+    };
+    let synced = SyncState::of(&pins);
+    let text = |name| TomlFile::read(&root.join(name)).map(|file| file.text);
+    let is_current = synced.is_complete
+        && text(MANIFEST).is_ok_and(|text| text == synced.manifest)
+        && text(LOCK).is_ok_and(|text| digest(&text) == synced.lock);
+    if !is_current {
+        let message = "the plugins in use are not yet what this project's files ask for";
+        config.diagnostics.push(diagnostic(codes::PROJECT_OUTDATED, message));
+    }
+    match ProjectManifest::parse(&TomlFile::new(&path, &synced.manifest)) {
+        Ok(manifest) => {
+            let kept = guards_turned_off(home, &config, &manifest, &synced);
+            let faults = config.apply_project(&root, &manifest, pins, is_current);
+            config.diagnostics.extend(faults);
+            for id in kept {
+                config.plugins.entry(id.to_string()).or_default().enabled = Some(true);
+                config.diagnostics.push(overruled(&path, id));
+            }
+        }
+        Err(fault) => config.diagnostics.push(fault),
+    }
+    config
 }
 
-impl PluginsManager {
-    /// Adds the project of the working folder, as it was last synced. Its faults cost only itself.
-    pub(crate) fn with_project(&self, mut config: PluginsConfig) -> PluginsConfig {
-        let Some(root) = self.project_root() else { return config };
-        let path = root.join(MANIFEST);
-        let said = |code, message: &str| {
-            Diagnostic::new(code, message)
-                .in_file(path.display())
-                .with_hint("run `plugwright sync`")
-        };
-        let pins = match self.pins_in_effect(&root) {
-            Ok(Some(pins)) => pins,
-            other => {
-                let unsynced = said(
-                    codes::PROJECT_UNSYNCED,
-                    "this project has no effect until it is synced, so its guards are off",
-                );
-                let fault = other.err().map(|error| ManagerError::from(error).to_diagnostic());
-                config.diagnostics.extend(fault.into_iter().chain([unsynced]));
-                return config;
-            }
-        };
-        let synced = Synced::of(&pins);
-        let text = |name| TomlFile::read(&root.join(name)).map(|file| file.text);
-        let is_current = synced.is_complete
-            && text(MANIFEST).is_ok_and(|text| text == synced.manifest)
-            && text(LOCK).is_ok_and(|text| digest(&text) == synced.lock);
-        if !is_current {
-            let message = "the plugins in use are not yet what this project's files ask for";
-            config.diagnostics.push(said(codes::PROJECT_OUTDATED, message));
-        }
-        match Manifest::parse(&TomlFile::new(&path, &synced.manifest)) {
-            Ok(manifest) => {
-                let kept = self.guards_turned_off(&config, &manifest, &synced);
-                let faults = config.lay(&root, &manifest, pins, is_current);
-                config.diagnostics.extend(faults);
-                for id in kept {
-                    config.plugins.entry(id.to_string()).or_default().enabled = Some(true);
-                    config.diagnostics.push(overruled(&path, id));
-                }
-            }
-            Err(fault) => config.diagnostics.push(fault),
-        }
-        config
-    }
-
-    /// The user's own guards that the project would turn off without the user's word.
-    fn guards_turned_off<'a>(
-        &self,
-        user_config: &PluginsConfig,
-        manifest: &'a Manifest,
-        synced: &Synced,
-    ) -> Vec<&'a PluginId> {
-        let mut ids = Vec::new();
-        let record = LazyCell::new(|| self.guard_record());
-        for (id, wish) in &manifest.plugins {
-            if !wish.enabled
-                && !synced.switches.contains_key(id)
-                && self.is_own_guard(record.as_ref(), user_config, id.as_str())
-            {
-                ids.push(id);
-            }
-        }
-        ids
-    }
-
-    /// Turns one of the project's plugins on or off for this user, in this project alone.
-    pub(crate) fn switch_in_project(
-        &self,
-        writer: &StoreWriter<'_>,
-        user_config: &PluginsConfig,
-        layer: &Layer,
-        id: PluginId,
-        enabled: bool,
-    ) -> Result<(), ManagerError> {
-        let (mut pins, mut synced) = (layer.pins.clone(), Synced::of(&layer.pins));
-        // Switching back leaves the last word with the project again, except that turning off a
-        // guard always takes the user's own word.
-        let was_switched = synced.switches.remove(&id).is_some();
-        let record = self.guard_record();
-        if !was_switched
-            || (!enabled && self.is_own_guard(record.as_ref(), user_config, id.as_str()))
+/// The user's own guards that the project would turn off without the user's consent.
+fn guards_turned_off<'a>(
+    home: &Home,
+    user_config: &PluginsConfig,
+    manifest: &'a ProjectManifest,
+    synced: &SyncState,
+) -> Vec<&'a PluginId> {
+    let mut ids = Vec::new();
+    let record = LazyCell::new(|| read_guard_record(home));
+    for (id, request) in &manifest.plugins {
+        if !request.enabled
+            && !synced.switches.contains_key(id)
+            && is_own_guard(home, record.as_ref(), user_config, id.as_str())
         {
-            synced.switches.insert(id, enabled);
+            ids.push(id);
         }
-        synced.keep_in(&mut pins);
-        Ok(writer.set_pins(&pins)?)
     }
+    ids
 }
 
-impl Layer {
-    /// The folder whose sync made the pins. For a git work tree, that may be another one.
-    pub(crate) fn synced_in(&self) -> &Path {
-        self.pins.project()
+/// Turns one of the project's plugins on or off for this user, in this project alone.
+pub(crate) fn switch_in_project(
+    home: &Home,
+    writer: &StoreWriter<'_>,
+    user_config: &PluginsConfig,
+    layer: &ProjectLayer,
+    id: PluginId,
+    enabled: bool,
+) -> Result<(), ManagerError> {
+    let mut pins = layer.pins.clone();
+    let mut synced = SyncState::of(&layer.pins);
+    // Switching back lets the project decide again, except that turning off a guard always
+    // takes the user's own switch.
+    let was_switched = synced.switches.remove(&id).is_some();
+    let record = read_guard_record(home);
+    if !was_switched || (!enabled && is_own_guard(home, record.as_ref(), user_config, id.as_str()))
+    {
+        synced.switches.insert(id, enabled);
     }
+    synced.store_in(&mut pins);
+    Ok(writer.set_pins(&pins)?)
 }
 
 impl PluginsConfig {
-    /// Whether the project has a word on this plugin, if only to turn it off.
+    /// Whether the project names this plugin, if only to turn it off.
     pub(crate) fn is_in_project(&self, name: &str) -> bool {
         self.plugins.get(name).is_some_and(|settings| settings.is_in_project)
     }
@@ -141,15 +122,16 @@ impl PluginsConfig {
     }
 
     /// Returns the faults of the project's marketplaces. Their plugins are left as the user has them.
-    pub(super) fn lay(
+    pub(crate) fn apply_project(
         &mut self,
         root: &Path,
-        manifest: &Manifest,
+        manifest: &ProjectManifest,
         pins: Pins,
         is_current: bool,
     ) -> Vec<Diagnostic> {
-        let (mut own_marketplaces, mut faults, mut rebound) =
-            (BTreeSet::new(), Vec::new(), BTreeSet::new());
+        let mut own_marketplaces = BTreeSet::new();
+        let mut faults = Vec::new();
+        let mut rebound = BTreeSet::new();
         for (name, source) in &manifest.marketplaces {
             let users = self.marketplaces.get(name).and_then(|users| users.as_ref().ok());
             let source =
@@ -177,26 +159,29 @@ impl PluginsConfig {
             self.marketplaces.insert(name.clone(), source);
             own_marketplaces.insert(name.clone());
         }
-        let switches = Synced::of(&pins).switches;
+        let switches = SyncState::of(&pins).switches;
         let ids: BTreeSet<_> = manifest.plugins.keys().chain(pins.revisions.keys()).collect();
         for id in ids.into_iter().filter(|id| !rebound.contains(id.marketplace())) {
-            let (settings, wish) =
-                (self.plugins.entry(id.to_string()).or_default(), manifest.plugins.get(id));
-            let enabled = wish.is_none_or(|wish| wish.enabled);
+            let settings = self.plugins.entry(id.to_string()).or_default();
+            let request = manifest.plugins.get(id);
+            let enabled = request.is_none_or(|request| request.enabled);
             settings.enabled = Some(switches.get(id).copied().unwrap_or(enabled));
             settings.pin = pins.revisions.get(id).cloned();
-            (settings.is_in_project, settings.is_pinned) =
-                (true, enabled || settings.pin.is_some());
-            for (name, theirs) in wish.iter().flat_map(|wish| &wish.servers) {
+            settings.is_in_project = true;
+            settings.is_pinned = enabled || settings.pin.is_some();
+            for (name, theirs) in request.iter().flat_map(|request| &request.servers) {
                 settings.servers.entry(name.clone()).or_default().narrow(theirs);
             }
         }
         if !manifest.skills.is_empty() {
             let mut rules = SkillRules::default();
-            manifest.skills.iter().for_each(|(name, enabled)| rules.set_name(name, *enabled));
+            for (name, enabled) in &manifest.skills {
+                rules.set_name(name, *enabled);
+            }
             self.put_skill_rules_over(rules);
         }
-        self.project = Some(Layer { root: root.to_owned(), own_marketplaces, pins, is_current });
+        self.project =
+            Some(ProjectLayer { root: root.to_owned(), own_marketplaces, pins, is_current });
         faults
     }
 }
@@ -220,4 +205,8 @@ fn rebinding(
     Diagnostic::new(codes::NAME_IN_USE, message)
         .in_file(root.join(MANIFEST).display())
         .with_hint(format!("rename one of them, or run `plugwright marketplace remove {name}`"))
+}
+
+pub(crate) fn effective_config(home: &Home) -> Result<PluginsConfig, ManagerError> {
+    Ok(with_project(home, home.user_config()?))
 }

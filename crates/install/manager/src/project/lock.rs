@@ -5,63 +5,41 @@ use std::path::Path;
 
 use plugwright_manifest::syntax::{Fault, Node, Report};
 use plugwright_manifest::{Diagnostic, EntryManifest, PackagePath, PluginId, Version};
-use plugwright_marketplace::{GitRevision, MarketplaceSource, PluginSource};
+use plugwright_marketplace::{GitRevision, PluginSource};
 use plugwright_store::StoreError;
 use serde_json::{Value, json};
 use toml_edit::{Array, InlineTable};
 
-use super::manifest::Manifest;
+use super::manifest::ProjectManifest;
 use crate::config::{TomlFile, to_json};
-use crate::{Candidate, ManagerError, codes};
+use crate::{ManagerError, codes};
 
 const FORMAT: u32 = 1;
 const HEADER: &str = "# Written by Plugwright. Commit this file; `plugwright update` moves it.";
-const REMAKE: &str = "restore it from version control, or delete it and run `plugwright sync`";
+const RESTORE_HINT: &str =
+    "restore it from version control, or delete it and run `plugwright sync`";
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Lock(pub(super) BTreeMap<PluginId, LockedPlugin>);
+pub(crate) struct ProjectLock(pub(crate) BTreeMap<PluginId, LockedPlugin>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LockedPlugin {
-    pub(super) version: Version,
-    pub(super) identity: String,
+    pub(crate) version: Version,
+    pub(crate) identity: String,
     /// The marketplace's address, as `plugwright.toml` had it.
-    pub(super) marketplace: Option<String>,
+    pub(crate) marketplace: Option<String>,
     /// The commit of a git marketplace.
-    pub(super) commit: Option<String>,
+    pub(crate) commit: Option<String>,
     /// A catalog's `source` object, with its commit, exact version or digest.
-    pub(super) source: Value,
+    pub(crate) source: Value,
     /// The entry, where its catalog has no history to find it in. It counts in the identity.
-    pub(super) entry: Option<EntryManifest>,
-    pub(super) dependencies: Vec<PluginId>,
+    pub(crate) entry: Option<EntryManifest>,
+    pub(crate) dependencies: Vec<PluginId>,
 }
 
 impl LockedPlugin {
-    /// `None` for a package that was not fetched, of which the lock knows already.
-    pub(super) fn of(candidate: &Candidate) -> Option<Self> {
-        let (selected, pinned) = candidate.provenance.as_ref()?;
-        let (shelf, mut source) = (&selected.shelf, json!(pinned));
-        // A repository inside the marketplace lies elsewhere on a teammate's machine.
-        let url = source["url"].as_str().map(Path::new);
-        if let Some(inside) = url.and_then(|url| PackagePath::between(shelf.catalog.root(), url)) {
-            source["url"] = json!(format!("./{}", inside.as_str()));
-        }
-        let has_history =
-            matches!(shelf.source, MarketplaceSource::Git(_)) || shelf.catalog.is_flat();
-        let needs = candidate.requirements.iter().map(|needed| needed.plugin.clone());
-        Some(Self {
-            version: candidate.version.clone(),
-            identity: candidate.review.identity().to_owned(),
-            marketplace: None,
-            commit: shelf.commit().map(str::to_owned),
-            source,
-            entry: (!has_history).then(|| selected.entry.manifest.clone()),
-            dependencies: needs.collect::<BTreeSet<_>>().into_iter().collect(),
-        })
-    }
-
     /// Where its files are, for a marketplace at `root`.
-    pub(super) fn source(&self, root: &Path) -> Result<PluginSource, serde_json::Error> {
+    pub(crate) fn source(&self, root: &Path) -> Result<PluginSource, serde_json::Error> {
         let mut source = self.source.clone();
         let url =
             source["url"].as_str().filter(|url| url.starts_with("./") && source["source"] == "git");
@@ -102,13 +80,14 @@ impl LockedPlugin {
     }
 }
 
-impl Lock {
-    pub(super) fn parse(file: &TomlFile) -> Result<Self, ManagerError> {
-        let tree = file.parse().map_err(|error| error.with_hint(REMAKE))?;
-        let (shown, mut unused) = (file.path.to_string_lossy(), Vec::new());
+impl ProjectLock {
+    pub(crate) fn parse(file: &TomlFile) -> Result<Self, ManagerError> {
+        let tree = file.parse().map_err(|error| error.with_hint(RESTORE_HINT))?;
+        let shown = file.path.to_string_lossy();
+        let mut unused = Vec::new();
         let report = Report::new(&shown, &file.text, &mut unused);
         let invalid = |fault: Fault| -> Diagnostic {
-            report.diagnostic(codes::LOCK_INVALID, fault.hint(REMAKE))
+            report.diagnostic(codes::LOCK_INVALID, fault.hint(RESTORE_HINT))
         };
         match tree.number::<u32>("format").map_err(invalid)? {
             Some(format) if format > FORMAT => {
@@ -129,7 +108,7 @@ impl Lock {
         Ok(lock)
     }
 
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         let mut text = format!("{HEADER}\nformat = {FORMAT}\n");
         for (id, locked) in &self.0 {
             let needs = locked.dependencies.iter().map(PluginId::as_str);
@@ -142,21 +121,23 @@ impl Lock {
                 ("source", locked.source.clone()),
                 (
                     "entry",
-                    json!(locked.entry.as_ref().and_then(|one| serde_json::to_string(one).ok())),
+                    json!(locked.entry.as_ref().and_then(|item| serde_json::to_string(item).ok())),
                 ),
                 ("dependencies", needs.collect()),
             ];
             text.push_str("\n[[plugin]]\n");
             for (key, value) in fields {
-                text.extend(to_toml(&value).map(|value| format!("{key} = {value}\n")));
+                if let Some(value) = to_toml(&value) {
+                    text += &format!("{key} = {value}\n");
+                }
             }
         }
         text
     }
 
     /// The entry of a plugin, if it still answers to what the project asks.
-    pub(super) fn valid(&self, id: &PluginId, manifest: &Manifest) -> Option<&LockedPlugin> {
-        let range = manifest.plugins.get(id).and_then(|wish| wish.range.as_ref());
+    pub(crate) fn valid(&self, id: &PluginId, manifest: &ProjectManifest) -> Option<&LockedPlugin> {
+        let range = manifest.plugins.get(id).and_then(|request| request.range.as_ref());
         self.0.get(id).filter(|locked| {
             locked.marketplace == manifest.address_of(id.marketplace())
                 && range.is_none_or(|range| range.matches(&locked.version))
@@ -164,11 +145,12 @@ impl Lock {
     }
 
     /// These plugins, and all that the lock says they need.
-    pub(super) fn closure<'a>(
+    pub(crate) fn closure<'a>(
         &'a self,
         ids: impl Iterator<Item = &'a PluginId>,
     ) -> BTreeSet<PluginId> {
-        let (mut waiting, mut found) = (Vec::from_iter(ids), BTreeSet::new());
+        let mut waiting = Vec::from_iter(ids);
+        let mut found = BTreeSet::new();
         while let Some(id) = waiting.pop() {
             if found.insert(id.clone()) {
                 waiting.extend(self.0.get(id).into_iter().flat_map(|locked| &locked.dependencies));
@@ -178,7 +160,7 @@ impl Lock {
     }
 
     /// The first way in which it is not the lock of `manifest`.
-    pub(super) fn mismatch(&self, manifest: &Manifest) -> Option<String> {
+    pub(crate) fn mismatch(&self, manifest: &ProjectManifest) -> Option<String> {
         let needed = self.closure(manifest.wanted().map(|(id, _)| id));
         let unlocked = needed.iter().find(|id| self.valid(id, manifest).is_none());
         let unlocked = unlocked.map(|id| match self.0.get(id) {

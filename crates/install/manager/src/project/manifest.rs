@@ -7,45 +7,53 @@ use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
 use plugwright_manifest::{Diagnostic, PackagePath, PluginId, ServerPolicy, VersionRange, text};
 use plugwright_marketplace::MarketplaceSource;
 
-use crate::config::{self, ConfigEditor, TomlFile, source};
-use crate::{LINK_MARKETPLACE, codes};
+use crate::config::{ConfigEditor, TomlFile, source};
+use crate::{LINK_MARKETPLACE, codes, config};
 
 #[derive(Debug, Default)]
-pub(super) struct Manifest {
-    pub(super) marketplaces: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
-    pub(super) plugins: BTreeMap<PluginId, Wish>,
-    pub(super) skills: Vec<(String, bool)>,
+pub(crate) struct ProjectManifest {
+    pub(crate) marketplaces: BTreeMap<String, Result<MarketplaceSource, Diagnostic>>,
+    pub(crate) plugins: BTreeMap<PluginId, PluginRequest>,
+    pub(crate) skills: Vec<(String, bool)>,
 }
 
 /// What a project says of one plugin.
 #[derive(Debug)]
-pub(super) struct Wish {
-    pub(super) enabled: bool,
-    pub(super) range: Option<VersionRange>,
-    pub(super) servers: BTreeMap<String, ServerPolicy>,
+pub(crate) struct PluginRequest {
+    pub(crate) enabled: bool,
+    pub(crate) range: Option<VersionRange>,
+    pub(crate) servers: BTreeMap<String, ServerPolicy>,
 }
 
-impl Manifest {
+impl ProjectManifest {
     /// The file is shared by a team, so anything in it that would not take effect is an error.
-    pub(super) fn parse(file: &TomlFile) -> Result<Self, Diagnostic> {
-        let (tree, shown, mut unused) = (file.parse()?, file.path.to_string_lossy(), Vec::new());
+    pub(crate) fn parse(file: &TomlFile) -> Result<Self, Diagnostic> {
+        let tree = file.parse()?;
+        let shown = file.path.to_string_lossy();
+        let mut unused = Vec::new();
         let report = Report::new(&shown, &file.text, &mut unused);
         let invalid = |fault| report.diagnostic(codes::PROJECT_INVALID, fault);
-        let (root, mut manifest) = (file.path.parent().unwrap_or(&file.path), Self::default());
-        only(&tree, "a project", &["marketplaces", "plugins", "skills"]).map_err(invalid)?;
+        let root = file.path.parent().unwrap_or(&file.path);
+        let mut manifest = Self::default();
+        allow_only_keys(&tree, "a project", &["marketplaces", "plugins", "skills"])
+            .map_err(invalid)?;
         for (name, node) in table(&tree, "marketplaces").map_err(invalid)? {
-            only(node, "a marketplace", &["source_type", "source", "ref", "sparse_paths"])
-                .map_err(invalid)?;
+            allow_only_keys(
+                node,
+                "a marketplace",
+                &["source_type", "source", "ref", "sparse_paths"],
+            )
+            .map_err(invalid)?;
             manifest
                 .marketplaces
                 .insert(name.clone(), source::read(name, node, root).map_err(invalid));
         }
         for (name, node) in table(&tree, "plugins").map_err(invalid)? {
-            let (id, wish) = plugin(name, node).map_err(invalid)?;
-            manifest.plugins.insert(id, wish);
+            let (id, request) = plugin(name, node).map_err(invalid)?;
+            manifest.plugins.insert(id, request);
         }
         if let Some(skills) = tree.get("skills") {
-            only(skills, "`skills`", &["config"]).map_err(invalid)?;
+            allow_only_keys(skills, "`skills`", &["config"]).map_err(invalid)?;
             let rules = skills.get("config").map_or(&[][..], Node::one_or_many).iter();
             manifest.skills = rules.map(skill_rule).collect::<Result<_, _>>().map_err(invalid)?;
         }
@@ -53,19 +61,19 @@ impl Manifest {
     }
 
     /// The plugins to install. One that is turned off is only a switch.
-    pub(super) fn wanted(&self) -> impl Iterator<Item = (&PluginId, &Wish)> {
-        self.plugins.iter().filter(|(_, wish)| wish.enabled)
+    pub(crate) fn wanted(&self) -> impl Iterator<Item = (&PluginId, &PluginRequest)> {
+        self.plugins.iter().filter(|(_, request)| request.enabled)
     }
 
     /// Where the project says that a fetched marketplace is. A folder's path has no place in a lock.
-    pub(super) fn address_of(&self, marketplace: &str) -> Option<String> {
+    pub(crate) fn address_of(&self, marketplace: &str) -> Option<String> {
         let source = self.marketplaces.get(marketplace)?.as_ref().ok()?;
-        (!matches!(source, MarketplaceSource::Folder(_))).then(|| source.to_string())
+        if matches!(source, MarketplaceSource::Folder(_)) { None } else { Some(source.to_string()) }
     }
 }
 
 /// Writes a source as teammates can use it: without credentials, and relative inside the project.
-pub(super) fn write_marketplace(
+pub(crate) fn write_marketplace(
     editor: &mut ConfigEditor,
     root: &Path,
     name: &str,
@@ -79,14 +87,16 @@ pub(super) fn write_marketplace(
         }
         other => Some(other.to_string()),
     };
-    shared.into_iter().for_each(|text| editor.set(&["marketplaces", name], "source", text));
+    if let Some(text) = shared {
+        editor.set(&["marketplaces", name], "source", text);
+    }
 }
 
 fn table<'a>(tree: &'a Node, key: &str) -> Result<&'a [(String, Node)], Fault> {
     tree.get(key).map_or(Ok(&[][..]), |node| node.expect_map(&format!("`{key}`")))
 }
 
-fn only(node: &Node, what: &str, keys: &[&str]) -> Result<(), Fault> {
+fn allow_only_keys(node: &Node, what: &str, keys: &[&str]) -> Result<(), Fault> {
     let mut pairs = node.expect_map(what)?.iter();
     match pairs.find(|(key, _)| !keys.iter().any(|known| known.eq_ignore_ascii_case(key))) {
         None => Ok(()),
@@ -98,7 +108,7 @@ fn only(node: &Node, what: &str, keys: &[&str]) -> Result<(), Fault> {
     }
 }
 
-fn plugin(name: &str, node: &Node) -> Result<(PluginId, Wish), Fault> {
+fn plugin(name: &str, node: &Node) -> Result<(PluginId, PluginRequest), Fault> {
     let id = name
         .parse::<PluginId>()
         .map_err(|error| node.fault(error.to_string()).hint(error.hint()))?;
@@ -106,22 +116,26 @@ fn plugin(name: &str, node: &Node) -> Result<(PluginId, Wish), Fault> {
         let hint = "list its folder in a marketplace inside the project";
         return Err(node.fault("a project cannot have a linked plugin").hint(hint));
     }
-    let mut wish = Wish { enabled: true, range: None, servers: BTreeMap::new() };
+    let mut request = PluginRequest { enabled: true, range: None, servers: BTreeMap::new() };
     if matches!(node.kind, Kind::Text(_) | Kind::Number(_)) {
-        return Ok((id, Wish { range: config::range(node)?, ..wish }));
+        return Ok((id, PluginRequest { range: config::range(node)?, ..request }));
     }
-    only(node, "a project's plugin", &["enabled", "version", "mcp_servers"])?;
-    wish.enabled = node.flag("enabled")?.unwrap_or(true);
-    wish.range = node.get("version").map_or(Ok(None), config::range)?;
+    allow_only_keys(node, "a project's plugin", &["enabled", "version", "mcp_servers"])?;
+    request.enabled = node.flag("enabled")?.unwrap_or(true);
+    request.range = node.get("version").map_or(Ok(None), config::range)?;
     for (name, server) in table(node, "mcp_servers")? {
-        only(server, "a project's server", &["enabled", "enabled_tools", "disabled_tools"])?;
-        wish.servers.insert(name.clone(), ServerPolicy::parse(server)?);
+        allow_only_keys(
+            server,
+            "a project's server",
+            &["enabled", "enabled_tools", "disabled_tools"],
+        )?;
+        request.servers.insert(name.clone(), ServerPolicy::parse(server)?);
     }
-    Ok((id, wish))
+    Ok((id, request))
 }
 
 fn skill_rule(rule: &Node) -> Result<(String, bool), Fault> {
-    only(rule, "a project's skill rule", &["name", "enabled"])?;
+    allow_only_keys(rule, "a project's skill rule", &["name", "enabled"])?;
     let enabled = rule.flag("enabled")?.ok_or_else(|| rule.fault("`enabled` is missing"))?;
     Ok((rule.required_text("name")?, enabled))
 }

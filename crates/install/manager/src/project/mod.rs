@@ -6,11 +6,7 @@
 mod layer;
 mod lock;
 mod manifest;
-mod remove;
-mod restore;
 mod save;
-mod sync;
-mod worktree;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,20 +16,19 @@ use plugwright_store::{Pins, StoreError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::layer::Layer;
+pub(crate) use self::layer::{effective_config, switch_in_project, with_project};
 pub(crate) use self::lock::LockedPlugin;
-pub(crate) use self::save::ProjectPlan;
-pub use self::sync::SyncOptions;
-pub(crate) use self::worktree::checkouts_of;
-use crate::{ManagerError, PluginsManager, codes};
+pub(crate) use self::manifest::write_marketplace;
+pub(crate) use self::save::{Project, ProjectPlan};
+use crate::home::{Home, MANIFEST};
+use crate::{ManagerError, codes};
 
-pub(crate) const MANIFEST: &str = "plugwright.toml";
-const LOCK: &str = "plugwright.lock";
+pub(crate) const LOCK: &str = "plugwright.lock";
 
 /// What the home keeps of a project besides its pins.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Synced {
+pub(crate) struct SyncState {
     /// The text of `plugwright.toml`.
     manifest: String,
     /// The digest of `plugwright.lock`.
@@ -41,15 +36,15 @@ struct Synced {
     /// Whether every plugin is locked, and pinned as locked.
     is_complete: bool,
     /// What this user has turned on or off in this project.
-    switches: BTreeMap<PluginId, bool>,
+    pub(crate) switches: BTreeMap<PluginId, bool>,
 }
 
-impl Synced {
-    fn of(pins: &Pins) -> Self {
+impl SyncState {
+    pub(crate) fn of(pins: &Pins) -> Self {
         Self::deserialize(&pins.settings).unwrap_or_default()
     }
 
-    fn keep_in(&self, pins: &mut Pins) {
+    pub(crate) fn store_in(&self, pins: &mut Pins) {
         pins.settings = serde_json::json!(self);
     }
 }
@@ -58,42 +53,26 @@ fn digest(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
 
-impl PluginsManager {
-    /// The nearest folder with a `plugwright.toml`, from the working folder upwards.
-    pub fn project_root(&self) -> Option<PathBuf> {
-        let mut folders = self.working_folder()?.ancestors();
-        folders.find(|folder| folder.join(MANIFEST).is_file()).map(Path::to_owned)
-    }
-
-    /// The pins of the project at `root` or, in a git work tree that has none, its repository's.
-    pub(crate) fn pins_in_effect(&self, root: &Path) -> Result<Option<Pins>, StoreError> {
-        if let Some(own) = self.store.pins(root)? {
-            return Ok(Some(own));
+/// The pins that a sync at `root` starts from. A work tree gets a copy of its repository's.
+fn pins_to_sync(home: &Home, root: &Path) -> Result<Pins, StoreError> {
+    let mut pins = Pins::new(root);
+    match home.pins_in_effect(root) {
+        Ok(Some(in_effect)) => {
+            pins.revisions = in_effect.revisions;
+            pins.settings = in_effect.settings;
         }
-        checkouts_of(root).iter().find_map(|other| self.store.pins(other).transpose()).transpose()
+        // The project's own files can make damaged pins again.
+        Ok(None) | Err(StoreError::DamagedPins { .. }) => {}
+        Err(error) => return Err(error),
     }
+    Ok(pins)
+}
 
-    /// The pins that a sync at `root` starts from. A work tree gets a copy of its repository's.
-    fn pins_to_sync(&self, root: &Path) -> Result<Pins, StoreError> {
-        let mut pins = Pins::new(root);
-        match self.pins_in_effect(root) {
-            Ok(Some(in_effect)) => {
-                pins.revisions = in_effect.revisions;
-                pins.settings = in_effect.settings;
-            }
-            // The project's own files can make damaged pins again.
-            Ok(None) | Err(StoreError::DamagedPins { .. }) => {}
-            Err(error) => return Err(error),
-        }
-        Ok(pins)
-    }
-
-    fn required_project(&self) -> Result<PathBuf, ManagerError> {
-        self.project_root().ok_or_else(|| {
-            let message = format!("there is no `{MANIFEST}` in this folder or above it");
-            Diagnostic::new(codes::PROJECT_MISSING, message)
-                .with_hint("`plugwright add --project ID` begins one")
-                .into()
-        })
-    }
+pub(crate) fn required_project(home: &Home) -> Result<PathBuf, ManagerError> {
+    home.project_root().ok_or_else(|| {
+        let message = format!("there is no `{MANIFEST}` in this folder or above it");
+        Diagnostic::new(codes::PROJECT_MISSING, message)
+            .with_hint("`plugwright add --project ID` begins one")
+            .into()
+    })
 }

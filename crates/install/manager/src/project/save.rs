@@ -1,18 +1,16 @@
 //! Reading a project's files, and writing them and its pins under the writer lock.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, PluginId};
-use plugwright_outcome::LoadedPlugin;
-use plugwright_store::{Change, Pins, Readers, Replacement, StoreWriter, require_utf8};
+use plugwright_manifest::Diagnostic;
+use plugwright_store::{Pins, Readers, Replacement, StoreWriter, require_utf8};
 
-use super::lock::Lock;
-use super::manifest::{Manifest, write_marketplace};
-use super::{LOCK, LockedPlugin, MANIFEST, Synced, digest};
+use super::lock::{LockedPlugin, ProjectLock};
+use super::manifest::ProjectManifest;
+use super::{LOCK, SyncState, digest, pins_to_sync};
 use crate::config::{ConfigEditor, TomlFile};
-use crate::install::Additions;
-use crate::{Candidate, ManagerError, PluginsConfig, PluginsManager, codes};
+use crate::home::{Home, MANIFEST};
+use crate::{ManagerError, PluginsConfig, codes};
 
 /// The part of a plan that concerns a project.
 #[derive(Debug)]
@@ -23,21 +21,23 @@ pub(crate) struct ProjectPlan {
 
 /// A project as its files have it now.
 pub(crate) struct Project {
-    root: PathBuf,
-    pub(super) manifest: Manifest,
-    pub(super) lock: Lock,
+    pub(crate) root: PathBuf,
+    pub(crate) manifest: ProjectManifest,
+    pub(crate) lock: ProjectLock,
     pub(crate) pins: Pins,
     /// The user's config, with these files over it.
     pub(crate) config: PluginsConfig,
-    pub(super) manifest_file: TomlFile,
+    pub(crate) manifest_file: TomlFile,
     lock_file: TomlFile,
-    /// The lock and pins as they are on disk.
-    saved: (Lock, Pins),
+    /// The lock as it is on disk.
+    saved_lock: ProjectLock,
+    /// The pins as they are on disk.
+    saved_pins: Pins,
     may_write_lock: bool,
 }
 
 impl ProjectPlan {
-    pub(super) fn new(project: Project, may_write_lock: bool) -> Self {
+    pub(crate) fn new(project: Project, may_write_lock: bool) -> Self {
         Self { root: project.root, may_write_lock }
     }
 
@@ -46,113 +46,64 @@ impl ProjectPlan {
     }
 
     /// Reads the project again, so that what another writer has added meanwhile is kept.
-    pub(crate) fn open(self, manager: &PluginsManager) -> Result<Project, ManagerError> {
-        Ok(Project { may_write_lock: self.may_write_lock, ..Project::read(manager, &self.root)? })
+    pub(crate) fn open(self, home: &Home) -> Result<Project, ManagerError> {
+        Ok(Project { may_write_lock: self.may_write_lock, ..Project::read(home, &self.root)? })
     }
 }
 
 impl Project {
-    pub(super) fn read(manager: &PluginsManager, root: &Path) -> Result<Self, ManagerError> {
+    pub(crate) fn read(home: &Home, root: &Path) -> Result<Self, ManagerError> {
         require_utf8(root)?;
         let manifest_file = TomlFile::read(&root.join(MANIFEST))?;
         let lock_file = TomlFile::read(&root.join(LOCK))?;
-        let (manifest, lock) = (Manifest::parse(&manifest_file)?, Lock::parse(&lock_file)?);
-        let pins = manager.pins_to_sync(root)?;
-        let mut config = manager.user_config()?;
-        if let Some(fault) = config.lay(root, &manifest, pins.clone(), false).into_iter().next() {
+        let manifest = ProjectManifest::parse(&manifest_file)?;
+        let lock = ProjectLock::parse(&lock_file)?;
+        let pins = pins_to_sync(home, root)?;
+        let mut config = home.user_config()?;
+        if let Some(fault) =
+            config.apply_project(root, &manifest, pins.clone(), false).into_iter().next()
+        {
             return Err(fault.into());
         }
-        let (root, saved) = (root.to_owned(), (lock.clone(), pins.clone()));
         Ok(Self {
-            root,
+            root: root.to_owned(),
+            saved_lock: lock.clone(),
+            saved_pins: pins.clone(),
             manifest,
             lock,
             pins,
             config,
             manifest_file,
             lock_file,
-            saved,
             may_write_lock: true,
         })
     }
 
-    pub(crate) fn lock_entry(&self, candidate: &Candidate) -> Option<LockedPlugin> {
-        let marketplace = self.manifest.address_of(candidate.id().marketplace());
-        Some(LockedPlugin { marketplace, ..LockedPlugin::of(candidate)? })
-    }
-
-    /// Says how the pin has changed, if it has.
-    pub(crate) fn pin(
-        &mut self,
-        id: &PluginId,
-        identity: &str,
-        entry: Option<LockedPlugin>,
-    ) -> Option<Change> {
-        self.lock.0.extend(entry.map(|entry| (id.clone(), entry)));
-        match self.pins.revisions.insert(id.clone(), identity.to_owned()) {
-            None => Some(Change::Installed),
-            Some(old) => (old != identity).then_some(Change::Updated),
-        }
-    }
-
-    /// Names the added plugins and their marketplaces in `plugwright.toml`, and writes all.
-    pub(crate) fn save(
-        mut self,
-        writer: &StoreWriter<'_>,
-        additions: &Additions,
-        added: Vec<&LoadedPlugin>,
-    ) -> Result<(), ManagerError> {
-        if added.is_empty() && !self.manifest_file.path.exists() {
-            return Ok(());
-        }
-        let ids = || added.iter().filter_map(|plugin| plugin.id.as_ref());
-        let mut editor = ConfigEditor::default();
-        let needed = self.lock.closure(ids());
-        let mut unnamed: BTreeSet<_> = needed.iter().map(PluginId::marketplace).collect();
-        unnamed.retain(|name| !self.manifest.marketplaces.contains_key(*name));
-        for name in &unnamed {
-            if let Some(Ok(source)) = self.config.marketplaces.get(*name) {
-                write_marketplace(&mut editor, &self.root, name, source);
-            }
-        }
-        let mut synced = Synced::of(&self.pins);
-        for (id, plugin) in ids().zip(&added) {
-            let pin = self.manifest.plugins.get(id).and_then(|wish| wish.range.as_ref());
-            additions.write(&mut editor, plugin, pin);
-            synced.switches.remove(id);
-        }
-        synced.keep_in(&mut self.pins);
-        self.edit_manifest(writer, editor)?;
-        for (id, locked) in
-            self.lock.0.iter_mut().filter(|(id, _)| unnamed.contains(id.marketplace()))
-        {
-            locked.marketplace = self.manifest.address_of(id.marketplace());
-        }
-        self.settle(writer)
-    }
-
-    pub(super) fn edit_manifest(
+    pub(crate) fn edit_manifest(
         &mut self,
         writer: &StoreWriter<'_>,
         editor: ConfigEditor,
     ) -> Result<(), ManagerError> {
         let check = |edited: &TomlFile| {
-            Manifest::parse(edited)?;
+            ProjectManifest::parse(edited)?;
             refuse_link(edited)
         };
         if let Some(saved) = editor.save(writer, &self.manifest_file, Readers::Anyone, check)? {
-            self.manifest = Manifest::parse(&saved)?;
+            self.manifest = ProjectManifest::parse(&saved)?;
             self.manifest_file = saved;
         }
         Ok(())
     }
 
     /// Drops what is no longer needed, and writes the lock and then the pins: the commit point.
-    pub(super) fn settle(&mut self, writer: &StoreWriter<'_>) -> Result<(), ManagerError> {
+    pub(crate) fn write_lock_and_pins(
+        &mut self,
+        writer: &StoreWriter<'_>,
+    ) -> Result<(), ManagerError> {
         let needed = self.lock.closure(self.manifest.wanted().map(|(id, _)| id));
         self.lock.0.retain(|id, _| needed.contains(id));
         self.pins.revisions.retain(|id, _| needed.contains(id));
-        if self.may_write_lock && (self.lock != self.saved.0 || !self.lock_file.path.exists()) {
+        if self.may_write_lock && (self.lock != self.saved_lock || !self.lock_file.path.exists()) {
             refuse_link(&self.lock_file)?;
             let edited = self.lock_file.with_text(&self.lock.text())?;
             // The whole lock is rewritten, so there is no way to keep a part of somebody's edit.
@@ -166,20 +117,20 @@ impl Project {
         let is_pinned = |(id, locked): (_, &LockedPlugin)| {
             self.pins.revisions.get(id) == Some(&locked.identity)
         };
-        let mut synced = Synced {
+        let mut synced = SyncState {
             manifest: self.manifest_file.text.clone(),
             lock: digest(&self.lock_file.text),
             is_complete: self.lock.mismatch(&self.manifest).is_none()
                 && self.lock.0.iter().all(is_pinned),
-            ..Synced::of(&self.pins)
+            ..SyncState::of(&self.pins)
         };
         synced
             .switches
             .retain(|id, _| needed.contains(id) || self.manifest.plugins.contains_key(id));
-        synced.keep_in(&mut self.pins);
-        if self.pins != self.saved.1 {
+        synced.store_in(&mut self.pins);
+        if self.pins != self.saved_pins {
             writer.set_pins(&self.pins)?;
-            let old = self.saved.1.revisions.iter();
+            let old = self.saved_pins.revisions.iter();
             let left = old.filter(|(id, identity)| self.pins.revisions.get(*id) != Some(identity));
             // Sweeping is housekeeping: if it fails, `gc` tries again.
             let _ = writer.collect(&left.map(|(id, _)| id.clone()).collect::<Vec<_>>());

@@ -10,7 +10,9 @@ use plugwright_store::{StoreError, StoreWriter};
 use serde::{Deserialize, Serialize};
 
 use super::TrustReview;
-use crate::{ManagerError, PluginsManager, Progress, codes};
+use super::guard_record::read_guard_record;
+use crate::home::Home;
+use crate::{ManagerError, Progress, codes};
 
 const FORMAT: u32 = 1;
 
@@ -91,82 +93,71 @@ impl TrustFile {
     }
 }
 
-impl PluginsManager {
-    pub(crate) fn trust_path(&self) -> PathBuf {
-        self.state("trust.json")
-    }
+pub(crate) fn trust_path(home: &Home) -> PathBuf {
+    home.state("trust.json")
+}
 
-    pub(crate) fn trust_file(&self) -> Result<TrustFile, TrustFault> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
+pub(crate) fn read_trust(home: &Home) -> Result<TrustFile, TrustFault> {
+    let path = trust_path(home);
+    let bytes = match std::fs::read(&path) {
+        Ok(bytes) => bytes,
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(TrustFile::EMPTY),
+        Err(cause) => {
+            return Err(TrustFault::Inaccessible(StoreError::io("read", path, cause)));
         }
-        let path = self.trust_path();
-        let bytes = match std::fs::read(&path) {
-            Ok(bytes) => bytes,
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(TrustFile::EMPTY),
-            Err(cause) => {
-                return Err(TrustFault::Inaccessible(StoreError::io("read", path, cause)));
+    };
+    StoreError::check_format(&path, &bytes, FORMAT).map_err(TrustFault::Inaccessible)?;
+    serde_json::from_slice(&bytes).map_err(|cause| TrustFault::Damaged(path, cause))
+}
+
+/// The record to base a change on.
+pub(crate) fn trust_to_change(home: &Home) -> Result<TrustFile, ManagerError> {
+    match read_trust(home) {
+        Ok(trust) => Ok(trust),
+        Err(TrustFault::Damaged(..)) => Ok(TrustFile::EMPTY),
+        Err(TrustFault::Inaccessible(error)) => Err(error.into()),
+    }
+}
+
+/// Changes the record, and returns it as it then is.
+pub(crate) fn edit_trust(
+    home: &Home,
+    writer: &StoreWriter<'_>,
+    edit: impl FnOnce(&mut TrustFile),
+) -> Result<TrustFile, ManagerError> {
+    let before = trust_to_change(home)?;
+    let mut after = before.clone();
+    edit(&mut after);
+    if after == before {
+        return Ok(after);
+    }
+    let loss = if before.is_empty() { lost_trust(home, &after) } else { None };
+    let json = serde_json::json!(after);
+    writer.replace_file(&trust_path(home), format!("{json:#}\n").as_bytes())?;
+    if let Some(warning) = &loss {
+        home.report(Progress::TrustLost { warning });
+    }
+    Ok(after)
+}
+
+/// Names the plugins that were trusted before the record was damaged, and that `new` lacks.
+fn lost_trust(home: &Home, new: &TrustFile) -> Option<Diagnostic> {
+    let others = match read_guard_record(home) {
+        Some(record) => {
+            let mut lost = record.plugins();
+            lost.retain(|name| !new.knows(name));
+            if lost.is_empty() {
+                return None;
             }
-        };
-        match serde_json::from_slice(&bytes) {
-            Ok(Header { format }) if format > FORMAT => {
-                Err(TrustFault::Inaccessible(StoreError::newer_format(path, format)))
-            }
-            _ => serde_json::from_slice(&bytes).map_err(|cause| TrustFault::Damaged(path, cause)),
+            lost.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
         }
-    }
-
-    /// The record to base a change on.
-    pub(crate) fn trust_to_change(&self) -> Result<TrustFile, ManagerError> {
-        match self.trust_file() {
-            Ok(trust) => Ok(trust),
-            Err(TrustFault::Damaged(..)) => Ok(TrustFile::EMPTY),
-            Err(TrustFault::Inaccessible(error)) => Err(error.into()),
-        }
-    }
-
-    /// Changes the record, and returns it as it then is.
-    pub(crate) fn edit_trust(
-        &self,
-        writer: &StoreWriter<'_>,
-        edit: impl FnOnce(&mut TrustFile),
-    ) -> Result<TrustFile, ManagerError> {
-        let before = self.trust_to_change()?;
-        let mut after = before.clone();
-        edit(&mut after);
-        if after == before {
-            return Ok(after);
-        }
-        let loss = if before.is_empty() { self.lost_trust(&after) } else { None };
-        let json = serde_json::json!(after);
-        writer.replace_file(&self.trust_path(), format!("{json:#}\n").as_bytes())?;
-        if let Some(warning) = &loss {
-            (self.progress)(Progress::TrustLost { warning });
-        }
-        Ok(after)
-    }
-
-    /// Names the plugins that were trusted before the record was damaged, and that `new` lacks.
-    fn lost_trust(&self, new: &TrustFile) -> Option<Diagnostic> {
-        let others = match self.guard_record() {
-            Some(record) => {
-                let mut lost = record.plugins();
-                lost.retain(|name| !new.knows(name));
-                if lost.is_empty() {
-                    return None;
-                }
-                lost.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
-            }
-            None if self.trust_file().is_err() => "every other plugin".to_owned(),
-            None => return None,
-        };
-        let message = format!(
-            "`{}` was damaged or missing, so your trust in {others} is lost",
-            self.trust_path().display()
-        );
-        let hint =
-            "run `plugwright trust ID` for each; until then, calls that it guards are denied";
-        Some(Diagnostic::new(codes::TRUST_LOST, message).with_hint(hint))
-    }
+        None if read_trust(home).is_err() => "every other plugin".to_owned(),
+        None => return None,
+    };
+    let message = format!(
+        "`{}` was damaged or missing, so your trust in {others} is lost",
+        trust_path(home,).display()
+    );
+    let hint = "run `plugwright trust ID` for each; until then, calls that it guards are denied";
+    Some(Diagnostic::new(codes::TRUST_LOST, message).with_hint(hint))
 }

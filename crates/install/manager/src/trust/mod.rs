@@ -1,17 +1,21 @@
 //! The user's consent to run a plugin's servers, hooks and services.
 
 mod file;
-mod parts;
+mod guard_record;
+mod own_guards;
 
-use plugwright_manifest::{Declarations, HookAction, LoadScope, PluginId, ServiceContract};
+use plugwright_manifest::{Declarations, HookAction, PluginId, ServiceContract};
+pub use plugwright_manifest::{PartChanges, RunningPart};
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::file::{TrustFault, TrustFile};
-pub(crate) use self::parts::running_parts;
-pub use self::parts::{PartChanges, RunningPart};
-use crate::guards::Refresh;
-use crate::load::Located;
-use crate::{ManagerError, PluginsManager};
+pub(crate) use self::file::{
+    TrustFault, TrustFile, edit_trust, read_trust, trust_path, trust_to_change,
+};
+pub(crate) use self::guard_record::{
+    GuardEntries, GuardEntry, GuardRecord, edit_guard_record, read_guard_record, save_guard_record,
+};
+pub(crate) use self::own_guards::{guards_among, guards_on_disk, is_own_guard};
+use crate::locate::Located;
 
 const DECLARED_PREFIX: &str = "declared:";
 
@@ -24,6 +28,7 @@ pub struct TrustReview {
     hooks_identity: String,
     parts: Vec<RunningPart>,
     sees_all_variables: bool,
+    has_stdio_server: bool,
     service: Option<Box<ServiceContract>>,
     is_trusted: bool,
 }
@@ -36,9 +41,13 @@ impl TrustReview {
     ) -> Self {
         let mut hooks_alone = Declarations::default();
         hooks_alone.hooks.clone_from(&declarations.hooks);
-        let review =
-            Self::of_content(&located.id, &identity(located, declarations), declarations, trust);
-        Self { hooks_identity: identity(located, &hooks_alone), ..review }
+        let review = Self::of_content(
+            &located.id,
+            &trust_identity(located, declarations),
+            declarations,
+            trust,
+        );
+        Self { hooks_identity: trust_identity(located, &hooks_alone), ..review }
     }
 
     pub(crate) fn of_content(
@@ -47,15 +56,16 @@ impl TrustReview {
         declarations: &Declarations,
         trust: &TrustFile,
     ) -> Self {
-        let mut handlers = declarations.hooks.iter().flat_map(|file| &file.handlers);
+        let mut handlers = declarations.hook_handlers();
         Self {
             id: id.clone(),
             identity: identity.to_owned(),
             hooks_identity: identity.to_owned(),
-            parts: running_parts(declarations),
+            parts: declarations.running_parts(),
+            has_stdio_server: declarations.has_stdio_server(),
             sees_all_variables: handlers
                 .any(|handler| matches!(handler.action, HookAction::Command { .. })),
-            service: declarations.service.clone().map(Box::new),
+            service: declarations.service.as_deref().cloned().map(Box::new),
             is_trusted: trust.contains(id.as_str(), identity),
         }
     }
@@ -80,6 +90,12 @@ impl TrustReview {
         self.sees_all_variables
     }
 
+    /// Whether it starts a server, which gets the user's proxy, certificate, registry, display and
+    /// folder variables without naming them.
+    pub fn has_stdio_server(&self) -> bool {
+        self.has_stdio_server
+    }
+
     /// Its contract, if it is a service plugin.
     pub fn service(&self) -> Option<&ServiceContract> {
         self.service.as_deref()
@@ -91,7 +107,7 @@ impl TrustReview {
     }
 
     /// Whether this is a trusted revision with running parts, which `new` would switch off.
-    pub(crate) fn guards_against(&self, new: &Self, trust: &TrustFile) -> bool {
+    pub(crate) fn needs_consent_for(&self, new: &Self, trust: &TrustFile) -> bool {
         self.is_trusted && !self.parts.is_empty() && !trust.contains(new.id.as_str(), &new.identity)
     }
 
@@ -101,58 +117,15 @@ impl TrustReview {
 }
 
 /// The hash of a revision's files or, where the store did not write them, of what it would run.
-pub(crate) fn identity(located: &Located, declarations: &Declarations) -> String {
+pub(crate) fn trust_identity(located: &Located, declarations: &Declarations) -> String {
     if let Some(identity) = located.content_identity() {
         return identity.to_owned();
     }
-    let servers: Vec<_> =
-        declarations.mcp_servers.iter().map(|server| (&server.name, &server.transport)).collect();
-    let handlers = declarations.hooks.iter().flat_map(|file| &file.handlers);
-    // A handler that did not parse runs nothing, so there is nothing in it to consent to.
-    let handlers = handlers.filter(|hook| !matches!(hook.action, HookAction::Unusable { .. }));
-    let hooks: Vec<_> =
-        handlers.map(|hook| (&hook.event, &hook.matcher, &hook.condition, &hook.action)).collect();
-    let service = declarations.service.as_ref().map(|service| (&service.runtime, &service.auth));
-    // The folder counts, since it decides what `${PLUGIN_ROOT}/run.sh` is.
-    let declared = serde_json::json!([located.root().to_string_lossy(), servers, hooks, service]);
-    format!("{DECLARED_PREFIX}{}", hex::encode(Sha256::digest(declared.to_string())))
+    let declared = declarations.identity_input(&located.root().to_string_lossy());
+    format!("{DECLARED_PREFIX}{}", hex::encode(Sha256::digest(declared)))
 }
 
 /// Whether an identity stands for what a folder declares, rather than for its bytes.
 pub(crate) fn is_declared_identity(identity: &str) -> bool {
     identity.starts_with(DECLARED_PREFIX)
-}
-
-impl PluginsManager {
-    /// What trusting an installed plugin would let run. It need not be enabled.
-    pub fn review(&self, name: &str) -> Result<TrustReview, ManagerError> {
-        let config = self.config()?;
-        let located = self.locate_configured(&config, &self.installed_name(&config, name)?)?;
-        let package = self.read_package(&located, LoadScope::AllCapabilities)?;
-        Ok(TrustReview::of_folder(&located, &package.declarations, &self.trust_to_change()?))
-    }
-
-    /// Records the user's consent to exactly what was reviewed.
-    pub fn trust(&self, review: &TrustReview) -> Result<(), ManagerError> {
-        let staging = self.store.staging()?;
-        let writer = &self.begin(&staging)?.writer;
-        self.edit_trust(writer, |trust| trust.grant(review))?;
-        self.refresh_guards(writer, Refresh::after_consent_to(review.id.as_str()))
-    }
-
-    /// Withdraws trust from every revision of a plugin, and returns its full name.
-    pub fn revoke_trust(&self, name: &str) -> Result<String, ManagerError> {
-        let staging = self.store.staging()?;
-        let change = self.begin(&staging)?;
-        let is_on_record =
-            self.guard_record().is_some_and(|record| record.plugins().contains(name));
-        let name = if is_on_record || self.trust_to_change()?.knows(name) {
-            name.to_owned()
-        } else {
-            self.installed_name(&self.with_project(change.config.clone()), name)?
-        };
-        self.edit_guard_record(&change.writer, |record| record.forget(&name))?;
-        self.edit_trust(&change.writer, |trust| trust.revoke(&name))?;
-        Ok(name)
-    }
 }

@@ -3,4 +3,6 @@
 mod cache;
 mod config;
 mod home;
+mod layers;
+mod setup;
 mod snapshots;

@@ -77,3 +77,44 @@ fn a_home_that_takes_no_writes_still_loads() {
     let leased = home.manager.leased_snapshot().unwrap();
     assert_eq!((leased.holds_lease(), leased.outcome().active_plugins().count()), (false, 1));
 }
+
+#[test]
+fn the_fingerprint_changes_with_the_home() {
+    let home = Home::new();
+    home.install("1.0.0");
+    let changes: [&dyn Fn(); 3] =
+        [&|| home.install("2.0.0"), &|| home.configure("[tools]\nlimit = 3\n"), &|| {
+            home.manager.set_auth(AuthMode::Apps)
+        }];
+    for change in changes {
+        let _leased = home.manager.leased_snapshot().unwrap();
+        let before = home.manager.fingerprint();
+        home.manager.snapshot().unwrap();
+        assert_eq!(home.manager.fingerprint(), before);
+        change();
+        assert_ne!(home.manager.fingerprint(), before);
+        assert!(home.manager.try_leased_snapshot().is_none());
+    }
+}
+
+#[test]
+fn asking_for_a_change_does_not_wait_for_a_load() {
+    let home = Home::new();
+    home.install("1.0.0");
+    let barrier = std::sync::Arc::new(std::sync::Barrier::new(2));
+    let in_load = barrier.clone();
+    let manager = home.other_manager().with_progress(move |_| {
+        in_load.wait();
+        in_load.wait();
+    });
+    let before = manager.fingerprint();
+    std::thread::scope(|scope| {
+        scope.spawn(|| manager.snapshot().unwrap());
+        barrier.wait();
+        let during = manager.fingerprint();
+        let leased = manager.try_leased_snapshot();
+        barrier.wait();
+        assert_eq!(during, before);
+        assert!(leased.is_none());
+    });
+}

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use self::walk::{SourceFile, Walk};
-use crate::error::{Doing, StoreError};
+use crate::error::{IoContext, StoreError};
 use crate::{Staging, disk};
 
 /// Each file of a revision, by its `/`-separated path.
@@ -49,9 +49,8 @@ impl StagedPackage {
         &self.identity
     }
 
-    /// Keeps a remark with the revision, for something that its files will not show.
-    #[doc(hidden)]
-    pub fn remark(&mut self, diagnostic: Diagnostic) {
+    /// Stores a diagnostic with the revision, for a problem that its files will not show.
+    pub fn add_diagnostic(&mut self, diagnostic: Diagnostic) {
         self.dropped.push(diagnostic);
     }
 }
@@ -88,7 +87,7 @@ impl Staging {
 }
 
 fn copy_file(file: &SourceFile, target: &Path) -> Result<FileHash, StoreError> {
-    let source = File::open(&file.real).doing("read", &file.real)?;
+    let source = File::open(&file.real).context("read", &file.real)?;
     let sha256 = disk::step("copy", &file.real, || {
         let mode = if file.executable { 0o777 } else { 0o666 };
         let allowed = if file.is_private { 0o700 } else { 0o777 };
@@ -105,7 +104,8 @@ pub(crate) fn hash(
     length: u64,
     mut sink: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<String> {
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; length.clamp(1, 1 << 16) as usize]);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; length.clamp(1, 1 << 16) as usize];
     loop {
         match stream.read(&mut buffer) {
             Ok(0) => return Ok(hex::encode(hasher.finalize())),

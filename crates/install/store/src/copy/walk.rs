@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::Diagnostic;
 use plugwright_manifest::limits::{NESTING_LEVELS, PACKAGE_BYTES, PACKAGE_FILES};
 
-use crate::error::{Doing, StoreError};
+use crate::error::{IoContext, StoreError};
 use crate::{codes, disk};
 
 const GIT: &str = ".git";
@@ -46,7 +46,7 @@ pub(super) struct Walk {
 
 impl Walk {
     pub(super) fn run(source: &Path, boundary: &Path, home: &Path) -> Result<Self, StoreError> {
-        let real = |path: &Path| dunce::canonicalize(path).doing("read", path);
+        let real = |path: &Path| dunce::canonicalize(path).context("read", path);
         let mut walk = Self {
             source: real(source)?,
             boundary: real(boundary)?,
@@ -70,12 +70,13 @@ impl Walk {
         let entries = fs::read_dir(&real).and_then(|entries| {
             entries.take(2 * PACKAGE_FILES + 2).collect::<io::Result<Vec<_>>>()
         });
-        let mut entries = entries.doing("list", &real)?;
+        let mut entries = entries.context("list", &real)?;
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         self.open.push(real);
         for entry in entries.iter().filter(|entry| !entry.file_name().eq_ignore_ascii_case(GIT)) {
-            let (real, relative) = (entry.path(), relative.join(entry.file_name()));
-            let metadata = entry.metadata().doing("read", &real)?;
+            let real = entry.path();
+            let relative = relative.join(entry.file_name());
+            let metadata = entry.metadata().context("read", &real)?;
             match if metadata.is_symlink() { self.follow(&real) } else { Ok((real, metadata)) } {
                 Ok((real, metadata)) => self.entry(real, relative, &metadata)?,
                 Err(cause) => self.leave_out(&relative, cause),

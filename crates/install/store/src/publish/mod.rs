@@ -30,6 +30,11 @@ impl Publication {
         Self { id, package, version, source: None, commit: None, activates: true }
     }
 
+    /// The plugin.
+    pub fn id(&self) -> &PluginId {
+        &self.id
+    }
+
     /// The package.
     pub fn package(&self) -> &StagedPackage {
         &self.package
@@ -38,7 +43,6 @@ impl Publication {
     /// Leaves the active revision as it is. [Pin](StoreWriter::set_pins) the new one before the
     /// writer is dropped, or the next may sweep it.
     #[must_use]
-    #[doc(hidden)]
     pub fn without_activating(self) -> Self {
         Self { activates: false, ..self }
     }
@@ -78,25 +82,29 @@ pub struct Published {
 }
 
 impl StoreWriter<'_> {
-    /// Publishes a batch with distinct ids, and answers in its order. One failure costs one plugin.
+    /// Publishes a batch with distinct ids, and returns the results in the same order. A plugin
+    /// that fails does not stop the others.
     pub fn publish(&self, batch: Vec<Publication>) -> Vec<Result<Published, StoreError>> {
-        let mut spellings = Spellings::default();
-        let checked: Vec<_> =
-            batch.into_iter().map(|item| spellings.claim(self, &item.id).map(|()| item)).collect();
+        tracing::debug!(packages = batch.len(), "publishing");
+        let mut case_index = CaseIndex::default();
+        let checked: Vec<_> = batch
+            .into_iter()
+            .map(|item| case_index.insert(self, &item.id).map(|()| item))
+            .collect();
         let mut plans: Vec<_> =
             checked.into_par_iter().map(|item| Plan::stage(self, item?)).collect();
         flush(&mut plans, Plan::staged_paths);
         // The receipt lists a folder before it exists, so that no folder of ours is ever unlisted.
-        advance(&mut plans, Plan::announce);
+        advance(&mut plans, Plan::list_in_receipt);
         flush(&mut plans, Plan::changed_folders);
         for step in [Plan::move_into_place, Plan::activate] {
             advance(&mut plans, step);
             flush(&mut plans, |plan| plan.changed_folders().into_iter().take(1).collect());
         }
         // Sweeping is housekeeping: if it fails, the next write to that plugin tries again.
-        if let Ok(held) = self.held() {
+        if let Ok(retained) = self.retained() {
             for plan in plans.iter().flatten().filter(|plan| plan.activates) {
-                let _ = self.sweep(&plan.folder, &plan.receipt, &held);
+                let _ = self.sweep(&plan.folder, &plan.receipt, &retained);
             }
         }
         plans.into_iter().map(|plan| plan.map(Plan::published)).collect()
@@ -113,16 +121,19 @@ fn advance(plans: &mut [Result<Plan, StoreError>], step: fn(&Plan) -> Result<(),
 
 fn flush(plans: &mut [Result<Plan, StoreError>], paths: fn(&Plan) -> Vec<PathBuf>) {
     if let Err(error) = Flush::of(plans.iter().flatten().flat_map(paths)).run() {
-        plans.iter_mut().filter(|plan| plan.is_ok()).for_each(|plan| *plan = Err(error.clone()));
+        for plan in plans.iter_mut().filter(|plan| plan.is_ok()) {
+            *plan = Err(error.clone());
+        }
     }
 }
 
 /// The names in each folder of the cache, by their lower-case form.
 #[derive(Default)]
-struct Spellings(HashMap<PathBuf, HashMap<String, String>>);
+struct CaseIndex(HashMap<PathBuf, HashMap<String, String>>);
 
-impl Spellings {
-    fn claim(&mut self, writer: &StoreWriter<'_>, id: &PluginId) -> Result<(), StoreError> {
+impl CaseIndex {
+    /// Adds the folders of `id`, unless a name differs only in case from one that is present.
+    fn insert(&mut self, writer: &StoreWriter<'_>, id: &PluginId) -> Result<(), StoreError> {
         let cache = writer.store.cache();
         for (folder, name) in
             [(cache.clone(), id.marketplace()), (cache.join(id.marketplace()), id.plugin())]
@@ -133,12 +144,8 @@ impl Spellings {
                     .map(|name| (name.to_ascii_lowercase(), name));
                 self.0.insert(folder.clone(), names.collect());
             }
-            let present = self
-                .0
-                .entry(folder)
-                .or_default()
-                .entry(name.to_ascii_lowercase())
-                .or_insert(name.to_owned());
+            let names = self.0.entry(folder).or_default();
+            let present = names.entry(name.to_ascii_lowercase()).or_insert(name.to_owned());
             if present != name {
                 return Err(StoreError::CaseConflict {
                     wanted: name.to_owned(),

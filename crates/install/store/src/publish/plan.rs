@@ -6,7 +6,7 @@ use plugwright_manifest::Version;
 
 use super::{Change, Publication, Published};
 use crate::active::{self, LOCAL};
-use crate::error::{Doing, StoreError};
+use crate::error::{IoContext, StoreError};
 use crate::receipt::{Receipt, Record};
 use crate::{Revision, StagedPackage, StoreWriter, disk};
 
@@ -18,16 +18,17 @@ pub(super) struct Plan {
     record: Record,
     change: Change,
     /// `None` if the store has this content already.
-    arrival: Option<Arrival>,
+    new_revision: Option<NewRevision>,
     /// The staged final receipt; `None` if the present one is right.
-    activation: Option<PathBuf>,
+    final_receipt: Option<PathBuf>,
 }
 
 /// The staged files of a new folder.
-struct Arrival {
+struct NewRevision {
     package: StagedPackage,
     hashes: PathBuf,
-    announcement: PathBuf,
+    /// The receipt that lists the new folder, and does not make it active yet.
+    interim_receipt: PathBuf,
 }
 
 impl Plan {
@@ -39,19 +40,20 @@ impl Plan {
         let has_identity = |record: &&Record| record.identity.as_ref() == Some(&package.identity);
         let is_active = |record: &Record| Some(&record.folder) == receipt.active.as_ref();
         let was_active = receipt.revisions.iter().filter(has_identity).any(is_active);
-        let twin = receipt.with_identity(&folder, &package.identity);
-        let intact = twin.filter(|twin| is_intact(&folder, twin)).cloned();
+        let existing = receipt.with_identity(&folder, &package.identity);
+        let intact =
+            existing.cloned().filter(|record| Revision::new(&folder, record.clone()).is_intact());
         let change = match &intact {
             Some(_) if !activates => Change::Unchanged,
-            None if !activates && twin.is_some() => Change::Repaired,
+            None if !activates && existing.is_some() => Change::Repaired,
             None if !activates => Change::Installed,
-            Some(twin) if is_active(twin) => Change::Unchanged,
+            Some(existing) if is_active(existing) => Change::Unchanged,
             _ if was_active => Change::Repaired,
             _ if receipt.active.is_some() => Change::Updated,
             _ => Change::Installed,
         };
-        let (record, arrival) = match intact {
-            Some(twin) => (twin, None),
+        let (record, new_revision) = match intact {
+            Some(existing) => (existing, None),
             None => {
                 let record = Record {
                     folder: free_name(&folder, version.as_ref(), &package.identity)?,
@@ -65,7 +67,7 @@ impl Plan {
                 // A killed install may have listed this name without ever making the folder.
                 receipt.revisions.retain(|listed| listed.folder != record.folder);
                 receipt.revisions.push(record.clone());
-                (record, Some(Arrival::stage(writer, package, &receipt)?))
+                (record, Some(NewRevision::stage(writer, package, &receipt)?))
             }
         };
         if activates {
@@ -75,18 +77,21 @@ impl Plan {
             }
             receipt.previous.take_if(|previous| *previous == record.folder);
         }
-        let activation = (stored.as_ref() != Some(&receipt) || arrival.is_some())
-            .then(|| writer.staging.fresh_path());
-        activation.iter().try_for_each(|path| receipt.write(path))?;
-        Ok(Self { folder, receipt, activates, record, change, arrival, activation })
+        let mut final_receipt = None;
+        if stored.as_ref() != Some(&receipt) || new_revision.is_some() {
+            let path = writer.staging.fresh_path();
+            disk::write_json(&path, &receipt)?;
+            final_receipt = Some(path);
+        }
+        Ok(Self { folder, receipt, activates, record, change, new_revision, final_receipt })
     }
 
     pub(super) fn staged_paths(&self) -> Vec<PathBuf> {
         let arriving = self
-            .arrival
+            .new_revision
             .iter()
-            .flat_map(|new| new.package.written.iter().chain([&new.hashes, &new.announcement]));
-        arriving.chain(&self.activation).cloned().collect()
+            .flat_map(|new| new.package.written.iter().chain([&new.hashes, &new.interim_receipt]));
+        arriving.chain(&self.final_receipt).cloned().collect()
     }
 
     /// The plugin's folder and, as they may be new too, those above it.
@@ -94,34 +99,33 @@ impl Plan {
         let levels = if self.change == Change::Installed {
             5
         } else {
-            usize::from(self.activation.is_some())
+            usize::from(self.final_receipt.is_some())
         };
         self.folder.ancestors().take(levels).map(Path::to_owned).collect()
     }
 
-    pub(super) fn announce(&self) -> Result<(), StoreError> {
-        let Some(new) = &self.arrival else { return Ok(()) };
+    pub(super) fn list_in_receipt(&self) -> Result<(), StoreError> {
+        let Some(new) = &self.new_revision else { return Ok(()) };
         disk::create_folders(&self.folder)?;
-        disk::rename(&new.announcement, &Receipt::path(&self.folder))
+        disk::rename(&new.interim_receipt, &Receipt::path(&self.folder))
     }
 
     pub(super) fn move_into_place(&self) -> Result<(), StoreError> {
-        let Some(new) = &self.arrival else { return Ok(()) };
+        let Some(new) = &self.new_revision else { return Ok(()) };
         disk::rename(&new.hashes, &Receipt::hashes_path(&self.folder, &self.record.folder))?;
         disk::rename(&new.package.root, &self.folder.join(self.record.folder.as_str()))
     }
 
     /// The commit point.
     pub(super) fn activate(&self) -> Result<(), StoreError> {
-        self.activation
-            .iter()
-            .try_for_each(|staged| disk::rename(staged, &Receipt::path(&self.folder)))
+        let Some(staged) = &self.final_receipt else { return Ok(()) };
+        disk::rename(staged, &Receipt::path(&self.folder))
     }
 
     pub(super) fn published(self) -> Published {
-        let hidden_by = active::hand_placed(&self.folder, &self.receipt)
-            .filter(|_| self.activates)
-            .map(|_| self.folder.join(LOCAL));
+        let is_hidden =
+            self.activates && active::hand_placed(&self.folder, &self.receipt).is_some();
+        let hidden_by = if is_hidden { Some(self.folder.join(LOCAL)) } else { None };
         Published {
             revision: Revision::new(&self.folder, self.record),
             change: self.change,
@@ -130,19 +134,17 @@ impl Plan {
     }
 }
 
-impl Arrival {
+impl NewRevision {
     fn stage(
         writer: &StoreWriter<'_>,
         package: StagedPackage,
         receipt: &Receipt,
     ) -> Result<Self, StoreError> {
-        let (hashes, announcement) = (writer.staging.fresh_path(), writer.staging.fresh_path());
-        let json = serde_json::to_vec(&package.files)
-            .map_err(std::io::Error::from)
-            .doing("write", &hashes)?;
-        disk::write(&hashes, &json)?;
-        receipt.write(&announcement)?;
-        Ok(Self { package, hashes, announcement })
+        let hashes = writer.staging.fresh_path();
+        let interim_receipt = writer.staging.fresh_path();
+        disk::write_json(&hashes, &package.files)?;
+        disk::write_json(&interim_receipt, receipt)?;
+        Ok(Self { package, hashes, interim_receipt })
     }
 }
 
@@ -160,12 +162,6 @@ fn starting_receipt(folder: &Path) -> Result<(Receipt, Option<Receipt>), StoreEr
             || Receipt::hashes_path(folder, &record.folder).exists()
     });
     Ok((receipt, None))
-}
-
-/// Added files do no harm: a plugin's own programs leave caches beside their sources.
-fn is_intact(folder: &Path, record: &Record) -> bool {
-    let found = Revision::new(folder, record.clone()).verify();
-    matches!(found, Ok(Some(found)) if found.changed.is_empty() && found.removed.is_empty())
 }
 
 /// The version, or `<version>+<hash>` when that name is taken.
@@ -188,7 +184,8 @@ fn free_name(
             }
         }
     }
-    let (base, hash) = (plain.map_or(LOCAL, Version::as_str), &identity["sha256:".len()..][..8]);
+    let base = plain.map_or(LOCAL, Version::as_str);
+    let hash = &identity["sha256:".len()..][..8];
     let names = (0..=taken.len()).filter_map(|copy| {
         let suffix = if copy == 0 { format!("+{hash}") } else { format!("+{hash}.{copy}") };
         let kept = base.len().min(Version::MAX_LENGTH - suffix.len());
@@ -196,5 +193,7 @@ fn free_name(
     });
     let mut free =
         names.filter(|name| !taken.iter().any(|taken| taken.eq_ignore_ascii_case(name.as_str())));
-    free.next().ok_or(std::io::ErrorKind::AlreadyExists.into()).doing("name a revision in", folder)
+    free.next()
+        .ok_or(std::io::ErrorKind::AlreadyExists.into())
+        .context("name a revision in", folder)
 }

@@ -53,16 +53,18 @@ impl Document {
         let position = section.as_table().and_then(Table::position).unwrap_or(0);
         let Some(table) = section.as_table_like_mut() else { return };
         let mut keep = |position: isize, decor: &Decor| {
-            let comment = prefix(decor).filter(|text| text.contains('#'));
-            let kept = comment.map(|text| format!("{}\n", text.trim_end()));
-            self.orphans.entry(position).or_default().extend(kept);
+            if let Some(comment) = prefix(decor).filter(|text| text.contains('#')) {
+                *self.orphans.entry(position).or_default() += &format!("{}\n", comment.trim_end());
+            }
         };
         for (key, leaving) in table.iter_mut().filter(|(key, _)| names.contains(key.get())) {
             keep(position, key.leaf_decor());
             if let Some(dotted) = leaving.as_table().filter(|table| table.is_dotted()) {
                 let values = dotted.get_values().into_iter();
                 let keys = values.filter_map(|(keys, _)| keys.last().copied());
-                keys.for_each(|key| keep(position, key.leaf_decor()));
+                for key in keys {
+                    keep(position, key.leaf_decor());
+                }
             }
             each_header(leaving, &mut |position, table| keep(position, table.decor()));
         }
@@ -74,7 +76,7 @@ impl Document {
         }
     }
 
-    /// Makes a rule under `[[skills.config]]` the last word on this skill.
+    /// Sets the rule under `[[skills.config]]` for this skill, so that no later rule overrides it.
     pub(super) fn set_skill_rule(&mut self, name: &str, enabled: bool) {
         let position = self.take_position();
         let has_rule = self.note_skill_rule(name);
@@ -141,7 +143,7 @@ impl Document {
         // The blank line above the second table is not wanted once the first has gone.
         let text =
             if self.original.starts_with('\n') { &text } else { text.trim_start_matches('\n') };
-        (text != self.original).then(|| text.to_owned())
+        if text == self.original { None } else { Some(text.to_owned()) }
     }
 
     /// The parts of `path` are by turns keywords, in any letter case, and names.
@@ -216,9 +218,11 @@ fn each_header(item: &mut Item, visit: &mut dyn FnMut(isize, &mut Table)) {
     for table in tables {
         let is_written =
             !table.is_dotted() && (!table.is_implicit() || !table.get_values().is_empty());
-        if let Some(position) = table.position().filter(|_| is_written) {
+        if is_written && let Some(position) = table.position() {
             visit(position, table);
         }
-        table.iter_mut().for_each(|(_, item)| each_header(item, visit));
+        for (_, item) in table.iter_mut() {
+            each_header(item, visit);
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! One change to a home, made under the writer lock on a config read under that lock.
 
 use plugwright_marketplace::MarketplaceSource;
-use plugwright_store::{Readers, Staging, StoreWriter};
+use plugwright_store::{FileLock, LockMode, Readers, Staging, StoreWriter};
 
+use super::Home;
 use crate::config::{ConfigEditor, TomlFile};
-use crate::{ManagerError, PluginsConfig, PluginsManager, Progress};
+use crate::{ManagerError, PluginsConfig, Progress};
 
 pub(crate) struct Transaction<'a> {
     pub(crate) writer: StoreWriter<'a>,
@@ -12,15 +13,14 @@ pub(crate) struct Transaction<'a> {
     file: TomlFile,
 }
 
-impl PluginsManager {
+impl Home {
     /// Waits for other writers. Whatever the change removes goes to `staging`.
     pub(crate) fn begin<'a>(
         &'a self,
         staging: &'a Staging,
     ) -> Result<Transaction<'a>, ManagerError> {
         let lock = &self.store.writer_lock_path();
-        let mut writer =
-            self.store.writer(staging, || (self.progress)(Progress::Waiting { lock }))?;
+        let mut writer = self.store.writer(staging, || self.report(Progress::Waiting { lock }))?;
         let file = TomlFile::read(&self.config_path())?;
         let config = PluginsConfig::from_file(&file)?;
         // Folders that are read in place are the user's work, also when they lie inside the home.
@@ -33,6 +33,13 @@ impl PluginsManager {
             writer.protect(folder);
         }
         Ok(Transaction { writer, config, file })
+    }
+
+    /// Shared while packages are copied out of checkouts, exclusive to replace one.
+    /// It is always taken before the writer lock.
+    pub(crate) fn lock_checkouts(&self, mode: LockMode) -> Result<FileLock, ManagerError> {
+        let lock = &self.state("marketplaces.lock");
+        Ok(self.store.lock(lock, mode, || self.report(Progress::Waiting { lock }))?)
     }
 }
 

@@ -8,10 +8,16 @@ use plugwright_marketplace::{InstalledVersion, Requirement};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_store::Staging;
 
-use super::save::Project;
-use super::{LOCK, MANIFEST, ProjectPlan};
-use crate::install::{Additions, Problem, Shelves, Workshop};
-use crate::{Attempt, Candidate, InstallOptions, InstallPlan, ManagerError, PluginsManager, codes};
+use super::add::InstallOptions;
+use super::candidate::{Candidate, stored_candidate};
+use super::catalogs::CatalogCache;
+use super::planner::InstallPlanner;
+use super::solve::ResolveRequest;
+use super::{Additions, InstallPlan, Installer};
+use crate::home::MANIFEST;
+use crate::load::Loader;
+use crate::project::{LOCK, Project, ProjectPlan, effective_config, required_project};
+use crate::{Attempt, ManagerError, codes};
 
 /// How to bring the home in line with a project.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,44 +31,47 @@ pub struct SyncOptions {
     pub repair: bool,
 }
 
-impl PluginsManager {
-    /// The project's plugins, if a sync would have nothing to do. This costs about one load.
-    pub fn synced_plugins(&self) -> Result<Option<Vec<LoadedPlugin>>, ManagerError> {
-        let config = self.config()?;
-        if !config.project.as_ref().is_some_and(|layer| layer.is_current) {
-            return Ok(None);
-        }
-        let outcome = self.plugins_for_config(&config);
-        let pins = config.project.iter().flat_map(|layer| layer.pins.revisions.iter());
-        let plugins = pins.map(|(id, identity)| {
-            let plugin = outcome.plugin(id.as_str())?;
-            (plugin.error.is_none() && plugin.identity.as_ref() == Some(identity))
-                .then(|| plugin.clone())
-        });
-        Ok(plugins.collect())
+pub(crate) fn synced_plugins(
+    loader: Loader<'_>,
+) -> Result<Option<Vec<LoadedPlugin>>, ManagerError> {
+    let config = effective_config(loader.home)?;
+    if !config.project.as_ref().is_some_and(|layer| layer.is_current) {
+        return Ok(None);
     }
+    let outcome = loader.plugins_for_config(&config);
+    let pins = config.project.iter().flat_map(|layer| layer.pins.revisions.iter());
+    let plugins = pins.map(|(id, identity)| {
+        let plugin = outcome.plugin(id.as_str())?;
+        let is_synced = plugin.error.is_none() && plugin.identity.as_ref() == Some(identity);
+        if is_synced { Some(plugin.clone()) } else { None }
+    });
+    Ok(plugins.collect())
+}
 
-    /// Plans to install and pin what the project's lock names, and to lock what it lacks.
-    pub fn plan_sync(&self, options: SyncOptions) -> Result<InstallPlan<'_>, ManagerError> {
-        let project = Project::read(self, &self.required_project()?)?;
-        if let Some(cause) = project.lock.mismatch(&project.manifest).filter(|_| options.locked) {
+impl<'a> Installer<'a> {
+    pub(crate) fn plan_sync(&self, options: SyncOptions) -> Result<InstallPlan<'a>, ManagerError> {
+        let project = Project::read(self.home, &required_project(self.home)?)?;
+        if options.locked
+            && let Some(cause) = project.lock.mismatch(&project.manifest)
+        {
             let message = format!("`{LOCK}` does not match `{MANIFEST}`: {cause}");
             let error = Diagnostic::new(codes::LOCK_OUTDATED, message);
             return Err(error
                 .with_hint("run `plugwright sync` without `--locked`, and commit the lock")
                 .into());
         }
-        let mut shelves = self.shelves(&project.config, options.offline);
+        let mut catalogs = CatalogCache::new(self.marketplaces, &project.config, options.offline);
         let unlocked = project.unlocked();
-        shelves.fetch_missing_for(&unlocked.iter().map(PluginId::as_str).collect::<Vec<_>>());
-        let staging = self.store.staging()?;
-        let workshop = Workshop::new(self, shelves, &staging)?;
-        let mut attempts = project.plan(workshop, Vec::new(), options.repair, false);
-        let candidates = attempts.iter_mut().flat_map(|attempt| &mut attempt.result);
-        candidates.for_each(|candidate| candidate.is_asked_for = true);
+        catalogs.fetch_missing_for(&unlocked.iter().map(PluginId::as_str).collect::<Vec<_>>());
+        let staging = self.home.store.staging()?;
+        let planner = InstallPlanner::new(*self, catalogs, &staging)?;
+        let mut attempts = project.plan(planner, Vec::new(), options.repair, false);
+        for candidate in attempts.iter_mut().flat_map(|attempt| &mut attempt.result) {
+            candidate.is_asked_for = true;
+        }
         let project = Some(ProjectPlan::new(project, !options.locked));
         Ok(InstallPlan {
-            manager: self,
+            installer: *self,
             attempts,
             staging,
             additions: Additions::default(),
@@ -74,35 +83,38 @@ impl PluginsManager {
         &self,
         names: &[&str],
         options: &InstallOptions,
-    ) -> Result<InstallPlan<'_>, ManagerError> {
-        let begun = || Some(self.working_folder()?.to_owned());
-        let root = self.required_project().or_else(|error| begun().ok_or(error))?;
-        let project = Project::read(self, &root)?;
-        let mut shelves = self.shelves(&project.config, false);
-        shelves.fetch_missing_for(names);
-        let wanted = shelves.identify(names).into_iter().map(|attempt| {
+    ) -> Result<InstallPlan<'a>, ManagerError> {
+        let begun = || self.home.working_folder.clone();
+        let root = required_project(self.home).or_else(|error| begun().ok_or(error))?;
+        let project = Project::read(self.home, &root)?;
+        let mut catalogs = CatalogCache::new(self.marketplaces, &project.config, false);
+        catalogs.fetch_missing_for(names);
+        let wanted = catalogs.identify(names).into_iter().map(|attempt| {
             attempt.map(|id| options.requirement(id.clone(), project.range(&id).as_ref()))
         });
-        let (wanted, staging): (Vec<_>, _) = (wanted.collect(), self.store.staging()?);
+        let wanted: Vec<_> = wanted.collect();
+        let staging = self.home.store.staging()?;
         let additions = options.additions(&wanted);
-        let attempts = project.plan(Workshop::new(self, shelves, &staging)?, wanted, false, false);
+        let attempts =
+            project.plan(InstallPlanner::new(*self, catalogs, &staging)?, wanted, false, false);
         let project = Some(ProjectPlan::new(project, true));
-        Ok(InstallPlan { manager: self, attempts, staging, additions, project })
+        Ok(InstallPlan { installer: *self, attempts, staging, additions, project })
     }
 
-    /// Moves these plugins, or all.
+    /// Plans to update the project's plugins in `moving`, or all of them.
     pub(crate) fn plan_project_update(
         &self,
         root: &Path,
         moving: Option<&BTreeSet<PluginId>>,
         staging: &Staging,
     ) -> Result<(ProjectPlan, Vec<Attempt<Candidate>>), ManagerError> {
-        let project = Project::read(self, root)?;
+        let project = Project::read(self.home, root)?;
         let ids = moving.cloned().unwrap_or_else(|| project.needed());
-        let mut shelves: Shelves<'_> = self.shelves(&project.config, false);
-        shelves.refresh(ids.iter().map(PluginId::marketplace));
+        let mut catalogs = CatalogCache::new(self.marketplaces, &project.config, false);
+        catalogs.refresh(ids.iter().map(PluginId::marketplace));
         let wanted = ids.iter().map(|id| project.asking_for(id)).collect();
-        let attempts = project.plan(Workshop::new(self, shelves, staging)?, wanted, false, true);
+        let attempts =
+            project.plan(InstallPlanner::new(*self, catalogs, staging)?, wanted, false, true);
         Ok((ProjectPlan::new(project, true), attempts))
     }
 }
@@ -130,7 +142,7 @@ impl Project {
     /// Resolves `wanted` afresh, along with all that is not locked yet, and restores the rest.
     fn plan(
         &self,
-        mut workshop: Workshop<'_>,
+        mut planner: InstallPlanner<'_>,
         mut wanted: Vec<Attempt<Requirement>>,
         repair: bool,
         may_stay: bool,
@@ -143,28 +155,28 @@ impl Project {
         let locked =
             needed.iter().filter_map(|id| Some((id, self.lock.valid(id, &self.manifest)?)));
         let locked: Vec<_> = locked.filter(|(id, _)| !fresh.contains(id.as_str())).collect();
-        let mut restored = workshop.restore(&locked, repair);
+        let mut restored = planner.restore(&locked, repair);
 
         let installed = locked.iter().zip(&restored).map(|((id, locked), attempt)| {
-            let needs = attempt.result.as_ref().map(|one| one.requirements.clone());
+            let needs = attempt.result.as_ref().map(|item| item.requirements.clone());
             InstalledVersion::new((*id).clone(), locked.version.clone(), needs.unwrap_or_default())
         });
         let ranges =
             self.manifest.plugins.keys().filter_map(|id| Some((id.clone(), self.range(id)?)));
-        let store = &workshop.manager.store;
-        let stay_on = &|id: &PluginId| {
-            let locked = self.lock.valid(id, &self.manifest).filter(|_| may_stay)?;
-            store.revision(id, &locked.identity).ok()?
+        let store = &planner.installer.home.store;
+        let locked_revision = |id: &PluginId| {
+            store.revision(id, &self.lock.valid(id, &self.manifest)?.identity).ok()?
         };
+        let fallback = &|id: &PluginId| if may_stay { locked_revision(id) } else { None };
         // A plugin that fails to move stays as it is locked, and so do its needs.
         let moving = needed.iter().filter(|id| fresh.contains(id.as_str())).filter_map(|id| {
-            let revision =
-                store.revision(id, &self.lock.valid(id, &self.manifest)?.identity).ok()??;
-            let old = workshop.manager.candidate_for(id, revision, &workshop.trust).ok()?;
+            let revision = locked_revision(id)?;
+            let old = stored_candidate(id, revision, &planner.trust).ok()?;
             Some(InstalledVersion::new(id.clone(), old.version, old.requirements))
         });
-        let (installed, ranges) = (installed.chain(moving).collect(), ranges.collect());
-        let mut attempts = workshop.solve(Problem { wanted, installed, ranges, stay_on });
+        let installed = installed.chain(moving).collect();
+        let ranges = ranges.collect();
+        let mut attempts = planner.solve(ResolveRequest { wanted, installed, ranges, fallback });
 
         while let Some(id) = unasked.pop() {
             for candidate in attempts.iter_mut().flat_map(|attempt| &mut attempt.result) {
@@ -177,19 +189,19 @@ impl Project {
 
         let moved: BTreeSet<_> = attempts.iter().map(|attempt| attempt.name.clone()).collect();
         restored.retain(|attempt| !moved.contains(&attempt.name));
-        let needers =
+        let dependents =
             self.lock.0.iter().flat_map(|(id, locked)| {
                 locked.dependencies.iter().map(move |needed| (needed, id))
             });
-        let needers: BTreeMap<_, _> = needers.collect();
+        let dependents: BTreeMap<_, _> = dependents.collect();
         for candidate in restored.iter_mut().flat_map(|attempt| &mut attempt.result) {
-            let needer = needers
-                .get(candidate.id())
-                .filter(|_| !self.manifest.plugins.contains_key(candidate.id()));
-            (candidate.is_asked_for, candidate.needed_by) = (false, needer.map(|id| (*id).clone()));
+            candidate.is_asked_for = false;
+            if !self.manifest.plugins.contains_key(candidate.id()) {
+                candidate.needed_by = dependents.get(candidate.id()).map(|id| (*id).clone());
+            }
         }
         attempts.extend(restored);
-        workshop.compare(&mut attempts, Some(&self.pins));
+        planner.compare(&mut attempts, Some(&self.pins));
         attempts
     }
 }

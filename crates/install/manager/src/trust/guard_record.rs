@@ -7,43 +7,44 @@ use plugwright_manifest::Guard;
 use plugwright_store::StoreWriter;
 use serde::{Deserialize, Serialize};
 
-use crate::{ManagerError, PluginsManager};
+use crate::ManagerError;
+use crate::home::Home;
 
 const FORMAT: u32 = 1;
 
 /// Entries by the plugin's key in the config.
-pub(super) type Entries = BTreeMap<String, Entry>;
+pub(crate) type GuardEntries = BTreeMap<String, GuardEntry>;
 
 /// The record grants nothing: it only says which calls to deny when a guard is missing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct GuardRecord {
     format: u32,
     /// The user's own plugins.
-    pub(super) user: Entries,
+    pub(crate) user: GuardEntries,
     /// The revisions that projects pin, by the project's folder.
-    projects: BTreeMap<String, Entries>,
+    projects: BTreeMap<String, GuardEntries>,
 }
 
 /// A plugin as it was when it last loaded with the user's trust.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Entry {
-    pub(super) identity: String,
+pub(crate) struct GuardEntry {
+    pub(crate) identity: String,
     /// Empty for a plugin that is known to guard nothing.
-    pub(super) guards: Vec<Guard>,
+    pub(crate) guards: Vec<Guard>,
 }
 
 impl Default for GuardRecord {
     fn default() -> Self {
-        Self { format: FORMAT, user: Entries::new(), projects: BTreeMap::new() }
+        Self { format: FORMAT, user: GuardEntries::new(), projects: BTreeMap::new() }
     }
 }
 
 impl GuardRecord {
-    pub(super) fn project(&self, folder: &Path) -> Option<&Entries> {
+    pub(crate) fn project(&self, folder: &Path) -> Option<&GuardEntries> {
         self.projects.get(&*folder.to_string_lossy())
     }
 
-    pub(super) fn set_project(&mut self, folder: &Path, entries: Entries) {
+    pub(crate) fn set_project(&mut self, folder: &Path, entries: GuardEntries) {
         let key = folder.to_string_lossy().into_owned();
         if entries.is_empty() {
             self.projects.remove(&key);
@@ -73,39 +74,37 @@ impl GuardRecord {
     }
 }
 
-impl PluginsManager {
-    fn guard_record_path(&self) -> PathBuf {
-        self.state("guards.json")
-    }
+fn guard_record_path(home: &Home) -> PathBuf {
+    home.state("guards.json")
+}
 
-    /// `None` if there is no usable record. It is then made again from the plugins that load.
-    pub(crate) fn guard_record(&self) -> Option<GuardRecord> {
-        let bytes = std::fs::read(self.guard_record_path()).ok()?;
-        let record: GuardRecord = serde_json::from_slice(&bytes).ok()?;
-        if record.format == FORMAT { Some(record) } else { None }
-    }
+/// `None` if there is no usable record. It is then made again from the plugins that load.
+pub(crate) fn read_guard_record(home: &Home) -> Option<GuardRecord> {
+    let bytes = std::fs::read(guard_record_path(home)).ok()?;
+    let record: GuardRecord = serde_json::from_slice(&bytes).ok()?;
+    if record.format == FORMAT { Some(record) } else { None }
+}
 
-    pub(super) fn save_guard_record(
-        &self,
-        writer: &StoreWriter<'_>,
-        record: &GuardRecord,
-    ) -> Result<(), ManagerError> {
-        let json = serde_json::json!(record);
-        Ok(writer.replace_file(&self.guard_record_path(), format!("{json:#}\n").as_bytes())?)
-    }
+pub(crate) fn save_guard_record(
+    home: &Home,
+    writer: &StoreWriter<'_>,
+    record: &GuardRecord,
+) -> Result<(), ManagerError> {
+    let json = serde_json::json!(record);
+    Ok(writer.replace_file(&guard_record_path(home), format!("{json:#}\n").as_bytes())?)
+}
 
-    /// Changes the record, if there is one.
-    pub(crate) fn edit_guard_record(
-        &self,
-        writer: &StoreWriter<'_>,
-        edit: impl FnOnce(&mut GuardRecord),
-    ) -> Result<(), ManagerError> {
-        let Some(before) = self.guard_record() else { return Ok(()) };
-        let mut after = before.clone();
-        edit(&mut after);
-        if after != before {
-            self.save_guard_record(writer, &after)?;
-        }
-        Ok(())
+/// Changes the record, if there is one.
+pub(crate) fn edit_guard_record(
+    home: &Home,
+    writer: &StoreWriter<'_>,
+    edit: impl FnOnce(&mut GuardRecord),
+) -> Result<(), ManagerError> {
+    let Some(before) = read_guard_record(home) else { return Ok(()) };
+    let mut after = before.clone();
+    edit(&mut after);
+    if after != before {
+        save_guard_record(home, writer, &after)?;
     }
+    Ok(())
 }

@@ -2,31 +2,30 @@
 
 use std::collections::HashMap;
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, Version};
 use plugwright_marketplace::Requirement;
 use plugwright_outcome::LoadedPlugin;
 
-use crate::install::version_of;
 use crate::{LINK_MARKETPLACE, PluginsConfig, codes};
 
-/// What a loaded plugin needs. A need that cannot be understood was refused at install.
-pub(crate) fn needs_of(plugin: &LoadedPlugin) -> Vec<Requirement> {
+/// The dependencies of a loaded plugin. An invalid one was refused at install.
+pub(crate) fn requirements_of(plugin: &LoadedPlugin) -> Vec<Requirement> {
     let declared = plugin.id.as_ref().zip(plugin.manifest.as_deref());
     declared.and_then(|(id, own)| Requirement::of_manifest(id, own).ok()).unwrap_or_default()
 }
 
-/// An unmet need is a service's error. Other plugins get a warning, as not every host that they
+/// An unmet dependency is an error for a service. Other plugins get a warning, as not every host that they
 /// are written for knows of dependencies.
-pub(crate) fn check_needs(plugins: &mut [LoadedPlugin]) {
-    let needy = plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_active());
-    let needy = needy.map(|(position, plugin)| (position, needs_of(plugin)));
-    let needy: Vec<_> = needy.filter(|(_, needs)| !needs.is_empty()).collect();
-    if needy.is_empty() {
+pub(crate) fn check_dependencies(plugins: &mut [LoadedPlugin]) {
+    let dependents = plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_active());
+    let dependents = dependents.map(|(position, plugin)| (position, requirements_of(plugin)));
+    let dependents: Vec<_> = dependents.filter(|(_, needs)| !needs.is_empty()).collect();
+    if dependents.is_empty() {
         return;
     }
     let mut by_name = HashMap::<_, Vec<_>>::new();
     for (position, id) in
-        plugins.iter().enumerate().filter_map(|(at, one)| Some((at, one.id.as_ref()?)))
+        plugins.iter().enumerate().filter_map(|(at, item)| Some((at, item.id.as_ref()?)))
     {
         by_name.entry(id.plugin().to_owned()).or_default().push(position);
     }
@@ -44,7 +43,7 @@ pub(crate) fn check_needs(plugins: &mut [LoadedPlugin]) {
     // A service that fails takes with it those that need it.
     loop {
         let mut has_changed = false;
-        for (position, needs) in &needy {
+        for (position, needs) in &dependents {
             if plugins[*position].service.is_some() && plugins[*position].error.is_none() {
                 let fault = needs.iter().find_map(|needed| unmet(plugins, needed));
                 has_changed |= fault.is_some();
@@ -57,7 +56,7 @@ pub(crate) fn check_needs(plugins: &mut [LoadedPlugin]) {
             break;
         }
     }
-    for (position, needs) in &needy {
+    for (position, needs) in &dependents {
         if plugins[*position].service.is_none() {
             let faults: Vec<_> = needs.iter().filter_map(|needed| unmet(plugins, needed)).collect();
             plugins[*position].diagnostics.extend(faults.into_iter().map(warning));
@@ -66,12 +65,20 @@ pub(crate) fn check_needs(plugins: &mut [LoadedPlugin]) {
 }
 
 /// Installing leaves a dependency off if the user has turned it off.
-pub(crate) fn switched_off_needs(plugin: &LoadedPlugin, config: &PluginsConfig) -> Vec<Diagnostic> {
+pub(crate) fn disabled_dependencies(
+    plugin: &LoadedPlugin,
+    config: &PluginsConfig,
+) -> Vec<Diagnostic> {
     let is_off = |needed: &Requirement| {
         let settings = config.plugins.get(needed.plugin.as_str());
         settings.is_some_and(|settings| settings.enabled == Some(false))
     };
-    needs_of(plugin).iter().filter(|needed| is_off(needed)).map(switched_off).map(warning).collect()
+    requirements_of(plugin)
+        .iter()
+        .filter(|needed| is_off(needed))
+        .map(switched_off)
+        .map(warning)
+        .collect()
 }
 
 fn warning((message, hint): (String, String)) -> Diagnostic {
@@ -101,4 +108,10 @@ fn fault(needed: &Requirement, provider: Option<&LoadedPlugin>) -> Option<(Strin
         None => ("is not installed".to_owned(), add),
     };
     Some((format!("it needs `{needed}`, which {state}"), hint))
+}
+
+/// The version that dependencies are checked against.
+pub(crate) fn version_of(declared: Option<&str>) -> Version {
+    let declared = declared.and_then(|text| text.parse().ok());
+    declared.unwrap_or_else(|| "local".parse().expect("it is a valid version"))
 }

@@ -7,21 +7,22 @@ use plugwright_manifest::{Diagnostic, ReleaseStage};
 use plugwright_marketplace::{Catalog, GitRevision, GitSource, MarketplaceSource};
 use plugwright_store::{FileLock, LockMode, Staging};
 
-use crate::marketplaces::Sources;
-use crate::{ManagerError, PluginsConfig, PluginsManager, codes};
+use crate::home::Sources;
+use crate::marketplaces::Marketplaces;
+use crate::{ManagerError, PluginsConfig, codes, parallel};
 
 /// One catalog, with the files beside it.
 #[derive(Debug)]
-pub(crate) struct Shelf {
+pub(crate) struct OpenMarketplace {
     pub(crate) source: MarketplaceSource,
     pub(crate) catalog: Catalog,
     commit: OnceLock<Option<String>>,
 }
 
-type Opened = Result<Arc<Shelf>, ManagerError>;
+type Opened = Result<Arc<OpenMarketplace>, ManagerError>;
 
-pub(crate) struct Shelves<'a> {
-    pub(super) manager: &'a PluginsManager,
+pub(crate) struct CatalogCache<'a> {
+    pub(super) marketplaces: Marketplaces<'a>,
     pub(crate) sources: Sources,
     pub(crate) stage: ReleaseStage,
     pub(super) is_offline: bool,
@@ -33,24 +34,27 @@ pub(crate) struct Shelves<'a> {
     staging: Option<Staging>,
 }
 
-impl Shelf {
+impl OpenMarketplace {
     fn new(source: &MarketplaceSource, catalog: Catalog) -> Arc<Self> {
         Arc::new(Self { source: source.clone(), catalog, commit: OnceLock::new() })
     }
 
     /// The commit of a git marketplace.
     pub(crate) fn commit(&self) -> Option<&str> {
-        let is_git = matches!(self.source, MarketplaceSource::Git(_));
-        let find = || is_git.then(|| GitSource::checked_out_commit(self.catalog.root()))?;
-        self.commit.get_or_init(find).as_deref()
+        let MarketplaceSource::Git(_) = self.source else { return None };
+        self.commit.get_or_init(|| GitSource::checked_out_commit(self.catalog.root())).as_deref()
     }
 }
 
-impl PluginsManager {
-    pub(crate) fn shelves(&self, config: &PluginsConfig, is_offline: bool) -> Shelves<'_> {
-        Shelves {
-            manager: self,
-            sources: self.sources(config),
+impl<'a> CatalogCache<'a> {
+    pub(crate) fn new(
+        marketplaces: Marketplaces<'a>,
+        config: &PluginsConfig,
+        is_offline: bool,
+    ) -> Self {
+        Self {
+            marketplaces,
+            sources: marketplaces.home.sources(config),
             stage: config.stage,
             is_offline,
             opened: BTreeMap::new(),
@@ -59,20 +63,21 @@ impl PluginsManager {
             staging: None,
         }
     }
-}
 
-impl Shelves<'_> {
     /// Gives the home a copy of each marketplace that `names` mention; of all for a bare name.
     ///
-    /// Like [`refresh`](Self::refresh), this must come before any shelf is opened.
+    /// Like [`refresh`](Self::refresh), this must come before any catalog is opened.
     pub(crate) fn fetch_missing_for(&mut self, names: &[&str]) {
+        if self.is_offline {
+            return;
+        }
         let mut needed: BTreeSet<_> =
             names.iter().filter_map(|name| Some(name.rsplit_once('@')?.1)).collect();
         if names.iter().any(|name| !name.contains('@')) {
             needed.extend(self.sources.by_name.keys().map(String::as_str));
         }
-        for name in needed.into_iter().filter(|_| !self.is_offline) {
-            if let Err(error) = self.manager.fetch_if_missing(&self.sources, name) {
+        for name in needed {
+            if let Err(error) = self.marketplaces.fetch_if_missing(&self.sources, name) {
                 self.opened.insert(name.to_owned(), Err(error));
             }
         }
@@ -84,8 +89,8 @@ impl Shelves<'_> {
             !matches!(self.sources.by_name.get(*name), Some(Ok(MarketplaceSource::Folder(_))))
         };
         let names: BTreeSet<_> = names.filter(is_copy).collect();
-        let failures = super::fetch::at_once(names, |name| {
-            let error = self.manager.refresh(&self.sources, name).err()?;
+        let failures = parallel::fetch_each(names, |name| {
+            let error = self.marketplaces.refresh(&self.sources, name).err()?;
             Some((name.to_owned(), Err(error)))
         });
         self.opened.extend(failures.into_iter().flatten());
@@ -97,8 +102,9 @@ impl Shelves<'_> {
             return known.clone();
         }
         let opened = match self.in_home(name) {
+            Ok(Some(marketplace)) => Ok(marketplace),
             Ok(None) => self.copy(name, None),
-            found => found.transpose().unwrap_or_else(|| Err(offline(name))),
+            Err(error) => Err(error),
         };
         self.opened.insert(name.to_owned(), opened.clone());
         opened
@@ -111,41 +117,42 @@ impl Shelves<'_> {
             return known.clone();
         }
         let is_offline = self.is_offline;
-        let suits = |shelf: &Arc<Shelf>| match shelf.source {
-            MarketplaceSource::Git(_) => commit.is_none() || shelf.commit() == commit,
+        let is_usable = |marketplace: &Arc<OpenMarketplace>| match marketplace.source {
+            MarketplaceSource::Git(_) => commit.is_none() || marketplace.commit() == commit,
             MarketplaceSource::Web(_) => is_offline,
             _ => true,
         };
-        let opened = match self.in_home(name).ok().flatten().filter(suits) {
-            Some(shelf) => Ok(shelf),
+        let opened = match self.in_home(name).ok().flatten().filter(is_usable) {
+            Some(marketplace) => Ok(marketplace),
             None => self.copy(name, commit),
         };
         self.copies.insert(key, opened.clone());
         opened
     }
 
-    fn in_home(&mut self, name: &str) -> Result<Option<Arc<Shelf>>, ManagerError> {
-        if let Some(Ok(shelf)) = self.opened.get(name) {
-            return Ok(Some(Arc::clone(shelf)));
+    fn in_home(&mut self, name: &str) -> Result<Option<Arc<OpenMarketplace>>, ManagerError> {
+        if let Some(Ok(marketplace)) = self.opened.get(name) {
+            return Ok(Some(Arc::clone(marketplace)));
         }
         let source = self.sources.admitted(name)?;
         if !matches!(source, MarketplaceSource::Folder(_)) {
             if self.lock.is_none() {
-                self.lock = Some(self.manager.lock_checkouts(LockMode::Shared)?);
+                self.lock = Some(self.marketplaces.home.lock_checkouts(LockMode::Shared)?);
             }
-            if self.manager.existing_checkout(&self.sources, name).is_none() {
+            if self.marketplaces.existing_checkout(&self.sources, name).is_none() {
                 return Ok(None);
             }
         }
-        let shelf = Shelf::new(source, self.manager.catalog(&self.sources, name)?);
-        self.opened.insert(name.to_owned(), Ok(Arc::clone(&shelf)));
-        Ok(Some(shelf))
+        let marketplace =
+            OpenMarketplace::new(source, self.marketplaces.catalog(&self.sources, name)?);
+        self.opened.insert(name.to_owned(), Ok(Arc::clone(&marketplace)));
+        Ok(Some(marketplace))
     }
 
     fn copy(&mut self, name: &str, commit: Option<&str>) -> Opened {
         let source = self.sources.admitted(name)?;
         if self.is_offline && !matches!(source, MarketplaceSource::Folder(_)) {
-            return Err(offline(source));
+            return Err(offline_error(source));
         }
         let wanted = match (source, commit) {
             (MarketplaceSource::Git(git), Some(commit)) => MarketplaceSource::Git(
@@ -155,13 +162,13 @@ impl Shelves<'_> {
         };
         let staging = match &mut self.staging {
             Some(staging) => staging,
-            none => none.insert(self.manager.store.staging()?),
+            none => none.insert(self.marketplaces.home.store.staging()?),
         };
-        Ok(Shelf::new(source, self.manager.obtain(&wanted, staging)?.catalog))
+        Ok(OpenMarketplace::new(source, self.marketplaces.fetch_catalog(&wanted, staging)?.catalog))
     }
 }
 
-pub(super) fn offline(source: &(impl std::fmt::Display + ?Sized)) -> ManagerError {
+pub(super) fn offline_error(source: &(impl std::fmt::Display + ?Sized)) -> ManagerError {
     Diagnostic::new(codes::FETCH_FAILED, format!("`{source}` would have to be fetched"))
         .with_hint("run it once without `--offline`")
         .into()

@@ -1,0 +1,132 @@
+//! Copying packages into staging, and checking that they would load.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use plugwright_loaders::PluginLoader;
+use plugwright_manifest::{Diagnostic, PackagePath, Version};
+use plugwright_marketplace::{MarketplaceSource, PluginSource};
+use plugwright_store::{Pins, Publication, Staging};
+use rayon::prelude::*;
+
+use super::Installer;
+use super::candidate::{Candidate, Content, compare_with_current, revision_in_use};
+use super::catalogs::CatalogCache;
+use super::fetch::{Checkouts, PackageLocation};
+use super::select::SelectedEntry;
+use super::unfetched::{lfs_pointers, skipped_submodules};
+use crate::trust::{TrustFile, trust_to_change};
+use crate::{Attempt, ManagerError, Progress, TrustReview, codes};
+
+/// Turns catalog entries into the candidates of one plan.
+pub(crate) struct InstallPlanner<'a> {
+    pub(crate) installer: Installer<'a>,
+    pub(crate) catalogs: CatalogCache<'a>,
+    pub(crate) trust: TrustFile,
+    pub(super) staging: &'a Staging,
+    pub(super) checkouts: Checkouts,
+}
+
+impl<'a> InstallPlanner<'a> {
+    pub(crate) fn new(
+        installer: Installer<'a>,
+        catalogs: CatalogCache<'a>,
+        staging: &'a Staging,
+    ) -> Result<Self, ManagerError> {
+        let trust = trust_to_change(installer.home)?;
+        Ok(Self { installer, catalogs, trust, staging, checkouts: Checkouts::new() })
+    }
+
+    /// Fetches, copies and checks the entries, and returns the results in the order of `batch`.
+    pub(crate) fn stage_all(
+        &mut self,
+        batch: Vec<SelectedEntry>,
+    ) -> Vec<Result<Candidate, ManagerError>> {
+        let origins = self.fetch_all(&batch);
+        let done = AtomicUsize::new(0);
+        let total = batch.len();
+        let staged = batch.into_par_iter().zip(origins).map(|(selected, location)| {
+            let candidate = location.and_then(|location| stage(self, selected, location));
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            self.installer.home.report(Progress::Copying { done, total });
+            candidate
+        });
+        staged.collect()
+    }
+
+    /// Compares each candidate with what it would replace: in a project with these pins, or else
+    /// for the user. Nothing more is fetched after this.
+    pub(crate) fn compare(self, attempts: &mut [Attempt<Candidate>], pins: Option<&Pins>) {
+        let candidates = attempts.par_iter_mut().filter_map(|attempt| attempt.result.as_mut().ok());
+        candidates.for_each(|candidate| {
+            let old = revision_in_use(self.installer.home, candidate.id(), pins);
+            candidate.current =
+                old.and_then(|old| compare_with_current(candidate, old, &self.trust));
+            candidate.is_in_project = pins.is_some();
+        });
+    }
+}
+
+fn stage(
+    InstallPlanner { installer, staging, trust, .. }: &InstallPlanner<'_>,
+    selected: SelectedEntry,
+    location: PackageLocation,
+) -> Result<Candidate, ManagerError> {
+    let id = &selected.id;
+    let entry = &selected.entry.manifest;
+    let folder = location.path.under(&location.boundary);
+    if !folder.is_dir() {
+        return Err(ManagerError::NotInstallable {
+            id: id.to_string(),
+            cause: no_folder(&selected, &location),
+        });
+    }
+    let mut staged = staging.copy_package(&folder, &location.boundary, entry.clone())?;
+    let package = PluginLoader::new(id.clone(), staged.root()).with_entry(Some(entry)).read()?;
+    selected.entry.check_manifest(&package.manifest)?;
+    (installer.package_check)(&package)?;
+    let version = match package.manifest.version.as_deref().map(str::parse::<Version>).transpose() {
+        Ok(version) => version,
+        Err(error) => {
+            let file =
+                package.manifest_path.as_ref().map_or("marketplace.json", PackagePath::as_str);
+            let diagnostic = |code, message: String| {
+                Diagnostic::new(code, message).in_file(file).with_hint(error.hint())
+            };
+            if package.manifest.dialect.rules().requires_valid_version {
+                return Err(diagnostic(codes::VERSION_INVALID, error.to_string()).into());
+            }
+            staged.add_diagnostic(diagnostic(
+                codes::VERSION_UNUSABLE,
+                format!("{error}, so the revision is named by its content"),
+            ));
+            None
+        }
+    };
+    if location.commit.is_some() {
+        for warning in skipped_submodules(&location).into_iter().chain(lfs_pointers(staged.root()))
+        {
+            staged.add_diagnostic(warning);
+        }
+    }
+    let review = TrustReview::of_content(id, staged.identity(), &package.declarations, trust);
+    let publication =
+        Publication::new(id.clone(), staged, version).with_source(location.source, location.commit);
+    let candidate = Candidate::new(Content::Staged(Box::new(publication)), package, review)?;
+    Ok(Candidate { provenance: Some((selected, location.pinned)), ..candidate })
+}
+
+fn no_folder(selected: &SelectedEntry, location: &PackageLocation) -> String {
+    let path = &location.path;
+    match (&selected.entry.source, &selected.marketplace.source) {
+        (PluginSource::Git { repository, .. }, _) => {
+            format!("`{repository}` has no folder `{path}`")
+        }
+        (_, MarketplaceSource::Git(git)) if !git.sparse_paths().is_empty() => {
+            format!("its folder `{path}` is not among the marketplace's sparse paths")
+        }
+        _ => format!(
+            "`{}` names the folder `{path}`, which does not exist",
+            selected.marketplace.catalog.file().display()
+        ),
+    }
+}

@@ -1,0 +1,155 @@
+//! The methods that change a home.
+
+use std::path::Path;
+
+use super::PluginsManager;
+use crate::consent::{grant_trust, revoke_trust};
+use crate::gc::collect_garbage;
+use crate::import::apply_import;
+use crate::remove::{remove_from_project, remove_plugins};
+use crate::switches::{set_enabled, set_server_enabled, set_skill_enabled};
+use crate::{
+    Attempt, Freed, Import, Imported, InstallOptions, InstallPlan, Installed, ManagerError,
+    Marketplace, MarketplaceChange, MarketplaceRequest, Removed, Switched, SyncOptions,
+    TrustReview,
+};
+
+impl PluginsManager {
+    /// Adds a marketplace to the config. Adding the same source again refreshes it.
+    pub fn add_marketplace(
+        &self,
+        request: &MarketplaceRequest,
+    ) -> Result<MarketplaceChange, ManagerError> {
+        self.marketplace_set().add(request)
+    }
+
+    /// Fetches a marketplace again. If that fails, or the new catalog is broken, the old stays.
+    pub fn update_marketplace(&self, name: &str) -> Result<MarketplaceChange, ManagerError> {
+        self.marketplace_set().update(name)
+    }
+
+    /// Forgets a marketplace, and deletes the copy that was fetched of it. A folder of the user's
+    /// is never deleted. Returns its plugins, which stay installed.
+    pub fn remove_marketplace(&self, name: &str) -> Result<Vec<String>, ManagerError> {
+        self.marketplace_set().remove(name)
+    }
+
+    /// One marketplace with a usable catalog, which is fetched if this home has no copy.
+    pub fn marketplace(&self, name: &str) -> Result<Marketplace, ManagerError> {
+        self.marketplace_set().get(name)
+    }
+
+    /// Fetches, copies and checks the plugins with these ids or unambiguous bare names, and the
+    /// plugins that they need.
+    pub fn plan_install(&self, names: &[impl AsRef<str>]) -> Result<InstallPlan<'_>, ManagerError> {
+        self.plan_install_with(names, &InstallOptions::default())
+    }
+
+    /// Like [`plan_install`](Self::plan_install), with a choice of versions or for a project.
+    pub fn plan_install_with(
+        &self,
+        names: &[impl AsRef<str>],
+        options: &InstallOptions,
+    ) -> Result<InstallPlan<'_>, ManagerError> {
+        self.installer().plan_install_with(names, options)
+    }
+
+    /// Refreshes the catalogs of these plugins, or of all if none is named, and fetches what they
+    /// have now. A plugin of the project moves there, and in its lock, and not for the user.
+    ///
+    /// Plugins stay within their pins, and keep to what the others need of them.
+    pub fn plan_update(&self, names: &[impl AsRef<str>]) -> Result<InstallPlan<'_>, ManagerError> {
+        self.installer().plan_update(names)
+    }
+
+    /// Plans to swap a plugin's active revision with its previous one, so a second time undoes it.
+    pub fn plan_rollback(&self, name: &str) -> Result<InstallPlan<'_>, ManagerError> {
+        self.installer().plan_rollback(name)
+    }
+
+    /// Plans to install and pin what the project's lock names, and to lock what it lacks.
+    pub fn plan_sync(&self, options: SyncOptions) -> Result<InstallPlan<'_>, ManagerError> {
+        self.installer().plan_sync(options)
+    }
+
+    /// Enables the plugin in `folder` as `<name>@link`. It is read from there at every load.
+    pub fn link(&self, folder: &Path) -> Result<Installed, ManagerError> {
+        self.installer().link(folder)
+    }
+
+    /// Adds the marketplaces of `import`, and installs its plugins with their settings and data.
+    ///
+    /// A plugin that its marketplace cannot supply is copied from the other host's home. Trust is
+    /// not carried over: `review` sees the plan before it is committed, and may consent.
+    pub fn import(
+        &self,
+        import: &Import,
+        review: impl FnOnce(&mut InstallPlan<'_>),
+    ) -> Result<Imported, ManagerError> {
+        apply_import(self.installer(), import, review)
+    }
+
+    /// Records the user's consent to exactly what was reviewed.
+    pub fn trust(&self, review: &TrustReview) -> Result<(), ManagerError> {
+        grant_trust(self.loader(), review)
+    }
+
+    /// Withdraws trust from every revision of a plugin, and returns its full name.
+    pub fn revoke_trust(&self, name: &str) -> Result<String, ManagerError> {
+        revoke_trust(&self.home, name)
+    }
+
+    /// Enables or disables a plugin. Its files and other settings stay.
+    ///
+    /// A plugin of the project is switched in that project alone, and for this user alone.
+    pub fn set_enabled(&self, name: &str, enabled: bool) -> Result<Switched, ManagerError> {
+        set_enabled(self.loader(), name, enabled)
+    }
+
+    /// Enables or disables one skill, of the plugin named or else of any enabled one.
+    pub fn set_skill_enabled(
+        &self,
+        plugin: Option<&str>,
+        skill: &str,
+        enabled: bool,
+    ) -> Result<Switched, ManagerError> {
+        set_skill_enabled(self.loader(), plugin, skill, enabled)
+    }
+
+    /// Enables or disables one MCP server, of the plugin named or else of any enabled one.
+    pub fn set_server_enabled(
+        &self,
+        plugin: Option<&str>,
+        server: &str,
+        enabled: bool,
+    ) -> Result<Switched, ManagerError> {
+        set_server_enabled(self.loader(), plugin, server, enabled)
+    }
+
+    /// Removes plugins; with `purge` also their data and trust. A linked folder is never touched.
+    pub fn remove(
+        &self,
+        names: &[impl AsRef<str>],
+        purge: bool,
+    ) -> Result<Vec<Attempt<Removed>>, ManagerError> {
+        remove_plugins(self.loader(), names, purge)
+    }
+
+    /// Removes plugins from `plugwright.toml`, and from the lock along with what only they needed.
+    ///
+    /// The user's own copies, and the plugins' data and trust, stay.
+    pub fn remove_from_project(
+        &self,
+        names: &[impl AsRef<str>],
+    ) -> Result<Vec<Attempt<Removed>>, ManagerError> {
+        remove_from_project(&self.home, names)
+    }
+
+    /// Drops the pins of projects that are gone. Then deletes the revisions that are not active,
+    /// previous, pinned or leased, and copies of marketplaces that are no longer configured.
+    ///
+    /// What is in doubt stays; [`doubtful_pins`](Self::doubtful_pins) says why.
+    pub fn collect_garbage(&self) -> Result<Vec<Freed>, ManagerError> {
+        collect_garbage(&self.home)
+    }
+}
