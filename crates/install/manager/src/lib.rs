@@ -48,6 +48,7 @@ mod verify;
 use std::path::Path;
 
 use plugwright_manifest::Diagnostic;
+pub use plugwright_manifest::{PartChanges, RunningPart};
 
 pub use crate::config::{Features, PluginsConfig};
 pub use crate::error::{ManagerError, NameKind};
@@ -65,7 +66,7 @@ pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest
 pub use crate::remove::Removed;
 pub use crate::snapshot::{Fingerprint, LeasedSnapshot, Snapshot};
 pub use crate::switches::Switched;
-pub use crate::trust::{PartChanges, RunningPart, TrustReview};
+pub use crate::trust::TrustReview;
 pub use crate::verify::Verified;
 
 /// The marketplace in the id of a plugin that is read from its author's folder.

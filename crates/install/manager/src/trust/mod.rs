@@ -4,8 +4,7 @@ mod file;
 mod guard_record;
 mod own_guards;
 
-use plugwright_manifest::{Declarations, HookAction, PluginId, ServiceContract};
-pub use plugwright_manifest::{PartChanges, RunningPart};
+use plugwright_manifest::{Declarations, HookAction, PluginId, RunningPart, ServiceContract};
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::file::{
