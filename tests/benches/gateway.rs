@@ -2,12 +2,14 @@
 //!
 //! With `PLUGWRIGHT_MCP_EVERYTHING`, that server is measured as well as the test server. With
 //! `PLUGWRIGHT_BENCH_HOME`, that home is opened in place of a generated one; none of its servers starts.
+//! `PLUGWRIGHT_FASTMCP_PYTHON` names a Python with FastMCP, whose proxy is then measured beside ours.
+//! `PLUGWRIGHT_BENCH_BINARY` names a `plugwright` to measure in place of the one that is built.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use plugwright_tests::{Sandbox, sandbox, skill};
+use plugwright_tests::{Sandbox, skill};
 use serde_json::{Value, json};
 
 const SERVER: &str = env!("CARGO_BIN_EXE_plugwright-test-server");
@@ -15,6 +17,10 @@ const WARM_UP: usize = 500;
 const CALLS: usize = 3000;
 const PLUGINS: usize = 316;
 const STARTS: usize = 11;
+const FASTMCP_PROXY: &str = "import sys
+from fastmcp.client.transports import StdioTransport
+from fastmcp.server import create_proxy
+create_proxy(StdioTransport(sys.argv[1], [])).run(show_banner=False)";
 
 /// The leanest client that there can be, so that it hides none of the gateway's share.
 struct Peer {
@@ -39,6 +45,8 @@ impl Peer {
             "initialize",
             &json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client }),
         );
+        let initialized = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+        writeln!(peer.input, "{initialized}").expect("it reads");
         peer
     }
 
@@ -132,52 +140,75 @@ fn initialize(sandbox: &Sandbox) {
     }
 }
 
-/// The kinds of call take turns, so that the machine's load falls on both.
-fn echo(sandbox: &Sandbox, name: &str, program: &str) {
-    sandbox.publish(
-        name,
-        "1.0.0",
-        &[(".mcp.json", &json!({ name: { "command": program } }).to_string())],
-    );
+/// One way to a server's echo tool.
+struct Route {
+    label: &'static str,
+    peer: Peer,
+    call: Value,
+    times: Vec<Duration>,
+}
+
+impl Route {
+    fn new(label: &'static str, command: &mut Command, call: &Value) -> Self {
+        Self { label, peer: Peer::start(command), call: call.clone(), times: Vec::new() }
+    }
+}
+
+/// The routes take turns, so that the machine's load falls on all alike.
+fn echo(sandbox: &Sandbox, name: &str, program: &str, fastmcp: Option<String>) {
+    let servers = json!({ name: { "command": program } }).to_string();
+    sandbox.publish(name, "1.0.0", &[(".mcp.json", &servers)]);
     sandbox.ok(&["add", name, "--trust"]);
-    let (mut server, mut gateway) =
-        (Peer::start(&mut Command::new(program)), Peer::start(&mut sandbox.command(&["serve"])));
     let call = |name: &str, arguments| json!({ "name": name, "arguments": arguments });
     let arguments = json!({ "message": "hello" });
-    let (direct, routed) = (
-        call("echo", arguments.clone()),
-        call("call_tool", call(&format!("{name}__echo"), arguments)),
-    );
-    // Two `cat`s do no work, so this is the least that any process in between can cost.
-    let mut relay = cfg!(unix)
-        .then(|| Peer::start(Command::new("sh").args(["-c", r#"cat | "$0" | cat"#, program])));
-    let (mut bare, mut served, mut relayed) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..WARM_UP + CALLS {
-        bare.push(server.time_echo(&direct));
-        served.push(gateway.time_echo(&routed));
-        relayed.extend(relay.as_mut().map(|relay| relay.time_echo(&direct)));
+    let direct = call("echo", arguments.clone());
+    let indirect = call("call_tool", call(&format!("{name}__echo"), arguments));
+    let mut routes = vec![
+        Route::new("directly", &mut Command::new(program), &direct),
+        Route::new("serve --server", &mut sandbox.command(&["serve", "--server", name]), &direct),
+        Route::new("serve", &mut sandbox.command(&["serve"]), &indirect),
+    ];
+    if cfg!(unix) {
+        // Two `cat`s do no work, so this is the least that any process in between can cost.
+        let script = ["-c", r#"cat | "$0" | cat"#, program];
+        routes.push(Route::new("a bare relay", Command::new("sh").args(script), &direct));
     }
-    let (bare, served) = (median(bare.split_off(WARM_UP)), median(served.split_off(WARM_UP)));
-    let ratio = served.div_duration_f64(bare);
-    print!(
-        "echo on {name}: {served:.1?} through serve, {bare:.1?} directly, {ratio:.2} times (target: 1.5)"
-    );
-    match relay {
-        Some(_) => println!(
-            "; a bare relay takes {:.2} times",
-            median(relayed.split_off(WARM_UP)).div_duration_f64(bare)
-        ),
-        None => println!(),
+    if let Some(python) = fastmcp {
+        let mut proxy = Command::new(python);
+        proxy.args(["-c", FASTMCP_PROXY, program]).env("HOME", sandbox.path(""));
+        routes.push(Route::new("FastMCP's proxy", &mut proxy, &direct));
+    }
+    for round in 0..WARM_UP + CALLS {
+        for route in &mut routes {
+            let time = route.peer.time_echo(&route.call);
+            if round >= WARM_UP {
+                route.times.push(time);
+            }
+        }
+    }
+    println!("echo on {name} (target for serve --server on server-everything: 2 times, 40 MB)");
+    let direct_time = median(routes[0].times.clone());
+    for Route { label, peer, times, .. } in routes {
+        let time = median(times);
+        print!("  {label}: {time:.1?}, {:.2} times", time.div_duration_f64(direct_time));
+        match peer.footprint() {
+            Some((size, _)) => println!(", {size:.1} MB"),
+            None => println!(),
+        }
     }
 }
 
 fn main() {
-    let sandbox = sandbox!();
+    let binary = std::env::var_os("PLUGWRIGHT_BENCH_BINARY");
+    let sandbox = Sandbox::new(binary.unwrap_or(env!("CARGO_BIN_EXE_plugwright-test").into()));
     fill(&sandbox);
     initialize(&sandbox);
-    echo(&sandbox, "test-server", SERVER);
+    echo(&sandbox, "test-server", SERVER, None);
     match std::env::var("PLUGWRIGHT_MCP_EVERYTHING") {
-        Ok(program) => echo(&sandbox, "server-everything", &program),
+        Ok(program) => {
+            let fastmcp = std::env::var("PLUGWRIGHT_FASTMCP_PYTHON").ok();
+            echo(&sandbox, "server-everything", &program, fastmcp);
+        }
         Err(_) => println!("set PLUGWRIGHT_MCP_EVERYTHING to measure that server too"),
     }
 }

@@ -1,182 +1,236 @@
-//! What one client has agreed on, and the method that each of its requests goes to.
+//! One client's thread, and a router that is kept while the home does not change.
 
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use plugwright_manifest::text;
+use futures::StreamExt;
+use futures::future::join_all;
+use parking_lot::Mutex;
+use plugwright_host::HostFingerprint;
+use plugwright_mcp::{Mcp, ServerOverview};
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, ThreadSettings};
+use plugwright_turn::{Thread, ToolRouter, ToolSpec};
+use rmcp::{ErrorData, Peer, RoleServer};
 use serde_json::{Value, json};
 
-use super::outbox::Outbox;
-use super::rpc::{self, Answer, Error};
-use super::version::Version;
-use super::view::View;
-use super::{Expose, Gateway, instructions, lock, menu, prompts, tools};
+use crate::client::{Client, Profile};
+use crate::lists::{List, SeenList};
+use crate::names;
+use crate::notifier::{Notifier, SessionPeer};
+use crate::request::internal_error;
+use crate::routes::Routes;
+use crate::shared::Shared;
 
-const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
-const MOST_SUBSCRIPTIONS: usize = 64;
-
-pub(super) struct Session {
-    pub(super) view: View,
-    pub(super) outbox: Arc<Outbox>,
-    pub(super) expose: Expose,
-    state: Mutex<State>,
+pub(crate) struct Session {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) notifier: Arc<Notifier>,
+    pub(crate) seen_lists: Mutex<HashMap<List, SeenList>>,
+    thread: Thread,
+    /// What the servers have been told of the client.
+    profile: Mutex<Option<Profile>>,
+    cached_router: Mutex<Option<(CacheKey, ToolRouter)>>,
 }
 
-#[derive(Default)]
-struct State {
-    /// Set by `initialize`. Such a client hears of every change without asking.
-    agreed: Option<Version>,
-    /// The id of each `subscriptions/listen`, and the lists that it follows.
-    subscriptions: Vec<(Value, Vec<List>)>,
-    /// The tools' version that the client's menu is of, until it is told that there is a newer one.
-    listed: Option<u64>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum List {
-    Tools,
-    Prompts,
-}
-
-impl List {
-    pub(super) const BOTH: [Self; 2] = [Self::Tools, Self::Prompts];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Tools => "tools",
-            Self::Prompts => "prompts",
-        }
-    }
-
-    fn filter_key(self) -> String {
-        format!("{}ListChanged", self.name())
-    }
+/// What a router was gathered from.
+#[derive(PartialEq)]
+struct CacheKey {
+    fingerprint: HostFingerprint,
+    tools_version: u64,
+    epoch: u64,
+    profile: Option<Profile>,
 }
 
 impl Session {
-    pub(super) async fn open(Gateway { host, expose, reporter }: Gateway) -> Self {
-        Self {
-            view: View::open(host, reporter).await,
-            outbox: Arc::default(),
-            expose,
-            state: Mutex::default(),
+    pub(crate) async fn open(shared: Arc<Shared>, routes: Arc<Routes>) -> Arc<Self> {
+        let gateway = &shared.gateway;
+        let session = Self {
+            thread: gateway.host.threads().start(gateway.thread_settings()).await,
+            notifier: Arc::new(Notifier::new(routes)),
+            shared,
+            seen_lists: Mutex::default(),
+            profile: Mutex::default(),
+            cached_router: Mutex::default(),
+        };
+        // Faults of the home or the project are reported at once, whatever the client asks.
+        session.thread.context().plugins().await;
+        session.report();
+        Arc::new(session)
+    }
+
+    pub(crate) async fn close(&self) {
+        self.discard_router();
+        self.thread.end().await;
+        self.report();
+    }
+
+    pub(crate) fn mcp(&self) -> &Mcp {
+        self.shared.gateway.host.mcp()
+    }
+
+    /// Makes this client the one that the thread's servers deal with.
+    pub(crate) fn introduce(
+        &self,
+        client: &Client,
+        roots: Option<Vec<Value>>,
+        connection: &Peer<RoleServer>,
+    ) {
+        let profile = if self.shared.shares_processes {
+            Profile::for_all_clients()
+        } else {
+            let capabilities = client.capabilities.as_object().cloned().unwrap_or_default();
+            let prefers_discovery = client.is_stateless() && self.has_one_server();
+            Profile { capabilities, roots, prefers_discovery }
+        };
+        let mut current = self.profile.lock();
+        if current.as_ref() != Some(&profile) {
+            let peer = SessionPeer {
+                profile: current.insert(profile).clone(),
+                client: client.clone(),
+                connection: connection.clone(),
+                notifier: self.notifier.clone(),
+                has_one_server: self.has_one_server(),
+            };
+            self.mcp().attach(&self.thread.context(), Arc::new(peer));
         }
     }
 
-    /// `None` for a subscription, which stays open.
-    pub(super) async fn answer(
-        &self,
-        id: Value,
-        method: String,
-        parameters: Value,
-    ) -> Option<Answer> {
-        let version = match Version::of_request(&parameters) {
-            Ok(_) if method == "initialize" => Version::agreed(&parameters["protocolVersion"]),
-            Ok(_) if method == "server/discover" => Version::LATEST,
-            Ok(named) => named.or(lock(&self.state).agreed).unwrap_or(Version::LAST_WITH_HANDSHAKE),
-            Err(unknown) => return Some(Err(unknown)),
-        };
-        let answer = match method.as_str() {
-            "tools/call" => {
-                tools::call(self, parameters).await.map(|output| version.call_result(output))
+    /// Tells a server the client's log level before its next request, so that setting one starts nothing.
+    pub(crate) async fn apply_log_level(&self, context: &ExtensionContext, server: &McpServer) {
+        let params = {
+            let mut logging = self.notifier.logging.lock();
+            if logging.level.is_none() || !logging.told.insert(server.item.name.clone()) {
+                return;
             }
-            "subscriptions/listen" => {
-                return self.subscribe(id, &parameters["notifications"]).err().map(Err);
-            }
-            // Boxed, so that a call does not carry the size of the others.
-            _ => Box::pin(self.describe(&method, &parameters, version)).await,
+            json!({ "level": logging.level })
         };
-        self.view.report();
-        Some(answer.map(|result| version.complete(&method, result)))
+        let overview = self.mcp().cached_overview(context, server);
+        if overview.is_some_and(|overview| overview.capabilities.contains_key("logging")) {
+            // If the server refuses, its messages are still filtered on their way.
+            let _ = self.mcp().request(context, server, "logging/setLevel", params).await;
+        }
     }
 
-    async fn describe(&self, method: &str, parameters: &Value, version: Version) -> Answer {
-        let capabilities =
-            || json!({ "tools": { "listChanged": true }, "prompts": { "listChanged": true } });
-        let server = || json!({ "name": "plugwright", "title": "Plugwright", "version": env!("CARGO_PKG_VERSION") });
-        Ok(match method {
-            "initialize" => {
-                let instructions =
-                    instructions::write(&self.view.context().await, self.expose).await;
-                lock(&self.state).agreed = Some(version);
-                json!({
-                    "protocolVersion": version,
-                    "capabilities": capabilities(),
-                    "serverInfo": server(),
-                    "instructions": instructions,
-                })
-            }
-            "server/discover" => json!({
-                "supportedVersions": Version::ALL,
-                "capabilities": capabilities(),
-                "instructions": instructions::write(&self.view.context().await, self.expose).await,
-                "_meta": { "io.modelcontextprotocol/serverInfo": server() },
-            }),
-            "ping" => json!({}),
-            "tools/list" => json!({ "tools": self.list_tools(version).await }),
-            "prompts/list" => prompts::list(&self.view.context().await).await,
-            "prompts/get" => prompts::get(&self.view.context().await, parameters).await?,
-            // Some clients ask whatever the capabilities say, and show a refusal as a fault.
-            "resources/list" => json!({ "resources": [] }),
-            "resources/templates/list" => json!({ "resourceTemplates": [] }),
-            _ => {
-                let message = format!("there is no method `{}`", text::shorten(method, 128));
-                return Err(Error::new(Error::UNKNOWN_METHOD, message));
-            }
+    pub(crate) fn has_one_server(&self) -> bool {
+        self.shared.gateway.server.is_some()
+    }
+
+    pub(crate) fn is_of_only_server(&self, spec: &ToolSpec) -> bool {
+        let selected = self.shared.gateway.server.as_ref().map(|selector| &selector.name);
+        spec.tool().server.as_ref() == selected && names::is_offered(spec)
+    }
+
+    /// The one server that the gateway stands for, and the step in which it was found.
+    pub(crate) async fn only_server(&self) -> Result<(ExtensionContext, McpServer), ErrorData> {
+        let context = self.router().await.context().clone();
+        let server = self.shared.gateway.find_server(&context).await;
+        Ok((context, server.map_err(|failure| internal_error(&failure))?))
+    }
+
+    /// What that server offers. It is started only if nothing is cached.
+    pub(crate) async fn only_overview(&self) -> Result<Arc<ServerOverview>, ErrorData> {
+        let (context, server) = self.only_server().await?;
+        self.mcp().overview(&context, &server).await.map_err(|failure| {
+            self.shared.report_once(&failure);
+            internal_error(&failure)
         })
     }
 
-    async fn list_tools(&self, version: Version) -> Vec<Value> {
-        if self.expose == Expose::Search {
-            return menu::fixed(&self.view.afresh().await);
+    /// Has the next call take a new step.
+    pub(crate) fn discard_router(&self) {
+        self.cached_router.lock().take();
+    }
+
+    /// A new step, which sees the home and the skill folders as they are now.
+    pub(crate) fn context(&self) -> ExtensionContext {
+        self.thread.rescan();
+        self.thread.context()
+    }
+
+    /// The tools that are known without starting a server.
+    pub(crate) async fn router(&self) -> ToolRouter {
+        let key = self.cache_key();
+        if let Some((cached_key, router)) = &*self.cached_router.lock()
+            && *cached_key == key
+        {
+            return router.clone();
         }
-        lock(&self.state).listed = None;
-        let router = self.view.with_every_server().await;
-        lock(&self.state).listed = Some(self.view.tools_version());
-        let mut tools = menu::fixed(&router);
-        tools.extend(menu::all(&router, version));
-        // A hook may replace a result with text, which a client that holds a schema would refuse.
-        if router.context().is_intercepted("PostToolUse").await {
-            for tool in tools.iter_mut().filter_map(Value::as_object_mut) {
-                tool.shift_remove("outputSchema");
+        self.fresh_router().await
+    }
+
+    /// The same tools in a new step, which also sees the skill folders as they are now.
+    pub(crate) async fn fresh_router(&self) -> ToolRouter {
+        // Taken first, so that a change made meanwhile shows at the next call.
+        let key = self.cache_key();
+        self.thread.rescan();
+        let router = self.thread.router().await;
+        *self.cached_router.lock() = Some((key, router.clone()));
+        router
+    }
+
+    /// All tools, after starting the trusted servers whose lists are unknown.
+    pub(crate) async fn router_with_all_servers(&self) -> ToolRouter {
+        let context = self.context();
+        let servers = context.mcp_servers().await;
+        let mut starting = Vec::new();
+        for server in servers.iter().filter(|server| server.origin.is_trusted) {
+            starting.push(context.attempt(self.mcp().overview(&context, server)));
+        }
+        join_all(starting).await;
+        self.fresh_router().await
+    }
+
+    /// Starts those servers too, but waits only until `is_enough` holds.
+    pub(crate) async fn router_when(&self, is_enough: impl Fn(&ToolRouter) -> bool) -> ToolRouter {
+        let mut changes = self.mcp().tool_changes();
+        let early = async {
+            loop {
+                let router = self.router().await;
+                if is_enough(&router) {
+                    return Some(router);
+                }
+                changes.next().await?;
             }
-        }
-        tools
-    }
-
-    /// Whether a server's list has changed since the client got its menu. It says so once.
-    pub(super) fn has_outdated_menu(&self) -> bool {
-        lock(&self.state).listed.take_if(|listed| *listed != self.view.tools_version()).is_some()
-    }
-
-    pub(super) fn announce(&self, list: List) {
-        let (state, method) =
-            (lock(&self.state), format!("notifications/{}/list_changed", list.name()));
-        if state.agreed.is_some() {
-            self.outbox.send(&rpc::notification(&method, json!({})));
-        }
-        for (id, _) in state.subscriptions.iter().filter(|(_, lists)| lists.contains(&list)) {
-            self.outbox
-                .send(&rpc::notification(&method, json!({ "_meta": { SUBSCRIPTION_KEY: id } })));
+        };
+        tokio::select! {
+            router = self.router_with_all_servers() => router,
+            Some(router) = early => router,
         }
     }
 
-    fn subscribe(&self, id: Value, filter: &Value) -> Result<(), Error> {
-        let subscriptions = &mut lock(&self.state).subscriptions;
-        if subscriptions.len() == MOST_SUBSCRIPTIONS {
-            let message = format!("at most {MOST_SUBSCRIPTIONS} subscriptions can be open");
-            return Err(Error::new(Error::INVALID_REQUEST, message));
+    fn cache_key(&self) -> CacheKey {
+        CacheKey {
+            fingerprint: self.shared.gateway.host.fingerprint(),
+            tools_version: self.mcp().tools_version(),
+            epoch: *self.shared.epoch.borrow(),
+            profile: self.profile.lock().clone(),
         }
-        let lists =
-            Vec::from_iter(List::BOTH.into_iter().filter(|list| filter[list.filter_key()] == true));
-        let accepted = Value::from_iter(lists.iter().map(|list| (list.filter_key(), true)));
-        let parameters = json!({ "notifications": accepted, "_meta": { SUBSCRIPTION_KEY: id } });
-        self.outbox
-            .send(&rpc::notification("notifications/subscriptions/acknowledged", parameters));
-        subscriptions.push((id, lists));
-        Ok(())
     }
 
-    pub(super) fn unsubscribe(&self, id: &Value) {
-        lock(&self.state).subscriptions.retain(|(open, _)| open != id);
+    /// Passes on the thread's diagnostics that are no repeats, and returns all of them.
+    pub(crate) fn report(&self) -> Vec<Diagnostic> {
+        let diagnostics = self.thread.take_diagnostics();
+        for diagnostic in &diagnostics {
+            self.shared.report_once(diagnostic);
+        }
+        diagnostics
+    }
+}
+
+/// A session over HTTP ends when rmcp drops its handler.
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.report();
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let thread = self.thread.clone();
+            runtime.spawn(async move { thread.end().await });
+        }
+    }
+}
+
+/// Overrides one key of the config for a thread.
+pub(crate) fn set(settings: &mut ThreadSettings, table: &str, key: &str, value: Value) {
+    match settings.config.entry(table).or_insert(Value::Null) {
+        Value::Object(table) => _ = table.insert(key.to_owned(), value),
+        other => *other = json!({ key: value }),
     }
 }

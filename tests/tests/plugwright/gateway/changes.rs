@@ -54,7 +54,7 @@ fn an_update_or_removal_lets_a_running_call_finish_and_then_stops_its_server() {
     eventually("both servers stop unasked", || {
         !starts(&sandbox, "notes").iter().any(|pid| is_alive(pid))
     });
-    assert_eq!(client.menu().len(), 4);
+    assert_eq!(client.menu().len(), 5);
 }
 
 #[test]

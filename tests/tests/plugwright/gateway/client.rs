@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 pub(super) const SERVER: &str = env!("CARGO_BIN_EXE_plugwright-test-server");
 /// It only ends a test that would otherwise hang.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 /// A hook that blocks a call with the word "secret" in it, and logs what it is sent.
 pub(super) const GUARD: &str = r#"event=$(cat); echo "$event" >> "$CLAUDE_PROJECT_DIR/hook.log"
@@ -49,13 +49,31 @@ impl Client {
     }
 
     pub(super) fn initialize(&mut self, version: &str) -> Value {
+        self.shake_hands(version, json!({}))
+    }
+
+    pub(super) fn initialize_with(&mut self, capabilities: Value) -> Value {
+        self.shake_hands("2025-11-25", capabilities)
+    }
+
+    fn shake_hands(&mut self, version: &str, capabilities: Value) -> Value {
         let client = json!({ "name": "test", "version": "1" });
         let result = self.ask(
             "initialize",
-            json!({ "protocolVersion": version, "capabilities": {}, "clientInfo": client }),
+            json!({ "protocolVersion": version, "capabilities": capabilities, "clientInfo": client }),
         );
         self.notify("notifications/initialized", json!({}));
         result
+    }
+
+    /// Answers the gateway's next request of this method, and returns its parameters.
+    pub(super) fn answer(&mut self, method: &str, result: Value) -> Value {
+        let mut request = self.wait_for(|message| message["method"] == method);
+        self.write(format!(
+            "{}\n",
+            json!({ "jsonrpc": "2.0", "id": request["id"], "result": result })
+        ));
+        request["params"].take()
     }
 
     pub(super) fn write(&mut self, bytes: impl AsRef<[u8]>) {
@@ -84,7 +102,7 @@ impl Client {
             }
             let line = self
                 .output
-                .recv_timeout(PATIENCE)
+                .recv_timeout(TIMEOUT)
                 .unwrap_or_else(|why| panic!("{why}: {:?}", self.unread));
             self.unread.push(serde_json::from_str(&line).expect("stdout has only messages"));
         }
@@ -169,6 +187,19 @@ pub(super) fn install(sandbox: &Sandbox, name: &str, files: &[(&str, &str)]) {
 /// Installs and trusts a plugin with the test server under the same name.
 pub(super) fn install_server(sandbox: &Sandbox, name: &str, options: &[&str]) {
     install(sandbox, name, &[(".mcp.json", &server(sandbox, name, options))]);
+}
+
+/// Tools that the official TypeScript SDK refuses.
+pub(super) fn malformed_tools() -> Value {
+    let members = json!({ "properties": { "a": true, "b": false }, "required": ["a", 1] });
+    let kinds = json!({ "type": ["object", "null"], "properties": [], "required": null });
+    let dangling = json!({ "type": "object", "properties": { "a": { "$ref": "#/$defs/absent" } } });
+    json!([
+        { "name": "odd_text", "inputSchema": { "type": "string" } },
+        { "name": "odd_members", "inputSchema": members, "outputSchema": dangling },
+        { "name": "odd_kinds", "inputSchema": kinds, "outputSchema": { "description": "anything" } },
+        { "name": "odd_details", "title": 1, "icons": [{}], "annotations": { "readOnlyHint": "yes" } },
+    ])
 }
 
 pub(super) fn log(sandbox: &Sandbox, name: &str) -> String {

@@ -35,7 +35,7 @@ async fn a_host_s_own_tools_and_approval_apply() {
         .unwrap();
 
     let replies: Value = serde_json::from_slice(&output).unwrap();
-    assert_eq!(names(&replies[0]["result"]["tools"])[4..], ["sink", "tide"]);
+    assert_eq!(names(&replies[0]["result"]["tools"])[5..], ["sink", "tide"]);
     assert_eq!(text(&replies[1]["result"]), "high");
     assert_has(text(&replies[2]["result"]), "needs approval");
 }

@@ -5,9 +5,15 @@
 mod changes;
 mod client;
 mod connect;
+mod fixture;
 mod guards;
+mod http;
 mod interop;
 mod library;
+mod load;
+mod menu;
+mod one_server;
 mod protocol;
+mod relay;
 mod skills;
 mod tools;

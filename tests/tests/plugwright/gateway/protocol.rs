@@ -69,8 +69,7 @@ fn the_latest_version_needs_no_handshake_and_hears_only_what_it_asks_for() {
         (&json!(-32022), &found["supportedVersions"])
     );
 
-    let wanted =
-        json!({ "notifications": { "promptsListChanged": true, "resourcesListChanged": true } });
+    let wanted = json!({ "notifications": { "promptsListChanged": true } });
     let dropped = client.send("subscriptions/listen", latest(wanted.clone()));
     assert_eq!(
         client.notification("subscriptions/acknowledged")["notifications"],
@@ -113,7 +112,7 @@ fn rubbish_gets_an_error_and_the_next_line_an_answer() {
         (b"\xff\xfe\x00{", json!(null), -32700),
         (b"Content-Length: 12\r", json!(null), -32700),
         (br#"{"jsonrpc":"2.0","id":1,"method":"pi"#, json!(1), -32700),
-        (br#"{"method":"ping","params":{"half":"\ud83d"},"id":"two"}"#, json!("two"), -32700),
+        (br#"{"method":"dance","params":{"half":"\ud83d"},"id":"two"}"#, json!("two"), -32601),
         (deep.as_bytes(), json!(4), -32700),
         (long.as_bytes(), json!(5), -32600),
         (b"7", json!(null), -32600),

@@ -22,7 +22,10 @@ fn the_instructions_have_a_bounded_catalog_and_search_has_the_rest() {
     ["There are tools for: tides", "- kit:task-0:", "Left out for space"]
         .iter()
         .for_each(|part| assert_has(&instructions, part));
-    assert!(instructions.len() < 9000, "{}", instructions.len());
+    assert!(instructions.len() <= 4000, "{}", instructions.len());
+    for part in ["tool_search", "call_tool", "skill_search", "skill_read", "tides"] {
+        assert_has(&instructions[..250], part);
+    }
 
     let found = client.tool("skill_search", json!({ "query": "topic399x" }));
     assert_eq!(found["structuredContent"]["skills"][0]["name"], "kit:task-399");

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::client::*;
 
-const FIXED: [&str; 4] = ["tool_search", "call_tool", "skill_search", "skill_read"];
+const FIXED: [&str; 5] = ["tool_search", "read_tool", "call_tool", "skill_search", "skill_read"];
 
 #[test]
 fn a_tool_is_found_called_and_guarded_under_its_qualified_name() {
@@ -58,9 +58,9 @@ fn every_tool_can_be_listed_but_a_hidden_one_is_out_of_reach() {
     let mut client = Client::connect(&sandbox, &["--expose", "all"]);
     let tools = client.ask("tools/list", json!({}))["tools"].take();
     let listed = names(&tools);
-    assert_eq!(listed[..5], [&FIXED[..], &["a__echo"]].concat());
+    assert_eq!(listed[..6], [&FIXED[..], &["a__echo"]].concat());
     assert_eq!(
-        (&tools[4]["title"], &tools[4]["annotations"]),
+        (&tools[5]["title"], &tools[5]["annotations"]),
         (&json!("Echo"), &json!({ "readOnlyHint": true }))
     );
     assert_eq!(text(&client.tool("b__echo", json!({ "message": "hi" }))), "hi");

@@ -1,13 +1,18 @@
 //! `plugwright serve`.
 
-use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::io::{self, IsTerminal};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
 
-use plugwright::gateway::{Expose, Gateway};
+use plugwright::Host;
+use plugwright::gateway::{Expose, Gateway, Token};
+use plugwright::registry::ServerSelector;
+use tokio::net::TcpListener;
 
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 use crate::hosting;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -17,11 +22,26 @@ pub(crate) struct Args {
     /// The project, whose pins and skills apply and in which servers run [default: the current folder]
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
+    /// Be this one MCP server, under its own names
+    #[arg(long, value_name = "NAME", conflicts_with = "expose")]
+    server: Option<String>,
+    /// The plugin of that server, for when several have one of its name
+    #[arg(long, value_name = "PLUGIN", requires = "server")]
+    plugin: Option<String>,
+    /// Run no hooks, because the client runs the plugins' hooks itself
+    #[arg(long)]
+    no_hooks: bool,
+    /// Serve many clients over HTTP, on a port of 127.0.0.1 or at IP:PORT
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    http: Option<SocketAddr>,
+    /// Let in clients without the token; on loopback only
+    #[arg(long, requires = "http")]
+    no_token: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub(super) enum Menu {
-    /// Four tools that find and run all others
+    /// Five tools that find and run all others
     #[default]
     Search,
     /// Those, and every tool
@@ -29,24 +49,22 @@ pub(super) enum Menu {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let builder = match args.project.map(project_folder).transpose()? {
+    if args.no_token && args.http.is_some_and(|address| !address.ip().is_loopback()) {
+        return Err(Failure::Usage("`--no-token` needs a loopback address".to_owned()));
+    }
+    let builder = match args.project.clone().map(project_folder).transpose()? {
         Some(folder) => hosting::builder(&context.manager_in(&folder))
             .with_thread_defaults(|settings| settings.working_folder = folder),
         None => hosting::builder(&context.manager),
     };
-    let expose = if args.expose == Menu::All { Expose::All } else { Expose::Search };
-    let terminal = context.terminal.clone();
-    if std::io::stdin().is_terminal() {
-        terminal.note("this waits for an MCP client on stdin; Ctrl-D ends it");
-        terminal.hint("`plugwright connect HOST` prints the settings that have an agent start it");
-    }
+    let terminal = &context.terminal;
     let served = hosting::run(builder, async |host| {
-        let gateway = Gateway::new(host).with_expose(expose);
-        let gateway = gateway.with_diagnostics(move |said| terminal.diagnostic(None, said));
+        let gateway = gateway(&args, host, terminal.clone());
+        gateway.selected_server().await?;
         tokio::select! {
             biased;
             Ok(()) = terminated() => Ok(Ok(())),
-            served = gateway.serve_stdio() => Ok(served),
+            served = serve(gateway, &args, context) => served,
         }
     });
     let served = served.map_err(|failure| match failure {
@@ -63,6 +81,71 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     })
 }
 
+fn gateway(args: &Args, host: &Host, terminal: Terminal) -> Gateway {
+    let expose = if args.expose == Menu::All { Expose::All } else { Expose::Search };
+    let mut gateway = Gateway::new(host)
+        .with_expose(expose)
+        .with_diagnostics(move |diagnostic| terminal.diagnostic(None, diagnostic));
+    if let Some(name) = args.server.clone() {
+        gateway = gateway.with_server(ServerSelector { name, plugin: args.plugin.clone() });
+    }
+    if args.no_hooks { gateway.without_hooks() } else { gateway }
+}
+
+/// The inner error is that of a connection that had begun.
+async fn serve(
+    gateway: Gateway,
+    args: &Args,
+    context: &Context,
+) -> Result<io::Result<()>, Failure> {
+    let terminal = &context.terminal;
+    let Some(address) = args.http else {
+        if io::stdin().is_terminal() {
+            terminal.note("this waits for an MCP client on stdin; Ctrl-D ends it");
+            terminal
+                .hint("`plugwright connect HOST` prints the settings that have an agent start it");
+        }
+        return Ok(gateway.serve_stdio().await);
+    };
+    let token_file = context.manager.home().join("state").join("gateway-token");
+    let token = if args.no_token { None } else { Some(read_token(&token_file, terminal)?) };
+    let cannot_listen = |error: io::Error| {
+        terminal.error(format_args!("cannot listen on {address}: {error}"));
+        Failure::Reported
+    };
+    let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+    let bound = listener.local_addr().map_err(cannot_listen)?;
+    terminal.say(format_args!("Listening on http://{bound}/mcp"));
+    if token.is_some() {
+        let file = token_file.display();
+        terminal
+            .hint(format_args!("clients send `Authorization: Bearer` with the token in `{file}`"));
+    }
+    if !bound.ip().is_loopback() {
+        terminal.note("other machines can connect, and nothing is encrypted, not even the token");
+    }
+    Ok(gateway.serve_http(listener, token).await)
+}
+
+fn read_token(file: &Path, terminal: &Terminal) -> Result<Token, Failure> {
+    Token::load_or_create(file).map_err(|error| {
+        terminal.error(format_args!("cannot use the token in `{}`: {error}", file.display()));
+        terminal.hint("delete the file to get a new token");
+        Failure::Reported
+    })
+}
+
+/// A port alone is one on loopback.
+fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let port = text.trim_start_matches("localhost:").trim_start_matches(':').parse::<u16>();
+    match port {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => text
+            .parse()
+            .map_err(|_| "expected a port, or an address such as 127.0.0.1:8765".to_owned()),
+    }
+}
+
 fn project_folder(folder: PathBuf) -> Result<PathBuf, Failure> {
     let found = dunce::canonicalize(&folder).ok().filter(|found| found.is_dir());
     found.ok_or_else(|| {
@@ -72,7 +155,7 @@ fn project_folder(folder: PathBuf) -> Result<PathBuf, Failure> {
 
 /// Clients end a server with SIGTERM, and a closed terminal with SIGHUP.
 #[cfg(unix)]
-async fn terminated() -> std::io::Result<()> {
+async fn terminated() -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut hang_up) =
         (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
@@ -83,6 +166,6 @@ async fn terminated() -> std::io::Result<()> {
 }
 
 #[cfg(not(unix))]
-async fn terminated() -> std::io::Result<()> {
+async fn terminated() -> io::Result<()> {
     std::future::pending().await
 }

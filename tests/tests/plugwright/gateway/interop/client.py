@@ -49,7 +49,10 @@ async def use_everything(client: Client) -> None:
     )
     assert steps[:2] == [1, 2], steps
 
-    assert [prompt.name for prompt in (await client.list_prompts()).prompts] == ["notes:file"]
+    prompts = [prompt.name for prompt in (await client.list_prompts()).prompts]
+    assert prompts[0] == "notes:file" and "notes__simple-prompt" in prompts, prompts
+    resource = (await client.list_resources()).resources[0]
+    assert (await client.read_resource(resource.uri)).contents[0].uri == resource.uri
     prompt: Any = await client.get_prompt("notes:file", {"arguments": "this"})
     assert prompt.messages[0].content.text == "File this."
 

@@ -1,5 +1,7 @@
 //! Real clients in front of the gateway, and real servers behind it.
 
+mod protocol;
+
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
@@ -96,7 +98,7 @@ fn codex_takes_the_settings_finds_calls_is_blocked_and_sees_an_install() {
         codex.ask("thread/start", json!({ "cwd": sandbox.path("") }))["thread"]["id"].take();
     let status = codex
         .ask("mcpServerStatus/list", json!({ "threadId": thread, "serverName": "plugwright" }));
-    assert_eq!(status["data"][0]["tools"].as_object().unwrap().len(), 4, "{status}");
+    assert_eq!(status["data"][0]["tools"].as_object().unwrap().len(), 5, "{status}");
 
     let mut call = |tool: &str, arguments: Value| {
         codex.ask(

@@ -5,7 +5,8 @@ use std::io::{self, BufRead};
 use futures::io::BufReader;
 use futures::{AsyncBufReadExt, AsyncRead};
 
-pub(super) const LONGEST: usize = 32 << 20;
+use crate::message::MAX_BYTES;
+
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub(super) struct Lines<Input> {
@@ -15,47 +16,32 @@ pub(super) struct Lines<Input> {
     is_skipping: bool,
 }
 
-pub(super) enum Line {
-    Whole(Vec<u8>),
-    /// The start of a line that is too long.
-    Cut(Vec<u8>),
-}
-
-impl Line {
-    pub(super) fn bytes(&self) -> &[u8] {
-        let (Self::Whole(bytes) | Self::Cut(bytes)) = self;
-        bytes
-    }
-}
-
 impl<Input: AsyncRead + Unpin> Lines<Input> {
     pub(super) fn new(input: Input) -> Self {
-        Self {
-            reader: BufReader::with_capacity(CHUNK_BYTES, input),
-            line: Vec::new(),
-            is_skipping: false,
-        }
+        let reader = BufReader::with_capacity(CHUNK_BYTES, input);
+        Self { reader, line: Vec::new(), is_skipping: false }
     }
 
-    /// `None` at the end. The future may be dropped without losing anything.
-    pub(super) async fn next(&mut self) -> io::Result<Option<Line>> {
+    /// The next line, or `None` at the end. A line that is too long is cut soon after [`MAX_BYTES`].
+    ///
+    /// The future may be dropped without losing anything.
+    pub(super) async fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
         loop {
             // An input that is always ready must not keep the thread.
             tokio::task::coop::consume_budget().await;
             let mut chunk = self.reader.fill_buf().await?;
             let taken = BufRead::read_until(&mut chunk, b'\n', &mut self.line)?;
             self.reader.consume_unpin(taken);
+            if taken == 0 && self.line.is_empty() {
+                return Ok(None);
+            }
             let is_complete = taken == 0 || self.line.ends_with(b"\n");
             if self.is_skipping {
                 self.line.clear();
                 self.is_skipping = !is_complete;
-            } else if self.line.len() > LONGEST {
+            } else if is_complete || self.line.len() > MAX_BYTES {
                 self.is_skipping = !is_complete;
-                return Ok(Some(Line::Cut(std::mem::take(&mut self.line))));
-            } else if is_complete {
-                return Ok(
-                    (!self.line.is_empty()).then(|| Line::Whole(std::mem::take(&mut self.line)))
-                );
+                return Ok(Some(std::mem::take(&mut self.line)));
             }
         }
     }
