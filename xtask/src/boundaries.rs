@@ -22,7 +22,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("bridge/install-contributors", &["manifest", "install/*", "bridge/registry"]),
     ("search", &[]),
     ("turn", &["manifest", "bridge/registry", "search"]),
-    ("capabilities/*", &["manifest", "bridge/registry", "search"]),
+    ("shared/*", &["manifest"]),
+    ("capabilities/*", &["manifest", "bridge/registry", "search", "shared/*"]),
     ("runtime/agent", &["manifest", "bridge/registry", "turn", "capabilities/agents"]),
     (
         "runtime/host",
@@ -32,6 +33,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "install/*",
             "bridge/*",
             "turn",
+            "shared/*",
             "capabilities/*",
             "runtime/agent",
         ],
@@ -43,6 +45,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "install/manager",
             "bridge/registry",
             "turn",
+            "shared/*",
             "capabilities/mcp",
             "capabilities/skills",
             "runtime/host",
@@ -55,12 +58,13 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "executor",
             "install/*",
             "bridge/*",
+            "shared/*",
             "capabilities/mcp",
             "capabilities/services",
         ],
     ),
     ("plugwright", &["*"]),
-    ("cli", &["plugwright"]),
+    ("cli", &["plugwright", "shared/support"]),
 ];
 /// Crates that a host can embed without an async runtime or an HTTP client.
 const LIGHT: &[&str] = &["manifest", "install/outcome", "install/loaders", "install/store"];
@@ -171,7 +175,7 @@ fn graph(metadata: &Metadata) -> Graph<'_> {
     let mut graph = Graph::new();
     for Package { id, name, manifest_path } in &metadata.packages {
         let is_member = metadata.workspace_members.contains(id);
-        let folder = folder_below(&crates, manifest_path).filter(|_| is_member);
+        let folder = if is_member { folder_below(&crates, manifest_path) } else { None };
         let edges = edges.get(id).copied().unwrap_or_default();
         graph.insert(id, Crate { name, is_member, folder, edges });
     }
@@ -189,7 +193,8 @@ fn matches(pattern: &str, folder: &str) -> bool {
 
 /// The shortest chain to each runtime or client. Dev-dependencies never reach a host.
 fn heavy_dependencies(graph: &Graph<'_>, light: &Crate<'_>) -> Vec<String> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
     let mut queue = VecDeque::from([(light, light.name.to_owned())]);
     while let Some((current, chain)) = queue.pop_front() {
         if ASYNC_RUNTIMES.contains(&current.name) {
@@ -267,6 +272,9 @@ mod tests {
             ("capabilities/skills", ">", "capabilities/mcp"),
             ("install/store", ">", "install/marketplace"),
             ("search", ">", "manifest"),
+            ("runtime/agent", ">", "install/manager"),
+            ("runtime/agent", ">", "executor"),
+            ("install/store", ">", "shared/support"),
             ("cli", ">", "manifest"),
         ] {
             let found = check(&[&format!("{user} {kind} {used}")]);

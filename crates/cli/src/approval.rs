@@ -1,5 +1,6 @@
 //! Who approves a tool call that is made through the command line.
 
+use plugwright::gateway::ClientApproval;
 use plugwright::registry::{
     Approval, ApprovalCause, ApprovalContributor, ApprovalRequest, ExtensionContext, async_trait,
 };
@@ -14,7 +15,7 @@ pub(crate) enum Approver {
     Yes,
     /// The person at this terminal, if there is one. The lock keeps questions apart.
     Person(Mutex<Terminal>),
-    /// Stdin belongs to a client, as in `serve`.
+    /// Stdin belongs to a client, as in `serve`, which asks through that client if it can.
     Nobody,
 }
 
@@ -26,18 +27,24 @@ impl Approver {
 
 #[async_trait]
 impl ApprovalContributor for Approver {
-    async fn review(&self, _: &ExtensionContext, request: &ApprovalRequest) -> Option<Approval> {
+    async fn review(
+        &self,
+        context: &ExtensionContext,
+        request: &ApprovalRequest,
+    ) -> Option<Approval> {
         if request.cause == ApprovalCause::FirstUse {
             return Some(Approval::Once);
         }
         Some(match self {
             Self::Yes => Approval::Once,
             Self::Person(terminal) => ask(&*terminal.lock().await, request).await,
-            Self::Nobody => Approval::Denied(format!(
-                "{}, and `plugwright serve` cannot ask the user\nhint: {}",
-                cause(request),
-                hint_for_a_client(request)
-            )),
+            Self::Nobody => ClientApproval.review(context, request).await.unwrap_or_else(|| {
+                Approval::Denied(format!(
+                    "{}, and this client cannot ask the user\nhint: {}",
+                    cause(request),
+                    hint_for_a_client(request)
+                ))
+            }),
         })
     }
 }

@@ -52,9 +52,7 @@ impl Context {
 }
 
 fn manager(home: PathBuf, working_folder: PathBuf, shown: Terminal) -> Arc<PluginsManager> {
-    let manager = PluginsManager::new(home)
-        .with_working_folder(working_folder)
-        .with_package_check(plugwright::check_package);
+    let manager = plugwright::Host::default_manager(home).with_working_folder(working_folder);
     Arc::new(manager.with_progress(move |progress| match progress {
         Progress::Waiting { lock, .. } => {
             shown.say(format!(
@@ -94,8 +92,8 @@ impl Batch<'_> {
     /// The same, with more `fields` for the JSON result.
     pub(crate) fn failed_with(&mut self, name: &str, error: &ManagerError, fields: Value) {
         let error = error.to_diagnostic();
-        let names_it = error.message().contains(&format!("`{name}`"));
-        self.context.terminal.diagnostic((!names_it).then_some(name), &error);
+        let owner = if error.quotes(name) { None } else { Some(name) };
+        self.context.terminal.diagnostic(owner, &error);
         let item =
             json!({ self.keys[1]: name, "error": error.to_string(), "diagnostics": [error] });
         self.push(item, fields);

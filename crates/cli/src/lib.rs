@@ -14,6 +14,7 @@ mod commands;
 mod context;
 mod failure;
 mod hosting;
+mod logging;
 mod render;
 mod terminal;
 
@@ -25,10 +26,6 @@ use clap::Parser;
 use crate::context::Context;
 use crate::terminal::Terminal;
 
-// A short command spends much of its time on small allocations and the page faults behind them.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Installs plugins written for Codex, Claude Code, Cursor or Agent Plugins, and puts them to work
 #[derive(Parser)]
 #[command(name = "plugwright", bin_name = "plugwright", version, max_term_width = 100)]
@@ -39,6 +36,9 @@ struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
+    /// Log what is being done on stderr; give it twice for detail [env: PLUGWRIGHT_LOG]
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Global options")]
+    verbose: u8,
     #[command(subcommand)]
     command: commands::Command,
 }
@@ -47,14 +47,11 @@ struct Cli {
 ///
 /// The status is 0 on success, 1 if something asked for failed, and 2 for wrong usage.
 pub fn main() -> ExitCode {
-    let Cli { home, json, command } = Cli::parse();
+    let Cli { home, json, verbose, command } = Cli::parse();
     let terminal = Terminal::default();
-    let result = Context::new(home, json, terminal.clone()).and_then(|context| {
-        let result = command.run(&context);
-        // The process is about to end, which frees the loaded plugins sooner than dropping them.
-        std::mem::forget(context);
-        result
-    });
+    let result = logging::start(verbose, &terminal)
+        .and_then(|()| Context::new(home, json, terminal.clone()))
+        .and_then(|context| command.run(&context));
     failure::conclude(result, json, &terminal)
 }
 

@@ -40,7 +40,7 @@ pub use plugwright_turn as turn;
 #[cfg(feature = "host")]
 pub use {
     plugwright_executor_contributors as executor_contributors,
-    plugwright_host::{Host, HostBuilder, check_package, diagnosis, diagnostic_codes},
+    plugwright_host::{Host, HostBuilder, HostFingerprint, check_package, diagnosis, diagnostic_codes},
     plugwright_install_contributors as install_contributors,
 };
 #[cfg(feature = "install")]

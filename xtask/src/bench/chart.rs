@@ -3,7 +3,7 @@
 use super::comparison::Figures;
 
 const BARS_START: f64 = 210.0;
-const LONGEST_BAR: f64 = 380.0;
+const MAX_BAR_WIDTH: f64 = 380.0;
 const ROW: usize = 26;
 
 pub(super) fn draw(figures: &Figures) -> String {
@@ -31,7 +31,8 @@ fn panel(title: &str, bars: &[(&str, f64)], top: usize) -> String {
     let longest = bars.iter().map(|(_, seconds)| *seconds).fold(f64::EPSILON, f64::max);
     let mut svg = format!("<text x=\"16\" y=\"{top}\" font-weight=\"bold\">{title}</text>\n");
     for (row, (label, seconds)) in (1..).zip(bars) {
-        let (y, width) = (top + row * ROW, (seconds / longest * LONGEST_BAR).max(1.0));
+        let y = top + row * ROW;
+        let width = (seconds / longest * MAX_BAR_WIDTH).max(1.0);
         let colour = if label.starts_with("Plugwright") { "#1f6feb" } else { "#8c959f" };
         let time = if *seconds < 1.0 {
             format!("{:.0} ms", seconds * 1e3)

@@ -33,10 +33,11 @@ pub(super) fn measure(
     marketplaces: &[PathBuf],
     scratch: &Path,
 ) -> Result<Figures> {
-    let (full, empty) =
-        (Codex::new(codex, scratch.join("codex"))?, Codex::new(codex, scratch.join("empty"))?);
+    let full = Codex::new(codex, scratch.join("codex"))?;
+    let empty = Codex::new(codex, scratch.join("empty"))?;
     marketplaces.iter().try_for_each(|folder| full.add_marketplace(folder))?;
-    let (mut ids, mut codex_install) = (Vec::new(), 0.0);
+    let mut ids = Vec::new();
+    let mut codex_install = 0.0;
     for id in full.local_plugins()? {
         let mut is_accepted = false;
         let time = seconds(|| full.install(&id).map(|accepted| is_accepted = accepted))?;
@@ -76,8 +77,8 @@ pub(super) fn measure(
         }
         load()
     })?;
-    let (load, usage) =
-        (median(21, |_| load())?, plugwright(0).args(["outcome", "--json"]).spawn()?.wait4()?);
+    let load = median(21, |_| load())?;
+    let usage = plugwright(0).args(["outcome", "--json"]).spawn()?.wait4()?;
 
     let outcome = process::read(plugwright(0).args(["outcome", "--json"]).stdout(Stdio::piped()))?;
     let outcome: Value = serde_json::from_str(&outcome)?;
@@ -117,7 +118,9 @@ impl fmt::Display for Figures {
             ("load", self.load, self.codex_load),
             ("load, no inventory", self.load_without_inventory, self.codex_load),
         ] {
-            let (ratio, ours, codex) = (codex / ours, ours * 1e3, codex * 1e3);
+            let ratio = codex / ours;
+            let ours = ours * 1e3;
+            let codex = codex * 1e3;
             writeln!(
                 formatter,
                 "  {name:<19}{ours:>7.1} ms, Codex {codex:>8.1} ms: {ratio:.0}x as fast"

@@ -23,8 +23,8 @@ pub(super) fn generate(scratch: &Path) -> Result<PathBuf> {
         write(format!("{name}/.codex-plugin/plugin.json"), manifest.to_string())?;
         // Real marketplaces have many small plugins and a few large ones.
         for skill in 0..if number == 0 { 50 } else { 1 + number % 4 } {
-            let (folder, steps) =
-                (format!("{name}/skills/task-{skill}"), "One step of the task.\n".repeat(300));
+            let folder = format!("{name}/skills/task-{skill}");
+            let steps = "One step of the task.\n".repeat(300);
             let description =
                 format!("Does task {skill} of {name}.{}", " It says when to use it.".repeat(10));
             write(

@@ -27,7 +27,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "the comparison needs Linux, to keep Codex off the network");
-    let (binary, codex) = (process::build_binary("release")?, peers::CODEX.provide()?);
+    let binary = process::build_binary("release")?;
+    let codex = peers::CODEX.provide()?;
     let scratch = tempfile::tempdir()?;
     let mut marketplaces =
         args.marketplaces.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
@@ -43,7 +44,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         return Ok(());
     }
     let mut benches = process::cargo(&["bench", "--workspace", "--bench", "*", "--no-fail-fast"]);
-    for peer in [peers::CODEX, peers::MCP_EVERYTHING] {
+    for peer in [peers::CODEX, peers::FASTMCP, peers::MCP_EVERYTHING] {
         benches.env(peer.variable, peer.provide()?);
     }
     benches.env("PLUGWRIGHT_BENCH_PLUGIN", &figures.plugin_with_most_skills);

@@ -1,5 +1,6 @@
 //! The commands, in groups. Each has a file with its `Args` and its `run`.
 
+mod agents;
 mod authoring;
 mod gateway;
 mod lifecycle;

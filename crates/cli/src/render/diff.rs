@@ -1,6 +1,6 @@
 //! What changes between two revisions, in words.
 
-use plugwright::manager::RevisionDiff;
+use plugwright::manager::{PartChange, RevisionDiff};
 
 use super::text::{count, running_parts};
 
@@ -32,10 +32,10 @@ pub(crate) fn parts_and_files(diff: &RevisionDiff) -> Vec<String> {
         let mut shown = diff.runs.added.iter().chain(&diff.runs.removed);
         shown.any(|part| part.kind == kind && part.name.split(' ').next() == Some(name))
     };
-    for part in diff.parts.iter().filter(|part| !is_shown(part.kind, &part.name)) {
+    for part in diff.parts.iter().filter(|part| !is_shown(part.kind.as_str(), &part.name)) {
         let sign = match part.change {
-            "added" => '+',
-            "removed" => '-',
+            PartChange::Added => '+',
+            PartChange::Removed => '-',
             _ => '~',
         };
         lines.push(format!("  {sign} {:7}  {}", part.kind, part.name));

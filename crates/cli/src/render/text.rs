@@ -2,7 +2,8 @@
 
 use plugwright::manager::{PartChanges, RunningPart, TrustReview};
 use plugwright::manifest::text::shorten;
-use plugwright::manifest::{Severity, SkillKind};
+use plugwright::manifest::{Runnable, Severity, SkillKind};
+use plugwright::marketplace::{CatalogEntry, InstallPolicy, PluginSource};
 use plugwright::outcome::LoadedPlugin;
 
 use crate::terminal::Terminal;
@@ -17,15 +18,35 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// The id, and the version if there is one.
 pub(crate) fn title(plugin: &LoadedPlugin) -> String {
-    plugin.version.iter().fold(plugin.config_name.clone(), |id, version| format!("{id} {version}"))
+    with_version(&plugin.config_name, plugin.version.as_deref())
+}
+
+pub(crate) fn with_version(name: &str, version: Option<&str>) -> String {
+    version.map_or_else(|| name.to_owned(), |version| format!("{name} {version}"))
 }
 
 pub(crate) fn status(plugin: &LoadedPlugin) -> &'static str {
-    match plugin {
-        _ if !plugin.enabled => "disabled",
-        _ if plugin.error.is_some() => "error",
-        _ if plugin.has_parts_that_run() && !plugin.trusted => "untrusted",
-        _ => "active",
+    if !plugin.enabled {
+        "disabled"
+    } else if plugin.error.is_some() {
+        "error"
+    } else if plugin.has_parts_that_run() && !plugin.trusted {
+        "untrusted"
+    } else {
+        "active"
+    }
+}
+
+/// Whether a catalog's entry is installed, or could be.
+pub(crate) fn entry_status(entry: &CatalogEntry, is_installed: bool) -> &'static str {
+    if is_installed {
+        "installed"
+    } else if entry.installation == InstallPolicy::NotAvailable {
+        "unavailable"
+    } else if matches!(entry.source, PluginSource::Unsupported(_)) {
+        "unsupported"
+    } else {
+        "available"
     }
 }
 
@@ -69,14 +90,11 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Vec<String> {
     });
     let agents =
         plugin.agents.iter().map(|agent| ("agent", agent.name.clone(), brief(&agent.description)));
-    // Servers come first among the running parts, in their own order.
-    let switches = plugin
-        .mcp_servers
-        .iter()
-        .map(|server| server.policy.is_enabled())
-        .chain(std::iter::repeat(true));
-    let running = RunningPart::of_plugin(plugin).into_iter().zip(switches);
-    let running = running.map(|(part, is_on)| (part.kind, named(&part.name, is_on), part.runs));
+    let running = plugin.runnables().map(|runnable| {
+        let is_off = matches!(runnable, Runnable::Server(server) if !server.policy.is_enabled());
+        let part = RunningPart::from(runnable);
+        (part.kind, named(&part.name, !is_off), part.runs)
+    });
     let apps = plugin.apps.iter().map(|app| ("app", app.name.clone(), app.connector_id.clone()));
     let heading = format!("{} ({})", title(plugin), status(plugin));
     [heading]
@@ -96,6 +114,10 @@ pub(crate) fn running_parts(indent: &str, parts: &[RunningPart]) -> Vec<String> 
 /// All that consent to a plugin covers.
 pub(crate) fn review(review: &TrustReview) -> Vec<String> {
     let mut lines = running_parts("  ", review.parts());
+    if review.has_stdio_server() {
+        let line = "  Its server commands get your proxy, certificate, registry, display and folder variables.";
+        lines.push(line.to_owned());
+    }
     if review.sees_all_variables() {
         lines.push("  Its hook commands see every variable of your environment.".to_owned());
     }
@@ -116,10 +138,10 @@ pub(crate) fn part_changes(changes: &PartChanges) -> Vec<String> {
 pub(crate) fn report_problems(terminal: &Terminal, plugin: &LoadedPlugin) -> usize {
     let all = plugin.error.iter().chain(&plugin.diagnostics);
     let (notes, problems): (Vec<_>, Vec<_>) =
-        all.partition(|said| said.severity() == Severity::Note);
-    problems
-        .into_iter()
-        .for_each(|problem| terminal.diagnostic(Some(&plugin.config_name), problem));
+        all.partition(|diagnostic| diagnostic.severity() == Severity::Note);
+    for problem in problems {
+        terminal.diagnostic(Some(&plugin.config_name), problem);
+    }
     notes.len()
 }
 

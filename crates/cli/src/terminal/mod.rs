@@ -5,10 +5,11 @@ mod table;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use anstyle::{AnsiColor, Style};
+use parking_lot::Mutex;
 use plugwright::manifest::text::printable;
 use plugwright::manifest::{Diagnostic, Severity};
 use serde::Serialize;
@@ -43,11 +44,10 @@ impl Terminal {
     /// The result as JSON: indented for a person, on one line for a program.
     pub(crate) fn json(&self, value: &impl Serialize) {
         self.stdout(|output| {
-            match io::stdout().is_terminal() {
-                true => {
-                    output.write_all(escaped(&serde_json::to_string_pretty(value)?).as_bytes())?
-                }
-                false => serde_json::to_writer(&mut *output, value)?,
+            if io::stdout().is_terminal() {
+                output.write_all(escaped(&serde_json::to_string_pretty(value)?).as_bytes())?;
+            } else {
+                serde_json::to_writer(&mut *output, value)?;
             }
             output.write_all(b"\n")
         });
@@ -78,25 +78,37 @@ impl Terminal {
             Severity::Note => ADVICE,
         };
         let owner = owner.map(|owner| format!("{}: ", printable(owner))).unwrap_or_default();
-        let (severity, message) = (diagnostic.severity(), printable(diagnostic.message()));
+        let severity = diagnostic.severity();
+        let message = printable(diagnostic.message());
         let mut text = format!("{style}{severity}:{style:#} {owner}{message}\n");
         let line = diagnostic.line().map(|line| format!(":{line}")).unwrap_or_default();
-        let is_news = |path: &&str| !line.is_empty() || !message.contains(&format!("`{path}`"));
-        text.extend(
-            diagnostic
-                .path()
-                .filter(is_news)
-                .map(|path| format!("  {DIM}-->{DIM:#} {}{line}\n", printable(path))),
-        );
-        text.extend(
-            diagnostic.excerpt().map(|source| format!("  {DIM}  |{DIM:#} {}\n", printable(source))),
-        );
-        text.extend(
-            diagnostic
-                .hint()
-                .map(|hint| format!("  {ADVICE}hint:{ADVICE:#} {}\n", printable(hint))),
-        );
+        // A path that the message shows already is not repeated, unless there is a line to add.
+        if let Some(path) = diagnostic.path()
+            && (!line.is_empty() || !diagnostic.quotes(path))
+        {
+            text += &format!("  {DIM}-->{DIM:#} {}{line}\n", printable(path));
+        }
+        if let Some(source) = diagnostic.excerpt() {
+            text += &format!("  {DIM}  |{DIM:#} {}\n", printable(source));
+        }
+        if let Some(hint) = diagnostic.hint() {
+            text += &format!("  {ADVICE}hint:{ADVICE:#} {}\n", printable(hint));
+        }
         self.stderr(&text);
+    }
+
+    /// Several diagnostics that are about no one plugin.
+    pub(crate) fn diagnostics<'a>(&self, diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
+        for diagnostic in diagnostics {
+            self.diagnostic(None, diagnostic);
+        }
+    }
+
+    /// Lines for the person that are no part of the result.
+    pub(crate) fn say_lines(&self, lines: impl IntoIterator<Item = impl Display>) {
+        for line in lines {
+            self.say(line);
+        }
     }
 
     /// Whether there is a person to ask.
@@ -113,6 +125,12 @@ impl Terminal {
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).is_ok()
             && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+    }
+
+    /// Asks for a line of text. `None` if the input has ended.
+    pub(crate) fn prompt(&self, label: impl Display) -> Option<String> {
+        self.stderr(&format!("{} ", printable(&label.to_string())));
+        Some(io::stdin().lines().next()?.ok()?.trim().to_owned())
     }
 
     /// Whether a part of the result could not be written.
@@ -151,9 +169,10 @@ impl Terminal {
 fn escaped(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
     for c in json.chars() {
-        match c == '\n' || printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
-            true => shown.push(c),
-            false => shown.push_str(&format!("\\u{:04x}", u32::from(c))),
+        if c == '\n' || printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
+            shown.push(c)
+        } else {
+            shown.push_str(&format!("\\u{:04x}", u32::from(c)))
         }
     }
     shown

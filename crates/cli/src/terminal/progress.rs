@@ -1,7 +1,6 @@
 //! One progress line on stderr, which gives way to whatever is printed next.
 
 use std::io::{IsTerminal, stderr};
-use std::sync::PoisonError;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -15,7 +14,7 @@ impl Terminal {
         if !stderr().is_terminal() {
             return;
         }
-        let mut bar = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bar = self.bar.lock();
         let bar = bar.get_or_insert_with(|| {
             let bar = ProgressBar::no_length();
             bar.enable_steady_tick(Duration::from_millis(100));
@@ -46,7 +45,7 @@ impl Terminal {
     }
 
     pub(crate) fn clear_progress(&self) {
-        if let Some(bar) = self.bar.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(bar) = self.bar.lock().take() {
             bar.finish_and_clear();
         }
     }

@@ -6,7 +6,7 @@ use plugwright::manifest::text::printable;
 use super::Terminal;
 
 /// The least room that is worth cutting the last column to.
-const NARROWEST_LAST_COLUMN: u16 = 24;
+const MIN_LAST_COLUMN_WIDTH: u16 = 24;
 const GAP: u16 = 2;
 
 impl Terminal {
@@ -32,7 +32,7 @@ impl Terminal {
             }
         }
         if let Some((width, _)) = terminal_size::terminal_size_of(std::io::stdout()) {
-            let width = width.0.max(fixed.saturating_add(NARROWEST_LAST_COLUMN));
+            let width = width.0.max(fixed.saturating_add(MIN_LAST_COLUMN_WIDTH));
             table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
         }
         self.lines(table.lines().map(|line| line.trim_end().to_owned()));

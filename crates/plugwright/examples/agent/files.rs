@@ -49,8 +49,8 @@ fn output(result: io::Result<String>) -> ToolOutput {
 }
 
 async fn read(step: ExtensionContext, input: Read) -> io::Result<String> {
-    let (file, mut bytes) =
-        (tokio::fs::File::open(confined(&step, &input.file_path)?).await?, Vec::new());
+    let file = tokio::fs::File::open(confined(&step, &input.file_path)?).await?;
+    let mut bytes = Vec::new();
     if file.take(READ_BYTES + 1).read_to_end(&mut bytes).await? as u64 > READ_BYTES {
         return Err(io::Error::other(format!("the file is longer than {READ_BYTES} bytes")));
     }
@@ -71,8 +71,9 @@ fn confined(step: &ExtensionContext, path: &Path) -> io::Result<PathBuf> {
         (Err(_), Some(folder), Some(name)) => folder.canonicalize()?.join(name),
         _ => path.canonicalize()?,
     };
-    match real.starts_with(&project) {
-        true => Ok(real),
-        false => Err(io::Error::other("the path is outside the project")),
+    if real.starts_with(&project) {
+        Ok(real)
+    } else {
+        Err(io::Error::other("the path is outside the project"))
     }
 }

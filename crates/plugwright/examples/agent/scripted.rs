@@ -18,14 +18,17 @@ const PAGE: &str =
     "<title>Tides</title>\n<h1>Tides</h1>\n<p>The moon pulls, and the sea follows.</p>\n";
 
 pub(crate) async fn play(print: impl Fn(String) + Send + Sync + 'static) -> anyhow::Result<()> {
-    let (home, project) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let home = tempfile::tempdir()?;
+    let project = tempfile::tempdir()?;
     let host = Host::builder(home.path())
         .with_thread_defaults(|settings| settings.working_folder = project.path().to_owned())
         .with_approval(|_| Approval::Once)
         .build()?;
     host.manager().add_marketplace(&MarketplaceRequest::new(PLUGINS))?;
     let mut plan = host.manager().plan_install(&["browser@desk", "writing@desk"])?;
-    plan.candidates().for_each(|candidate| candidate.consent());
+    for candidate in plan.candidates() {
+        candidate.consent();
+    }
     for attempt in plan.commit()? {
         attempt.result?;
     }

@@ -24,7 +24,7 @@ pub(crate) fn event(event: &Event) -> Option<String> {
             "result",
             format!("{} {:?}: {}", call.name, result.status, brief(&result.output.to_text())),
         ),
-        EventKind::Text(said) => ("says", said.clone()),
+        EventKind::Text(diagnostic) => ("says", diagnostic.clone()),
         EventKind::Usage(usage) => ("tokens", format!("{} in, {} out", usage.input, usage.output)),
         EventKind::Notice(notice) => ("notice", notice.clone()),
         EventKind::Diagnostic(diagnostic) => ("skipped", diagnostic.to_string()),

@@ -46,7 +46,7 @@ impl ApprovalContributor for Keyboard {
         let answer = self.ask(&format!("allow {} {}? [y/N]", request.tool, request.input)).await?;
         Some(match answer.trim().to_lowercase().as_str() {
             "y" | "yes" => Approval::Once,
-            _ => Approval::Denied("the user said no".to_owned()),
+            _ => Approval::Denied("the user diagnostic no".to_owned()),
         })
     }
 }
@@ -81,7 +81,8 @@ pub(crate) async fn converse(home: PathBuf, model: Chat, name: String) -> anyhow
 
 /// Takes a turn, and another whenever a subagent that is still at work sends mail.
 async fn answer(agent: &mut Agent, mut message: &str) -> ExitCode {
-    let (control, mut status) = (agent.control(), ExitCode::SUCCESS);
+    let control = agent.control();
+    let mut status = ExitCode::SUCCESS;
     loop {
         match agent.run_until(std::mem::take(&mut message), ctrl_c()).await {
             Ok(Outcome::Answered(_)) => {}

@@ -51,7 +51,8 @@ fn both_lines_find_the_same_things() {
         let loader = PluginLoader::new("sample@test".parse().unwrap(), &root);
 
         let installed = loader.read().map(|mut package| {
-            package.declarations.mcp_servers = loader.apply(Ok(package.clone())).mcp_servers;
+            package.declarations.mcp_servers =
+                loader.apply(Ok(package.clone())).components.mcp_servers;
             (Some(package.manifest), package.manifest_path, package.declarations)
         });
         for environment in ["local", "memory"] {

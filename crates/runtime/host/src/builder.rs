@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plugwright_apps::{ConfigDirectory, ConnectorDirectory};
+use plugwright_apps::ConnectorDirectory;
 use plugwright_executor::{Environment, EnvironmentManager};
 use plugwright_executor_contributors::{install_executor_plugins, process_launcher};
 use plugwright_install_contributors::{
@@ -12,14 +12,14 @@ use plugwright_install_contributors::{
 };
 use plugwright_manager::{ManagerError, PluginsManager};
 use plugwright_manifest::LOCAL_ENVIRONMENT;
-use plugwright_mcp::McpOptions;
 use plugwright_outcome::AuthMode;
 use plugwright_registry::{Approval, ApprovalRequest, ExtensionRegistryBuilder, ThreadSettings};
 use plugwright_turn::ThreadManager;
 
+use crate::capabilities::{CAPABILITIES, GOALS_FOLDER, Setup};
 use crate::host::{Host, Shared};
 
-type Extension = Box<dyn FnOnce(&mut ExtensionRegistryBuilder) + Send>;
+pub(crate) type Extension = Box<dyn FnOnce(&mut ExtensionRegistryBuilder) + Send>;
 
 /// The settings of a [`Host`] that is yet to be opened.
 pub struct HostBuilder {
@@ -123,8 +123,8 @@ impl HostBuilder {
         if apps.is_some() || has_route {
             manager.set_auth(AuthMode::Apps);
         }
-        let (home, builder) = (manager.home(), &mut ExtensionRegistryBuilder::new());
-        let state = home.join("state");
+        let home = manager.home();
+        let builder = &mut ExtensionRegistryBuilder::new();
 
         install_executor_plugins(builder, environments.clone());
         install_skill_folders(builder, skill_folders);
@@ -135,23 +135,17 @@ impl HostBuilder {
         );
         install_env_file(builder, home.join("env"));
 
-        plugwright_skills::install(builder);
-        plugwright_hints::install(builder);
-        match apps {
-            Some(install) => install(builder),
-            None => plugwright_apps::install(builder, ConfigDirectory),
+        let mut setup =
+            Setup { registry: builder, home, own_apps: apps, mcp: None, services: None };
+        for capability in CAPABILITIES {
+            (capability.install)(&mut setup);
         }
-        let folders = McpOptions::default()
-            .with_cache_folder(state.join("mcp-tools"))
-            .with_login_folder(state.join("logins"));
-        let mcp = plugwright_mcp::install(builder, folders);
-        plugwright_hooks::install(builder);
-        let services = plugwright_services::install(builder, Some(home));
-        plugwright_agents::install(builder);
-        plugwright_memories::install(builder, home.join("memories"));
-        let goal_folder = home.join("goals");
-        plugwright_goals::install(builder, &goal_folder);
-        extensions.into_iter().for_each(|install| install(builder));
+        let mcp = setup.mcp.expect("MCP is among the capabilities");
+        let services = setup.services.expect("services are among the capabilities");
+        let goals = plugwright_goals::Goals::new(home.join(GOALS_FOLDER));
+        for install in extensions {
+            install(builder);
+        }
 
         let threads = ThreadManager::new(std::mem::take(builder).build());
         Ok(Host(Arc::new(Shared {
@@ -160,7 +154,7 @@ impl HostBuilder {
             threads,
             mcp,
             services,
-            goals: plugwright_goals::Goals::new(goal_folder),
+            goals,
             defaults,
             own_thread: Default::default(),
         })))

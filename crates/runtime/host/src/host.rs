@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use plugwright_executor::EnvironmentManager;
 use plugwright_goals::Goals;
+use plugwright_install_contributors::env_file_lookup;
 use plugwright_manager::{ManagerError, PluginsManager};
+use plugwright_marketplace::Fetcher;
 use plugwright_mcp::Mcp;
 use plugwright_registry::{Diagnostic, HookEvent, HookOutcome, ThreadSettings};
 use plugwright_services::Services;
@@ -42,7 +44,15 @@ impl Host {
 
     /// Begins a host with other than the defaults.
     pub fn builder(home: impl Into<PathBuf>) -> HostBuilder {
-        HostBuilder::new(Arc::new(PluginsManager::new(home).with_package_check(check_package)))
+        HostBuilder::new(Arc::new(Self::default_manager(home)))
+    }
+
+    /// The manager that a host uses unless it is given another. It checks packages, and fetches
+    /// with the proxies and certificates that the home's `env` names.
+    pub fn default_manager(home: impl Into<PathBuf>) -> PluginsManager {
+        let manager = PluginsManager::new(home).with_package_check(check_package);
+        let variables = env_file_lookup(manager.home().join("env"));
+        manager.with_fetcher(Fetcher::new().with_variables(variables))
     }
 
     /// Starts a thread with [`thread_settings`](Self::thread_settings).

@@ -8,7 +8,7 @@ use plugwright_manifest::{Diagnostic, Severity};
 /// [`Host::builder`](crate::Host::builder) applies it. Give it to a manager of your own with
 /// [`with_package_check`](plugwright_manager::PluginsManager::with_package_check).
 pub fn check_package(package: &Package) -> Result<(), Diagnostic> {
-    let services = package.declarations.service.iter();
+    let services = package.declarations.service.as_deref().into_iter();
     let mut faults = services.flat_map(plugwright_services::check_schemas);
     faults.find(|fault| fault.severity() == Severity::Error).map_or(Ok(()), Err)
 }

@@ -45,6 +45,15 @@ fn every_code_that_a_crate_declares_is_in_the_reference() {
 }
 
 #[test]
+fn no_two_codes_share_a_name() {
+    let page = sandbox!().ok(&["reference", "diagnostics"]).stdout;
+    let names: Vec<_> = page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(names.len() > 100);
+    let repeated: Vec<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).collect();
+    assert!(repeated.is_empty(), "{repeated:?}");
+}
+
+#[test]
 fn every_shell_gets_the_public_commands() {
     let sandbox = sandbox!();
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {

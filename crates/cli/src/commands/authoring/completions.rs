@@ -17,9 +17,10 @@ pub(crate) fn run(Args { shell }: Args, context: &Context) -> CommandResult {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut super::public_commands(), "plugwright", &mut script);
     let script = String::from_utf8_lossy(&script);
-    match context.json {
-        true => context.terminal.json(&json!({ "shell": shell.to_string(), "script": script })),
-        false => context.terminal.lines(script.lines()),
+    if context.json {
+        context.terminal.json(&json!({ "shell": shell.to_string(), "script": script }))
+    } else {
+        context.terminal.lines(script.lines())
     }
     Ok(())
 }

@@ -22,25 +22,28 @@ pub(crate) fn run(Args { folder }: Args, context: &Context) -> CommandResult {
     let mut program = super::public_commands();
     program.build();
     fs::create_dir_all(&folder).map_err(|error| unwritable(&folder, &error))?;
-    let (mut commands, mut pages) = (vec![&program], Vec::new());
+    let mut commands = vec![&program];
+    let mut pages = Vec::new();
     while let Some(command) = commands.pop() {
         commands.extend(command.get_subcommands().filter(|inner| !inner.is_hide_set()));
         let page =
             Man::new(command.clone()).source(concat!("Plugwright ", env!("CARGO_PKG_VERSION")));
-        let (file, mut text) = (folder.join(page.get_filename()), Vec::new());
+        let file = folder.join(page.get_filename());
+        let mut text = Vec::new();
         page.render(&mut text)
             .and_then(|()| fs::write(&file, text))
             .map_err(|error| unwritable(&file, &error))?;
         pages.push(file.display().to_string());
     }
     pages.sort();
-    match context.json {
-        true => context.terminal.json(&json!({ "pages": pages })),
-        false => context.terminal.line(format_args!(
+    if context.json {
+        context.terminal.json(&json!({ "pages": pages }))
+    } else {
+        context.terminal.line(format_args!(
             "Wrote {} to {}",
             count(pages.len(), "page"),
             folder.display()
-        )),
+        ))
     }
     Ok(())
 }

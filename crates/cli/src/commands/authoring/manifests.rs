@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use plugwright::authoring::{
-    Derivation, ManifestOptions, ManifestState, Vendor, check_manifests, write_manifests,
+    Derivation, ManifestOptions, ManifestState, check_manifests, write_manifests,
 };
-use plugwright::manifest::Severity;
+use plugwright::manifest::{CodingAgent, Severity};
 use serde::Serialize;
 
-use super::{located, under, vendor_parser};
+use super::{located, under};
+use crate::commands::agents;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 
@@ -25,11 +26,11 @@ pub(crate) struct Args {
     #[arg(long, group = "mode")]
     check: bool,
     /// The host whose manifest you keep, if there are several; --write remembers it
-    #[arg(long, value_name = "HOST", ignore_case = true, value_parser = vendor_parser())]
-    from: Option<Vendor>,
+    #[arg(long, value_name = "HOST", ignore_case = true, value_parser = agents::parser(CodingAgent::ALL))]
+    from: Option<CodingAgent>,
     /// Derive for these hosts only; --write remembers them
-    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = vendor_parser())]
-    hosts: Vec<Vendor>,
+    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = agents::parser(CodingAgent::ALL))]
+    hosts: Vec<CodingAgent>,
     /// Replace values written by hand, where another can be derived
     #[arg(long)]
     force: bool,
@@ -44,23 +45,28 @@ struct Outcome<'a> {
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let mut options = ManifestOptions::default();
-    (options.source, options.hosts, options.force) = (args.from, args.hosts, args.force);
+    options.source = args.from;
+    options.hosts = args.hosts;
+    options.force = args.force;
     let derive = if args.check { check_manifests } else { write_manifests };
     let derivation = derive(&args.path, &options)?;
     let ok = derivation.count(Severity::Error) == 0;
-    match context.json {
-        true => context.terminal.json(&Outcome { ok, derivation: &derivation }),
-        false => show(&derivation, args.write, context),
+    if context.json {
+        context.terminal.json(&Outcome { ok, derivation: &derivation })
+    } else {
+        show(&derivation, args.write, context)
     }
     if ok { Ok(()) } else { Err(Failure::Reported) }
 }
 
 fn show(derivation: &Derivation, wrote: bool, Context { terminal, .. }: &Context) {
     let root = &derivation.root;
-    // What has no counterpart is no drift, and would bury it in a log.
-    let told =
-        derivation.diagnostics.iter().filter(|said| wrote || said.severity() > Severity::Note);
-    told.for_each(|said| terminal.diagnostic(None, &located(root, said)));
+    for diagnostic in &derivation.diagnostics {
+        // In a check, notes on what another host cannot express would bury the drift.
+        if wrote || diagnostic.severity() > Severity::Note {
+            terminal.diagnostic(None, &located(root, diagnostic));
+        }
+    }
     for manifest in &derivation.manifests {
         let changed = manifest.changed.join(", ");
         let state = match (manifest.state, wrote) {

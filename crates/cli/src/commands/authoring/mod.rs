@@ -11,8 +11,7 @@ mod validate;
 use std::path::Path;
 
 use clap::Subcommand;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use plugwright::authoring::{Vendor, codes};
+use plugwright::authoring::codes;
 use plugwright::manifest::Diagnostic;
 
 use crate::context::Context;
@@ -50,16 +49,6 @@ impl Command {
             Self::Reference(args) => reference::run(args, context),
         }
     }
-}
-
-fn vendor_parser() -> impl TypedValueParser<Value = Vendor> {
-    PossibleValuesParser::new(Vendor::ALL.iter().map(|vendor| vendor.as_str())).try_map(|name| {
-        Vendor::ALL
-            .iter()
-            .copied()
-            .find(|vendor| name.eq_ignore_ascii_case(vendor.as_str()))
-            .ok_or("no such host")
-    })
 }
 
 /// A path under `root`, as it would be typed from the working folder.

@@ -31,7 +31,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     template.mcp = args.with.contains(&Part::Mcp);
     template.hooks = args.with.contains(&Part::Hooks);
     template.service = args.service;
-    let (plugin, terminal) = (create_plugin(&args.name, &template)?, &context.terminal);
+    let plugin = create_plugin(&args.name, &template)?;
+    let terminal = &context.terminal;
     let folder = plugin.folder.to_string_lossy();
     if context.json {
         terminal.json(&json!({ "name": plugin.name, "folder": folder, "files": plugin.files }));

@@ -30,34 +30,40 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (folder, terminal) = (&args.folder, &context.terminal);
+    let folder = &args.folder;
+    let terminal = &context.terminal;
     // A published version never changes, so a fault must be found before it is published.
     let validation = validate(folder, &ValidateOptions::default())?;
+    let has_contract = folder.join(ServiceContract::FILE).exists();
     let own = validation.plugins.iter().find(|plugin| {
-        plugin.path == "." && plugin.manifests.iter().all(|file| file == ServiceContract::FILE)
+        has_contract
+            && plugin.path == "."
+            && plugin.manifests.iter().all(|file| file == ServiceContract::FILE)
     });
-    let Some(own) = own.filter(|_| folder.join(ServiceContract::FILE).exists()) else {
+    let Some(own) = own else {
         let message = format!("`{}` is not a service plugin", folder.display());
         let hint = "other plugins need no packing: list their folders in a marketplace's catalog";
         return Err(Diagnostic::new(codes::PACK_REFUSED, message).with_hint(hint).into());
     };
-    let mut said: Vec<_> = own.diagnostics.iter().map(|said| located(folder, said)).collect();
-    let error = said
-        .iter()
-        .rposition(|said| said.severity() == Severity::Error)
-        .map(|last| said.remove(last));
-    said.iter().for_each(|said| terminal.diagnostic(None, said));
-    error.map_or(Ok(()), |error| Err(Failure::Error(error)))?;
+    let mut diagnostics: Vec<_> =
+        own.diagnostics.iter().map(|diagnostic| located(folder, diagnostic)).collect();
+    let last_error = diagnostics.iter().rposition(|found| found.severity() == Severity::Error);
+    let error = last_error.map(|position| diagnostics.remove(position));
+    terminal.diagnostics(&diagnostics);
+    if let Some(error) = error {
+        return Err(Failure::Error(error));
+    }
 
     let mut options = PackOptions::default();
-    (options.stage, options.dependencies) = (args.stage, args.dependencies);
+    options.stage = args.stage;
+    options.dependencies = args.dependencies;
     let packed = pack(folder, &args.catalog, &options).map_err(refusal)?;
     let archive = packed.archive.to_string_lossy();
     if context.json {
         terminal.json(&json!({
             "id": packed.id, "version": packed.version, "archive": archive,
             "checksum": packed.checksum, "new": packed.is_new, "ignored": packed.ignored,
-            "diagnostics": said,
+            "diagnostics": diagnostics,
         }));
     } else {
         let verb = if packed.is_new { "Packed" } else { "Already packed" };

@@ -23,7 +23,7 @@ Whatever is skipped or refused gets a diagnostic. In JSON it has a `code`, a `se
 known a `path`, a `line`, an `excerpt` of that line and a `hint`. Codes are stable, and messages are not.
 
 An `error` means that an item cannot be used. A `warning` means that something is ignored or may not work as meant. A
-`note` needs no mending.
+`note` needs no action.
 
 | Code | Severity | Meaning |
 |---|---|---|";
@@ -46,9 +46,10 @@ pub(crate) fn run(Args { page }: Args, context: &Context) -> CommandResult {
         Page::Diagnostics => diagnostics(),
     };
     let page = lines.join("\n");
-    match context.json {
-        true => context.terminal.json(&json!({ "markdown": page })),
-        false => context.terminal.lines(page.lines()),
+    if context.json {
+        context.terminal.json(&json!({ "markdown": page }))
+    } else {
+        context.terminal.lines(page.lines())
     }
     Ok(())
 }
@@ -57,8 +58,7 @@ fn diagnostics() -> Vec<String> {
     let mut codes = plugwright::diagnostic_codes();
     codes.extend([plugwright::gateway::codes::ALL, plugwright::authoring::codes::ALL].concat());
     codes.sort_by_key(|code| code.name());
-    let codes = codes.into_iter();
-    let rows = codes.map(|code| {
+    let rows = codes.into_iter().map(|code| {
         format!("| `{}` | {} | {} |", code.name(), code.severity(), cell(code.summary()))
     });
     [DIAGNOSTICS.to_owned()].into_iter().chain(rows).collect()
@@ -69,12 +69,15 @@ fn commands() -> Vec<String> {
     program.build();
     let mut lines = vec![COMMANDS.to_owned(), "| Command | Does |\n|---|---|".to_owned()];
     for command in program.get_subcommands() {
-        let (name, about) = (command.get_name(), command.get_about().unwrap_or_default());
+        let name = command.get_name();
+        let about = command.get_about().unwrap_or_default();
         lines.push(format!("| [`{name}`](#{name}) | {} |", cell(about)));
     }
     lines.push("\nEvery command takes these:".to_owned());
     lines.extend(table(program.get_arguments().filter(|argument| argument.is_global_set())));
-    program.get_subcommands().for_each(|command| section(command, 2, &mut lines));
+    for command in program.get_subcommands() {
+        section(command, 2, &mut lines);
+    }
     lines
 }
 

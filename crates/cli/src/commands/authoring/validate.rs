@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use plugwright::authoring::{PluginValidation, ValidateOptions, Validation, Vendor, validate};
-use plugwright::manifest::Severity;
+use plugwright::authoring::{PluginValidation, ValidateOptions, Validation, validate};
+use plugwright::manifest::{CodingAgent, Severity};
 use serde::Serialize;
 
-use super::{located, vendor_parser};
+use super::located;
+use crate::commands::agents;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 use crate::hosting;
-use crate::render::text::count;
+use crate::render::text::{count, with_version};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,8 +19,8 @@ pub(crate) struct Args {
     #[arg(default_value = ".")]
     path: PathBuf,
     /// Say what these hosts would refuse or lose
-    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = vendor_parser())]
-    hosts: Vec<Vendor>,
+    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = agents::parser(CodingAgent::ALL))]
+    hosts: Vec<CodingAgent>,
     /// Start its MCP servers and list their tools, and ask its service for its health; this runs its code
     #[arg(long)]
     live: bool,
@@ -42,7 +43,8 @@ struct Outcome<'a> {
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let mut options = ValidateOptions::default();
-    (options.hosts, options.catalog) = (args.hosts, args.catalog);
+    options.hosts = args.hosts;
+    options.catalog = args.catalog;
     let mut validation = validate(&args.path, &options)?;
     if args.live {
         hosting::block_on(async {
@@ -56,9 +58,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         [Severity::Error, Severity::Warning].map(|severity| validation.count(severity));
     let ok = errors == 0 && (warnings == 0 || !args.deny_warnings);
     let outcome = Outcome { ok, errors, warnings, validation: &validation };
-    match context.json {
-        true => context.terminal.json(&outcome),
-        false => show(&outcome, context),
+    if context.json {
+        context.terminal.json(&outcome)
+    } else {
+        show(&outcome, context)
     }
     if ok { Ok(()) } else { Err(Failure::Reported) }
 }
@@ -67,11 +70,16 @@ fn show(
     Outcome { ok, errors, warnings, validation }: &Outcome<'_>,
     Context { terminal, .. }: &Context,
 ) {
-    let (root, is_marketplace) = (&validation.root, !validation.catalogs.is_empty());
-    validation.diagnostics.iter().for_each(|said| terminal.diagnostic(None, &located(root, said)));
+    let root = &validation.root;
+    let is_marketplace = !validation.catalogs.is_empty();
+    for diagnostic in validation.diagnostics.iter() {
+        terminal.diagnostic(None, &located(root, diagnostic));
+    }
     for plugin in &validation.plugins {
-        let owner = is_marketplace.then_some(plugin.name.as_str());
-        plugin.all_diagnostics().for_each(|said| terminal.diagnostic(owner, &located(root, said)));
+        let owner = if is_marketplace { Some(plugin.name.as_str()) } else { None };
+        for diagnostic in plugin.all_diagnostics() {
+            terminal.diagnostic(owner, &located(root, diagnostic));
+        }
     }
     terminal.lines(validation.plugins.iter().flat_map(lines));
     let mut checked = count(validation.plugins.len(), "plugin");
@@ -90,21 +98,21 @@ fn show(
 }
 
 fn lines(plugin: &PluginValidation) -> Vec<String> {
-    let title = plugin
-        .version
-        .iter()
-        .fold(plugin.name.clone(), |name, version| format!("{name} {version}"));
+    let title = with_version(&plugin.name, plugin.version.as_deref());
     let parts: Vec<_> = plugin.parts.iter().map(|(noun, number)| count(*number, noun)).collect();
     let mut lines = vec![format!(
         "{title}: {}",
         if parts.is_empty() { "nothing loads".to_owned() } else { parts.join(", ") }
     )];
     for verdict in &plugin.hosts {
-        let loses = verdict.diagnostics.iter().any(|said| said.severity() > Severity::Note);
-        let outcome = match verdict.installs {
-            false => "does not install it",
-            true if loses => "installs it, with losses",
-            true => "installs all of it",
+        let loses =
+            verdict.diagnostics.iter().any(|diagnostic| diagnostic.severity() > Severity::Note);
+        let outcome = if !verdict.installs {
+            "does not install it"
+        } else if loses {
+            "installs it, with losses"
+        } else {
+            "installs all of it"
         };
         lines.push(format!("  {} {outcome}", verdict.host));
     }
@@ -113,10 +121,8 @@ fn lines(plugin: &PluginValidation) -> Vec<String> {
             if tools.is_empty() { String::new() } else { format!(": {}", tools.join(", ")) };
         lines.push(format!("  server {server} has {}{names}", count(tools.len(), "tool")));
     }
-    lines.extend(
-        plugin
-            .healthy
-            .map(|healthy| format!("  service is {}healthy", if healthy { "" } else { "not " })),
-    );
+    if let Some(healthy) = plugin.healthy {
+        lines.push(format!("  service is {}healthy", if healthy { "" } else { "not " }));
+    }
     lines
 }

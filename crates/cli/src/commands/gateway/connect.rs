@@ -3,21 +3,34 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use plugwright::manifest::CodingAgent;
 use serde_json::json;
 
-use super::hosts::{Agent, Launcher};
+use super::hosts::{self, Launcher};
 use super::serve::Menu;
+use crate::commands::agents;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The agent that is to use the plugins
-    #[arg(value_enum, ignore_case = true, value_name = "claude|codex|cursor|generic")]
-    host: Agent,
+    #[arg(ignore_case = true, value_name = "claude|codex|cursor|generic", value_parser = client_parser())]
+    host: Client,
     /// Which tools are on its menu
     #[arg(long, value_enum, ignore_case = true, default_value_t, value_name = "TOOLS")]
     expose: Menu,
+}
+
+/// An agent, or `None` for any other MCP client. The alias keeps clap from making it optional.
+type Client = Option<CodingAgent>;
+
+fn client_parser() -> impl TypedValueParser<Value = Client> {
+    let known = agents::sorted().into_iter();
+    let known = known.map(|agent| agents::possible_value(agent).help(agent.to_string()));
+    let generic = PossibleValue::new("generic").help("Any other MCP client");
+    PossibleValuesParser::new(known.chain([generic])).map(|name| CodingAgent::find(&name))
 }
 
 pub(crate) fn run(Args { host, expose }: Args, context: &Context) -> CommandResult {
@@ -26,8 +39,9 @@ pub(crate) fn run(Args { host, expose }: Args, context: &Context) -> CommandResu
     let snapshot = context.manager.snapshot()?;
     let handlers = snapshot.outcome().active_plugins().flat_map(|plugin| plugin.hook_handlers());
     let handled: BTreeSet<_> = handlers.map(|handler| handler.event.as_str()).collect();
-    let (mcp, hooks, terminal) =
-        (host.mcp(&launcher), host.hooks(&launcher, &handled), &context.terminal);
+    let mcp = hosts::mcp(host, &launcher);
+    let hooks = host.map(|agent| hosts::hooks(agent, &launcher, &handled));
+    let terminal = &context.terminal;
     if context.json {
         terminal.json(&json!({ "mcp": mcp, "hooks": hooks }));
         return Ok(());
@@ -47,7 +61,9 @@ pub(crate) fn run(Args { host, expose }: Args, context: &Context) -> CommandResu
         hooks.file.unwrap_or_default()
     )]);
     terminal.lines([""].into_iter().chain(hooks.text.lines()));
-    host.advice().into_iter().for_each(|advice| terminal.note(advice));
+    if host == Some(CodingAgent::Codex) {
+        terminal.note("Codex runs new hooks only after you have reviewed them with `/hooks`");
+    }
     Ok(())
 }
 

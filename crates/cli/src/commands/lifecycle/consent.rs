@@ -9,9 +9,11 @@ use crate::render::text;
 /// Trusts all that was asked for, or asks about each candidate that has something to run.
 pub(crate) fn gather(plan: &mut InstallPlan<'_>, trusts_all: bool, context: &Context) {
     for candidate in plan.candidates() {
-        let is_news = candidate.is_asked_for() || candidate.is_new() || candidate.diff().is_some();
+        let is_changing =
+            candidate.is_asked_for() || candidate.is_new() || candidate.diff().is_some();
         if (trusts_all && candidate.is_asked_for())
-            || (is_news && ask(candidate.review(), candidate.changes_needing_consent(), context))
+            || (is_changing
+                && ask(candidate.review(), candidate.changes_needing_consent(), context))
         {
             candidate.consent();
         }
@@ -20,7 +22,8 @@ pub(crate) fn gather(plan: &mut InstallPlan<'_>, trusts_all: bool, context: &Con
 
 /// Shows a person what would run, and asks. With nobody to ask, the answer is no.
 pub(crate) fn ask(review: &TrustReview, changes: Option<&PartChanges>, context: &Context) -> bool {
-    let (terminal, id) = (&context.terminal, review.id());
+    let terminal = &context.terminal;
+    let id = review.id();
     if !terminal.can_ask()
         || review.is_trusted()
         || (review.parts().is_empty() && changes.is_none())
@@ -29,11 +32,11 @@ pub(crate) fn ask(review: &TrustReview, changes: Option<&PartChanges>, context: 
     }
     if let Some(changes) = changes {
         terminal.say(format!("{id} has changed since you trusted it:"));
-        text::part_changes(changes).iter().for_each(|line| terminal.say(line));
+        terminal.say_lines(text::part_changes(changes));
     }
     if !review.parts().is_empty() {
         terminal.say(format!("{id} would run or contact:"));
-        text::review(review).iter().for_each(|line| terminal.say(line));
+        terminal.say_lines(text::review(review));
     }
     if let Some(contract) = review.service() {
         name_unenforced_limits(context, id.as_str(), contract);

@@ -1,6 +1,7 @@
 //! `plugwright gc`.
 
 use indicatif::HumanBytes;
+use plugwright::manager::FreedKind;
 use serde_json::json;
 
 use crate::context::Context;
@@ -10,10 +11,11 @@ use crate::failure::CommandResult;
 pub(crate) struct Args {}
 
 pub(crate) fn run(_args: Args, context: &Context) -> CommandResult {
-    let (terminal, freed) = (&context.terminal, context.manager.collect_garbage()?);
+    let terminal = &context.terminal;
+    let freed = context.manager.collect_garbage()?;
     let bytes: u64 = freed.iter().map(|freed| freed.bytes).sum();
     let diagnostics = context.manager.doubtful_pins()?;
-    diagnostics.iter().for_each(|diagnostic| terminal.diagnostic(None, diagnostic));
+    terminal.diagnostics(&diagnostics);
     if context.json {
         terminal.json(&json!({ "freed": freed, "bytes": bytes, "diagnostics": diagnostics }));
     } else if freed.is_empty() {
@@ -21,9 +23,9 @@ pub(crate) fn run(_args: Args, context: &Context) -> CommandResult {
     } else {
         terminal.lines(freed.iter().map(|freed| {
             let what = match freed.kind {
-                "project" => "the pins of",
-                "marketplace" => "the copy of the marketplace",
-                "staging" => "the leftovers of",
+                FreedKind::Project => "the pins of",
+                FreedKind::Marketplace => "the copy of the marketplace",
+                FreedKind::Staging => "the leftovers of",
                 _ => "the revision",
             };
             format!("Removed {what} {} ({})", freed.name, HumanBytes(freed.bytes))

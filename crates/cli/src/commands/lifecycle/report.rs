@@ -12,7 +12,7 @@ use crate::context::{Batch, Context};
 use crate::failure::CommandResult;
 use crate::render::{self, text};
 
-/// Prints each result, and gathers what is said once at the end.
+/// Prints each result, and gathers the notes and hints that come once at the end.
 pub(crate) struct Report<'a> {
     context: &'a Context,
     batch: Batch<'a>,
@@ -54,7 +54,8 @@ impl<'a> Report<'a> {
 
     pub(crate) fn commit(&mut self, plan: InstallPlan<'_>) -> CommandResult {
         let planned = plan.attempts().iter().flat_map(|attempt| &attempt.result).map(|one| {
-            let (diff, held_back) = (one.diff().cloned(), one.held_back().map(str::to_owned));
+            let diff = one.diff().cloned();
+            let held_back = one.held_back().map(str::to_owned);
             (one.id().to_string(), Planned { diff, held_back })
         });
         let planned: HashMap<_, _> = planned.collect();
@@ -65,7 +66,9 @@ impl<'a> Report<'a> {
             let planned = planned.get(&attempt.name);
             self.planned(&attempt.name, attempt.result, planned.unwrap_or(&Planned::default()));
         }
-        if let Some(lock) = lock.as_ref().filter(|_| read_lock() != before) {
+        if let Some(lock) = &lock
+            && read_lock() != before
+        {
             let hint =
                 format!("`{}` has changed; commit it with `plugwright.toml`", lock.display());
             self.context.terminal.hint(hint);
@@ -94,10 +97,9 @@ impl<'a> Report<'a> {
                     "diff": planned.diff,
                 });
                 self.plugin(&plugin, change, &reason.collect::<String>(), fields);
-                planned
-                    .held_back
-                    .iter()
-                    .for_each(|cause| terminal.note(format!("{name}: {cause}")));
+                if let Some(cause) = &planned.held_back {
+                    terminal.note(format!("{name}: {cause}"));
+                }
             }
             Err(error) => {
                 if let ManagerError::ConsentNeeded { changes, .. } = &error
@@ -105,10 +107,7 @@ impl<'a> Report<'a> {
                 {
                     terminal.say(format!("What would change in {name}:"));
                     let rest = planned.diff.iter().flat_map(render::diff::parts_and_files);
-                    text::part_changes(changes)
-                        .into_iter()
-                        .chain(rest)
-                        .for_each(|line| terminal.say(line));
+                    terminal.say_lines(text::part_changes(changes).into_iter().chain(rest));
                 }
                 self.batch.failed_with(name, &error, json!({ "diff": planned.diff }));
             }
@@ -116,9 +115,12 @@ impl<'a> Report<'a> {
     }
 
     fn plugin(&mut self, plugin: &LoadedPlugin, change: Change, reason: &str, more: Value) {
-        let (terminal, id) = (&self.context.terminal, &plugin.config_name);
+        let terminal = &self.context.terminal;
+        let id = &plugin.config_name;
         let waits = plugin.has_parts_that_run() && !plugin.trusted;
-        self.untrusted.extend(waits.then(|| id.clone()));
+        if waits {
+            self.untrusted.push(id.clone());
+        }
         if self.counts_unchanged && change == Change::Unchanged && !self.context.json {
             self.unchanged += 1;
             return;
@@ -131,10 +133,14 @@ impl<'a> Report<'a> {
             _ => "Installed",
         };
         let mut fields = Value::Null;
-        if let (true, Value::Object(more)) = (self.context.json, more) {
+        if self.context.json
+            && let Value::Object(more) = more
+        {
             fields = json!(render::json::plugin(plugin));
             fields["change"] = json!(change);
-            more.into_iter().for_each(|(key, value)| fields[key] = value);
+            for (key, value) in more {
+                fields[key] = value;
+            }
         }
         let line = format!("{verb} {}{reason}: {}", text::title(plugin), text::contents(plugin));
         self.batch.done(id, line, fields);
@@ -142,12 +148,14 @@ impl<'a> Report<'a> {
         for unsupported in plugin
             .diagnostics
             .iter()
-            .filter(|said| self.is_single && said.code() == FEATURE_UNSUPPORTED.name())
+            .filter(|diagnostic| self.is_single && diagnostic.code() == FEATURE_UNSUPPORTED.name())
         {
             terminal.diagnostic(Some(id), unsupported);
             notes -= 1;
         }
-        self.noted.extend((notes > 0).then(|| (id.clone(), notes)));
+        if notes > 0 {
+            self.noted.push((id.clone(), notes));
+        }
     }
 
     pub(crate) fn finish(self) -> CommandResult {

@@ -25,7 +25,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (manager, mut report) = (&context.manager, Report::new(context));
+    let manager = &context.manager;
+    let mut report = Report::new(context);
     report.counts_unchanged = true;
     // The report says what a plugin has, whether or not this host could route its apps.
     manager.set_auth(AuthMode::Apps);
@@ -33,12 +34,15 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         !args.repair && (!args.trust || plugins.iter().all(|plugin| plugin.trusted))
     };
     let count = if let Some(plugins) = manager.synced_plugins()?.filter(is_settled) {
-        plugins.iter().for_each(|plugin| report.synced(plugin));
+        for plugin in plugins.iter() {
+            report.synced(plugin);
+        }
         plugins.len()
     } else {
         let mut options = SyncOptions::default();
-        (options.locked, options.offline, options.repair) =
-            (args.locked, args.offline, args.repair);
+        options.locked = args.locked;
+        options.offline = args.offline;
+        options.repair = args.repair;
         let mut plan = manager.plan_sync(options)?;
         consent::gather(&mut plan, args.trust, context);
         let count = plan.attempts().len();

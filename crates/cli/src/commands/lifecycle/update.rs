@@ -27,7 +27,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (terminal, mut plan) = (&context.terminal, context.manager.plan_update(&args.ids)?);
+    let terminal = &context.terminal;
+    let mut plan = context.manager.plan_update(&args.ids)?;
     if plan.attempts().is_empty() && !context.json {
         terminal.say("No plugins come from a marketplace, so there is nothing to update");
     }
@@ -38,10 +39,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let mut moving = 0;
     for candidate in plan.candidates().filter(|candidate| is_moving(candidate)) {
         moving += 1;
-        match context.json {
-            false => terminal.lines(changes(candidate)),
-            true if is_asking => changes(candidate).iter().for_each(|line| terminal.say(line)),
-            true => {}
+        if !context.json {
+            terminal.lines(changes(candidate));
+        } else if is_asking {
+            terminal.say_lines(changes(candidate));
         }
     }
     if moving > 0
@@ -63,7 +64,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         }
     }
     let mut report = Report::new(context);
-    (report.counts_unchanged, report.has_shown_diffs) = (args.ids.is_empty(), !context.json);
+    report.counts_unchanged = args.ids.is_empty();
+    report.has_shown_diffs = !context.json;
     report.commit(plan)?;
     report.finish()
 }
@@ -75,18 +77,21 @@ fn is_moving(candidate: &Candidate) -> bool {
 fn changes(candidate: &Candidate) -> Vec<String> {
     let id = candidate.id();
     let Some(found) = candidate.diff() else {
-        let version = candidate.package().manifest.version.iter().map(|own| format!(" {own}"));
-        let reason = candidate.needed_by().map(|needer| format!(", needed by {needer}"));
-        let heading =
-            format!("{id}{}: new{}", version.collect::<String>(), reason.unwrap_or_default());
+        let version = candidate.package().manifest.version.as_deref();
+        let mut heading = format!("{}: new", text::with_version(id.as_str(), version));
+        if let Some(dependent) = candidate.needed_by() {
+            heading += &format!(", needed by {dependent}");
+        }
         return [vec![heading], text::running_parts("  + ", candidate.review().parts())].concat();
     };
     [vec![format!("{id} {}", diff::versions(found))], diff::lines(found)].concat()
 }
 
 fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
-    let (terminal, mut batch) = (&context.terminal, context.batch("plugins", "id"));
-    let (mut moving, mut staying) = (0, 0);
+    let terminal = &context.terminal;
+    let mut batch = context.batch("plugins", "id");
+    let mut moving = 0;
+    let mut staying = 0;
     for attempt in plan.attempts() {
         let (id, candidate) = match &attempt.result {
             Ok(candidate) => (&attempt.name, candidate),
@@ -101,7 +106,11 @@ fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
             None if candidate.is_new() => Change::Installed,
             None => Change::Unchanged,
         };
-        *if is_moving(candidate) { &mut moving } else { &mut staying } += 1;
+        if is_moving(candidate) {
+            moving += 1;
+        } else {
+            staying += 1;
+        }
         if context.json {
             let fields = json!({
                 "change": change,
@@ -115,7 +124,9 @@ fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
         } else if is_moving(candidate) {
             terminal.lines(changes(candidate));
         }
-        candidate.held_back().into_iter().for_each(|cause| terminal.note(format!("{id}: {cause}")));
+        if let Some(cause) = candidate.held_back() {
+            terminal.note(format!("{id}: {cause}"));
+        }
         if needs_consent {
             terminal.note(format!("{id} is trusted as it is, so it moves only with `--trust`"));
         }

@@ -15,8 +15,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (terminal, mut batch) = (&context.terminal, context.batch("plugins", "id"));
-    let (mut intact, mut damaged, mut unchecked) = (0, 0, Vec::new());
+    let terminal = &context.terminal;
+    let mut batch = context.batch("plugins", "id");
+    let mut intact = 0;
+    let mut damaged = 0;
+    let mut unchecked = Vec::new();
     for attempt in context.manager.verify(&args.ids)? {
         let id = &attempt.name;
         let verified = match &attempt.result {
@@ -27,14 +30,16 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
                 continue;
             }
         };
-        let status = match &verified.changes {
-            None => "unchecked",
-            Some(_) if verified.is_damaged() => "damaged",
-            Some(_) => "intact",
+        let status = if verified.changes.is_none() {
+            unchecked.push(id.clone());
+            "unchecked"
+        } else if verified.is_damaged() {
+            damaged += 1;
+            "damaged"
+        } else {
+            intact += 1;
+            "intact"
         };
-        intact += usize::from(status == "intact");
-        damaged += usize::from(status == "damaged");
-        unchecked.extend((status == "unchecked").then(|| id.clone()));
         if context.json {
             let error = verified.is_damaged().then_some("files have changed or are missing");
             batch.done(
@@ -63,7 +68,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 }
 
 fn show(id: &str, verified: &Verified, context: &Context) {
-    let (terminal, Some(files)) = (&context.terminal, &verified.changes) else { return };
+    let terminal = &context.terminal;
+    let Some(files) = &verified.changes else { return };
     if verified.is_damaged() {
         terminal.line(format!("{id} is damaged:"));
         terminal.lines(files.changed.iter().map(|path| format!("  changed  {path}")));

@@ -44,12 +44,14 @@ fn range(text: &str) -> Result<VersionRange, String> {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (manager, ids) = (&context.manager, ids(&args, context)?);
+    let manager = &context.manager;
+    let ids = ids(&args, context)?;
     let mut report = Report::new(context);
     report.is_single = ids.len() + args.link.len() == 1;
     if !ids.is_empty() {
         let mut options = InstallOptions::default();
-        (options.version, options.allow_downgrade) = (args.version, args.allow_downgrade);
+        options.version = args.version;
+        options.allow_downgrade = args.allow_downgrade;
         options.project = args.project;
         let mut plan = manager.plan_install_with(&ids, &options)?;
         let asked: Vec<_> = plan.candidates().map(|candidate| candidate.id().clone()).collect();
@@ -93,10 +95,10 @@ fn ids(args: &Args, context: &Context) -> Result<Vec<String>, Failure> {
             entry.name
         ));
     }
-    let said = marketplace.catalog.iter().flat_map(|catalog| catalog.diagnostics());
-    for skipped in
-        said.filter(|said| said.code() == plugwright::marketplace::codes::ENTRY_SKIPPED.name())
-    {
+    let diagnostic = marketplace.catalog.iter().flat_map(|catalog| catalog.diagnostics());
+    for skipped in diagnostic.filter(|diagnostic| {
+        diagnostic.code() == plugwright::marketplace::codes::ENTRY_SKIPPED.name()
+    }) {
         context.terminal.diagnostic(Some(name), skipped);
     }
     if offered.is_empty() {

@@ -32,16 +32,19 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         return Ok(());
     }
     for (index, explanation) in explanations.iter().enumerate() {
-        terminal.lines((index > 0).then(String::new).into_iter().chain(lines(explanation)));
-        explanation.diagnostics.iter().for_each(|said| terminal.diagnostic(None, said));
+        if index > 0 {
+            terminal.line("");
+        }
+        terminal.lines(lines(explanation));
+        terminal.diagnostics(&explanation.diagnostics);
     }
     Ok(())
 }
 
 fn lines(Explanation { kind, name, plugin, stages, runs, .. }: &Explanation) -> Vec<String> {
-    let mut lines = vec![match plugin.as_ref().filter(|plugin| *plugin != name) {
-        Some(plugin) => format!("{kind} {name} of {plugin}"),
-        None => format!("{kind} {name}"),
+    let mut lines = vec![match plugin {
+        Some(plugin) if plugin != name => format!("{kind} {name} of {plugin}"),
+        _ => format!("{kind} {name}"),
     }];
     for stage in stages {
         lines.push(format!(
@@ -50,9 +53,13 @@ fn lines(Explanation { kind, name, plugin, stages, runs, .. }: &Explanation) -> 
             stage.name,
             stage.detail
         ));
-        lines.extend(stage.hint.as_ref().map(|hint| format!("{:20}hint: {hint}", "")));
+        if let Some(hint) = &stage.hint {
+            lines.push(format!("{:20}hint: {hint}", ""));
+        }
     }
-    lines.extend((!runs.is_empty()).then(|| "It runs or contacts:".to_owned()));
+    if !runs.is_empty() {
+        lines.push("It runs or contacts:".to_owned());
+    }
     lines.extend(text::running_parts("  ", runs));
     lines
 }

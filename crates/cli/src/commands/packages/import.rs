@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use plugwright::manager::{Attempt, Import, Imported, OtherHost, codes};
-use plugwright::manifest::Diagnostic;
+use plugwright::manager::{Attempt, Import, Imported, codes};
+use plugwright::manifest::{CodingAgent, Diagnostic};
 use serde_json::{Value, json};
 
+use crate::commands::agents;
 use crate::commands::lifecycle::consent;
 use crate::commands::lifecycle::report::Report;
 use crate::context::Context;
@@ -15,8 +16,8 @@ use crate::render::text::count;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The host to take them from
-    #[arg(ignore_case = true)]
-    host: Host,
+    #[arg(ignore_case = true, value_parser = agents::parser(Import::AGENTS))]
+    host: CodingAgent,
     /// Its home [default: $CODEX_HOME or $CLAUDE_CONFIG_DIR, else ~/.codex or ~/.claude]
     #[arg(long, value_name = "DIR")]
     from: Option<PathBuf>,
@@ -28,20 +29,10 @@ pub(crate) struct Args {
     trust: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Host {
-    Codex,
-    #[value(alias = "claude-code")]
-    Claude,
-}
-
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let host = match args.host {
-        Host::Codex => OtherHost::Codex,
-        Host::Claude => OtherHost::Claude,
-    };
+    let host = args.host;
     let no_home = || Failure::Usage(format!("give the home of {host} with `--from`"));
-    let home = args.from.or_else(|| host.default_home()).ok_or_else(no_home)?;
+    let home = args.from.or_else(|| Import::default_home(host)).ok_or_else(no_home)?;
     let import = Import::read(host, &home)?;
     if import.marketplaces().next().is_none() && import.plugins().next().is_none() {
         context
@@ -58,8 +49,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         || done.plugins.iter().any(|one| one.result.is_err())
         || done.diagnostics.iter().any(|one| one.code() == codes::IMPORT_FAILED.name());
     if context.json {
-        let (marketplaces, plugins) =
-            (items("name", &done.marketplaces), items("id", &done.plugins));
+        let marketplaces = items("name", &done.marketplaces);
+        let plugins = items("id", &done.plugins);
         context.terminal.json(&json!({ "marketplaces": marketplaces, "plugins": plugins, "diagnostics": done.diagnostics }));
     } else {
         show(done, context)?;
@@ -84,8 +75,10 @@ fn show(done: Imported, context: &Context) -> CommandResult {
         }
     }
     let mut report = Report::new(context);
-    done.plugins.into_iter().for_each(|attempt| report.add(&attempt.name, attempt.result));
-    done.diagnostics.iter().for_each(|said| terminal.diagnostic(None, said));
+    for attempt in done.plugins.into_iter() {
+        report.add(&attempt.name, attempt.result);
+    }
+    terminal.diagnostics(&done.diagnostics);
     report.finish()
 }
 
@@ -109,5 +102,5 @@ fn preview(import: &Import, context: &Context) {
         }
     }
     terminal.lines(import.plugins().map(|id| format!("Plugin {id}")));
-    import.diagnostics().iter().for_each(|said| terminal.diagnostic(None, said));
+    terminal.diagnostics(import.diagnostics());
 }

@@ -1,7 +1,7 @@
 //! `plugwright list`.
 
 use plugwright::manager::{Marketplace, PluginsConfig};
-use plugwright::marketplace::{CatalogEntry, InstallPolicy, PluginSource};
+use plugwright::marketplace::CatalogEntry;
 use plugwright::outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 use serde_json::json;
 
@@ -22,7 +22,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let config = context.manager.config()?;
-    config.diagnostics().iter().for_each(|fault| context.terminal.diagnostic(None, fault));
+    context.terminal.diagnostics(config.diagnostics());
     if !config.features().plugins {
         context
             .terminal
@@ -94,11 +94,8 @@ fn installed(plugins: &[&LoadedPlugin], config: &PluginsConfig, context: &Contex
 }
 
 fn available(marketplaces: &[Marketplace], outcome: &PluginLoadOutcome, context: &Context) {
-    let status = |id: &str, entry: &CatalogEntry| match entry {
-        _ if outcome.plugin(id).is_some_and(|plugin| plugin.root.is_some()) => "installed",
-        _ if entry.installation == InstallPolicy::NotAvailable => "unavailable",
-        _ if matches!(entry.source, PluginSource::Unsupported(_)) => "unsupported",
-        _ => "available",
+    let status = |id: &str, entry: &CatalogEntry| {
+        text::entry_status(entry, outcome.plugin(id).is_some_and(|plugin| plugin.root.is_some()))
     };
     let entries =
         marketplaces.iter().flat_map(|marketplace| marketplace.ids().zip(marketplace.entries()));

@@ -49,11 +49,14 @@ enum Action {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (manager, mut batch) = (&context.manager, context.batch("marketplaces", "name"));
+    let manager = &context.manager;
+    let mut batch = context.batch("marketplaces", "name");
     match args.action {
         Action::Add { source, name, reference, sparse } => {
             let mut request = MarketplaceRequest::new(source);
-            (request.name, request.reference, request.sparse_paths) = (name, reference, sparse);
+            request.name = name;
+            request.reference = reference;
+            request.sparse_paths = sparse;
             report(&manager.add_marketplace(&request)?, &mut batch, context);
         }
         Action::List => return list(context),
@@ -72,14 +75,12 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
             for name in names {
                 match manager.remove_marketplace(&name) {
                     Ok(left) => {
-                        let rest = (!left.is_empty()).then(|| {
-                            format!("; still installed from it: {}", count(left.len(), "plugin"))
-                        });
-                        batch.done(
-                            &name,
-                            format!("Removed marketplace {name}{}", rest.unwrap_or_default()),
-                            json!({ "installed": left }),
-                        );
+                        let mut line = format!("Removed marketplace {name}");
+                        if !left.is_empty() {
+                            let plugins = count(left.len(), "plugin");
+                            line += &format!("; still installed from it: {plugins}");
+                        }
+                        batch.done(&name, line, json!({ "installed": left }));
                     }
                     Err(error) => batch.failed(&name, &error),
                 }
@@ -89,7 +90,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     batch.finish()
 }
 
-/// Every marketplace, with a word on how to get one if there is none.
+/// Every marketplace, with a hint on how to get one if there is none.
 pub(super) fn all(context: &Context) -> Result<Vec<Marketplace>, crate::failure::Failure> {
     let marketplaces = context.manager.marketplaces()?;
     if marketplaces.is_empty() && !context.json {
@@ -104,16 +105,19 @@ fn report(
     batch: &mut Batch<'_>,
     context: &Context,
 ) {
-    let (name, offer) = (&marketplace.name, count(marketplace.entries().count(), "plugin"));
+    let name = &marketplace.name;
+    let plugins = count(marketplace.entries().count(), "plugin");
     let line = match change {
-        Change::Installed => format!("Added marketplace {name}: {offer}"),
-        Change::Unchanged => format!("Marketplace {name} is up to date: {offer}"),
-        _ => format!("Updated marketplace {name}: {offer}"),
+        Change::Installed => format!("Added marketplace {name}: {plugins}"),
+        Change::Unchanged => format!("Marketplace {name} is up to date: {plugins}"),
+        _ => format!("Updated marketplace {name}: {plugins}"),
     };
     let mut fields = fields(marketplace);
     fields["change"] = json!(change);
     batch.done(name, line, fields);
-    for problem in diagnostics(marketplace).iter().filter(|said| said.severity() > Severity::Note) {
+    for problem in
+        diagnostics(marketplace).iter().filter(|diagnostic| diagnostic.severity() > Severity::Note)
+    {
         context.terminal.diagnostic(Some(name), problem);
     }
     if *change == Change::Installed && !context.json {

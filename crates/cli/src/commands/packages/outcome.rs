@@ -24,7 +24,8 @@ enum Auth {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (manager, terminal) = (&context.manager, &context.terminal);
+    let manager = &context.manager;
+    let terminal = &context.terminal;
     manager.set_auth(match args.auth {
         Auth::Direct => AuthMode::Direct,
         Auth::Apps => AuthMode::Apps,
@@ -36,7 +37,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         terminal.json(&json::outcome(&outcome, config.diagnostics()));
         return Ok(());
     }
-    config.diagnostics().iter().for_each(|fault| terminal.diagnostic(None, fault));
+    terminal.diagnostics(config.diagnostics());
     let mut notes = 0;
     for plugin in outcome.plugins() {
         terminal.lines(text::plugin(plugin));

@@ -30,16 +30,15 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         match &attempt.result {
             Ok(removed) => {
                 batch.done(id, format!("Removed {id}{place}"), json!(removed));
-                match removed.needed_by.join(", ") {
-                    needers if needers.is_empty() => {}
-                    needers if args.project => {
-                        context
-                            .terminal
-                            .note(format!("it stays locked as a dependency of {needers}"));
-                    }
-                    needers => context.terminal.note(format!(
-                        "it is needed by {needers}; `plugwright add {id}` brings it back"
-                    )),
+                let dependents = removed.needed_by.join(", ");
+                if !dependents.is_empty() {
+                    context.terminal.note(if args.project {
+                        format!("it stays locked as a dependency of {dependents}")
+                    } else {
+                        format!(
+                            "it is needed by {dependents}; `plugwright add {id}` brings it back"
+                        )
+                    });
                 }
                 if removed.revisions_in_use > 0 {
                     context.terminal.note(

@@ -24,7 +24,8 @@ pub(crate) fn run(args: Args, enabled: bool, context: &Context) -> CommandResult
     if is_for_parts && args.ids.len() > 1 {
         return Err(Failure::Usage("--skill and --server go with at most one plugin".to_owned()));
     }
-    let (manager, mut batch) = (&context.manager, context.batch("switches", "name"));
+    let manager = &context.manager;
+    let mut batch = context.batch("switches", "name");
     let mut report = |kind: &str, given: &str, result: Result<Switched, ManagerError>| match result
     {
         Ok(Switched { plugin, part, changed, is_in_project, .. }) => {
@@ -50,8 +51,10 @@ pub(crate) fn run(args: Args, enabled: bool, context: &Context) -> CommandResult
     for server in &args.server {
         report("server", server, manager.set_server_enabled(owner, server, enabled));
     }
-    for id in args.ids.iter().filter(|_| !is_for_parts) {
-        report("plugin", id, manager.set_enabled(id, enabled));
+    if !is_for_parts {
+        for id in &args.ids {
+            report("plugin", id, manager.set_enabled(id, enabled));
+        }
     }
     batch.finish()
 }

@@ -43,7 +43,8 @@ fn grant(
     context: &Context,
 ) -> Result<(), ManagerError> {
     let review = context.manager.review(name)?;
-    let (id, parts) = (review.id(), review.parts());
+    let id = review.id();
+    let parts = review.parts();
     let must_ask =
         !has_agreed && context.terminal.can_ask() && !review.is_trusted() && !parts.is_empty();
     if must_ask && !consent::ask(&review, None, context) {

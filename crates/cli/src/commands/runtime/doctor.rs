@@ -28,7 +28,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let number = |severity| {
         findings.iter().filter(|finding| finding.diagnostic.severity() == severity).count()
     };
-    let (errors, warnings) = (number(Severity::Error), number(Severity::Warning));
+    let errors = number(Severity::Error);
+    let warnings = number(Severity::Warning);
     if context.json {
         context.terminal.json(&json!({ "findings": findings }));
     } else {
@@ -43,7 +44,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 
 fn lines(Finding { plugin, diagnostic, .. }: &Finding) -> Vec<String> {
     let message = diagnostic.message();
-    let owner = plugin.as_ref().filter(|plugin| !message.contains(&format!("`{plugin}`")));
+    let owner = plugin.as_ref().filter(|plugin| !diagnostic.quotes(plugin));
     let owner = owner.map(|plugin| format!("{plugin}: ")).unwrap_or_default();
     let line = diagnostic.line().map(|line| format!(":{line}")).unwrap_or_default();
     let mut lines = vec![format!("{}: {owner}{message}", diagnostic.severity())];

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plugwright::executor::{
     EnvironmentManager, ExecutorPluginProvider, InspectedRoot, ResolveError,
 };
-use plugwright::manifest::{HookFile, SkillDeclaration};
+use plugwright::manifest::{Components, HookFile, SkillDeclaration};
 use plugwright::outcome::{LoadedPlugin, LoadedSkill, PluginHookSource, SkillState};
 use serde::Serialize;
 
@@ -34,7 +34,8 @@ struct Inspected<'a> {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (environments, terminal) = (EnvironmentManager::with_local(), &context.terminal);
+    let environments = EnvironmentManager::with_local();
+    let terminal = &context.terminal;
     let environment = roots::environment(&environments, args.exec_server.as_deref())?;
     let provider = ExecutorPluginProvider::new(environments);
     let plugin = hosting::block_on(async move {
@@ -56,9 +57,9 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         };
         terminal.line(format!("{} ({kind}): {}", text::title(&plugin), text::contents(&plugin)));
         terminal.lines(text::plugin(&plugin).into_iter().skip(1));
-        plugin.diagnostics.iter().for_each(|said| terminal.diagnostic(None, said));
+        terminal.diagnostics(&plugin.diagnostics);
     }
-    plugin.error.iter().for_each(|error| terminal.diagnostic(None, error));
+    terminal.diagnostics(&plugin.error);
     report::status(plugin.is_active())
 }
 
@@ -81,12 +82,10 @@ fn as_plugin(
     plugin.root = Some(root.as_str().into());
     plugin.version = manifest.as_ref().and_then(|manifest| manifest.version.clone());
     plugin.manifest = manifest.map(Arc::new);
-    plugin.skills = found.skills.into_iter().map(skill).collect();
-    plugin.mcp_servers = found.mcp_servers;
-    plugin.apps = found.apps;
-    plugin.hook_sources = found.hooks.into_iter().map(hooks).collect();
-    plugin.agents = found.agents.into();
-    plugin.service = found.service.map(Arc::new);
+    let Components { skills, mcp_servers, apps, hooks: files, agents, service } = found.components;
+    let skills = skills.into_iter().map(skill).collect();
+    let hooks = files.into_iter().map(hooks).collect();
+    plugin.components = Components { skills, mcp_servers, apps, hooks, agents, service };
     plugin.diagnostics = found.diagnostics;
     plugin
 }

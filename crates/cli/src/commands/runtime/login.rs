@@ -40,7 +40,12 @@ pub(crate) fn log_in(args: Args, context: &Context) -> CommandResult {
             }
         };
         host.mcp().login(&step, &server, open).await?;
-        show(&server, format!("Logged in to {name}"), (true, true), context);
+        show(
+            &server,
+            format!("Logged in to {name}"),
+            LoginState { logged_in: true, changed: true },
+            context,
+        );
         Ok(())
     })
 }
@@ -49,13 +54,14 @@ pub(crate) fn log_out(args: LogoutArgs, context: &Context) -> CommandResult {
     hosting::run(hosting::builder(&context.manager), async |host| {
         let step = host.start_thread().await.context();
         let server = find(&step, args.server.trim()).await?;
-        let (name, changed) = (&server.item.name, host.mcp().logout(&step, &server).await?);
+        let name = &server.item.name;
+        let changed = host.mcp().logout(&step, &server).await?;
         let line = if changed {
             format!("Logged out of {name}")
         } else {
             format!("There was no login to {name}")
         };
-        show(&server, line, (false, changed), context);
+        show(&server, line, LoginState { logged_in: false, changed }, context);
         Ok(())
     })
 }
@@ -88,7 +94,7 @@ async fn find(step: &ExtensionContext, name: &str) -> Result<McpServer, ManagerE
     }
 }
 
-/// If this fails, the printed address still serves.
+/// If this fails, the user can still open the printed address.
 fn open_browser(page: &str) {
     let usual: &[&str] = match std::env::consts::OS {
         "macos" => &["open"],
@@ -105,12 +111,18 @@ fn open_browser(page: &str) {
     drop(browser.spawn());
 }
 
-fn show(server: &McpServer, line: String, (logged_in, changed): (bool, bool), context: &Context) {
+struct LoginState {
+    logged_in: bool,
+    changed: bool,
+}
+
+fn show(server: &McpServer, line: String, state: LoginState, context: &Context) {
     if !context.json {
         return context.terminal.line(line);
     }
-    let (name, plugin) = (&server.item.name, &server.origin.plugin);
+    let name = &server.item.name;
+    let plugin = &server.origin.plugin;
     context.terminal.json(
-        &json!({ "server": name, "plugin": plugin, "loggedIn": logged_in, "changed": changed }),
+        &json!({ "server": name, "plugin": plugin, "loggedIn": state.logged_in, "changed": state.changed }),
     );
 }

@@ -7,15 +7,16 @@ use crate::failure::{CommandResult, Failure};
 use crate::terminal::Terminal;
 
 /// More untrusted plugins than this are counted instead of named.
-const MOST_UNTRUSTED: usize = 3;
+const MAX_UNTRUSTED: usize = 3;
 
 pub(super) fn diagnostics(terminal: &Terminal, diagnostics: &[Diagnostic]) {
-    let is_untrusted = |said: &&Diagnostic| said.code() == UNTRUSTED.name();
+    let is_untrusted = |diagnostic: &&Diagnostic| diagnostic.code() == UNTRUSTED.name();
     let untrusted = diagnostics.iter().filter(is_untrusted).count();
-    let shown =
-        diagnostics.iter().filter(|said| untrusted <= MOST_UNTRUSTED || !is_untrusted(said));
-    shown.for_each(|said| terminal.diagnostic(None, said));
-    if untrusted > MOST_UNTRUSTED {
+    let shown = diagnostics
+        .iter()
+        .filter(|diagnostic| untrusted <= MAX_UNTRUSTED || !is_untrusted(diagnostic));
+    terminal.diagnostics(shown);
+    if untrusted > MAX_UNTRUSTED {
         let message = format!(
             "{untrusted} plugins are not trusted, so their servers, hooks and services are not used"
         );

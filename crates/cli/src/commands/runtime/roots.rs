@@ -27,6 +27,10 @@ pub(crate) struct Roots {
 }
 
 impl Roots {
+    pub(super) fn is_empty(&self) -> bool {
+        self.folders.is_empty()
+    }
+
     /// The settings of a thread with the roots that can be used, and why the others cannot.
     pub(super) async fn select(
         &self,
@@ -35,7 +39,8 @@ impl Roots {
         let environment = environment(host.environments(), self.exec_server.as_deref())?;
         let found =
             self.folders.iter().map(|folder| find(host.environments(), environment, folder));
-        let (mut settings, mut failures) = (host.thread_settings(), Vec::new());
+        let mut settings = host.thread_settings();
+        let mut failures = Vec::new();
         for found in join_all(found).await {
             match found {
                 Ok(root) if settings.roots.iter().any(|known| known.path() == root.path()) => {}

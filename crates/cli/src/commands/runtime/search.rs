@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use plugwright::loaders::PluginLoader;
 use plugwright::manager::Marketplace;
 use plugwright::manifest::{LoadScope, PackagePath, PluginManifest};
-use plugwright::marketplace::{CatalogEntry, InstallPolicy, PluginSource};
+use plugwright::marketplace::{CatalogEntry, PluginSource};
 use plugwright::outcome::PluginLoadOutcome;
 use plugwright::search::{Document, Index};
 use serde::Serialize;
@@ -14,6 +14,7 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::CommandResult;
+use crate::render::text;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,9 +29,9 @@ pub(crate) struct Args {
     limit: NonZeroUsize,
 }
 
-/// One plugin on offer.
+/// One plugin that a marketplace lists.
 #[derive(Serialize)]
-struct Offer {
+struct Listing {
     id: String,
     version: Option<String>,
     status: &'static str,
@@ -43,21 +44,23 @@ struct Offer {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (manager, terminal, query) = (&context.manager, &context.terminal, args.text.join(" "));
+    let manager = &context.manager;
+    let terminal = &context.terminal;
+    let query = args.text.join(" ");
     let marketplaces = match &args.marketplace {
         Some(name) => vec![manager.marketplace(name)?],
         None => manager.marketplaces()?,
     };
     let outcome = manager.plugins_for_config(&manager.config()?);
-    let mut offers = Vec::new();
+    let mut listings = Vec::new();
     for marketplace in &marketplaces {
         let entries = marketplace.ids().zip(marketplace.entries());
-        offers.extend(entries.map(|(id, entry)| offer(id, entry, marketplace, &outcome)));
+        listings.extend(entries.map(|(id, entry)| listing(id, entry, marketplace, &outcome)));
         if let Err(error) = &marketplace.catalog {
             terminal.diagnostic(Some(&marketplace.name), &error.to_diagnostic());
         }
     }
-    let found = ranked(&offers, query.trim(), args.limit.get());
+    let found = ranked(&listings, query.trim(), args.limit.get());
     if context.json {
         terminal.json(&json!({ "query": query, "plugins": found }));
     } else if marketplaces.is_empty() {
@@ -67,13 +70,13 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         terminal.say(format!("No plugin matches `{query}`"));
         terminal.hint("`plugwright list --available` shows them all");
     } else {
-        let rows = found.iter().map(|offer| {
-            let version = offer.version.clone().unwrap_or("-".into());
+        let rows = found.iter().map(|listing| {
+            let version = listing.version.clone().unwrap_or("-".into());
             [
-                offer.id.clone(),
+                listing.id.clone(),
                 version,
-                offer.status.to_owned(),
-                offer.description.clone().unwrap_or_default(),
+                listing.status.to_owned(),
+                listing.description.clone().unwrap_or_default(),
             ]
         });
         terminal.table(["PLUGIN", "VERSION", "STATUS", "DESCRIPTION"], rows);
@@ -81,20 +84,15 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     Ok(())
 }
 
-fn offer(
+fn listing(
     id: String,
     entry: &CatalogEntry,
     marketplace: &Marketplace,
     outcome: &PluginLoadOutcome,
-) -> Offer {
-    let status = match entry {
-        _ if outcome.plugin(&id).is_some_and(|plugin| plugin.root.is_some() || !plugin.enabled) => {
-            "installed"
-        }
-        _ if entry.installation == InstallPolicy::NotAvailable => "unavailable",
-        _ if matches!(entry.source, PluginSource::Unsupported(_)) => "unsupported",
-        _ => "available",
-    };
+) -> Listing {
+    let is_installed =
+        outcome.plugin(&id).is_some_and(|plugin| plugin.root.is_some() || !plugin.enabled);
+    let status = text::entry_status(entry, is_installed);
     let manifest = manifest(&id, entry, marketplace);
     let manifest = manifest.as_ref();
     let description = entry.description.clone().or_else(|| manifest?.description.clone());
@@ -109,7 +107,7 @@ fn offer(
         .chain(labels);
     let described =
         Document::new(&entry.name).with_description(description.as_deref().unwrap_or_default());
-    Offer {
+    Listing {
         id,
         version: entry.version.clone().or_else(|| manifest?.version.clone()),
         status,
@@ -134,13 +132,22 @@ fn manifest(
 }
 
 /// The exact name first, then by rank, then the names that merely hold the query, as `postg` does.
-fn ranked<'a>(offers: &'a [Offer], query: &str, limit: usize) -> Vec<&'a Offer> {
-    let index = Index::new(offers.iter().map(|offer| offer.document.clone()));
-    let (lower, mut seen) = (query.to_lowercase(), HashSet::new());
-    let exact =
-        offers.iter().filter(|offer| offer.id.eq_ignore_ascii_case(query) || offer.name == lower);
-    let hits =
-        index.search(query, limit.min(offers.len())).into_iter().map(|hit| &offers[hit.position]);
-    let partial = offers.iter().filter(|offer| offer.name.contains(&lower));
-    exact.chain(hits).chain(partial).filter(|offer| seen.insert(&offer.id)).take(limit).collect()
+fn ranked<'a>(listings: &'a [Listing], query: &str, limit: usize) -> Vec<&'a Listing> {
+    let index = Index::new(listings.iter().map(|listing| listing.document.clone()));
+    let lower = query.to_lowercase();
+    let mut seen = HashSet::new();
+    let exact = listings
+        .iter()
+        .filter(|listing| listing.id.eq_ignore_ascii_case(query) || listing.name == lower);
+    let hits = index
+        .search(query, limit.min(listings.len()))
+        .into_iter()
+        .map(|hit| &listings[hit.position]);
+    let partial = listings.iter().filter(|listing| listing.name.contains(&lower));
+    exact
+        .chain(hits)
+        .chain(partial)
+        .filter(|listing| seen.insert(&listing.id))
+        .take(limit)
+        .collect()
 }

@@ -1,17 +1,20 @@
 //! The file of `turn --state`.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use plugwright::manifest::{Diagnostic, ReadError};
 use plugwright::turn::{ThreadState, codes};
+use plugwright_support::AtomicWrite;
 
 use super::input;
 
 /// `None` for a file that is absent or empty. Any other file is refused, and so never replaced.
 pub(super) fn load(file: &Path) -> Result<Option<ThreadState>, Diagnostic> {
+    if file == input::STDIN {
+        return Err(ReadError::NotAFile.at(input::STDIN));
+    }
     match file.metadata() {
-        _ if file == input::STDIN => return Err(ReadError::NotAFile.at(input::STDIN)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Ok(found) if !found.is_file() => return Err(ReadError::NotAFile.at(file.display())),
         _ => {}
@@ -35,13 +38,8 @@ pub(super) fn save(file: &Path, state: &ThreadState) -> Result<(), Diagnostic> {
 }
 
 fn replace(file: &Path, state: &ThreadState) -> io::Result<()> {
-    // A link stays one.
+    // If the file is a link, its target is replaced.
     let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
-    let folder = file.parent().unwrap_or(&file);
-    std::fs::create_dir_all(folder)?;
-    let mut aside = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(aside, "{}", serde_json::to_string_pretty(state)?)?;
-    aside.as_file().sync_all()?;
-    aside.persist(&file)?;
-    Ok(())
+    let json = serde_json::to_string_pretty(state)? + "\n";
+    AtomicWrite::PRIVATE.replace(&file, json.as_bytes())
 }

@@ -52,9 +52,11 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         }
         report::diagnostics(terminal, &diagnostics);
         // Fragments that never arrived must not count as sent.
-        let file = args.state.as_deref().filter(|_| !terminal.has_lost_output());
-        let unsaved = file.and_then(|file| state::save(file, &thread.state()).err());
-        unsaved.iter().for_each(|failure| terminal.diagnostic(None, failure));
+        let unsaved = match &args.state {
+            Some(file) if !terminal.has_lost_output() => state::save(file, &thread.state()).err(),
+            _ => None,
+        };
+        terminal.diagnostics(&unsaved);
         report::status(failures.is_empty() && unsaved.is_none())
     })
 }
@@ -89,7 +91,9 @@ fn lines(step: &StepContext) -> Vec<String> {
     lines.extend(menu.iter().map(|spec| spec.name().to_owned()));
     let deferred =
         step.router().tools().iter().filter(|spec| spec.exposure() == Exposure::Deferred).count();
-    lines.extend((deferred > 0).then(|| format!("and {deferred} more behind `tool_search`")));
+    if deferred > 0 {
+        lines.push(format!("and {deferred} more behind `tool_search`"));
+    }
 
     let tokens: usize = step.fragments().iter().map(Fragment::tokens).sum();
     let fragments = count(step.fragments().len(), "fragment");

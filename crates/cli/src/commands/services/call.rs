@@ -80,7 +80,8 @@ fn request(args: &Args) -> Result<ServiceCall, Failure> {
     let (id, version) =
         wanted.split_once('@').map_or((wanted, None), |(id, range)| (id, Some(range)));
     let mut request = ServiceCall::new(id.trim(), parameters);
-    (request.version, request.allow_downgrade) = (version.map(str::to_owned), args.allow_downgrade);
+    request.version = version.map(str::to_owned);
+    request.allow_downgrade = args.allow_downgrade;
     Ok(request)
 }
 
@@ -115,7 +116,7 @@ impl<'a> Caller<'a> {
         // These say why some tool is not offered. If it is the one called, so does the result.
         let absences =
             [UNTRUSTED, codes::UNAVAILABLE, codes::CAPABILITY_CONFLICT, codes::SCHEMA_INVALID];
-        caller.report(|said| absences.iter().all(|code| said.code() != code.name()));
+        caller.report(|diagnostic| absences.iter().all(|code| diagnostic.code() != code.name()));
         caller
     }
 
@@ -129,12 +130,9 @@ impl<'a> Caller<'a> {
             // What follows the tool's own text was added by hooks.
             let remarks =
                 routed.output.content.iter().skip(1).filter_map(|block| block["text"].as_str());
-            routed
-                .system_messages
-                .iter()
-                .map(String::as_str)
-                .chain(remarks)
-                .for_each(|remark| terminal.note(remark));
+            for remark in routed.system_messages.iter().map(String::as_str).chain(remarks) {
+                terminal.note(remark);
+            }
             routed.output
         };
         let result = self.host.services().call_through(self.router.context(), request, route).await;
@@ -147,8 +145,8 @@ impl<'a> Caller<'a> {
         result
     }
 
-    fn report(&self, is_news: impl Fn(&Diagnostic) -> bool) {
-        for diagnostic in self.host.take_diagnostics().into_iter().filter(is_news) {
+    fn report(&self, is_wanted: impl Fn(&Diagnostic) -> bool) {
+        for diagnostic in self.host.take_diagnostics().into_iter().filter(is_wanted) {
             self.context.terminal.diagnostic(None, &diagnostic);
         }
     }

@@ -24,9 +24,9 @@ pub(crate) fn name_unenforced_limits(context: &Context, plugin: &str, contract: 
     }
     let terminal = &context.terminal;
     terminal.note(format!("this machine cannot enforce these limits on `{}`:", contract.id));
-    unenforced
-        .iter()
-        .for_each(|missing| terminal.say(format!("  {}: {}", missing.limit, missing.detail)));
+    for missing in &unenforced {
+        terminal.say(format!("  {}: {}", missing.limit, missing.detail));
+    }
     terminal.hint(match check_isolation(plugin, &unenforced, &settings) {
         Ok(()) => {
             "it runs without them, unless you set `services.require_isolation = true`".to_owned()

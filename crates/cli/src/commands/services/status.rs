@@ -23,7 +23,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         Ok((host.services().status(&step).await, step.take_diagnostics()))
     })?;
     let terminal = &context.terminal;
-    diagnostics.iter().for_each(|diagnostic| terminal.diagnostic(None, diagnostic));
+    terminal.diagnostics(&diagnostics);
     if context.json {
         terminal.json(&json!({ "services": services, "diagnostics": diagnostics }));
     } else if services.is_empty() {

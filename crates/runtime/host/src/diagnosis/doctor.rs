@@ -21,7 +21,7 @@ pub struct Doctor<'a> {
     has_outside_client: bool,
 }
 
-/// One thing that is amiss. The diagnostic's hint is its fix, and is never absent.
+/// One problem. The diagnostic's hint is its fix, and is never absent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -56,7 +56,7 @@ impl<'a> Doctor<'a> {
         Self { has_outside_client, ..self }
     }
 
-    /// The findings, the gravest first. It fails only if the config is unreadable.
+    /// The findings, the most severe first. It fails only if the config is unreadable.
     pub async fn examine(&self) -> Result<Vec<Finding>, ManagerError> {
         let mut findings = Findings::default();
         self.home(&mut findings)?;
@@ -67,10 +67,9 @@ impl<'a> Doctor<'a> {
         }
         let servers = step.mcp_servers().await;
         let faults = join_all(servers.iter().map(|server| self.server(&step, server))).await;
-        servers
-            .iter()
-            .zip(faults)
-            .for_each(|(server, faults)| findings.about(&server.origin.plugin, faults));
+        for (server, faults) in servers.iter().zip(faults) {
+            findings.about(&server.origin.plugin, faults);
+        }
         self.hooks(&step, &mut findings).await;
         self.services(&step, &mut findings).await;
         // Gathering them reports the faults of standalone skills, and of the settings for skills.
@@ -79,8 +78,12 @@ impl<'a> Doctor<'a> {
 
         // Each inactive plugin has been named already, with its cause.
         let inactive = plugwright_install_contributors::codes::PLUGIN_INACTIVE.name();
-        findings
-            .general(thread.take_diagnostics().into_iter().filter(|said| said.code() != inactive));
+        findings.general(
+            thread
+                .take_diagnostics()
+                .into_iter()
+                .filter(|diagnostic| diagnostic.code() != inactive),
+        );
         findings.all.sort_by_key(|finding| {
             (std::cmp::Reverse(finding.diagnostic.severity()), finding.plugin.clone())
         });
@@ -91,10 +94,10 @@ impl<'a> Doctor<'a> {
         let manager = self.host.manager();
         let config = manager.config()?;
         findings.general(config.diagnostics().iter().cloned());
-        findings.general((!config.features().plugins).then(|| {
-            Diagnostic::new(codes::PLUGINS_OFF, "plugins are turned off")
-                .with_hint("remove `plugins = false` under `[features]` in `config.toml`")
-        }));
+        if !config.features().plugins {
+            findings.general([Diagnostic::new(codes::PLUGINS_OFF, "plugins are turned off")
+                .with_hint("remove `plugins = false` under `[features]` in `config.toml`")]);
+        }
         for marketplace in manager.marketplaces()? {
             findings.general(marketplace.catalog.err().map(|error| {
                 let name = &marketplace.name;
@@ -112,18 +115,30 @@ impl<'a> Doctor<'a> {
             .active_plugins()
             .filter(|plugin| plugin.apps.is_empty() && !apps::declared(plugin).is_empty());
         let unrouted: Vec<_> = unrouted.map(|plugin| &plugin.config_name).collect();
-        findings.general(unrouted.split_first().filter(|_| config.features().apps).map(|(first, others)| {
-            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            Diagnostic::new(codes::APPS_UNROUTED, format!("the apps of `{first}`{others} have no route"))
-                .with_hint("set `url` under `[apps]` in `config.toml` to a server that has their connectors")
-        }));
+        if config.features().apps
+            && let Some((first, others)) = unrouted.split_first()
+        {
+            let others = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", others.len())
+            };
+            findings.general([Diagnostic::new(
+                codes::APPS_UNROUTED,
+                format!("the apps of `{first}`{others} have no route"),
+            )
+            .with_hint(
+                "set `url` under `[apps]` in `config.toml` to a server that has their connectors",
+            )]);
+        }
         Ok(())
     }
 
     async fn server(&self, step: &ExtensionContext, server: &McpServer) -> Vec<Diagnostic> {
-        let (mcp, name) = (self.host.mcp(), &server.item.name);
+        let mcp = self.host.mcp();
+        let name = &server.item.name;
         let mut check = mcp.check(step, server);
-        if check.diagnostics.iter().any(|said| said.severity() > Severity::Note) {
+        if check.diagnostics.iter().any(|diagnostic| diagnostic.severity() > Severity::Note) {
             return check.diagnostics;
         }
         if self.has_live_servers {
@@ -143,14 +158,18 @@ impl<'a> Doctor<'a> {
 
     async fn hooks(&self, step: &ExtensionContext, findings: &mut Findings) {
         let hooks = plugwright_hooks::list(step).await;
-        findings.general((self.has_outside_client && !hooks.is_empty()).then(|| {
+        if self.has_outside_client && !hooks.is_empty() {
             let message = "a client's own tools and events fire no hooks, unless it forwards them to `plugwright hooks run`";
-            Diagnostic::new(plugwright_hooks::codes::HOOKS_NOT_FORWARDED, message)
-                .with_hint("`plugwright connect HOST` prints the entries that do so")
-        }));
+            findings.general([Diagnostic::new(
+                plugwright_hooks::codes::HOOKS_NOT_FORWARDED,
+                message,
+            )
+            .with_hint("`plugwright connect HOST` prints the entries that do so")]);
+        }
         for status in hooks {
-            let is_general =
-                |said: &Diagnostic| said.code() == plugwright_hooks::codes::HOOKS_OFF.name();
+            let is_general = |diagnostic: &Diagnostic| {
+                diagnostic.code() == plugwright_hooks::codes::HOOKS_OFF.name()
+            };
             let (general, own): (Vec<_>, Vec<_>) =
                 status.obstacles.into_iter().partition(is_general);
             findings.general(general);
@@ -183,22 +202,28 @@ impl<'a> Doctor<'a> {
                 status.limits.iter().filter(|limit| limit.enforcement == Enforcement::Unenforced);
             let unenforced: Vec<_> =
                 unenforced.map(|limit| format!("{} ({})", limit.limit, limit.detail)).collect();
-            findings.about(id, (!unenforced.is_empty()).then(|| {
-                let message = format!("its service would run without these limits: {}", unenforced.join(", "));
-                Diagnostic::new(codes::LIMITS_UNENFORCED, message)
-                    .with_hint("supply what is lacking, or refuse such services with `require_isolation = true` under `[services]`")
-            }));
+            if !unenforced.is_empty() {
+                let message = format!(
+                    "its service would run without these limits: {}",
+                    unenforced.join(", ")
+                );
+                findings.about(id, [Diagnostic::new(codes::LIMITS_UNENFORCED, message)
+                    .with_hint("supply what is lacking, or refuse such services with `require_isolation = true` under `[services]`")]);
+            }
         }
     }
 }
 
 fn skipped_parts(plugin: &LoadedPlugin) -> Option<Diagnostic> {
-    let mut errors = plugin.diagnostics.iter().filter(|said| said.severity() == Severity::Error);
-    let (id, first) = (&plugin.config_name, errors.next()?);
-    let others = Some(errors.count())
-        .filter(|others| *others > 0)
-        .map(|others| format!(" (and {others} more)"));
-    let message = format!("a part of `{id}` did not load: {first}{}", others.unwrap_or_default());
+    let mut errors =
+        plugin.diagnostics.iter().filter(|diagnostic| diagnostic.severity() == Severity::Error);
+    let id = &plugin.config_name;
+    let first = errors.next()?;
+    let mut message = format!("a part of `{id}` did not load: {first}");
+    let others = errors.count();
+    if others > 0 {
+        message += &format!(" (and {others} more)");
+    }
     Some(Diagnostic::new(codes::PARTS_SKIPPED, message))
 }
 
@@ -218,9 +243,9 @@ impl Findings {
         let fix = format!(
             "see `plugwright explain {id}`; then mend or update the plugin, or run `plugwright disable {id}`"
         );
-        diagnostics
-            .into_iter()
-            .for_each(|diagnostic| self.add(Some(id.to_owned()), diagnostic, &fix));
+        for diagnostic in diagnostics {
+            self.add(Some(id.to_owned()), diagnostic, &fix);
+        }
     }
 
     fn add(&mut self, plugin: Option<String>, diagnostic: Diagnostic, usual_fix: &str) {

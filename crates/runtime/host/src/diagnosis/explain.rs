@@ -1,6 +1,6 @@
-//! The manager's stages, carried on into a running host.
+//! The manager's stages, continued in a running host.
 
-use plugwright_manager::{Explanation, ManagerError, Stage};
+use plugwright_manager::{Explanation, ManagerError, Stage, StageName, SubjectKind};
 use plugwright_manifest::{Diagnostic, Severity, text};
 use plugwright_outcome::PluginLoadOutcome;
 use plugwright_registry::ExtensionContext;
@@ -10,20 +10,20 @@ use super::skills::Skills;
 use super::{apps, hooks, tools};
 use crate::Host;
 
-/// Adds the stage `ready`, which the first grave obstacle fails. The others become diagnostics.
+/// Adds the stage `ready`, which the first warning or error fails. The others become diagnostics.
 pub(super) fn push_readiness(
     explanation: &mut Explanation,
     mut obstacles: Vec<Diagnostic>,
     otherwise: &str,
 ) {
-    let grave = obstacles.iter().position(|said| said.severity() > Severity::Note);
-    explanation.push(grave.map_or(Stage::passed("ready", otherwise), |index| {
-        stopped("ready", &obstacles.remove(index))
+    let blocking = obstacles.iter().position(|diagnostic| diagnostic.severity() > Severity::Note);
+    explanation.push(blocking.map_or(Stage::passed(StageName::Ready, otherwise), |index| {
+        stopped(StageName::Ready, &obstacles.remove(index))
     }));
     explanation.diagnostics.extend(obstacles);
 }
 
-pub(super) fn stopped(stage: &'static str, cause: &Diagnostic) -> Stage {
+pub(super) fn stopped(stage: StageName, cause: &Diagnostic) -> Stage {
     Stage::failed(stage, cause.message(), cause.hint().map(str::to_owned))
 }
 
@@ -46,19 +46,21 @@ pub async fn explain(
     let skills = Skills::of(&step).await;
     for explanation in &mut found {
         match explanation.kind {
-            "plugin" | "app" => route_apps(&outcome, &step, explanation).await,
+            SubjectKind::Plugin | SubjectKind::App => {
+                route_apps(&outcome, &step, explanation).await
+            }
             _ if !explanation.is_available() => {}
-            "skill" => skills.carry_on(explanation, name),
-            "server" => check_server(host, &step, explanation).await,
-            "hook" => hooks::check(&step, explanation).await,
+            SubjectKind::Skill => skills.add_stages(explanation, name),
+            SubjectKind::Server => check_server(host, &step, explanation).await,
+            SubjectKind::Hook => hooks::check(&step, explanation).await,
             _ => {}
         }
     }
     found.extend(skills.outside_plugins(&step, name).await);
     hooks::add_unloaded(&outcome, name, &mut found);
-    // A plugin that is merely on offer, or a part that was skipped, may share a tool's name.
+    // A plugin that only a catalog lists, or a part that was skipped, may share a tool's name.
     let is_in_use = |found: &Explanation| {
-        found.kind != "skipped"
+        found.kind != SubjectKind::Skipped
             && found.plugin.as_ref().is_none_or(|id| outcome.plugin(id).is_some())
     };
     if found.iter().any(is_in_use) {
@@ -66,8 +68,8 @@ pub async fn explain(
     }
     let router = thread.router().await;
     found.extend(tools::explain(host, &router, name).await);
-    match unknown.filter(|_| found.is_empty()) {
-        Some(ManagerError::Unknown { kind, name, closest }) => {
+    match unknown {
+        Some(ManagerError::Unknown { kind, name, closest }) if found.is_empty() => {
             let others = router.tools().iter().map(|spec| spec.name()).chain(skills.names());
             let closest = text::closest(&name, closest.as_deref().into_iter().chain(others))
                 .map(str::to_owned)
@@ -90,10 +92,10 @@ async fn route_apps(
         .and_then(|id| outcome.plugin(id))
         .map(apps::declared)
         .unwrap_or_default();
-    if explanation.kind == "app" {
+    if explanation.kind == SubjectKind::App {
         declared.retain(|app| app.name == explanation.name);
         if declared.is_empty()
-            || explanation.stages.pop_if(|stage| stage.name == "routed").is_none()
+            || explanation.stages.pop_if(|stage| stage.name == StageName::Routed).is_none()
         {
             return;
         }
@@ -111,7 +113,7 @@ pub(super) async fn check_server(
     let Some(server) = step.mcp_server(&explanation.name).await else { return };
     if step.is_replaced_by_app(&server).await {
         let cause = "the plugin's app of this name has a route, and is used instead";
-        return explanation.push(Stage::failed("offered", cause, None));
+        return explanation.push(Stage::failed(StageName::Offered, cause, None));
     }
     let check = host.mcp().check(step, &server);
     let otherwise = match check.has_login {

@@ -1,7 +1,7 @@
 //! Why an event's handlers run or are skipped.
 
-use plugwright_manager::Stage;
-use plugwright_manifest::HookHandler;
+use plugwright_manager::{Stage, StageName, SubjectKind};
+use plugwright_manifest::{HookHandler, Subject};
 use plugwright_outcome::PluginLoadOutcome;
 use plugwright_registry::ExtensionContext;
 
@@ -26,14 +26,20 @@ pub(super) async fn check(step: &ExtensionContext, explanation: &mut Explanation
 /// If `name` is an event, adds its handlers that were skipped at load, or else that it has none.
 pub(super) fn add_unloaded(outcome: &PluginLoadOutcome, name: &str, found: &mut Vec<Explanation>) {
     let Some(event) = HookHandler::canonical_event(name) else { return };
-    let about_it = format!("`{event}` hook");
+    let subject = Subject::HookEvent(event.to_owned());
     for plugin in outcome.active_plugins() {
-        for cause in plugin.diagnostics.iter().filter(|said| said.message().contains(&about_it)) {
+        for cause in
+            plugin.diagnostics.iter().filter(|diagnostic| diagnostic.subject() == Some(&subject))
+        {
             if !found.iter().any(|known| {
                 known.diagnostics.contains(cause)
                     && known.plugin.as_ref() == Some(&plugin.config_name)
             }) {
-                let mut skipped = Explanation::new("skipped", event, stopped("declared", cause));
+                let mut skipped = Explanation::new(
+                    SubjectKind::Skipped,
+                    event,
+                    stopped(StageName::Declared, cause),
+                );
                 skipped.plugin = Some(plugin.config_name.clone());
                 found.push(skipped);
             }
@@ -41,9 +47,9 @@ pub(super) fn add_unloaded(outcome: &PluginLoadOutcome, name: &str, found: &mut 
     }
     if found.is_empty() {
         found.push(Explanation::new(
-            "hook",
+            SubjectKind::Hook,
             event,
-            Stage::failed("declared", "no active plugin has a hook for this event", None),
+            Stage::failed(StageName::Declared, "no active plugin has a hook for this event", None),
         ));
     }
 }

@@ -1,4 +1,4 @@
-//! What is amiss in a running host, and why one thing is or is not before the model.
+//! What is wrong in a running host, and why one thing is or is not before the model.
 //!
 //! Invariant: nothing of an untrusted plugin is started or contacted.
 //!

@@ -1,5 +1,6 @@
-//! What is amiss with the values of a plugin's `userConfig`.
+//! What is wrong with the values of a plugin's `userConfig`.
 
+use plugwright_manifest::variables::OPTION_PREFIX;
 use plugwright_manifest::{UserOption, text};
 use plugwright_registry::{Diagnostic, ExtensionContext, Origin};
 use serde_json::{Map, Value};
@@ -7,14 +8,17 @@ use serde_json::{Map, Value};
 use super::codes;
 
 pub(super) fn faults(step: &ExtensionContext, origin: &Origin) -> Vec<Diagnostic> {
-    let (id, mut faults) = (&origin.plugin, Vec::new());
+    let id = &origin.plugin;
+    // In Cursor's format a variable of the same name can stand in for an option.
+    let is_cursor = origin.dialect.is_some_and(|dialect| dialect.rules().has_cursor_variables);
+    let prefix = if is_cursor { "" } else { OPTION_PREFIX };
+    let mut faults = Vec::new();
     for option in &origin.options {
-        faults.extend(step.expand(origin, &format!("${{user_config.{}}}", option.key)).err().map(
-            |missing| match step.option(origin, &option.key) {
-                Ok(None) => missing.with_hint(how_to_set(id, option)),
-                _ => missing,
-            },
-        ));
+        let Err(missing) = step.expand(origin, &format!("${{{prefix}{}}}", option.key)) else {
+            continue;
+        };
+        let is_unset = matches!(step.option(origin, &option.key), Ok(None));
+        faults.push(if is_unset { missing.with_hint(how_to_set(id, option)) } else { missing });
     }
     let set: Map<String, Value> = step.setting(&["plugins", id, "options"]).unwrap_or_default();
     for (key, value) in &set {

@@ -1,6 +1,6 @@
 //! How the catalog shows a skill, and whether its name selects it.
 
-use plugwright_manager::Stage;
+use plugwright_manager::{Stage, StageName, SubjectKind};
 use plugwright_registry::{Authority, ExtensionContext, Skill};
 use plugwright_skills::{Listing, Report, SkillReport};
 use serde_json::json;
@@ -19,12 +19,12 @@ impl Skills {
     }
 
     /// Adds the stages of a turn to those of an installed plugin's skill. `asked` is the name as typed.
-    pub(super) fn carry_on(&self, explanation: &mut Explanation, asked: &str) {
-        let is_it = |entry: &&SkillReport| {
+    pub(super) fn add_stages(&self, explanation: &mut Explanation, asked: &str) {
+        let is_explained = |entry: &&SkillReport| {
             entry.skill.name == explanation.name
                 && owner(&entry.skill) == explanation.plugin.as_deref()
         };
-        if let Some(entry) = self.0.skills.iter().find(is_it) {
+        if let Some(entry) = self.0.skills.iter().find(is_explained) {
             explanation.stages.extend([self.listing(entry), self.naming(entry, asked)]);
         }
     }
@@ -35,11 +35,13 @@ impl Skills {
         step: &ExtensionContext,
         asked: &str,
     ) -> Vec<Explanation> {
-        let mut unruled = step.settings().clone();
-        unruled.config.insert("skills".to_owned(), json!({ "config": [] }));
-        let all =
-            plugwright_skills::report(&ExtensionContext::new(step.registry().clone(), unruled))
-                .await;
+        let mut without_rules = step.settings().clone();
+        without_rules.config.insert("skills".to_owned(), json!({ "config": [] }));
+        let all = plugwright_skills::report(&ExtensionContext::new(
+            step.registry().clone(),
+            without_rules,
+        ))
+        .await;
         let plugins = step.plugins().await;
         let is_installed = |skill: &Skill| {
             plugins.iter().any(|plugin| {
@@ -62,17 +64,20 @@ impl Skills {
             Authority::Host => format!("in {}, outside any plugin", skill.locator),
             _ => format!("at {}, by {catalog}", skill.locator),
         };
-        let mut explanation =
-            Explanation::new("skill", &skill.name, Stage::passed("declared", place));
+        let mut explanation = Explanation::new(
+            SubjectKind::Skill,
+            &skill.name,
+            Stage::passed(StageName::Declared, place),
+        );
         match self.0.skills.iter().find(|entry| entry.skill.locator == skill.locator) {
             Some(entry) => {
-                let switch = Stage::passed("switched-on", "no rule turns it off");
+                let switch = Stage::passed(StageName::SwitchedOn, "no rule turns it off");
                 explanation.stages.extend([switch, self.listing(entry), self.naming(entry, asked)]);
             }
             None => {
                 let hint = Some("remove that rule from `config.toml`".to_owned());
                 explanation.push(Stage::failed(
-                    "switched-on",
+                    StageName::SwitchedOn,
                     "a rule under `[[skills.config]]` turns it off",
                     hint,
                 ));
@@ -83,7 +88,8 @@ impl Skills {
 
     fn listing(&self, SkillReport { skill, listing, .. }: &SkillReport) -> Stage {
         let more_room = || {
-            let (name, budget) = (&skill.name, self.0.budget);
+            let name = &skill.name;
+            let budget = self.0.budget;
             format!(
                 "under `[skills]`, add \"{name}\" to `pinned`, or raise `budget` from {budget} tokens"
             )
@@ -95,7 +101,7 @@ impl Skills {
             Listing::Shortened { .. } | Listing::NameOnly | Listing::LeftOut => Some(more_room()),
             _ => None,
         };
-        let mut stage = Stage::failed("catalogued", listing.to_string(), hint);
+        let mut stage = Stage::failed(StageName::Catalogued, listing.to_string(), hint);
         stage.passed =
             matches!(listing, Listing::Whole | Listing::Shortened { .. } | Listing::NameOnly);
         stage
@@ -104,39 +110,44 @@ impl Skills {
     fn naming(&self, SkillReport { skill, listing, .. }: &SkillReport, asked: &str) -> Stage {
         if !skill.user_invocable {
             return Stage::failed(
-                "selectable",
+                StageName::Selectable,
                 "it has `user-invocable: false`, so only a model can choose it",
                 None,
             );
         }
         if matches!(listing, Listing::Hidden { .. }) {
-            return Stage::failed("selectable", "its name selects the skill that hides it", None);
+            return Stage::failed(
+                StageName::Selectable,
+                "its name selects the skill that hides it",
+                None,
+            );
         }
         let is_candidate = |candidate: &&String| [&skill.name, &skill.locator].contains(candidate);
-        let rivalry = self
+        let ambiguity = self
             .0
             .ambiguous
             .iter()
             .find(|ambiguous| ambiguous.name == asked || ambiguous.name == skill.name);
-        match rivalry
-            .and_then(|rivalry| Some((rivalry, rivalry.candidates.iter().find(is_candidate)?)))
-        {
-            Some((rivalry, own)) => {
+        match ambiguity.and_then(|ambiguity| {
+            Some((ambiguity, ambiguity.candidates.iter().find(is_candidate)?))
+        }) {
+            Some((ambiguity, own)) => {
                 let detail = format!(
                     "`${}` is ambiguous: it fits {}",
-                    rivalry.name,
-                    rivalry.candidates.join(", ")
+                    ambiguity.name,
+                    ambiguity.candidates.join(", ")
                 );
                 let mention = if *own == skill.name {
                     format!("${own}")
                 } else {
                     format!("[${}]({own})", skill.name)
                 };
-                Stage::failed("selectable", detail, Some(format!("write `{mention}`")))
+                Stage::failed(StageName::Selectable, detail, Some(format!("write `{mention}`")))
             }
-            None => {
-                Stage::passed("selectable", format!("`${}` in a message selects it", skill.name))
-            }
+            None => Stage::passed(
+                StageName::Selectable,
+                format!("`${}` in a message selects it", skill.name),
+            ),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plugwright_manager::Stage;
+use plugwright_manager::{Stage, StageName, SubjectKind};
 use plugwright_manifest::{McpServerDeclaration, ServerPolicy, text};
 use plugwright_registry::ExtensionContext;
 use plugwright_turn::{Exposure, ToolRouter, ToolSpec};
@@ -31,7 +31,8 @@ const CONDITIONAL: [(&[&str], &str); 6] = [
 ];
 
 pub(super) async fn explain(host: &Host, router: &ToolRouter, name: &str) -> Vec<Explanation> {
-    let (step, mut found) = (router.context(), Vec::new());
+    let step = router.context();
+    let mut found = Vec::new();
     let qualified = format!("mcp__{}", name.strip_prefix("mcp__").unwrap_or(name));
     let is_named = |spec: &&ToolSpec| {
         spec.tool().name == name
@@ -52,7 +53,7 @@ pub(super) async fn explain(host: &Host, router: &ToolRouter, name: &str) -> Vec
                 server.policy.disabled_tools.iter().flatten().any(|tool| tool == name);
             let own_name = qualified
                 .strip_prefix(&format!("mcp__{}__", server.name))
-                .or(is_disabled.then_some(name));
+                .or(if is_disabled { Some(name) } else { None });
             if let Some(tool) = own_name {
                 found.extend(absent(host, step, &plugin.config_name, server, tool).await);
             }
@@ -61,9 +62,9 @@ pub(super) async fn explain(host: &Host, router: &ToolRouter, name: &str) -> Vec
     let condition = CONDITIONAL.iter().find(|(names, _)| names.contains(&name));
     found.extend(condition.map(|(_, when)| {
         Explanation::new(
-            "tool",
+            SubjectKind::Tool,
             name,
-            Stage::failed("offered", format!("it is offered only {when}"), None),
+            Stage::failed(StageName::Offered, format!("it is offered only {when}"), None),
         )
     }));
     found
@@ -75,19 +76,21 @@ async fn offered(host: &Host, router: &ToolRouter, spec: &ToolSpec) -> Explanati
         Some(server) => format!("`{server}` has it as `{}`", tool.name),
         None => "by an extension of the host".to_owned(),
     };
-    let mut explanation = Explanation::new("tool", spec.name(), Stage::passed("offered", source));
+    let mut explanation =
+        Explanation::new(SubjectKind::Tool, spec.name(), Stage::passed(StageName::Offered, source));
     explanation.plugin = tool.plugins.first().cloned();
     if let (Some(origin), Some(server)) = (&tool.origin, &tool.server)
-        && let Some(way) = way_of_server(host, router.context(), &origin.plugin, server).await
+        && let Some(of_server) =
+            explain_server(host, router.context(), &origin.plugin, server).await
     {
         // A tool list can be cached although the server could not start now, so none is left out.
-        explanation.stages.splice(..0, way.stages);
-        explanation.runs = way.runs;
+        explanation.stages.splice(..0, of_server.stages);
+        explanation.runs = of_server.runs;
     }
     let detail = format!("{}: {}", spec.exposure(), router.reason_for_exposure(spec));
     if !matches!(spec.exposure(), Exposure::Direct | Exposure::Deferred) {
         let hint = "a model cannot call it by name until that setting is changed".to_owned();
-        explanation.stages.push(Stage::failed("exposed", detail, Some(hint)));
+        explanation.stages.push(Stage::failed(StageName::Exposed, detail, Some(hint)));
         return explanation;
     }
     let approval = if !tool.needs_approval {
@@ -97,9 +100,10 @@ async fn offered(host: &Host, router: &ToolRouter, spec: &ToolSpec) -> Explanati
     } else {
         "after hooks and approval of each call, which `tools call` asks for and `serve` cannot"
     };
-    explanation
-        .stages
-        .extend([Stage::passed("exposed", detail), Stage::passed("callable", approval)]);
+    explanation.stages.extend([
+        Stage::passed(StageName::Exposed, detail),
+        Stage::passed(StageName::Callable, approval),
+    ]);
     explanation
 }
 
@@ -110,8 +114,8 @@ async fn absent(
     server: &McpServerDeclaration,
     tool: &str,
 ) -> Option<Explanation> {
-    let mut explanation = way_of_server(host, step, plugin, &server.name).await?;
-    explanation.kind = "tool";
+    let mut explanation = explain_server(host, step, plugin, &server.name).await?;
+    explanation.kind = SubjectKind::Tool;
     explanation.name = format!("mcp__{}__{tool}", server.name);
     if !explanation.is_available() {
         return Some(explanation);
@@ -126,30 +130,35 @@ async fn absent(
                 server.name
             );
             let cause = "`enabled_tools`, `disabled_tools` or `tools` rules it out";
-            Stage::failed("allowed", cause, Some(hint))
+            Stage::failed(StageName::Allowed, cause, Some(hint))
         }
         Ok(tools) => {
             let near = text::did_you_mean(tool, tools.iter().map(|tool| &*tool.name));
             let hint = near
                 .unwrap_or_else(|| "`plugwright doctor --live` renews the cached list".to_owned());
-            Stage::failed("offered", format!("`{}` has no tool `{tool}`", server.name), Some(hint))
+            Stage::failed(
+                StageName::Offered,
+                format!("`{}` has no tool `{tool}`", server.name),
+                Some(hint),
+            )
         }
-        Err(failure) => stopped("offered", &failure),
+        Err(failure) => stopped(StageName::Offered, &failure),
     });
     Some(explanation)
 }
 
-async fn way_of_server(
+async fn explain_server(
     host: &Host,
     step: &ExtensionContext,
     plugin: &str,
     server: &str,
 ) -> Option<Explanation> {
     let mut stored = host.manager().explain(server).ok()?.into_iter();
-    let mut way =
-        stored.find(|way| way.kind == "server" && way.plugin.as_deref() == Some(plugin))?;
-    if way.is_available() {
-        check_server(host, step, &mut way).await;
+    let mut explanation = stored.find(|found| {
+        found.kind == SubjectKind::Server && found.plugin.as_deref() == Some(plugin)
+    })?;
+    if explanation.is_available() {
+        check_server(host, step, &mut explanation).await;
     }
-    Some(way)
+    Some(explanation)
 }

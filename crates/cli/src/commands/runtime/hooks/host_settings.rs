@@ -1,15 +1,15 @@
 //! Which events a host forwards to `hooks run`, by the user's settings of that host.
 
-use plugwright::manifest::{Dialect, HookEventKind, text};
+use plugwright::manifest::{CodingAgent, HookEventKind, hook_event, text};
 use serde_json::Value;
 
 /// The events that the host forwards, for every tool, with the same command as `event`.
 ///
 /// Whatever cannot be read counts as not forwarded. A handler may then run twice, but is never left out.
-pub(super) fn forwarded_events(host: Dialect, event: &str) -> Vec<String> {
+pub(super) fn forwarded_events(host: CodingAgent, event: &str) -> Vec<String> {
     let file = match host {
-        Dialect::Cursor => ".cursor/hooks.json",
-        Dialect::Claude if event == "SubagentStart" => ".claude/settings.json",
+        CodingAgent::Cursor => ".cursor/hooks.json",
+        CodingAgent::Claude if event == hook_event::SUBAGENT_START => ".claude/settings.json",
         _ => return Vec::new(),
     };
     let bytes = std::env::home_dir().and_then(|home| std::fs::read(home.join(file)).ok());

@@ -3,7 +3,6 @@
 use plugwright::hooks::{self, HookStatus};
 use plugwright::manager::RunningPart;
 use plugwright::manifest::HookHandler;
-use plugwright::outcome::{LoadedPlugin, PluginHookSource};
 use serde_json::{Value, json};
 
 use crate::commands::runtime::report;
@@ -39,7 +38,9 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         } else {
             terminal.table(["EVENT", "PLUGIN", "MATCHES", "STATUS", "RUNS"], hooks.iter().map(row));
             for obstacle in hooks.into_iter().flat_map(|status| status.obstacles) {
-                diagnostics.extend((!diagnostics.contains(&obstacle)).then_some(obstacle));
+                if !diagnostics.contains(&obstacle) {
+                    diagnostics.push(obstacle);
+                }
             }
         }
         report::diagnostics(terminal, &diagnostics);
@@ -61,7 +62,8 @@ fn fields(status: &HookStatus) -> Value {
 }
 
 fn row(status: &HookStatus) -> [String; 5] {
-    let (handler, origin) = (&status.hook.item, &status.hook.origin);
+    let handler = &status.hook.item;
+    let origin = &status.hook.origin;
     let matches = handler.condition.as_deref().or(handler.matcher.as_deref()).unwrap_or("*");
     let is_off = status.obstacles.iter().any(|it| it.code() == hooks::codes::HOOKS_OFF.name());
     let state = if status.would_run() {
@@ -84,8 +86,5 @@ fn row(status: &HookStatus) -> [String; 5] {
 
 /// Its command or address, in the words that trust was asked for in.
 fn runs(handler: &HookHandler) -> String {
-    let (mut plugin, mut source) = (LoadedPlugin::default(), PluginHookSource::default());
-    source.handlers.push(handler.clone());
-    plugin.hook_sources.push(source);
-    RunningPart::of_plugin(&plugin).into_iter().map(|part| part.runs).collect()
+    RunningPart::of_hook(handler).runs
 }

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use plugwright::hooks::{ForwardedEvent, codes, parse_json};
 use plugwright::manifest::codes::JSON_INVALID;
-use plugwright::manifest::{Diagnostic, Dialect, HookHandler, text};
+use plugwright::manifest::{CodingAgent, Diagnostic, HookHandler, LoadScope, text};
 use plugwright::registry::{Decision, ExtensionContext, HookEvent, HookOutcome};
 use serde_json::{Value, json};
 
 use super::host_settings;
+use crate::commands::agents;
 use crate::commands::runtime::roots::Roots;
 use crate::commands::runtime::{input, report};
 use crate::context::Context;
@@ -24,32 +25,20 @@ pub(crate) struct Args {
     #[arg(long, value_name = "JSON")]
     input: Option<String>,
     /// The host whose protocol to answer in [default: told from the event's members]
-    #[arg(long, value_enum, ignore_case = true)]
-    host: Option<Sender>,
+    #[arg(long, ignore_case = true, value_parser = agents::parser(&agents::sorted()))]
+    host: Option<CodingAgent>,
     #[command(flatten)]
     roots: Roots,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Sender {
-    #[value(alias = "claude-code")]
-    Claude,
-    Codex,
-    Cursor,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let is_by_hand = args.input.is_some() || std::io::stdin().is_terminal();
     let members =
         members(args.input.as_deref().unwrap_or(if is_by_hand { "{}" } else { input::STDIN }));
-    let sender = args.host.map(|sender| match sender {
-        Sender::Claude => Dialect::Claude,
-        Sender::Codex => Dialect::Codex,
-        Sender::Cursor => Dialect::Cursor,
-    });
+
     let forwarded = ForwardedEvent::new(
         HookEvent::new(&args.event, members.clone().unwrap_or_default()),
-        sender,
+        args.host,
     );
     let events = host_settings::forwarded_events(forwarded.sender(), &forwarded.event().name);
     let forwarded = forwarded.with_forwarded_events(events);
@@ -102,11 +91,17 @@ fn fire(
     context: &Context,
 ) -> Result<(HookOutcome, Vec<Diagnostic>), Failure> {
     let event = forwarded.event();
-    let mut builder = match project(event) {
-        Some(folder) => hosting::builder(&context.manager_in(&folder))
-            .with_thread_defaults(|settings| settings.working_folder = folder),
-        None => hosting::builder(&context.manager),
-    };
+    let project = project(event);
+    let manager =
+        project.as_ref().map_or(context.manager.clone(), |folder| context.manager_in(folder));
+    // The hook of a selected root may call the server of an installed plugin.
+    if roots.is_empty() {
+        manager.set_snapshot_scope(LoadScope::HooksOnly);
+    }
+    let mut builder = hosting::builder(&manager);
+    if let Some(folder) = project {
+        builder = builder.with_thread_defaults(|settings| settings.working_folder = folder);
+    }
     if forwarded.guards_a_tool() {
         // Calls that no guard covers go on, and the agent may need them to repair the config.
         builder = builder.allow_unreadable_config();
@@ -130,12 +125,15 @@ fn project(event: &HookEvent) -> Option<PathBuf> {
     named.filter(|folder| folder.is_absolute() && folder.is_dir())
 }
 
-/// Any event may be fired, but one that nobody handles and is nearly a known one is a slip.
+/// Any event may be fired, but one that nobody handles and is nearly a known one is a typing mistake.
 async fn check_name(name: &str, step: &ExtensionContext) -> Result<(), Diagnostic> {
     let handlers = step.provided::<HookHandler>().await;
     let is_known = HookHandler::canonical_event(name).is_some()
         || handlers.iter().any(|hook| hook.item.event.eq_ignore_ascii_case(name));
-    match text::did_you_mean(name, HookHandler::known_events()).filter(|_| !is_known) {
+    if is_known {
+        return Ok(());
+    }
+    match text::did_you_mean(name, HookHandler::known_events()) {
         Some(hint) => Err(Diagnostic::new(codes::EVENT_INVALID, format!("no host fires `{name}`"))
             .with_hint(hint)),
         None => Ok(()),
@@ -148,7 +146,8 @@ fn answer(
     mut diagnostics: Vec<Diagnostic>,
     context: &Context,
 ) -> CommandResult {
-    let (answer, terminal) = (forwarded.answer(outcome), &context.terminal);
+    let answer = forwarded.answer(outcome);
+    let terminal = &context.terminal;
     if context.json {
         let mut shown = json!(outcome);
         shown["event"] = json!(forwarded.event().name);
@@ -158,10 +157,14 @@ fn answer(
         terminal.json(&answer.stdout);
     }
     if let Some(reason) = &answer.stderr {
-        reason.lines().for_each(|line| terminal.say(line));
+        for line in reason.lines() {
+            terminal.say(line);
+        }
         // The model reads this stream now, and must not be told to trust a plugin.
-        diagnostics.retain(|said| said.code() != plugwright::registry::codes::UNTRUSTED.name());
-        diagnostics.retain(|said| !reason.contains(said.message()));
+        diagnostics.retain(|diagnostic| {
+            diagnostic.code() != plugwright::registry::codes::UNTRUSTED.name()
+        });
+        diagnostics.retain(|diagnostic| !reason.contains(diagnostic.message()));
     }
     report::diagnostics(terminal, &diagnostics);
     if answer.exit_code != 0 {

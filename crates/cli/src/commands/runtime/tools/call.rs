@@ -1,11 +1,13 @@
 //! `plugwright tools call`.
 
+use plugwright::mcp::Mcp;
 use plugwright::mcp::codes::SERVER_SLOW;
 use plugwright::registry::codes::TOOL_INPUT_INVALID;
 use plugwright::registry::{Diagnostic, ThreadSettings};
 use plugwright::turn::{CallResult, CallStatus, Thread, ToolRouter};
 use serde_json::json;
 
+use super::elicitation::TerminalElicitor;
 use crate::commands::runtime::roots::Roots;
 use crate::commands::runtime::{input, report};
 use crate::context::Context;
@@ -14,7 +16,7 @@ use crate::hosting;
 use crate::terminal::Terminal;
 
 /// So long that a server's own start-up time-out comes first.
-const PATIENT_SECONDS: u64 = 24 * 3600;
+const MAX_LISTING_WAIT_SECONDS: u64 = 24 * 3600;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,19 +33,25 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (name, input, terminal) =
-        (args.name.trim(), input::json_argument(&args.input)?, &context.terminal);
+    let name = args.name.trim();
+    let input = input::json_argument(&args.input)?;
+    let terminal = &context.terminal;
     if input.is_null() {
         // More likely a step before this one failed than that no arguments were meant.
         let empty = Diagnostic::new(TOOL_INPUT_INVALID, "the input is empty");
         return Err(empty.with_hint("for a call without arguments, leave `--input` out").into());
     }
-    hosting::run(hosting::builder_for_calls(context, args.yes), async |host| {
+    let elicitor = TerminalElicitor::new(terminal.clone());
+    let builder = hosting::builder_for_calls(context, args.yes).extend(|registry| {
+        registry.add_mcp_elicitor(elicitor);
+    });
+    hosting::run(builder, async |host| {
         let thread = host.threads().start(args.roots.select_all(host).await?).await;
-        let result = router_for(&thread, name).await.call(name, input).await;
+        let result = router_for(host.mcp(), &thread, name).await.call(name, input).await;
         thread.end().await;
 
-        let (status, diagnostics) = (result.status, thread.take_diagnostics());
+        let status = result.status;
+        let diagnostics = thread.take_diagnostics();
         if context.json {
             let mut shown = json!(result);
             shown["diagnostics"] = json!(diagnostics);
@@ -60,30 +68,29 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 }
 
 /// Waits for the tool's own server as long as that may take, and for the others only if need be.
-async fn router_for(thread: &Thread, tool: &str) -> ToolRouter {
-    let wait = |seconds: u64| {
-        move |settings: &mut ThreadSettings| {
-            drop(settings.config.insert("mcp".to_owned(), json!({ "listing_wait_sec": seconds })))
-        }
+async fn router_for(mcp: &Mcp, thread: &Thread, tool: &str) -> ToolRouter {
+    let set_listing_wait = |seconds: u64| {
+        thread.update_settings(|settings: &mut ThreadSettings| {
+            settings.config.insert("mcp".to_owned(), json!({ "listing_wait_sec": seconds }));
+        });
     };
     let usual = thread.settings();
-    thread.update_settings(wait(PATIENT_SECONDS));
-    let (step, mut has_server) = (thread.context(), false);
+    set_listing_wait(MAX_LISTING_WAIT_SECONDS);
+    let step = thread.context();
+    let mut has_server = false;
     for server in step.mcp_servers().await {
-        if let Some(mcp) =
-            step.mcp().filter(|_| tool.starts_with(&format!("mcp__{}__", server.item.name)))
-        {
-            step.attempt(mcp.tools(&step, &server)).await;
+        if let Some(own_name) = tool.strip_prefix(&format!("mcp__{}__", server.item.name)) {
             has_server = true;
+            step.attempt(mcp.find_tool(&step, &server, own_name)).await;
         }
     }
-    thread.update_settings(wait(0));
+    set_listing_wait(0);
     let router = thread.router().await;
-    thread
-        .take_diagnostics()
-        .into_iter()
-        .filter(|said| said.code() != SERVER_SLOW.name())
-        .for_each(|said| step.report(said));
+    for diagnostic in thread.take_diagnostics() {
+        if diagnostic.code() != SERVER_SLOW.name() {
+            step.report(diagnostic);
+        }
+    }
     if has_server || router.tool(tool).is_some() && tool != "tool_search" {
         return router;
     }
@@ -98,12 +105,12 @@ fn show(result: CallResult, terminal: &Terminal) {
         terminal.lines(lines);
     } else {
         terminal.error(lines.next().unwrap_or("the tool failed, and gave no reason"));
-        lines.for_each(|line| terminal.say(line));
+        for line in lines {
+            terminal.say(line);
+        }
     }
-    result
-        .fragments
-        .iter()
-        .flat_map(|fragment| fragment.text().lines())
-        .for_each(|line| terminal.say(line));
-    result.system_messages.iter().for_each(|message| terminal.note(message));
+    terminal.say_lines(result.fragments.iter().flat_map(|fragment| fragment.text().lines()));
+    for message in result.system_messages.iter() {
+        terminal.note(message);
+    }
 }

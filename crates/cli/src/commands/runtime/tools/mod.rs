@@ -1,6 +1,7 @@
 //! `plugwright tools`.
 
 mod call;
+mod elicitation;
 mod list;
 mod search;
 

@@ -30,7 +30,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let (query, limit) = (args.query.join(" "), args.limit.get());
+    let query = args.query.join(" ");
+    let limit = args.limit.get();
     let is_batch = query == input::STDIN;
     if is_batch && args.from.as_ref().is_some_and(|file| file == input::STDIN) {
         return Err(Failure::Usage(
@@ -72,7 +73,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 
 /// The tools of a result, of the whole JSON-RPC response, or of the bare list.
 fn listing(file: &Path, context: &Context) -> Result<Vec<Value>, Diagnostic> {
-    let (mut json, name) = (input::json(file)?, input::shown(file));
+    let mut json = input::json(file)?;
+    let name = input::shown(file);
     let list = ["/tools", "/result/tools", ""]
         .iter()
         .find_map(|place| Some(std::mem::take(json.pointer_mut(place)?.as_array_mut()?)));
