@@ -18,7 +18,15 @@ const FILTER: &str = "test(/(^|::)interop::/)";
 
 pub(crate) fn run(nextest_arguments: &[OsString]) -> Result<()> {
     let mut nextest = test::nextest()?;
-    for peer in [peers::CODEX, peers::MCP_EVERYTHING, peers::PYTHON] {
+    for peer in [
+        peers::CODEX,
+        peers::CONFORMANCE,
+        peers::MCP_APP,
+        peers::TYPESCRIPT_SDK,
+        peers::MCP_EVERYTHING,
+        peers::MCP_FILESYSTEM,
+        peers::PYTHON,
+    ] {
         nextest.env(peer.variable, peer.provide()?);
     }
     provide_system_programs()?;

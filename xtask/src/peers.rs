@@ -7,12 +7,25 @@ use anyhow::{Context, Result};
 use crate::process::{self, command};
 
 const CODEX_VERSION: &str = "0.177.3";
+const CONFORMANCE_VERSION: &str = "0.2.0-alpha.12";
+const FASTMCP_VERSION: &str = "4.1.6";
+const MCP_APP_VERSION: &str = "2.0.3";
+const TYPESCRIPT_SDK_VERSION: &str = "1.32.3";
 const EVERYTHING_VERSION: &str = "2026.8.31";
+const FILESYSTEM_VERSION: &str = "2026.8.31";
 const PYTHON_MCP_VERSION: &str = "2.4.1";
 
 pub(crate) const CODEX: Peer = Peer { variable: "PLUGWRIGHT_CODEX", install: codex };
 pub(crate) const MCP_EVERYTHING: Peer =
     Peer { variable: "PLUGWRIGHT_MCP_EVERYTHING", install: mcp_everything };
+pub(crate) const CONFORMANCE: Peer =
+    Peer { variable: "PLUGWRIGHT_CONFORMANCE", install: conformance };
+pub(crate) const FASTMCP: Peer = Peer { variable: "PLUGWRIGHT_FASTMCP_PYTHON", install: fastmcp };
+pub(crate) const MCP_APP: Peer = Peer { variable: "PLUGWRIGHT_MCP_APP", install: mcp_app };
+pub(crate) const TYPESCRIPT_SDK: Peer =
+    Peer { variable: "PLUGWRIGHT_TYPESCRIPT_SDK", install: typescript_sdk };
+pub(crate) const MCP_FILESYSTEM: Peer =
+    Peer { variable: "PLUGWRIGHT_MCP_FILESYSTEM", install: mcp_filesystem };
 pub(crate) const PYTHON: Peer = Peer { variable: "PLUGWRIGHT_PYTHON", install: python };
 
 pub(crate) struct Peer {
@@ -55,8 +68,49 @@ fn mcp_everything(peers: &Path) -> Result<PathBuf> {
     Ok(modules.join(".bin").join(script("mcp-server-everything")))
 }
 
+/// The suite's script, for `node` to run.
+fn conformance(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@modelcontextprotocol/conformance@{CONFORMANCE_VERSION}");
+    let modules = npm(&peers.join(format!("conformance-{CONFORMANCE_VERSION}")), &package)?;
+    let suite = modules.join("@modelcontextprotocol/conformance/dist/index.js");
+    // It imports `fs.globSync`, which Node 20 lacks and no scenario calls.
+    let source = std::fs::read_to_string(&suite)?;
+    if source.contains("globSync as ") {
+        std::fs::write(&suite, source.replace("globSync as ", "existsSync as "))?;
+    }
+    Ok(suite)
+}
+
+fn mcp_app(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@modelcontextprotocol/server-system-monitor@{MCP_APP_VERSION}");
+    let modules = npm(&peers.join(format!("system-monitor-{MCP_APP_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("mcp-system-monitor-server")))
+}
+
+/// A folder in which Node finds the SDK.
+fn typescript_sdk(peers: &Path) -> Result<PathBuf> {
+    let folder = peers.join(format!("typescript-sdk-{TYPESCRIPT_SDK_VERSION}"));
+    npm(&folder, &format!("@modelcontextprotocol/sdk@{TYPESCRIPT_SDK_VERSION}"))?;
+    Ok(folder)
+}
+
+fn mcp_filesystem(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@modelcontextprotocol/server-filesystem@{FILESYSTEM_VERSION}");
+    let modules = npm(&peers.join(format!("filesystem-{FILESYSTEM_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("mcp-server-filesystem")))
+}
+
 fn python(peers: &Path) -> Result<PathBuf> {
-    let folder = peers.join(format!("mcp-{PYTHON_MCP_VERSION}"));
+    python_with(peers, "mcp", PYTHON_MCP_VERSION)
+}
+
+fn fastmcp(peers: &Path) -> Result<PathBuf> {
+    python_with(peers, "fastmcp", FASTMCP_VERSION)
+}
+
+/// The interpreter of a virtual environment that has this package.
+fn python_with(peers: &Path, package: &str, version: &str) -> Result<PathBuf> {
+    let folder = peers.join(format!("{package}-{version}"));
     let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
     once(&folder, || {
         let system = if cfg!(windows) { "python" } else { "python3" };
@@ -66,7 +120,7 @@ fn python(peers: &Path) -> Result<PathBuf> {
             "pip",
             "install",
             "--quiet",
-            &format!("mcp=={PYTHON_MCP_VERSION}"),
+            &format!("{package}=={version}"),
         ]))
     })?;
     Ok(python)

@@ -12,7 +12,7 @@ use crate::identity::Identity;
 use crate::listing::Listing;
 
 /// Part of each file's name, so that another format is a miss.
-const SUFFIX: &str = ".tools-v1.json";
+const SUFFIX: &str = ".tools-v2.json";
 /// The age at which a list goes. Each connection to its server renews it.
 const MAX_AGE: Duration = Duration::from_secs(60 * 24 * 3600);
 const KEY_BYTES: usize = 32;
@@ -101,7 +101,7 @@ fn prune(folder: &Path) {
             .and_then(|metadata| metadata.modified())
             .ok()
             .and_then(|time| time.elapsed().ok());
-        if entry.file_name().to_string_lossy().ends_with(SUFFIX)
+        if entry.file_name().to_string_lossy().contains(".tools-v")
             && age.is_some_and(|age| age > MAX_AGE)
         {
             let _ = std::fs::remove_file(entry.path());

@@ -8,8 +8,12 @@ plugwright_manifest::diagnostic_codes! {
     REQUEST_FAILED = Error "mcp-request-failed" "An MCP server refused a request, or its answer was unusable.";
     TIMED_OUT = Error "mcp-timed-out" "An MCP server did not start or answer in time.";
     OUTPUT_SKIPPED = Warning "mcp-output-skipped" "An MCP server printed something that is no MCP message.";
-    TOOL_SKIPPED = Warning "mcp-tool-skipped" "Part of an MCP server's tool list is malformed or past a limit.";
+    TOOL_SKIPPED = Warning "mcp-tool-skipped" "Part of an MCP server's list of tools, prompts or skills is malformed or past a limit.";
+    SKILL_SKIPPED = Warning "mcp-skill-skipped" "An entry of an MCP server's skill list is malformed.";
+    INSTRUCTIONS_CUT = Note "mcp-instructions-cut" "The model gets only the start of an MCP server's instructions.";
     VARIABLE_UNSET = Note "mcp-variable-unset" "An MCP server goes without an optional variable that is not set.";
+    CREDENTIALS_WITHHELD = Note "mcp-credentials-withheld" "An MCP server gets a registry's address without the credentials in it.";
+    SETTING_UNUSED = Note "mcp-setting-unused" "A server's table has a setting that only the other transport uses.";
     HEADER_SKIPPED = Note "mcp-header-skipped" "A declared header is one that the transport sets itself.";
     CACHE_UNWRITABLE = Note "mcp-cache-unwritable" "A tool list could not be saved, so the next host starts its server to list it.";
     LOGIN_REQUIRED = Error "mcp-login-required" "An MCP server wants a login, or refused the credentials that it got.";

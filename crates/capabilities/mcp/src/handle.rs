@@ -11,14 +11,22 @@ use plugwright_registry::{
     Diagnostic, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor, McpAccess,
     McpServer, ToolContributor,
 };
+use serde_json::Value;
 
 use crate::access::Access;
 use crate::cache::ToolCache;
+use crate::connection::Request;
+use crate::listing::Listing;
 use crate::oauth::{self, Logins};
 use crate::pool::Pool;
+use crate::run::RunKey;
 use crate::server::Demand;
 use crate::shared::Shared;
-use crate::{ServerCheck, check, codes, launch};
+use crate::thread::ClientThread;
+use crate::{
+    McpPeer, Relay, RequestError, ServerCheck, ServerOverview, check, codes, launch, model,
+    settings,
+};
 
 /// Where things are kept. What has no folder is kept in memory until the host ends.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +52,7 @@ impl McpOptions {
     }
 }
 
-/// Registers the tools of every declared server, the [`McpAccess`] to them, and their shutdown.
+/// Registers what every declared server offers to a model, the [`McpAccess`] to them, and their shutdown.
 ///
 /// It starts nothing and touches no file.
 pub fn install(builder: &mut ExtensionRegistryBuilder, options: McpOptions) -> Mcp {
@@ -57,7 +65,8 @@ pub fn install(builder: &mut ExtensionRegistryBuilder, options: McpOptions) -> M
     builder
         .add::<dyn ToolContributor>(access.clone())
         .add::<dyn McpAccess>(access.clone())
-        .add::<dyn LifecycleContributor>(access);
+        .add::<dyn LifecycleContributor>(access.clone());
+    model::install(builder, &access);
     Mcp { pool }
 }
 
@@ -114,7 +123,7 @@ impl Mcp {
     ///
     /// Settings that have no effect are reported to the context, as far as a cached list shows them.
     pub fn check(&self, context: &ExtensionContext, server: &McpServer) -> ServerCheck {
-        self.pool.server(context, server).offer(&self.pool, context, server);
+        self.pool.known_tools(context, server, &self.pool.server(context, server));
         check::check(&self.pool.shared.oauth.logins, context, server)
     }
 
@@ -125,10 +134,87 @@ impl Mcp {
         server: &McpServer,
     ) -> Result<(), Diagnostic> {
         let pooled = self.pool.current(context, server, Demand::Backend)?;
-        pooled.relist(context, server).await?;
-        // Making the offer reports the rules that match no tool of the new list.
-        pooled.offer(&self.pool, context, server);
+        pooled.forget().await;
+        // The handshake, the tool list and the end of an earlier run may each take that long.
+        pooled.list(context, server, 3 * settings::startup_timeout(&server.item)).await?;
+        // This reports the rules that match no tool of the new list.
+        self.pool.known_tools(context, server, &pooled);
         Ok(())
+    }
+
+    /// Whether the server has a tool of this name, whatever the policy says of it.
+    ///
+    /// A cached list that lacks the tool is read again, since a server may offer more to a host that
+    /// can answer its questions.
+    pub async fn find_tool(
+        &self,
+        context: &ExtensionContext,
+        server: &McpServer,
+        tool: &str,
+    ) -> Result<bool, Diagnostic> {
+        let pooled = self.pool.current(context, server, Demand::Backend)?;
+        let has_tool =
+            |listing: Arc<Listing>| listing.tools.iter().any(|listed| listed.name == tool);
+        if has_tool(Pool::listing(context, server, &pooled).await?) {
+            return Ok(true);
+        }
+        pooled.list(context, server, settings::listing_wait(context)).await?;
+        Ok(pooled.listing().is_some_and(has_tool))
+    }
+
+    /// A server's capabilities, instructions and lists. It is started only if they are not cached.
+    pub async fn overview(
+        &self,
+        context: &ExtensionContext,
+        server: &McpServer,
+    ) -> Result<Arc<ServerOverview>, Diagnostic> {
+        let pooled = self.pool.current(context, server, Demand::Backend)?;
+        Ok(Pool::listing(context, server, &pooled).await?.overview.clone())
+    }
+
+    /// The [`overview`](Self::overview), if it is known without starting or contacting the server.
+    pub fn cached_overview(
+        &self,
+        context: &ExtensionContext,
+        server: &McpServer,
+    ) -> Option<Arc<ServerOverview>> {
+        launch::admit(server).ok()?;
+        Some(self.pool.server(context, server).listing()?.overview.clone())
+    }
+
+    /// Whether a request of this thread would find the server started.
+    pub fn is_running(&self, context: &ExtensionContext, server: &McpServer) -> bool {
+        RunKey::resolve(context, server)
+            .is_ok_and(|key| self.pool.server(context, server).is_running(&key))
+    }
+
+    /// Sends a request such as `prompts/get`, `resources/read` or `completion/complete`, and gives
+    /// its result. Both are MCP's JSON, unchanged. Dropping the future cancels the request.
+    ///
+    /// `resources/subscribe`, `resources/unsubscribe` and `logging/setLevel` hold for this thread alone,
+    /// and work with every protocol. `tools/call` is refused, since it would pass hooks and policy.
+    pub async fn request(
+        &self,
+        context: &ExtensionContext,
+        server: &McpServer,
+        method: &str,
+        params: Value,
+    ) -> Result<Value, RequestError> {
+        if matches!(method, "tools/call" | "initialize" | "server/discover") {
+            let message = format!("`{method}` cannot be sent as a plain request");
+            return Err(Diagnostic::new(codes::REQUEST_FAILED, message).into());
+        }
+        let mut request = Request::new(method, params);
+        request.passes_interim_results =
+            Relay::current().is_some_and(|relay| relay.passes_interim_results);
+        self.pool.request(context, server, request, Ok).await
+    }
+
+    /// Has `peer` stand in for the host in this thread. Call this before the thread's first step.
+    ///
+    /// The thread keeps the peer, so the peer must not hold the thread or one of its contexts.
+    pub fn attach(&self, context: &ExtensionContext, peer: Arc<dyn McpPeer>) {
+        ClientThread::of(context).attach(peer);
     }
 
     /// Has `listener` told of the lock file whenever a login is held up by another process.
@@ -136,7 +222,7 @@ impl Mcp {
         self.pool.shared.oauth.logins.set_wait_listener(Arc::new(listener));
     }
 
-    /// A number that grows whenever a server gives a new or different tool list, or loses its list.
+    /// A number that grows whenever a server gives new or different lists, or loses its lists.
     pub fn tools_version(&self) -> u64 {
         *self.pool.shared.tools_version.borrow()
     }

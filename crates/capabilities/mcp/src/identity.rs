@@ -18,6 +18,8 @@ pub(crate) struct Identity {
     root: String,
     /// `None` if it cannot be launched, as when a variable is missing.
     pub(crate) caller: Option<Caller>,
+    /// The kind of peer that the lists are for, if they are not for the host itself.
+    pub(crate) peer_key: Option<String>,
     /// Whether it holds anything that is not in a package for all to read.
     pub(crate) is_private: bool,
 }
@@ -40,7 +42,11 @@ impl Caller {
 }
 
 impl Identity {
-    pub(crate) fn new(declared: &McpServer, caller: Option<Caller>) -> Self {
+    pub(crate) fn new(
+        declared: &McpServer,
+        caller: Option<Caller>,
+        peer_key: Option<String>,
+    ) -> Self {
         let origin = &declared.origin;
         let passes_variables = match &declared.item.transport {
             McpTransport::Stdio(stdio) => !stdio.env_vars.is_empty(),
@@ -51,6 +57,7 @@ impl Identity {
         };
         // Without a package, the declaration itself comes from the user or the host.
         let is_private = origin.root.is_empty()
+            || !declared.item.policy.overrides.env.is_empty()
             || passes_variables
             || declared.item.templates().iter().any(|template| template.contains("${"));
         Self {
@@ -60,6 +67,7 @@ impl Identity {
             environment: origin.environment_id.clone(),
             root: origin.root.clone(),
             caller,
+            peer_key,
             is_private,
         }
     }
@@ -86,7 +94,7 @@ impl Identity {
 
     /// All of it as one text, secrets included, for the cache to hash.
     pub(crate) fn text(&self) -> Option<String> {
-        let Self { plugin, item, revision, environment, root, .. } = self;
+        let Self { plugin, item, revision, environment, root, peer_key, .. } = self;
         let Caller { launch, login } = self.caller.as_ref()?;
         let launch = match launch {
             Launch::Stdio(program) => {
@@ -94,6 +102,9 @@ impl Identity {
             }
             Launch::Http(address) => json!([address.url.as_str(), address.headers]),
         };
-        Some(json!([plugin, item.name, revision, environment, root, launch, login]).to_string())
+        Some(
+            json!([plugin, item.name, revision, environment, root, launch, login, peer_key])
+                .to_string(),
+        )
     }
 }

@@ -1,8 +1,8 @@
-//! Runs the MCP servers that plugins declare, over stdio and streamable HTTP, and offers their tools.
+//! Runs the MCP servers that plugins declare, over stdio and HTTP, and offers what they have.
 //!
 //! Invariant: a server is started or contacted only if its plugin is trusted and somebody needs
 //! what no cache holds, and its faults cost only its own calls. Nothing that a variable expands to
-//! reaches a diagnostic or the cache.
+//! reaches a diagnostic or the cache. One thread never gets the questions or progress of another.
 //!
 //! Its futures need a Tokio runtime with I/O and time enabled.
 //!
@@ -13,6 +13,7 @@ mod ancestry;
 mod arguments;
 mod budget;
 mod cache;
+mod call;
 mod check;
 pub mod codes;
 mod connection;
@@ -21,11 +22,12 @@ mod handle;
 mod identity;
 mod launch;
 mod listing;
+mod model;
 mod oauth;
-
 mod output;
 mod pool;
 mod progress;
+mod relay;
 mod remote;
 mod reporter;
 mod run;
@@ -34,11 +36,16 @@ mod server;
 mod settings;
 mod shared;
 mod stdio;
+mod thread;
 mod tools;
+mod variables;
 
 pub use crate::check::ServerCheck;
 pub use crate::handle::{Mcp, McpOptions, install};
+pub use crate::listing::ServerOverview;
 pub use crate::progress::{CallProgress, with_progress};
+pub use crate::relay::{McpPeer, Relay, Relayed};
+pub use crate::reporter::RequestError;
 
 /// The most that one message from a server may hold.
 const MAX_MESSAGE_BYTES: usize = 32 << 20;

@@ -1,7 +1,7 @@
 //! A call's result, within one budget for all its blocks.
 
 use plugwright_registry::ToolOutput;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::budget::json_size;
 use crate::reporter::Fault;
@@ -13,30 +13,44 @@ const MAX_DATA_BYTES: usize = 1 << 20;
 const FREE_OVERHEAD_BYTES: usize = 512;
 
 /// `limit` is asked only for a result that may be too long.
-pub(crate) fn read(result: Value, limit: impl FnOnce() -> usize) -> Result<ToolOutput, Fault> {
+pub(crate) fn read(
+    result: Value,
+    passes_interim_results: bool,
+    limit: impl FnOnce() -> usize,
+) -> Result<ToolOutput, Fault> {
     let Value::Object(mut members) = result else {
         return Err(Fault::Malformed("a result must be an object".to_owned()));
     };
-    if let Some(kind) =
-        members.get("resultType").and_then(Value::as_str).filter(|kind| *kind != "complete")
-    {
+    let mut output = ToolOutput::default();
+    let interim_type =
+        members.get("resultType").and_then(Value::as_str).filter(|kind| *kind != "complete");
+    let is_task = members.get("task").is_some_and(|task| task["taskId"].is_string());
+    if passes_interim_results && (interim_type.is_some() || is_task) {
+        output.extra = members;
+        return Ok(output);
+    }
+    if let Some(kind) = interim_type {
         return Err(Fault::Malformed(format!("a result of the type `{kind}` was not asked for")));
     }
-    let mut output = ToolOutput::default();
-    output.is_error = members.get("isError").and_then(Value::as_bool).unwrap_or_default();
-    output.structured_content = members.remove("structuredContent").filter(|data| !data.is_null());
-    output.content = match members.remove("content") {
-        Some(Value::Array(blocks)) => blocks.into_iter().map(block).collect(),
-        Some(Value::Null) => Vec::new(),
-        Some(other) => vec![block(other)],
+    members.shift_remove("resultType");
+    output.is_error = members.shift_remove("isError").is_some_and(|flag| flag == true);
+    output.structured_content =
+        members.shift_remove("structuredContent").filter(|data| !data.is_null());
+    match members.shift_remove("content") {
+        Some(Value::Array(blocks)) => output.content = blocks.into_iter().map(block).collect(),
+        Some(Value::Null) => {}
+        Some(other) => output.content.push(block(other)),
+        // A hand-written server may give its data as the result itself.
         None => {
-            // A hand-written server may give its data as the result itself.
-            members.retain(|key, _| !matches!(key.as_str(), "isError" | "resultType" | "_meta"));
-            Vec::from_iter(
-                (!members.is_empty()).then(|| text_block(Value::from(members).to_string())),
-            )
+            let (meta, data): (Map<_, _>, Map<_, _>) =
+                members.into_iter().partition(|(key, _)| key == "_meta");
+            members = meta;
+            if !data.is_empty() {
+                output.content.push(text_block(Value::from(data).to_string()));
+            }
         }
-    };
+    }
+    output.extra = members;
     let data_bytes = output.structured_content.as_ref().map_or(0, json_size);
     let content_bytes: usize = output.content.iter().map(json_size).sum();
     if content_bytes.max(data_bytes) > MIN_OUTPUT_BYTES {
@@ -46,12 +60,15 @@ pub(crate) fn read(result: Value, limit: impl FnOnce() -> usize) -> Result<ToolO
 }
 
 fn bound(output: &mut ToolOutput, data_bytes: usize, limit: usize) {
-    let dropped = output.structured_content.take_if(|_| data_bytes > limit.max(MAX_DATA_BYTES));
+    let dropped = if data_bytes > limit.max(MAX_DATA_BYTES) {
+        output.structured_content.take()
+    } else {
+        None
+    };
     // Data without text is shown as text, which must be bounded too.
-    if let Some(data) = dropped
-        .as_ref()
-        .or(output.structured_content.as_ref())
-        .filter(|_| output.content.is_empty() && data_bytes > limit)
+    if output.content.is_empty()
+        && data_bytes > limit
+        && let Some(data) = dropped.as_ref().or(output.structured_content.as_ref())
     {
         output.content.push(text_block(data.to_string()));
     }
@@ -64,13 +81,14 @@ fn bound(output: &mut ToolOutput, data_bytes: usize, limit: usize) {
 }
 
 /// The text and all that surrounds it share `limit`. Only the data of images and the like is free.
-fn bound_blocks(blocks: &mut Vec<Value>, limit: usize) {
+pub(crate) fn bound_blocks(blocks: &mut Vec<Value>, limit: usize) {
     let overhead_limit =
         (limit - text_bytes(blocks).min(limit / 2)).saturating_add(FREE_OVERHEAD_BYTES);
     if blocks.iter().map(overhead).sum::<usize>() > overhead_limit {
         join_texts(blocks);
     }
-    let (count, mut spent) = (blocks.len(), 0);
+    let count = blocks.len();
+    let mut spent = 0;
     blocks.retain(|block| {
         let total = spent + overhead(block);
         if total > overhead_limit {
@@ -134,7 +152,8 @@ fn cut_middle(blocks: &mut Vec<Value>, limit: usize) {
     if total <= limit {
         return;
     }
-    let (cut, mut offset) = (limit / 2..total - limit / 2, 0);
+    let cut = limit / 2..total - limit / 2;
+    let mut offset = 0;
     blocks.retain_mut(|block| {
         let Some(text) = text_of(block) else { return true };
         let (start, end) = (offset, offset + text.len());
@@ -144,9 +163,12 @@ fn cut_middle(blocks: &mut Vec<Value>, limit: usize) {
         }
         let from = text.floor_char_boundary(cut.start.saturating_sub(start));
         let to = text.ceil_char_boundary(cut.end.min(end) - start);
-        let mark = (start <= cut.start)
-            .then(|| format!("\n[… {} of {total} bytes are left out …]\n", cut.len()));
-        *text = [&text[..from], &mark.unwrap_or_default(), &text[to..]].concat();
+        let mark = if start <= cut.start {
+            format!("\n[… {} of {total} bytes are left out …]\n", cut.len())
+        } else {
+            String::new()
+        };
+        *text = [&text[..from], &mark, &text[to..]].concat();
         !text.is_empty()
     });
 }
@@ -159,7 +181,7 @@ fn text_of(block: &mut Value) -> Option<&mut String> {
     }
 }
 
-fn block(block: Value) -> Value {
+pub(crate) fn block(block: Value) -> Value {
     match block {
         Value::String(text) => text_block(text),
         _ if block["type"].is_string() => block,

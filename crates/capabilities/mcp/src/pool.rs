@@ -1,19 +1,23 @@
 //! Every server of one host.
 
-use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, ToolOutput};
-
+use parking_lot::Mutex;
+use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, ToolOutput, async_trait};
 use serde_json::{Map, Value};
 
-use crate::connection::Question;
+use crate::connection::Request;
 use crate::identity::{Caller, Identity};
 use crate::launch::{self, Launch};
-use crate::reporter::Fault;
+use crate::listing::{ListedTool, Listing};
+use crate::relay::Relay;
+use crate::reporter::{Fault, RequestError};
+use crate::run::RunKey;
 use crate::server::{Demand, Server};
 use crate::shared::Shared;
+use crate::thread::Profile;
+use crate::tools::ToolBackend;
 use crate::{codes, output, settings};
 
 pub(crate) struct Pool {
@@ -28,25 +32,32 @@ impl Pool {
 
     /// The server for a declaration, which may be that of an earlier step.
     pub(crate) fn server(&self, context: &ExtensionContext, declared: &McpServer) -> Arc<Server> {
-        self.server_with(declared, Launch::resolve(context, declared).ok().as_ref())
+        self.server_with(context, declared, Launch::resolve(context, declared).ok().as_ref())
     }
 
-    fn server_with(&self, declared: &McpServer, launch: Option<&Launch>) -> Arc<Server> {
-        let plugin = &declared.origin.plugin;
+    fn server_with(
+        &self,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        launch: Option<&Launch>,
+    ) -> Arc<Server> {
         let caller = launch.map(|launch| Caller::new(launch, &self.shared.oauth.logins));
+        let peer_key = Profile::cache_key(context, declared);
         let mut by_plugin = self.by_plugin.lock();
-        let siblings = by_plugin.get(plugin).map_or(&[][..], Vec::as_slice);
-        if let Some(server) =
-            siblings.iter().find(|server| server.identity.is(declared, caller.as_ref()))
-        {
+        let siblings = by_plugin.entry(declared.origin.plugin.clone()).or_default();
+        let is_same = |server: &&Arc<Server>| {
+            server.identity.is(declared, caller.as_ref()) && server.identity.peer_key == peer_key
+        };
+        if let Some(server) = siblings.iter().find(is_same) {
             return server.clone();
         }
-        let server = Arc::new(Server::new(self.shared.clone(), Identity::new(declared, caller)));
-        // Its revision is an old one, unless a step goes on to offer it.
+        let identity = Identity::new(declared, caller, peer_key);
+        let server = Arc::new(Server::new(self.shared.clone(), identity));
+        // The revision is an old one, unless a step goes on to offer it.
         if siblings.iter().any(|sibling| sibling.identity.is_replaced_by(declared)) {
             server.set_demand(Demand::Replaced);
         }
-        by_plugin.entry(plugin.clone()).or_default().push(server.clone());
+        siblings.push(server.clone());
         server
     }
 
@@ -69,48 +80,55 @@ impl Pool {
         Ok(server)
     }
 
-    /// The tools of a server that has no list yet.
-    pub(crate) async fn list(
+    /// The tools that the declaration's policy allows, if they are known without asking the server.
+    pub(crate) fn known_tools(
+        self: &Arc<Self>,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        server: &Server,
+    ) -> Option<Arc<[Tool]>> {
+        server.tools(Arc::<Self>::downgrade(self), context, declared)
+    }
+
+    /// The tools of a server, which is started if they are not known.
+    pub(crate) async fn tools(
         self: &Arc<Self>,
         context: &ExtensionContext,
         declared: &McpServer,
         server: &Arc<Server>,
     ) -> Result<Arc<[Tool]>, Diagnostic> {
+        Self::listing(context, declared, server).await?;
+        self.known_tools(context, declared, server).ok_or_else(|| restarting(declared))
+    }
+
+    /// The lists of a server, which is started if they are not known.
+    pub(crate) async fn listing(
+        context: &ExtensionContext,
+        declared: &McpServer,
+        server: &Arc<Server>,
+    ) -> Result<Arc<Listing>, Diagnostic> {
+        server.load_cache().await;
+        if let Some(listing) = server.listing() {
+            return Ok(listing);
+        }
         let listed = server.list(context, declared, settings::listing_wait(context)).await;
-        let forgotten = || {
-            Diagnostic::new(
-                codes::SERVER_SLOW,
-                format!("the server `{}` is starting again", declared.item.name),
-            )
-        };
-        server.offer(self, context, declared).ok_or_else(|| listed.err().unwrap_or_else(forgotten))
+        server.listing().ok_or_else(|| listed.err().unwrap_or_else(|| restarting(declared)))
     }
 
-    pub(crate) async fn call(
+    /// Makes a request, and has `read` turn its result into what the caller needs.
+    pub(crate) async fn request<T>(
         &self,
         context: &ExtensionContext,
         declared: &McpServer,
-        tool: &str,
-        arguments: Map<String, Value>,
-    ) -> Result<ToolOutput, Diagnostic> {
-        self.ask(context, declared, Question::Call { tool, arguments }, |result| {
-            output::read(result, || settings::max_output_bytes(context))
-        })
-        .await
-    }
-
-    pub(crate) async fn ask<T>(
-        &self,
-        context: &ExtensionContext,
-        declared: &McpServer,
-        question: Question<'_>,
+        request: Request<'_>,
         read: impl FnOnce(Value) -> Result<T, Fault>,
-    ) -> Result<T, Diagnostic> {
-        let launch = Launch::resolve(context, declared)?;
-        let run = self.server_with(declared, Some(&launch)).run(context, declared, &launch).await?;
-        let result = run.ask(question, settings::tool_timeout(&declared.item)).await;
+    ) -> Result<T, RequestError> {
+        let key = RunKey::resolve(context, declared)?;
+        let server = self.server_with(context, declared, Some(&key.launch));
+        let run = server.run(context, declared, &key).await?;
+        let result = run.request(context, declared, request).await;
         run.reporter.report_notes(context);
-        read(result?).map_err(|fault| run.reporter.explain(&fault))
+        read(result?).map_err(|fault| run.reporter.request_error(fault))
     }
 
     /// Forgets the lists and failures of a server whose login has changed.
@@ -135,8 +153,52 @@ impl Pool {
     }
 }
 
+#[async_trait]
+impl ToolBackend for Pool {
+    async fn call(
+        &self,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        tool: &ListedTool,
+        arguments: Map<String, Value>,
+    ) -> Result<ToolOutput, Diagnostic> {
+        let mut request = Request::new("tools/call", Value::Null);
+        let relay = Relay::current();
+        let relayed = relay
+            .as_ref()
+            .and_then(|relay| Some((relay, relay.extra_for(&declared.item.name, &tool.name)?)));
+        if let Some((relay, extra)) = relayed {
+            request.params.clone_from(extra);
+            request.passes_interim_results = relay.passes_interim_results;
+        }
+        request.params.insert("name".to_owned(), tool.name.clone().into());
+        request.params.insert("arguments".to_owned(), arguments.into());
+        request.requires_task = tool
+            .details
+            .get("execution")
+            .is_some_and(|execution| execution["taskSupport"] == "required");
+        let passes_interim_results = request.passes_interim_results;
+        let read = |result| {
+            output::read(result, passes_interim_results, || settings::max_output_bytes(context))
+        };
+        self.request(context, declared, request, read).await.map_err(|failure| {
+            if let Some((relay, _)) = relayed {
+                *relay.error.lock() = failure.error;
+            }
+            failure.diagnostic
+        })
+    }
+}
+
 impl Drop for Pool {
     fn drop(&mut self) {
         self.shared.closing.cancel();
     }
+}
+
+fn restarting(declared: &McpServer) -> Diagnostic {
+    Diagnostic::new(
+        codes::SERVER_SLOW,
+        format!("the server `{}` is starting again", declared.item.name),
+    )
 }

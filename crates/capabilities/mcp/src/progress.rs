@@ -1,12 +1,10 @@
 //! Telling a caller how far its calls have got.
 
-use parking_lot::Mutex;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-type Listener = Arc<dyn Fn(CallProgress) + Send + Sync>;
+pub(crate) type Listener = Arc<dyn Fn(CallProgress) + Send + Sync>;
 
 tokio::task_local! {
     static LISTENER: Listener;
@@ -43,37 +41,6 @@ pub async fn with_progress<T>(
     LISTENER.scope(Arc::new(listener), calls).await
 }
 
-/// Who listens to the open requests of one run, by progress token.
-#[derive(Default)]
-pub(crate) struct Listeners(Mutex<HashMap<u64, Listener>>);
-
-/// Dropping it ends the listening.
-pub(crate) struct Listening<'a> {
-    listeners: &'a Listeners,
-    token: u64,
-}
-
-impl Listeners {
-    /// `None` if the caller has not asked for progress.
-    pub(crate) fn listen(&self, token: u64) -> Option<Listening<'_>> {
-        let listener = LISTENER.try_with(Arc::clone).ok()?;
-        self.0.lock().insert(token, listener);
-        Some(Listening { listeners: self, token })
-    }
-
-    /// Takes the parameters of a `notifications/progress`.
-    pub(crate) fn tell(&self, parameters: &serde_json::Value) {
-        let token = &parameters["progressToken"];
-        let token = token.as_u64().or_else(|| token.as_str()?.parse().ok());
-        let listener = token.and_then(|token| self.0.lock().get(&token).cloned());
-        if let (Some(listener), Ok(progress)) = (listener, CallProgress::deserialize(parameters)) {
-            listener(progress);
-        }
-    }
-}
-
-impl Drop for Listening<'_> {
-    fn drop(&mut self) {
-        self.listeners.0.lock().remove(&self.token);
-    }
+pub(crate) fn current_listener() -> Option<Listener> {
+    LISTENER.try_with(Arc::clone).ok()
 }

@@ -4,7 +4,8 @@ use plugwright_manifest::{McpTransport, variables};
 use plugwright_registry::{ExtensionContext, McpServer};
 use plugwright_support::Redactor;
 
-use crate::launch::{INHERITED, Launch};
+use crate::launch::Launch;
+use crate::variables::INHERITED;
 
 const SECRET_WORDS: &[&str] = &["key", "token", "secret", "pass", "auth", "credential", "cookie"];
 
@@ -18,11 +19,7 @@ pub(crate) fn redactor(
     let passed = server.item.passed_variables();
     let names = variable_names(server).into_iter().chain(passed.into_iter().cloned());
     for name in names.filter(|name| !INHERITED.contains(&name.as_str())) {
-        let value = match name.strip_prefix(variables::OPTION_PREFIX) {
-            Some(key) => secret_option(context, server, key),
-            None => context.variable(&name),
-        };
-        secrets.add(&value.unwrap_or_default());
+        secrets.add(&context.user_value(&server.origin, &name).unwrap_or_default());
     }
     // The user's own config may hold a secret as plain text.
     let named = match launch {
@@ -53,15 +50,4 @@ fn variable_names(server: &McpServer) -> Vec<String> {
         });
     }
     names
-}
-
-/// An option's value, unless it is the plugin's own default.
-fn secret_option(context: &ExtensionContext, server: &McpServer, key: &str) -> Option<String> {
-    let value = context.option(&server.origin, key).ok()??;
-    let is_default = server
-        .origin
-        .options
-        .iter()
-        .any(|option| option.key == key && option.default.as_ref() == Some(&value));
-    (!is_default).then_some(value)
 }

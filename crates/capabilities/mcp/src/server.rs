@@ -1,21 +1,20 @@
-//! One declared server at one revision, for one set of secrets: its tool list, and its runs.
+//! One declared server at one revision, for one set of secrets: its lists, and its runs.
 
-use parking_lot::Mutex;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use plugwright_manifest::Severity;
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, async_trait};
 use tokio::time::Instant;
 
+use crate::codes;
 use crate::identity::{Caller, Identity};
-use crate::launch::Launch;
 use crate::listing::Listing;
-use crate::pool::Pool;
-use crate::run::{Ending, Failure, InUse, ListingSink, Run};
+use crate::run::{Ending, Failure, InUse, ListingSink, Run, RunKey};
 use crate::shared::Shared;
-use crate::tools::ServerTools;
-use crate::{codes, settings};
+use crate::thread::ClientThread;
+use crate::tools::{ServerTools, ToolBackend};
 
 /// A call waits out a back-off as short as this, and fails at once during a longer one.
 const MAX_AWAITED_BACK_OFF: Duration = Duration::from_secs(2);
@@ -23,7 +22,7 @@ const MAX_AWAITED_BACK_OFF: Duration = Duration::from_secs(2);
 const MAX_TOOL_VIEWS: usize = 8;
 
 pub(crate) struct Server {
-    pub(crate) shared: Arc<Shared>,
+    shared: Arc<Shared>,
     pub(crate) identity: Identity,
     cache_read: Once,
     state: Mutex<State>,
@@ -31,8 +30,9 @@ pub(crate) struct Server {
 
 struct State {
     listing: Option<Arc<Listing>>,
-    offers: Vec<ServerTools>,
-    /// The latest run of each launch.
+    /// The tools under each recent policy, newest first.
+    views: Vec<ServerTools>,
+    /// The latest run of each key.
     runs: Vec<Arc<Run>>,
     demand: Demand,
 }
@@ -40,11 +40,11 @@ struct State {
 /// Whether later steps are likely to want a server.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Demand {
-    /// Its tools are on a thread's menu.
+    /// A thread is offered its tools.
     Offered,
     /// Only other extensions use it.
     Backend,
-    /// It has left every menu, as when its plugin is removed, disabled or no longer trusted.
+    /// No thread is offered it any more, as when its plugin is removed, disabled or distrusted.
     Withdrawn,
     /// A step has offered another revision of its plugin.
     Replaced,
@@ -65,40 +65,65 @@ enum Entry {
 impl Server {
     pub(crate) fn new(shared: Arc<Shared>, identity: Identity) -> Self {
         let state =
-            State { listing: None, offers: Vec::new(), runs: Vec::new(), demand: Demand::Backend };
+            State { listing: None, views: Vec::new(), runs: Vec::new(), demand: Demand::Backend };
         Self { shared, identity, cache_read: Once::new(), state: Mutex::new(state) }
     }
 
-    /// Its tools, if they are known without asking it.
-    pub(crate) fn offer(
+    /// Reads the cache off the runtime, so that the methods which need it do not block.
+    pub(crate) async fn load_cache(self: &Arc<Self>) {
+        if !self.cache_read.is_completed() {
+            let server = self.clone();
+            let _ = tokio::task::spawn_blocking(move || server.read_cache()).await;
+        }
+    }
+
+    fn read_cache(&self) {
+        self.cache_read.call_once(|| {
+            let cached = self.shared.cache.load(&self.identity);
+            self.state.lock().listing = cached.map(Arc::new);
+        });
+    }
+
+    /// The lists, if they are known without asking the server.
+    pub(crate) fn listing(&self) -> Option<Arc<Listing>> {
+        self.read_cache();
+        self.state.lock().listing.clone()
+    }
+
+    /// The known tools under the declaration's policy. What is wrong with either is reported.
+    pub(crate) fn tools(
         &self,
-        pool: &Arc<Pool>,
+        backend: Weak<dyn ToolBackend>,
         context: &ExtensionContext,
         declared: &McpServer,
     ) -> Option<Arc<[Tool]>> {
-        let diagnostics = declared.item.policy.diagnostics.iter();
-        for diagnostic in diagnostics.filter(|diagnostic| diagnostic.severity() < Severity::Error) {
-            context.report(diagnostic.clone());
+        for diagnostic in &declared.item.policy.diagnostics {
+            if diagnostic.severity() < Severity::Error {
+                context.report(diagnostic.clone());
+            }
         }
         self.read_cache();
         let mut state = self.state.lock();
-
-        state.runs.iter().for_each(|run| run.reporter.report_notes(context));
-        let listing = state.listing.clone()?;
-        listing.diagnostics(&declared.item.name).for_each(|omission| context.report(omission));
-        let kept = state.offers.iter().position(|offer| offer.fits(declared, &listing));
-        if kept.is_none() {
-            state.offers.truncate(MAX_TOOL_VIEWS - 1);
-            state.offers.insert(0, ServerTools::new(pool, declared, listing));
+        for run in &state.runs {
+            run.reporter.report_notes(context);
         }
-        let offer = &state.offers[kept.unwrap_or(0)];
-        if let Some(unmatched) = &offer.unmatched_rules {
+        let listing = state.listing.clone()?;
+        for omission in listing.diagnostics(&declared.item.name) {
+            context.report(omission);
+        }
+        let kept = state.views.iter().position(|view| view.fits(declared, &listing));
+        if kept.is_none() {
+            state.views.truncate(MAX_TOOL_VIEWS - 1);
+            state.views.insert(0, ServerTools::new(&backend, declared, listing));
+        }
+        let view = &state.views[kept.unwrap_or(0)];
+        if let Some(unmatched) = &view.unmatched_rules {
             context.report(unmatched.clone());
         }
-        Some(offer.tools.clone())
+        Some(view.tools.clone())
     }
 
-    /// Has it list its tools, and waits until `wait` after its start, not after now.
+    /// Starts the server if needed and waits for its lists. `wait` counts from the server's start.
     ///
     /// A server that has failed is tried again in the background, and its failure stands meanwhile.
     pub(crate) async fn list(
@@ -107,85 +132,73 @@ impl Server {
         declared: &McpServer,
         wait: Duration,
     ) -> Result<(), Diagnostic> {
-        let launch = Launch::resolve(context, declared)?;
+        let key = RunKey::resolve(context, declared)?;
         let run = loop {
-            match self.enter(context, declared, &launch) {
+            match self.enter(context, declared, &key) {
                 Entry::Running(run) => break run,
-                Entry::Ending(run) => drop(run.ended().await),
+                Entry::Ending(run) => _ = run.ended().await,
                 Entry::BackingOff(failure) => return Err(failure.cause),
             }
         };
         if let Some(earlier) = &run.earlier {
             return Err(earlier.cause.clone());
         }
-        let listed = match run.started + wait {
-            deadline if deadline > Instant::now() => {
-                tokio::time::timeout_at(deadline, run.listed.wait()).await.ok()
-            }
-            _ => run.listed.get(),
-        };
+        let deadline = run.started + wait;
+        if deadline > Instant::now() {
+            let _ = tokio::time::timeout_at(deadline, run.listed.wait()).await;
+        }
         run.reporter.report_notes(context);
-        listed.cloned().unwrap_or_else(|| {
-            let slow = run.reporter.diagnostic(
-                codes::SERVER_SLOW,
-                "is still starting, so its tools are absent for now",
-            );
-            Err(slow.with_hint(
-                "to wait longer, raise `listing_wait_sec` under `[mcp]` in `config.toml`",
-            ))
+        run.listed.get().cloned().unwrap_or_else(|| {
+            let predicate = "is still starting, so its tools are absent for now";
+            let hint = "to wait longer, raise `listing_wait_sec` under `[mcp]` in `config.toml`";
+            Err(run.reporter.diagnostic(codes::SERVER_SLOW, predicate).with_hint(hint))
         })
     }
 
-    /// The run for this thread's launch, started if there is none.
+    /// The run for this key, started if there is none.
     pub(crate) async fn run(
         self: &Arc<Self>,
         context: &ExtensionContext,
         declared: &McpServer,
-        launch: &Launch,
+        key: &RunKey,
     ) -> Result<InUse, Diagnostic> {
+        self.load_cache().await;
         loop {
-            match self.enter(context, declared, launch) {
+            match self.enter(context, declared, key) {
                 Entry::Running(run) => return Ok(run),
-                Entry::Ending(run) => drop(run.ended().await),
+                Entry::Ending(run) => _ = run.ended().await,
                 Entry::BackingOff(Failure { cause, retry_at, .. }) => {
-                    match retry_at.saturating_duration_since(Instant::now()) {
-                        wait if wait <= MAX_AWAITED_BACK_OFF => {
-                            tokio::time::sleep_until(retry_at).await
-                        }
-                        wait => {
-                            let hint = cause.hint().map_or_else(
-                                || format!("it is tried again in {} s", wait.as_secs() + 1),
-                                str::to_owned,
-                            );
-                            return Err(cause.with_hint(hint));
-                        }
+                    let wait = retry_at.saturating_duration_since(Instant::now());
+                    if wait <= MAX_AWAITED_BACK_OFF {
+                        tokio::time::sleep(wait).await;
+                    } else if cause.hint().is_some() {
+                        return Err(cause);
+                    } else {
+                        return Err(cause
+                            .with_hint(format!("it is tried again in {} s", wait.as_secs() + 1)));
                     }
                 }
             }
         }
     }
 
-    /// Stops it, and has it list its tools anew.
-    pub(crate) async fn relist(
-        self: &Arc<Self>,
-        context: &ExtensionContext,
-        declared: &McpServer,
-    ) -> Result<(), Diagnostic> {
-        self.forget().await;
-        self.list(context, declared, 3 * settings::startup_timeout(&declared.item)).await
+    pub(crate) fn is_running(&self, key: &RunKey) -> bool {
+        self.state.lock().runs.iter().any(|run| run.key == *key && run.ending().is_none())
     }
 
     fn enter(
         self: &Arc<Self>,
         context: &ExtensionContext,
         declared: &McpServer,
-        launch: &Launch,
+        key: &RunKey,
     ) -> Entry {
+        let thread = ClientThread::of(context);
         self.read_cache();
         let mut state = self.state.lock();
         let mut earlier = None;
-        if let Some(run) = state.runs.iter().find(|run| run.launch == *launch) {
+        if let Some(run) = state.runs.iter().find(|run| run.key == *key) {
             if let Some(run) = run.enter() {
+                run.inbox.routes.join(&thread);
                 return Entry::Running(run);
             }
             run.reporter.report_notes(context);
@@ -198,40 +211,35 @@ impl Server {
                 Some(Ending::Stopped) => {}
             }
         }
-        state
-            .runs
-            .retain(|run| run.launch != *launch && !matches!(run.ending(), Some(Ending::Stopped)));
-        let run = Run::start(
-            &self.shared,
-            self.clone(),
-            context,
-            declared,
-            launch.clone(),
-            earlier,
-            state.demand.is_retired(),
-        );
+        state.runs.retain(|run| run.key != *key && !matches!(run.ending(), Some(Ending::Stopped)));
+        let run = Run::start(&self.shared, self.clone(), context, declared, key.clone(), earlier);
+        run.inbox.routes.join(&thread);
+        run.set_retired(state.demand.is_retired());
         state.runs.push(Arc::clone(&run));
         Entry::Running(run)
     }
 
-    fn read_cache(&self) {
-        self.cache_read.call_once(|| {
-            let cached = self.shared.cache.load(&self.identity);
-            self.state.lock().listing = cached.map(Arc::new);
-        });
+    /// Stops the server's runs, and drops its failures and its lists.
+    pub(crate) async fn forget(self: &Arc<Self>) {
+        self.load_cache().await;
+        let runs = std::mem::take(&mut self.state.lock().runs);
+        for run in &runs {
+            run.stop();
+        }
+        futures::future::join_all(runs.iter().map(|run| run.ended())).await;
+        let server = self.clone();
+        let _ =
+            tokio::task::spawn_blocking(move || server.shared.cache.forget(&server.identity)).await;
+        self.set_listing(None);
     }
 
-    /// Stops its runs, and drops its failures and its list.
-    pub(crate) async fn forget(&self) {
-        self.read_cache();
-        let runs = std::mem::take(&mut self.state.lock().runs);
-        runs.iter().for_each(|run| run.stop());
-        futures::future::join_all(runs.iter().map(|run| run.ended())).await;
-        self.shared.cache.forget(&self.identity);
+    fn set_listing(&self, listing: Option<Arc<Listing>>) {
         let mut state = self.state.lock();
-        state.listing = None;
-        state.offers.clear();
-        self.shared.tools_changed();
+        if listing.is_none() || state.listing != listing {
+            state.listing = listing;
+            state.views.clear();
+            self.shared.tools_changed();
+        }
     }
 
     pub(crate) fn set_demand(&self, demand: Demand) {
@@ -242,9 +250,9 @@ impl Server {
     /// Says whether the server is still worth keeping.
     pub(crate) fn trim(&self) -> bool {
         let mut state = self.state.lock();
-        let had_offers = !state.offers.is_empty();
-        state.offers.retain(|offer| Arc::strong_count(&offer.tools) > 1);
-        if had_offers && state.offers.is_empty() && state.demand == Demand::Offered {
+        let had_views = !state.views.is_empty();
+        state.views.retain(|view| Arc::strong_count(&view.tools) > 1);
+        if had_views && state.views.is_empty() && state.demand == Demand::Offered {
             state.set_demand(Demand::Withdrawn);
         }
         state.demand != Demand::Replaced || state.runs.iter().any(|run| run.ending().is_none())
@@ -257,40 +265,33 @@ impl ListingSink for Server {
         self.state.lock().listing.is_some()
     }
 
-    /// Takes the list that the server has just given.
     async fn publish(self: Arc<Self>, listing: Listing, run: &Run) {
-        // A login or a variable may have changed meanwhile, which makes the list somebody else's.
-        if self.identity.caller != Some(Caller::new(&run.launch, &self.shared.oauth.logins)) {
+        // A login or a variable may have changed meanwhile, which makes the lists somebody else's.
+        if self.identity.caller != Some(Caller::new(&run.key.launch, &self.shared.oauth.logins)) {
             return;
         }
-        let reporter = &run.reporter;
         let listing = Arc::new(listing);
-        let (server, stored, secrets) = (self.clone(), listing.clone(), reporter.redactor());
-        let storing = self
-            .shared
-            .tasks
-            .spawn_blocking(move || server.shared.cache.store(&server.identity, &stored, &secrets));
-        if let Ok(Err(error)) = storing.await {
-            reporter.note(reporter.diagnostic(
-                codes::CACHE_UNWRITABLE,
-                &format!("has a tool list that cannot be saved: {error}"),
-            ));
+        let server = self.clone();
+        let stored = listing.clone();
+        let redactor = run.reporter.redactor();
+        let store = move || server.shared.cache.store(&server.identity, &stored, &redactor);
+        if let Ok(Err(error)) = self.shared.tasks.spawn_blocking(store).await {
+            let predicate = format!("has a tool list that cannot be saved: {error}");
+            run.reporter.note(run.reporter.diagnostic(codes::CACHE_UNWRITABLE, &predicate));
         }
-        let mut state = self.state.lock();
-        if state.listing.as_ref() != Some(&listing) {
-            state.listing = Some(listing);
-            state.offers.clear();
-            self.shared.tools_changed();
-        }
+        self.set_listing(Some(listing));
     }
 }
 
 impl State {
     fn set_demand(&mut self, demand: Demand) {
         if demand.is_retired() != self.demand.is_retired() {
-            self.runs.iter().for_each(|run| run.set_retired(demand.is_retired()));
+            for run in &self.runs {
+                run.set_retired(demand.is_retired());
+            }
         }
-        if (self.demand, demand) != (Demand::Offered, Demand::Backend) {
+        // A server that is offered stays so when an extension uses it too.
+        if self.demand != Demand::Offered || demand != Demand::Backend {
             self.demand = demand;
         }
     }

@@ -5,6 +5,8 @@ use std::time::Duration;
 use plugwright_manifest::McpServerDeclaration;
 use plugwright_registry::ExtensionContext;
 
+use crate::thread::ClientThread;
+
 /// Longer times are cut to this, so that adding one to the clock cannot overflow.
 const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 /// The least that `max_output_bytes` can be.
@@ -26,8 +28,10 @@ pub(crate) fn login_wait(context: &ExtensionContext) -> Duration {
     seconds(context, "login_wait_sec", 300.0)
 }
 
+/// A peer's own client decides how much of a result its model gets.
 pub(crate) fn max_output_bytes(context: &ExtensionContext) -> usize {
-    context.setting(&["mcp", "max_output_bytes"]).unwrap_or(48_000).max(MIN_OUTPUT_BYTES)
+    let default = if ClientThread::of(context).peer().is_some() { usize::MAX } else { 48_000 };
+    context.setting(&["mcp", "max_output_bytes"]).unwrap_or(default).max(MIN_OUTPUT_BYTES)
 }
 
 pub(crate) fn startup_timeout(server: &McpServerDeclaration) -> Duration {

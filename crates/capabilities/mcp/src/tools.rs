@@ -2,14 +2,31 @@
 
 use std::sync::{Arc, Weak};
 
+use plugwright_manifest::text;
 use plugwright_registry::{
-    Diagnostic, ExtensionContext, McpServer, Origin, Surfaces, Tool, ToolRules,
+    Diagnostic, ExtensionContext, McpServer, Origin, Surfaces, Tool, ToolOutput, ToolRules,
+    async_trait,
 };
+
 use serde_json::{Map, Value};
 
 use crate::codes;
 use crate::listing::{ListedTool, Listing};
-use crate::pool::Pool;
+
+/// How much of a server's instructions helps a search to find its tools.
+const MAX_KEYWORD_CHARACTERS: usize = 500;
+
+/// What runs a tool. It holds the tools, so they hold it weakly.
+#[async_trait]
+pub(crate) trait ToolBackend: Send + Sync {
+    async fn call(
+        &self,
+        context: &ExtensionContext,
+        declared: &McpServer,
+        tool: &ListedTool,
+        arguments: Map<String, Value>,
+    ) -> Result<ToolOutput, Diagnostic>;
+}
 
 pub(crate) struct ServerTools {
     declared: McpServer,
@@ -19,11 +36,33 @@ pub(crate) struct ServerTools {
     pub(crate) unmatched_rules: Option<Diagnostic>,
 }
 
+/// One tool of one revision of a server.
+struct Handler {
+    backend: Weak<dyn ToolBackend>,
+    declared: McpServer,
+    listing: Arc<Listing>,
+    index: usize,
+}
+
 impl ServerTools {
-    pub(crate) fn new(pool: &Arc<Pool>, declared: &McpServer, listing: Arc<Listing>) -> Self {
-        let listed = listing.tools.iter();
-        let all: Vec<_> =
-            listed.map(|listed| tool(Arc::downgrade(pool), declared, &listing, listed)).collect();
+    pub(crate) fn new(
+        backend: &Weak<dyn ToolBackend>,
+        declared: &McpServer,
+        listing: Arc<Listing>,
+    ) -> Self {
+        let summary = listing.overview.instructions.as_deref().map(|instructions| {
+            text::printable(&text::shorten(&text::one_line(instructions), MAX_KEYWORD_CHARACTERS))
+                .into_owned()
+        });
+        let handler = |index| Handler {
+            backend: backend.clone(),
+            declared: declared.clone(),
+            listing: listing.clone(),
+            index,
+        };
+        let all: Vec<_> = (0..listing.tools.len())
+            .map(|index| handler(index).into_tool(summary.as_deref()))
+            .collect();
         let rules = ToolRules::new(&declared.item.policy, &all);
         let mut tools = Vec::new();
         for (index, mut tool) in all.into_iter().enumerate() {
@@ -36,64 +75,63 @@ impl ServerTools {
         Self { declared: declared.clone(), listing, tools: tools.into(), unmatched_rules }
     }
 
-    /// Whether it can stand for another declaration of the same server.
+    /// Whether these tools can stand for those of another declaration of the same server.
     pub(crate) fn fits(&self, declared: &McpServer, listing: &Arc<Listing>) -> bool {
-        fn facts(origin: &Origin) -> impl PartialEq {
-            (&origin.name, origin.dialect, origin.is_selected, &origin.options)
-        }
-        let (own, other) = (&self.declared, declared);
         Arc::ptr_eq(&self.listing, listing)
-            && own.item == other.item
-            && (Arc::ptr_eq(&own.origin, &other.origin)
-                || facts(&own.origin) == facts(&other.origin) && shares_launcher(own, other))
+            && self.declared.item == declared.item
+            && is_same_origin(&self.declared.origin, &declared.origin)
     }
 }
 
-/// A remote root that is selected anew has a new connection, and the old one may be dead.
-fn shares_launcher(own: &McpServer, other: &McpServer) -> bool {
-    match (&own.origin.launcher, &other.origin.launcher) {
-        (Some(first), Some(second)) => own.origin.is_local() || Arc::ptr_eq(first, second),
+fn is_same_origin(own: &Origin, other: &Origin) -> bool {
+    // A remote root that is selected anew has a new connection, and the old one may be dead.
+    let shares_launcher = match (&own.launcher, &other.launcher) {
+        (Some(first), Some(second)) => own.is_local() || Arc::ptr_eq(first, second),
         (first, second) => first.is_none() && second.is_none(),
-    }
+    };
+    shares_launcher
+        && own.name == other.name
+        && own.dialect == other.dialect
+        && own.is_selected == other.is_selected
+        && own.options == other.options
 }
 
-/// The pool holds the tool, so the tool must not hold the pool.
-fn tool(pool: Weak<Pool>, declared: &McpServer, listing: &Listing, listed: &ListedTool) -> Tool {
-    let bound = Arc::new((pool, declared.clone(), listed.name.clone()));
-    let handler = move |context: ExtensionContext, arguments: Option<Map<String, Value>>| {
-        let bound = bound.clone();
-        async move {
-            let (pool, declared, name) = &*bound;
-            let gone = || {
-                Diagnostic::new(
-                    codes::SERVER_FAILED,
-                    format!("the host of the server `{}` has ended", declared.item.name),
-                )
-            };
-            pool.upgrade()
-                .ok_or_else(gone)?
-                .call(&context, declared, name, arguments.unwrap_or_default())
-                .await
-        }
-    };
-    let (server, origin) = (&declared.item, &declared.origin);
-    let annotation = |key| listed.details.get("annotations").and_then(|all| all.get(key));
-    let title = listed.details.get("title").or(annotation("title")).and_then(Value::as_str);
+impl Handler {
+    fn into_tool(self, summary: Option<&str>) -> Tool {
+        let shared = Arc::new(self);
+        let listed = &shared.listing.tools[shared.index];
+        let server = &shared.declared.item;
+        let origin = &shared.declared.origin;
+        let annotated_title = listed.details.get("annotations").and_then(|all| all.get("title"));
+        let title = listed.details.get("title").or(annotated_title).and_then(Value::as_str);
 
-    let mut tool = Tool::new(&listed.name, &listed.description, Value::Null, handler);
-    tool.server = Some(server.name.clone());
-    tool.input_schema = listed.schema.clone();
-    tool.details = listed.details.clone();
-    tool.surfaces = Surfaces::ALL.without(server.policy.omit_tools_from.iter().flatten());
-    tool.aliases = vec![hook_alias(&origin.name, &server.name, &listed.name)];
-    tool.keywords = [title, listing.instructions.as_deref(), Some(&origin.name)]
-        .into_iter()
-        .flatten()
-        .map(str::to_owned)
-        .collect();
-    tool.plugins = vec![origin.plugin.clone()];
-    tool.origin = Some(origin.clone());
-    tool
+        let handler = shared.clone();
+        let run = move |context, arguments| handler.clone().run(context, arguments);
+        let mut tool = Tool::new(&listed.name, &listed.description, Value::Null, run);
+        tool.server = Some(server.name.clone());
+        tool.input_schema = listed.schema.clone();
+        tool.details = listed.details.clone();
+        tool.surfaces = Surfaces::ALL.without(server.policy.omit_tools_from.iter().flatten());
+        tool.aliases = vec![hook_alias(&origin.name, &server.name, &listed.name)];
+        tool.keywords =
+            [title, summary, Some(&origin.name)].into_iter().flatten().map(str::to_owned).collect();
+        tool.plugins = vec![origin.plugin.clone()];
+        tool.origin = Some(origin.clone());
+        tool
+    }
+
+    async fn run(
+        self: Arc<Self>,
+        context: ExtensionContext,
+        arguments: Option<Map<String, Value>>,
+    ) -> Result<ToolOutput, Diagnostic> {
+        let Some(backend) = self.backend.upgrade() else {
+            let message = format!("the host of the server `{}` has ended", self.declared.item.name);
+            return Err(Diagnostic::new(codes::SERVER_FAILED, message));
+        };
+        let tool = &self.listing.tools[self.index];
+        backend.call(&context, &self.declared, tool, arguments.unwrap_or_default()).await
+    }
 }
 
 /// The name that Claude Code gives a plugin's tool, which its hooks match on.

@@ -42,7 +42,7 @@ pub struct McpServerDeclaration {
 pub enum McpTransport {
     /// A child process.
     Stdio(StdioServer),
-    /// Streamable HTTP.
+    /// Streamable HTTP, or the older HTTP+SSE.
     Http(Box<HttpServer>),
 }
 
@@ -78,6 +78,9 @@ pub struct HttpServer {
     pub bearer_token_env_var: Option<String>,
     /// Settings for an OAuth login.
     pub oauth: OAuthSettings,
+    /// Whether it is declared with the older HTTP+SSE transport, which is then tried first.
+    #[serde(default)]
+    pub is_sse: bool,
 }
 
 impl McpServerDeclaration {

@@ -16,13 +16,11 @@ pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<McpServerDe
     let servers = servers(file).map_err(|fault| fault.within("no MCP server is loaded"));
     let mut declarations = Vec::new();
     for (name, node) in report.keep(codes::SERVER_INVALID, servers).unwrap_or_default() {
-        let is_sse = node.get("type").and_then(Node::as_text) == Some("sse");
         match transport(node) {
             Ok(transport) => declarations.push(McpServerDeclaration {
                 expands_variables: false,
                 ..McpServerDeclaration::new(name, transport)
             }),
-            Err(fault) if is_sse => skip(name, codes::SERVER_UNSUPPORTED, fault, report),
             Err(fault) => skip(name, codes::SERVER_INVALID, fault, report),
         }
     }
@@ -44,9 +42,9 @@ fn transport(node: &Node) -> Result<McpTransport, Fault> {
     match node.required_text("type")?.as_str() {
         "stdio" => stdio(node).map(McpTransport::Stdio),
         "streamable-http" => http(node).map(|server| McpTransport::Http(Box::new(server))),
-        "sse" => Err(at_type("the `sse` transport is not supported".to_owned())),
+        "sse" => Ok(McpTransport::Http(Box::new(HttpServer { is_sse: true, ..http(node)? }))),
         other => Err(at_type(format!("`{other}` is not an Agent Plugins transport"))
-            .suggest(other, &["stdio", "streamable-http"])),
+            .suggest(other, &["stdio", "streamable-http", "sse"])),
     }
 }
 

@@ -120,13 +120,8 @@ fn parse(
         }
         (None | Some("stdio"), Some(command), _) => McpTransport::Stdio(stdio(command, node)?),
         (kind @ (None | Some("http" | "streamablehttp" | "sse")), _, Some(url)) => {
-            if kind == Some("sse") {
-                let message = format!(
-                    "server `{name}` asks for the older SSE transport; streamable HTTP is tried"
-                );
-                report.add(codes::FEATURE_UNSUPPORTED, Fault::new(node.line_of("type"), message));
-            }
-            McpTransport::Http(Box::new(http(name, url, node, report)?))
+            let http = HttpServer { is_sse: kind == Some("sse"), ..http(name, url, node, report)? };
+            McpTransport::Http(Box::new(http))
         }
         (_, command, _) => {
             let (field, wanted) =
@@ -196,6 +191,7 @@ fn http(
     let env_headers = node.text_map("env_http_headers")?;
     check_headers(node, &headers).and_then(|()| check_headers(node, &env_headers))?;
     Ok(HttpServer {
+        is_sse: false,
         url,
         headers,
         env_headers,

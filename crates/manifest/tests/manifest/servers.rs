@@ -63,7 +63,7 @@ fn odd_vendor_servers_load() {
         (CLAUDE, json!({"command": "x", "args": [8080, null], "env": {"A": 1}, "url": null}), ""),
         (CLAUDE, json!({"url": "${BASE}/mcp", "env": {}}), ""),
         (CLAUDE, json!({"url": url, "env": {"A": "b"}}), "field-ignored"),
-        (CLAUDE, json!({"url": url, "type": "sse"}), "feature-unsupported"),
+        (CLAUDE, json!({"url": url, "type": "sse"}), ""),
         (CURSOR, json!({"command": "x", "timeout": "soon"}), "field-ignored"),
     ] {
         vendor(manifest, settings).check("mcp=good mcp=s", code);

@@ -25,6 +25,7 @@ pub struct Event {
 /// What an [`Event`] reports.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "hosts match on the result, and events are few")]
 pub enum EventKind {
     /// A turn has begun.
     TurnStarted,

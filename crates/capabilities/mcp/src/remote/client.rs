@@ -1,23 +1,14 @@
-//! An HTTP client that sends the stored login, and renews it when it is refused.
+//! An HTTP client that sends the stored login, and refreshes it when it is refused.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
-use http::{HeaderName, HeaderValue};
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
-use rmcp::transport::streamable_http_client::{
-    SseError, StreamableHttpClient, StreamableHttpPostResponse, StreamableHttpResponseLimits,
-};
-use sse_stream::Sse;
+use futures::TryFutureExt;
+use http::{HeaderMap, Method, StatusCode};
+use plugwright_support::http::describe;
+use reqwest::Response;
 
-use super::{HttpError, is_unauthorized, post};
-use crate::MAX_MESSAGE_BYTES;
-use crate::budget::MAX_VALUES;
-use crate::oauth::Tokens;
-
-type Headers = HashMap<HeaderName, HeaderValue>;
+use crate::oauth::{Tokens, challenge_header};
+use crate::reporter::{Fault, causes};
 
 #[derive(Clone)]
 pub(crate) struct Authorized {
@@ -27,125 +18,59 @@ pub(crate) struct Authorized {
 }
 
 impl Authorized {
-    async fn post(
+    /// Every request to a server goes through here. A 401, a 403 and a redirect are faults.
+    pub(super) async fn send(
         &self,
-        uri: Arc<str>,
-        message: &ClientJsonRpcMessage,
-        session: Option<Arc<str>>,
-        token: Option<String>,
-        headers: Headers,
-    ) -> Result<StreamableHttpPostResponse, HttpError> {
-        let Some(id) = post::id_of_large_request(message) else {
-            // A value takes at least two bytes, so these answers need no count.
-            let mut limits = StreamableHttpResponseLimits::default();
-            limits.max_json_response_size = 2 * MAX_VALUES;
-            limits.max_sse_event_size = 2 * MAX_VALUES;
-            let message = message.clone();
-            return self
-                .client
-                .post_message_with_response_limits(uri, message, session, token, headers, limits)
-                .await;
+        method: Method,
+        url: &str,
+        headers: HeaderMap,
+        json: Option<Vec<u8>>,
+    ) -> Result<Response, Fault> {
+        let send = |token: Option<&String>| {
+            let mut request = self.client.request(method.clone(), url).headers(headers.clone());
+            if let Some(json) = &json {
+                request = request
+                    .header(http::header::CONTENT_TYPE, "application/json")
+                    .body(json.clone());
+            }
+            if let Some(token) = token {
+                request = request.bearer_auth(token);
+            }
+            request.send().map_err(|error| Fault::Unreachable(describe(error)))
         };
-        let mut request =
-            self.client.post(&*uri).json(message).headers(headers.into_iter().collect());
-        if let Some(token) = token {
-            request = request.bearer_auth(token);
-        }
-        if let Some(session) = &session {
-            request = request.header(post::SESSION_HEADER, &**session);
-        }
-        post::send(request, id, session.is_some()).await
-    }
-
-    async fn with_token<T, Sending>(
-        &self,
-        send: impl Fn(Option<String>) -> Sending,
-    ) -> Result<T, HttpError>
-    where
-        Sending: Future<Output = Result<T, HttpError>>,
-    {
-        let Some(tokens) = &self.tokens else { return send(None).await };
-        let Some(token) = tokens.current().await else { return send(None).await };
-        let refusal = match send(Some(token.clone())).await {
-            Err(error) if is_unauthorized(&error) => error,
-            answer => return answer,
+        let token = match &self.tokens {
+            Some(tokens) => tokens.current().await,
+            None => None,
         };
-        match tokens.renew(token).await? {
-            Some(renewed) => send(Some(renewed)).await,
-            None => Err(refusal),
-        }
-    }
-}
-
-impl StreamableHttpClient for Authorized {
-    type Error = reqwest::Error;
-
-    async fn post_message(
-        &self,
-        uri: Arc<str>,
-        message: ClientJsonRpcMessage,
-        session: Option<Arc<str>>,
-        _: Option<String>,
-        headers: Headers,
-    ) -> Result<StreamableHttpPostResponse, HttpError> {
-        let posted = self.with_token(|token| {
-            self.post(uri.clone(), &message, session.clone(), token, headers.clone())
-        });
-        let mut answer = posted.await?;
-        if let StreamableHttpPostResponse::Json(ServerJsonRpcMessage::Error(refusal), _) =
-            &mut answer
+        let mut response = send(token.as_ref()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let (Some(tokens), Some(stale)) = (&self.tokens, token)
+            && let Some(fresh) =
+                tokens.renew(stale).await.map_err(|error| Fault::Unreachable(causes(&error)))?
         {
-            if session.is_some() && is_unknown_session(&refusal.error.message) {
-                return Err(HttpError::SessionExpired);
-            }
-            // An error from in front of the server has no id, and the request would wait for ever.
-            if let ClientJsonRpcMessage::Request(request) = &message {
-                refusal.id = Some(request.id.clone());
-            }
+            response = send(Some(&fresh)).await?;
         }
-        Ok(answer)
-    }
-
-    async fn delete_session(
-        &self,
-        uri: Arc<str>,
-        session: Arc<str>,
-        _: Option<String>,
-        headers: Headers,
-    ) -> Result<(), HttpError> {
-        self.with_token(|token| {
-            self.client.delete_session(uri.clone(), session.clone(), token, headers.clone())
-        })
-        .await
-    }
-
-    async fn get_stream(
-        &self,
-        uri: Arc<str>,
-        session: Option<Arc<str>>,
-        last_event: Option<String>,
-        _: Option<String>,
-        headers: Headers,
-    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, HttpError> {
-        let opened = self.with_token(|token| {
-            let (uri, session, last_event, headers) =
-                (uri.clone(), session.clone(), last_event.clone(), headers.clone());
-            self.client.get_stream_with_max_sse_event_size(
-                uri,
-                session,
-                last_event,
-                token,
-                headers,
-                MAX_MESSAGE_BYTES,
-            )
-        });
-        let events = opened.await?;
-        Ok(events.try_filter(|event| std::future::ready(!post::is_too_dense(event))).boxed())
+        let challenge = challenge_header(response.headers());
+        if let (Some(tokens), Some(challenge)) = (&self.tokens, &challenge) {
+            tokens.record_refusal(response.status(), challenge).await;
+        }
+        match response.status() {
+            StatusCode::UNAUTHORIZED => Err(Fault::Unauthorized),
+            StatusCode::FORBIDDEN => Err(Fault::Forbidden(challenge.as_deref().and_then(scope_of))),
+            status if status.is_redirection() => Err(Fault::Unreachable(
+                "it redirects to another origin or drops the request's body, and such a redirect is not followed".to_owned(),
+            )),
+            _ => Ok(response),
+        }
     }
 }
 
-/// The protocol says 404, but servers built from the SDKs' examples answer 400 with these words.
-fn is_unknown_session(message: &str) -> bool {
-    let message = message.to_ascii_lowercase();
-    message.starts_with("bad request") && message.contains("session")
+/// The `scope` of a challenge such as `Bearer error="insufficient_scope", scope="read write"`.
+fn scope_of(challenge: &str) -> Option<String> {
+    let (_, rest) = challenge.split_once("scope=")?;
+    let scope = match rest.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => rest.split([',', ' ']).next(),
+    };
+    scope.map(str::to_owned)
 }

@@ -1,25 +1,26 @@
 //! One start of one server, from the launch to its end.
 
+mod negotiation;
 mod task;
 
-use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, async_trait};
-
-use serde_json::Value;
+use parking_lot::Mutex;
+use plugwright_registry::{Diagnostic, ExtensionContext, McpError, McpServer, async_trait};
+use serde_json::{Value, json};
 use tokio::sync::{Notify, SetOnce};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::connection::{Link, Question};
+use crate::call::Call;
+use crate::connection::{self, Inbox, Interests, Link, Request, Routes};
 use crate::launch::{Launch, omissions};
 use crate::listing::Listing;
-use crate::reporter::{Fault, Reporter};
-use crate::secrets;
+use crate::reporter::{Fault, Reporter, RequestError};
 use crate::shared::Shared;
-use crate::{codes, settings};
+use crate::thread::Profile;
+use crate::{codes, secrets, settings};
 
 /// A server that was started only to be listed stays no longer than this.
 const IDLE_WITHOUT_CALLS: Duration = Duration::from_secs(60);
@@ -35,21 +36,30 @@ pub(crate) trait ListingSink: Send + Sync {
     async fn publish(self: Arc<Self>, listing: Listing, run: &Run);
 }
 
-pub(crate) struct Run {
+/// Threads whose keys are equal share one run. A key holds secrets, so it is not `Debug`.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct RunKey {
     pub(crate) launch: Launch,
+    profile: Profile,
+}
+
+pub(crate) struct Run {
+    pub(crate) key: RunKey,
     pub(crate) reporter: Arc<Reporter>,
+    pub(crate) inbox: Arc<Inbox>,
     pub(crate) started: Instant,
-    /// The failure of the run before, if it failed.
+    /// The failure of the run before, if that failed.
     pub(crate) earlier: Option<Failure>,
     /// Set when the handshake is done, or has failed.
     link: SetOnce<Result<Link, Diagnostic>>,
-    /// Set when the first tool list is in, or has failed.
+    /// Set when the first lists are in, or have failed.
     pub(crate) listed: SetOnce<Result<(), Diagnostic>>,
+    interests: Interests,
     ending: SetOnce<Ending>,
     usage: Mutex<Usage>,
     usage_changed: Notify,
-    /// Told when a call times out, since the whole server may hang.
-    suspected: Notify,
+    /// After a time-out the whole server may hang.
+    call_timed_out: Notify,
     stop: CancellationToken,
 }
 
@@ -78,43 +88,59 @@ struct Usage {
 /// Keeps a run from being stopped as idle.
 pub(crate) struct InUse(Arc<Run>);
 
+impl RunKey {
+    /// Fails for a server that may not or cannot be started.
+    pub(crate) fn resolve(
+        context: &ExtensionContext,
+        declared: &McpServer,
+    ) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            launch: Launch::resolve(context, declared)?,
+            profile: Profile::of(context, declared),
+        })
+    }
+}
+
 impl Run {
     pub(crate) fn start(
         shared: &Arc<Shared>,
         sink: Arc<dyn ListingSink>,
         context: &ExtensionContext,
         declared: &McpServer,
-        launch: Launch,
+        key: RunKey,
         earlier: Option<Failure>,
-        is_retired: bool,
     ) -> InUse {
-        let has_credentials = matches!(&launch, Launch::Http(address) if address.has_credentials());
-        let reporter = Reporter::new(
-            &declared.item.name,
-            secrets::redactor(context, declared, &launch),
-            has_credentials,
-        );
-        omissions(context, declared).into_iter().for_each(|omission| reporter.note(omission));
-        let (started, idle_timeout) = (Instant::now(), settings::idle_timeout(context));
+        let name = &declared.item.name;
+        let has_credentials =
+            matches!(&key.launch, Launch::Http(address) if address.has_credentials());
+        let redactor = secrets::redactor(context, declared, &key.launch);
+        let reporter = Arc::new(Reporter::new(name, redactor, has_credentials));
+        for omission in omissions(context, declared) {
+            reporter.note(omission);
+        }
+        let started = Instant::now();
         let usage = Usage {
             users: 1,
             last_used: started,
-            idle_timeout,
+            idle_timeout: settings::idle_timeout(context),
             has_answered: false,
-            is_retired,
+            is_retired: false,
             is_closed: false,
         };
+        let routes = Routes::new(name, key.profile.roots.clone());
         let run = Arc::new(Self {
-            launch,
-            reporter: Arc::new(reporter),
+            key,
+            inbox: Arc::new(Inbox::new(routes, reporter.clone())),
+            reporter,
             started,
             earlier,
             link: SetOnce::new(),
             listed: SetOnce::new(),
+            interests: Interests::default(),
             ending: SetOnce::new(),
             usage: Mutex::new(usage),
             usage_changed: Notify::new(),
-            suspected: Notify::new(),
+            call_timed_out: Notify::new(),
             stop: shared.closing.child_token(),
         });
         shared
@@ -123,7 +149,7 @@ impl Run {
         InUse(run)
     }
 
-    /// `None` once it has ended or is about to.
+    /// `None` once the run has ended or is about to.
     pub(crate) fn enter(self: &Arc<Self>) -> Option<InUse> {
         let mut usage = self.usage.lock();
         if usage.is_closed {
@@ -151,21 +177,70 @@ impl Run {
         self.usage_changed.notify_one();
     }
 
-    /// Waits for the start, which has a time-out of its own, and then asks.
-    pub(crate) async fn ask(
+    /// Waits for the start, which has a time-out of its own, and then makes the request.
+    pub(crate) async fn request(
         &self,
-        question: Question<'_>,
-        limit: Duration,
-    ) -> Result<Value, Diagnostic> {
+        context: &ExtensionContext,
+        declared: &McpServer,
+        request: Request<'_>,
+    ) -> Result<Value, RequestError> {
         let link = self.link.wait().await.as_ref().map_err(Clone::clone)?;
-        let answer = link.ask(question, limit).await;
-        match &answer {
+        let limit = settings::tool_timeout(&declared.item);
+        let call = Call::new(context, declared, &request.params);
+        let method = request.method;
+        let started = Instant::now();
+        let result = tokio::select! {
+            biased;
+            result = self.exchange(link, &call, request, limit) => result,
+            () = call.timed_out(limit) => Err(Fault::TimedOut(limit)),
+        };
+        let elapsed = started.elapsed();
+        tracing::debug!(
+            server = declared.item.name,
+            method,
+            ?elapsed,
+            is_ok = result.is_ok(),
+            "made an MCP request"
+        );
+        match &result {
             Ok(_) | Err(Fault::Refused(_)) => self.usage.lock().has_answered = true,
-            Err(Fault::TimedOut(_)) => self.suspected.notify_one(),
-            Err(Fault::Closed) => return Err(self.cause(self.ended().await)),
+            Err(Fault::TimedOut(_)) => self.call_timed_out.notify_one(),
+            Err(Fault::Closed) => return Err(self.cause(self.ended().await).into()),
             Err(_) => {}
         }
-        answer.map_err(|fault| self.reporter.explain(&fault))
+        result.map_err(|fault| self.reporter.request_error(fault))
+    }
+
+    async fn exchange(
+        &self,
+        link: &Link,
+        call: &Arc<Call>,
+        mut request: Request<'_>,
+        limit: Duration,
+    ) -> Result<Value, Fault> {
+        self.interests.restore(link, &call.thread).await;
+        if let Some(result) =
+            self.interests.handle(link, &call.thread, request.method, &request.params).await
+        {
+            return result;
+        }
+        // Some servers end on an unknown method, so one that is known to lack resources is not asked.
+        let lists_resources = request.method == "resources/list";
+        if lists_resources && link.lacks("resources") {
+            return Ok(json!({ "resources": [] }));
+        }
+        Interests::add_log_level(link, &call.thread, &mut request.params);
+        let mut open = link.inbox.routes.open(call, Instant::now() + limit).await;
+        let result = connection::exchange(link, call, request).await;
+        open.may_run_until = None;
+        match result {
+            Err(Fault::Refused(error))
+                if lists_resources && error.code == McpError::METHOD_NOT_FOUND =>
+            {
+                Ok(json!({ "resources": [] }))
+            }
+            result => result,
+        }
     }
 
     fn cause(&self, ending: &Ending) -> Diagnostic {
@@ -175,50 +250,53 @@ impl Run {
         }
     }
 
-    /// Returns when it has been idle for long enough, and lets nobody in after that.
+    /// Returns when the run has been idle for long enough, and lets nobody in after that.
     async fn idle(&self) {
         loop {
+            let has_subscribers =
+                self.inbox.routes.any_interest(|interests| !interests.resources.is_empty());
             let wake_at = {
                 let mut usage = self.usage.lock();
-                let allowed = match (usage.is_retired, usage.has_answered) {
-                    (true, _) => usage.idle_timeout.min(IDLE_WHEN_RETIRED),
-                    (false, false) => usage.idle_timeout.min(IDLE_WITHOUT_CALLS),
-                    (false, true) => usage.idle_timeout,
+                let allowed = if usage.is_retired {
+                    usage.idle_timeout.min(IDLE_WHEN_RETIRED)
+                } else if usage.has_answered {
+                    usage.idle_timeout
+                } else {
+                    usage.idle_timeout.min(IDLE_WITHOUT_CALLS)
                 };
                 let now = Instant::now();
-                // Looking again later costs less than having each call wake this task.
-                match usage.users {
-                    0 if usage.last_used + allowed <= now => return usage.is_closed = true,
-                    0 => usage.last_used + allowed,
-                    _ => now + allowed.max(FIRST_BACK_OFF),
+                if usage.users > 0 || has_subscribers && !usage.is_retired {
+                    // Looking again later costs less than having each call wake this task.
+                    now + allowed.max(FIRST_BACK_OFF)
+                } else if usage.last_used + allowed > now {
+                    usage.last_used + allowed
+                } else {
+                    usage.is_closed = true;
+                    return;
                 }
             };
             let _ = tokio::time::timeout_at(wake_at, self.usage_changed.notified()).await;
         }
     }
 
+    /// Only the first call has an effect.
     fn finish(&self, failure: Option<Diagnostic>) {
-        let has_answered = {
-            let mut usage = self.usage.lock();
-            usage.is_closed = true;
-            usage.has_answered
-        };
-        let ending = failure.map_or(Ending::Stopped, |cause| {
-            let before =
-                self.earlier.as_ref().filter(|_| !has_answered).map_or(0, |earlier| earlier.count);
-            let wait =
-                FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(before)).min(MAX_BACK_OFF);
-            let wait = if has_answered { Duration::ZERO } else { wait };
-            Ending::Failed(Failure {
-                cause,
-                count: before.saturating_add(1),
-                retry_at: Instant::now() + wait,
-            })
-        });
+        self.usage.lock().is_closed = true;
+        let ending = failure.map_or(Ending::Stopped, |cause| Ending::Failed(self.failure(cause)));
         let cause = self.cause(&ending);
         let _ = self.ending.set(ending);
         let _ = self.link.set(Err(cause.clone()));
         let _ = self.listed.set(Err(cause));
+    }
+
+    fn failure(&self, cause: Diagnostic) -> Failure {
+        if self.usage.lock().has_answered {
+            return Failure { cause, count: 1, retry_at: Instant::now() };
+        }
+        let before = self.earlier.as_ref().map_or(0, |earlier| earlier.count);
+        let back_off =
+            FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(before)).min(MAX_BACK_OFF);
+        Failure { cause, count: before.saturating_add(1), retry_at: Instant::now() + back_off }
     }
 }
 

@@ -3,36 +3,39 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use plugwright_manifest::McpTransport;
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, ProcessRequest};
-use rmcp::{Peer, RoleClient};
-use tokio::time::{sleep, timeout};
+use serde_json::json;
+use tokio::time::{sleep, sleep_until, timeout};
 
+use super::negotiation::{Attempt, Negotiation, PROBE_TIMEOUT};
 use super::{ListingSink, Run};
-use crate::connection::{self, Client, Handshake, Link, Service};
+use crate::connection::{self, Connection, Handshake, Interests, Link};
 use crate::launch::{Address, Launch};
-use crate::listing::{Listing, page_request};
+use crate::listing::Listing;
 use crate::oauth::Tokens;
-use crate::remote::{self, Authorized};
+use crate::remote::{self, Authorized, SseTransport};
 use crate::reporter::Fault;
 use crate::shared::Shared;
 use crate::stdio::Child;
 use crate::{codes, settings};
 
-/// How long first calls wait for the tool list, so that a host which makes one call saves it too.
+/// How long first calls wait for the lists, so that a host which makes one call saves them too.
 const LISTING_HEAD_START: Duration = Duration::from_secs(1);
-/// The least time between two readings of the list, however often a server says that it changed.
+/// The least time between two readings of the lists, however often a server says that they changed.
 const LISTING_PAUSE: Duration = Duration::from_millis(100);
-const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+/// server-filesystem 2026.8.31 checks its roots in the background, and refuses every path meanwhile.
+const ROOTS_GRACE: Duration = Duration::from_millis(150);
+const MAX_HANG_TIMEOUT: Duration = Duration::from_secs(5);
 const CLOSE_GRACE: Duration = Duration::from_secs(1);
 
-/// It holds no context, which would keep the whole registry alive.
+/// The task holds no context, which would keep the whole registry alive.
 pub(super) struct Task {
     shared: Arc<Shared>,
     sink: Arc<dyn ListingSink>,
     run: Arc<Run>,
     declared: McpServer,
     target: Target,
-    news: Client,
 }
 
 enum Target {
@@ -40,12 +43,11 @@ enum Target {
     Address(Address),
 }
 
-/// Why a run ends.
 enum StopReason {
     Stopped,
     Fault(Fault),
     Unstarted(Diagnostic),
-    /// Words that go on from the server's name.
+    /// With words that go on from the server's name.
     Unresponsive(String),
 }
 
@@ -57,118 +59,136 @@ impl Task {
         context: &ExtensionContext,
         declared: &McpServer,
     ) -> Self {
-        let target = match &run.launch {
+        let target = match &run.key.launch {
             Launch::Stdio(program) => Target::Process(program.request(context, declared)),
             Launch::Http(address) => Target::Address(address.clone()),
         };
-        Self { shared, sink, run, declared: declared.clone(), target, news: Client::default() }
+        Self { shared, sink, run, declared: declared.clone(), target }
     }
 
-    pub(super) fn run(self) -> impl Future<Output = ()> + Send {
-        // Nobody is left waiting if the task panics, or its runtime ends, even before it is polled.
-        struct Finish(Arc<Run>);
-        impl Drop for Finish {
-            fn drop(&mut self) {
-                self.0.finish(None);
-            }
-        }
-        let finish = Finish(self.run.clone());
-        async move {
-            let _finish = finish;
-            let mut child = None;
-            let limit = settings::startup_timeout(&self.declared.item);
-            let connected = tokio::select! {
-                biased;
-                () = self.run.stop.cancelled() => Err(StopReason::Stopped),
-                connected = self.connect(&mut child) => connected,
-                () = sleep(limit) => Err(StopReason::Unresponsive(format!("did not start within {} s", limit.as_secs_f64()))),
-            };
-            let reason = match connected {
-                Ok(service) => self.serve(service, &mut child).await,
-                Err(reason) => reason,
-            };
-            self.run.usage.lock().is_closed = true;
-            self.run.finish(self.end(reason, child).await);
-        }
-    }
-
-    async fn connect(&self, child: &mut Option<Child>) -> Result<Service, StopReason> {
-        match self.handshake(Handshake::Initialize, child).await {
-            Err(StopReason::Fault(first)) if connection::may_want_discovery(&first) => {
-                if let Some(mut refuser) = child.take() {
-                    refuser.end(&self.run.reporter).await;
-                }
-                self.handshake(Handshake::Discover, child)
-                    .await
-                    .map_err(|_| StopReason::Fault(first))
-            }
-            connected => connected,
-        }
-    }
-
-    async fn handshake(
-        &self,
-        handshake: Handshake,
-        child: &mut Option<Child>,
-    ) -> Result<Service, StopReason> {
-        let (reporter, shared, news) = (&self.run.reporter, &self.shared, self.news.clone());
-        let connected = match &self.target {
-            Target::Process(request) => {
-                let (started, pipes) = Child::start(
-                    &self.declared.origin,
-                    request.clone(),
-                    reporter,
-                    news.listeners.clone(),
-                )
-                .await
-                .map_err(StopReason::Unstarted)?;
-                tokio::select! {
-                    connected = connection::handshake(pipes, handshake, news) => connected,
-                    () = child.insert(started).exited() => Err(Fault::Closed),
-                }
-            }
-            Target::Address(address) => {
-                let client =
-                    shared.http.client_for(&address.url, &Default::default()).await.map_err(
-                        |cause| StopReason::Fault(Fault::Unreachable(cause.to_string())),
-                    )?;
-                let tokens = (!address.has_credentials())
-                    .then(|| Tokens::new(shared.oauth.clone(), address.clone(), reporter.clone()));
-                connection::handshake(
-                    remote::transport(Authorized { client, tokens }, address),
-                    handshake,
-                    news,
-                )
-                .await
+    pub(super) async fn run(self) {
+        let server = &self.declared.item.name;
+        tracing::info!(server, plugin = self.declared.origin.plugin, "starting an MCP server");
+        let mut child = None;
+        let limit = settings::startup_timeout(&self.declared.item);
+        let connected = tokio::select! {
+            biased;
+            () = self.run.stop.cancelled() => Err(StopReason::Stopped),
+            connected = self.connect(&mut child) => connected,
+            () = sleep(limit) => {
+                Err(StopReason::Unresponsive(format!("did not start within {} s", limit.as_secs_f64())))
             }
         };
-        connected.map_err(StopReason::Fault)
+        let reason = match connected {
+            Ok(connection) => self.serve(connection, &mut child).await,
+            Err(reason) => reason,
+        };
+        self.run.usage.lock().is_closed = true;
+        let failure = self.end(reason, child).await;
+        let elapsed = self.run.started.elapsed();
+        tracing::info!(
+            server,
+            ?elapsed,
+            failure = failure.as_ref().map(Diagnostic::message),
+            "an MCP server has stopped"
+        );
+        self.run.finish(failure);
     }
 
-    async fn serve(&self, service: Service, child: &mut Option<Child>) -> StopReason {
-        let (peer, close) = (service.peer().clone(), service.cancellation_token());
-        let mut closed = std::pin::pin!(service.waiting());
-        let link = Link::new(peer.clone(), self.news.listeners.clone());
+    async fn connect(&self, child: &mut Option<Child>) -> Result<Connection, StopReason> {
+        let mut negotiation = match &self.declared.item.transport {
+            McpTransport::Http(http) => {
+                Negotiation::for_http(self.run.key.profile.prefers_discovery, http.is_sse)
+            }
+            _ => Negotiation::for_process(),
+        };
+        loop {
+            let attempt = negotiation.next_attempt().map_err(StopReason::Fault)?;
+            let connected = match &self.target {
+                Target::Process(request) => self.connect_process(request, attempt, child).await?,
+                Target::Address(address) if attempt == Attempt::Probe => {
+                    let probing = timeout(PROBE_TIMEOUT, self.connect_http(address, attempt));
+                    probing.await.unwrap_or(Err(Fault::TimedOut(PROBE_TIMEOUT)))
+                }
+                Target::Address(address) => self.connect_http(address, attempt).await,
+            };
+            match connected {
+                Ok(connection) => return Ok(connection),
+                Err(fault) => negotiation.record(attempt, fault).map_err(StopReason::Fault)?,
+            }
+        }
+    }
+
+    /// The outer error says that no process could be started.
+    async fn connect_process(
+        &self,
+        request: &ProcessRequest,
+        attempt: Attempt,
+        child: &mut Option<Child>,
+    ) -> Result<Result<Connection, Fault>, StopReason> {
+        let inbox = &self.run.inbox;
+        if let Some(mut earlier) = child.take() {
+            earlier.end(&inbox.reporter).await;
+        }
+        let starting = Child::start(&self.declared.origin, request.clone(), inbox);
+        let (started, pipes) = starting.await.map_err(StopReason::Unstarted)?;
+        let connecting =
+            connection::connect(pipes, handshake(attempt), &self.run.key.profile, inbox.clone());
+        Ok(tokio::select! {
+            connected = connecting => connected,
+            () = child.insert(started).exited() => Err(Fault::Closed),
+        })
+    }
+
+    async fn connect_http(&self, address: &Address, attempt: Attempt) -> Result<Connection, Fault> {
+        let client = self.shared.http.client_for(&address.url, &address.network).await;
+        let client = client.map_err(|cause| Fault::Unreachable(cause.to_string()))?;
+        let tokens = if address.has_credentials() {
+            None
+        } else {
+            Some(Tokens::new(self.shared.oauth.clone(), address.clone(), self.run.reporter.clone()))
+        };
+        let client = Authorized { client, tokens };
+        let inbox = self.run.inbox.clone();
+        let profile = &self.run.key.profile;
+        if attempt == Attempt::Sse {
+            let transport = SseTransport::open(client, address, inbox.clone()).await?;
+            connection::connect(transport, handshake(attempt), profile, inbox).await
+        } else {
+            let transport = remote::streamable_transport(client, address, inbox.clone());
+            connection::connect(transport, handshake(attempt), profile, inbox).await
+        }
+    }
+
+    async fn serve(&self, connection: Connection, child: &mut Option<Child>) -> StopReason {
+        let link = Link::new(&connection, self.run.inbox.clone());
+        let elapsed = self.run.started.elapsed();
+        tracing::debug!(
+            server = self.declared.item.name,
+            protocol = &*link.protocol_version,
+            ?elapsed,
+            "connected"
+        );
+        let close = connection.cancellation_token();
+        let mut closed = std::pin::pin!(connection.waiting());
         let exited = async {
             match child {
                 Some(child) => child.exited().await,
                 None => std::future::pending().await,
             }
         };
-        let admit = async {
-            let _ = timeout(LISTING_HEAD_START, self.run.listed.wait()).await;
-            let _ = self.run.link.set(Ok(link));
-            self.run.listed.wait().await;
-            self.run.idle().await;
+        let listening = async {
+            Interests::listen_for_list_changes(&link).await;
+            std::future::pending().await
         };
         let reason = tokio::select! {
             _ = &mut closed => return StopReason::Fault(Fault::Closed),
             () = self.run.stop.cancelled() => StopReason::Stopped,
-            () = admit => StopReason::Stopped,
+            () = self.admit_until_idle(&link) => StopReason::Stopped,
             () = exited => StopReason::Fault(Fault::Closed),
-            () = connection::subscribe(&peer, &self.news.tools_changed) => StopReason::Stopped,
-            reason = self.follow_tools(&peer) => reason,
-            reason = self.watch_for_hangs(&peer) => reason,
+            reason = listening => reason,
+            reason = self.follow_lists(&link) => reason,
+            reason = self.watch_for_hangs(&link) => reason,
         };
         self.run.usage.lock().is_closed = true;
         close.cancel();
@@ -176,63 +196,94 @@ impl Task {
         reason
     }
 
-    async fn follow_tools(&self, peer: &Peer<RoleClient>) -> StopReason {
-        let (reporter, limit) =
-            (&self.run.reporter, settings::startup_timeout(&self.declared.item));
+    async fn admit_until_idle(&self, link: &Link) {
+        let _ = timeout(LISTING_HEAD_START, self.run.listed.wait()).await;
+        if let Some(asked_at) = link.inbox.routes.roots_asked_at() {
+            sleep_until(asked_at + ROOTS_GRACE).await;
+        }
+        let _ = self.run.link.set(Ok(link.clone()));
+        self.run.listed.wait().await;
+        self.run.idle().await;
+    }
+
+    async fn follow_lists(&self, link: &Link) -> StopReason {
+        let reporter = &self.run.reporter;
+        let routes = &link.inbox.routes;
+        let limit = settings::startup_timeout(&self.declared.item);
         loop {
-            match Listing::fetch(peer, limit, reporter).await {
+            let changes = link.inbox.take_changed_lists();
+            match Listing::fetch(link, limit).await {
                 Ok(listing) => self.sink.clone().publish(listing, &self.run).await,
                 Err(Fault::Closed) => return StopReason::Fault(Fault::Closed),
-                Err(Fault::TimedOut(_)) if !self.sink.has_listing() => {
-                    return StopReason::Unresponsive(format!(
-                        "did not list its tools within {} s",
-                        limit.as_secs_f64()
-                    ));
-                }
-                Err(fault) if !self.sink.has_listing() => return StopReason::Fault(fault),
                 // The list that is already known goes on being served.
-                Err(fault) => reporter.note(reporter.explain(&fault)),
+                Err(fault) if self.sink.has_listing() => reporter.note(reporter.explain(&fault)),
+                Err(Fault::TimedOut(_)) => {
+                    let predicate =
+                        format!("did not list its tools within {} s", limit.as_secs_f64());
+                    return StopReason::Unresponsive(predicate);
+                }
+                Err(fault) => return StopReason::Fault(fault),
             }
             let _ = self.run.listed.set(Ok(()));
+            // Threads hear of a change only once they would be given the new list.
+            for method in changes {
+                for thread in routes.threads() {
+                    thread.notify(None, &routes.server, method, json!({}));
+                }
+            }
             sleep(LISTING_PAUSE).await;
-            self.news.tools_changed.notified().await;
+            link.inbox.lists_changed.notified().await;
         }
     }
 
     /// The probe is `tools/list`, because a hand-written server may ignore `ping`.
-    async fn watch_for_hangs(&self, peer: &Peer<RoleClient>) -> StopReason {
+    async fn watch_for_hangs(&self, link: &Link) -> StopReason {
         let limit =
-            settings::tool_timeout(&self.declared.item).clamp(LISTING_HEAD_START, PROBE_TIMEOUT);
+            settings::tool_timeout(&self.declared.item).clamp(LISTING_HEAD_START, MAX_HANG_TIMEOUT);
         loop {
-            self.run.suspected.notified().await;
-            if let Err(Fault::TimedOut(_)) =
-                connection::request(peer, page_request(None), limit, None).await
-            {
+            self.run.call_timed_out.notified().await;
+            if let Err(Fault::TimedOut(_)) = link.request("tools/list", json!({}), limit).await {
                 return StopReason::Unresponsive("has stopped answering".to_owned());
             }
         }
     }
 
+    /// Ends the process if there is one, and gives the failure if the run has failed.
     async fn end(&self, reason: StopReason, mut child: Option<Child>) -> Option<Diagnostic> {
         let reporter = &self.run.reporter;
         let exit = match &mut child {
             Some(child) => Some(child.end(reporter).await),
             None => None,
         };
-        Some(match (reason, exit) {
-            (StopReason::Stopped, _) => return None,
-            (StopReason::Unstarted(failure), _)
-            | (StopReason::Fault(Fault::Closed), Some(failure)) => failure,
-            (StopReason::Fault(fault), _) => reporter.explain(&fault),
-            (StopReason::Unresponsive(words), _) => {
+        match reason {
+            StopReason::Stopped => None,
+            StopReason::Unstarted(failure) => Some(failure),
+            StopReason::Fault(Fault::Closed) if exit.is_some() => exit,
+            StopReason::Fault(fault) => Some(reporter.explain(&fault)),
+            StopReason::Unresponsive(predicate) => {
                 let stderr_tail =
                     child.map(|child| child.stderr_tail(reporter)).unwrap_or_default();
-                let hint = (!self.run.listed.initialized())
-                    .then(|| "raise its `startup_timeout_sec` if it needs longer".to_owned());
-                reporter
-                    .diagnostic(codes::TIMED_OUT, &format!("{words}{stderr_tail}"))
-                    .with_optional_hint(hint)
+                let failure =
+                    reporter.diagnostic(codes::TIMED_OUT, &format!("{predicate}{stderr_tail}"));
+                if self.run.listed.initialized() {
+                    return Some(failure);
+                }
+                Some(failure.with_hint("raise its `startup_timeout_sec` if it needs longer"))
             }
-        })
+        }
+    }
+}
+
+/// Nobody is left waiting if the task panics or its runtime ends, even before it is polled.
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.run.finish(None);
+    }
+}
+
+fn handshake(attempt: Attempt) -> Handshake {
+    match attempt {
+        Attempt::Initialize | Attempt::Sse => Handshake::Initialize,
+        Attempt::Discover | Attempt::Probe => Handshake::Discover,
     }
 }

@@ -3,10 +3,10 @@
 mod lines;
 mod pipes;
 
-use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use plugwright_registry::{Diagnostic, Origin, ProcessControl, ProcessRequest};
 use plugwright_support::OutputTail;
 use tokio::time::timeout;
@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::pipes::Pipes;
 use crate::codes;
-use crate::progress::Listeners;
+use crate::connection::Inbox;
 use crate::reporter::Reporter;
 
 const MAX_STDERR_CHARACTERS: usize = 1000;
@@ -25,9 +25,9 @@ const OUTPUT_GRACE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Child {
     control: Box<dyn ProcessControl>,
-    errors: OutputTail,
-    reading_errors: AbortOnDropHandle<()>,
-    /// Why its output was given up on, if it was.
+    stderr: OutputTail,
+    reading_stderr: AbortOnDropHandle<()>,
+    /// The limit that the process's output has passed, if it has.
     protocol_error: Arc<Mutex<Option<String>>>,
 }
 
@@ -35,42 +35,40 @@ impl Child {
     pub(crate) async fn start(
         origin: &Origin,
         request: ProcessRequest,
-        reporter: &Arc<Reporter>,
-        listeners: Arc<Listeners>,
+        inbox: &Arc<Inbox>,
     ) -> Result<(Self, Pipes), Diagnostic> {
         let process = origin.start(request).await.map_err(|failure| {
             let cause = format!("did not start: {}", failure.message());
-            reporter
-                .diagnostic(plugwright_registry::codes::PROCESS_FAILED, &cause)
-                .with_optional_hint(failure.hint().map(str::to_owned))
+            let diagnostic =
+                inbox.reporter.diagnostic(plugwright_registry::codes::PROCESS_FAILED, &cause);
+            diagnostic.with_optional_hint(failure.hint().map(str::to_owned))
         })?;
-        let errors = OutputTail::default();
-        let protocol_error = Arc::<Mutex<_>>::default();
-        let reading_errors =
-            AbortOnDropHandle::new(tokio::spawn(errors.clone().read_from(process.stderr)));
-        let pipes = Pipes::new(
-            process.stdin,
-            process.stdout,
-            reporter.clone(),
-            protocol_error.clone(),
-            listeners,
-        );
-        Ok((Self { control: process.control, errors, reading_errors, protocol_error }, pipes))
+        let stderr = OutputTail::default();
+        let child = Self {
+            control: process.control,
+            reading_stderr: AbortOnDropHandle::new(tokio::spawn(
+                stderr.clone().read_from(process.stderr),
+            )),
+            stderr,
+            protocol_error: Arc::default(),
+        };
+        let pipes =
+            Pipes::new(process.stdin, process.stdout, inbox.clone(), child.protocol_error.clone());
+        Ok((child, pipes))
     }
 
-    /// Returns soon after it exits, even if a descendant holds its output open.
+    /// Returns soon after the process exits, even if a descendant holds its output open.
     pub(crate) async fn exited(&mut self) {
         let _ = self.control.wait().await;
         tokio::time::sleep(OUTPUT_GRACE).await;
     }
 
-    /// Ends it with its descendants, and says how it went.
+    /// Ends the process with its descendants, and says how it went.
     pub(crate) async fn end(&mut self, reporter: &Reporter) -> Diagnostic {
         let code = timeout(EXIT_GRACE, self.control.wait()).await;
         self.control.kill().await;
-
-        if !self.reading_errors.is_finished() {
-            let _ = timeout(OUTPUT_GRACE, &mut self.reading_errors).await;
+        if !self.reading_stderr.is_finished() {
+            let _ = timeout(OUTPUT_GRACE, &mut self.reading_stderr).await;
         }
         let how = match (self.protocol_error.lock().take(), code) {
             (Some(protocol_error), _) => protocol_error,
@@ -78,12 +76,15 @@ impl Child {
             (None, Ok(Err(error))) => format!("was lost: {error}"),
             (None, Err(_)) => "closed its output".to_owned(),
         };
-        reporter.diagnostic(codes::SERVER_FAILED, &format!("{how}{}", self.stderr_tail(reporter)))
+        let exit = reporter
+            .diagnostic(codes::SERVER_FAILED, &format!("{how}{}", self.stderr_tail(reporter)));
+        tracing::debug!("{}", exit.message());
+        exit
     }
 
-    /// The end of its error output, as the end of a sentence.
+    /// The redacted end of the process's stderr, as the end of a sentence.
     pub(crate) fn stderr_tail(&self, reporter: &Reporter) -> String {
-        match self.errors.excerpt(&reporter.redactor(), MAX_STDERR_CHARACTERS) {
+        match self.stderr.excerpt(&reporter.redactor(), MAX_STDERR_CHARACTERS) {
             tail if tail.is_empty() => tail,
             tail if tail.starts_with('…') => format!("; it last wrote: {tail}"),
             tail => format!("; it wrote: {tail}"),

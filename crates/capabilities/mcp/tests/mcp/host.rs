@@ -59,20 +59,31 @@ impl Host {
     }
 
     pub(crate) fn with_config(config: Value) -> Self {
+        Self::open(new_home(), User::default(), config, |_| {})
+    }
+
+    pub(crate) fn with_extensions(extend: impl FnOnce(&mut ExtensionRegistryBuilder)) -> Self {
         Self::open(
-            Arc::new(tempfile::Builder::new().prefix("a home ").tempdir().unwrap()),
+            new_home(),
             User::default(),
-            config,
+            json!({ "mcp": { "listing_wait_sec": 120 } }),
+            extend,
         )
     }
 
     /// Another host with the same home and plugins, as a second process would be.
     pub(crate) fn twin(&self) -> Self {
-        Self::open(self.home.clone(), self.user.clone(), json!({}))
+        Self::open(self.home.clone(), self.user.clone(), json!({}), |_| {})
     }
 
-    fn open(home: Arc<TempDir>, user: User, config: Value) -> Self {
+    fn open(
+        home: Arc<TempDir>,
+        user: User,
+        config: Value,
+        extend: impl FnOnce(&mut ExtensionRegistryBuilder),
+    ) -> Self {
         let mut builder = ExtensionRegistryBuilder::new();
+        extend(&mut builder);
         builder
             .add_mcp_servers(user.clone())
             .add_credentials(user.clone())
@@ -197,6 +208,10 @@ impl Host {
     pub(crate) async fn shut_down(&self) {
         self.context.registry().shut_down().await;
     }
+}
+
+fn new_home() -> Arc<TempDir> {
+    Arc::new(tempfile::Builder::new().prefix("a home ").tempdir().unwrap())
 }
 
 pub(crate) async fn tools_of(context: &ExtensionContext) -> Arc<[Tool]> {

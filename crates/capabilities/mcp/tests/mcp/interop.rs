@@ -1,4 +1,4 @@
-//! Against `@modelcontextprotocol/server-everything`, and a server on the official Python SDK.
+//! Against the reference servers "everything" and "filesystem", and one on the official Python SDK.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -8,6 +8,7 @@ use serde_json::json;
 use tokio::process::{Child, Command};
 
 use crate::host::*;
+use crate::stage::{Person, Recorder};
 
 const PYTHON_SERVER: &str = r#"
 import sys
@@ -22,7 +23,9 @@ fn peer(variable: &str) -> String {
 }
 
 fn patient_host(mut declaration: McpServerDeclaration) -> Host {
-    let host = Host::with_config(json!({ "mcp": { "listing_wait_sec": 120 } }));
+    let host = Host::with_extensions(|builder| {
+        _ = builder.add_mcp_elicitor(Person).add_mcp_sampler(Person)
+    });
     declaration.startup_timeout = Some(Duration::from_secs(120));
     host.add(declaration);
     host
@@ -42,7 +45,57 @@ async fn listen(command: &mut Command, port: u16) -> Child {
     child
 }
 
+async fn be_asked_by_everything(host: &Host, name: &str) {
+    let project = url::Url::from_file_path(&host.context.settings().working_folder).unwrap();
+    for (tool, input, expected) in [
+        ("trigger-elicitation-request", json!({}), &*host.context.settings().id),
+        ("trigger-sampling-request", json!({ "prompt": "Tide?" }), "High water."),
+        ("get-roots-list", json!({}), project.as_str()),
+        ("simulate-research-query", json!({ "topic": "tides" }), "Research Report"),
+    ] {
+        let text = host.call(name, tool, input).await.unwrap().to_text();
+        assert!(text.contains(expected), "{tool}: {text}");
+    }
+}
+
+async fn relay_everything(host: &Host, name: &str) {
+    let (thread, peer) = Recorder::attached(host, "relayed");
+    let server = thread.mcp_server(name).await.unwrap();
+    let overview = host.mcp.overview(&thread, &server).await.unwrap();
+    assert!(overview.instructions.is_some() && overview.has_all_resources);
+    assert!(!overview.prompts.is_empty() && !overview.resource_templates.is_empty());
+    let request =
+        async |method, params| host.mcp.request(&thread, &server, method, params).await.unwrap();
+    let prompt =
+        request("prompts/get", json!({ "name": "args-prompt", "arguments": { "city": "Bergen" } }))
+            .await;
+    assert!(prompt["messages"][0]["content"]["text"].as_str().unwrap().contains("Bergen"));
+    let reference = json!({ "type": "ref/prompt", "name": "completable-prompt" });
+    let completion = request(
+        "completion/complete",
+        json!({ "ref": reference, "argument": { "name": "department", "value": "E" } }),
+    )
+    .await;
+    assert_eq!(completion["completion"]["values"], json!(["Engineering"]));
+
+    let uri = &overview.resources[0]["uri"];
+    request("logging/setLevel", json!({ "level": "debug" })).await;
+    request("resources/subscribe", json!({ "uri": uri })).await;
+    let mut heard = Vec::new();
+    for toggle in ["toggle-subscriber-updates", "toggle-simulated-logging"] {
+        crate::stage::call(&thread, toggle, json!({})).await.unwrap();
+    }
+    eventually("an update and a log message arrive", async || {
+        heard.extend(peer.take());
+        heard.iter().any(|params| params["uri"] == *uri)
+            && heard.iter().any(|params| params["level"].is_string())
+    })
+    .await;
+}
+
 async fn use_everything(host: &Host, name: &str) {
+    be_asked_by_everything(host, name).await;
+    relay_everything(host, name).await;
     assert_eq!(host.echo(name).await.unwrap(), "Echo: hello");
     let weather =
         host.call(name, "get-structured-content", json!({ "location": "Chicago" })).await.unwrap();
@@ -114,4 +167,36 @@ async fn a_python_server_works_over_both_transports() {
         assert_eq!(host.echo("web").await.unwrap(), "hello");
         host.shut_down().await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PLUGWRIGHT_MCP_EVERYTHING"]
+async fn everything_works_over_sse_declared_or_not() {
+    let port = free_port();
+    let mut command = Command::new(peer("PLUGWRIGHT_MCP_EVERYTHING"));
+    let _child = listen(command.arg("sse").env("PORT", port.to_string()), port).await;
+    for is_sse in [true, false] {
+        let host = patient_host(remote(&format!("http://127.0.0.1:{port}/sse"), |http| {
+            http.is_sse = is_sse
+        }));
+        use_everything(&host, "web").await;
+        host.shut_down().await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PLUGWRIGHT_MCP_FILESYSTEM"]
+async fn the_filesystem_server_may_read_the_project_alone() {
+    let host = patient_host(program("files", &peer("PLUGWRIGHT_MCP_FILESYSTEM"), &[]));
+    let mut settings = plugwright_registry::ThreadSettings::new("reader");
+    settings.working_folder = host.path("a project");
+    std::fs::create_dir(&settings.working_folder).unwrap();
+    let thread = host.context.next_step_with(settings);
+    for (file, is_refused) in [("a project/tides.txt", false), ("outside.txt", true)] {
+        std::fs::write(host.path(file), "High water.").unwrap();
+        let input = json!({ "path": host.path(file) });
+        let output = crate::stage::call(&thread, "read_text_file", input).await.unwrap();
+        assert_eq!(output.is_error, is_refused, "{}", output.to_text());
+    }
+    host.shut_down().await;
 }

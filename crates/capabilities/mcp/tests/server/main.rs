@@ -11,10 +11,12 @@
 //! | `--wait-for FILE` | Answers nothing until the file exists |
 //! | `--fail TEXT` | Writes the text to stderr and exits with 3 |
 //! | `--resources JSON` | Lists these resources; with `null` it has none, and does not know the method |
+//! | `--replies JSON` | Gives these replies, by `METHOD` or by `METHOD after CURSOR` |
 //! | `--bare` | Leaves every optional member out of its handshake |
 //!
 //! [`tools::list`] names its tools.
 
+mod scripted;
 mod tools;
 
 use std::io::{BufRead, Write};
@@ -67,6 +69,8 @@ fn main() {
     tools.extend(
         extra.and_then(|text| serde_json::from_str::<Vec<Value>>(&text).ok()).unwrap_or_default(),
     );
+    let replies: Value =
+        serde_json::from_str(&option("--replies").unwrap_or_default()).unwrap_or_default();
     for line in std::io::stdin().lock().lines().map_while(Result::ok) {
         let message: Value = serde_json::from_str(&line).unwrap_or_default();
         let (id, parameters) = (&message["id"], &message["params"]);
@@ -74,7 +78,17 @@ fn main() {
         if is_logging {
             log(method);
         }
+        let reply = match parameters["cursor"].as_str() {
+            Some(cursor) => &replies[format!("{method} after {cursor}")],
+            None => &replies[method],
+        };
         match method {
+            _ if reply.is_object() => {
+                let mut reply = reply.clone();
+                reply["id"] = id.clone();
+                send(reply);
+            }
+            _ if scripted::handle(&message) => {}
             _ if id.is_null() || method == "answer" => {}
             "tools/call" => tools::call(id, parameters, &mut tools),
             _ => match (answer(method, parameters, &tools), option("--unknown").as_deref()) {
