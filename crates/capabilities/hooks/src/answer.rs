@@ -1,6 +1,6 @@
 //! What a handler's exit code and output mean.
 
-use plugwright_manifest::text;
+use plugwright_manifest::{hook_event, text};
 use plugwright_registry::{Decision, Diagnostic, HookOutcome};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -77,7 +77,9 @@ impl Answer {
         }
         match reply.code {
             0 => {}
-            code if code == i32::from(BLOCKING_EXIT) && kind.name != "PermissionRequest" => {
+            code if code == i32::from(BLOCKING_EXIT)
+                && kind.name != hook_event::PERMISSION_REQUEST =>
+            {
                 let outcome = &mut answer.outcome;
                 if outcome.decision != Some(Decision::Deny) || outcome.reason.is_none() {
                     outcome.reason = non_blank(errors);

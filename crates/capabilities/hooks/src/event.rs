@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plugwright_manifest::{CodingAgent, HookEventKind, HookHandler};
+use plugwright_manifest::{CodingAgent, HookEventKind, HookHandler, hook_event};
 use plugwright_registry::{Contribution, ExtensionContext, HookEvent, Origin, ThreadSource};
 use serde_json::{Map, Value, json};
 
@@ -35,11 +35,11 @@ impl<'a> EventType<'a> {
     }
 
     pub(crate) fn has_tool_result(self) -> bool {
-        matches!(self.name, "PostToolUse" | "PostToolUseFailure")
+        matches!(self.name, hook_event::POST_TOOL_USE | hook_event::POST_TOOL_USE_FAILURE)
     }
 
     pub(crate) fn is_stop(self) -> bool {
-        matches!(self.name, "Stop" | "SubagentStop")
+        matches!(self.name, hook_event::STOP | hook_event::SUBAGENT_STOP)
     }
 
     /// Whether no other host fires it.

@@ -1,6 +1,6 @@
 //! Standing in as another host's hook: its event comes in, and one merged answer goes back.
 
-use plugwright_manifest::{CodingAgent, HookEventKind};
+use plugwright_manifest::{CodingAgent, HookEventKind, hook_event};
 use plugwright_registry::{Decision, ExtensionContext, HookEvent, HookOutcome, ToolOutput};
 use serde_json::{Map, Value, json};
 
@@ -106,7 +106,7 @@ impl ForwardedEvent {
     /// Whether a tool waits for the answer. If hooks cannot be run then, it is safer to deny.
     pub fn guards_a_tool(&self) -> bool {
         // If a `PermissionRequest` hook fails, the host asks the user.
-        !self.is_event("PermissionRequest")
+        !self.is_event(hook_event::PERMISSION_REQUEST)
             && self.kind().facts.can_block_a_tool(self.sender == CodingAgent::Cursor)
     }
 
@@ -114,7 +114,7 @@ impl ForwardedEvent {
     pub fn answer(&self, outcome: &HookOutcome) -> ForwardedAnswer {
         let is_cursor = self.sender == CodingAgent::Cursor;
         // On these, exit code 2 counts as a failure of the hook and only the object is heeded.
-        let needs_success = self.is_event("PermissionRequest")
+        let needs_success = self.is_event(hook_event::PERMISSION_REQUEST)
             || is_cursor && self.kind().is_stop()
             || self.replaces_by_blocking(outcome);
         let outcome = self.adapt_to_sender(outcome.clone());
@@ -146,7 +146,7 @@ impl ForwardedEvent {
 
     /// Codex runs the tool after any answer that it does not support, so none may be given.
     fn adapt_to_sender(&self, mut outcome: HookOutcome) -> HookOutcome {
-        let is_gate = self.guards_a_tool() || self.is_event("PermissionRequest");
+        let is_gate = self.guards_a_tool() || self.is_event(hook_event::PERMISSION_REQUEST);
         let is_codex = self.sender == CodingAgent::Codex;
         if let Some(reason) = outcome.stop_reason.clone() {
             outcome.decision = None;
@@ -168,15 +168,18 @@ impl ForwardedEvent {
             outcome.reason = joined(&Vec::from_iter([text].into_iter().chain(objection)));
         }
         let takes_new_output = if is_cursor {
-            self.is_event("PostToolUse") && McpCall::of(&self.event).is_some()
+            self.is_event(hook_event::POST_TOOL_USE) && McpCall::of(&self.event).is_some()
         } else {
-            self.is_event("PostToolUse")
+            self.is_event(hook_event::POST_TOOL_USE)
         };
         if !takes_new_output && outcome.updated_output.take().is_some() {
             let warning = "A hook has replaced this result, but the host cannot hide the original.";
             outcome.system_messages.push(warning.to_owned());
         }
-        if self.guards_a_tool() && !self.is_event("PreToolUse") && outcome.updated_input.is_some() {
+        if self.guards_a_tool()
+            && !self.is_event(hook_event::PRE_TOOL_USE)
+            && outcome.updated_input.is_some()
+        {
             let reason = "a hook changes this call's input, which the host takes only on \
                 `preToolUse`\nhint: forward that event too, as `plugwright connect cursor` shows";
             outcome.merge(HookOutcome::decided(Decision::Deny, reason));
@@ -194,7 +197,7 @@ impl ForwardedEvent {
         if outcome.decision == Some(Decision::Deny) {
             outcome.reason.get_or_insert_with(|| "blocked by a hook".to_owned());
             outcome.updated_input = None;
-        } else if is_codex && self.is_event("PreToolUse") {
+        } else if is_codex && self.is_event(hook_event::PRE_TOOL_USE) {
             // There, `allow` means no more than that the input is replaced.
             outcome.decision = outcome.updated_input.as_ref().map(|_| Decision::Allow);
         } else if is_codex && outcome.updated_input.take().is_some() {
@@ -213,11 +216,11 @@ impl ForwardedEvent {
             "systemMessage": joined(&outcome.system_messages),
         });
         let mut specific = json!({ "additionalContext": joined(&outcome.additional_context) });
-        if self.is_event("PreToolUse") {
+        if self.is_event(hook_event::PRE_TOOL_USE) {
             specific["permissionDecision"] = json!(outcome.decision);
             specific["permissionDecisionReason"] = json!(reason);
             specific["updatedInput"] = json!(outcome.updated_input);
-        } else if self.is_event("PermissionRequest") {
+        } else if self.is_event(hook_event::PERMISSION_REQUEST) {
             let behavior = outcome.decision.filter(|decision| *decision != Decision::Ask);
             let message = if is_denied { reason } else { None };
             let decision = json!({ "behavior": behavior, "message": message, "updatedInput": outcome.updated_input });
@@ -262,7 +265,7 @@ impl ForwardedEvent {
             "user_message": joined(&to_user),
             "additional_context": joined(&outcome.additional_context),
         });
-        if self.is_event("UserPromptSubmit") {
+        if self.is_event(hook_event::USER_PROMPT_SUBMIT) {
             answer["continue"] = json!(!outcome.blocks());
         } else {
             answer["permission"] = json!(outcome.decision);

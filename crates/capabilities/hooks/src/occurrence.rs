@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use plugwright_manifest::CodingAgent;
+use plugwright_manifest::{CodingAgent, hook_event};
 use plugwright_registry::{ExtensionContext, HookEvent, ToolOutput};
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ use crate::shell;
 use crate::tool_names::{Builtin, McpCall, text};
 
 const CURSOR_BEFORE_EVENTS: &[&str] =
-    &["beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "SubagentStart"];
+    &["beforeShellExecution", "beforeMCPExecution", "beforeReadFile", hook_event::SUBAGENT_START];
 const CURSOR_AFTER_EVENTS: &[&str] = &["afterShellExecution", "afterMCPExecution", "afterFileEdit"];
 
 /// The fired event, or one of its counterparts.
@@ -54,8 +54,11 @@ impl Occurrence {
 
     fn derived(event: HookEvent) -> Self {
         // In the other hosts, `SubagentStart` comes later and is no guard.
-        let audience =
-            if event.name == "SubagentStart" { Audience::Cursor } else { Audience::Everyone };
+        let audience = if event.name == hook_event::SUBAGENT_START {
+            Audience::Cursor
+        } else {
+            Audience::Everyone
+        };
         Self { event: Arc::new(event), is_derived: true, audience, reported_as: None }
     }
 }
@@ -63,10 +66,10 @@ impl Occurrence {
 /// The events that may be derived from one of this name.
 pub(crate) fn counterparts(event: &str) -> &'static [&'static str] {
     match event {
-        "PreToolUse" => CURSOR_BEFORE_EVENTS,
-        "PostToolUse" | "PostToolUseFailure" => CURSOR_AFTER_EVENTS,
-        _ if CURSOR_BEFORE_EVENTS.contains(&event) => &["PreToolUse"],
-        _ if CURSOR_AFTER_EVENTS.contains(&event) => &["PostToolUse"],
+        hook_event::PRE_TOOL_USE => CURSOR_BEFORE_EVENTS,
+        hook_event::POST_TOOL_USE | hook_event::POST_TOOL_USE_FAILURE => CURSOR_AFTER_EVENTS,
+        _ if CURSOR_BEFORE_EVENTS.contains(&event) => &[hook_event::PRE_TOOL_USE],
+        _ if CURSOR_AFTER_EVENTS.contains(&event) => &[hook_event::POST_TOOL_USE],
         _ => &[],
     }
 }
@@ -101,9 +104,9 @@ pub(crate) fn all(context: &ExtensionContext, fired: &HookEvent) -> Vec<Occurren
     derived.extend(unsent.map(Occurrence::derived));
 
     // Cursor's handlers were asked at the call that started this subagent.
-    let follows_a_call = fired.name == "SubagentStart"
+    let follows_a_call = fired.name == hook_event::SUBAGENT_START
         && (event::agent_type(context).is_some()
-            || is_forwarded(CodingAgent::Claude, "PreToolUse"));
+            || is_forwarded(CodingAgent::Claude, hook_event::PRE_TOOL_USE));
     let audience = if follows_a_call { Audience::OtherHosts } else { Audience::Everyone };
     let own = Occurrence { event: Arc::new(fired), is_derived: false, audience, reported_as: None };
     std::iter::once(own).chain(derived).collect()
@@ -140,7 +143,7 @@ fn from_cursor(event: &HookEvent) -> Option<HookEvent> {
             }
             json!({ "tool_name": "Edit", "tool_input": input, "tool_response": {} })
         }
-        "SubagentStart" if event.fields.contains_key("subagent_type") => {
+        hook_event::SUBAGENT_START if event.fields.contains_key("subagent_type") => {
             aliases = &["Agent"];
             let prompt = text(event, "task").or(text(event, "prompt"));
             let input = json!({ "subagent_type": field("subagent_type"), "prompt": prompt });
@@ -155,7 +158,7 @@ fn from_cursor(event: &HookEvent) -> Option<HookEvent> {
 
 /// Cursor's events about one kind of tool, for `PreToolUse` or `PostToolUse`.
 fn to_cursor(context: &ExtensionContext, event: &HookEvent) -> Vec<HookEvent> {
-    let is_before = event.name == "PreToolUse";
+    let is_before = event.name == hook_event::PRE_TOOL_USE;
     if !is_before && !EventType::of(&event.name).has_tool_result() {
         return Vec::new();
     }
@@ -194,7 +197,7 @@ fn to_cursor(context: &ExtensionContext, event: &HookEvent) -> Vec<HookEvent> {
             let path = absolute(path).to_string_lossy().into_owned();
             vec![named("beforeReadFile", json!({ "file_path": path, "attachments": [] }))]
         }
-        Some(Builtin::Edit) if event.name == "PostToolUse" => {
+        Some(Builtin::Edit) if event.name == hook_event::POST_TOOL_USE => {
             let edit = |path| {
                 let path = absolute(path).to_string_lossy().into_owned();
                 named("afterFileEdit", json!({ "file_path": path, "edits": edits(&input) }))
@@ -215,7 +218,7 @@ fn to_cursor(context: &ExtensionContext, event: &HookEvent) -> Vec<HookEvent> {
                 "task": task,
                 "prompt": task,
             });
-            let mut start = named("SubagentStart", members);
+            let mut start = named(hook_event::SUBAGENT_START, members);
             start.tool_aliases = role.into_iter().map(str::to_owned).collect();
             vec![start]
         }
