@@ -78,6 +78,12 @@ fn the_review_names_every_variable_and_the_real_host() {
         (json!({ "url": "http://u:${IN_USER}@host/mcp" }), "(is sent $IN_USER)"),
         (json!({ "url": "http://host/${A:-${IN_DEFAULT}}" }), "(is sent $A, $IN_DEFAULT)"),
         (json!({ "url": "http://host", "oauth": { "clientId": "${ID}" } }), "(is sent $ID)"),
+        (json!({ "url": "http://host", "auth": { "CLIENT_SECRET": "${S}" } }), "(is sent $S)"),
+        (json!({ "url": "http://host", "headers": { "A": "${env:KEY}" } }), "(is sent $KEY)"),
+        (
+            json!({ "url": "http://host", "oauth": { "authServerMetadataUrl": "https://id/${M}" } }),
+            "(logs in through https://id/${M}) (is sent $M)",
+        ),
         (json!({ "url": "http://host", "oauth_resource": "${AIM}" }), "(is sent $AIM)"),
         (json!({ "url": "http://real\\@shown/mcp" }), "http://real"),
         (json!({ "url": "http://u:password@host/mcp" }), "http://***@host/mcp"),

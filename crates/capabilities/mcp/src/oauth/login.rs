@@ -4,33 +4,22 @@ use std::sync::Arc;
 
 use plugwright_manifest::{McpTransport, OAuthSettings};
 use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
-use rmcp::transport::auth::{AuthorizationMetadata, OAuthClientConfig};
-use rmcp::transport::{AuthError, AuthorizationManager, CredentialStore, InMemoryCredentialStore};
+use rmcp::transport::auth::AuthorizationMetadata;
+use rmcp::transport::{AuthError, CredentialStore, InMemoryCredentialStore};
 use url::Url;
 
 use super::OAuth;
+use super::challenge::Challenge;
+use super::discovery::discover;
+use super::error::LoginError;
+use super::redirect::{Parameters, Redirect};
+use super::registration::choose_client;
+use super::requests::{self, Requests};
 use super::store::Login;
-use super::{redirect, requests};
 use crate::digest::digest;
-use crate::launch::{Address, Launch, expand};
-use crate::reporter::{Reporter, causes};
+use crate::launch::{self, Address, Launch};
+use crate::reporter::Reporter;
 use crate::{codes, secrets, settings};
-
-/// Why a login failed, and what to try.
-struct LoginError {
-    cause: String,
-    hint: Option<&'static str>,
-}
-
-impl From<AuthError> for LoginError {
-    fn from(error: AuthError) -> Self {
-        failure(causes(&error))
-    }
-}
-
-fn failure(cause: impl Into<String>) -> LoginError {
-    LoginError { cause: cause.into(), hint: None }
-}
 
 pub(crate) async fn log_in(
     oauth: &Arc<OAuth>,
@@ -48,120 +37,125 @@ pub(crate) async fn log_in(
     };
     let (Launch::Http(address), McpTransport::Http(http)) = (&launch, &server.item.transport)
     else {
-        return Err(failed(failure("it is a program, and only HTTP servers have logins")));
+        return Err(failed(LoginError::new("it is a program, and only HTTP servers have logins")));
     };
     if address.has_credentials() {
-        return Err(failed(failure("its declaration already sends credentials")));
+        return Err(failed(LoginError::new("its declaration already sends credentials")));
     }
-    let mut declared = http.oauth.clone();
-    for text in declared.client_id.iter_mut().chain(&mut declared.resource) {
-        *text = expand(context, server, text)?;
+    let mut settings = launch::oauth_settings(context, server, http)?;
+    if settings.client_metadata_url.is_none() {
+        settings.client_metadata_url = context.setting(&["mcp", "client_metadata_url"]);
     }
-    // A client that is already registered has the redirect of the host that it was made for.
-    let host = match server.origin.dialect {
-        Some(dialect) if declared.client_id.is_some() => dialect.rules().oauth_redirect_host,
-        _ => "127.0.0.1",
-    };
+    let challenge = oauth.logins.challenge(&address.url).await;
+    let attempt = Attempt { oauth, server, address, settings, challenge, reporter: &reporter };
+
     let wait = settings::login_wait(context);
-    let login = tokio::time::timeout(wait, authorize(oauth, address, &declared, host, open)).await;
-    let login = login
-        .unwrap_or_else(|_| {
-            Err(failure(format!("nobody finished it within {} s", wait.as_secs_f64())))
-        })
-        .map_err(failed)?;
-    let save_failed = |error| failed(failure(format!("the login cannot be saved: {error}")));
+    let login = match tokio::time::timeout(wait, attempt.authorize(open)).await {
+        Ok(login) => login.map_err(failed)?,
+        Err(_) => {
+            let cause = format!("nobody finished it within {} s", wait.as_secs_f64());
+            return Err(failed(LoginError::new(cause)));
+        }
+    };
+    let mut withheld = attempt.challenge.and_then(|asked| asked.missing_scopes).unwrap_or_default();
+    withheld.retain(|scope| !login.credentials.granted_scopes.contains(scope));
+
+    let save_failed =
+        |error| failed(LoginError::new(format!("the login cannot be saved: {error}")));
     let _guard = oauth.logins.lock(&address.url).await.map_err(save_failed)?;
-    oauth.logins.save(&address.url, login).await.map_err(save_failed)
+    oauth.logins.save(&address.url, login).await.map_err(save_failed)?;
+    oauth.logins.remove_challenge(&address.url).await.map_err(save_failed)?;
+    tracing::info!(server = server.item.name, "logged in");
+    if withheld.is_empty() {
+        return Ok(());
+    }
+    let predicate =
+        format!("needs the scope `{}`, which the new login was not granted", withheld.join(" "));
+    Err(reporter.diagnostic(codes::LOGIN_FAILED, &predicate).with_hint(
+        "the login is stored for what it does allow; ask the server's administrator for the rest",
+    ))
 }
 
-async fn authorize(
-    oauth: &Arc<OAuth>,
-    address: &Address,
-    declared: &OAuthSettings,
-    host: &str,
-    open: impl FnOnce(&str),
-) -> Result<Login, LoginError> {
-    let mut manager = requests::manager(oauth, address, declared.resource.clone()).await?;
-    let store = InMemoryCredentialStore::new();
-    manager.set_credential_store(store.clone());
-    let metadata = manager.resolve_metadata().await?.metadata;
-    manager.set_metadata(metadata.clone());
-
-    let bind_failed = |error| LoginError {
-        cause: format!("its redirect has no port: {error}"),
-        hint: Some("end the program that uses the port"),
-    };
-    let listener = redirect::bind(declared.callback_port).await.map_err(bind_failed)?;
-    let port = listener.local_addr().map_err(bind_failed)?.port();
-    let scopes = if declared.scopes.is_empty() {
-        manager.select_initial_scopes(&[]).await
-    } else {
-        declared.scopes.clone()
-    };
-    let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
-    let redirect_uri = format!("http://{host}:{port}{}", redirect::PATH);
-    let client = choose_client(&mut manager, &metadata, declared, &redirect_uri, &scopes).await?;
-
-    let page = Url::parse(&manager.get_authorization_url(&scopes).await?).ok();
-    let page = page.filter(|page| requests::may_be_used(&address.url, page));
-    let mut page = page.ok_or_else(|| failure("its login page is not an HTTPS address"))?;
-    if let Some(resource) = &declared.resource {
-        page.set_query(Some(&requests::with_resource(
-            page.query().unwrap_or_default().as_bytes(),
-            resource,
-        )));
-    }
-    let sent: redirect::Parameters = page.query_pairs().into_owned().collect();
-    let state = sent.get("state").cloned().ok_or_else(|| failure("its login page has no state"))?;
-    open(page.as_str());
-
-    let answer = redirect::receive(listener, state.clone()).await.unwrap_or_default();
-    let Some(code) = answer.get("code") else {
-        let words: Vec<_> = ["error", "error_description"]
-            .iter()
-            .filter_map(|key| answer.get(*key).cloned())
-            .collect();
-        return Err(failure(format!("the authorisation server refused: {}", words.join(": "))));
-    };
-    manager
-        .exchange_code_for_token_with_issuer(code, &state, answer.get("iss").map(String::as_str))
-        .await?;
-    Ok(Login {
-        id: digest(&state),
-        address: digest(address.url.as_str()),
-        metadata,
-        client_secret: client.client_secret,
-        resource: sent
-            .get("resource")
-            .filter(|resource| *resource != address.url.as_str())
-            .cloned(),
-        credentials: store.load().await?.ok_or(AuthError::AuthorizationRequired)?,
-    })
+struct Attempt<'a> {
+    oauth: &'a Arc<OAuth>,
+    server: &'a McpServer,
+    address: &'a Address,
+    /// With their variables filled in.
+    settings: OAuthSettings,
+    challenge: Option<Challenge>,
+    reporter: &'a Reporter,
 }
 
-async fn choose_client(
-    manager: &mut AuthorizationManager,
-    metadata: &AuthorizationMetadata,
-    declared: &OAuthSettings,
-    redirect_uri: &str,
-    scopes: &[&str],
-) -> Result<OAuthClientConfig, LoginError> {
-    if let Some(id) = &declared.client_id {
-        let client = OAuthClientConfig::new(id, redirect_uri);
-        manager.configure_client(client.clone())?;
-        return Ok(client);
+impl Attempt<'_> {
+    async fn authorize(&self, open: impl FnOnce(&str)) -> Result<Login, LoginError> {
+        let Self { oauth, address, settings, .. } = self;
+        if let Some(secret) = &settings.client_secret {
+            self.reporter.hide(secret.expose());
+        }
+        let previous = oauth.logins.load(&address.url).await;
+        let previous = previous.as_ref();
+        let requests = Requests::new(oauth, address, settings.resource.clone());
+        let mut manager = requests.manager().await?;
+        let store = InMemoryCredentialStore::new();
+        manager.set_credential_store(store.clone());
+
+        let discovered =
+            discover(&requests, &mut manager, settings, self.challenge.as_ref(), previous).await?;
+        let redirect = Redirect::bind(settings, self.server.origin.dialect).await?;
+        let client =
+            choose_client(&mut manager, &discovered, settings, previous, redirect.uri()).await?;
+        if let Some(secret) = &client.client_secret {
+            self.reporter.hide(secret);
+        }
+
+        let scopes: Vec<_> = discovered.scopes.iter().map(String::as_str).collect();
+        let page = self.login_page(&manager.get_authorization_url(&scopes).await?)?;
+        let mut sent: Parameters = page.query_pairs().into_owned().collect();
+        let state =
+            sent.remove("state").ok_or_else(|| LoginError::new("its login page has no state"))?;
+        open(page.as_str());
+
+        let answer = redirect.receive(state.clone()).await.unwrap_or_default();
+        let code = answer.get("code").ok_or_else(|| refusal(&answer, &discovered.metadata))?;
+        let issuer = answer.get("iss").map(String::as_str);
+        manager.exchange_code_for_token_with_issuer(code, &state, issuer).await?;
+
+        let mut login = Login {
+            id: digest(&state),
+            address: digest(address.url.as_str()),
+            metadata: discovered.metadata,
+            client_secret: client.client_secret,
+            declared_secret_digest: None,
+            resource: sent.remove("resource").filter(|resource| resource != address.url.as_str()),
+            credentials: store.load().await?.ok_or(AuthError::AuthorizationRequired)?,
+        };
+        if settings.client_secret.is_some() {
+            login.replace_secret_with_digest();
+        }
+        Ok(login)
     }
-    let hint = Some(
-        "if it takes only known clients, its declaration needs `oauth.clientId`, or a bearer token",
-    );
-    if metadata.registration_endpoint.is_none() {
-        return Err(LoginError {
-            cause: "its authorisation server registers no clients".to_owned(),
-            hint,
-        });
+
+    fn login_page(&self, address: &str) -> Result<Url, LoginError> {
+        let page = Url::parse(address).ok();
+        let page = page.filter(|page| requests::may_be_used(&self.address.url, page));
+        let mut page =
+            page.ok_or_else(|| LoginError::new("its login page is not an HTTPS address"))?;
+        if let Some(resource) = &self.settings.resource {
+            let query = page.query().unwrap_or_default();
+            page.set_query(Some(&requests::with_resource(query.as_bytes(), resource)));
+        }
+        Ok(page)
     }
-    manager
-        .register_client("Plugwright", redirect_uri, scopes)
-        .await
-        .map_err(|error| LoginError { cause: causes(&error), hint })
+}
+
+/// The error in a redirect that has no code. RFC 9207 forbids believing one from another issuer.
+fn refusal(answer: &Parameters, metadata: &AuthorizationMetadata) -> LoginError {
+    if let (Some(issuer), Some(expected)) = (answer.get("iss"), &metadata.issuer)
+        && issuer != expected
+    {
+        return LoginError::new("the browser came back from another authorisation server");
+    }
+    let details = ["error", "error_description"].iter().filter_map(|key| answer.get(*key));
+    let details: Vec<_> = details.map(String::as_str).collect();
+    LoginError::new(format!("the authorisation server refused: {}", details.join(": ")))
 }

@@ -1,7 +1,11 @@
 //! OAuth logins. rmcp does the discovery, registration, PKCE and token requests.
 
+mod challenge;
+mod discovery;
+mod error;
 mod login;
 mod redirect;
+mod registration;
 mod requests;
 mod store;
 mod tokens;
@@ -11,6 +15,7 @@ use std::sync::Arc;
 use plugwright_support::http::Clients;
 use tokio_util::task::TaskTracker;
 
+pub(crate) use self::challenge::challenge_header;
 pub(crate) use self::login::log_in;
 pub(crate) use self::store::Logins;
 pub(crate) use self::tokens::Tokens;

@@ -1,7 +1,5 @@
 //! Where logins are kept: one owner-only file for each server address.
 
-use parking_lot::Mutex;
-use plugwright_support::{AtomicWrite, create_private_folder};
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
@@ -9,11 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rmcp::transport::StoredCredentials;
+use parking_lot::Mutex;
+use plugwright_support::{AtomicWrite, create_private_folder};
 use rmcp::transport::auth::AuthorizationMetadata;
+use rmcp::transport::{AuthError, StoredCredentials};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::challenge::Challenge;
 use crate::digest::digest;
 
 /// A token is renewed this long before it expires, or half way through a shorter life.
@@ -31,7 +32,11 @@ pub(super) struct Login {
     /// The digest of the address that its tokens may be sent to. The address may hold a secret.
     pub(super) address: String,
     pub(super) metadata: AuthorizationMetadata,
+    /// The secret that the client got when it registered.
     pub(super) client_secret: Option<String>,
+    /// A declared secret is not stored. Its digest ensures that no other is sent in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) declared_secret_digest: Option<String>,
     /// The resource indicator, unless it is the address.
     pub(super) resource: Option<String>,
     pub(super) credentials: StoredCredentials,
@@ -49,6 +54,37 @@ impl Login {
         serde_json::from_slice(json)
             .ok()
             .filter(|login: &Self| login.address == digest(url.as_str()))
+    }
+
+    /// Whether it was made with this authorisation server.
+    pub(super) fn is_from(&self, metadata: &AuthorizationMetadata) -> bool {
+        match (&self.metadata.issuer, &metadata.issuer) {
+            (Some(own), Some(other)) => own == other,
+            _ => self.metadata.token_endpoint == metadata.token_endpoint,
+        }
+    }
+
+    pub(super) fn replace_secret_with_digest(&mut self) {
+        let secret = self.client_secret.take();
+        self.declared_secret_digest = secret.map(|secret| self.secret_digest(&secret));
+    }
+
+    /// The secret for a refresh. It fails if the login was made with another than `declared`.
+    pub(super) fn secret_for_refresh(
+        &self,
+        declared: Option<&str>,
+    ) -> Result<Option<String>, AuthError> {
+        match (&self.declared_secret_digest, declared) {
+            (None, _) => Ok(self.client_secret.clone()),
+            (Some(digest), Some(secret)) if *digest == self.secret_digest(secret) => {
+                Ok(Some(secret.to_owned()))
+            }
+            (Some(_), _) => Err(AuthError::AuthorizationRequired),
+        }
+    }
+
+    fn secret_digest(&self, secret: &str) -> String {
+        digest(&format!("{}{secret}", self.id))
     }
 
     pub(super) fn token(&self) -> Option<AccessToken> {
@@ -71,12 +107,18 @@ type WaitListener = Arc<dyn Fn(&Path) + Send + Sync>;
 pub(crate) struct Logins {
     folder: Option<PathBuf>,
     in_memory: Mutex<HashMap<String, Login>>,
+    challenges_in_memory: Mutex<HashMap<String, Challenge>>,
     wait_listener: Mutex<Option<WaitListener>>,
 }
 
 impl Logins {
     pub(crate) fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, in_memory: Mutex::default(), wait_listener: Mutex::default() }
+        Self {
+            folder,
+            in_memory: Mutex::default(),
+            challenges_in_memory: Mutex::default(),
+            wait_listener: Mutex::default(),
+        }
     }
 
     pub(crate) fn set_wait_listener(&self, listener: WaitListener) {
@@ -108,7 +150,41 @@ impl Logins {
         tokio::task::spawn_blocking(move || AtomicWrite::PRIVATE.replace(&path, &json)).await?
     }
 
+    /// The server's last refusal since the login, if one was recorded.
+    pub(super) async fn challenge(&self, url: &Url) -> Option<Challenge> {
+        match self.path(url, "challenge") {
+            Some(path) => serde_json::from_slice(&tokio::fs::read(path).await.ok()?).ok(),
+            None => self.challenges_in_memory.lock().get(url.as_str()).cloned(),
+        }
+    }
+
+    pub(super) async fn record_challenge(&self, url: &Url, challenge: Challenge) -> io::Result<()> {
+        let earlier = self.challenge(url).await;
+        let challenge = challenge.after(earlier.as_ref());
+        if earlier.as_ref() == Some(&challenge) {
+            return Ok(());
+        }
+        let Some(path) = self.path(url, "challenge") else {
+            self.challenges_in_memory.lock().insert(url.to_string(), challenge);
+            return Ok(());
+        };
+        let json = serde_json::to_vec_pretty(&challenge)?;
+        tokio::task::spawn_blocking(move || AtomicWrite::PRIVATE.replace(&path, &json)).await?
+    }
+
+    pub(super) async fn remove_challenge(&self, url: &Url) -> io::Result<()> {
+        let Some(path) = self.path(url, "challenge") else {
+            self.challenges_in_memory.lock().remove(url.as_str());
+            return Ok(());
+        };
+        match tokio::fs::remove_file(path).await {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed,
+        }
+    }
+
     pub(crate) async fn remove(&self, url: &Url) -> io::Result<bool> {
+        self.remove_challenge(url).await?;
         match self.path(url, "json") {
             Some(path) if !path.exists() => Ok(false),
             Some(path) => {

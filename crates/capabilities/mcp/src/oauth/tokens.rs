@@ -1,14 +1,17 @@
 //! The access token for one server, renewed when it expires or is refused.
 
-use parking_lot::Mutex;
 use std::sync::Arc;
 
+use http::StatusCode;
+use parking_lot::Mutex;
 use rmcp::transport::auth::OAuthClientConfig;
 use rmcp::transport::{AuthError, CredentialStore, InMemoryCredentialStore};
 
 use super::OAuth;
-use super::requests;
+use super::challenge::Challenge;
+use super::requests::Requests;
 use super::store::Login;
+use crate::codes;
 use crate::launch::Address;
 use crate::reporter::Reporter;
 
@@ -57,6 +60,25 @@ impl Tokens {
         Ok(renewed.map(|token| self.hide(token)))
     }
 
+    /// Stores what a 401 or 403 asks for, so that the next login can ask for it in turn.
+    pub(crate) async fn record_refusal(&self, status: StatusCode, header: &str) {
+        let url = &self.address.url;
+        let challenge = match status {
+            StatusCode::UNAUTHORIZED => Challenge::of_unauthorized(header, url),
+            StatusCode::FORBIDDEN => Challenge::of_forbidden(header, url),
+            _ => None,
+        };
+        let Some(challenge) = challenge else { return };
+        let logins = &self.oauth.logins;
+        let login = logins.load(url).await;
+        let granted = login.map(|login| login.credentials.granted_scopes);
+        self.reporter.set_granted_scopes(granted.unwrap_or_default());
+        if let Err(error) = logins.record_challenge(url, challenge).await {
+            let predicate = format!("asks for a login in a way that cannot be saved: {error}");
+            self.reporter.note(self.reporter.diagnostic(codes::LOGIN_FAILED, &predicate));
+        }
+    }
+
     async fn replace(&self, stale: &str) -> Result<Option<String>, AuthError> {
         let logins = &self.oauth.logins;
         let url = &self.address.url;
@@ -84,15 +106,18 @@ impl Tokens {
     }
 
     async fn refresh(&self, login: &mut Login) -> Result<(), AuthError> {
-        let mut manager =
-            requests::manager(&self.oauth, &self.address, login.resource.clone()).await?;
+        let requests = Requests::new(&self.oauth, &self.address, login.resource.clone());
+        let mut manager = requests.manager().await?;
         let store = InMemoryCredentialStore::new();
         store.save(login.credentials.clone()).await?;
         manager.set_credential_store(store.clone());
         manager.set_metadata(login.metadata.clone());
         // A refresh has no redirect, but a client must name one.
         let mut client = OAuthClientConfig::new(&login.credentials.client_id, "http://127.0.0.1/");
-        client.client_secret.clone_from(&login.client_secret);
+        client.client_secret = login.secret_for_refresh(self.address.client_secret.as_deref())?;
+        if let Some(secret) = &client.client_secret {
+            self.reporter.hide(secret);
+        }
         manager.configure_client(client)?;
         manager.refresh_token().await?;
         login.credentials = store.load().await?.ok_or(AuthError::AuthorizationRequired)?;

@@ -1,7 +1,9 @@
 //! OAuth against an authorisation server on loopback.
 
+use plugwright_manifest::{ClientSecret, Dialect};
 use plugwright_registry::{Diagnostic, McpServer};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::host::*;
 use crate::site::Site;
@@ -202,4 +204,178 @@ async fn a_wait_for_the_lock_of_a_login_names_its_file() {
         holder.unlock().unwrap();
     });
     assert_eq!(host.mcp.logout(&host.context, &server).await, Ok(true));
+}
+
+#[tokio::test]
+async fn the_challenge_names_the_metadata_and_the_scopes() {
+    let (host, site, server) = guarded().await;
+    site.state().hides_metadata = true;
+    log_in(&host, &server).await.unwrap();
+    assert_eq!(site.sent("/authorize", "scope"), ["read"]);
+    assert!(site.state().seen.iter().any(|seen| seen.path == "/hidden/resource"));
+    assert_eq!(host.echo("web").await.unwrap(), "hello");
+}
+
+#[tokio::test]
+async fn a_login_after_a_403_adds_the_scope_to_those_it_had() {
+    for declared in [vec![], vec!["tides".to_owned()]] {
+        let (host, site, _) = guarded().await;
+        let server = host.add(remote(&site.url(), |http| http.oauth.scopes = declared));
+        log_in(&host, &server).await.unwrap();
+        for scope in ["write", "admin"] {
+            site.state().scope_for_calls = Some(scope);
+            let refusal = host.echo("web").await.unwrap_err();
+            assert_eq!(refusal.hint(), Some("run `plugwright login web`"));
+            log_in(&host.twin(), &server).await.unwrap();
+            assert_eq!(host.echo("web").await.unwrap(), "hello");
+        }
+        assert_eq!(site.sent("/authorize", "scope"), ["tides", "tides write", "tides write admin"]);
+    }
+}
+
+#[tokio::test]
+async fn a_login_that_cannot_end_a_403_is_neither_promised_nor_claimed() {
+    let (host, site, server) = guarded().await;
+    site.state().scope_for_calls = Some("write");
+    site.state().fixed_grant = Some("tides");
+    log_in(&host, &server).await.unwrap();
+    host.echo("web").await.unwrap_err();
+    let failure = log_in(&host, &server).await.unwrap_err();
+    assert!(
+        failure.message().contains("`write`, which the new login was not granted"),
+        "{failure}"
+    );
+
+    site.state().fixed_grant = None;
+    site.state().forbids_calls = true;
+    host.echo("web").await.unwrap_err();
+    log_in(&host, &server).await.unwrap();
+    let refusal = host.echo("web").await.unwrap_err();
+    assert!(refusal.hint().unwrap().contains("administrator"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_declared_secret_is_sent_and_renews_but_is_not_stored() {
+    for template in ["its-secret", "${TIDE_SECRET}"] {
+        let (host, site, _) = guarded().await;
+        host.set("TIDE_SECRET", "its-secret");
+        let server = host.add(remote(&site.url(), |http| {
+            http.oauth.client_id = Some("confidential".to_owned());
+            http.oauth.client_secret = Some(ClientSecret::new(template));
+        }));
+        log_in(&host, &server).await.unwrap();
+        site.state().access_token = None;
+        assert_eq!(host.twin().echo("web").await.unwrap(), "hello");
+        assert_eq!(site.sent("/token", "client_secret"), ["its-secret"; 2]);
+        let files = [host.files("logins"), host.files("cache")].concat();
+        assert!(files.iter().all(|(_, text)| !text.contains("its-secret")));
+    }
+}
+
+#[tokio::test]
+async fn the_users_client_replaces_the_plugins_and_its_secret() {
+    let (host, site, _) = guarded().await;
+    let mut declaration = remote(&site.url(), |http| {
+        http.oauth.client_id = Some("${UNSET_HERE}".to_owned());
+        http.oauth.client_secret = Some(ClientSecret::new("its-secret"));
+    });
+    declaration.policy.overrides.oauth.client_id = Some("mine".to_owned());
+    let server = host.add(declaration);
+    assert_eq!(host.mcp.check(&host.context, &server).diagnostics, []);
+    log_in(&host, &server).await.unwrap();
+    assert_eq!(site.sent("/token", "client_id"), ["mine"]);
+    assert_eq!(site.sent("/token", "client_secret"), [""]);
+}
+
+#[tokio::test]
+async fn a_declared_client_does_not_follow_the_server_to_another_issuer() {
+    let (host, site, _) = guarded().await;
+    let server = host.add(remote(&site.url(), |http| {
+        http.oauth.client_id = Some("known".to_owned());
+        http.oauth.auth_server_metadata_url = Some(format!("{}/hidden/authority", site.origin));
+    }));
+    log_in(&host, &server).await.unwrap();
+    assert!(site.state().seen.iter().all(|seen| !seen.path.contains("well-known")));
+    site.state().metadata.insert("issuer".to_owned(), json!("https://other.example"));
+    assert!(log_in(&host, &server).await.unwrap_err().hint().unwrap().contains("log out"));
+    host.mcp.logout(&host.context, &server).await.unwrap();
+    log_in(&host, &server).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_metadata_document_is_the_client_where_it_is_accepted() {
+    let document = "https://client.example/plugwright.json";
+    for (is_accepted, client) in [(true, document), (false, "registered")] {
+        let host = Host::with_config(json!({ "mcp": { "client_metadata_url": document } }));
+        let site = Site::start().await;
+        let flag = "client_id_metadata_document_supported".to_owned();
+        site.state().metadata.insert(flag, json!(is_accepted));
+        log_in(&host, &host.add(remote(&site.url(), |_| {}))).await.unwrap();
+        assert_eq!(site.sent("/authorize", "client_id"), [client]);
+    }
+}
+
+#[tokio::test]
+async fn a_server_without_pkce_is_refused_before_anything_is_registered() {
+    for methods in [json!(null), json!([]), json!(["plain"])] {
+        let (host, site, server) = guarded().await;
+        site.state().metadata.insert("code_challenge_methods_supported".to_owned(), methods);
+        assert!(log_in(&host, &server).await.unwrap_err().message().contains("PKCE"));
+        assert!(site.state().seen.iter().all(|seen| seen.path != "/register"));
+    }
+}
+
+#[tokio::test]
+async fn a_known_client_gets_the_redirect_of_its_host() {
+    let (host, site, _) = guarded().await;
+    let known = |callback_url: Option<&str>| {
+        let declaration = remote(&site.url(), |http| {
+            http.oauth.client_id = Some("known".to_owned());
+            http.oauth.callback_url = callback_url.map(str::to_owned);
+        });
+        host.add_with(declaration, |origin| origin.dialect = Some(Dialect::Cursor))
+    };
+    // The port is fixed, so another program on this machine may hold it.
+    match log_in(&host, &known(None)).await {
+        Ok(()) => {
+            assert_eq!(site.sent("/token", "redirect_uri"), ["http://localhost:8787/callback"])
+        }
+        Err(failure) => assert!(failure.message().contains("8787 cannot be used"), "{failure}"),
+    }
+    log_in(&host, &known(Some("http://127.0.0.1:0/back"))).await.unwrap();
+    assert!(site.sent("/token", "redirect_uri").pop().unwrap().ends_with("/back"));
+    let refusal = log_in(&host, &known(Some("https://far.example/back"))).await.unwrap_err();
+    assert!(refusal.message().contains("callbackUrl"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_login_stored_by_the_first_release_is_used_and_renewed() {
+    let (host, site, _) = guarded().await;
+    let origin = &site.origin;
+    let address = hex::encode(&Sha256::digest(site.url())[..16]);
+    let stored = json!({
+        "id": "c555b993d6549a9eb16fa353f309cdd7",
+        "address": address,
+        "metadata": {
+            "authorization_endpoint": format!("{origin}/authorize"),
+            "token_endpoint": format!("{origin}/token"),
+            "issuer": origin,
+            "code_challenge_methods_supported": null,
+            "token_endpoint_auth_methods_supported": ["client_secret_post"],
+        },
+        "client_secret": "its-secret",
+        "resource": null,
+        "credentials": {
+            "client_id": "registered",
+            "token_response": { "access_token": "old", "token_type": "bearer", "refresh_token": "again" },
+            "granted_scopes": [],
+            "token_received_at": 1,
+            "issuer": origin,
+        },
+    });
+    std::fs::create_dir(host.path("logins")).unwrap();
+    std::fs::write(host.path(&format!("logins/{address}.json")), stored.to_string()).unwrap();
+    site.state().refresh_token = Some("again".to_owned());
+    assert_eq!(host.echo("web").await.unwrap(), "hello");
+    assert_eq!(site.sent("/token", "grant_type"), ["refresh_token"]);
 }

@@ -40,6 +40,17 @@ pub(crate) struct State {
     pub(crate) access_token: Option<String>,
     pub(crate) refresh_token: Option<String>,
     pub(crate) tokens_issued: u32,
+    /// Members that replace those of the authorisation server's metadata.
+    pub(crate) metadata: serde_json::Map<String, Value>,
+    /// Whether only a challenge leads to the resource's metadata. It then names a scope too.
+    pub(crate) hides_metadata: bool,
+    /// The scope without which `tools/call` is forbidden.
+    pub(crate) scope_for_calls: Option<&'static str>,
+    /// Whether calls are forbidden with that scope as well.
+    pub(crate) forbids_calls: bool,
+    /// The scopes that every token gets, whatever was asked for.
+    pub(crate) fixed_grant: Option<&'static str>,
+    granted: String,
     challenge: String,
 }
 
@@ -107,17 +118,24 @@ impl State {
             "/moved" => return Redirect::temporary(&self.moved_to).into_response(),
             "/authorize" => return self.authorize(seen),
             "/token" => return self.token(seen),
-            "/.well-known/oauth-protected-resource/mcp" => {
+            "/.well-known/oauth-protected-resource/mcp" if self.hides_metadata => {
+                return StatusCode::NOT_FOUND.into_response();
+            }
+            "/.well-known/oauth-protected-resource/mcp" | "/hidden/resource" => {
                 json!({ "resource": format!("{origin}/mcp"), "authorization_servers": [origin], "scopes_supported": ["tides"] })
             }
-            "/.well-known/oauth-authorization-server" => json!({
-                "issuer": origin,
-                "authorization_endpoint": format!("{origin}/authorize"),
-                "token_endpoint": format!("{origin}/token"),
-                "registration_endpoint": (!self.registers_nobody).then(|| format!("{origin}/register")),
-                "code_challenge_methods_supported": ["S256"],
-                "token_endpoint_auth_methods_supported": ["client_secret_post"],
-            }),
+            "/.well-known/oauth-authorization-server" | "/hidden/authority" => {
+                let mut metadata = json!({
+                    "issuer": origin,
+                    "authorization_endpoint": format!("{origin}/authorize"),
+                    "token_endpoint": format!("{origin}/token"),
+                    "registration_endpoint": (!self.registers_nobody).then(|| format!("{origin}/register")),
+                    "code_challenge_methods_supported": ["S256"],
+                    "token_endpoint_auth_methods_supported": ["client_secret_post"],
+                });
+                metadata.as_object_mut().unwrap().extend(self.metadata.clone());
+                metadata
+            }
             "/register" => {
                 json!({ "client_id": "registered", "client_secret": "its-secret", "redirect_uris": body["redirect_uris"] })
             }
@@ -132,10 +150,21 @@ impl State {
         }
         let token = seen.header("authorization").and_then(|header| header.strip_prefix("Bearer "));
         if self.wants_login && (token.is_none() || token != self.access_token.as_deref()) {
-            let challenge = format!(
-                "Bearer resource_metadata=\"{origin}/.well-known/oauth-protected-resource/mcp\""
-            );
+            let challenge = if self.hides_metadata {
+                format!(r#"Bearer resource_metadata="{origin}/hidden/resource", scope="read""#)
+            } else {
+                format!(
+                    "Bearer resource_metadata=\"{origin}/.well-known/oauth-protected-resource/mcp\""
+                )
+            };
             return (StatusCode::UNAUTHORIZED, [("www-authenticate", challenge)]).into_response();
+        }
+        if message["method"] == "tools/call"
+            && let Some(scope) = self.scope_for_calls
+            && (self.forbids_calls || !self.granted.split(' ').any(|granted| granted == scope))
+        {
+            let challenge = format!(r#"Bearer error="insufficient_scope", scope="{scope}""#);
+            return (StatusCode::FORBIDDEN, [("www-authenticate", challenge)]).into_response();
         }
         let result = match message["method"].as_str().unwrap_or_default() {
             _ if seen.method != Method::POST => {
@@ -183,6 +212,8 @@ impl State {
 
     fn authorize(&mut self, seen: &Seen) -> Response {
         self.challenge.clone_from(&seen.form["code_challenge"]);
+        let asked = seen.form.get("scope").map_or("", String::as_str);
+        self.granted = self.fixed_grant.unwrap_or(asked).to_owned();
         let outcome =
             if self.denies_consent { ("error", "access_denied") } else { ("code", "the-code") };
         let back = Url::parse_with_params(
@@ -205,7 +236,7 @@ impl State {
             }
         };
         if !is_granted
-            || form["client_id"] == "registered"
+            || ["registered", "confidential"].contains(&form["client_id"].as_str())
                 && form.get("client_secret").is_none_or(|secret| secret != "its-secret")
         {
             return (StatusCode::BAD_REQUEST, Json(json!({ "error": "invalid_grant" })))
@@ -215,7 +246,7 @@ impl State {
         self.access_token = Some(format!("access-{}", self.tokens_issued));
         self.refresh_token = Some(format!("refresh-{}", self.tokens_issued));
         let life = self.token_life.take().unwrap_or(3600);
-        Json(json!({ "access_token": self.access_token, "refresh_token": self.refresh_token, "token_type": "Bearer", "expires_in": life }))
+        Json(json!({ "access_token": self.access_token, "refresh_token": self.refresh_token, "token_type": "Bearer", "expires_in": life, "scope": self.granted }))
             .into_response()
     }
 }
