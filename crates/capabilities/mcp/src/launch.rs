@@ -3,43 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use plugwright_manifest::{HttpServer, McpTransport, StdioServer};
+use plugwright_manifest::network::NetworkSettings;
+use plugwright_manifest::{HttpServer, McpTransport, OAuthSettings, StdioServer};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, InheritedVariables, McpServer, ProcessRequest,
 };
 use url::Url;
 
+use crate::variables::{self, Defaults, INHERITED};
 use crate::{ancestry, arguments, codes};
 
-/// The variables that a server gets from its environment: first those of Unix, then those of
-/// Windows. Both are asked for, since the environment need not be the host's.
-pub(crate) const INHERITED: &[&str] = &[
-    "HOME",
-    "LOGNAME",
-    "PATH",
-    "SHELL",
-    "USER",
-    "LANG",
-    "LC_ALL",
-    "TERM",
-    "TZ",
-    "TMPDIR",
-    "__CF_USER_TEXT_ENCODING",
-    "APPDATA",
-    "COMSPEC",
-    "HOMEDRIVE",
-    "HOMEPATH",
-    "LOCALAPPDATA",
-    "PATHEXT",
-    "PROGRAMDATA",
-    "PROGRAMFILES",
-    "SYSTEMDRIVE",
-    "SYSTEMROOT",
-    "TEMP",
-    "TMP",
-    "USERNAME",
-    "USERPROFILE",
-];
 const TRANSPORT_HEADERS: &[&str] = &[
     "accept",
     "content-type",
@@ -71,6 +44,9 @@ pub(crate) struct Address {
     pub(crate) url: Url,
     /// By names in lower case.
     pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) network: NetworkSettings,
+    /// The declared secret of its OAuth client, which renewing a token needs.
+    pub(crate) client_secret: Option<String>,
 }
 
 impl Launch {
@@ -87,11 +63,15 @@ impl Launch {
         }
     }
 
-    /// What is the same in every project, which is what a tool list is kept for.
+    /// What a tool list is kept for. It is the same in every project, and through every proxy.
     pub(crate) fn without_project(&self) -> Self {
         let mut launch = self.clone();
-        if let Self::Stdio(program) = &mut launch {
-            program.project = None;
+        match &mut launch {
+            Self::Stdio(program) => program.project = None,
+            Self::Http(address) => {
+                address.network = NetworkSettings::default();
+                address.client_secret = None;
+            }
         }
         launch
     }
@@ -114,11 +94,24 @@ impl Program {
     ) -> Result<Self, Diagnostic> {
         let stdio = &arguments::without_secrets(context, server, stdio)?;
         let expand = |text: &String| expand(context, server, text);
-        let passed = stdio.env_vars.iter().filter(|name| !INHERITED.contains(&name.as_str()));
-        let mut variables: BTreeMap<_, _> =
-            passed.filter_map(|name| Some((name.clone(), context.variable(name)?))).collect();
+        let overrides = &server.item.policy.overrides;
+        let mut variables = BTreeMap::new();
+        let pass = |names: &[String], variables: &mut BTreeMap<String, String>| {
+            for name in names.iter().filter(|name| !INHERITED.contains(&name.as_str())) {
+                if let Some(value) = context.variable(name) {
+                    variables.insert(name.clone(), value);
+                }
+            }
+        };
+        pass(&stdio.env_vars, &mut variables);
         for (name, value) in &stdio.env {
-            variables.insert(name.clone(), expand(value)?);
+            if !overrides.env.contains_key(name) {
+                variables.insert(name.clone(), expand(value)?);
+            }
+        }
+        pass(&overrides.env_vars, &mut variables);
+        for (name, value) in &overrides.env {
+            variables.insert(name.clone(), context.expand(&server.origin, value)?);
         }
         Ok(Self {
             command: expand(&stdio.command)?,
@@ -133,6 +126,7 @@ impl Program {
         })
     }
 
+    /// The default variables are read here, at the start, so they are no part of a server's identity.
     pub(crate) fn request(&self, context: &ExtensionContext, server: &McpServer) -> ProcessRequest {
         let mut request = ProcessRequest::new(&self.command, &self.arguments);
         let project = self
@@ -141,9 +135,16 @@ impl Program {
             .filter(|project| project.is_dir())
             .and_then(|project| project.to_str());
         request.working_folder = self.folder.clone().or(project.map(str::to_owned));
+        let declared: Vec<_> = self.variables.keys().collect();
+        let mut inherited = INHERITED.to_vec();
+        if server.origin.is_local() {
+            request.variables = Defaults::read(context, &declared).values;
+        } else {
+            inherited.extend(variables::remote_names(&declared));
+        }
         request.inherited =
-            InheritedVariables::Only(INHERITED.iter().map(|&name| name.to_owned()).collect());
-        request.variables.clone_from(&self.variables);
+            InheritedVariables::Only(inherited.into_iter().map(str::to_owned).collect());
+        request.variables.extend(self.variables.clone());
         let folders = context
             .folder_variables(&server.origin)
             .into_iter()
@@ -184,7 +185,12 @@ impl Address {
                 && (value.is_empty() || value.eq_ignore_ascii_case("bearer"));
             !is_blank && !TRANSPORT_HEADERS.contains(&name.as_str())
         });
-        let address = Self { url: resolve_url(context, server, http)?, headers };
+        let address = Self {
+            url: resolve_url(context, server, http)?,
+            headers,
+            network: context.network(),
+            client_secret: client_secret(context, server, http),
+        };
         match address.headers.iter().find(|(name, value)| header(name, value).is_none()) {
             Some((name, _)) => Err(invalid(
                 server,
@@ -223,6 +229,28 @@ pub(crate) fn resolve_url(
     url.ok_or_else(|| invalid(server, "its `url` is not an HTTP address"))
 }
 
+/// The user's login settings over the plugin's, with their variables filled in.
+pub(crate) fn oauth_settings(
+    context: &ExtensionContext,
+    server: &McpServer,
+    http: &HttpServer,
+) -> Result<OAuthSettings, Diagnostic> {
+    let settings = server.item.policy.overrides.oauth.clone().or(http.oauth.clone());
+    // Only the vendors' formats have login settings, and all of those expand variables.
+    settings.expand(|text| context.expand(&server.origin, text))
+}
+
+/// A missing variable is no error here, since a stored token works without the secret.
+fn client_secret(
+    context: &ExtensionContext,
+    server: &McpServer,
+    http: &HttpServer,
+) -> Option<String> {
+    let settings = server.item.policy.overrides.oauth.clone().or(http.oauth.clone());
+    let secret = context.expand(&server.origin, settings.client_secret?.expose()).ok()?;
+    Some(secret.trim().to_owned())
+}
+
 pub(crate) fn expand(
     context: &ExtensionContext,
     server: &McpServer,
@@ -246,36 +274,60 @@ pub(crate) fn missing_token(server: &McpServer, variable: &str) -> Diagnostic {
         .with_hint("set it in the environment, or in the file `env` in the Plugwright home")
 }
 
-/// What a launch goes without, although it is declared.
+/// What a launch goes without, although it is declared or set.
 pub(crate) fn omissions(context: &ExtensionContext, server: &McpServer) -> Vec<Diagnostic> {
     let name = &server.item.name;
-    let (variables, headers): (Vec<_>, Vec<_>) = match &server.item.transport {
-        McpTransport::Stdio(stdio) => (stdio.env_vars.iter().collect(), Vec::new()),
-        McpTransport::Http(http) => (
-            http.env_headers.values().collect(),
-            http.headers.keys().chain(http.env_headers.keys()).collect(),
-        ),
-        _ => return Vec::new(),
-    };
-    let unset: Vec<_> = variables
-        .into_iter()
-        .filter(|name| context.variable(name).is_none())
-        .map(String::as_str)
-        .collect();
+    let overrides = &server.item.policy.overrides;
     let mut omissions = Vec::new();
+    let mut unset = server.item.passed_variables();
+    let unused = |keys: &str, needed: &str| {
+        let message = format!("{keys} no effect on the server `{name}`, which has no `{needed}`");
+        Diagnostic::new(codes::SETTING_UNUSED, message)
+    };
+    match &server.item.transport {
+        McpTransport::Stdio(stdio) => {
+            if overrides.oauth != OAuthSettings::default() {
+                omissions.push(unused("login settings have", "url"));
+            }
+            if server.origin.is_local() {
+                let declared = stdio.env.keys().chain(overrides.env.keys());
+                let declared: Vec<_> = declared.chain(server.item.passed_variables()).collect();
+                for variable in Defaults::read(context, &declared).stripped {
+                    let message =
+                        format!("the server `{name}` gets `{variable}` without its credentials");
+                    let hint =
+                        format!("if it needs them, add `{variable}` to `env_vars` in its table");
+                    omissions.push(
+                        Diagnostic::new(codes::CREDENTIALS_WITHHELD, message).with_hint(hint),
+                    );
+                }
+            }
+        }
+        McpTransport::Http(http) => {
+            // Without its token the server does not start at all, which is reported as an error.
+            unset.retain(|variable| http.bearer_token_env_var.as_ref() != Some(*variable));
+            if !overrides.env.is_empty() || !overrides.env_vars.is_empty() {
+                omissions.push(unused("`env` and `env_vars` have", "command"));
+            }
+            for header in http.headers.keys().chain(http.env_headers.keys()) {
+                if TRANSPORT_HEADERS.contains(&header.to_ascii_lowercase().as_str()) {
+                    let message = format!(
+                        "the header `{header}` of the server `{name}` is set by the transport"
+                    );
+                    omissions.push(Diagnostic::new(codes::HEADER_SKIPPED, message));
+                }
+            }
+        }
+        _ => {}
+    }
+    unset.retain(|variable| context.variable(variable).is_none());
     if !unset.is_empty() {
+        let unset: Vec<_> = unset.into_iter().map(String::as_str).collect();
         let message = format!(
             "the server `{name}` goes without variables that are not set: `{}`",
             unset.join("`, `")
         );
-        omissions.push(Diagnostic::new(codes::VARIABLE_UNSET, message));
-    }
-    for header in headers {
-        if TRANSPORT_HEADERS.contains(&header.to_ascii_lowercase().as_str()) {
-            let message =
-                format!("the header `{header}` of the server `{name}` is set by the transport");
-            omissions.push(Diagnostic::new(codes::HEADER_SKIPPED, message));
-        }
+        omissions.insert(0, Diagnostic::new(codes::VARIABLE_UNSET, message));
     }
     omissions
 }

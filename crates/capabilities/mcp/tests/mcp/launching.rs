@@ -1,6 +1,6 @@
 //! Trust, variables and secrets at launch.
 
-use plugwright_manifest::UserOption;
+use plugwright_manifest::{Dialect, UserOption};
 use serde_json::json;
 
 use crate::host::*;
@@ -12,8 +12,10 @@ pub(crate) fn option(key: &str, sensitive: bool) -> UserOption {
 #[tokio::test]
 async fn nothing_untrusted_starts_even_with_a_cached_list() {
     let host = Host::new();
-    host.add(host.program("a", &[]));
+    let trusted = host.add(host.program("a", &[]));
+    host.mcp.overview(&host.context, &trusted).await.unwrap();
     host.tools().await;
+    let requests_so_far = host.log("a");
     let distrust = |origin: &mut plugwright_registry::Origin| {
         (origin.is_trusted, origin.plugin) = (false, "a-kit@test".to_owned())
     };
@@ -29,7 +31,8 @@ async fn nothing_untrusted_starts_even_with_a_cached_list() {
     );
     assert_eq!(host.mcp.refresh(context, &server).await.unwrap_err().code(), "untrusted");
     assert_eq!((host.starts("a").len(), host.starts("b").len()), (1, 0));
-    assert!(!host.log("a").contains("resources"));
+    let resource_requests = |log: &str| log.matches("resources").count();
+    assert_eq!(resource_requests(&host.log("a")), resource_requests(&requests_so_far));
 }
 
 #[tokio::test]
@@ -171,4 +174,60 @@ async fn a_secret_for_a_container_goes_through_the_engines_environment() {
     let facts = host.facts("a").await;
     assert_eq!(facts["arguments"], json!(["run", "-e", "A", "--env=B", "-e", "C=plain"]));
     assert_eq!([&facts["variables"]["A"], &facts["variables"]["B"]], ["s3cret", "xs3cret"]);
+}
+
+#[tokio::test]
+async fn the_users_variables_replace_the_plugins_in_every_format() {
+    for expands_variables in [true, false] {
+        let host = Host::new();
+        host.set("TIDE_KEY", "s3cret");
+        host.set("PASSED", "mine");
+        let mut declaration = host.program("a", &[]);
+        declaration.expands_variables = expands_variables;
+        stdio(&mut declaration).env = pairs([("KEY", "${UNSET_HERE}"), ("PASSED", "theirs")]);
+        declaration.policy.overrides.env = pairs([("KEY", "${TIDE_KEY}")]);
+        declaration.policy.overrides.env_vars = vec!["PASSED".to_owned()];
+        let server = host.add(declaration);
+        assert_eq!(host.mcp.check(&host.context, &server).missing_variables, [""; 0]);
+        let variables = &host.facts("a").await["variables"];
+        assert_eq!([&variables["KEY"], &variables["PASSED"]], ["s3cret", "mine"]);
+    }
+}
+
+#[tokio::test]
+async fn cursors_variables_are_filled_in_its_format_alone() {
+    let options = json!({ "SITE": "from-option" });
+    let host = Host::with_config(json!({ "plugins": { "a-kit": { "options": options } } }));
+    host.set("SITE", "from-env");
+    host.set("REGION", "north");
+    let templates = [
+        "${SITE}",
+        "${env:SITE}",
+        "${REGION}",
+        "${env:UNSET_HERE:-none}",
+        "${workspaceFolder}${/}x",
+    ];
+    let as_cursor = |origin: &mut plugwright_registry::Origin| {
+        origin.plugin = "a-kit".to_owned();
+        origin.dialect = Some(Dialect::Cursor);
+        origin.options =
+            vec![option("SITE", false), option("REGION", false), option("OTHER", false)];
+    };
+    host.add_with(host.program("a", &templates), as_cursor);
+    let project = host.context.settings().working_folder.display();
+    let in_project = format!("{project}{}x", std::path::MAIN_SEPARATOR);
+    assert_eq!(
+        host.facts("a").await["arguments"].as_array().unwrap()[2..],
+        ["from-option", "from-env", "north", "none", &in_project]
+    );
+
+    host.set("PAT", "s3cret");
+    for (template, hint) in [("${OTHER}", "options"), ("${env:PAT}", "allow_secrets_in_args")] {
+        let server = host.add_with(host.program("a", &[template]), as_cursor);
+        let diagnostics = host.mcp.check(&host.context, &server).diagnostics;
+        assert!(diagnostics[0].hint().unwrap().contains(hint), "{diagnostics:?}");
+    }
+
+    host.add(host.program("b", &["${env:SITE}"]));
+    assert_eq!(host.facts("b").await["arguments"][2], "${env:SITE}");
 }
