@@ -6,6 +6,7 @@ use std::time::Duration;
 use plugwright_registry::McpError;
 use serde_json::{Map, Value, json};
 
+use super::routes::RELATED_TASK_KEY;
 use super::{Link, message};
 use crate::call::{Call, ELICIT};
 use crate::reporter::Fault;
@@ -43,13 +44,19 @@ pub(crate) async fn exchange(
 ) -> Result<Value, Fault> {
     let Request { method, mut params, passes_interim_results, requires_task } = request;
     if !link.is_stateless {
-        if requires_task && !params.contains_key("task") {
+        let is_task_requested = params.contains_key("task");
+        if requires_task && !is_task_requested {
             params.insert("task".to_owned(), json!({}));
-        } else if passes_interim_results || !params.contains_key("task") {
-            return link.send(method, params.into(), Some(call)).await;
         }
-        let created = link.send(method, params.into(), Some(call)).await?;
-        return await_task(link, call, created).await;
+        let result = link.send(method, params.into(), Some(call)).await?;
+        if !requires_task && !is_task_requested {
+            return Ok(result);
+        }
+        link.inbox.routes.record_task(call, &result);
+        if passes_interim_results && is_task_requested {
+            return Ok(result);
+        }
+        return await_task(link, call, result).await;
     }
     for round in 0..MAX_ROUNDS {
         let result = link.send(method, params.clone().into(), Some(call)).await?;
@@ -112,7 +119,7 @@ async fn await_task(link: &Link, call: &Arc<Call>, created: Value) -> Result<Val
     task.id = None;
     let mut result = result?;
     if let Some(Value::Object(meta)) = result.get_mut("_meta") {
-        meta.shift_remove("io.modelcontextprotocol/related-task");
+        meta.shift_remove(RELATED_TASK_KEY);
     }
     Ok(result)
 }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a question, a log message or progress never reaches a thread that may not have caused
 //! it. Progress names its request, and so does the HTTP stream that a message arrives on. Any other
-//! message is delivered only while a single thread can be its cause.
+//! message names its task, or is delivered only while a single thread can be its cause.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
@@ -16,6 +16,8 @@ use tokio::time::Instant;
 
 use crate::call::Call;
 use crate::thread::{ClientThread, Interests};
+
+pub(super) const RELATED_TASK_KEY: &str = "io.modelcontextprotocol/related-task";
 
 pub(crate) struct Routes {
     pub(crate) server: String,
@@ -32,12 +34,20 @@ struct State {
     /// is the time until which that is expected.
     abandoned: HashMap<u64, Instant>,
     threads: HashMap<u64, Weak<ClientThread>>,
+    /// The thread that started each task. A task that is handed to a peer outlasts its call.
+    task_owners: HashMap<String, u64>,
     has_had_several_threads: bool,
     /// The threads whose interests the server's present session knows.
     restored: HashSet<u64>,
     /// Set once the server has asked without naming a request. Threads take turns from then on.
     takes_turns: bool,
     roots_asked_at: Option<Instant>,
+}
+
+enum Recipient {
+    Call(Arc<Call>),
+    /// A thread that has no call open.
+    Thread(Arc<ClientThread>),
 }
 
 /// Keeps a call among the possible causes of the server's messages.
@@ -64,6 +74,7 @@ impl Routes {
             state.has_had_several_threads |= !state.threads.is_empty();
             state.threads.retain(|_, thread| thread.strong_count() > 0);
             state.restored.retain(|serial| state.threads.contains_key(serial));
+            state.task_owners.retain(|_, serial| state.threads.contains_key(serial));
             state.threads.insert(thread.serial, Arc::downgrade(thread));
         }
     }
@@ -79,6 +90,13 @@ impl Routes {
     /// True once for each thread and session.
     pub(crate) fn needs_restoring(&self, thread: &ClientThread) -> bool {
         self.state.lock().restored.insert(thread.serial)
+    }
+
+    /// Notes the owner if the result announces a task of protocol 2025-11-25.
+    pub(super) fn record_task(&self, call: &Call, result: &Value) {
+        if let Some(id) = result["task"]["taskId"].as_str() {
+            self.state.lock().task_owners.entry(id.to_owned()).or_insert(call.thread.serial);
+        }
     }
 
     pub(super) fn start_session(&self) {
@@ -125,11 +143,15 @@ impl Routes {
             self.state.lock().takes_turns = true;
         }
         let refusal = |message| Err(McpError::new(McpError::INTERNAL_ERROR, message));
-        if let Some(call) = self.cause(stream) {
-            let answer = call.ended.run_until_cancelled(call.answer(method, params)).await;
-            return answer.unwrap_or_else(|| refusal("the call has ended"));
-        }
-        match self.only_thread().and_then(|thread| thread.peer()) {
+        let peer = match self.recipient(stream, &params) {
+            Some(Recipient::Call(call)) => {
+                let answer = call.ended.run_until_cancelled(call.answer(method, params)).await;
+                return answer.unwrap_or_else(|| refusal("the call has ended"));
+            }
+            Some(Recipient::Thread(thread)) => thread.peer(),
+            None => None,
+        };
+        match peer {
             Some(peer) => peer.request(&self.server, method, params).await,
             None => refusal(
                 "the client cannot tell which of its users is being asked; try the call again",
@@ -156,13 +178,28 @@ impl Routes {
                     }
                 }
             }
-            _ => {
-                if let Some(call) = self.cause(stream) {
-                    call.notify(method, params);
-                } else if let Some(thread) = self.only_thread() {
-                    thread.notify(None, &self.server, method, params);
+            _ => match self.recipient(stream, &params) {
+                Some(Recipient::Call(call)) => call.notify(method, params),
+                Some(Recipient::Thread(thread)) => {
+                    thread.notify(None, &self.server, method, params)
                 }
-            }
+                None => {}
+            },
+        }
+    }
+
+    fn recipient(&self, stream: Option<&RequestId>, params: &Value) -> Option<Recipient> {
+        let related = &params["_meta"][RELATED_TASK_KEY];
+        let task = related["taskId"].as_str().or(params["taskId"].as_str());
+        let owner = task.and_then(|id| self.state.lock().task_owners.get(id).copied());
+        let Some(owner) = owner else {
+            let call = self.cause(stream).map(Recipient::Call);
+            return call.or_else(|| self.only_thread().map(Recipient::Thread));
+        };
+        let carries = |call: &Call| stream.is_none_or(|id| call.has_sent(id));
+        match self.find_call(|call| call.thread.serial == owner && carries(call)) {
+            Some(call) => Some(Recipient::Call(call)),
+            None => self.state.lock().threads.get(&owner)?.upgrade().map(Recipient::Thread),
         }
     }
 

@@ -141,3 +141,19 @@ async fn a_relayed_call_keeps_its_meta_progress_and_error() {
         (vec![json!({ "progressToken": "mine", "progress": 1 })], vec![])
     );
 }
+
+#[tokio::test]
+async fn a_task_asks_its_own_thread_during_the_call_of_another() {
+    let host = Host::new();
+    scripted(&host, "2025-11-25", json!({}));
+    let (owner, owner_peer) = Recorder::attached(&host, "owner");
+    let (other, other_peer) = Recorder::attached(&host, "other");
+    let as_task = Map::from_iter([("task".to_owned(), json!({}))]);
+    let relay = Relay::new().with_call("a", "task", as_task).passing_interim_results();
+    let created = relay.run(call(&owner, "task", json!({ "id": "t" }))).await.output.unwrap();
+    let mut request = form();
+    request["params"]["_meta"] =
+        json!({ "io.modelcontextprotocol/related-task": created.extra["task"] });
+    data(&other, "ask", json!({ "request": request })).await;
+    assert_eq!((owner_peer.take(), other_peer.take()), (vec![request["params"].take()], vec![]));
+}
