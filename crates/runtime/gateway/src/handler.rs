@@ -88,6 +88,9 @@ impl Handler {
     }
 
     async fn answer(&self, request: RawRequest, context: &RequestContext<RoleServer>) -> Reply {
+        let Ok(_slot) = self.shared.request_slots.try_acquire() else {
+            return Err(ErrorData::internal_error("too many requests are running", None));
+        };
         let client = Client::of(context);
         let session = self.session_for(&client, &context.peer).await;
         let method = request.method.clone();

@@ -48,6 +48,7 @@ pub use crate::token::Token;
 pub mod codes {
     plugwright_manifest::diagnostic_codes! {
         HOOK_MESSAGE = Note "gateway-hook-message" "A hook has a message for the user, which MCP has no place for.";
+        ITEM_SKIPPED = Warning "gateway-item-skipped" "A server lists a resource, template, prompt or skill that lacks its name or URI.";
         SERVER_UNKNOWN = Error "gateway-server-unknown" "No active plugin has the enabled server that the gateway is to stand for.";
     }
 }

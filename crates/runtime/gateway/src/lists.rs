@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use plugwright_mcp::ServerOverview;
+use plugwright_registry::Diagnostic;
 use rmcp::model::{
     PromptListChangedNotification, ResourceListChangedNotification, ServerNotification,
     ToolListChangedNotification,
@@ -16,7 +17,7 @@ use crate::catalog::Catalog;
 use crate::client::Client;
 use crate::request::{Reply, Request, unknown_method};
 use crate::session::Session;
-use crate::{Expose, commands, menu, prompts, resources};
+use crate::{Expose, codes, commands, menu, prompts, resources, schema};
 
 pub(crate) const SKILLS_EXTENSION: &str = "io.modelcontextprotocol/skills";
 /// Background hooks and cancelled requests have no reply at which to report their diagnostics.
@@ -162,19 +163,39 @@ async fn known_items(session: &Session, client: &Client, list: List) -> Vec<Valu
     for entry in &catalog.entries {
         let server = &entry.server.item.name;
         for mut item in list.cached_items(&entry.overview).iter().cloned() {
-            if is_merged && let Some(members) = item.as_object_mut() {
-                if list == List::Prompts {
-                    let name = members.get("name").and_then(Value::as_str).unwrap_or_default();
-                    let name = prompts::qualified_name(server, name);
-                    members.insert("name".to_owned(), name.into());
-                }
-                catalog.make_routable(members.get_mut("uri"), server);
-                catalog.make_routable(members.get_mut("uriTemplate"), server);
+            if is_merged && !merge(&catalog, list, server, &mut item) {
+                continue;
             }
             items.push(item);
         }
     }
     items
+}
+
+/// Makes a server's item fit for the list of all servers. Returns false if it has to be skipped.
+pub(crate) fn merge(catalog: &Catalog, list: List, server: &str, item: &mut Value) -> bool {
+    let required: &[&str] = match list {
+        List::Tools | List::Prompts => &["name"],
+        List::Resources => &["name", "uri"],
+        List::Templates => &["name", "uriTemplate"],
+        List::Skills => &["uri"],
+    };
+    if !schema::repair_item(item, required) {
+        let message = format!(
+            "the server `{server}` lists {} without `{}`, which are skipped",
+            list.key(),
+            required.join("` or `")
+        );
+        catalog.context.report(Diagnostic::new(codes::ITEM_SKIPPED, message));
+        return false;
+    }
+    if list == List::Prompts {
+        item["name"] =
+            prompts::qualified_name(server, item["name"].as_str().unwrap_or_default()).into();
+    }
+    catalog.make_routable(item.get_mut("uri"), server);
+    catalog.make_routable(item.get_mut("uriTemplate"), server);
+    true
 }
 
 /// Runs for as long as the client is connected or listening.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::catalog::{Catalog, Entry, Target};
+use crate::lists::{self, List};
 use crate::notifier::{Subscription, SubscriptionKey};
 use crate::request::{Reply, Request, request_error};
 use crate::session::Session;
@@ -40,8 +41,9 @@ pub(crate) async fn list(request: &Request) -> Reply {
         let server = &entry.server.item.name;
         if let Some(Value::Array(listed)) = page.get_mut("resources").map(Value::take) {
             for mut resource in listed {
-                catalog.make_routable(resource.get_mut("uri"), server);
-                resources.push(resource);
+                if lists::merge(&catalog, List::Resources, server, &mut resource) {
+                    resources.push(resource);
+                }
             }
         }
         if page["nextCursor"].is_string() {

@@ -1,7 +1,7 @@
-//! Tool descriptions that strict clients accept.
+//! Descriptions of tools, resources and prompts that strict clients accept.
 //!
-//! The official TypeScript SDK (1.32) checks a whole `tools/list` result against its types, and
-//! compiles every `outputSchema`. One fault loses it every tool.
+//! The official TypeScript SDK (1.32) checks a whole list against its types, and compiles every
+//! `outputSchema`. One fault of one server would lose it the items of all.
 
 use serde_json::{Map, Value, json};
 
@@ -64,6 +64,31 @@ pub(crate) fn sound_details(
         _ => true,
     });
     details
+}
+
+/// Drops the malformed members of a listed resource, template, prompt or prompt argument, and says
+/// whether it still has the `required` ones.
+pub(crate) fn repair_item(item: &mut Value, required: &[&str]) -> bool {
+    let Some(members) = item.as_object_mut() else { return false };
+    members.retain(|key, value| match (key.as_str(), value) {
+        ("name" | "title" | "description" | "uri" | "uriTemplate" | "mimeType", value) => {
+            value.is_string()
+        }
+        ("_meta" | "annotations", Value::Object(members)) => {
+            members.retain(|_, value| !value.is_null());
+            true
+        }
+        ("icons", Value::Array(icons)) => icons.iter().all(is_icon),
+        ("arguments", Value::Array(arguments)) => {
+            arguments.retain_mut(|argument| repair_item(argument, &["name"]));
+            true
+        }
+        ("_meta" | "annotations" | "icons" | "arguments", _) => false,
+        ("size", value) => value.is_number(),
+        ("required", value) => value.is_boolean(),
+        (_, value) => !value.is_null(),
+    });
+    required.iter().all(|key| members.contains_key(*key))
 }
 
 fn retain_sound_annotations(annotations: &mut Map<String, Value>) {

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use plugwright_registry::Diagnostic;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::routes::Routes;
 use crate::suspended::SuspendedExchanges;
 use crate::{Gateway, changes};
 
+/// For all clients together. A client on stdio has a lower limit, and never reaches this one.
+const MAX_RUNNING_REQUESTS: usize = 4096;
 const MAX_REMEMBERED_DIAGNOSTICS: usize = 4096;
 
 pub(crate) struct Shared {
@@ -20,6 +22,7 @@ pub(crate) struct Shared {
     pub(crate) shares_processes: bool,
     /// Counts the changes of the home, also those that leave no fingerprint.
     pub(crate) epoch: watch::Receiver<u64>,
+    pub(crate) request_slots: Semaphore,
     pub(crate) suspended: SuspendedExchanges,
     /// The routes of the clients that have no session.
     pub(crate) stateless_routes: Arc<Routes>,
@@ -36,6 +39,7 @@ impl Shared {
             gateway,
             shares_processes,
             epoch,
+            request_slots: Semaphore::new(MAX_RUNNING_REQUESTS),
             suspended: SuspendedExchanges::default(),
             stateless_routes: Arc::default(),
             reported: Mutex::default(),

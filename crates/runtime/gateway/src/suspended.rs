@@ -20,7 +20,8 @@ use crate::token::random_hex;
 /// Tells our `requestState` from a server's own.
 const STATE_PREFIX: &str = "plugwright:";
 const MAX_SUSPENDED: usize = 1024;
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(3600);
+/// Other clients may have to wait for a server while its question is open.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// By their `requestState`, which nobody but the client that was asked can know.
 #[derive(Default)]

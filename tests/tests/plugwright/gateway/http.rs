@@ -135,14 +135,13 @@ fn clients_share_a_process_and_nothing_else() {
     let question = waiting.next().unwrap();
     assert_eq!(question["method"], "elicitation/create");
     let call = json!({ "name": "test_tool_with_progress", "_meta": { "progressToken": 1 } });
-    let methods = Vec::from_iter(
-        other.request(7, "tools/call", call).map(|message| message["method"].clone()),
-    );
-    let progress = json!("notifications/progress");
-    assert_eq!(methods, [progress.clone(), progress.clone(), progress, Value::Null]);
+    let working = other.request(7, "tools/call", call);
     other.send(json!({ "id": question["id"], "result": accept(json!({ "username": "other" })) }));
     asked.send(json!({ "id": question["id"], "result": accept(json!({ "username": "asked" })) }));
     assert_has(text(&waiting.next().unwrap()["result"]), "asked");
+    let methods = Vec::from_iter(working.map(|message| message["method"].clone()));
+    let progress = json!("notifications/progress");
+    assert_eq!(methods, [progress.clone(), progress.clone(), progress, Value::Null]);
 
     let task =
         asked.reply("tools/call", json!({ "name": "survey", "task": {} }))["result"]["task"].take();

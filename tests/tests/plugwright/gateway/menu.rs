@@ -60,3 +60,18 @@ fn long_names_fit_with_a_client_s_prefix_and_stay_apart() {
     let in_full = format!("harbour-master__{}", own_names[0]);
     assert_eq!(text(&client.tool(&in_full, json!({}))), own_names[0]);
 }
+
+#[test]
+fn a_malformed_resource_is_repaired_or_skipped() {
+    let sandbox = sandbox!();
+    let sloppy =
+        json!({ "uri": "note://a", "name": "a", "_meta": null, "size": "large", "own": 1 });
+    install_server(
+        &sandbox,
+        "notes",
+        &["--resources", &json!([sloppy, { "uri": "note://b" }]).to_string()],
+    );
+    let listed = Client::connect(&sandbox, &[]).ask("resources/list", json!({}));
+    assert_eq!(listed["resources"], json!([{ "uri": "note://a", "name": "a", "own": 1 }]));
+    assert_has(log(&sandbox, "serve"), "lists resources without `name` or `uri`");
+}

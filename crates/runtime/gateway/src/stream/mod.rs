@@ -7,7 +7,7 @@ mod lines;
 mod outbox;
 mod queue;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use self::lines::Lines;
 use self::outbox::Outbox;
-use self::queue::{MAX_RUNNING, Queue, Ticket};
+use self::queue::{BatchPlace, MAX_RUNNING, Queue, Ticket};
 use crate::message;
 
 /// About what a parsed value takes, apart from its text.
@@ -51,7 +51,8 @@ struct Connection<Output> {
 
 struct Batch {
     unanswered: usize,
-    replies: Vec<ServerJsonRpcMessage>,
+    /// By the position of their requests.
+    replies: BTreeMap<usize, ServerJsonRpcMessage>,
 }
 
 /// Serves one client until it closes either stream. Dropping the future cancels its requests.
@@ -162,13 +163,15 @@ impl<Output: AsyncWrite + Unpin> Connection<Output> {
             return self.reject(None, *message::invalid(None, reason));
         }
         self.batch_count += 1;
-        self.batches.insert(self.batch_count, Batch { unanswered: count, replies: Vec::new() });
-        for message in messages {
-            self.read_message(message, bytes / count, Some(self.batch_count));
+        self.batches
+            .insert(self.batch_count, Batch { unanswered: count, replies: BTreeMap::new() });
+        for (position, message) in messages.into_iter().enumerate() {
+            let place = BatchPlace { number: self.batch_count, position };
+            self.read_message(message, bytes / count, Some(place));
         }
     }
 
-    fn read_message(&mut self, message: Value, bytes: usize, batch: Option<u64>) {
+    fn read_message(&mut self, message: Value, bytes: usize, batch: Option<BatchPlace>) {
         match message::convert(message) {
             Ok(Some(JsonRpcMessage::Request(request))) => self.admit(request, bytes, batch),
             Ok(Some(message)) => {
@@ -183,7 +186,12 @@ impl<Output: AsyncWrite + Unpin> Connection<Output> {
         }
     }
 
-    fn admit(&mut self, request: JsonRpcRequest<ClientRequest>, bytes: usize, batch: Option<u64>) {
+    fn admit(
+        &mut self,
+        request: JsonRpcRequest<ClientRequest>,
+        bytes: usize,
+        batch: Option<BatchPlace>,
+    ) {
         // A client takes a server that answers no ping for dead, so a ping never waits.
         let is_stateless = request.request.get_meta().protocol_version().is_some();
         if matches!(request.request, ClientRequest::PingRequest(_)) && !is_stateless {
@@ -199,7 +207,7 @@ impl<Output: AsyncWrite + Unpin> Connection<Output> {
         self.queue.push(request, Ticket { bytes, batch, is_subscription });
     }
 
-    fn reject(&mut self, batch: Option<u64>, rejection: JsonRpcError) {
+    fn reject(&mut self, batch: Option<BatchPlace>, rejection: JsonRpcError) {
         self.settle(batch, Some(JsonRpcMessage::Error(rejection)));
     }
 
@@ -219,11 +227,11 @@ impl<Output: AsyncWrite + Unpin> Connection<Output> {
     }
 
     /// Finishes with one message of the client. A batch is answered when its last one is settled.
-    fn settle(&mut self, batch: Option<u64>, reply: Option<ServerJsonRpcMessage>) {
+    fn settle(&mut self, batch: Option<BatchPlace>, reply: Option<ServerJsonRpcMessage>) {
         if reply.is_some() && self.outbox.is_full() {
             self.unread_replies += 1;
         }
-        let Some(number) = batch else {
+        let Some(BatchPlace { number, position }) = batch else {
             if let Some(reply) = reply {
                 self.outbox.push(&reply);
             }
@@ -233,13 +241,13 @@ impl<Output: AsyncWrite + Unpin> Connection<Output> {
             return;
         };
         if let Some(reply) = reply {
-            batch.replies.push(reply);
+            batch.replies.insert(position, reply);
         }
         batch.unanswered -= 1;
         if batch.unanswered > 0 {
             self.batches.insert(number, batch);
         } else if !batch.replies.is_empty() {
-            self.outbox.push(&batch.replies);
+            self.outbox.push(&Vec::from_iter(batch.replies.values()));
         }
     }
 }

@@ -13,10 +13,16 @@ const MAX_WAITING_BYTES: usize = 8 << 20;
 pub(super) struct Ticket {
     /// About how much memory the request takes.
     pub(super) bytes: usize,
-    /// The number of the batch that it came in.
-    pub(super) batch: Option<u64>,
+    pub(super) batch: Option<BatchPlace>,
     /// A subscription has no end of its own, so nobody waits for one.
     pub(super) is_subscription: bool,
+}
+
+/// Where a message stands in a batch.
+#[derive(Clone, Copy)]
+pub(super) struct BatchPlace {
+    pub(super) number: u64,
+    pub(super) position: usize,
 }
 
 #[derive(Default)]
