@@ -42,7 +42,18 @@ pub(crate) struct LogLevel(usize);
 pub(crate) struct Profile {
     pub(crate) capabilities: Map<String, Value>,
     pub(crate) roots: Vec<Value>,
-    pub(crate) prefers_discovery: bool,
+    pub(crate) http_protocol: HttpProtocol,
+}
+
+/// The protocol to choose if an HTTP server has both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HttpProtocol {
+    /// The host speaks both, and leaves it to the server to refuse one.
+    Either,
+    /// A peer speaks a protocol up to 2025-11-25.
+    WithSession,
+    /// A peer speaks protocol 2026-07-28.
+    Stateless,
 }
 
 impl ClientThread {
@@ -131,8 +142,12 @@ impl Profile {
             capabilities.insert("roots".to_owned(), json!({}));
             roots = peer.as_ref().and_then(|peer| peer.roots()).unwrap_or_else(|| project(context));
         }
-        let prefers_discovery = is_http(server) && peer.is_none_or(|peer| peer.prefers_discovery());
-        Self { capabilities, roots, prefers_discovery }
+        let http_protocol = match peer {
+            Some(peer) if is_http(server) && peer.prefers_discovery() => HttpProtocol::Stateless,
+            Some(_) if is_http(server) => HttpProtocol::WithSession,
+            _ => HttpProtocol::Either,
+        };
+        Self { capabilities, roots, http_protocol }
     }
 
     /// Servers offer other tools to a client that can do more, so each kind of peer has its own

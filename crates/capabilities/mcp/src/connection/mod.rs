@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use plugwright_registry::McpError;
 use rmcp::model::{
-    ClientConfig, ClientResult, CustomResult, Implementation, ProtocolVersion, ServerNotification,
-    ServerRequest, TASKS_EXTENSION_ID,
+    ClientConfig, ClientResult, CustomResult, Implementation, ProtocolVersion, RequestMetaObject,
+    ServerNotification, ServerRequest, TASKS_EXTENSION_ID,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, NotificationContext, RequestContext,
@@ -39,6 +39,8 @@ pub(crate) type Connection = RunningService<RoleClient, Client>;
 pub(crate) enum Handshake {
     /// For protocols up to 2025-11-25.
     Initialize,
+    /// The same, with the version and capabilities in `_meta` as well.
+    VersionedInitialize,
     /// For protocol 2026-07-28.
     Discover,
 }
@@ -57,7 +59,7 @@ pub(crate) async fn connect(
 ) -> Result<Connection, Fault> {
     let mut capabilities = Value::from(profile.capabilities.clone());
     let mode = match handshake {
-        Handshake::Initialize => ClientLifecycleMode::Initialize,
+        Handshake::Initialize | Handshake::VersionedInitialize => ClientLifecycleMode::Initialize,
         Handshake::Discover => {
             capabilities["extensions"][TASKS_EXTENSION_ID] = json!({});
             ClientLifecycleMode::Discover {
@@ -69,6 +71,13 @@ pub(crate) async fn connect(
     config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
     config.client_info = Implementation::new("plugwright", env!("CARGO_PKG_VERSION"));
     config.capabilities = serde_json::from_value(capabilities).unwrap_or_default();
+    if handshake == Handshake::VersionedInitialize {
+        config.meta = Some(RequestMetaObject::with_client_context(
+            config.protocol_version.clone(),
+            config.client_info.clone(),
+            config.capabilities.clone(),
+        ));
+    }
     let connected = serve_client_with_lifecycle(Client { inbox, config }, transport, mode).await;
     connected.map_err(|error| match error {
         ClientInitializeError::ConnectionClosed(_) => Fault::Closed,

@@ -9,7 +9,7 @@ use futures::stream::BoxStream;
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use reqwest::Response;
-use rmcp::model::{ClientJsonRpcMessage, RequestId};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, CustomRequest, RequestId};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{
     AuthRequiredError, SseError, StreamableHttpClient, StreamableHttpClientTransportConfig,
@@ -124,7 +124,8 @@ impl StreamableHttpClient for Requests {
     ) -> Result<StreamableHttpPostResponse, HttpError> {
         self.inbox.before_sending(&message);
         let json = Some(serde_json::to_vec(&message)?);
-        let headers = with_session(headers, session.as_deref());
+        let mut headers = with_session(headers, session.as_deref());
+        add_routing_headers(&mut headers, &message);
         let response =
             self.client.send(Method::POST, &uri, headers, json).await.map_err(http_error)?;
         let status = response.status();
@@ -201,6 +202,37 @@ impl StreamableHttpClient for Requests {
             status if status.is_server_error() => Err(http_error(body::status_fault(status, ""))),
             _ => Err(HttpError::ServerDoesNotSupportSse),
         }
+    }
+}
+
+/// The headers by which protocol 2026-07-28 lets a proxy route a message without reading it. rmcp
+/// sets them only in that protocol, but one proxy may stand before servers of every age.
+fn add_routing_headers(headers: &mut HeaderMap, message: &ClientJsonRpcMessage) {
+    let mut add = |name: &'static str, value: &str| {
+        // Any other value would need Base64, which older servers have no use for.
+        if value.bytes().all(|byte| byte.is_ascii_graphic())
+            && let Ok(value) = value.parse()
+        {
+            headers.entry(name).or_insert(value);
+        }
+    };
+    match message {
+        ClientJsonRpcMessage::Notification(sent) => add("mcp-method", sent.notification.method()),
+        ClientJsonRpcMessage::Request(sent) => {
+            add("mcp-method", sent.request.method());
+            if let ClientRequest::InitializeRequest(request) = &sent.request
+                && request.params.meta.is_some()
+            {
+                add("mcp-protocol-version", request.params.protocol_version.as_str());
+            }
+            if let ClientRequest::CustomRequest(CustomRequest { params: Some(params), .. }) =
+                &sent.request
+                && let Some(name) = params["name"].as_str().or(params["uri"].as_str())
+            {
+                add("mcp-name", name);
+            }
+        }
+        _ => {}
     }
 }
 

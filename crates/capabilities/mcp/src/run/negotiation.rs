@@ -7,6 +7,7 @@ use plugwright_registry::McpError;
 use rmcp::model::ErrorCode;
 
 use crate::reporter::Fault;
+use crate::thread::HttpProtocol;
 
 /// An older server may leave an unknown method unanswered.
 pub(super) const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -14,6 +15,9 @@ pub(super) const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Attempt {
     Initialize,
+    /// `initialize` that names its version as protocol 2026-07-28 requires of every request, so that a
+    /// server with only that protocol can refuse it by version.
+    VersionedInitialize,
     Discover,
     /// `server/discover`, given up after [`PROBE_TIMEOUT`].
     Probe,
@@ -37,11 +41,15 @@ impl Negotiation {
         Self::new(vec![Attempt::Discover, Attempt::Initialize])
     }
 
-    pub(super) fn for_http(prefers_discovery: bool, is_sse_declared: bool) -> Self {
-        let mut remaining = vec![Attempt::Sse, Attempt::Discover, Attempt::Initialize];
-        if prefers_discovery {
-            remaining.push(Attempt::Probe);
-        }
+    /// A session comes first unless a peer has none. Without one, the Python SDK 2.4 fails every
+    /// tool that calls `ctx.elicit`.
+    pub(super) fn for_http(protocol: HttpProtocol, is_sse_declared: bool) -> Self {
+        use Attempt::{Discover, Initialize, Probe, Sse, VersionedInitialize};
+        let mut remaining = match protocol {
+            HttpProtocol::Either => vec![Sse, Initialize, Discover, VersionedInitialize],
+            HttpProtocol::WithSession => vec![Sse, Discover, Initialize],
+            HttpProtocol::Stateless => vec![Sse, Discover, Initialize, Probe],
+        };
         if is_sse_declared {
             remaining.rotate_left(1);
         }
@@ -63,7 +71,7 @@ impl Negotiation {
     pub(super) fn next_attempt(&mut self) -> Result<Attempt, Fault> {
         while let Some(attempt) = self.remaining.pop() {
             let is_worthwhile = match attempt {
-                Attempt::Initialize | Attempt::Probe => true,
+                Attempt::Initialize | Attempt::VersionedInitialize | Attempt::Probe => true,
                 Attempt::Discover => {
                     matches!(self.discover, None | Some(Fault::TimedOut(_)))
                         && matches!(self.initialize, Some(Fault::Refused(_) | Fault::Status { .. }))
@@ -92,7 +100,7 @@ impl Negotiation {
             return Err(fault);
         }
         match attempt {
-            Attempt::Initialize => self.initialize = Some(fault),
+            Attempt::Initialize | Attempt::VersionedInitialize => self.initialize = Some(fault),
             Attempt::Discover | Attempt::Probe => self.discover = Some(fault),
             Attempt::Sse => self.sse = Some(fault),
         }

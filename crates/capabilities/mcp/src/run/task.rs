@@ -98,7 +98,7 @@ impl Task {
     async fn connect(&self, child: &mut Option<Child>) -> Result<Connection, StopReason> {
         let mut negotiation = match &self.declared.item.transport {
             McpTransport::Http(http) => {
-                Negotiation::for_http(self.run.key.profile.prefers_discovery, http.is_sse)
+                Negotiation::for_http(self.run.key.profile.http_protocol, http.is_sse)
             }
             _ => Negotiation::for_process(),
         };
@@ -284,6 +284,7 @@ impl Drop for Task {
 fn handshake(attempt: Attempt) -> Handshake {
     match attempt {
         Attempt::Initialize | Attempt::Sse => Handshake::Initialize,
+        Attempt::VersionedInitialize => Handshake::VersionedInitialize,
         Attempt::Discover | Attempt::Probe => Handshake::Discover,
     }
 }

@@ -12,9 +12,13 @@ use crate::stage::{Person, Recorder};
 
 const PYTHON_SERVER: &str = r#"
 import sys
-from mcp.server import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
+from pydantic import create_model
 server = MCPServer("tides")
 server.add_tool(lambda message: message, name="echo")
+@server.tool()
+async def who(ctx: Context) -> str:
+    return (await ctx.elicit("Who?", create_model("Form", name=str))).data.name
 server.run("streamable-http", port=int(sys.argv[1])) if sys.argv[1:] else server.run()
 "#;
 
@@ -165,6 +169,10 @@ async fn a_python_server_works_over_both_transports() {
     ] {
         let host = patient_host(declaration);
         assert_eq!(host.echo("web").await.unwrap(), "hello");
+        assert_eq!(
+            host.call("web", "who", json!({})).await.unwrap().to_text(),
+            host.context.settings().id
+        );
         host.shut_down().await;
     }
 }
