@@ -41,7 +41,11 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
             "intact"
         };
         if context.json {
-            let error = verified.is_damaged().then_some("files have changed or are missing");
+            let error = if verified.is_damaged() {
+                Some("files have changed or are missing")
+            } else {
+                None
+            };
             batch.done(
                 id,
                 "",
