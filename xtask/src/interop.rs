@@ -12,28 +12,27 @@ use crate::{peers, test};
 
 /// Each program, and the Debian package that has it.
 const SYSTEM_PROGRAMS: &[(&str, &str)] =
-    &[("bwrap", "bubblewrap"), ("podman", "podman"), ("runc", "runc")];
+    &[("bwrap", "bubblewrap"), ("podman", "podman"), ("rg", "ripgrep"), ("runc", "runc")];
 /// The tests in any module named `interop`.
 const FILTER: &str = "test(/(^|::)interop::/)";
 
 pub(crate) fn run(nextest_arguments: &[OsString]) -> Result<()> {
     let mut nextest = test::nextest()?;
-    for peer in [
-        peers::CODEX,
+    for peer in peers::AGENTS.into_iter().chain([
         peers::CONFORMANCE,
         peers::MCP_APP,
         peers::TYPESCRIPT_SDK,
         peers::MCP_EVERYTHING,
         peers::MCP_FILESYSTEM,
         peers::PYTHON,
-    ] {
+    ]) {
         nextest.env(peer.variable, peer.provide()?);
     }
     provide_system_programs()?;
     process::run(nextest.args(["--run-ignored", "only", "-E", FILTER]).args(nextest_arguments))
 }
 
-fn provide_system_programs() -> Result<()> {
+pub(crate) fn provide_system_programs() -> Result<()> {
     let runs = |program: &str| command(program).arg("--version").output().is_ok();
     let missing = SYSTEM_PROGRAMS.iter().filter(|(program, _)| !runs(program));
     let packages: Vec<_> = missing.map(|(_, package)| *package).collect();
@@ -44,7 +43,7 @@ fn provide_system_programs() -> Result<()> {
     if !(is_root && runs("apt-get")) {
         let packages = packages.join(" ");
         eprintln!(
-            "warning: the sandbox and container tests need more programs\nhint: sudo apt-get install {packages}"
+            "warning: the tests of sandboxes, containers and agents need more programs\nhint: sudo apt-get install {packages}"
         );
         return Ok(());
     }

@@ -6,6 +6,10 @@ use anyhow::{Context, Result};
 
 use crate::process::{self, command};
 
+const CLAUDE_VERSION: &str = "2.1.358";
+const COPILOT_VERSION: &str = "1.0.102";
+const GEMINI_VERSION: &str = "0.72.0";
+const OPENCODE_VERSION: &str = "1.19.5";
 const CODEX_VERSION: &str = "0.177.3";
 const CONFORMANCE_VERSION: &str = "0.2.0-alpha.12";
 const FASTMCP_VERSION: &str = "4.1.6";
@@ -15,6 +19,14 @@ const EVERYTHING_VERSION: &str = "2026.8.31";
 const FILESYSTEM_VERSION: &str = "2026.8.31";
 const PYTHON_MCP_VERSION: &str = "2.4.1";
 
+/// The agents that plugins are delivered to.
+pub(crate) const AGENTS: [Peer; 5] = [
+    CODEX,
+    Peer { variable: "PLUGWRIGHT_CLAUDE", install: claude },
+    Peer { variable: "PLUGWRIGHT_COPILOT", install: copilot },
+    Peer { variable: "PLUGWRIGHT_GEMINI", install: gemini },
+    Peer { variable: "PLUGWRIGHT_OPENCODE", install: opencode },
+];
 pub(crate) const CODEX: Peer = Peer { variable: "PLUGWRIGHT_CODEX", install: codex };
 pub(crate) const MCP_EVERYTHING: Peer =
     Peer { variable: "PLUGWRIGHT_MCP_EVERYTHING", install: mcp_everything };
@@ -60,6 +72,43 @@ fn codex(peers: &Path) -> Result<PathBuf> {
         .map(|platform| platform.join("bin").join(format!("codex{}", std::env::consts::EXE_SUFFIX)))
         .find(|binary| binary.is_file())
         .context("the Codex package has no binary for this system")
+}
+
+fn claude(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@anthropic-ai/claude-code@{CLAUDE_VERSION}");
+    let modules = npm(&peers.join(format!("claude-{CLAUDE_VERSION}")), &package)?;
+    Ok(native_binary(&modules, "@anthropic-ai/claude-code", "claude"))
+}
+
+fn copilot(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@github/copilot@{COPILOT_VERSION}");
+    let modules = npm(&peers.join(format!("copilot-{COPILOT_VERSION}")), &package)?;
+    Ok(native_binary(&modules, "@github/copilot", "copilot"))
+}
+
+fn gemini(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@google/gemini-cli@{GEMINI_VERSION}");
+    let modules = npm(&peers.join(format!("gemini-{GEMINI_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("gemini")))
+}
+
+fn opencode(peers: &Path) -> Result<PathBuf> {
+    let package = format!("opencode-ai@{OPENCODE_VERSION}");
+    let modules = npm(&peers.join(format!("opencode-{OPENCODE_VERSION}")), &package)?;
+    Ok(native_binary(&modules, "opencode", "bin/opencode"))
+}
+
+/// A file in the package for this system, such as `PACKAGE-linux-x64`. The main package's own
+/// launcher is put in place by an install script, and those are not run.
+fn native_binary(modules: &Path, package: &str, file: &str) -> PathBuf {
+    let system = match std::env::consts::OS {
+        "macos" => "darwin",
+        "windows" => "win32",
+        other => other,
+    };
+    let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+    let file = format!("{file}{}", std::env::consts::EXE_SUFFIX);
+    modules.join(format!("{package}-{system}-{processor}")).join(file)
 }
 
 fn mcp_everything(peers: &Path) -> Result<PathBuf> {

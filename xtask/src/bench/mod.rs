@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use crate::{peers, process};
+use crate::{interop, peers, process};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,9 +44,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         return Ok(());
     }
     let mut benches = process::cargo(&["bench", "--workspace", "--bench", "*", "--no-fail-fast"]);
-    for peer in [peers::CODEX, peers::FASTMCP, peers::MCP_EVERYTHING] {
+    interop::provide_system_programs()?;
+    for peer in peers::AGENTS.into_iter().chain([peers::FASTMCP, peers::MCP_EVERYTHING]) {
         benches.env(peer.variable, peer.provide()?);
     }
+    benches.env("PLUGWRIGHT_BINARY", &binary);
     benches.env("PLUGWRIGHT_BENCH_PLUGIN", &figures.plugin_with_most_skills);
     benches.env("PLUGWRIGHT_BENCH_HOME", &figures.home);
     if !args.marketplaces.is_empty() {
