@@ -52,6 +52,10 @@ const MAY_USE: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "runtime/delivery",
+        &["manifest", "install/*", "bridge/registry", "shared/*", "capabilities/hooks"],
+    ),
+    (
         "authoring",
         &[
             "manifest",

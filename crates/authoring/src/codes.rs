@@ -15,6 +15,7 @@ plugwright_manifest::diagnostic_codes! {
     RELEASE_MISMATCH = Error "release-mismatch" "A service's version is not in the catalog, or its content does not have the entry's checksum.";
     LIMIT_UNENFORCED = Note "limit-unenforced" "A service was started without a limit that this machine cannot enforce.";
     HOST_REFUSES = Error "host-refuses" "Another host would not install the plugin, or not read the catalog.";
+    HOST_INVALID = Error "host-invalid" "Another host would install the plugin, but its own validator fails it.";
     HOST_LOSES = Warning "host-loses" "Another host would install the plugin, but skip or ignore a part of it.";
     HOST_DIFFERS = Note "host-differs" "Another host would load a part of the plugin in another way.";
     SOURCE_UNCLEAR = Error "manifest-source-unclear" "It is not known which manifest the others are to be derived from, or what was derived before.";

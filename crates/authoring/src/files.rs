@@ -60,7 +60,7 @@ impl PluginFiles {
 
     /// The hosts whose manifests are there.
     pub(super) fn hosts(&self) -> Vec<CodingAgent> {
-        CodingAgent::ALL.iter().copied().filter(|host| self.has(host.manifest())).collect()
+        CodingAgent::WITH_FORMAT.iter().copied().filter(|host| self.has(host.manifest())).collect()
     }
 
     /// Whether the root manifest claims to follow Agent Plugins, of any version.

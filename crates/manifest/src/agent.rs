@@ -39,7 +39,7 @@ impl AgentDeclaration {
     ) -> Result<Self, Fault> {
         let file = split_front_matter(text)?;
         let fields = file.fields(report)?;
-        report.unsupported_keys(&fields, &["hooks", "mcpServers", "permissionMode"]);
+        report.host_keys(&fields, &["hooks", "mcpServers", "permissionMode"]);
         let name = match (fields.text("name")?, default_name.rsplit_once(':')) {
             (Some(name), Some((subfolder, _))) => format!("{subfolder}:{name}"),
             (Some(name), None) => name,

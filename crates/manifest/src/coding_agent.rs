@@ -8,7 +8,7 @@ use crate::Dialect;
 
 /// Another program that hosts plugins: one to connect to, import from or check a plugin for.
 ///
-/// Matches on it are exhaustive on purpose, so the compiler names each place that a new one needs.
+/// It is exhaustive on purpose, so that the compiler can name each place that a new one needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CodingAgent {
@@ -18,6 +18,12 @@ pub enum CodingAgent {
     Claude,
     /// Cursor.
     Cursor,
+    /// Google's Gemini CLI.
+    Gemini,
+    /// GitHub's Copilot CLI.
+    Copilot,
+    /// OpenCode.
+    OpenCode,
 }
 
 struct Facts {
@@ -30,8 +36,11 @@ struct Facts {
 }
 
 impl CodingAgent {
-    /// Every agent, in the order in which their manifests are tried.
-    pub const ALL: &[Self] = &[Self::Codex, Self::Claude, Self::Cursor];
+    /// Every agent.
+    pub const ALL: &[Self] =
+        &[Self::Codex, Self::Claude, Self::Cursor, Self::Gemini, Self::Copilot, Self::OpenCode];
+    /// The agents whose own plugin format is read, in the order in which their manifests are tried.
+    pub const WITH_FORMAT: &[Self] = &[Self::Codex, Self::Claude, Self::Cursor];
 
     fn facts(self) -> Facts {
         match self {
@@ -59,6 +68,30 @@ impl CodingAgent {
                 home_folder: ".cursor",
                 home_variable: None,
             },
+            Self::Gemini => Facts {
+                key: "gemini",
+                aliases: &["gemini-cli"],
+                title: "Gemini CLI",
+                dialect: Dialect::FALLBACK,
+                home_folder: ".gemini",
+                home_variable: None,
+            },
+            Self::Copilot => Facts {
+                key: "copilot",
+                aliases: &["copilot-cli"],
+                title: "Copilot CLI",
+                dialect: Dialect::Claude,
+                home_folder: ".copilot",
+                home_variable: Some("COPILOT_HOME"),
+            },
+            Self::OpenCode => Facts {
+                key: "opencode",
+                aliases: &[],
+                title: "OpenCode",
+                dialect: Dialect::FALLBACK,
+                home_folder: ".config/opencode",
+                home_variable: None,
+            },
         }
     }
 
@@ -81,17 +114,17 @@ impl CodingAgent {
         self.facts().aliases
     }
 
-    /// Its own plugin format.
+    /// The format that is read first for it: its own, or else Claude Code's.
     pub fn dialect(self) -> Dialect {
         self.facts().dialect
     }
 
-    /// The usual place of a manifest in its own format.
+    /// The usual place of a manifest in that format.
     pub fn manifest(self) -> &'static str {
         self.dialect().rules().manifests.first().unwrap_or(&Dialect::ROOT_MANIFEST)
     }
 
-    /// The usual place of a catalog in its own format.
+    /// The usual place of a catalog in that format.
     pub fn catalog(self) -> &'static str {
         self.dialect().rules().catalogs.first().unwrap_or(&Dialect::ROOT_CATALOG)
     }
@@ -101,7 +134,7 @@ impl CodingAgent {
         self.facts().home_folder
     }
 
-    /// The environment variable that moves that folder.
+    /// The environment variable that names that folder itself.
     pub fn home_variable(self) -> Option<&'static str> {
         self.facts().home_variable
     }

@@ -16,6 +16,10 @@ pub struct EntryManifest {
     dialect: Dialect,
     at_catalog_root: bool,
     fields: Box<RawValue>,
+    /// The same package's entries in the marketplace's other catalogs. They are no part of the
+    /// identity, which lock files hold; trust covers what they declare separately.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    others: Vec<EntryManifest>,
 }
 
 impl EntryManifest {
@@ -25,6 +29,7 @@ impl EntryManifest {
             dialect: Dialect::FALLBACK,
             at_catalog_root: false,
             fields: RawValue::NULL.to_owned(),
+            others: Vec::new(),
         }
     }
 
@@ -35,7 +40,18 @@ impl EntryManifest {
         let pairs = entry.pairs().iter().filter(|(key, _)| !key.eq_ignore_ascii_case("source"));
         let json = Node { line: 0, kind: Kind::Map(pairs.cloned().collect()) }.canonical_json();
         let fields = RawValue::from_string(json).unwrap_or_else(|_| RawValue::NULL.to_owned());
-        Self { dialect, at_catalog_root, fields }
+        Self { dialect, at_catalog_root, fields, others: Vec::new() }
+    }
+
+    /// Adds the same package's entry in another catalog of the marketplace.
+    pub fn add_other(&mut self, other: Self) {
+        if other.dialect != self.dialect && self.other(other.dialect).is_none() {
+            self.others.push(other);
+        }
+    }
+
+    pub(crate) fn other(&self, dialect: Dialect) -> Option<&Self> {
+        self.others.iter().find(|other| other.dialect == dialect)
     }
 
     /// A text that is equal for two entries exactly when they say the same.

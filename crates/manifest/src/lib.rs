@@ -40,7 +40,10 @@ mod version;
 pub use agent::AgentDeclaration;
 pub use app::AppDeclaration;
 pub use coding_agent::CodingAgent;
-pub use components::{Components, PartChanges, Runnable, RunningPart, ServerClaim, ServerNames};
+pub use components::{
+    Components, HostParts, LanguageServer, PartChanges, RuleDeclaration, Runnable, RunningPart,
+    ServerClaim, ServerNames, TextPart, TextPartKind, without_running_parts,
+};
 pub use diagnostic::{Code, Diagnostic, Severity, Subject};
 pub use dialect::{Dialect, Rules};
 pub use discovery::{
@@ -50,6 +53,7 @@ pub use discovery::{
 pub use entry::EntryManifest;
 pub use hook::{
     Guard, HookAction, HookEventKind, HookFile, HookForwarding, HookHandler, HookMatcher,
+    HookRewake,
 };
 pub use id::{IdError, PluginId};
 pub use manifest::{Dependency, InlineValue, Interface, PluginManifest, Source, UserOption};

@@ -85,7 +85,7 @@ impl SkillDeclaration {
             file.fields(report)?
         };
         misspelt_keys(&fields, report);
-        report.unsupported_keys(&fields, &["hooks"]);
+        report.host_keys(&fields, &["hooks"]);
         let description = match fields.text("description")? {
             Some(description) => description,
             None if needs_description => {

@@ -12,6 +12,8 @@ pub use plugwright_agents as agents;
 pub use plugwright_apps as apps;
 #[cfg(feature = "authoring")]
 pub use plugwright_authoring as authoring;
+#[cfg(feature = "delivery")]
+pub use plugwright_delivery as delivery;
 #[cfg(feature = "executor")]
 pub use plugwright_executor as executor;
 #[cfg(feature = "gateway")]
@@ -40,7 +42,9 @@ pub use plugwright_turn as turn;
 #[cfg(feature = "host")]
 pub use {
     plugwright_executor_contributors as executor_contributors,
-    plugwright_host::{Host, HostBuilder, HostFingerprint, check_package, diagnosis, diagnostic_codes},
+    plugwright_host::{
+        Host, HostBuilder, HostFingerprint, check_package, diagnosis, diagnostic_codes,
+    },
     plugwright_install_contributors as install_contributors,
 };
 #[cfg(feature = "install")]

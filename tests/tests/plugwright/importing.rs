@@ -203,3 +203,60 @@ fn a_codex_home_that_is_opened_in_place_keeps_its_data_folders() {
         assert_eq!(sandbox.read(data.join("index.db")), "rows");
     }
 }
+
+#[test]
+fn claudes_servers_skills_and_hooks_are_named_without_their_secrets() {
+    let sandbox = sandbox!();
+    let own = json!({ "command": "db", "env": { "TOKEN": "hunter2" } });
+    let ours = json!({ "command": "/bin/plugwright", "args": ["serve"] });
+    let projects = json!({ "/work": { "mcpServers": { "local": own } } });
+    let state = json!({ "mcpServers": { "db": own, "gateway": ours }, "projects": projects });
+    sandbox.write("user/.claude.json", state.to_string());
+    sandbox.write("user/.claude/settings.json", hook("Stop", "notify"));
+    sandbox.write("user/.claude/skills/mine/SKILL.md", skill("Mine."));
+    let run = sandbox
+        .ok(&["import", "claude", "--from", "user/.claude"])
+        .says("the server `db`")
+        .says("the server `local` of the project `/work`")
+        .says("the personal skill `mine`")
+        .says("each hook on `Stop`");
+    assert!(!run.mentions("hunter2") && !run.mentions("`gateway`"));
+    sandbox.ok(&["add", "--link", "user/.claude/skills/mine"]).says("1 skill");
+}
+
+#[test]
+fn cursors_local_plugins_are_copied_and_the_rest_is_named() {
+    let sandbox = sandbox!();
+    sandbox.write("cursor/plugins/local/notes/.cursor-plugin/plugin.json", r#"{"name": "notes"}"#);
+    sandbox.write("cursor/plugins/local/notes/skills/find/SKILL.md", skill("Finds."));
+    sandbox.write("cursor/plugins/cache/public/docs/abc/README.md", "");
+    sandbox.write("cursor/mcp.json", r#"{"mcpServers": {"db": {"command": "db"}}}"#);
+    let before = files_in(&sandbox.path("cursor"));
+    let import = || sandbox.ok(&["import", "cursor", "--from", "cursor"]);
+    import().says("`docs@public` is left out").says("the server `db`");
+    assert_eq!(sandbox.plugin("notes@cursor")["skills"][0]["name"], "notes:find");
+    import().says("installed here already");
+    assert_eq!(files_in(&sandbox.path("cursor")), before);
+}
+
+#[test]
+fn a_gemini_extension_is_taken_if_it_has_a_plugin_manifest() {
+    let sandbox = sandbox!();
+    let extensions = "user/.gemini/extensions";
+    for (folder, name) in [(extensions, "only"), (extensions, "off"), ("elsewhere", "both")] {
+        sandbox.write(
+            format!("{folder}/{name}/gemini-extension.json"),
+            json!({ "name": name }).to_string(),
+        );
+    }
+    sandbox.write("elsewhere/both/.claude-plugin/plugin.json", r#"{"name": "both"}"#);
+    let link = json!({ "type": "link", "source": sandbox.path("elsewhere/both") });
+    sandbox.write(format!("{extensions}/both/.gemini-extension-install.json"), link.to_string());
+    let off = json!({ "off": { "overrides": [format!("!{}/*", sandbox.path("user").display())] } });
+    sandbox.write(format!("{extensions}/extension-enablement.json"), off.to_string());
+    sandbox
+        .ok(&["import", "gemini", "--from", sandbox.path("user/.gemini").to_str().unwrap()])
+        .says("`only` is left out: it is a Gemini extension alone")
+        .says("`off` is left out: it is disabled there");
+    assert_eq!(sandbox.plugin("both@gemini")["trusted"], false);
+}

@@ -1,6 +1,8 @@
 //! The program, run as a user runs it.
 
 mod authoring;
+#[cfg(unix)]
+mod delivery;
 mod faults;
 mod gateway;
 mod git;
@@ -9,6 +11,7 @@ mod importing;
 mod installing;
 mod lifecycle;
 mod output;
+mod own_manifests;
 mod policy;
 mod runtime;
 mod services;

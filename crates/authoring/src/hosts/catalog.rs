@@ -1,13 +1,18 @@
 //! Which catalog a host reads, and which of its entries it offers.
 
+use std::collections::HashSet;
+
 use plugwright_manifest::syntax::{Fault, Node};
 use plugwright_manifest::{CodingAgent, Diagnostic, PluginId};
 use plugwright_marketplace::{InstallPolicy, PluginSource};
 
 use super::shape::{self, Shape, exact, exact_text, required};
+use super::{claude_names, claude_schema};
 use crate::catalogs::{API_CATALOG, CatalogFile, Entry};
 use crate::{codes, some_of};
 
+const CLAUDE_CATALOG: &shape::Shapes =
+    &[(&["description", "version"], Shape::Text), (&["metadata"], Shape::Object)];
 const CODEX_POLICY: &shape::Shapes = &[
     (&["installation"], Shape::OneOf(&["AVAILABLE", "NOT_AVAILABLE", "INSTALLED_BY_DEFAULT"])),
     (&["authentication"], Shape::OneOf(&["ON_INSTALL", "ON_USE"])),
@@ -106,10 +111,11 @@ fn check(host: CodingAgent, file: &CatalogFile) -> Result<(), Fault> {
     let plugins = required(node, "plugins")?;
     Shape::Text.check("name", name)?;
     match host {
-        CodingAgent::Claude => required(required(node, "owner")?, "name")
-            .map(drop)
-            .map_err(|fault| fault.within("in `owner`")),
-        CodingAgent::Cursor => Ok(()),
+        CodingAgent::Claude => check_for_claude(node),
+        CodingAgent::Cursor
+        | CodingAgent::Gemini
+        | CodingAgent::Copilot
+        | CodingAgent::OpenCode => Ok(()),
         CodingAgent::Codex if !file.is_plain_text => Err(super::codex::encoding_fault()),
         CodingAgent::Codex => {
             let written = shape::text(name).unwrap_or_default();
@@ -121,6 +127,28 @@ fn check(host: CodingAgent, file: &CatalogFile) -> Result<(), Fault> {
             plugins.one_or_many().iter().try_for_each(check_codex_entry)
         }
     }
+}
+
+fn check_for_claude(catalog: &Node) -> Result<(), Fault> {
+    claude_names::check_marketplace(
+        shape::required_text(catalog, "name")?,
+        catalog.line_of("name"),
+    )?;
+    claude_schema::check_person(required(catalog, "owner")?)
+        .map_err(|fault| fault.within("in `owner`"))?;
+    shape::check_with_nulls(catalog, CLAUDE_CATALOG)?;
+    let mut names = HashSet::new();
+    for entry in required(catalog, "plugins")?.one_or_many() {
+        let name =
+            shape::required_text(entry, "name").map_err(|fault| fault.within("in an entry"))?;
+        if name.contains(' ') {
+            return Err(entry.fault(format!("the name `{name}` cannot have spaces")));
+        }
+        if !names.insert(name) {
+            return Err(entry.fault(format!("two entries are named `{name}`")));
+        }
+    }
+    Ok(())
 }
 
 /// For any of these faults Codex refuses the whole catalog.
@@ -143,7 +171,7 @@ fn unsupported_sources(host: CodingAgent, file: &CatalogFile) -> Vec<Diagnostic>
             "it fetches `url`, `git-subdir` and `npm` sources",
         ),
         CodingAgent::Claude => (&["git"], "write `url` for a git repository"),
-        CodingAgent::Cursor => (&[], ""),
+        _ => (&[], ""),
     };
     let remote = || file.entries().filter(|entry| !matches!(entry.source, PluginSource::Local(_)));
     let mut diagnostics = Vec::new();

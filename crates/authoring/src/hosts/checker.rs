@@ -76,7 +76,7 @@ impl<'a> CompatChecker<'a> {
 
     /// Adds a diagnostic whose message is the host's name followed by the fault's message.
     pub(super) fn report(&mut self, code: Code, file: &str, mut fault: Fault) {
-        if code == codes::HOST_LOSES {
+        if code == codes::HOST_LOSES || code == codes::HOST_INVALID {
             self.losses += 1;
             if self.losses > MAX_LOSSES {
                 return;
@@ -93,6 +93,12 @@ impl<'a> CompatChecker<'a> {
     pub(super) fn report_dropped(&mut self, file: &str, fault: Fault) {
         self.seen_files.insert(file.to_owned());
         self.report(codes::HOST_LOSES, file, fault);
+    }
+
+    /// Reports something in `file` for which the host's own validator fails the plugin.
+    pub(super) fn report_invalid(&mut self, file: &str, fault: Fault) {
+        self.seen_files.insert(file.to_owned());
+        self.report(codes::HOST_INVALID, file, fault.within("finds the plugin invalid"));
     }
 
     pub(super) fn load_skill(&mut self, skill: &SkillDeclaration) {
@@ -134,12 +140,14 @@ impl<'a> CompatChecker<'a> {
 
     /// A later server replaces an earlier one of its name. `variables` are those that the user fills in.
     pub(super) fn load_servers(&mut self, sources: Vec<RawSettings>, variables: &[&str]) {
+        let is_validated = self.verdict.host == CodingAgent::Claude;
+        let skipped = if is_validated { codes::HOST_INVALID } else { codes::HOST_LOSES };
         let mut names = HashSet::new();
         for RawSettings { file, node, .. } in sources.into_iter().rev() {
             let listed = node.as_ref().map_err(Clone::clone).and_then(servers::listed);
             let listed = listed.unwrap_or_else(|fault| {
                 self.has_lost_servers = true;
-                self.report_dropped(&file, fault.within("skips the servers in this file"));
+                self.report(skipped, &file, fault.within("skips the servers in this file"));
                 Vec::new()
             });
             for (name, server) in listed.into_iter().filter(|(name, _)| names.insert(name.clone()))
@@ -152,7 +160,7 @@ impl<'a> CompatChecker<'a> {
                             self.report(codes::HOST_LOSES, &file, loss);
                         }
                     }
-                    Err(fault) => self.report(codes::HOST_LOSES, &file, fault),
+                    Err(fault) => self.report(skipped, &file, fault),
                 }
             }
         }

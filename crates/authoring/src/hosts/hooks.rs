@@ -124,8 +124,8 @@ pub(crate) fn handler_kinds(host: CodingAgent, event: &str) -> &'static [&'stati
     match host {
         CodingAgent::Codex if event == hook_event::SESSION_END => &["command"],
         CodingAgent::Codex => &["command", "mcp_tool"],
-        CodingAgent::Claude => &["command", "mcp_tool", "http", "prompt", "agent"],
         CodingAgent::Cursor => &["command", "prompt"],
+        _ => &["command", "mcp_tool", "http", "prompt", "agent"],
     }
 }
 
@@ -156,8 +156,8 @@ fn ignored_settings(host: CodingAgent, event: &str, handler: &Node) -> Vec<Fault
         CodingAgent::Codex => {
             (&["if", "args", "once", "asyncRewake", "shell"], &["PLUGIN_", "CLAUDE_"])
         }
-        CodingAgent::Claude => (&["onFailure", "commandWindows"], &["CLAUDE_"]),
         CodingAgent::Cursor => (&["if", "args", "once", "onFailure"], &["CURSOR_"]),
+        _ => (&["onFailure", "commandWindows"], &["CLAUDE_"]),
     };
     let keys: Vec<_> = shape::present(handler, keys).map(|(key, _)| key).collect();
     let literal = unknown_variables(exact_text(handler, "command"), |name| {

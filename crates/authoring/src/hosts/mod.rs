@@ -1,11 +1,14 @@
 //! What Codex, Claude Code and Cursor would make of a plugin.
 //!
 //! Plugwright reads leniently and they do not, so their rules are applied to files as written.
-//! The rules for Codex are those of version 0.177.3. The others follow their hosts' documentation.
+//! The rules are those of Codex 0.177.3 and Claude Code 2.1.358, and of Cursor's documentation.
 
 pub(super) mod catalog;
 mod checker;
 mod claude;
+mod claude_files;
+mod claude_names;
+mod claude_schema;
 mod codex;
 mod codex_commands;
 mod codex_skills;
@@ -76,6 +79,9 @@ pub(super) fn verdict(
         CodingAgent::Codex => codex::read(&mut checker),
         CodingAgent::Claude => claude::read(&mut checker),
         CodingAgent::Cursor => cursor::read(&mut checker),
+        CodingAgent::Gemini | CodingAgent::Copilot | CodingAgent::OpenCode => {
+            Err(checker.refusal("its rules are not known"))
+        }
     };
     match read {
         Ok(()) => checker.finish(views),

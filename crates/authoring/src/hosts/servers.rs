@@ -6,6 +6,7 @@ use plugwright_manifest::CodingAgent;
 use plugwright_manifest::syntax::{Fault, Node, is_comment};
 use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 
+use super::claude_schema;
 use super::shape::{self, Shape, exact, exact_text};
 use crate::{DERIVE_HINT, some_of};
 
@@ -68,8 +69,8 @@ pub(crate) fn check(
         {
             host == CodingAgent::Cursor
         }
-        CodingAgent::Claude => !is_foreign_folder(variable, &["CLAUDE_"]),
         CodingAgent::Cursor => variable == "CURSOR_PLUGIN_ROOT" || declared.contains(&variable),
+        _ => !is_foreign_folder(variable, &["CLAUDE_"]),
     };
     let expanded = shape::present(server, EXPANDED_KEYS).filter(|(key, _)| !ignored.contains(key));
     let literal = unknown_variables(expanded.flat_map(|(_, value)| shape::texts(value)), is_known);
@@ -109,16 +110,8 @@ fn check_settings(host: CodingAgent, server: &Node) -> Result<(), Fault> {
                 Err(value.fault(format!("`{key}` is not allowed beside `{own}`")))
             })
         }
-        CodingAgent::Claude if is_process => {
-            shape::check(server, &[(&["type"], Shape::OneOf(&["stdio"]))])
-        }
-        CodingAgent::Claude => {
-            let kind = exact(server, "type").ok_or_else(|| {
-                server.fault("`url` needs a `type`").hint("add `\"type\": \"http\"`")
-            })?;
-            Shape::OneOf(&["http", "streamable-http", "sse", "ws"]).check("type", kind)
-        }
         CodingAgent::Cursor => Ok(()),
+        _ => claude_schema::check_server(server),
     }
 }
 

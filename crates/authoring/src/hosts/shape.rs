@@ -11,6 +11,7 @@ pub(super) enum Shape {
     Flag,
     /// A number that is not negative.
     Amount,
+    Number,
     Whole,
     Object,
     List,
@@ -50,6 +51,41 @@ pub(super) fn check(node: &Node, shapes: &Shapes) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// Like [`check`], for a host to which null is a value of the wrong type.
+pub(super) fn check_with_nulls(node: &Node, shapes: &Shapes) -> Result<(), Fault> {
+    for (key, value) in node.pairs() {
+        if let Some((_, shape)) = shapes.iter().find(|(keys, _)| keys.contains(&key.as_str())) {
+            shape.check(key, value)?;
+        }
+    }
+    Ok(())
+}
+
+/// Fails for a key that neither `shapes` nor `others` has.
+pub(super) fn check_no_other_keys(
+    node: &Node,
+    shapes: &Shapes,
+    others: &[&str],
+) -> Result<(), Fault> {
+    let listed = shapes.iter().flat_map(|(keys, _)| keys.iter());
+    let known: Vec<_> = listed.chain(others).copied().collect();
+    match node.pairs().iter().find(|(key, _)| !known.contains(&key.as_str())) {
+        Some((key, value)) => {
+            Err(value.fault(format!("`{key}` is not allowed")).suggest(key, &known))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The text of exactly this key, which must not be empty.
+pub(super) fn required_text<'a>(node: &'a Node, key: &str) -> Result<&'a str, Fault> {
+    let value = required(node, key)?;
+    Shape::Text.check(key, value)?;
+    text(value)
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| value.fault(format!("`{key}` is empty")))
 }
 
 /// Those of `keys` that `node` has.
@@ -96,7 +132,9 @@ impl Shape {
             }
             (Self::Text | Self::OneOf(_), _) => (is_text(value), "text"),
             (Self::Flag, kind) => (matches!(kind, Kind::Bool(_)), "true or false"),
-            (Self::Amount | Self::Whole, kind) => (matches!(kind, Kind::Number(_)), "a number"),
+            (Self::Amount | Self::Number | Self::Whole, kind) => {
+                (matches!(kind, Kind::Number(_)), "a number")
+            }
             (Self::Object | Self::TextMap, _) => (value.is_map(), "an object"),
             (Self::List | Self::Texts, kind) => (matches!(kind, Kind::List(_)), "a list"),
         };

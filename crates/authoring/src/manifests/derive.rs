@@ -148,6 +148,7 @@ impl SourceManifest<'_> {
                 CodingAgent::Codex => codex,
                 CodingAgent::Claude => claude,
                 CodingAgent::Cursor => cursor,
+                _ => None,
             };
             let (Some(key), Some(text)) = (key, written.and_then(Node::as_text)) else { continue };
             let text = match PackagePath::parse(text) {

@@ -6,8 +6,8 @@ use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 /// Gives the variables for the plugin's folders a spelling that `host` knows.
 pub(super) fn respell_folders(host: CodingAgent, text: &str) -> String {
     let prefix = match host {
-        CodingAgent::Codex | CodingAgent::Claude => "CLAUDE",
         CodingAgent::Cursor => "CURSOR",
+        _ => "CLAUDE",
     };
     variables::expand(text, |name, _| {
         if ROOT_NAMES.contains(&name) {

@@ -56,6 +56,7 @@ pub(super) fn derive(
         CodingAgent::Claude if events.is_empty() => None,
         CodingAgent::Claude => Some(Value::Object(events)),
         CodingAgent::Cursor => Some(json!({ "version": 1, "hooks": events })),
+        _ => None,
     })
 }
 

@@ -37,8 +37,11 @@ pub(super) fn run(
     };
     let mut record = Record::new(original.parsed.file_name());
     let mut manifests = Vec::new();
-    for host in
-        CodingAgent::ALL.iter().copied().filter(|host| source != Some(*host)).filter(is_wanted)
+    for host in CodingAgent::WITH_FORMAT
+        .iter()
+        .copied()
+        .filter(|host| source != Some(*host))
+        .filter(is_wanted)
     {
         let mut recorded = last.get(&host).cloned().unwrap_or_default();
         match update(&original, host, &mut recorded, options.force, mode, diagnostics) {
@@ -65,7 +68,7 @@ fn source(
 ) -> Result<Option<CodingAgent>, Diagnostic> {
     let hosts = files.hosts();
     let recorded = || {
-        CodingAgent::ALL
+        CodingAgent::WITH_FORMAT
             .iter()
             .copied()
             .find(|host| last.is_some_and(|last| last.source == host.manifest()))

@@ -87,7 +87,7 @@ pub fn validate(path: &Path, options: &ValidateOptions) -> Result<Validation, Di
     let files =
         PluginFiles::open(&root, &PackagePath::ROOT).map_err(|error| error.at(root.display()))?;
     let mut validation = Validation { root, ..Validation::default() };
-    let asked = CodingAgent::ALL.iter().filter(|host| options.hosts.contains(host));
+    let asked = CodingAgent::WITH_FORMAT.iter().filter(|host| options.hosts.contains(host));
     let hosts: Vec<_> =
         asked.map(|host| HostCatalog::new(*host, &catalogs, &mut validation.diagnostics)).collect();
     if catalogs.is_empty() {

@@ -59,6 +59,9 @@ fn command_for(request: ProcessRequest) -> EnvironmentCommand {
     for (name, value) in request.variables {
         command = command.env(name, value);
     }
+    if request.leaves_descendants {
+        command = command.leave_descendants();
+    }
     if let Some(folder) = request.working_folder {
         command = command.cwd(folder);
     }

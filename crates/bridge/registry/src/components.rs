@@ -47,7 +47,8 @@ impl Contributions {
         components: &Components<Skills, Vec<HookSource>>,
         origin: &Arc<Origin>,
     ) {
-        let Components { mcp_servers, hooks, apps, agents, service, skills: _ } = components;
+        let Components { mcp_servers, hooks, apps, agents, service, skills: _, host_parts: _ } =
+            components;
         append(&mut self.servers, mcp_servers, origin);
         append(&mut self.hooks, hooks.iter().flat_map(AsRef::as_ref), origin);
         append(&mut self.apps, apps, origin);

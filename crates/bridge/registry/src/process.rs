@@ -34,6 +34,8 @@ pub struct ProcessRequest {
     pub input: Option<Vec<u8>>,
     /// To be held until it exits.
     pub keep_alive: Option<KeepAlive>,
+    /// Whether its descendants live on if it exits by itself. Only a local process honours this.
+    pub leaves_descendants: bool,
 }
 
 /// A running process. Dropping its `control` ends it and all its descendants.
@@ -74,6 +76,7 @@ impl ProcessRequest {
             variables: BTreeMap::new(),
             input: None,
             keep_alive: None,
+            leaves_descendants: false,
         }
     }
 }

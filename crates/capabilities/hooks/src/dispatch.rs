@@ -15,8 +15,8 @@ use crate::background::{self, Background};
 use crate::command::Launch;
 use crate::event::{self, EventType, Hook};
 use crate::filter::{Filters, Selection};
-
-use crate::occurrence::{self, Occurrence};
+use crate::forwarded::{Forwarding, HandlerKind};
+use crate::occurrence::{self, Extent, Occurrence};
 use crate::run::{HookRun, OnceState, attribute};
 use crate::{are_hooks_on, codes, unavailable};
 
@@ -75,9 +75,15 @@ impl Interceptor for Hooks {
         }
         let occurrences = occurrence::all(context, event);
         let hooks = context.provided::<HookHandler>().await;
+        let forwarding = Forwarding::of(context);
+        let awaits_all = forwarding.as_ref().is_some_and(|sent| sent.kinds.is_some());
         let mut awaited = Vec::new();
         for (handler, run) in self.choose(context, &occurrences, &hooks, round) {
-            if run.hook.item.is_async {
+            if let Some(forwarding) = &forwarding
+                && !forwarding.runs(HandlerKind::of(&run.hook.item))
+            {
+                forwarding.note_passed_over();
+            } else if run.hook.item.is_async && !awaits_all {
                 self.start_in_background(context, run);
             } else {
                 let plugin = Some(run.hook.origin.plugin.clone());
@@ -87,10 +93,14 @@ impl Interceptor for Hooks {
             }
         }
         let mut answers = futures::future::join_all(awaited).await;
+        if forwarding.is_some_and(|sent| !sent.runs(HandlerKind::Blocking)) {
+            // Background handlers guard no call and hold up no stop.
+            return Ok(answers);
+        }
         let as_answer = |outcome| HandlerAnswer { handler: NO_HANDLER, plugin: None, outcome };
         if EventType::of(&event.name).is_stop() {
             let mut outcome = HandlerAnswer::merge(answers);
-            break_stop_loop(context, &mut outcome);
+            break_stop_loop(context, event, &mut outcome).await;
             return Ok(vec![as_answer(outcome)]);
         }
         if let Some(denial) = unavailable::denial(context, &self.filters, &occurrences).await {
@@ -121,11 +131,13 @@ impl Hooks {
         for (position, hook) in hooks.iter().enumerate().filter(|(_, hook)| hook.origin.is_trusted)
         {
             let handler = &*hook.item;
-            if round.is_repeat() && handler.is_async {
+            if round.is_repeat() && handler.is_async || !Forwarding::covers(context, &hook.origin) {
                 continue;
             }
             for (index, occurrence) in occurrences.iter().enumerate() {
-                if !handler.event.eq_ignore_ascii_case(&occurrence.event.name) {
+                if !handler.event.eq_ignore_ascii_case(&occurrence.event.name)
+                    || !occurrence.suits(context, hook)
+                {
                     continue;
                 }
                 let Some(run) = self.prepare(context, hook, occurrence, round) else {
@@ -156,7 +168,7 @@ impl Hooks {
     ) -> Option<HookRun> {
         let handler = &*hook.item;
         let is_for_cursor = event::is_for_cursor(hook);
-        let (selection, launch) = match self.filters.compile(handler.into()) {
+        let (mut selection, launch) = match self.filters.compile(handler.into()) {
             Ok(filter) => (
                 filter.select(context, occurrence, is_for_cursor)?,
                 Launch::new(&hook.origin, &handler.action),
@@ -174,6 +186,8 @@ impl Hooks {
             report_once(context, attribute(context, hook, "is skipped", cause));
             return None;
         }
+        // A handler that has seen one file must not approve the whole patch.
+        selection.is_certain &= occurrence.extent != Extent::OneOfSeveralFiles;
         let mut once = None;
         if handler.once {
             let key = (hook.origin.plugin.clone(), hook.item.clone());
@@ -212,7 +226,7 @@ async fn has_listener(context: &ExtensionContext, kind: EventType<'_>) -> bool {
     };
     let mut is_found = false;
     for hook in context.provided::<HookHandler>().await.iter() {
-        if !is_relevant(&hook.item.event) {
+        if !is_relevant(&hook.item.event) || !Forwarding::covers(context, &hook.origin) {
             continue;
         }
         match hook.origin.require_trust() {
@@ -224,16 +238,24 @@ async fn has_listener(context: &ExtensionContext, kind: EventType<'_>) -> bool {
         || unavailable::all(context).await.iter().any(|guard| is_relevant(&guard.item.guard.event))
 }
 
-fn break_stop_loop(context: &ExtensionContext, outcome: &mut HookOutcome) {
+async fn break_stop_loop(context: &ExtensionContext, stop: &HookEvent, outcome: &mut HookOutcome) {
     let is_blocked = outcome.decision == Some(Decision::Deny);
-    let consecutive = {
-        let state = thread_state(context);
-        let mut state = state.lock();
-        let consecutive = if is_blocked { state.stop_blocks + 1 } else { 0 };
-        state.stop_blocks = if consecutive > MAX_STOP_BLOCKS { 0 } else { consecutive };
-        consecutive
-    };
-    if consecutive > MAX_STOP_BLOCKS {
+    let mut counter = None;
+    if let Some(forwarding) = Forwarding::of(context)
+        && let Some(session) = &forwarding.session
+    {
+        let agent = crate::tool_names::text(stop, "agent_id");
+        counter = session.counter((&stop.name, agent, &forwarding.plugin)).await;
+    }
+    let state = thread_state(context);
+    let earlier = counter.as_ref().map_or_else(|| state.lock().stop_blocks, |kept| kept.value);
+    let is_overruled = is_blocked && earlier >= MAX_STOP_BLOCKS;
+    let consecutive = if is_blocked && !is_overruled { earlier + 1 } else { 0 };
+    match counter {
+        Some(counter) => counter.set(consecutive).await,
+        None => state.lock().stop_blocks = consecutive,
+    }
+    if is_overruled {
         outcome.decision = None;
         outcome.reason = None;
         let message = format!(

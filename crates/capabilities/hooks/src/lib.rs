@@ -22,8 +22,10 @@ mod http;
 mod json;
 mod mcp_tool;
 mod occurrence;
+mod patch;
 mod replacement;
 mod run;
+mod session;
 mod shell;
 mod slots;
 mod status;
@@ -36,7 +38,9 @@ use plugwright_registry::{
     ExtensionContext, ExtensionRegistryBuilder, Interceptor, LifecycleContributor,
 };
 
-pub use crate::forwarded::{ForwardedAnswer, ForwardedEvent};
+pub use crate::forwarded::{
+    ForwardedAnswer, ForwardedEvent, HandlerKind, HookProtocol, HostTool, McpNaming, PluginServer,
+};
 pub use crate::json::parse_json;
 pub use crate::status::{HookStatus, list};
 

@@ -6,14 +6,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use plugwright_manifest::{CodingAgent, hook_event};
+use plugwright_manifest::hook_event;
 use plugwright_registry::{ExtensionContext, HookEvent, ToolOutput};
 use serde_json::{Value, json};
 
 use crate::condition::edited_paths;
-use crate::event::{self, EventType};
+use crate::event::{self, EventType, Hook};
+use crate::forwarded::Forwarding;
+use crate::patch::{self, Patch};
 use crate::shell;
-use crate::tool_names::{Builtin, McpCall, text};
+use crate::tool_names::{Builtin, MCP_PREFIX, McpCall, text};
 
 const CURSOR_BEFORE_EVENTS: &[&str] =
     &["beforeShellExecution", "beforeMCPExecution", "beforeReadFile", hook_event::SUBAGENT_START];
@@ -28,6 +30,16 @@ pub(crate) struct Occurrence {
     /// How the host has already reported this call, with fewer facts. Handlers that matched that
     /// event have run.
     pub(crate) reported_as: Option<HookEvent>,
+    pub(crate) extent: Extent,
+}
+
+/// How much of a call an occurrence shows. A handler sees a patch whole or file by file, never both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Call,
+    WholePatch,
+    OnlyFile,
+    OneOfSeveralFiles,
 }
 
 #[derive(Clone, Copy)]
@@ -35,12 +47,6 @@ enum Audience {
     Everyone,
     Cursor,
     OtherHosts,
-}
-
-/// The events that the sender of this step's event forwards on their own.
-pub(crate) struct Forwarding {
-    pub(crate) sender: CodingAgent,
-    pub(crate) events: Vec<&'static str>,
 }
 
 impl Occurrence {
@@ -52,6 +58,21 @@ impl Occurrence {
         }
     }
 
+    /// Whether it shows the call to the extent that this handler expects.
+    pub(crate) fn suits(&self, context: &ExtensionContext, hook: &Hook) -> bool {
+        if self.extent == Extent::Call {
+            return true;
+        }
+        let mut filters = hook.item.matcher.iter().chain(&hook.item.condition);
+        let reads_patches = filters.any(|filter| filter.contains(patch::TOOL))
+            || Forwarding::of(context).is_some_and(|sent| sent.expects_sent_name(hook));
+        reads_patches == (self.extent == Extent::WholePatch)
+    }
+
+    fn own(event: HookEvent, audience: Audience, extent: Extent) -> Self {
+        Self { event: Arc::new(event), is_derived: false, audience, reported_as: None, extent }
+    }
+
     fn derived(event: HookEvent) -> Self {
         // In the other hosts, `SubagentStart` comes later and is no guard.
         let audience = if event.name == hook_event::SUBAGENT_START {
@@ -59,7 +80,7 @@ impl Occurrence {
         } else {
             Audience::Everyone
         };
-        Self { event: Arc::new(event), is_derived: true, audience, reported_as: None }
+        Self { is_derived: true, ..Self::own(event, audience, Extent::Call) }
     }
 }
 
@@ -76,23 +97,23 @@ pub(crate) fn counterparts(event: &str) -> &'static [&'static str] {
 
 /// The event itself, then the counterparts that are not fired separately.
 pub(crate) fn all(context: &ExtensionContext, fired: &HookEvent) -> Vec<Occurrence> {
-    let forwarding = context.step_data().get::<Forwarding>();
-    let is_forwarded = |sender, event: &str| {
-        forwarding
-            .as_ref()
-            .is_some_and(|sent| sent.sender == sender && sent.events.contains(&event))
-    };
+    let forwarding = Forwarding::of(context);
+    let has_cursor_events = forwarding.as_ref().is_some_and(|sent| sent.protocol.has_cursor_events);
+    let is_forwarded =
+        |event: &str| forwarding.as_ref().is_some_and(|sent| sent.events.contains(&event));
+    let is_reported_too = |event: &str| has_cursor_events && is_forwarded(event);
     let mut fired = fired.clone();
     fired.name = EventType::of(&fired.name).name.to_owned();
 
     let mut derived = Vec::new();
     if let Some(common) = from_cursor(&fired) {
-        if !is_forwarded(CodingAgent::Cursor, &common.name) {
+        if !is_reported_too(&common.name) {
             derived.push(Occurrence::derived(common));
         } else if common.fields.contains_key("mcp_server_name") {
             // Cursor's `preToolUse` does not name the server, which a matcher may depend on.
             let mut without_server = common.clone();
             without_server.fields.remove("mcp_server_name");
+            without_server.tool_aliases.clear();
             derived.push(Occurrence {
                 reported_as: Some(without_server),
                 ..Occurrence::derived(common)
@@ -100,16 +121,34 @@ pub(crate) fn all(context: &ExtensionContext, fired: &HookEvent) -> Vec<Occurren
         }
     }
     let for_cursor = to_cursor(context, &fired).into_iter();
-    let unsent = for_cursor.filter(|event| !is_forwarded(CodingAgent::Cursor, &event.name));
+    let unsent = for_cursor.filter(|event| !is_reported_too(&event.name));
     derived.extend(unsent.map(Occurrence::derived));
 
     // Cursor's handlers were asked at the call that started this subagent.
     let follows_a_call = fired.name == hook_event::SUBAGENT_START
         && (event::agent_type(context).is_some()
-            || is_forwarded(CodingAgent::Claude, hook_event::PRE_TOOL_USE));
+            || !has_cursor_events && is_forwarded(hook_event::PRE_TOOL_USE));
     let audience = if follows_a_call { Audience::OtherHosts } else { Audience::Everyone };
-    let own = Occurrence { event: Arc::new(fired), is_derived: false, audience, reported_as: None };
-    std::iter::once(own).chain(derived).collect()
+    let files = if forwarding.is_some() { patched_files(&fired) } else { Vec::new() };
+    let extent = if files.is_empty() { Extent::Call } else { Extent::WholePatch };
+    let own = Occurrence::own(fired, audience, extent);
+    std::iter::once(own).chain(files).chain(derived).collect()
+}
+
+/// An `Edit` or a `Write` for each file, if the call is a patch.
+fn patched_files(event: &HookEvent) -> Vec<Occurrence> {
+    let Some(patch) = Patch::of(event) else { return Vec::new() };
+    let calls = patch.calls();
+    let extent = if calls.len() == 1 { Extent::OnlyFile } else { Extent::OneOfSeveralFiles };
+    let mut without_patch = event.clone();
+    without_patch.fields.remove("tool_input");
+    let occurrence = |(tool, input)| {
+        let members = json!({ "tool_name": tool, "tool_input": input });
+        let mut call = with_members(&without_patch, &event.name, members);
+        call.tool_aliases.push(patch::TOOL.to_owned());
+        Occurrence::own(call, Audience::Everyone, extent)
+    };
+    calls.into_iter().map(occurrence).collect()
 }
 
 /// `PreToolUse` or `PostToolUse`, for one of Cursor's events about one kind of tool.
@@ -152,7 +191,8 @@ fn from_cursor(event: &HookEvent) -> Option<HookEvent> {
         _ => return None,
     };
     let mut common = with_members(event, counterparts(&event.name).first()?, members);
-    common.tool_aliases = aliases.iter().map(|alias| (*alias).to_owned()).collect();
+    common.tool_aliases.retain(|alias| alias.starts_with(MCP_PREFIX));
+    common.tool_aliases.extend(aliases.iter().map(|alias| (*alias).to_owned()));
     Some(common)
 }
 

@@ -1,12 +1,36 @@
-//! A new result for one of Claude Code's own tools.
+//! The results of Claude Code's own tools, in the form that it gives them.
 
-use plugwright_registry::ToolOutput;
-use serde_json::Value;
+use plugwright_registry::{HookEvent, ToolOutput};
+use serde_json::{Value, json};
+
+use crate::tool_names::{Builtin, McpCall};
 
 /// Members that say what kind of result it is, and hold nothing of the result itself.
 const KEPT_MEMBERS: &[&str] = &["type", "mode", "status", "filePath"];
 /// Where the tools put their text, as JSON pointers.
 const TEXT_MEMBERS: &[&str] = &["/stdout", "/file/content", "/content", "/result"];
+
+/// The result that Claude Code would report for this call, had the tool given this text.
+pub(crate) fn common_result(call: &HookEvent, text: String) -> Value {
+    let path = call.fields.get("tool_input").and_then(|input| input.get("file_path"));
+    match Builtin::of(call) {
+        Some(Builtin::Shell) => json!({ "stdout": text, "stderr": "", "interrupted": false }),
+        Some(Builtin::Read) => {
+            json!({ "type": "text", "file": { "filePath": path, "content": text } })
+        }
+        Some(Builtin::Edit) => json!({ "filePath": path, "result": text }),
+        _ if McpCall::of(call).is_some() => json!([{ "type": "text", "text": text }]),
+        _ => text.into(),
+    }
+}
+
+/// The text of a result, which may be in the form of one of Claude Code's tools.
+pub(crate) fn text_of(result: &Value) -> String {
+    match TEXT_MEMBERS.iter().find_map(|pointer| result.pointer(pointer)?.as_str()) {
+        Some(text) => format!("{text}{}", result["stderr"].as_str().unwrap_or_default()),
+        None => ToolOutput::from_hook(result.clone()).to_text(),
+    }
+}
 
 /// The replacement in the form of the original, since Claude Code shows the original in place of a
 /// replacement that has another form.

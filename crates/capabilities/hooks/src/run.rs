@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use plugwright_manifest::{HookAction, text};
+use plugwright_manifest::{HookAction, HookEventKind, text};
 use plugwright_registry::{Decision, Diagnostic, ExtensionContext, HookEvent, HookOutcome};
 use plugwright_support::Redactor;
 use plugwright_support::http::Clients;
@@ -17,7 +17,9 @@ use crate::command::{self, Launch};
 use crate::event::{self, EventType, Hook, Payload};
 use crate::failure::{self, HookError};
 use crate::filter::Selection;
+use crate::forwarded::Forwarding;
 use crate::http::Target;
+use crate::session::Counter;
 use crate::{codes, cursor_members, mcp_tool, slots};
 
 const MAX_CAUSE_CHARACTERS: usize = 1000;
@@ -54,6 +56,10 @@ impl HookRun {
         {
             return HookOutcome::default();
         }
+        let session_runs = self.session_runs(answered.as_deref()).await;
+        if session_runs.as_ref().is_some_and(|runs| runs.value > 0) {
+            return HookOutcome::default();
+        }
         let started_at = Instant::now();
         let reply = AssertUnwindSafe(self.reply()).catch_unwind().await.unwrap_or_else(|_| {
             Err(HookError::Internal(Diagnostic::new(
@@ -80,6 +86,9 @@ impl HookRun {
         };
         if !fails_closed && let Some(answered) = &mut answered {
             **answered = Some(call);
+            if let Some(runs) = session_runs {
+                runs.set(1).await;
+            }
         }
         if let Some(HookError::Internal(cause) | HookError::Handler(cause)) = failure {
             let cause = attribute(&self.context, &self.hook, "failed", &cause);
@@ -89,6 +98,16 @@ impl HookRun {
             self.context.report(cause);
         }
         self.finish(outcome)
+    }
+
+    /// How often a `once` handler has run in the session of another host. `answered` is this
+    /// thread's own record, which decides once it has an entry.
+    async fn session_runs(&self, answered: Option<&Option<Value>>) -> Option<Counter> {
+        if answered?.is_some() {
+            return None;
+        }
+        let session = Forwarding::of(&self.context)?.session.clone()?;
+        session.counter((&self.hook.origin.plugin, &self.hook.item)).await
     }
 
     fn kind(&self) -> EventType<'_> {
@@ -124,7 +143,17 @@ impl HookRun {
             outcome.decision = None;
             outcome.reason = None;
         }
-        if !kind.facts.can_block(is_for_cursor) {
+        let objects_through_context = Forwarding::of(&self.context).is_some_and(|sent| {
+            sent.protocol.objects_through_context && !sent.is_native(&self.hook)
+        });
+        if objects_through_context
+            && kind.has_tool_result()
+            && outcome.decision.take() == Some(Decision::Deny)
+        {
+            outcome.additional_context.extend(outcome.reason.take());
+        }
+        // On any event, a denial is how a handler with `asyncRewake` wakes the agent.
+        if !kind.facts.can_block(is_for_cursor) && self.hook.item.rewake.is_none() {
             let reason = outcome.reason.take();
             if outcome.decision.take() == Some(Decision::Deny) {
                 outcome.system_messages.extend(reason);
@@ -161,7 +190,9 @@ impl HookRun {
             _slot = Some(waiting.await.map_err(HookError::Internal)?);
         }
         let payload = self.payload().await.map_err(HookError::Internal)?;
-        let timeout = self.kind().facts.timeout(handler.timeout);
+        // An event's short time-outs are for handlers that the user waits for.
+        let limits = if handler.is_async { &HookEventKind::CUSTOM } else { self.kind().facts };
+        let timeout = limits.timeout(handler.timeout);
         match (launch, &handler.action) {
             (Some(launch), _) => {
                 // An environment that does not answer is no failure of the handler.
@@ -189,6 +220,9 @@ impl HookRun {
         let mut payload = event::payload(&self.context, &self.hook, &self.event);
         if kind.is_tool_event() && !kind.is_cursor_only() && !self.selection.subject.is_empty() {
             payload.insert("tool_name".to_owned(), self.selection.subject.as_str().into());
+        }
+        if let Some(forwarding) = Forwarding::of(&self.context) {
+            forwarding.restore(&self.hook, &mut payload);
         }
         if self.is_derived {
             cursor_members::add(&self.context, &self.hook.origin, kind.name, &mut payload).await?;

@@ -53,6 +53,9 @@ impl<'a> McpCall<'a> {
         if event.name.ends_with("MCPExecution") {
             return Some(Self { server, tool: name });
         }
+        if let Some(tool) = text(event, "mcp_tool_name") {
+            return Some(Self { server, tool });
+        }
         // The router shortens a long name and replaces characters in it, and keeps the exact one
         // as an alias. That one is the longest, or has a character that was replaced.
         let is_replaced = |c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c);
@@ -67,6 +70,19 @@ impl<'a> McpCall<'a> {
 
     pub(crate) fn cursor_name(&self) -> String {
         format!("{CURSOR_MCP_PREFIX}{}", self.tool)
+    }
+}
+
+/// The other names that handlers use for the tool of this name.
+pub(crate) fn aliases(name: &str) -> &'static [&'static str] {
+    match name {
+        "Shell" => &["Bash"],
+        "Bash" => &["Shell"],
+        "apply_patch" => &["Edit", "Write"],
+        "Task" => &["Agent"],
+        "Agent" => &["Task"],
+        "spawn_agent" => &["Agent", "Task"],
+        _ => &[],
     }
 }
 

@@ -8,11 +8,13 @@ use plugwright_registry::{
 use crate::event::EventType;
 use crate::failure;
 use crate::filter::Filters;
+use crate::forwarded::Forwarding;
 use crate::occurrence::Occurrence;
 
 /// The guards that providers name. What a failed provider guards is not known, so it is every tool.
 pub(crate) async fn all(context: &ExtensionContext) -> Vec<Contribution<UnavailableGuard>> {
     let mut guards = context.provided::<UnavailableGuard>().await.to_vec();
+    guards.retain(|guard| Forwarding::covers(context, &guard.origin));
     let mut failures = context.provider_failures::<HookHandler>().await;
     failures.extend(context.provider_failures::<UnavailableGuard>().await);
     guards.extend(failures.into_iter().map(|cause| {

@@ -67,25 +67,37 @@ pub(crate) fn apply(
     };
     let mut filled = front_matter.to_owned();
     let mut copied = 0;
-    if takes_arguments {
+    let mut has_placeholder = false;
+    if has_arguments {
         let call = Invocation { all: arguments.text(), words: words(arguments.text()), names };
         for (sign, _) in body.match_indices('$') {
-            if filled.len() < MAX_SUBSTITUTED_BYTES
-                && let Some((value, length)) = call.placeholder(&body[sign + 1..])
+            let after = &body[sign + 1..];
+            if ends_with_escape(&body[..sign]) && call.looks_like_placeholder(after) {
+                filled += &expand(&body[copied..sign - 1]);
+                copied = sign;
+            } else if takes_arguments
+                && filled.len() < MAX_SUBSTITUTED_BYTES
+                && let Some((value, length)) = call.placeholder(after)
             {
                 filled += &expand(&body[copied..sign]);
                 filled += value;
                 copied = sign + 1 + length;
+                has_placeholder = true;
             }
         }
     }
     filled += &expand(&body[copied..]);
     match arguments {
-        Arguments::Explicit(given) if copied == 0 && !given.is_empty() => {
+        Arguments::Explicit(given) if !has_placeholder && !given.is_empty() => {
             format!("{}\n\nARGUMENTS: {given}", filled.trim_end())
         }
         _ => filled,
     }
+}
+
+/// One backslash makes a placeholder literal. Two stay as written, and escape nothing.
+fn ends_with_escape(text: &str) -> bool {
+    text.ends_with('\\') && !text.ends_with(r"\\")
 }
 
 struct Invocation<'a> {
@@ -95,6 +107,11 @@ struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
+    /// Whether what follows a `$` would be a placeholder in a call with enough arguments.
+    fn looks_like_placeholder(&self, text: &str) -> bool {
+        text.starts_with(|c: char| c.is_ascii_digit()) || self.placeholder(text).is_some()
+    }
+
     /// The value and the length of the placeholder that follows a `$`.
     ///
     /// A number with no such argument is no placeholder: it may be a price or a shell variable.

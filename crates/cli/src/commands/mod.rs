@@ -2,6 +2,7 @@
 
 mod agents;
 mod authoring;
+mod delivery;
 mod gateway;
 mod lifecycle;
 mod packages;
@@ -10,6 +11,7 @@ mod services;
 
 use clap::Subcommand;
 
+use self::delivery::Effect;
 use crate::context::Context;
 use crate::failure::CommandResult;
 
@@ -19,6 +21,8 @@ pub(crate) enum Command {
     Packages(packages::Command),
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
+    #[command(flatten)]
+    Delivery(delivery::Command),
     #[command(flatten)]
     Runtime(runtime::Command),
     #[command(flatten)]
@@ -31,7 +35,27 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> CommandResult {
+        delivery::with_agents_following(self.effect(), context, || self.dispatch(context))
+    }
+
+    fn effect(&self) -> Effect {
+        use packages::Command::{Explain, List, Marketplace, Outcome};
         match self {
+            Self::Packages(Marketplace(_) | List(_) | Outcome(_) | Explain(_))
+            | Self::Lifecycle(lifecycle::Command::Verify(_)) => Effect::Reads,
+            Self::Lifecycle(lifecycle::Command::Sync(_)) => Effect::Syncs,
+            Self::Packages(_) | Self::Lifecycle(_) => Effect::Changes,
+            Self::Delivery(command) => command.effect(),
+            Self::Runtime(runtime::Command::Hooks(_)) | Self::Gateway(_) | Self::Authoring(_) => {
+                Effect::None
+            }
+            Self::Runtime(_) | Self::Services(_) => Effect::Reads,
+        }
+    }
+
+    fn dispatch(self, context: &Context) -> CommandResult {
+        match self {
+            Self::Delivery(command) => command.run(context),
             Self::Packages(command) => command.run(context),
             Self::Lifecycle(command) => command.run(context),
             Self::Runtime(command) => command.run(context),

@@ -105,10 +105,11 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Vec<String> {
 
 /// A line for each command or address, in full.
 pub(crate) fn running_parts(indent: &str, parts: &[RunningPart]) -> Vec<String> {
-    aligned(
-        indent,
-        parts.iter().map(|part| (part.kind, part.name.clone(), part.runs.clone())).collect(),
-    )
+    let row = |part: &RunningPart| match part.format {
+        Some(format) => (part.kind, format!("{} (for {format})", part.name), part.runs.clone()),
+        None => (part.kind, part.name.clone(), part.runs.clone()),
+    };
+    aligned(indent, parts.iter().map(row).collect())
 }
 
 /// All that consent to a plugin covers.
@@ -120,6 +121,10 @@ pub(crate) fn review(review: &TrustReview) -> Vec<String> {
     }
     if review.sees_all_variables() {
         lines.push("  Its hook commands see every variable of your environment.".to_owned());
+    }
+    if review.parts().iter().any(|part| part.is_run_by_host) {
+        let line = "  A connected agent itself runs its language servers, its programs and what its Markdown files hold.";
+        lines.push(line.to_owned());
     }
     lines
 }

@@ -8,9 +8,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::tree::{self, Tree};
-use super::{
-    EnvironmentCommand, EnvironmentProcess, ProcessExit, ProcessInput, ProcessOutput, Stdin,
-};
+use super::{EnvironmentCommand, EnvironmentProcess, ProcessExit, ProcessInput, Stdin};
 use crate::EnvironmentError;
 use crate::InheritedVariables;
 
@@ -23,15 +21,16 @@ pub(crate) async fn start_local(
     {
         return Err(request.failure(format!("its working folder `{cwd}` does not exist")));
     }
-    let mut tree = Tree::start(command(&request)).await.map_err(|error| match error.kind() {
+    let starting = Tree::start(command(&request), request.leaves_descendants);
+    let mut tree = starting.await.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => EnvironmentError::ProgramNotFound(request.program.clone()),
         _ => request.failure(error),
     })?;
     tracing::debug!("local process started");
     let (mut process, mut supervisor) = EnvironmentProcess::new(request.keep_alive);
     let (stdin, stdout, stderr) = tree.take_pipes();
-    process.stdout = stdout.map(ProcessOutput::new);
-    process.stderr = stderr.map(ProcessOutput::new);
+    process.stdout = stdout.map(|pipe| tree.output(pipe));
+    process.stderr = stderr.map(|pipe| tree.output(pipe));
     let input_writer = match (request.stdin, stdin) {
         (Stdin::Whole(bytes), Some(mut stdin)) => {
             // A process is free to close its input unread, so a failed write means nothing.

@@ -1,5 +1,7 @@
 //! Processes, wherever they run.
 
+#[cfg(unix)]
+mod drain;
 mod local;
 mod request;
 mod streams;

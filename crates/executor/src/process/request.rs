@@ -22,6 +22,7 @@ pub struct EnvironmentCommand {
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) stdin: Stdin,
     pub(crate) keep_alive: Vec<KeepAlive>,
+    pub(crate) leaves_descendants: bool,
 }
 
 impl EnvironmentCommand {
@@ -35,6 +36,7 @@ impl EnvironmentCommand {
             variables: BTreeMap::new(),
             stdin: Stdin::Empty,
             keep_alive: Vec::new(),
+            leaves_descendants: false,
         }
     }
 
@@ -82,6 +84,13 @@ impl EnvironmentCommand {
     pub fn keep_alive(mut self, value: impl Send + Sync + 'static) -> Self {
         self.keep_alive.push(Box::new(value));
         self
+    }
+
+    /// Lets its descendants live on if it exits by itself, as after `nohup … &`. If it is ended,
+    /// they are too. An exec-server decides this by its own rules.
+    #[must_use]
+    pub fn leave_descendants(self) -> Self {
+        Self { leaves_descendants: true, ..self }
     }
 
     pub(crate) fn failure(&self, reason: impl fmt::Display) -> EnvironmentError {

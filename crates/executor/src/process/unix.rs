@@ -2,19 +2,22 @@
 //!
 //! A watchdog starts first and leads a new process group, which the process joins. It waits on a
 //! pipe that only the host holds, so it wakes however the host ends, and then ends its own group.
-//! While it lives, that group's id cannot pass to anybody else.
+//! While it lives, that group's id cannot pass to anybody else. If the process may leave its
+//! descendants and exits by itself, the watchdog is released and ends nothing.
 
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
-use super::{EnvironmentCommand, GRACE_PERIOD};
+use super::drain::Drained;
+use super::{EnvironmentCommand, GRACE_PERIOD, ProcessOutput};
 
 /// The script that leads the process group. Its header says what the host sends it.
 const WATCHDOG: &str = include_str!("watchdog.sh");
@@ -24,6 +27,7 @@ pub(super) struct Tree {
     watchdog: Watchdog,
     /// The watchdog's input. Closing this pipe, in whatever way, ends the tree.
     lifeline: Option<PipeWriter>,
+    leaves_descendants: bool,
 }
 
 /// Not a Tokio child, since Tokio holds a descriptor for each. A watchdog outlives its process by
@@ -46,7 +50,7 @@ pub(super) fn program(request: &EnvironmentCommand) -> OsString {
 }
 
 impl Tree {
-    pub(super) async fn start(mut command: Command) -> io::Result<Self> {
+    pub(super) async fn start(mut command: Command, leaves_descendants: bool) -> io::Result<Self> {
         let (watchdog, group, mut lifeline) = start_watchdog()
             .await
             .map_err(|error| io::Error::other(format!("its watchdog `/bin/sh` failed: {error}")))?;
@@ -54,7 +58,7 @@ impl Tree {
         if let Some(id) = child.id() {
             lifeline.write_all(format!("{id}\n").as_bytes()).ok();
         }
-        Ok(Self { child, watchdog, lifeline: Some(lifeline) })
+        Ok(Self { child, watchdog, lifeline: Some(lifeline), leaves_descendants })
     }
 
     pub(super) fn take_pipes(
@@ -63,16 +67,29 @@ impl Tree {
         (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take())
     }
 
+    pub(super) fn output(
+        &self,
+        pipe: impl AsFd + AsyncRead + Unpin + Send + Sync + 'static,
+    ) -> ProcessOutput {
+        if self.leaves_descendants {
+            ProcessOutput::new(Drained::new(pipe))
+        } else {
+            ProcessOutput::new(pipe)
+        }
+    }
+
     pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.child.wait().await;
         if let Some(mut lifeline) = self.lifeline.take() {
-            lifeline.write_all(b"\n").ok();
+            let line = if self.leaves_descendants { "release\n" } else { "\n" };
+            lifeline.write_all(line.as_bytes()).ok();
         }
         status
     }
 
     pub(super) async fn kill(&mut self) -> io::Result<ExitStatus> {
         self.lifeline = None;
+        self.leaves_descendants = false;
         if let Ok(status) = timeout(GRACE_PERIOD + GRACE_PERIOD / 2, self.child.wait()).await {
             return status;
         }
@@ -82,6 +99,9 @@ impl Tree {
 
     /// Gives the remaining descendants their grace period, and reaps the watchdog.
     pub(super) async fn clear(mut self) {
+        if self.leaves_descendants {
+            return;
+        }
         // The watchdog may itself have been stopped or killed. Until it is reaped, its id is ours.
         tokio::time::sleep(GRACE_PERIOD * 2).await;
         let Some(watchdog) = &mut self.watchdog.0 else { return };

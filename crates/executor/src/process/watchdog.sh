@@ -2,7 +2,8 @@
 # Ends a process tree when the host closes this script's input, or dies.
 #
 # $1 is the grace period in seconds. The script prints an empty line once its traps are set. The
-# host then sends the process's id, and an empty line once that id is free again.
+# host then sends the process's id, and an empty line once that id is free again. If that
+# line is `release` instead, the rest of the tree lives on.
 #
 # `strays` names the descendants that have left the group, as `timeout` and `setsid` do. Each
 # name holds a start time, so that an id which is reused during the grace is left alone.
@@ -22,7 +23,8 @@ strays() {
     }'
 }
 read -r first
-read -r _ && first=
+read -r last && first=
+[ "$last" != release ] || exit 0
 found=$(strays "$first" "")
 for stray in $found; do kill -s TERM "${stray%%:*}"; done
 kill -s TERM 0

@@ -1,17 +1,22 @@
 //! A process tree that cannot outlive the host.
 //!
 //! The process runs in a job object, whose members Windows ends when its last handle closes.
+//! A process that may leave its descendants gets a job that ends them only when it is told to.
 
 use std::ffi::OsString;
 use std::io;
 use std::process::ExitStatus;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+use tokio::io::AsyncRead;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
-use super::EnvironmentCommand;
+use super::{EnvironmentCommand, ProcessOutput};
 
-pub(super) struct Tree(Box<dyn ChildWrapper>);
+pub(super) struct Tree {
+    child: Box<dyn ChildWrapper>,
+    leaves_descendants: bool,
+}
 
 /// Windows itself looks only for `.exe`, yet `npx` and its like are `.cmd` files.
 pub(super) fn program(request: &EnvironmentCommand) -> OsString {
@@ -22,28 +27,47 @@ pub(super) fn program(request: &EnvironmentCommand) -> OsString {
 }
 
 impl Tree {
-    pub(super) async fn start(command: Command) -> io::Result<Self> {
-        CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn().map(Self)
+    pub(super) async fn start(command: Command, leaves_descendants: bool) -> io::Result<Self> {
+        let mut command = CommandWrap::from(command);
+        if !leaves_descendants {
+            command.wrap(KillOnDrop);
+        }
+        Ok(Self { child: command.wrap(JobObject).spawn()?, leaves_descendants })
+    }
+
+    pub(super) fn output(&self, pipe: impl AsyncRead + Send + Sync + 'static) -> ProcessOutput {
+        ProcessOutput::new(pipe)
     }
 
     pub(super) fn take_pipes(
         &mut self,
     ) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
-        (self.0.stdin().take(), self.0.stdout().take(), self.0.stderr().take())
+        (self.child.stdin().take(), self.child.stdout().take(), self.child.stderr().take())
     }
 
     /// Waits for the process alone, where the job's own `wait` would wait for every member.
     pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.0.inner_mut().wait().await
+        self.child.inner_mut().wait().await
     }
 
     pub(super) async fn kill(&mut self) -> io::Result<ExitStatus> {
-        self.0.start_kill()?;
+        self.child.start_kill()?;
         self.wait().await
     }
 
     /// Ends what is left.
     pub(super) async fn clear(mut self) {
-        self.0.start_kill().ok();
+        if !self.leaves_descendants {
+            self.child.start_kill().ok();
+        }
+    }
+}
+
+impl Drop for Tree {
+    /// The runtime may end before the process does.
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.inner_mut().try_wait() {
+            self.child.start_kill().ok();
+        }
     }
 }

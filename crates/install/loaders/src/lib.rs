@@ -16,5 +16,5 @@ pub use plugwright_manifest::{Diagnostic, PluginId, text::printable};
 pub use plugwright_outcome::LoadedPlugin;
 
 pub use crate::folder::PackageFolder;
-pub use crate::loader::{Package, PluginLoader};
+pub use crate::loader::{Package, PluginLoader, Variant};
 pub use crate::skills::SkillRules;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_manifest::{
-    Components, Declarations, Diagnostic, Discovery, EntryManifest, LoadScope, PackagePath,
-    PluginId, PluginManifest, ServerPolicy, codes,
+    Components, Declarations, Diagnostic, Dialect, Discovery, EntryManifest, FoundManifest,
+    LoadScope, PackagePath, PluginId, PluginManifest, RunningPart, ServerPolicy, codes,
 };
 use plugwright_outcome::LoadedPlugin;
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,37 @@ pub struct Package {
     pub manifest_path: Option<PackagePath>,
     /// Its skills, servers, apps, hooks and agents.
     pub declarations: Declarations,
+    /// The package as each host reads it that has a manifest or catalog entry of its own here.
+    /// A load of hooks alone has none.
+    pub variants: Vec<Variant>,
+}
+
+/// A package as the host of one format reads it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Variant {
+    /// That format.
+    pub dialect: Dialect,
+    /// What that host finds, or why it finds nothing.
+    pub package: Result<Package, Diagnostic>,
+}
+
+impl Package {
+    /// Each variant that can be read, with its format.
+    pub fn readable_variants(&self) -> impl Iterator<Item = (Dialect, &Self)> {
+        self.variants
+            .iter()
+            .filter_map(|variant| Some((variant.dialect, variant.package.as_ref().ok()?)))
+    }
+
+    /// All that the package can run or contact, by any of its manifests.
+    pub fn running_parts(&self) -> Vec<RunningPart> {
+        let mut parts = self.declarations.running_parts();
+        for (dialect, variant) in self.readable_variants() {
+            RunningPart::add_format(&mut parts, dialect, &variant.declarations.running_parts());
+        }
+        parts
+    }
 }
 
 /// Loads one plugin from one folder.
@@ -105,19 +136,40 @@ impl<'a> PluginLoader<'a> {
         let folder =
             PackageFolder::open(&self.root).map_err(|error| error.at(self.root.display()))?;
         let discovery = Discovery::new(self.id.plugin()).with_entry(self.entry.cloned());
-        let found = run_ready(discovery.find_manifest(&folder))?.ok_or_else(|| {
+        let found = self.find_manifest(&discovery, &folder)?;
+        let mut package = self.read_found(&found, &folder);
+        if self.scope == LoadScope::AllCapabilities {
+            for &dialect in Dialect::ALL {
+                let Some(own) = discovery.written_for(dialect, &found) else { continue };
+                let read =
+                    self.find_manifest(&own, &folder).map(|found| self.read_found(&found, &folder));
+                package.variants.push(Variant { dialect, package: read });
+            }
+        }
+        Ok(package)
+    }
+
+    fn find_manifest(
+        &self,
+        discovery: &Discovery,
+        folder: &PackageFolder,
+    ) -> Result<FoundManifest, Diagnostic> {
+        run_ready(discovery.find_manifest(folder))?.ok_or_else(|| {
             Diagnostic::new(codes::MANIFEST_MISSING, "the folder has no plugin manifest")
                 .in_file(self.root.display())
                 .with_hint(
                     "add `.codex-plugin/plugin.json` or `.claude-plugin/plugin.json` with a `name`",
                 )
-        })?;
-        let declarations = run_ready(found.declarations(&folder, self.scope));
-        Ok(Package {
+        })
+    }
+
+    fn read_found(&self, found: &FoundManifest, folder: &PackageFolder) -> Package {
+        Package {
             manifest: found.manifest().clone(),
             manifest_path: found.path().cloned(),
-            declarations,
-        })
+            declarations: run_ready(found.declarations(folder, self.scope)),
+            variants: Vec::new(),
+        }
     }
 
     /// Applies the settings to what [`read`](Self::read) gave. It opens no file.
@@ -146,6 +198,7 @@ impl<'a> PluginLoader<'a> {
             hooks: hooks::load(self, declared.hooks),
             agents: declared.agents,
             service: declared.service,
+            host_parts: declared.host_parts,
         };
         plugin.version.clone_from(&manifest.version);
         plugin.manifest = Some(Arc::new(manifest));

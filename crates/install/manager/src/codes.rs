@@ -10,6 +10,7 @@ plugwright_manifest::diagnostic_codes! {
     NAME_AMBIGUOUS = Error "name-ambiguous" "A short name fits more than one thing.";
     NAME_IN_USE = Error "name-in-use" "A marketplace or linked plugin of this name comes from somewhere else.";
     NOT_ADMITTED = Error "not-admitted" "Policy does not allow a marketplace or folder.";
+    MANIFEST_PASSED_OVER = Warning "manifest-passed-over" "An agent's own manifest cannot be read, so the agent gets what another one declares.";
     NOT_INSTALLED = Error "not-installed" "A configured plugin has no active revision.";
     NOT_INSTALLABLE = Error "not-installable" "A catalog lists a plugin that cannot or may not be installed.";
     FETCH_FAILED = Error "fetch-failed" "A source is invalid or cannot be fetched.";
@@ -36,11 +37,12 @@ plugwright_manifest::diagnostic_codes! {
     LOCK_OUTDATED = Error "lock-outdated" "A `plugwright.lock` would have to change, and may not.";
     LOCK_UNMET = Error "lock-unmet" "A source no longer gives what is locked.";
     IMPORT_FAILED = Error "import-failed" "Another host's home, or a marketplace in it, cannot be read.";
-    IMPORT_LEFT_OUT = Note "import-left-out" "A plugin of another host is not taken over.";
+    IMPORT_LEFT_OUT = Note "import-left-out" "A plugin, server, skill or hook of another host is not taken over.";
     IMPORT_COPIED = Warning "import-copied" "A plugin was copied from another host's home, since its marketplace cannot supply it.";
     GUARD_BROKEN = Error "guard-broken" "A trusted plugin's guards cannot run, so the calls that they cover are denied.";
     LEASE_FAILED = Warning "lease-failed" "The files of the plugins in use cannot be leased, so an update may delete them.";
     TRUST_LOST = Warning "trust-lost" "A damaged record of trust was replaced, and other plugins must be trusted again.";
     TRUST_OUTDATED = Warning "trust-outdated" "A plugin is no longer what the user trusted, so its parts do not run.";
+    TRUST_PARTIAL = Warning "trust-partial" "A trusted plugin has parts that no review has shown, and those do not run.";
     TRUST_UNREADABLE = Warning "trust-unreadable" "The record of trust cannot be read, so nothing is trusted.";
 }

@@ -14,7 +14,7 @@ pub(crate) fn review_installed(home: &Home, name: &str) -> Result<TrustReview, M
     let config = effective_config(home)?;
     let located = locate_configured(home, &config, &home.installed_name(&config, name)?)?;
     let package = read_package(&located, LoadScope::AllCapabilities)?;
-    Ok(TrustReview::of_folder(&located, &package.declarations, &trust_to_change(home)?))
+    Ok(TrustReview::of_folder(&located, &package, &trust_to_change(home)?))
 }
 
 pub(crate) fn grant_trust(loader: Loader<'_>, review: &TrustReview) -> Result<(), ManagerError> {

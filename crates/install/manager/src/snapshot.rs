@@ -194,7 +194,8 @@ impl Snapshots<'_> {
         let fingerprint = self.fingerprint();
         let config = effective_config(self.home)?;
         let outcome = self.loader.plugins_for_snapshot(&config);
-        let broken_guards = find_broken_guards(self.home, &config, &outcome);
+        let format = self.loader.preferred_format(&config);
+        let broken_guards = find_broken_guards(self.home, &config, format, &outcome);
         let state = SnapshotData { config, outcome, broken_guards };
         let snapshot = match cache.latest.take() {
             Some(Checked { snapshot: old, .. }) if *old.0 == state => old,

@@ -11,5 +11,5 @@ mod plugin;
 
 pub use crate::outcome::{AuthMode, CapabilitySummary, PluginLoadOutcome, PluginSkillRoot};
 pub use crate::plugin::{
-    LoadedComponents, LoadedPlugin, LoadedSkill, PluginHookSource, SkillState,
+    LoadedComponents, LoadedPlugin, LoadedSkill, PluginHookSource, Reading, SkillState,
 };

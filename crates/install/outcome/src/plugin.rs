@@ -1,12 +1,13 @@
 //! One configured plugin after loading.
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_manifest::{
-    AppDeclaration, Components, Diagnostic, HookHandler, McpServerDeclaration, PackagePath,
-    PluginId, PluginManifest, Runnable, RunningPart, SkillDeclaration,
+    AppDeclaration, Components, Diagnostic, Dialect, Guard, HookHandler, McpServerDeclaration,
+    PackagePath, PluginId, PluginManifest, Runnable, RunningPart, SkillDeclaration,
 };
 
 /// A plugin's components with the user's settings applied. Disabled ones are among them.
@@ -34,6 +35,13 @@ pub struct LoadedPlugin {
     pub identity: Option<String>,
     /// Whether the user has trusted that identity, so that its servers and hooks may run.
     pub trusted: bool,
+    /// Whether that trust also covers the `host_parts` that run, so that an agent may get them.
+    pub host_parts_trusted: bool,
+    /// The format whose own manifest or catalog entry it was read by, ahead of the usual order.
+    pub read_for: Option<Dialect>,
+    /// Each way in which the package is read, the usual one first. It is empty if there is only
+    /// one, and `identity` covers all of it.
+    pub readings: Arc<[Reading]>,
     /// The folder with its files.
     pub root: Option<PathBuf>,
     /// The folder for its own data, which may not exist yet.
@@ -54,6 +62,35 @@ pub struct LoadedPlugin {
     pub hook_load_warnings: Vec<Diagnostic>,
     /// All that was skipped, and why.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What one manifest of a package runs, and what trust in that is tied to.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The format whose host reads the package so; `None` for the usual order.
+    pub dialect: Option<Dialect>,
+    /// What trust in its servers and hooks is tied to, unless the plugin's identity covers them.
+    pub identity: Option<String>,
+    /// What trust in its host parts is tied to, if any of them runs.
+    pub host_parts_identity: Option<String>,
+    /// What trust is tied to for each server with extended settings, by the server's name.
+    pub server_identities: BTreeMap<String, String>,
+    /// All that it runs.
+    pub parts: Vec<RunningPart>,
+    /// The calls that its hooks guard, sorted.
+    pub guards: Vec<Guard>,
+    /// Whether the user has trusted its servers and hooks.
+    pub is_trusted: bool,
+    /// Whether the user has trusted all its other identities too.
+    pub is_wholly_trusted: bool,
+}
+
+impl Reading {
+    /// Every identity that consent to it stores, besides the plugin's own.
+    pub fn identities(&self) -> impl Iterator<Item = &String> {
+        self.identity.iter().chain(&self.host_parts_identity).chain(self.server_identities.values())
+    }
 }
 
 impl LoadedPlugin {
@@ -100,14 +137,29 @@ impl LoadedPlugin {
         self.replaced_servers.iter().map(Runnable::Server).chain(self.components.runnables())
     }
 
-    /// The [`runnables`](Self::runnables) as a person reviews them.
+    /// The [`runnables`](Self::runnables) as a person reviews them, and then those that only
+    /// another host's manifest declares.
     pub fn running_parts(&self) -> Vec<RunningPart> {
-        self.runnables().map(RunningPart::from).collect()
+        let mut parts = self.runnables().map(RunningPart::from).collect();
+        for reading in self.readings.iter() {
+            if let Some(dialect) = reading.dialect
+                && reading.dialect != self.read_for
+            {
+                RunningPart::add_format(&mut parts, dialect, &reading.parts);
+            }
+        }
+        parts
+    }
+
+    /// Whether the user's trust covers every part, by every manifest.
+    pub fn is_wholly_trusted(&self) -> bool {
+        self.trusted && self.readings.iter().all(|reading| reading.is_wholly_trusted)
     }
 
     /// Whether it has parts that need the user's trust.
     pub fn has_parts_that_run(&self) -> bool {
         self.runnables().next().is_some()
+            || self.readings.iter().any(|reading| !reading.parts.is_empty())
     }
 
     /// All its servers, whatever the [`AuthMode`](crate::AuthMode).

@@ -21,7 +21,7 @@ pub fn before_each_write(hook: fn() -> io::Result<()>) {
 }
 
 /// Makes one change to the disk. Every write goes through here.
-pub(crate) fn step<T>(
+pub fn step<T>(
     action: &'static str,
     path: &Path,
     change: impl FnOnce() -> io::Result<T>,
@@ -72,7 +72,7 @@ pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), StoreError> {
 }
 
 /// Swaps two files or folders in one step. `false` means that this system cannot.
-pub(crate) fn exchange(one: &Path, other: &Path) -> Result<bool, StoreError> {
+pub fn exchange(one: &Path, other: &Path) -> Result<bool, StoreError> {
     step("replace", other, || {
         #[cfg(any(target_os = "linux", target_os = "macos"))]
         {

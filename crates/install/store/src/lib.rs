@@ -38,6 +38,7 @@ pub use crate::active::Revision;
 pub use crate::copy::StagedPackage;
 #[cfg(feature = "test-hooks")]
 pub use crate::disk::before_each_write;
+pub use crate::disk::{exchange as exchange_paths, step as write_step};
 pub use crate::error::{StoreError, require_utf8};
 pub use crate::files::{FileChanges, FileList};
 pub use crate::lease::Lease;

@@ -4,20 +4,25 @@
 //! start from [`Components::runnables`]. It names each field, so a new kind of component does not
 //! compile until it is listed there or marked as inert.
 
+mod extended_servers;
+mod host_parts;
 mod launch;
 mod review;
 mod server_names;
+mod text_parts;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::host_parts::{HostParts, LanguageServer, RuleDeclaration};
 pub use self::review::{PartChanges, RunningPart};
 pub use self::server_names::{ServerClaim, ServerNames};
+pub use self::text_parts::{TextPart, TextPartKind, without_running_parts};
 use crate::{
     AgentDeclaration, AppDeclaration, HookAction, HookFile, HookHandler, McpServerDeclaration,
-    McpTransport, ServiceContract, SkillDeclaration,
+    McpTransport, PackagePath, ServiceContract, SkillDeclaration,
 };
 
 /// What a plugin consists of.
@@ -39,6 +44,8 @@ pub struct Components<Skills = Vec<SkillDeclaration>, Hooks = Vec<HookFile>> {
     pub agents: Arc<[AgentDeclaration]>,
     /// The contract, if this is a service plugin.
     pub service: Option<Arc<ServiceContract>>,
+    /// What only a connected agent acts on.
+    pub host_parts: Arc<HostParts>,
 }
 
 /// A component that starts a program or contacts an address, and so needs the user's trust.
@@ -50,16 +57,25 @@ pub enum Runnable<'a> {
     Hook(&'a HookHandler),
     /// A service.
     Service(&'a ServiceContract),
+    /// A language server, which a connected agent starts.
+    LanguageServer(&'a LanguageServer),
+    /// A file that a connected agent puts on its shell's `PATH`.
+    Program(&'a PackagePath),
+    /// Text of a skill, command or agent role that a connected agent runs.
+    Text(&'a TextPart),
 }
 
 impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource>> {
     /// Every component that can run, whether or not the user has turned it off.
     pub fn runnables(&self) -> impl Iterator<Item = Runnable<'_>> {
-        // Skills and agent roles are text for the model, and the host's backend runs apps.
-        let Self { mcp_servers, hooks, service, skills: _, agents: _, apps: _ } = self;
+        // What runs of skills and agent roles is among the host parts, and a backend runs apps.
+        let Self { mcp_servers, hooks, service, host_parts, skills: _, agents: _, apps: _ } = self;
         let servers = mcp_servers.iter().map(Runnable::Server);
         let hooks = hooks.iter().flat_map(AsRef::as_ref).map(Runnable::Hook);
-        servers.chain(hooks).chain(service.as_deref().map(Runnable::Service))
+        servers
+            .chain(hooks)
+            .chain(service.as_deref().map(Runnable::Service))
+            .chain(host_parts.runnables())
     }
 
     /// The [`runnables`](Self::runnables) as a person reviews them.
@@ -87,13 +103,9 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
         let mut service = Value::Null;
         for runnable in self.runnables() {
             match runnable {
+                Runnable::Server(server) if server.is_portable_sse() => {}
                 Runnable::Server(server) => {
-                    let mut transport = json!(server.transport);
-                    // Which HTTP transport is tried first changes neither the address nor what is sent.
-                    if let Some(Value::Object(http)) = transport.get_mut("Http") {
-                        http.shift_remove("isSse");
-                    }
-                    servers.push(json!([server.name, transport]));
+                    servers.push(json!([server.name, server.basic_transport()]))
                 }
                 // A handler that did not parse runs nothing, so there is nothing to consent to.
                 Runnable::Hook(HookHandler { action: HookAction::Unusable { .. }, .. }) => {}
@@ -101,6 +113,8 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
                     hooks.push(json!([hook.event, hook.matcher, hook.condition, hook.action]));
                 }
                 Runnable::Service(contract) => service = json!([contract.runtime, contract.auth]),
+                // These have an identity of their own; see `HostParts::identity_input`.
+                Runnable::LanguageServer(_) | Runnable::Program(_) | Runnable::Text(_) => {}
             }
         }
         // The folder counts, since it decides what `${PLUGIN_ROOT}/run.sh` is.
@@ -109,9 +123,9 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
 }
 
 impl Components {
-    /// Whether there is no component of any kind.
+    /// Whether there is no component that makes a folder a plugin. A `bin` folder alone does not.
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        *self == Self { host_parts: Arc::clone(&self.host_parts), ..Self::default() }
     }
 }
 

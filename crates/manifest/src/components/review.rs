@@ -5,20 +5,26 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::Serialize;
 
 use crate::{
-    HookAction, HookHandler, McpServerDeclaration, McpTransport, Runnable, ServiceContract,
-    ServiceRuntime, text, variables,
+    Dialect, HookAction, HookHandler, LanguageServer, McpServerDeclaration, McpTransport, Runnable,
+    ServiceContract, ServiceRuntime, text, variables,
 };
 
 /// One thing that runs, or is contacted, once its plugin is trusted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct RunningPart {
-    /// `server`, `hook` or `service`.
+    /// `server`, `hook` or `service`; or `lsp`, `program`, `shell` or `permission`.
     pub kind: &'static str,
-    /// The server's or service's name, or the hook's event and matcher.
+    /// The server's or service's name, the hook's event and matcher, or the file that holds it.
     pub name: String,
     /// Its command or address, with variables as written.
     pub runs: String,
+    /// Whether a connected agent runs it itself, rather than through Plugwright.
+    #[serde(rename = "runByHost", skip_serializing_if = "std::ops::Not::not")]
+    pub is_run_by_host: bool,
+    /// The format that declares it, if the manifest that is read first does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<Dialect>,
 }
 
 /// How the running parts of two revisions differ. An altered part is in both lists.
@@ -48,11 +54,36 @@ impl From<Runnable<'_>> for RunningPart {
             Runnable::Server(server) => Self::of_server(server),
             Runnable::Hook(handler) => Self::of_hook(handler),
             Runnable::Service(service) => Self::of_service(service),
+            Runnable::LanguageServer(server) => Self::of_language_server(server),
+            Runnable::Program(file) => {
+                Self::of_host("program", file.name(), format!("{file} (on the shell's PATH)"))
+            }
+            Runnable::Text(part) => {
+                Self::of_host(part.kind.key(), part.file.as_str(), part.runs.clone())
+            }
         }
     }
 }
 
 impl RunningPart {
+    fn new(kind: &'static str, name: String, runs: String) -> Self {
+        Self { kind, name, runs, is_run_by_host: false, format: None }
+    }
+
+    fn of_host(kind: &'static str, name: &str, runs: String) -> Self {
+        Self { is_run_by_host: true, ..Self::new(kind, name.to_owned(), runs) }
+    }
+
+    /// Adds to `parts` those of another manifest that it lacks, marked with their `format`.
+    pub fn add_format(parts: &mut Vec<Self>, format: Dialect, others: &[Self]) {
+        let added = PartChanges::between(parts, others).added;
+        parts.extend(added.into_iter().map(|part| Self { format: Some(format), ..part }));
+    }
+
+    fn of_language_server(server: &LanguageServer) -> Self {
+        Self::of_host("lsp", &server.name, command_line(&server.env, &server.command, &server.args))
+    }
+
     /// Describes an MCP server.
     pub fn of_server(server: &McpServerDeclaration) -> Self {
         let mut names = variables_in(server.templates());
@@ -73,7 +104,7 @@ impl RunningPart {
                 with_variables(line, "is sent", names)
             }
         };
-        Self { kind: "server", name: server.name.clone(), runs }
+        Self::new("server", server.name.clone(), runs)
     }
 
     /// Describes a hook handler as it would run on this system.
@@ -101,7 +132,7 @@ impl RunningPart {
         };
         let filters = handler.matcher.iter().chain(&handler.condition);
         let name = filters.fold(handler.event.clone(), |name, filter| format!("{name} {filter}"));
-        Self { kind: "hook", name, runs }
+        Self::new("hook", name, runs)
     }
 
     fn of_service(service: &ServiceContract) -> Self {
@@ -123,7 +154,7 @@ impl RunningPart {
         if let Some(auth) = &service.auth {
             runs += &format!(" (is sent a token of `{}` for `{}`)", auth.provider, auth.audience);
         }
-        Self { kind: "service", name: service.id.clone(), runs }
+        Self::new("service", service.id.clone(), runs)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The plugins and catalogs of Claude Code.
 
-use super::rules::DefaultPath::Always;
+use super::rules::DefaultPath::{Always, UnlessDeclared};
 use super::rules::{Defaults, Rules};
 
 pub(super) const RULES: Rules = Rules {
@@ -10,8 +10,12 @@ pub(super) const RULES: Rules = Rules {
         skills: &[Always("skills")],
         servers: &[Always(".mcp.json")],
         hooks: &[Always("hooks/hooks.json")],
+        output_styles: &[UnlessDeclared("output-styles")],
+        language_servers: &[Always(".lsp.json")],
+        programs: Some("bin"),
         ..Defaults::COMMON
     },
+    host_prefers_own_files: true,
     is_name_character: |c| !(c.is_whitespace() || c.is_control() || "@:/\\<>".contains(c)),
     name_hint: "use no spaces, `@`, `:`, slashes or angle brackets",
     allows_root_path: true,

@@ -8,8 +8,10 @@ pub(super) const RULES: Rules = Rules {
     catalogs: &[".cursor-plugin/marketplace.json"],
     defaults: Defaults {
         servers: &[UnlessDeclared(".mcp.json"), UnlessDeclared("mcp.json")],
+        rules: &[UnlessDeclared("rules")],
         ..Defaults::COMMON
     },
+    host_prefers_own_files: true,
     requires_dot_slash: false,
     allows_root_path: true,
     allows_globs: true,

@@ -20,7 +20,7 @@ pub use self::rules::Rules;
 macro_rules! dialects {
     ($($(#[$doc:meta])* $variant:ident => $rules:expr,)*) => {
         /// The format that a manifest or catalog is written in.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
         #[non_exhaustive]
         pub enum Dialect {

@@ -18,6 +18,8 @@ pub struct Rules {
     pub catalogs: &'static [&'static str],
     pub(crate) defaults: Defaults,
 
+    /// Whether its host reads this format's manifest and catalog even where another comes first.
+    pub(crate) host_prefers_own_files: bool,
     /// Reads one of `manifests`.
     pub(crate) parse_manifest: ParseManifest,
     pub(crate) parse_range: fn(&str) -> Result<VersionRange, RangeError>,
@@ -92,6 +94,11 @@ pub(crate) struct Defaults {
     pub(crate) servers: &'static [DefaultPath],
     pub(crate) apps: &'static [DefaultPath],
     pub(crate) hooks: &'static [DefaultPath],
+    pub(crate) rules: &'static [DefaultPath],
+    pub(crate) output_styles: &'static [DefaultPath],
+    pub(crate) language_servers: &'static [DefaultPath],
+    /// The folder whose files the host puts on its shell's `PATH`.
+    pub(crate) programs: Option<&'static str>,
 }
 
 /// A default place, and what a declaration of the same component does to it.
@@ -112,6 +119,7 @@ impl Rules {
             manifests: &[],
             catalogs: &[],
             defaults: Defaults::COMMON,
+            host_prefers_own_files: false,
             parse_manifest: vendor::parse,
             parse_range: VersionRange::npm,
             requires_name: true,
@@ -153,6 +161,10 @@ impl Defaults {
         servers: &[DefaultPath::UnlessDeclared(".mcp.json")],
         apps: &[DefaultPath::UnlessDeclared(".app.json")],
         hooks: &[DefaultPath::UnlessDeclared("hooks/hooks.json")],
+        rules: &[],
+        output_styles: &[],
+        language_servers: &[],
+        programs: None,
     };
     pub(super) const ONLY_SKILLS: Self =
         Self { commands: &[], agents: &[], servers: &[], apps: &[], hooks: &[], ..Self::COMMON };

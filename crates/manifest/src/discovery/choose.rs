@@ -303,6 +303,9 @@ impl EntryDeclarations {
             manifest.hooks.extend(listed.hooks);
             manifest.commands.extend(listed.commands);
             manifest.agents.extend(listed.agents);
+            manifest.rules.extend(listed.rules);
+            manifest.output_styles.extend(listed.output_styles);
+            manifest.language_servers.extend(listed.language_servers);
             manifest.dependencies.extend(listed.dependencies);
             manifest.user_config.extend(listed.user_config);
         }

@@ -40,7 +40,7 @@ pub enum LoadScope {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Declarations {
-    /// The skills, servers, apps, hooks, agent roles and service.
+    /// The skills, servers, apps, hooks, agent roles, service and host parts.
     pub components: Components,
     /// The folders that were searched for skills, sorted.
     pub skill_roots: Vec<PackagePath>,
@@ -125,6 +125,28 @@ impl Discovery {
         reader: &impl PackageReader,
     ) -> Result<Option<FoundManifest>, Diagnostic> {
         choose::find(reader, self).await
+    }
+
+    /// Reads the package as the host of `dialect` does. `None` if that gives `found` again, which
+    /// is what [`find_manifest`](Self::find_manifest) returned.
+    pub fn written_for(&self, dialect: Dialect, found: &FoundManifest) -> Option<Self> {
+        let rules = dialect.rules();
+        if !rules.host_prefers_own_files {
+            return None;
+        }
+        let exists =
+            |file: &&'static str| matches!(found.tree.find(&PackagePath::known(file)), Ok(Some(_)));
+        let has_manifest = rules.manifests.iter().any(exists);
+        let hides_manifest = has_manifest && found.manifest.dialect != dialect;
+        let own_entry = self.entry.as_ref().and_then(|entry| entry.other(dialect));
+        if !hides_manifest && own_entry.is_none() {
+            return None;
+        }
+        Some(Self {
+            fallback_name: self.fallback_name.clone(),
+            entry: own_entry.or(self.entry.as_ref()).cloned(),
+            only: if has_manifest { Some(vec![dialect]) } else { None },
+        })
     }
 
     /// Reads the skills of a folder that is not a plugin. Their names have no namespace.

@@ -12,6 +12,27 @@ pub(super) enum Component {
     Servers,
     Apps,
     Hooks,
+    Rules,
+    OutputStyles,
+    LanguageServers,
+}
+
+impl Component {
+    /// Whether its files are Markdown, and are searched for in folders.
+    pub(super) fn is_markdown(self) -> bool {
+        matches!(
+            self,
+            Self::Skills | Self::Commands | Self::Agents | Self::Rules | Self::OutputStyles
+        )
+    }
+
+    /// Whether a Markdown file of this component may have this name.
+    pub(super) fn takes_file(self, name: &str) -> bool {
+        name.rsplit_once('.').is_some_and(|(_, extension)| {
+            extension.eq_ignore_ascii_case("md")
+                || self == Self::Rules && extension.eq_ignore_ascii_case("mdc")
+        })
+    }
 }
 
 /// One place to look for one component.
@@ -43,6 +64,17 @@ impl Plan {
         plan.add_defaults(Component::Servers, defaults.servers, !manifest.mcp_servers.is_empty());
         plan.add_defaults(Component::Apps, defaults.apps, manifest.apps.is_some());
         plan.add_defaults(Component::Hooks, defaults.hooks, !manifest.hooks.is_empty());
+        plan.add_defaults(Component::Rules, defaults.rules, !manifest.rules.is_empty());
+        plan.add_defaults(
+            Component::OutputStyles,
+            defaults.output_styles,
+            !manifest.output_styles.is_empty(),
+        );
+        plan.add_defaults(
+            Component::LanguageServers,
+            defaults.language_servers,
+            !manifest.language_servers.is_empty(),
+        );
         plan.add(manifest, file);
         plan
     }
@@ -70,6 +102,9 @@ impl Plan {
         self.declare(Component::Servers, manifest.mcp_servers.iter().cloned(), file);
         self.declare(Component::Apps, as_sources(manifest.apps.as_slice()), file);
         self.declare(Component::Hooks, manifest.hooks.iter().cloned(), file);
+        self.declare(Component::Rules, as_sources(&manifest.rules), file);
+        self.declare(Component::OutputStyles, as_sources(&manifest.output_styles), file);
+        self.declare(Component::LanguageServers, manifest.language_servers.iter().cloned(), file);
     }
 
     pub(super) fn keep_only_skills(&mut self, skills: &[PackagePath], file: &str) {

@@ -109,7 +109,7 @@ impl Search {
                     if descends && let Some(child) = folder.child(name) {
                         self.frontier.push(child);
                     }
-                } else if self.component != Component::Skills && markdown_stem(name).is_some() {
+                } else if self.component != Component::Skills && self.component.takes_file(name) {
                     self.add_if_matching(folder.child(name));
                 }
             }

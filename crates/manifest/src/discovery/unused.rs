@@ -71,7 +71,11 @@ pub(super) fn notes(
     for (path, feature) in
         UNSUPPORTED.iter().filter_map(|(path, feature)| Some((find(path)?, feature)))
     {
-        let message = format!("`{path}` is not used: {feature} are not supported");
+        let message = if used.iter().any(|used| used.below(&path).is_some()) {
+            format!("`{path}` is used only by a connected agent that has {feature}")
+        } else {
+            format!("`{path}` is not used: {feature} are not supported")
+        };
         notes.push(Diagnostic::new(codes::FEATURE_UNSUPPORTED, message).in_file(path));
     }
     notes

@@ -135,13 +135,14 @@ impl HookEventKind {
         self.name
     }
 
-    /// The agent's own name for the event, if that agent fires it.
+    /// The agent's own name for the event, if that agent fires it. Only the agents
+    /// [with a format](CodingAgent::WITH_FORMAT) have names here.
     pub fn name_in(&self, agent: CodingAgent) -> Option<&'static str> {
         match agent {
             CodingAgent::Claude if self.in_claude => Some(self.name),
             CodingAgent::Codex if self.in_codex => Some(self.name),
             CodingAgent::Cursor => self.cursor_name,
-            CodingAgent::Claude | CodingAgent::Codex => None,
+            _ => None,
         }
     }
 

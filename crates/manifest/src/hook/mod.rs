@@ -49,6 +49,19 @@ pub struct HookHandler {
     /// Whether it is written for Cursor, and so expects Cursor's names and payloads.
     #[serde(default)]
     pub is_for_cursor: bool,
+    /// Set if it runs in the background, and wakes the agent by exiting with 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewake: Option<HookRewake>,
+}
+
+/// What a host says when a background handler wakes the agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HookRewake {
+    /// What the model reads before the handler's own text.
+    pub message: Option<String>,
+    /// What the user is shown.
+    pub summary: Option<String>,
 }
 
 /// The tool calls that one handler has a say in. Trust remembers these, so that the same calls can

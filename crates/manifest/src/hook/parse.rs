@@ -185,13 +185,21 @@ impl GroupParser<'_, '_> {
         let action = action(node)?;
         node.text("onFailure")?;
         self.report.optional(node.flag("failClosed"));
+        let mut rewake = None;
+        if self.report.optional(node.flag("asyncRewake")) == Some(true) {
+            rewake = Some(super::HookRewake {
+                message: self.report.optional(node.text("rewakeMessage")),
+                summary: self.report.optional(node.text("rewakeSummary")),
+            });
+        }
         let mut flag = |key| self.report.optional(node.flag(key)).unwrap_or(false);
         Ok(HookHandler {
             event: self.kind.name().to_owned(),
             matcher: matcher?,
             condition: node.text("if")?,
             action,
-            is_async: flag("async") || flag("asyncRewake"),
+            is_async: flag("async") || rewake.is_some(),
+            rewake,
             once: flag("once"),
             blocks_on_failure: fails_closed(node),
             timeout: self.report.optional(node.duration("timeout", Duration::from_secs(1))),
@@ -223,6 +231,7 @@ impl GroupParser<'_, '_> {
             timeout: None,
             status_message: None,
             is_async: false,
+            rewake: None,
             once: false,
             blocks_on_failure: true,
             is_for_cursor: self.is_for_cursor,

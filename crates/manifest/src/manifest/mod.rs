@@ -44,6 +44,12 @@ pub struct PluginManifest<Resource> {
     pub commands: Vec<Source<Resource>>,
     /// Agent roles.
     pub agents: Vec<Resource>,
+    /// Rules, which a host adds to the model's instructions.
+    pub rules: Vec<Resource>,
+    /// Output styles.
+    pub output_styles: Vec<Resource>,
+    /// Language servers.
+    pub language_servers: Vec<Source<Resource>>,
     /// Other plugins that it needs.
     pub dependencies: Vec<Dependency>,
     /// Values that it asks the user for.
@@ -131,6 +137,9 @@ impl<Resource> PluginManifest<Resource> {
             hooks: Vec::new(),
             commands: Vec::new(),
             agents: Vec::new(),
+            rules: Vec::new(),
+            output_styles: Vec::new(),
+            language_servers: Vec::new(),
             dependencies: Vec::new(),
             user_config: Vec::new(),
         }
@@ -167,11 +176,18 @@ impl<Resource> PluginManifest<Resource> {
             mcp_servers: sources(self.mcp_servers)?,
             hooks: sources(self.hooks)?,
             commands: sources(self.commands)?,
+            language_servers: sources(self.language_servers)?,
             interface: self.interface.try_map_resources(&mut map)?,
             skills: self.skills.into_iter().map(&mut map).collect::<Result<_, _>>()?,
             onboarding_skill: self.onboarding_skill.map(&mut map).transpose()?,
             apps: self.apps.map(&mut map).transpose()?,
             agents: self.agents.into_iter().map(&mut map).collect::<Result<_, _>>()?,
+            rules: self.rules.into_iter().map(&mut map).collect::<Result<_, _>>()?,
+            output_styles: self
+                .output_styles
+                .into_iter()
+                .map(&mut map)
+                .collect::<Result<_, _>>()?,
             dialect: self.dialect,
             name: self.name,
             version: self.version,

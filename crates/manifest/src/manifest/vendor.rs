@@ -46,17 +46,9 @@ const METADATA_KEYS: &[&str] = &[
     "types",
 ];
 const ENTRY_KEYS: &[&str] = &["source", "policy", "strict", "relevance"];
-const UNSUPPORTED_KEYS: &[&str] = &[
-    "lspServers",
-    "outputStyles",
-    "workflows",
-    "channels",
-    "themes",
-    "monitors",
-    "experimental",
-    "settings",
-    "rules",
-];
+const HOST_KEYS: &[&str] = &["lspServers", "outputStyles", "rules"];
+const UNSUPPORTED_KEYS: &[&str] =
+    &["workflows", "channels", "themes", "monitors", "experimental", "settings"];
 
 /// Reads a manifest. Only a bad shape or name is fatal; after any other fault, that field is ignored.
 pub(crate) fn parse(
@@ -81,7 +73,7 @@ pub(crate) fn parse(
 }
 
 pub(crate) fn unknown_keys(node: &Node, report: &mut Report<'_>) {
-    report.unknown_keys(node, &[READ_KEYS, METADATA_KEYS, UNSUPPORTED_KEYS, ENTRY_KEYS]);
+    report.unknown_keys(node, &[READ_KEYS, METADATA_KEYS, HOST_KEYS, UNSUPPORTED_KEYS, ENTRY_KEYS]);
 }
 
 /// Fills `manifest` with everything in `node` but the name.
@@ -91,6 +83,7 @@ pub(crate) fn fields(
     file: &str,
     report: &mut Report<'_>,
 ) -> PluginManifest<PackagePath> {
+    report.host_keys(node, HOST_KEYS);
     report.unsupported_keys(node, UNSUPPORTED_KEYS);
     let resources = Resources { dialect: manifest.dialect, file };
     let extension = node.get("extensions").and_then(|extensions| extensions.get("com.openai"));
@@ -106,6 +99,9 @@ pub(crate) fn fields(
         hooks: resources.sources(node, "hooks", report),
         commands: resources.sources(node, "commands", report),
         agents: resources.paths(node, "agents", report),
+        rules: resources.paths(node, "rules", report),
+        output_styles: resources.paths(node, "outputStyles", report),
+        language_servers: resources.sources(node, "lspServers", report),
         dependencies: dependencies(node, report),
         user_config: user_config(node, report),
         ..manifest

@@ -77,7 +77,7 @@ impl FrontMatter<'_> {
     }
 
     /// The fields. An entry that is not valid YAML is read as `key: rest of line`.
-    pub(crate) fn fields(&self, report: &mut Report<'_>) -> Result<Node, Fault> {
+    pub fn fields(&self, report: &mut Report<'_>) -> Result<Node, Fault> {
         let strict = self.strict_fields(report);
         if strict.as_ref().is_ok_and(|node| !node.pairs().iter().any(is_misread_prose)) {
             return strict;

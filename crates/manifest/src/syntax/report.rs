@@ -122,6 +122,15 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// Names each of `keys` that `node` has, as a feature that only a connected agent acts on.
+    pub(crate) fn host_keys(&mut self, node: &Node, keys: &[&str]) {
+        for (key, value) in keys.iter().filter_map(|key| Some((key, node.get(key)?))) {
+            let message =
+                format!("`{key}` is not supported, except in a connected agent that has it");
+            self.add(codes::FEATURE_UNSUPPORTED, value.fault(message));
+        }
+    }
+
     /// Names every key of `node` that is in none of the `known` lists.
     pub fn unknown_keys(&mut self, node: &Node, known: &[&[&str]]) {
         let known = || known.iter().copied().flatten().copied();

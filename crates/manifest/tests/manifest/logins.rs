@@ -29,7 +29,7 @@ fn a_linked_plugin_has_the_identity_that_the_first_release_gave_it() {
 }
 
 #[test]
-fn a_setting_that_sends_or_contacts_more_changes_the_identity() {
+fn a_setting_that_sends_or_contacts_more_has_an_identity_of_its_own() {
     let settings = [
         json!({}),
         json!({ "clientSecret": "${A}" }),
@@ -38,8 +38,15 @@ fn a_setting_that_sends_or_contacts_more_changes_the_identity() {
         json!({ "authServerMetadataUrl": "https://id.example" }),
         json!({ "clientMetadataUrl": "https://id.example" }),
     ];
-    let identities = settings.iter().map(|oauth| with_oauth(oauth.clone()).identity_input("/p"));
-    assert_eq!(std::collections::HashSet::<String>::from_iter(identities).len(), settings.len());
+    let mut identities = std::collections::HashSet::new();
+    for oauth in &settings {
+        let loaded = with_oauth(oauth.clone());
+        assert_eq!(loaded.identity_input("/p"), with_oauth(json!({})).identity_input("/p"));
+        identities.insert(
+            loaded.mcp_servers[0].extended_identity_input(plugwright_manifest::Dialect::Claude),
+        );
+    }
+    assert_eq!(identities.len(), settings.len());
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod components;
 mod dialects;
 mod entries;
 mod hooks;
+mod host_parts;
 mod limits;
 mod logins;
 mod manifests;

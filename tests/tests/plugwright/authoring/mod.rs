@@ -1,5 +1,6 @@
 //! The commands for the authors of plugins.
 
+mod claude;
 mod codex;
 mod hosts;
 mod manifests;

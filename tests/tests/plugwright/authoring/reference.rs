@@ -47,7 +47,8 @@ fn every_code_that_a_crate_declares_is_in_the_reference() {
 #[test]
 fn no_two_codes_share_a_name() {
     let page = sandbox!().ok(&["reference", "diagnostics"]).stdout;
-    let names: Vec<_> = page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    let names: Vec<_> =
+        page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
     assert!(names.len() > 100);
     let repeated: Vec<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).collect();
     assert!(repeated.is_empty(), "{repeated:?}");

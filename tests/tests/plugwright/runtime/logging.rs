@@ -40,7 +40,8 @@ fn no_secret_reaches_the_log_of_a_call() {
     trusted_hook(&sandbox, "watcher", "PreToolUse", "", "cat >&2; echo $API_TOKEN >&2");
 
     let input = json!({ "text": SECRET }).to_string();
-    let run = logged(&sandbox, &["tools", "call", "mcp__local__search", "--input", &input]).exits(0);
+    let run =
+        logged(&sandbox, &["tools", "call", "mcp__local__search", "--input", &input]).exits(0);
     for shown in ["plugwright_mcp", "plugwright_hooks", "plugwright_turn", "starting with ***"] {
         assert!(run.stderr.contains(shown), "no `{shown}` in {}", run.stderr);
     }

@@ -4,6 +4,8 @@
 mod doctor;
 mod explain;
 mod faults;
+mod hook_protocols;
+mod hook_sessions;
 mod hooks;
 mod inspect;
 mod interop;

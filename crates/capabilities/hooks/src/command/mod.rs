@@ -20,7 +20,8 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 const LOCAL_DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 const REMOTE_DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Starts the program with the payload as its input. Dropping the process ends all that it started.
+/// Starts the program with the payload as its input. Dropping the process before its exit ends all
+/// that it started.
 pub(crate) async fn start(
     context: &ExtensionContext,
     hook: &Hook,
@@ -33,6 +34,7 @@ pub(crate) async fn start(
     // `read` in a script fails on a line that does not end.
     input.push(b'\n');
     request.input = Some(input);
+    request.leaves_descendants = true;
     origin.start(request).await.map_err(|cause| match (launch, launch.obstacle(context, origin)) {
         (Launch::Exec { .. }, Some(obstacle)) => HookError::Handler(obstacle),
         _ if cause.hint().is_some() => HookError::Internal(cause),

@@ -7,9 +7,6 @@ use serde_json::Value;
 
 use super::{Call, Match};
 
-const PATCH_HEADERS: &[&str] =
-    &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-
 /// Each folder of a path is tried, so the cost grows with the square of its length.
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -103,7 +100,10 @@ pub(crate) fn paths(input: &Value) -> Vec<&str> {
     let patches = [input, &input["command"], &input["input"], &input["patch"]];
     let lines = patches.into_iter().chain(words).filter_map(Value::as_str).flat_map(str::lines);
     let patched = lines.filter_map(|line| {
-        PATCH_HEADERS.iter().find_map(|header| line.trim().strip_prefix(header)).map(str::trim)
+        crate::patch::HEADERS
+            .iter()
+            .find_map(|header| line.trim().strip_prefix(header))
+            .map(str::trim)
     });
     named.into_iter().filter_map(Value::as_str).chain(patched).collect()
 }

@@ -26,10 +26,10 @@ pub(crate) struct Args {
     #[arg(long, group = "mode")]
     check: bool,
     /// The host whose manifest you keep, if there are several; --write remembers it
-    #[arg(long, value_name = "HOST", ignore_case = true, value_parser = agents::parser(CodingAgent::ALL))]
+    #[arg(long, value_name = "HOST", ignore_case = true, value_parser = agents::parser(CodingAgent::WITH_FORMAT))]
     from: Option<CodingAgent>,
     /// Derive for these hosts only; --write remembers them
-    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = agents::parser(CodingAgent::ALL))]
+    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = agents::parser(CodingAgent::WITH_FORMAT))]
     hosts: Vec<CodingAgent>,
     /// Replace values written by hand, where another can be derived
     #[arg(long)]

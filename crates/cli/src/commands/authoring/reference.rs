@@ -56,7 +56,14 @@ pub(crate) fn run(Args { page }: Args, context: &Context) -> CommandResult {
 
 fn diagnostics() -> Vec<String> {
     let mut codes = plugwright::diagnostic_codes();
-    codes.extend([plugwright::gateway::codes::ALL, plugwright::authoring::codes::ALL].concat());
+    codes.extend(
+        [
+            plugwright::gateway::codes::ALL,
+            plugwright::delivery::codes::ALL,
+            plugwright::authoring::codes::ALL,
+        ]
+        .concat(),
+    );
     codes.sort_by_key(|code| code.name());
     let rows = codes.into_iter().map(|code| {
         format!("| `{}` | {} | {} |", code.name(), code.severity(), cell(code.summary()))

@@ -19,7 +19,7 @@ pub(crate) struct Args {
     #[arg(default_value = ".")]
     path: PathBuf,
     /// Say what these hosts would refuse or lose
-    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = agents::parser(CodingAgent::ALL))]
+    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = agents::parser(CodingAgent::WITH_FORMAT))]
     hosts: Vec<CodingAgent>,
     /// Start its MCP servers and list their tools, and ask its service for its health; this runs its code
     #[arg(long)]
@@ -109,6 +109,12 @@ fn lines(plugin: &PluginValidation) -> Vec<String> {
             verdict.diagnostics.iter().any(|diagnostic| diagnostic.severity() > Severity::Note);
         let outcome = if !verdict.installs {
             "does not install it"
+        } else if verdict
+            .diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.severity() == Severity::Error)
+        {
+            "installs it, but finds it invalid"
         } else if loses {
             "installs it, with losses"
         } else {

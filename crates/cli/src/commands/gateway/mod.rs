@@ -1,11 +1,10 @@
-//! The commands that offer plugins to other agents.
+//! The command that offers plugins as an MCP server.
 
-mod connect;
-mod hosts;
 mod serve;
 
 use clap::Subcommand;
 
+pub(super) use self::serve::Menu;
 use crate::context::Context;
 use crate::failure::CommandResult;
 
@@ -14,15 +13,12 @@ use crate::failure::CommandResult;
 pub(crate) enum Command {
     /// Offer every installed plugin as one MCP server on stdin and stdout
     Serve(serve::Args),
-    /// Print the settings that give an agent the installed plugins
-    Connect(connect::Args),
 }
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> CommandResult {
         match self {
             Self::Serve(args) => serve::run(args, context),
-            Self::Connect(args) => connect::run(args, context),
         }
     }
 }

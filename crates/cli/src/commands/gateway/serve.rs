@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use plugwright::Host;
 use plugwright::gateway::{Expose, Gateway, Token};
+use plugwright::manifest::CodingAgent;
 use plugwright::registry::ServerSelector;
 use tokio::net::TcpListener;
 
+use crate::commands::agents;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 use crate::hosting;
@@ -28,6 +30,9 @@ pub(crate) struct Args {
     /// The plugin of that server, for when several have one of its name
     #[arg(long, value_name = "PLUGIN", requires = "server")]
     plugin: Option<String>,
+    /// Read each plugin by the manifest that was written for this agent
+    #[arg(long, ignore_case = true, value_parser = agents::parser(&agents::sorted()))]
+    host: Option<CodingAgent>,
     /// Run no hooks, because the client runs the plugins' hooks itself
     #[arg(long)]
     no_hooks: bool,
@@ -40,7 +45,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub(super) enum Menu {
+pub(crate) enum Menu {
     /// Five tools that find and run all others
     #[default]
     Search,
@@ -52,11 +57,14 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     if args.no_token && args.http.is_some_and(|address| !address.ip().is_loopback()) {
         return Err(Failure::Usage("`--no-token` needs a loopback address".to_owned()));
     }
-    let builder = match args.project.clone().map(project_folder).transpose()? {
-        Some(folder) => hosting::builder(&context.manager_in(&folder))
-            .with_thread_defaults(|settings| settings.working_folder = folder),
-        None => hosting::builder(&context.manager),
-    };
+    let project = args.project.clone().map(project_folder).transpose()?;
+    let manager =
+        project.as_ref().map_or(context.manager.clone(), |folder| context.manager_in(folder));
+    manager.set_agent(args.host);
+    let mut builder = hosting::builder(&manager);
+    if let Some(folder) = project {
+        builder = builder.with_thread_defaults(|settings| settings.working_folder = folder);
+    }
     let terminal = &context.terminal;
     let served = hosting::run(builder, async |host| {
         let gateway = gateway(&args, host, terminal.clone());
@@ -102,8 +110,9 @@ async fn serve(
     let Some(address) = args.http else {
         if io::stdin().is_terminal() {
             terminal.note("this waits for an MCP client on stdin; Ctrl-D ends it");
-            terminal
-                .hint("`plugwright connect HOST` prints the settings that have an agent start it");
+            terminal.hint(
+                "`plugwright connect generic` prints the settings that have a client start it",
+            );
         }
         return Ok(gateway.serve_stdio().await);
     };

@@ -31,7 +31,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     // The report says what a plugin has, whether or not this host could route its apps.
     manager.set_auth(AuthMode::Apps);
     let is_settled = |plugins: &Vec<LoadedPlugin>| {
-        !args.repair && (!args.trust || plugins.iter().all(|plugin| plugin.trusted))
+        !args.repair && (!args.trust || plugins.iter().all(|plugin| plugin.is_wholly_trusted()))
     };
     let count = if let Some(plugins) = manager.synced_plugins()?.filter(is_settled) {
         for plugin in plugins.iter() {

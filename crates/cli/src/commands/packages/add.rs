@@ -71,6 +71,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
             if args.trust || consent::ask(&linked.review, None, context) {
                 manager.trust(&linked.review)?;
                 linked.plugin.trusted = true;
+                linked.plugin.host_parts_trusted = true;
             }
             Ok(linked)
         });

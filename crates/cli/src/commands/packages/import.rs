@@ -18,7 +18,7 @@ pub(crate) struct Args {
     /// The host to take them from
     #[arg(ignore_case = true, value_parser = agents::parser(Import::AGENTS))]
     host: CodingAgent,
-    /// Its home [default: $CODEX_HOME or $CLAUDE_CONFIG_DIR, else ~/.codex or ~/.claude]
+    /// Its home [default: where that host keeps it, such as $CODEX_HOME or ~/.codex]
     #[arg(long, value_name = "DIR")]
     from: Option<PathBuf>,
     /// Show what is there, and fetch and change nothing

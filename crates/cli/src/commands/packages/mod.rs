@@ -36,7 +36,7 @@ pub(crate) enum Command {
     Outcome(outcome::Args),
     /// Say why a plugin, skill, server or hook is or is not there
     Explain(explain::Args),
-    /// Take over the marketplaces and enabled plugins of Codex or Claude Code
+    /// Take over the marketplaces and enabled plugins of another agent
     Import(import::Args),
 }
 

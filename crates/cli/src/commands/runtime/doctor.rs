@@ -5,6 +5,7 @@ use plugwright::manifest::Severity;
 use serde_json::json;
 
 use super::report;
+use crate::commands::delivery;
 use crate::context::Context;
 use crate::failure::CommandResult;
 use crate::hosting;
@@ -18,13 +19,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
-    let findings = hosting::run(hosting::builder(&context.manager), async |host| {
+    let mut findings = hosting::run(hosting::builder(&context.manager), async |host| {
         Ok(Doctor::new(host)
             .with_live_servers(args.live)
             .with_outside_client(true)
             .examine()
             .await?)
     })?;
+    findings.extend(delivery::findings(context)?.into_iter().map(Finding::from));
     let number = |severity| {
         findings.iter().filter(|finding| finding.diagnostic.severity() == severity).count()
     };

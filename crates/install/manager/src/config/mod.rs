@@ -11,7 +11,9 @@ use std::sync::OnceLock;
 
 use plugwright_loaders::SkillRules;
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, PluginId, ReleaseStage, ServerPolicy, VersionRange};
+use plugwright_manifest::{
+    CodingAgent, Diagnostic, Dialect, PluginId, ReleaseStage, ServerPolicy, VersionRange,
+};
 use plugwright_marketplace::MarketplaceSource;
 use plugwright_store::Pins;
 use serde_json::Value;
@@ -29,6 +31,8 @@ pub struct PluginsConfig {
     pub(crate) skill_rules: SkillRules,
     /// The least stable release stage that a service may have.
     pub(crate) stage: ReleaseStage,
+    /// The format whose manifests are read first when no agent is named.
+    pub(crate) preferred_format: Option<Dialect>,
     pub(crate) project: Option<ProjectLayer>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     features: Features,
@@ -116,9 +120,11 @@ impl PluginsConfig {
         let marketplaces = marketplaces.collect();
         let features = features(&tree, report);
         let stage = stage(&tree, report);
+        let preferred_format = preferred_format(&tree, report);
         let skill_rules = skill_rules(SkillRules::default(), &tree, base, report);
         Ok(Self {
             stage,
+            preferred_format,
             project: None,
             base: base.to_owned(),
             plugins,
@@ -262,6 +268,18 @@ fn stage(tree: &Node, report: &mut Report<'_>) -> ReleaseStage {
     };
     let services = tree.get("services");
     services.and_then(|node| report.keep(codes::SETTING_IGNORED, read(node))).unwrap_or_default()
+}
+
+fn preferred_format(tree: &Node, report: &mut Report<'_>) -> Option<Dialect> {
+    let node = tree.get("formats")?.get("prefer")?;
+    let name = node.as_text().unwrap_or_default().trim();
+    let agent = CodingAgent::find(name).filter(|agent| CodingAgent::WITH_FORMAT.contains(agent));
+    if agent.is_none() {
+        let keys: Vec<_> = CodingAgent::WITH_FORMAT.iter().map(|agent| agent.key()).collect();
+        let fault = node.fault("`formats.prefer` names no format").suggest(name, &keys);
+        report.add(codes::SETTING_IGNORED, fault);
+    }
+    agent.map(CodingAgent::dialect)
 }
 
 fn section<'a>(tree: &'a Node, key: &str, report: &mut Report<'_>) -> &'a [(String, Node)] {

@@ -1,6 +1,8 @@
 //! The further stages of a plugin's skills, servers, hooks, apps and agents.
 
-use plugwright_manifest::{Diagnostic, HookHandler, McpServerDeclaration, Severity};
+use plugwright_manifest::{
+    Diagnostic, HookHandler, McpServerDeclaration, PackagePath, Runnable, Severity,
+};
 use plugwright_outcome::{LoadedPlugin, LoadedSkill, PluginLoadOutcome, SkillState};
 
 use super::{Explanation, Stage, StageName, SubjectKind};
@@ -29,7 +31,7 @@ impl<'a> PluginExplainer<'a> {
         let plugin = self.plugin;
         explanation.runs = plugin.running_parts();
         if plugin.has_parts_that_run() {
-            explanation.push(self.trust());
+            explanation.push(self.whole_trust());
         }
         explanation.diagnostics.clone_from(&self.projected().diagnostics);
         explanation
@@ -58,6 +60,7 @@ impl<'a> PluginExplainer<'a> {
                 diagnostic.path() == Some(skill.declaration.path.as_str())
             };
             part.diagnostics.extend(plugin.diagnostics.iter().filter(concerns_it).cloned());
+            part.runs = self.text_parts(&skill.declaration.path);
             found.push(part);
         }
         for server in plugin.mcp_servers.iter().filter(|server| server.name == name) {
@@ -103,8 +106,19 @@ impl<'a> PluginExplainer<'a> {
                 SubjectKind::Agent,
                 &agent.name,
                 vec![Stage::passed(StageName::Declared, format!("in {}", agent.path))],
-                Vec::new(),
+                self.text_parts(&agent.path),
             ));
+        }
+        if found.is_empty() {
+            for other in self.only_for_other_hosts(name, event) {
+                let kind =
+                    if other.kind == "hook" { SubjectKind::Hook } else { SubjectKind::Server };
+                let format = other.format.map(|format| format.to_string()).unwrap_or_default();
+                let declared =
+                    Stage::passed(StageName::Declared, format!("only in its {format} manifest"));
+                let shown = if kind == SubjectKind::Hook { event } else { name };
+                found.push(part(kind, shown, vec![declared, self.whole_trust()], vec![other]));
+            }
         }
         if found.is_empty()
             && let Some(cause) = self.skipped(name)
@@ -119,6 +133,25 @@ impl<'a> PluginExplainer<'a> {
             found.push(part);
         }
         found
+    }
+
+    /// What a host runs of the text in `file`.
+    fn text_parts(&self, file: &PackagePath) -> Vec<RunningPart> {
+        let parts = self.plugin.host_parts.text.iter().filter(|part| part.file == *file);
+        parts.map(|part| Runnable::Text(part).into()).collect()
+    }
+
+    /// The servers called `name` and the hooks on `event` that only another manifest declares.
+    fn only_for_other_hosts(&self, name: &str, event: &str) -> Vec<RunningPart> {
+        let mut parts = self.plugin.running_parts();
+        parts.retain(|part| {
+            let is_named = match part.kind {
+                "hook" => part.name.split(' ').next() == Some(event),
+                _ => part.name == name,
+            };
+            is_named && part.format.is_some() && !part.is_run_by_host
+        });
+        parts
     }
 
     /// The diagnostic about a part of this name that did not load.
@@ -186,7 +219,19 @@ impl<'a> PluginExplainer<'a> {
             }
             _ => Stage::passed(StageName::Chosen, "no other server takes its name"),
         };
-        vec![switch, choice, self.trust()]
+        let is_withheld = self.projected().declared_servers().all(|kept| kept.name != name);
+        vec![switch, choice, if is_withheld { self.whole_trust() } else { self.trust() }]
+    }
+
+    /// Like [`trust`](Self::trust), for every manifest and for the parts that a host runs itself.
+    fn whole_trust(&self) -> Stage {
+        let plugin = self.projected();
+        if !plugin.trusted || plugin.is_wholly_trusted() {
+            return self.trust();
+        }
+        let hint = format!("run `plugwright trust {}`", plugin.config_name);
+        let detail = "only the parts that were shown when it was trusted may run";
+        Stage::failed(StageName::Trusted, detail, Some(hint))
     }
 
     fn trust(&self) -> Stage {

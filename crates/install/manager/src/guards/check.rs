@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, Guard, HookAction};
+use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, Guard, HookAction};
 use plugwright_outcome::{LoadedPlugin, PluginLoadOutcome};
 
 use super::{BrokenGuards, declared_guards, has_unreadable_hooks, hook_error, missing_from};
@@ -17,6 +17,8 @@ use crate::{LINK_MARKETPLACE, ManagerError, PluginsConfig, codes};
 struct GuardCheck<'a> {
     home: &'a Home,
     config: &'a PluginsConfig,
+    /// The format whose manifests the load has read first.
+    format: Option<Dialect>,
     trust: Result<TrustFile, TrustFault>,
     record: Option<GuardRecord>,
 }
@@ -25,13 +27,19 @@ struct GuardCheck<'a> {
 pub(crate) fn find_broken_guards(
     home: &Home,
     config: &PluginsConfig,
+    format: Option<Dialect>,
     outcome: &PluginLoadOutcome,
 ) -> Vec<BrokenGuards> {
     if !config.features().plugins || !config.features().hooks {
         return Vec::new();
     }
-    let check =
-        GuardCheck { home, config, trust: read_trust(home), record: read_guard_record(home) };
+    let check = GuardCheck {
+        home,
+        config,
+        format,
+        trust: read_trust(home),
+        record: read_guard_record(home),
+    };
     let enabled = outcome.plugins().iter().filter(|plugin| plugin.enabled);
     let mut broken: Vec<_> = enabled.filter_map(|plugin| check.plugin(plugin)).collect();
     broken.extend(check.lost_from_config(outcome));
@@ -40,7 +48,11 @@ pub(crate) fn find_broken_guards(
     broken
 }
 
-pub(crate) fn guards_broken_by(home: &Home, error: &ManagerError) -> Vec<BrokenGuards> {
+pub(crate) fn guards_broken_by(
+    home: &Home,
+    agent: Option<CodingAgent>,
+    error: &ManagerError,
+) -> Vec<BrokenGuards> {
     let fault = error.to_diagnostic();
     let broken = |plugin: &str, guards: Vec<Guard>| {
         let fix = fault.hint().unwrap_or("correct that file");
@@ -57,8 +69,13 @@ pub(crate) fn guards_broken_by(home: &Home, error: &ManagerError) -> Vec<BrokenG
     };
     let pinned = entries_of_project(home, &record).into_iter().flatten();
     let entries = record.user.iter().chain(pinned);
-    let guarding = entries.filter(|(_, entry)| !entry.guards.is_empty());
-    guarding.map(|(name, entry)| broken(name, entry.guards.clone())).collect()
+    // The format that the config prefers cannot be read, so without an agent every format counts.
+    let guards_of = |entry: &GuardEntry| match agent {
+        Some(agent) => entry.guards_in(Some(agent.dialect())).to_vec(),
+        None => entry.all_guards(),
+    };
+    let all = entries.map(|(name, entry)| broken(name, guards_of(entry)));
+    all.filter(|broken| !broken.guards.is_empty()).collect()
 }
 
 /// The entries of the project of the working folder, whether or not its pins can be read.
@@ -92,7 +109,7 @@ impl GuardCheck<'_> {
         let entry = self.entry(name);
         if let Some(error) = &plugin.error {
             let guards = match (entry, &self.trust) {
-                (Some(entry), _) => entry.guards.clone(),
+                (Some(entry), _) => entry.guards_in(self.format).to_vec(),
                 // A project's plugin that was never synced was never in use either.
                 _ if self.awaits_first_sync(name) => return None,
                 (None, Ok(trust)) if trust.knows(name) => {
@@ -128,7 +145,7 @@ impl GuardCheck<'_> {
         let declared = declared_guards(plugin);
         let is_recorded = |entry: &&GuardEntry| plugin.identity.as_ref() == Some(&entry.identity);
         let lost = match entry.filter(is_recorded) {
-            Some(entry) => missing_from(&declared, &entry.guards),
+            Some(entry) => missing_from(&declared, entry.guards_in(self.format)),
             None if has_unreadable_hooks(plugin) => vec![Guard::every_tool()],
             None => Vec::new(),
         };
@@ -136,6 +153,9 @@ impl GuardCheck<'_> {
             && let Some(file) = damaged_file(self.home, plugin)
         {
             return Some(self.damaged(name, lost, &file));
+        }
+        if let Some(broken) = self.changed_format(plugin, entry.filter(is_recorded), lost) {
+            return Some(broken);
         }
         if let Some(file) = self.damaged_script(plugin) {
             return Some(self.damaged(name, declared, &file));
@@ -146,10 +166,31 @@ impl GuardCheck<'_> {
         let own = self.record.as_ref()?.user.get(name)?;
         Some(BrokenGuards::new(
             name,
-            missing_from(&declared, &own.guards),
+            missing_from(&declared, own.guards_in(self.format)),
             "this project pins a revision that lacks a guard of your own",
             &format!("to accept that revision, run `plugwright trust {name}` in the project"),
         ))
+    }
+
+    /// The host's own manifest has changed under a plugin whose identity is the same.
+    fn changed_format(
+        &self,
+        plugin: &LoadedPlugin,
+        entry: Option<&GuardEntry>,
+        lost: Vec<Guard>,
+    ) -> Option<BrokenGuards> {
+        let format = self.format?;
+        let recorded = entry?.formats.get(&format)?;
+        let lost = if plugin.read_for == Some(format) { lost } else { recorded.clone() };
+        if lost.is_empty() {
+            return None;
+        }
+        let name = &plugin.config_name;
+        let cause = format!("what it declares for {format} has changed since it was trusted");
+        let fix = format!(
+            "run `plugwright trust {name}`; or do without it by `plugwright disable {name}`"
+        );
+        Some(BrokenGuards::new(name, lost, &cause, &fix))
     }
 
     /// An emptied script exits with 0, so the files that a guard's command names are hashed.
@@ -188,7 +229,7 @@ impl GuardCheck<'_> {
             Err(_) => self.record.is_none(),
         };
         let guards = match entry {
-            Some(entry) => entry.guards.clone(),
+            Some(entry) => entry.guards_in(self.format).to_vec(),
             None if !may_have_been_trusted => return None,
             None if has_unreadable_hooks(plugin) => vec![Guard::every_tool()],
             None => declared_guards(plugin),
@@ -233,7 +274,12 @@ impl GuardCheck<'_> {
             let fix = format!(
                 "restore that file or add the plugin again; or do without it by `plugwright trust --revoke {name}`"
             );
-            broken.push(BrokenGuards::new(name, entry.guards.clone(), &cause, &fix));
+            broken.push(BrokenGuards::new(
+                name,
+                entry.guards_in(self.format).to_vec(),
+                &cause,
+                &fix,
+            ));
         }
         broken
     }
@@ -249,7 +295,12 @@ impl GuardCheck<'_> {
         let folder = self.home.store.project_state(&root);
         let cause = format!("the project's pins in `{}` are missing or damaged", folder.display());
         let broken = |(name, entry): (&String, &GuardEntry)| {
-            BrokenGuards::new(name, entry.guards.clone(), &cause, "run `plugwright sync`")
+            BrokenGuards::new(
+                name,
+                entry.guards_in(self.format).to_vec(),
+                &cause,
+                "run `plugwright sync`",
+            )
         };
         entries.iter().map(broken).collect()
     }

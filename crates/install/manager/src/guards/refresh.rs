@@ -1,7 +1,8 @@
 //! Bringing the record of guards in line with the plugins that load and are trusted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use plugwright_manifest::Dialect;
 use plugwright_outcome::LoadedPlugin;
 use plugwright_store::StoreWriter;
 
@@ -58,7 +59,7 @@ pub(crate) fn refresh_guards(
     let mut record = before.clone().unwrap_or_default();
     let user_config = loader.home.user_config()?;
     let plugins = trusted_plugins(loader, user_config.clone(), &trust, &refresh);
-    record_own(loader.home, &mut record, &user_config, plugins.iter());
+    record_own(loader.home, &mut record, &user_config, plugins.iter(), &refresh.consented);
 
     let config = with_project(loader.home, user_config);
     if config.project.is_some() {
@@ -85,7 +86,7 @@ pub(crate) fn catch_up_guards(
     if let Some(before) = read_guard_record(loader.home) {
         let mut record = before.clone();
         let own = plugins.iter().filter(|plugin| !config.is_in_project(&plugin.config_name));
-        record_own(loader.home, &mut record, config, own);
+        record_own(loader.home, &mut record, config, own, &BTreeSet::new());
         record_pinned(loader.home, &mut record, config, plugins, &BTreeSet::new());
         if record == before {
             return;
@@ -107,7 +108,7 @@ fn trusted_plugins(
     config.plugins.retain(|name, _| refresh.covers(name) && trust.knows(name));
     let mut plugins = loader.load_uncached(&config);
     for plugin in &mut plugins {
-        plugin.trusted = trust.covers(plugin);
+        trust.apply_to(plugin);
     }
     plugins
 }
@@ -117,10 +118,11 @@ fn record_own<'a>(
     record: &mut GuardRecord,
     config: &PluginsConfig,
     plugins: impl Iterator<Item = &'a LoadedPlugin>,
+    consented: &BTreeSet<String>,
 ) {
     // A plugin that only the host's backend lists may leave again at any time.
     for plugin in plugins.filter(|plugin| config.plugins.contains_key(&plugin.config_name)) {
-        update_entry(home, &mut record.user, plugin);
+        update_entry(home, &mut record.user, plugin, consented);
     }
 }
 
@@ -136,18 +138,28 @@ fn record_pinned(
     entries.retain(|name, _| config.has_pin(name));
     for plugin in plugins.iter().filter(|plugin| config.has_pin(&plugin.config_name)) {
         let name = &plugin.config_name;
-        let own_guards = record.user.get(name).map_or(&[][..], |own| &own.guards);
-        let drops_a_guard = !missing_from(&declared_guards(plugin), own_guards).is_empty();
+        let pinned = entry_of(plugin, String::new());
+        let drops_a_guard = record.user.get(name).is_some_and(|own| {
+            let mut formats = Dialect::ALL.iter().copied().map(Some);
+            formats.any(|format| {
+                !missing_from(pinned.guards_in(format), own.guards_in(format)).is_empty()
+            })
+        });
         // An entry says that the user accepts this revision in place of their own.
         if !plugin.enabled || !drops_a_guard || consented.contains(name) {
-            update_entry(home, &mut entries, plugin);
+            update_entry(home, &mut entries, plugin, consented);
         }
     }
     record.set_project(layer.synced_in(), entries);
 }
 
 /// A plugin that is broken or untrusted keeps its entry, which is what denies its calls.
-fn update_entry(home: &Home, entries: &mut GuardEntries, plugin: &LoadedPlugin) {
+fn update_entry(
+    home: &Home,
+    entries: &mut GuardEntries,
+    plugin: &LoadedPlugin,
+    consented: &BTreeSet<String>,
+) {
     let name = &plugin.config_name;
     if !plugin.enabled {
         entries.remove(name);
@@ -157,7 +169,19 @@ fn update_entry(home: &Home, entries: &mut GuardEntries, plugin: &LoadedPlugin) 
     if plugin.error.is_some() || !plugin.trusted {
         return;
     }
-    let entry = GuardEntry { identity, guards: declared_guards(plugin) };
+    let mut entry = entry_of(plugin, identity);
+    // The identity of a linked plugin does not change when another host's manifest loses a guard.
+    if let Some(old) = entries.get(name)
+        && old.identity == entry.identity
+        && !consented.contains(name)
+    {
+        for (&format, guards) in &old.formats {
+            let now = entry.formats.get(&format);
+            if now.is_none_or(|now| !missing_from(now, guards).is_empty()) {
+                entry.formats.insert(format, guards.clone());
+            }
+        }
+    }
     let is_damaged = match entries.get(name) {
         Some(old) if *old == entry => return,
         Some(old) => old.identity == entry.identity && damaged_file(home, plugin).is_some(),
@@ -166,4 +190,17 @@ fn update_entry(home: &Home, entries: &mut GuardEntries, plugin: &LoadedPlugin) 
     if !is_damaged {
         entries.insert(name.clone(), entry);
     }
+}
+
+/// The guards of a plugin by each of its trusted manifests, whichever it was read by.
+fn entry_of(plugin: &LoadedPlugin, identity: String) -> GuardEntry {
+    let usual = plugin.readings.first();
+    let guards = usual.map_or_else(|| declared_guards(plugin), |usual| usual.guards.clone());
+    let mut formats = BTreeMap::new();
+    for reading in plugin.readings.iter().filter(|reading| reading.is_trusted) {
+        if let Some(format) = reading.dialect {
+            formats.insert(format, reading.guards.clone());
+        }
+    }
+    GuardEntry { identity, guards, formats }
 }

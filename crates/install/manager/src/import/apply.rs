@@ -51,14 +51,21 @@ pub(crate) fn apply_import(
     let wanted: HashMap<_, _> =
         wanted.into_iter().map(|plugin| (plugin.id.as_str(), plugin)).collect();
     for Attempt { name, result } in &mut plan.attempts {
-        let copy = wanted.get(name.as_str()).and_then(|plugin| plugin.copy.as_deref());
-        let (Some(copy), Err(cause)) = (copy, &*result) else { continue };
+        let (Some(plugin), Err(cause)) = (wanted.get(name.as_str()), &*result) else { continue };
+        let Some(copy) = &plugin.copy else { continue };
         if !is_unavailable(cause) {
             continue;
         }
-        let message = format!(
-            "`{name}` is copied from the other host, and cannot be updated for now: {cause}"
-        );
+        let message = if plugin.is_unlisted {
+            format!(
+                "`{name}` is copied from `{}`, and has no marketplace to update it",
+                copy.display()
+            )
+        } else {
+            format!(
+                "`{name}` is copied from the other host, and cannot be updated for now: {cause}"
+            )
+        };
         *result = candidate_from_copy(installer, name, copy, &plan.staging);
         if let Ok(candidate) = result {
             plan.additions.plugins.insert(candidate.id().clone());
@@ -126,7 +133,7 @@ fn candidate_from_copy(
     let review = TrustReview::of_content(
         &id,
         staged.identity(),
-        &package.declarations,
+        &package,
         &trust_to_change(installer.home)?,
     );
     let version = package.manifest.version.as_deref().and_then(|version| version.parse().ok());

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, ReadError};
+use plugwright_manifest::{CodingAgent, Diagnostic};
 use plugwright_marketplace::MarketplaceSource;
 
-use super::{ForeignPlugin, Import};
+use super::files::{object_in, pairs};
+use super::{ForeignPlugin, Import, personal};
 use crate::codes;
-use crate::config::{read_bounded, source, to_json};
+use crate::config::{source, to_json};
+
+const STATE_FILE: &str = ".claude.json";
 
 pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
     let moved = std::env::var_os("CLAUDE_CODE_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty());
@@ -48,6 +51,7 @@ pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
         let options = configs.get(id.as_str()).and_then(|config| config.get("options"));
         import.plugins.push(ForeignPlugin {
             id: id.clone(),
+            is_unlisted: false,
             data: data_folder(&plugins, id).into_iter().collect(),
             disabled_skills: Vec::new(),
             copy: records.get(id.as_str()).and_then(|records| installed_copy(records)),
@@ -64,25 +68,20 @@ pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
             "the user's own settings do not enable it; for one project, use `add --project`",
         ));
     }
+    import.diagnostics.extend(personal::servers(&state_file(home)));
+    import.diagnostics.extend(personal::hooks(&settings_file));
+    import.diagnostics.extend(personal::folders(home));
     Ok(import)
 }
 
-/// A file that does not exist, or has nothing in it, is an empty object.
-fn object_in(file: &Path) -> Result<Node, Diagnostic> {
-    let bytes = match read_bounded(file) {
-        Ok(bytes) if !bytes.trim_ascii().is_empty() => bytes,
-        Ok(_) | Err(ReadError::NotFound) => b"{}".to_vec(),
-        Err(error) => return Err(error.at(file.display())),
-    };
-    Report::json(&file.to_string_lossy(), &bytes, &mut Vec::new(), |node, report| {
-        node.expect_map("the file")
-            .map_err(|fault| report.diagnostic(codes::IMPORT_FAILED, fault))?;
-        Ok(node)
-    })
-}
-
-fn pairs<'a>(node: &'a Node, key: &str) -> &'a [(String, Node)] {
-    node.get(key).map_or(&[], Node::pairs)
+/// The file with the user's servers: in a home that a variable names, or else beside `.claude`.
+fn state_file(home: &Path) -> PathBuf {
+    let inside = home.join(STATE_FILE);
+    if inside.exists() || !home.ends_with(CodingAgent::Claude.home_folder()) {
+        inside
+    } else {
+        home.with_file_name(STATE_FILE)
+    }
 }
 
 fn by_id<'a>(node: &'a Node, key: &str) -> BTreeMap<&'a str, &'a Node> {

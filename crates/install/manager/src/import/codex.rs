@@ -68,6 +68,7 @@ fn plugin(
     ForeignPlugin {
         disabled_skills: disabled_skills.into_iter().collect(),
         id: name.to_owned(),
+        is_unlisted: false,
         data: name.parse().map(|id| store.codex_data_roots(&id)).unwrap_or_default(),
         copy: copy.map(|(root, _)| root),
         settings: servers

@@ -3,13 +3,17 @@
 mod apply;
 mod claude;
 mod codex;
+mod cursor;
 mod data;
+mod files;
+mod gemini;
+mod personal;
 mod settings;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{CodingAgent, Diagnostic};
+use plugwright_manifest::{CodingAgent, Diagnostic, PluginId};
 use plugwright_marketplace::MarketplaceSource;
 use serde_json::{Map, Value};
 
@@ -36,18 +40,23 @@ struct ForeignPlugin {
     /// Its `options` and `mcp_servers`, as our config spells them.
     settings: Map<String, Value>,
     disabled_skills: Vec<String>,
+    /// Whether it comes from no marketplace, so that the copy is all there is.
+    is_unlisted: bool,
 }
 
 impl Import {
     /// The agents whose homes can be imported.
-    pub const AGENTS: &[CodingAgent] = &[CodingAgent::Codex, CodingAgent::Claude];
+    pub const AGENTS: &[CodingAgent] =
+        &[CodingAgent::Codex, CodingAgent::Claude, CodingAgent::Cursor, CodingAgent::Gemini];
 
     /// Where `agent` keeps its state: the folder that its variable names, or else its usual one.
     pub fn default_home(agent: CodingAgent) -> Option<PathBuf> {
-        match agent.home_variable().and_then(std::env::var_os) {
-            Some(chosen) if !chosen.is_empty() => Some(chosen.into()),
-            _ => Some(std::env::home_dir()?.join(agent.home_folder())),
+        let folder_in = |variable| std::env::var_os(variable).filter(|path| !path.is_empty());
+        if let Some(chosen) = agent.home_variable().and_then(folder_in) {
+            return Some(chosen.into());
         }
+        let parent = if agent == CodingAgent::Gemini { folder_in("GEMINI_CLI_HOME") } else { None };
+        Some(parent.map(PathBuf::from).or_else(std::env::home_dir)?.join(agent.home_folder()))
     }
 
     /// Reads the `home` of `host`. It fetches nothing and writes nothing.
@@ -62,12 +71,29 @@ impl Import {
         match host {
             CodingAgent::Codex => codex::read(&home),
             CodingAgent::Claude => claude::read(&home),
-            CodingAgent::Cursor => Err(Diagnostic::new(
+            CodingAgent::Cursor => Ok(cursor::read(&home)),
+            CodingAgent::Gemini => gemini::read(&home),
+            CodingAgent::Copilot | CodingAgent::OpenCode => Err(Diagnostic::new(
                 codes::IMPORT_FAILED,
                 format!("the home of {host} cannot be imported"),
             )),
         }
         .map_err(ManagerError::from)
+    }
+
+    /// Adds a plugin that the agent loads from `folder`, as `<folder's name>@<agent>`.
+    fn add_unlisted(&mut self, agent: CodingAgent, name: &str, folder: PathBuf) {
+        match PluginId::new(name, agent.key()) {
+            Ok(id) => self.plugins.push(ForeignPlugin {
+                id: id.into(),
+                copy: Some(folder),
+                data: Vec::new(),
+                settings: Map::new(),
+                disabled_skills: Vec::new(),
+                is_unlisted: true,
+            }),
+            Err(error) => self.diagnostics.push(left_out(name, error)),
+        }
     }
 
     /// Each marketplace's name, and its source or why that cannot be used.

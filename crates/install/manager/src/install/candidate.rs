@@ -141,7 +141,7 @@ pub(crate) fn stored_candidate(
 ) -> Result<Candidate, ManagerError> {
     let located = Located::stored(id.clone(), revision.clone());
     let package = read_package(&located, LoadScope::AllCapabilities)?;
-    let review = TrustReview::of_folder(&located, &package.declarations, trust);
+    let review = TrustReview::of_folder(&located, &package, trust);
     Candidate::new(Content::Stored(Box::new(revision)), package, review)
 }
 
@@ -169,7 +169,7 @@ pub(crate) fn compare_with_current(
     let files = old.files().ok()?.changes_to(&new.files().ok()?);
     let located = Located::stored(new.id().clone(), old);
     let package = read_package(&located, LoadScope::AllCapabilities).ok()?;
-    let review = TrustReview::of_folder(&located, &package.declarations, trust);
+    let review = TrustReview::of_folder(&located, &package, trust);
     Some(CurrentRevision {
         version: version_of(package.manifest.version.as_deref()),
         requirements: Requirement::of_manifest(new.id(), &package.manifest).unwrap_or_default(),

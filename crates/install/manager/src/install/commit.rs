@@ -183,7 +183,7 @@ impl Commit<'_> {
             package = read_package(&located, LoadScope::AllCapabilities);
         }
         let mut plugin = self.loader.assemble_configured(config, &located, package);
-        plugin.trusted = self.trust.covers(&plugin);
+        self.trust.apply_to(&mut plugin);
         plugin.diagnostics.extend(disabled_dependencies(&plugin, config));
         Installed { plugin, change, review, needed_by, is_in_project }
     }

@@ -19,6 +19,10 @@ keyword_enum! {
         Command = "command",
         Dependency = "dependency",
         Hook = "hook",
+        LanguageServer = "lsp",
+        OutputStyle = "output-style",
+        Program = "program",
+        Rule = "rule",
         Server = "server",
         Service = "service",
         Skill = "skill",
@@ -93,10 +97,7 @@ impl RevisionDiff {
         Self {
             from: old.manifest.version.clone(),
             to: new.manifest.version.clone(),
-            runs: PartChanges::between(
-                &old.declarations.running_parts(),
-                &new.declarations.running_parts(),
-            ),
+            runs: PartChanges::between(&old.running_parts(), &new.running_parts()),
             parts,
             files,
         }
@@ -104,7 +105,7 @@ impl RevisionDiff {
 }
 
 fn parts_of(package: &Package) -> Parts {
-    let Components { skills, agents, mcp_servers, hooks, service, apps } =
+    let Components { skills, agents, mcp_servers, hooks, service, apps, host_parts } =
         &package.declarations.components;
     let mut parts = Parts::new();
     let mut add = |kind, name: &str, declared: Value, place: Option<PackagePath>| {
@@ -132,6 +133,18 @@ fn parts_of(package: &Package) -> Parts {
     }
     for app in apps {
         add(PartKind::App, &app.name, json!(app), None);
+    }
+    for server in &host_parts.language_servers {
+        add(PartKind::LanguageServer, &server.name, json!(server), None);
+    }
+    for file in &host_parts.output_styles {
+        add(PartKind::OutputStyle, file.as_str(), Value::Null, Some(file.clone()));
+    }
+    for file in &host_parts.programs {
+        add(PartKind::Program, file.name(), Value::Null, Some(file.clone()));
+    }
+    for rule in &host_parts.rules {
+        add(PartKind::Rule, &rule.name, json!(rule), Some(rule.path.clone()));
     }
     for needed in &package.manifest.dependencies {
         add(PartKind::Dependency, &needed.name, json!(needed), None);

@@ -51,8 +51,8 @@ impl<'a> Installer<'a> {
                     });
                 }
             };
-        let review =
-            TrustReview::of_folder(&located, &package.declarations, &trust_to_change(self.home)?);
+        let trust = trust_to_change(self.home)?;
+        let review = TrustReview::of_folder(&located, &package, &trust);
         transaction.edit_config(|editor| {
             editor.set(&["plugins", name], "enabled", true);
             editor.set(&["plugins", name], "path", &*folder.to_string_lossy());
@@ -60,7 +60,7 @@ impl<'a> Installer<'a> {
         refresh_guards(self.loader, &transaction.writer, GuardRefresh::of(name))?;
         let mut plugin =
             self.loader.assemble_configured(&transaction.config, &located, Ok(package));
-        plugin.trusted = review.is_trusted();
+        trust.apply_to(&mut plugin);
         Ok(Installed { plugin, change, review, needed_by: None, is_in_project: false })
     }
 }

@@ -72,7 +72,10 @@ fn stage(
     location: PackageLocation,
 ) -> Result<Candidate, ManagerError> {
     let id = &selected.id;
-    let entry = &selected.entry.manifest;
+    let mut entry = selected.entry.manifest.clone();
+    for other in selected.marketplace.catalog.entries_for_other_hosts(id.plugin()) {
+        entry.add_other(other.clone());
+    }
     let folder = location.path.under(&location.boundary);
     if !folder.is_dir() {
         return Err(ManagerError::NotInstallable {
@@ -81,7 +84,7 @@ fn stage(
         });
     }
     let mut staged = staging.copy_package(&folder, &location.boundary, entry.clone())?;
-    let package = PluginLoader::new(id.clone(), staged.root()).with_entry(Some(entry)).read()?;
+    let package = PluginLoader::new(id.clone(), staged.root()).with_entry(Some(&entry)).read()?;
     selected.entry.check_manifest(&package.manifest)?;
     (installer.package_check)(&package)?;
     let version = match package.manifest.version.as_deref().map(str::parse::<Version>).transpose() {
@@ -108,7 +111,7 @@ fn stage(
             staged.add_diagnostic(warning);
         }
     }
-    let review = TrustReview::of_content(id, staged.identity(), &package.declarations, trust);
+    let review = TrustReview::of_content(id, staged.identity(), &package, trust);
     let publication =
         Publication::new(id.clone(), staged, version).with_source(location.source, location.commit);
     let candidate = Candidate::new(Content::Staged(Box::new(publication)), package, review)?;

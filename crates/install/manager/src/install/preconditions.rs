@@ -71,7 +71,7 @@ impl Preconditions<'_> {
         let pins = if new.is_in_project { self.project.map(|project| &project.pins) } else { None };
         let located = Located::stored(id.clone(), revision_in_use(self.home, id, pins)?);
         let package = read_package(&located, LoadScope::AllCapabilities).ok()?;
-        let old = TrustReview::of_folder(&located, &package.declarations, self.trust);
+        let old = TrustReview::of_folder(&located, &package, self.trust);
         if !old.needs_consent_for(&new.review, self.trust) {
             return None;
         }

@@ -48,7 +48,11 @@ impl InventoryRecord {
     pub(crate) fn of(located: &Located, package: &Package) -> Option<Self> {
         let root = located.root().to_str()?;
         let identity = located.content_identity()?;
-        let mut diagnostics = package.declarations.diagnostics.iter();
+        let of_variants = package.variants.iter().flat_map(|variant| match &variant.package {
+            Ok(variant) => &variant.declarations.diagnostics[..],
+            Err(error) => std::slice::from_ref(error),
+        });
+        let mut diagnostics = package.declarations.diagnostics.iter().chain(of_variants);
         if diagnostics.any(|found| found.code() == FILE_UNREADABLE.name()) {
             return None;
         }

@@ -6,8 +6,10 @@ use plugwright_loaders::SkillRules;
 use plugwright_manifest::{Diagnostic, ServerPolicy};
 use plugwright_outcome::AuthMode;
 
+use super::preference::Preference;
 use super::{Loader, PARALLEL_PLUGINS_THRESHOLD};
 use crate::locate::{Admission, Located, locate_admitted, only_has_settings};
+use crate::trust::read_trust;
 use crate::{PluginsConfig, parallel};
 
 /// The marketplace that the host's remote catalog supersedes.
@@ -17,6 +19,7 @@ const CURATED: &str = "openai-curated";
 pub(super) struct LoadKey {
     pub(super) wanted: Vec<WantedPlugin>,
     pub(super) skill_rules: SkillRules,
+    pub(super) preference: Option<Preference>,
     remote_global_catalog_active: bool,
 }
 
@@ -66,6 +69,18 @@ impl Loader<'_> {
                 name,
             },
         );
-        LoadKey { wanted, skill_rules: config.skill_rules.clone(), remote_global_catalog_active }
+        LoadKey {
+            wanted,
+            skill_rules: config.skill_rules.clone(),
+            preference: self.preference(config),
+            remote_global_catalog_active,
+        }
+    }
+
+    pub(super) fn preference(&self, config: &PluginsConfig) -> Option<Preference> {
+        Some(Preference {
+            dialect: self.preferred_format(config)?,
+            trust: read_trust(self.home).ok(),
+        })
     }
 }

@@ -4,13 +4,15 @@ mod dependencies;
 mod inventory;
 mod key;
 mod overlay;
+mod preference;
 mod read;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use plugwright_manifest::{LoadScope, PluginId};
+use plugwright_manifest::{CodingAgent, Dialect, LoadScope, PluginId};
 use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
 pub(crate) use self::dependencies::{
@@ -48,6 +50,8 @@ impl RemotePlugin {
 pub(crate) struct Loader<'a> {
     pub(crate) home: &'a Home,
     pub(crate) cache: &'a LoadCache,
+    /// The agent whose own manifests are read.
+    pub(crate) agent: Option<CodingAgent>,
 }
 
 /// The latest load, and what the host has said that bears on the next one.
@@ -65,12 +69,14 @@ pub(crate) struct HostState {
     generation: u64,
     auth: AuthMode,
     snapshot_scope: LoadScope,
+    agent: Option<CodingAgent>,
 }
 
 #[derive(Default)]
 struct CacheState {
     host: HostState,
-    cached: Option<Arc<Loaded>>,
+    /// The latest load for each agent.
+    cached: HashMap<Option<CodingAgent>, Arc<Loaded>>,
     /// A load of hooks alone, in which no plugin failed or can be edited.
     cached_hooks: Option<Arc<Loaded>>,
     remote: Vec<RemotePlugin>,
@@ -82,7 +88,26 @@ pub(crate) struct Loaded {
     pub(crate) plugins: Vec<LoadedPlugin>,
 }
 
+impl LoadCache {
+    pub(crate) fn agent(&self) -> Option<CodingAgent> {
+        self.state.lock().host.agent
+    }
+
+    pub(crate) fn set_agent(&self, agent: Option<CodingAgent>) {
+        self.state.lock().host.agent = agent;
+    }
+}
+
 impl Loader<'_> {
+    /// The format whose manifests are read first: the agent's, or else the one that is configured.
+    pub(crate) fn preferred_format(&self, config: &PluginsConfig) -> Option<Dialect> {
+        self.agent.map(CodingAgent::dialect).or(config.preferred_format)
+    }
+
+    fn cached(&self) -> Option<Arc<Loaded>> {
+        self.cache.state.lock().cached.get(&self.agent).cloned()
+    }
+
     pub(crate) fn plugins_for_config(&self, config: &PluginsConfig) -> PluginLoadOutcome {
         if !config.features().plugins {
             return PluginLoadOutcome::default();
@@ -105,7 +130,7 @@ impl Loader<'_> {
     fn sufficient_hooks(&self, config: &PluginsConfig) -> Option<PluginLoadOutcome> {
         let wants_hooks_only = self.host_state().snapshot_scope == LoadScope::HooksOnly;
         let has_hooks = config.features().plugins && config.features().hooks;
-        if !wants_hooks_only || !has_hooks || self.cache.state.lock().cached.is_some() {
+        if !wants_hooks_only || !has_hooks || self.cached().is_some() {
             return None;
         }
         let key = self.key(config);
@@ -128,7 +153,7 @@ impl Loader<'_> {
     pub(crate) fn clear_cache(&self) {
         let mut state = self.cache.state.lock();
         state.host.generation += 1;
-        state.cached = None;
+        state.cached.clear();
         state.cached_hooks = None;
     }
 
@@ -150,7 +175,7 @@ impl Loader<'_> {
 
     pub(crate) fn loaded(&self, config: &PluginsConfig) -> Arc<Loaded> {
         let key = self.key(config);
-        let cached = || self.cache.state.lock().cached.clone().filter(|loaded| loaded.key == key);
+        let cached = || self.cached().filter(|loaded| loaded.key == key);
         if let Some(loaded) = cached() {
             return loaded;
         }
@@ -163,7 +188,7 @@ impl Loader<'_> {
         let loaded = Arc::new(self.load(config, key, LoadScope::AllCapabilities));
         let mut state = self.cache.state.lock();
         if state.host.generation == generation {
-            state.cached = Some(Arc::clone(&loaded));
+            state.cached.insert(self.agent, Arc::clone(&loaded));
         }
         loaded
     }
@@ -193,14 +218,18 @@ impl Loader<'_> {
 
     /// Clears the cache if a folder that may be edited, or one that failed, now loads otherwise.
     pub(crate) fn notice_edited_folders(&self) {
-        let Some(loaded) = self.cache.state.lock().cached.clone() else { return };
+        let Some(loaded) = self.cached() else { return };
         let has_changed = loaded.key.wanted.iter().zip(&loaded.plugins).any(|(wanted, plugin)| {
             let Some(located) = wanted.to_load() else { return false };
             if !located.is_editable() && plugin.error.is_none() {
                 return false;
             }
             let package = read_package(located, LoadScope::AllCapabilities);
-            self.assemble(located, package, &wanted.servers, &loaded.key.skill_rules) != *plugin
+            self.assemble(
+                located,
+                package,
+                &loaded.key.settings(wanted, LoadScope::AllCapabilities),
+            ) != *plugin
         });
         if has_changed {
             self.clear_cache();

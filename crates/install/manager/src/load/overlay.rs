@@ -18,7 +18,12 @@ impl Loader<'_> {
         let features = config.features();
         check_dependencies(&mut plugins);
         for plugin in &mut plugins {
-            plugin.trusted = trust.as_ref().is_ok_and(|trust| trust.covers(plugin));
+            if let Ok(trust) = &trust {
+                trust.apply_to(plugin);
+            }
+            if plugin.trusted && !plugin.is_wholly_trusted() {
+                plugin.diagnostics.push(partly_trusted(&plugin.config_name));
+            }
             if !features.hooks {
                 plugin.hooks.clear();
                 plugin.hook_load_warnings.clear();
@@ -41,4 +46,11 @@ fn outdated(name: &str) -> Diagnostic {
     let message = format!("`{name}` has changed since it was trusted, so nothing of it runs");
     Diagnostic::new(codes::TRUST_OUTDATED, message)
         .with_hint(format!("review it with `plugwright trust {name}`"))
+}
+
+fn partly_trusted(name: &str) -> Diagnostic {
+    let message =
+        format!("`{name}` has parts that were not shown when it was trusted, and those do not run");
+    Diagnostic::new(codes::TRUST_PARTIAL, message)
+        .with_hint(format!("review them with `plugwright trust {name}`"))
 }

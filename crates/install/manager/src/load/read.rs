@@ -9,9 +9,10 @@ use plugwright_outcome::LoadedPlugin;
 
 use super::inventory::{Inventory, InventoryRecord, read_inventory};
 use super::key::{LoadKey, WantedPlugin};
+use super::preference::Preference;
 use super::{Loader, PARALLEL_FOLDERS_THRESHOLD, PARALLEL_PLUGINS_THRESHOLD};
 use crate::locate::{Located, read_package};
-use crate::trust::trust_identity;
+use crate::trust::{readings_of, trust_identity};
 use crate::{PluginsConfig, codes, parallel};
 
 /// One pass over the wanted plugins.
@@ -21,11 +22,36 @@ pub(super) struct ReadPass {
     pub(super) missed_a_folder: bool,
 }
 
+/// What is applied to one package.
+pub(super) struct Settings<'a> {
+    servers: &'a BTreeMap<String, ServerPolicy>,
+    skill_rules: &'a SkillRules,
+    preference: Option<&'a Preference>,
+    scope: LoadScope,
+}
+
+impl LoadKey {
+    pub(super) fn settings<'a>(
+        &'a self,
+        wanted: &'a WantedPlugin,
+        scope: LoadScope,
+    ) -> Settings<'a> {
+        Settings {
+            servers: &wanted.servers,
+            skill_rules: &self.skill_rules,
+            preference: self.preference.as_ref(),
+            scope,
+        }
+    }
+}
+
 impl Loader<'_> {
     pub(super) fn read_all(&self, key: &LoadKey, scope: LoadScope) -> ReadPass {
         let to_load = || key.wanted.iter().filter_map(WantedPlugin::to_load);
         let uses_inventory = to_load().next().is_some();
-        let reads_everything = scope == LoadScope::AllCapabilities;
+        // Whether trust covers a host's own manifest can be told only from all that it declares.
+        let read_scope = if key.preference.is_some() { LoadScope::AllCapabilities } else { scope };
+        let reads_everything = read_scope == LoadScope::AllCapabilities;
         let mut inventory =
             if uses_inventory { read_inventory(self.home) } else { Inventory::default() };
         let threshold = if inventory.is_empty() {
@@ -37,12 +63,8 @@ impl Loader<'_> {
         let read = parallel::map(key.wanted.iter().collect(), threshold, |wanted| {
             let Some(located) = wanted.to_load() else { return (unread(wanted), None) };
             let mut record = None;
-            let mut known = inventory.get(located);
-            if !reads_everything && let Some(package) = &mut known {
-                package.declarations = std::mem::take(&mut package.declarations).into_hooks_only();
-            }
-            let package = known.map(Ok).unwrap_or_else(|| {
-                let package = read_package(located, scope);
+            let package = inventory.get(located).map(Ok).unwrap_or_else(|| {
+                let package = read_package(located, read_scope);
                 // A revision leaves by one rename, so if it is there afterwards it was read whole.
                 if !located.root().is_dir() {
                     missed_a_folder.store(true, Ordering::Relaxed);
@@ -51,7 +73,7 @@ impl Loader<'_> {
                 }
                 package
             });
-            (self.assemble(located, package, &wanted.servers, &key.skill_rules), record)
+            (self.assemble(located, package, &key.settings(wanted, scope)), record)
         });
         let (plugins, records): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         inventory.extend(records.into_iter().flatten());
@@ -69,25 +91,44 @@ impl Loader<'_> {
         let none = BTreeMap::new();
         let servers =
             config.plugins.get(located.id.as_str()).map_or(&none, |settings| &settings.servers);
-        self.assemble(located, package, servers, &config.skill_rules)
+        let preference = self.preference(config);
+        let settings = Settings {
+            servers,
+            skill_rules: &config.skill_rules,
+            preference: preference.as_ref(),
+            scope: LoadScope::AllCapabilities,
+        };
+        self.assemble(located, package, &settings)
     }
 
     pub(super) fn assemble(
         &self,
         located: &Located,
-        package: Result<Package, Diagnostic>,
-        servers: &BTreeMap<String, ServerPolicy>,
-        skill_rules: &SkillRules,
+        mut package: Result<Package, Diagnostic>,
+        settings: &Settings<'_>,
     ) -> LoadedPlugin {
         let identity =
             package.as_ref().ok().map(|package| trust_identity(located, &package.declarations));
+        let mut readings = Vec::new();
+        let mut read_for = None;
+        if let (Ok(package), Some(identity)) = (&mut package, &identity) {
+            readings = readings_of(package, identity);
+            if let Some(preference) = settings.preference {
+                read_for = preference.apply(located, package, identity, &readings);
+            }
+            if settings.scope == LoadScope::HooksOnly {
+                package.declarations = std::mem::take(&mut package.declarations).into_hooks_only();
+            }
+        }
         let mut plugin = PluginLoader::new(located.id.clone(), located.root())
             .with_data_root(self.home.store.data_root(&located.id))
             .with_product(self.home.product.as_deref())
-            .with_skill_rules(skill_rules)
-            .with_server_policies(servers)
+            .with_skill_rules(settings.skill_rules)
+            .with_server_policies(settings.servers)
             .apply(package);
         plugin.identity = identity;
+        plugin.read_for = read_for;
+        plugin.readings = readings.into();
         let Some(revision) = located.revision() else { return plugin };
         plugin.version.get_or_insert_with(|| revision.version().to_owned());
         plugin.revision = Some(revision.name().to_owned());

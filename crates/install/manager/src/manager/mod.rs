@@ -3,12 +3,13 @@
 mod changing;
 mod reading;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use plugwright_loaders::Package;
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{CodingAgent, Diagnostic};
 use plugwright_marketplace::{Fetcher, MarketplacePolicy};
 use plugwright_store::PluginStore;
 
@@ -26,6 +27,7 @@ pub struct PluginsManager {
     package_check: Box<PackageCheck>,
     load_cache: LoadCache,
     snapshot_cache: Mutex<SnapshotCache>,
+    agent_snapshot_caches: HashMap<CodingAgent, Mutex<SnapshotCache>>,
 }
 
 impl PluginsManager {
@@ -47,6 +49,10 @@ impl PluginsManager {
             package_check: Box::new(|_| Ok(())),
             load_cache: LoadCache::default(),
             snapshot_cache: Mutex::default(),
+            agent_snapshot_caches: CodingAgent::ALL
+                .iter()
+                .map(|&agent| (agent, Mutex::default()))
+                .collect(),
         }
     }
 
@@ -126,7 +132,7 @@ impl PluginsManager {
     }
 
     fn loader(&self) -> Loader<'_> {
-        Loader { home: &self.home, cache: &self.load_cache }
+        Loader { home: &self.home, cache: &self.load_cache, agent: self.load_cache.agent() }
     }
 
     fn marketplace_set(&self) -> Marketplaces<'_> {
@@ -144,6 +150,11 @@ impl PluginsManager {
 
     fn snapshots(&self) -> Snapshots<'_> {
         Snapshots { home: &self.home, loader: self.loader(), cache: &self.snapshot_cache }
+    }
+
+    fn snapshots_for(&self, agent: CodingAgent) -> Snapshots<'_> {
+        let loader = Loader { agent: Some(agent), ..self.loader() };
+        Snapshots { home: &self.home, loader, cache: &self.agent_snapshot_caches[&agent] }
     }
 }
 

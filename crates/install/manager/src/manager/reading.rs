@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use plugwright_manifest::{Diagnostic, LoadScope};
+use plugwright_manifest::{CodingAgent, Diagnostic, LoadScope};
 use plugwright_marketplace::MarketplacePolicy;
 use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
@@ -58,6 +58,12 @@ impl PluginsManager {
         self.loader().set_snapshot_scope(scope)
     }
 
+    /// Reads each plugin by the manifest and catalog entry that were written for `agent`, in every
+    /// load from here on. With `None`, the usual order and `formats.prefer` decide.
+    pub fn set_agent(&self, agent: Option<CodingAgent>) {
+        self.load_cache.set_agent(agent)
+    }
+
     /// Says how the host is signed in, which decides whether apps have a route.
     pub fn set_auth(&self, auth: AuthMode) {
         self.loader().set_auth(auth)
@@ -84,6 +90,16 @@ impl PluginsManager {
         self.snapshots().leased_snapshot()
     }
 
+    /// A [`snapshot`](Self::snapshot) as `agent` sees it; see [`set_agent`](Self::set_agent).
+    pub fn snapshot_for(&self, agent: CodingAgent) -> Result<Snapshot, ManagerError> {
+        self.snapshots_for(agent).snapshot()
+    }
+
+    /// A [`leased_snapshot`](Self::leased_snapshot) as `agent` sees it.
+    pub fn leased_snapshot_for(&self, agent: CodingAgent) -> Result<LeasedSnapshot, ManagerError> {
+        self.snapshots_for(agent).leased_snapshot()
+    }
+
     /// What [`leased_snapshot`](Self::leased_snapshot) would return, if that takes no loading.
     ///
     /// This never waits, so an async host can call it at every step, and on `None` call
@@ -101,7 +117,7 @@ impl PluginsManager {
 
     /// The guards that are out of reach because [`snapshot`](Self::snapshot) failed with `error`.
     pub fn guards_broken_by(&self, error: &ManagerError) -> Vec<BrokenGuards> {
-        guards_broken_by(&self.home, error)
+        guards_broken_by(&self.home, self.load_cache.agent(), error)
     }
 
     /// The project's plugins, if a sync would have nothing to do. This costs about one load.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, McpServerDeclaration};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_store::{StoreError, StoreWriter};
 use serde::{Deserialize, Serialize};
@@ -60,11 +61,33 @@ impl TrustFile {
         self.trusted.get(name).is_some_and(|identities| identities.contains(identity))
     }
 
-    pub(crate) fn covers(&self, plugin: &LoadedPlugin) -> bool {
-        plugin
-            .identity
-            .as_ref()
-            .is_some_and(|identity| self.contains(&plugin.config_name, identity))
+    /// Marks what of a plugin the user has trusted. A trusted plugin loses each server whose own
+    /// identity is not trusted.
+    pub(crate) fn apply_to(&self, plugin: &mut LoadedPlugin) {
+        let name = &plugin.config_name;
+        let covers = |further: &Option<String>| {
+            further.as_ref().is_none_or(|identity| self.contains(name, identity))
+        };
+        let is_trusted = plugin.identity.is_some() && covers(&plugin.identity);
+        plugin.trusted = is_trusted;
+        plugin.host_parts_trusted = is_trusted;
+        if !is_trusted {
+            return;
+        }
+        for reading in Arc::make_mut(&mut plugin.readings) {
+            reading.is_trusted = covers(&reading.identity);
+            let covers_all = reading.identities().all(|identity| self.contains(name, identity));
+            reading.is_wholly_trusted = covers_all;
+            if reading.dialect == plugin.read_for {
+                plugin.trusted = reading.is_trusted;
+                plugin.host_parts_trusted =
+                    reading.is_trusted && covers(&reading.host_parts_identity);
+                let is_covered = |server: &McpServerDeclaration| {
+                    covers(&reading.server_identities.get(&server.name).cloned())
+                };
+                plugin.components.mcp_servers.retain(is_covered);
+            }
+        }
     }
 
     /// Whether any revision of this plugin was ever trusted.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::Guard;
+use plugwright_manifest::{Dialect, Guard};
 use plugwright_store::StoreWriter;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,22 @@ pub(crate) struct GuardEntry {
     pub(crate) identity: String,
     /// Empty for a plugin that is known to guard nothing.
     pub(crate) guards: Vec<Guard>,
+    /// What takes the place of `guards` for a host that reads its own manifest.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) formats: BTreeMap<Dialect, Vec<Guard>>,
+}
+
+impl GuardEntry {
+    /// The guards that a load relies on which reads the manifests of `format` first.
+    pub(crate) fn guards_in(&self, format: Option<Dialect>) -> &[Guard] {
+        format.and_then(|format| self.formats.get(&format)).unwrap_or(&self.guards)
+    }
+
+    /// The guards by any manifest, sorted.
+    pub(crate) fn all_guards(&self) -> Vec<Guard> {
+        let all: BTreeSet<_> = self.formats.values().flatten().chain(&self.guards).collect();
+        all.into_iter().cloned().collect()
+    }
 }
 
 impl Default for GuardRecord {

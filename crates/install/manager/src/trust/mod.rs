@@ -3,9 +3,11 @@
 mod file;
 mod guard_record;
 mod own_guards;
+mod readings;
 
+use plugwright_loaders::Package;
 use plugwright_manifest::{Declarations, HookAction, PluginId, RunningPart, ServiceContract};
-use sha2::{Digest, Sha256};
+use plugwright_outcome::Reading;
 
 pub(crate) use self::file::{
     TrustFault, TrustFile, edit_trust, read_trust, trust_path, trust_to_change,
@@ -14,6 +16,7 @@ pub(crate) use self::guard_record::{
     GuardEntries, GuardEntry, GuardRecord, edit_guard_record, read_guard_record, save_guard_record,
 };
 pub(crate) use self::own_guards::{guards_among, guards_on_disk, is_own_guard};
+pub(crate) use self::readings::readings_of;
 use crate::locate::Located;
 
 const DECLARED_PREFIX: &str = "declared:";
@@ -25,6 +28,8 @@ pub struct TrustReview {
     identity: String,
     /// The identity that a load of the hooks alone arrives at.
     hooks_identity: String,
+    /// The identities of other hosts' manifests, and of the parts that a host runs itself.
+    further_identities: Vec<String>,
     parts: Vec<RunningPart>,
     sees_all_variables: bool,
     has_stdio_server: bool,
@@ -33,39 +38,38 @@ pub struct TrustReview {
 }
 
 impl TrustReview {
-    pub(crate) fn of_folder(
-        located: &Located,
-        declarations: &Declarations,
-        trust: &TrustFile,
-    ) -> Self {
+    pub(crate) fn of_folder(located: &Located, package: &Package, trust: &TrustFile) -> Self {
         let mut hooks_alone = Declarations::default();
-        hooks_alone.hooks.clone_from(&declarations.hooks);
-        let review = Self::of_content(
-            &located.id,
-            &trust_identity(located, declarations),
-            declarations,
-            trust,
-        );
+        hooks_alone.hooks.clone_from(&package.declarations.hooks);
+        let identity = trust_identity(located, &package.declarations);
+        let review = Self::of_content(&located.id, &identity, package, trust);
         Self { hooks_identity: trust_identity(located, &hooks_alone), ..review }
     }
 
     pub(crate) fn of_content(
         id: &PluginId,
         identity: &str,
-        declarations: &Declarations,
+        package: &Package,
         trust: &TrustFile,
     ) -> Self {
-        let mut handlers = declarations.hook_handlers();
+        let variants = package.readable_variants().map(|(_, variant)| variant);
+        let all: Vec<_> = variants.chain([package]).map(|package| &package.declarations).collect();
+        let mut handlers = all.iter().flat_map(|declarations| declarations.hook_handlers());
+        let further_identities: Vec<_> =
+            readings_of(package, identity).iter().flat_map(Reading::identities).cloned().collect();
+        let is_known = |identity: &str| trust.contains(id.as_str(), identity);
         Self {
             id: id.clone(),
             identity: identity.to_owned(),
             hooks_identity: identity.to_owned(),
-            parts: declarations.running_parts(),
-            has_stdio_server: declarations.has_stdio_server(),
+            parts: package.running_parts(),
+            has_stdio_server: all.iter().any(|declarations| declarations.has_stdio_server()),
             sees_all_variables: handlers
                 .any(|handler| matches!(handler.action, HookAction::Command { .. })),
-            service: declarations.service.as_deref().cloned().map(Box::new),
-            is_trusted: trust.contains(id.as_str(), identity),
+            service: package.declarations.service.as_deref().cloned().map(Box::new),
+            is_trusted: is_known(identity)
+                && further_identities.iter().all(|further| is_known(further)),
+            further_identities,
         }
     }
 
@@ -100,18 +104,20 @@ impl TrustReview {
         self.service.as_deref()
     }
 
-    /// Whether the user had trusted this identity when the review was made.
+    /// Whether the user had trusted all these parts when the review was made.
     pub fn is_trusted(&self) -> bool {
         self.is_trusted
     }
 
     /// Whether this is a trusted revision with running parts, which `new` would switch off.
     pub(crate) fn needs_consent_for(&self, new: &Self, trust: &TrustFile) -> bool {
-        self.is_trusted && !self.parts.is_empty() && !trust.contains(new.id.as_str(), &new.identity)
+        trust.contains(self.id.as_str(), &self.identity)
+            && !self.parts.is_empty()
+            && !trust.contains(new.id.as_str(), &new.identity)
     }
 
     fn identities(&self) -> impl Iterator<Item = &String> {
-        [&self.identity, &self.hooks_identity].into_iter()
+        [&self.identity, &self.hooks_identity].into_iter().chain(&self.further_identities)
     }
 }
 
@@ -121,7 +127,7 @@ pub(crate) fn trust_identity(located: &Located, declarations: &Declarations) -> 
         return identity.to_owned();
     }
     let declared = declarations.identity_input(&located.root().to_string_lossy());
-    format!("{DECLARED_PREFIX}{}", hex::encode(Sha256::digest(declared)))
+    readings::hash(DECLARED_PREFIX, &declared)
 }
 
 /// Whether an identity stands for what a folder declares, rather than for its bytes.

@@ -28,7 +28,7 @@ pub(crate) fn is_own_guard(
         return false;
     }
     if let Some(entry) = record.and_then(|record| record.user.get(name)) {
-        return !entry.guards.is_empty();
+        return !entry.all_guards().is_empty();
     }
     let Ok(trust) = read_trust(home) else { return record.is_none() };
     trust.knows(name) && !guards_on_disk(home, config, name, &trust).is_empty()
@@ -48,7 +48,8 @@ pub(crate) fn guards_on_disk(
         if !trust.contains(name, &trust_identity(&located, found)) {
             return Some(Vec::new());
         }
-        Some(guards_among(found.hooks.iter().flat_map(|file| &file.handlers)))
+        let variants = package.readable_variants().map(|(_, variant)| &variant.declarations);
+        Some(guards_among(variants.chain([found]).flat_map(|found| found.hook_handlers())))
     };
     read().unwrap_or_else(|| vec![Guard::every_tool()])
 }

@@ -19,9 +19,13 @@ pub(super) fn place_of(file: &Path) -> (Dialect, &'static str) {
 }
 
 pub(super) fn in_folder(root: &Path) -> Result<(Dialect, PathBuf), Diagnostic> {
-    let found = Dialect::catalog_files()
-        .find_map(|(dialect, place)| Some((dialect, find_in_any_case(root, place)?)));
-    found.ok_or_else(|| missing(root))
+    all_in_folder(root).next().ok_or_else(|| missing(root))
+}
+
+/// Every catalog in `root`, in the order in which they are looked for.
+pub(super) fn all_in_folder(root: &Path) -> impl Iterator<Item = (Dialect, PathBuf)> {
+    Dialect::catalog_files()
+        .filter_map(|(dialect, place)| Some((dialect, find_in_any_case(root, place)?)))
 }
 
 /// The address that the catalog in `root` was downloaded from, if it was.

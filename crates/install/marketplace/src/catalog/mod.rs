@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use plugwright_manifest::limits::{CATALOG_ENTRIES, JSON_VALUES};
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, Dialect, ReleaseStage};
+use plugwright_manifest::{Diagnostic, Dialect, EntryManifest, ReleaseStage};
 
 pub use self::choose::ChoiceError;
 pub use self::entry::{CatalogEntry, InstallPolicy};
@@ -50,6 +50,8 @@ pub struct Catalog {
     renames: HashMap<String, Option<String>>,
     other_marketplaces: Vec<String>,
     diagnostics: Vec<Diagnostic>,
+    /// The marketplace's catalogs for other hosts, read on first use.
+    others: OnceLock<Vec<Catalog>>,
 }
 
 impl Catalog {
@@ -109,6 +111,7 @@ impl Catalog {
             renames: HashMap::new(),
             other_marketplaces: Vec::new(),
             diagnostics: Vec::new(),
+            others: OnceLock::new(),
         };
         let base = Base {
             root,
@@ -257,6 +260,22 @@ impl Catalog {
         let Some(&position) = self.positions.get(&name.to_ascii_lowercase()) else { return &[] };
         let entries = &self.plugins[position];
         if entries.first().is_some_and(|entry| entry.name == name) { entries } else { &[] }
+    }
+
+    /// What the marketplace's catalogs for other hosts say about the plugin `name`. An entry that
+    /// gives the name to another package is left out.
+    pub fn entries_for_other_hosts(&self, name: &str) -> Vec<&EntryManifest> {
+        let Some(own) = self.entry(name) else { return Vec::new() };
+        let others = self.others.get_or_init(|| {
+            let files = find::all_in_folder(&self.root).filter(|(_, file)| *file != self.file);
+            let read = |(dialect, file): (Dialect, PathBuf)| {
+                find::check_inside(&self.root, &file).ok()?;
+                Self::read_at(&self.root, &file, dialect, Location::Disk, None).ok()
+            };
+            files.filter_map(read).collect()
+        });
+        let entries = others.iter().filter_map(|catalog| catalog.entry(name));
+        entries.filter(|entry| entry.source == own.source).map(|entry| &entry.manifest).collect()
     }
 
     /// Whether this catalog's plugins may depend on those of another marketplace.

@@ -2,6 +2,7 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use super::budget::Budget;
 use super::jobs::Job;
@@ -10,8 +11,9 @@ use crate::discovery::plan::{Component, Plan};
 use crate::skill::{SkillLocation, first_paragraph};
 use crate::syntax::{Fault, Node, Report};
 use crate::{
-    AgentDeclaration, AppDeclaration, Diagnostic, HookFile, McpServerDeclaration, PackagePath,
-    SkillDeclaration, SkillKind, Subject, codes, hook, server,
+    AgentDeclaration, AppDeclaration, Diagnostic, HookFile, HostParts, LanguageServer,
+    McpServerDeclaration, PackagePath, RuleDeclaration, SkillDeclaration, SkillKind, Subject,
+    TextPart, codes, hook, server,
 };
 
 pub(super) struct Collector<'a> {
@@ -19,6 +21,7 @@ pub(super) struct Collector<'a> {
     found: Declarations,
     servers: BTreeMap<String, McpServerDeclaration>,
     agents: Vec<AgentDeclaration>,
+    host_parts: HostParts,
     handler_budget: hook::Budget,
     budget: Budget,
     /// Hooks have their own budget, so that other files cannot crowd out a guard, and so that every
@@ -35,6 +38,7 @@ impl<'a> Collector<'a> {
             found: Declarations { diagnostics, ..Declarations::default() },
             servers: BTreeMap::new(),
             agents: Vec::new(),
+            host_parts: HostParts::default(),
             handler_budget: hook::Budget::default(),
             budget: Budget::new(),
             hook_budget: Budget::new(),
@@ -48,6 +52,10 @@ impl<'a> Collector<'a> {
             self.found.skills_had_errors |= diagnostic.code() != codes::PATH_MISSING.name();
         }
         self.report(component, diagnostic);
+    }
+
+    pub(super) fn add_programs(&mut self, programs: Vec<PackagePath>) {
+        self.host_parts.programs = programs;
     }
 
     fn report(&mut self, component: Component, diagnostic: Diagnostic) {
@@ -115,11 +123,7 @@ impl<'a> Collector<'a> {
                 );
                 Ok(())
             }
-            Job::File {
-                component: kind @ (Component::Servers | Component::Apps | Component::Hooks),
-                path,
-                ..
-            } => {
+            Job::File { component: kind, path, .. } if !kind.is_markdown() => {
                 self.budget(*kind).parsed_bytes += bytes.len();
                 Report::json(path.as_str(), bytes, diagnostics, |node, report| {
                     self.parse_json_component(*kind, path.as_str(), &node, report);
@@ -151,6 +155,7 @@ impl<'a> Collector<'a> {
                     .unwrap_or_default();
                 Report::prose(file.as_str(), bytes, diagnostics, |text, report| {
                     self.budget.count_front_matter(text);
+                    self.host_parts.text.extend(TextPart::in_mapped_command(&file, fields, text));
                     let command = self.mapped_command(
                         name,
                         fields,
@@ -180,6 +185,9 @@ impl<'a> Collector<'a> {
     ) {
         match component {
             Component::Apps => self.found.apps.extend(AppDeclaration::parse_all(node, report)),
+            Component::LanguageServers => {
+                self.host_parts.language_servers.extend(LanguageServer::parse_all(node, report));
+            }
             Component::Hooks => {
                 let handlers = hook::parse::parse_all(
                     node,
@@ -223,6 +231,10 @@ impl<'a> Collector<'a> {
         text: &str,
         report: &mut Report<'_>,
     ) -> Result<(), Diagnostic> {
+        // A file that is skipped here may still load in another host, so its text is listed first.
+        if self.plan.is_plugin && !matches!(component, Component::Rules | Component::OutputStyles) {
+            self.host_parts.text.extend(TextPart::in_markdown(path, text));
+        }
         // A README describes its folder, unless front matter says that it is meant to load.
         if path.name() == "README.md" && !text.trim_start().starts_with("---") {
             let message = format!("`{path}` is taken for documentation, and is not loaded");
@@ -237,6 +249,14 @@ impl<'a> Collector<'a> {
         let folder = path.parent().unwrap_or_default();
         let folder = if folder.is_root() { &self.plan.name } else { folder.name() };
         let (what, code, parsed) = match component {
+            Component::OutputStyles => {
+                self.host_parts.output_styles.push(path.clone());
+                return Ok(());
+            }
+            Component::Rules => {
+                let rule = RuleDeclaration::parse(text, path, stem, report);
+                ("rule", codes::FIELD_IGNORED, rule.map(|rule| self.host_parts.rules.push(rule)))
+            }
             Component::Agents => {
                 let agent =
                     AgentDeclaration::parse(text, path, self.plan.namespace(), &stem, report);
@@ -293,7 +313,7 @@ impl<'a> Collector<'a> {
     }
 
     pub(super) fn finish(self) -> Declarations {
-        let Self { mut found, servers, agents, mut budget, .. } = self;
+        let Self { mut found, servers, agents, mut host_parts, mut budget, .. } = self;
         let mut report_duplicate = |code, name: &str, first: &PackagePath, later: &PackagePath| {
             let message = format!("`{later}` is skipped: `{first}` already has the name `{name}`");
             let diagnostic =
@@ -323,6 +343,11 @@ impl<'a> Collector<'a> {
         )
         .into();
         components.mcp_servers = servers.into_values().collect();
+        // Of two language servers with one name, the later stays.
+        host_parts.language_servers.reverse();
+        host_parts.language_servers =
+            first_of_each_name(host_parts.language_servers, |server| &server.name, |_, _| {});
+        components.host_parts = Arc::new(host_parts);
         found
     }
 }

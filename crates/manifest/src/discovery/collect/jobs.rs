@@ -150,8 +150,7 @@ fn locate(
     path: &PackagePath,
 ) -> Result<Option<Located>, Diagnostic> {
     let component = target.component;
-    let is_searched =
-        matches!(component, Component::Skills | Component::Commands | Component::Agents);
+    let is_searched = component.is_markdown();
     let takes_globs = is_searched && plan.dialect.rules().allows_globs;
     let glob = if takes_globs { scan::split_glob(path) } else { None };
     let (folder, pattern) = glob.unzip();
@@ -177,7 +176,7 @@ fn locate(
         (EntryKind::Folder, _) => {
             Search::new(component, found.path, pattern, plan.dialect.rules().has_flat_skills)
         }
-        (_, Some("md")) => Search::of_file(component, found.path),
+        _ if component.takes_file(found.path.name()) => Search::of_file(component, found.path),
         _ => return Err(missing("is neither a folder nor a Markdown file")),
     };
     Ok(Some(Located::Search(Box::new(search))))

@@ -9,9 +9,9 @@ use std::collections::HashSet;
 use self::collector::Collector;
 use self::jobs::{Job, Jobs};
 use super::plan::{Component, Plan};
-use super::tree::Tree;
-use super::{Declarations, LoadScope, PackageReader, ReadError, unused};
-use crate::Diagnostic;
+use super::tree::{Found, Tree};
+use super::{Declarations, EntryKind, LoadScope, PackageReader, ReadError, unused};
+use crate::{Diagnostic, PackagePath};
 
 /// Files that a remote reader is asked for at once.
 const BATCH_SIZE: usize = 256;
@@ -47,10 +47,25 @@ pub(super) async fn run(
             }
         }
     }
+    let reads_whole_plugin = plan.is_plugin && scope == LoadScope::AllCapabilities;
+    if reads_whole_plugin {
+        collector.add_programs(programs(reader, &mut tree, plan).await);
+    }
     let mut declarations = collector.finish();
-    if plan.is_plugin && scope == LoadScope::AllCapabilities {
+    if reads_whole_plugin {
         let used: HashSet<_> = jobs.iter().filter_map(Job::file).cloned().chain(searched).collect();
         declarations.diagnostics.extend(unused::notes(&tree, &used, &skill_roots));
     }
     Declarations { skill_roots, ..declarations }
+}
+
+/// The files that the format's host puts on its shell's `PATH`.
+async fn programs(reader: &impl PackageReader, tree: &mut Tree, plan: &Plan) -> Vec<PackagePath> {
+    let name = plan.dialect.rules().defaults.programs;
+    let found = name.and_then(|name| tree.child(&PackagePath::ROOT, name));
+    let Some(Found { path: folder, kind: EntryKind::Folder }) = found else { return Vec::new() };
+    tree.load(reader, [folder.clone()].into()).await;
+    let Ok(listing) = tree.listing(&folder) else { return Vec::new() };
+    let files = listing.entries.iter().filter(|(_, kind)| *kind == EntryKind::File);
+    files.filter_map(|(name, _)| folder.child(name)).collect()
 }

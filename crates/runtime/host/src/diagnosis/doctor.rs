@@ -32,6 +32,13 @@ pub struct Finding {
     pub diagnostic: Diagnostic,
 }
 
+/// A finding that is about no one plugin.
+impl From<Diagnostic> for Finding {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { plugin: None, diagnostic }
+    }
+}
+
 #[derive(Default)]
 struct Findings {
     all: Vec<Finding>,

@@ -1,8 +1,9 @@
 //! `plugwright hooks`.
 
-mod host_settings;
+mod background;
 mod list;
 mod run;
+mod servers;
 
 use crate::context::Context;
 use crate::failure::CommandResult;
@@ -17,10 +18,11 @@ pub(crate) struct Args {
 enum Action {
     /// List every hook, and what keeps it from running
     List(list::Args),
-    /// Fire an event, and answer as one hook of Claude Code, Codex or Cursor would
+    /// Fire an event, and answer as one hook of the agent that sent it would
     ///
     /// The event's members are read from stdin as a JSON object. The merged answer is printed as
-    /// JSON. If it blocks, the exit status is 2 and stderr starts with the reason.
+    /// JSON. For Claude Code, Codex and Cursor, a block also exits with 2 and starts stderr with
+    /// the reason.
     Run(run::Args),
 }
 

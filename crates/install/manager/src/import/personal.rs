@@ -1,0 +1,87 @@
+//! Naming what the user has given another host outside any plugin.
+//!
+//! None of it is copied. It goes on working where it is, a second copy would reach that host twice
+//! after `connect`, and a server's settings often hold secrets.
+
+use std::path::Path;
+
+use plugwright_manifest::Diagnostic;
+use plugwright_manifest::syntax::Node;
+
+use super::files::{entries_in, folders_in, has_manifest, object_in, pairs};
+use crate::codes;
+
+/// A note for each server in a settings file, its projects' servers included.
+pub(super) fn servers(file: &Path) -> Vec<Diagnostic> {
+    let settings = match object_in(file) {
+        Ok(settings) => settings,
+        Err(error) => return vec![note(format!("the servers there cannot be listed: {error}"))],
+    };
+    let mut owners = vec![(format!("`{}`", file.display()), &settings)];
+    for (folder, project) in pairs(&settings, "projects") {
+        owners.push((format!("the project `{folder}`"), project));
+    }
+    let hint = "to give it to every agent, put it in the `.mcp.json` of a folder, and run `plugwright add --link` on that folder";
+    let mut notes = Vec::new();
+    for (owner, settings) in owners {
+        for (name, _) in pairs(settings, "mcpServers").iter().filter(|(_, server)| !is_ours(server))
+        {
+            notes.push(stays(format!("the server `{name}` of {owner}")).with_hint(hint));
+        }
+    }
+    notes
+}
+
+/// A note if a settings file has hooks of the user's own.
+pub(super) fn hooks(file: &Path) -> Option<Diagnostic> {
+    let settings = object_in(file).ok()?;
+    let has_own = |(_, hooks): &&(String, Node)| {
+        hooks.one_or_many().iter().any(|hook| hook.is_map() && !is_ours(hook))
+    };
+    let events: Vec<_> = pairs(&settings, "hooks")
+        .iter()
+        .filter(has_own)
+        .map(|(event, _)| format!("`{event}`"))
+        .collect();
+    if events.is_empty() {
+        return None;
+    }
+    Some(stays(format!("each hook on {} in `{}`", events.join(", "), file.display())))
+}
+
+/// A note for each skill in `home`, and for each other folder of the user's own parts.
+pub(super) fn folders(home: &Path) -> Vec<Diagnostic> {
+    let mut notes = Vec::new();
+    for (name, folder) in folders_in(&home.join("skills")) {
+        if folder.join("SKILL.md").is_file() || has_manifest(&folder) {
+            let hint = format!(
+                "to give it to every agent, run `plugwright add --link` on `{}`",
+                folder.display()
+            );
+            notes.push(stays(format!("the personal skill `{name}`")).with_hint(hint));
+        }
+    }
+    for folder in ["commands", "agents"].map(|name| home.join(name)) {
+        if !entries_in(&folder).is_empty() {
+            notes.push(stays(format!("each file in `{}`", folder.display())));
+        }
+    }
+    notes
+}
+
+/// Whether an entry only leads to Plugwright, as those that `connect` writes do.
+fn is_ours(entry: &Node) -> bool {
+    let is_gateway = entry
+        .get("args")
+        .is_some_and(|args| args.one_or_many().iter().any(|word| word.as_text() == Some("serve")));
+    let text = entry.json();
+    text.contains("plugwright") && (is_gateway || text.contains("hooks run"))
+}
+
+fn stays(part: String) -> Diagnostic {
+    note(format!("{part} stays there, since it belongs to no installed plugin"))
+}
+
+fn note(message: String) -> Diagnostic {
+    Diagnostic::new(codes::IMPORT_LEFT_OUT, message)
+}

@@ -1,0 +1,82 @@
+//! Codex, as of 0.177.3.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Agent, Document, Format, HookPlace, ManualSkills, Parts, ServerSettings, enabled_in};
+use crate::render::{Role, Server};
+use crate::{hooks, settings};
+
+pub(super) static AGENT: Agent = Agent {
+    folder_variable: Some(("CODEX_HOME", "")),
+    project_folder: ".codex",
+    follows_links: true,
+    also_reads: None,
+    native_plugins,
+    rules: None,
+    parts: Some(Parts {
+        manual_skills: ManualSkills::OpenAiPolicy,
+        acts_on_skills: false,
+        commands: None,
+        roles: Format {
+            folder: "agents",
+            suffix: ".toml",
+            reserved: &["default", "explorer", "worker"],
+            render: role,
+        },
+        servers: ServerSettings {
+            user_files: &["config.toml"],
+            project_files: &[".codex/config.toml"],
+            key: "mcp_servers",
+            arguments: &[],
+            entry: server,
+        },
+        hooks: HookPlace::Settings { file: "hooks.json", seed: "{}\n" },
+    }),
+    protocol: &hooks::CODEX,
+    hook_advice: Some(
+        "Codex runs new hooks, guards included, only after you have reviewed them with `/hooks`",
+    ),
+    project_advice: Some("Codex reads a project's settings once you trust the project"),
+};
+
+fn native_plugins(folder: &Path) -> Vec<String> {
+    let config = settings::value_of(&folder.join("config.toml"));
+    enabled_in(&config["plugins"], |plugin| plugin["enabled"] != false)
+}
+
+/// A role has no list of tools, only a sandbox.
+fn role(role: &Role) -> Result<Document, &'static str> {
+    let mut fields = json!({ "name": role.name, "description": role.description });
+    let mut caveat = None;
+    if role.is_read_only() {
+        fields["sandbox_mode"] = json!("read-only");
+        // See https://github.com/openai/codex/issues/45482.
+        caveat = Some(
+            "its list of tools becomes a read-only sandbox, which some versions of Codex ignore",
+        );
+    } else if role.tools.is_some() {
+        return Err("Codex cannot limit a subagent to a list of tools");
+    }
+    fields["developer_instructions"] = json!(role.prompt);
+    Ok(Document { text: settings::to_table(&fields).to_string(), caveat })
+}
+
+fn server(server: &Server) -> Value {
+    let mut entry = server.command_and_arguments();
+    // Codex gives a server only a few variables unless it names more.
+    if !server.variables.is_empty() {
+        entry["env_vars"] = json!(server.variables);
+    }
+    let timeouts = [
+        ("startup_timeout_sec", server.startup_timeout),
+        ("tool_timeout_sec", server.tool_timeout),
+    ];
+    for (key, timeout) in timeouts {
+        if let Some(timeout) = timeout {
+            entry[key] = json!(timeout.as_secs() + 1);
+        }
+    }
+    entry
+}
