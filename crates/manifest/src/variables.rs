@@ -125,3 +125,31 @@ pub fn expand_roots(text: &str, root: &str, data: Option<&str>) -> String {
         _ => None,
     })
 }
+
+/// A word of a name that ends in one of these marks a secret, as in `APIKEY`.
+const SECRET_ENDINGS: &[&str] =
+    &["key", "token", "secret", "password", "passwd", "passphrase", "credential", "credentials"];
+const SECRET_WORDS: &[&str] = &["pass", "pat", "auth", "authorization", "bearer", "cookie"];
+/// A name that ends in one of these says where a secret is, as `TOKEN_FILE` does.
+const REFERENCE_WORDS: &[&str] = &[
+    "file", "path", "dir", "folder", "id", "name", "url", "uri", "host", "port", "type", "mode",
+    "method", "limit",
+];
+
+/// Whether a variable or option with this name, such as `API_KEY`, holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let words: Vec<_> = name.split(['_', '-', '.']).collect();
+    let marks_secret = |word: &&str| {
+        SECRET_WORDS.contains(word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    words.iter().any(marks_secret)
+        && !words.last().is_some_and(|last| REFERENCE_WORDS.contains(last))
+}
+
+/// Whether the value is an address such as `postgres://user:password@host`.
+pub fn has_password(value: &str) -> bool {
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let user = authority.and_then(|authority| authority.rsplit_once('@'));
+    user.is_some_and(|(user, _)| user.contains(':'))
+}

@@ -1,20 +1,11 @@
 //! Keeps secrets out of a process's arguments, which every user of a machine can read.
 
-use plugwright_manifest::variables::{self, ENV_PREFIX, option_text};
+use plugwright_manifest::variables::{self, ENV_PREFIX, has_password, is_secret_name, option_text};
 
 use crate::expansion::Reference;
 use crate::{Diagnostic, ExtensionContext, Origin, codes};
 
 const CONSENT_KEY: &str = "allow_secrets_in_args";
-/// A word of a name that ends in one of these marks a secret, as in `APIKEY`.
-const SECRET_ENDINGS: &[&str] =
-    &["key", "token", "secret", "password", "passwd", "passphrase", "credential", "credentials"];
-const SECRET_WORDS: &[&str] = &["pass", "pat", "auth", "authorization", "bearer", "cookie"];
-/// A name that ends in one of these says where a secret is, as `TOKEN_FILE` does.
-const REFERENCE_WORDS: &[&str] = &[
-    "file", "path", "dir", "folder", "id", "name", "url", "uri", "host", "port", "type", "mode",
-    "method", "limit",
-];
 
 impl ExtensionContext {
     /// The first variable or option (as `user_config.KEY`) in `template` that holds a secret.
@@ -78,21 +69,4 @@ impl ExtensionContext {
         });
         is_secret || is_secret_name(key) || has_password(value)
     }
-}
-
-fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let words: Vec<_> = name.split(['_', '-', '.']).collect();
-    let marks_secret = |word: &&str| {
-        SECRET_WORDS.contains(word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
-    };
-    words.iter().any(marks_secret)
-        && !words.last().is_some_and(|last| REFERENCE_WORDS.contains(last))
-}
-
-/// Whether the value is an address such as `postgres://user:password@host`.
-fn has_password(value: &str) -> bool {
-    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-    let user = authority.and_then(|authority| authority.rsplit_once('@'));
-    user.is_some_and(|(user, _)| user.contains(':'))
 }

@@ -72,9 +72,10 @@ impl HookRun {
             Err(failure) => Answer::failed(failure),
         };
         tracing::info!(
+            activity = "hook",
             plugin = %self.hook.origin.plugin,
-            event = ?self.kind().name,
-            decision = ?outcome.decision,
+            event = %self.kind().name,
+            decision = outcome.decision.map(tracing::field::debug),
             failed = failure.is_some(),
             elapsed = ?started_at.elapsed(),
             "hook ran"

@@ -109,9 +109,17 @@ impl Run {
         });
     }
 
-    fn record_health(&self, client: &Arc<ServiceClient>, health: Result<(), Unhealthy>) {
-        if health.is_err() {
-            tracing::info!("service is unhealthy");
+    fn record_health(
+        &self,
+        plugin: &str,
+        client: &Arc<ServiceClient>,
+        health: Result<(), Unhealthy>,
+    ) {
+        let was_degraded = matches!(*self.phase.borrow(), Phase::Degraded(_));
+        if health.is_err() && !was_degraded {
+            tracing::warn!(activity = "service", plugin, "service is unhealthy");
+        } else if health.is_ok() && was_degraded {
+            tracing::info!(activity = "service", plugin, "service is healthy again");
         }
         self.set_phase(match health {
             Ok(()) => Phase::Healthy(client.clone()),
@@ -146,7 +154,12 @@ pub(crate) fn supervise(
         let mut local = None;
         let running = run_to_end(run, &definition, context, &mut local);
         let failure = run.stop.run_until_cancelled(running).await.unwrap_or_else(stopped);
-        tracing::info!(status = %failure.status, "service ended");
+        let plugin = &definition.origin.plugin;
+        if run.stop.is_cancelled() {
+            tracing::info!(activity = "service", plugin, "service stopped");
+        } else {
+            tracing::warn!(activity = "service", plugin, status = %failure.status, "service ended");
+        }
         run.set_phase(Phase::Ended(failure));
         *run.monitor.lock() = ResourceMonitor::default();
         if let Some(local) = local {
@@ -171,11 +184,12 @@ async fn run_to_end(
         Ok(client) => client,
         Err(failure) => return failure,
     };
-    tracing::info!(elapsed = ?started_at.elapsed(), "service started");
+    let plugin = &definition.origin.plugin;
+    tracing::info!(activity = "service", plugin, elapsed = ?started_at.elapsed(), "service started");
     let poll = async {
         loop {
             sleep(HEALTH_INTERVAL).await;
-            run.record_health(&client, client.health().await);
+            run.record_health(&definition.origin.plugin, &client, client.health().await);
         }
     };
     let Some(local) = local else { return poll.await };
@@ -205,7 +219,7 @@ async fn start(
     if let ServiceRuntime::Lambda(lambda) = &definition.contract.runtime {
         let address = Address::Url(lambda.url.clone());
         let client = Arc::new(ServiceClient::new(address, definition, context.network()).await?);
-        run.record_health(&client, client.health().await);
+        run.record_health(&definition.origin.plugin, &client, client.health().await);
         return Ok(client);
     }
     for _ in 0..MAX_PORT_ATTEMPTS {
@@ -235,7 +249,7 @@ async fn start(
             },
         };
         *run.monitor.lock() = local.attach_monitor(definition).await;
-        run.record_health(&client, health);
+        run.record_health(&definition.origin.plugin, &client, health);
         return Ok(client);
     }
     Err(CallError::unavailable(

@@ -124,14 +124,15 @@ impl ToolRouter {
         let span = tracing::info_span!("call", tool);
         let started = Instant::now();
         let mut hooks = HookOutcome::default();
-        let running = self.dispatch(call, &mut hooks).instrument(span.clone());
+        let running = self.dispatch(call, &mut hooks).instrument(span);
         let (status, output) = match self.step_tools.cancellation.run_until_cancelled(running).await
         {
             Some(Ok(finished)) => finished,
             Some(Err((status, reason))) => (status, ToolOutput::error(reason)),
             None => (CallStatus::Cancelled, ToolOutput::error("The call was cancelled.")),
         };
-        tracing::info!(parent: &span, ?status, elapsed = ?started.elapsed(), "call ended");
+        let elapsed = started.elapsed();
+        tracing::info!(activity = "call", tool, ?status, ?elapsed, "call ended");
         CallResult::new(status, output, hooks)
     }
 

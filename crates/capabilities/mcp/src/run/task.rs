@@ -68,7 +68,8 @@ impl Task {
 
     pub(super) async fn run(self) {
         let server = &self.declared.item.name;
-        tracing::info!(server, plugin = self.declared.origin.plugin, "starting an MCP server");
+        let plugin = &self.declared.origin.plugin;
+        tracing::info!(activity = "server", server, plugin, "starting an MCP server");
         let mut child = None;
         let limit = settings::startup_timeout(&self.declared.item);
         let connected = tokio::select! {
@@ -86,12 +87,27 @@ impl Task {
         self.run.usage.lock().is_closed = true;
         let failure = self.end(reason, child).await;
         let elapsed = self.run.started.elapsed();
-        tracing::info!(
-            server,
-            ?elapsed,
-            failure = failure.as_ref().map(Diagnostic::message),
-            "an MCP server has stopped"
-        );
+        if let Some(failure) = &failure {
+            let code = failure.code();
+            tracing::warn!(
+                activity = "server",
+                server,
+                plugin,
+                code,
+                ?elapsed,
+                "an MCP server has failed"
+            );
+            // The message quotes what the server printed, so it stays out of the home's log.
+            tracing::info!(server, failure = failure.message(), "why an MCP server has failed");
+        } else {
+            tracing::info!(
+                activity = "server",
+                server,
+                plugin,
+                ?elapsed,
+                "an MCP server has stopped"
+            );
+        }
         self.run.finish(failure);
     }
 
@@ -163,11 +179,13 @@ impl Task {
     async fn serve(&self, connection: Connection, child: &mut Option<Child>) -> StopReason {
         let link = Link::new(&connection, self.run.inbox.clone());
         let elapsed = self.run.started.elapsed();
-        tracing::debug!(
+        tracing::info!(
+            activity = "server",
             server = self.declared.item.name,
+            plugin = self.declared.origin.plugin,
             protocol = &*link.protocol_version,
             ?elapsed,
-            "connected"
+            "an MCP server is ready"
         );
         let close = connection.cancellation_token();
         let mut closed = std::pin::pin!(connection.waiting());
