@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::keys::Holder;
 use crate::skill::{check_description, first_paragraph, qualified};
 use crate::syntax::{Fault, Report, split_front_matter};
 use crate::{PackagePath, text};
@@ -39,7 +40,7 @@ impl AgentDeclaration {
     ) -> Result<Self, Fault> {
         let file = split_front_matter(text)?;
         let fields = file.fields(report)?;
-        report.host_keys(&fields, &["hooks", "mcpServers", "permissionMode"]);
+        Holder::Role.report(&fields, report);
         let name = match (fields.text("name")?, default_name.rsplit_once(':')) {
             (Some(name), Some((subfolder, _))) => format!("{subfolder}:{name}"),
             (Some(name), None) => name,
@@ -58,7 +59,9 @@ impl AgentDeclaration {
             disallowed_tools: fields.words("disallowedTools", &[',', ' '])?.unwrap_or_default(),
             model: report.optional(fields.text("model")).filter(|model| model != "inherit"),
             effort: report.optional(fields.text("effort")),
-            max_turns: report.optional(fields.number("maxTurns")),
+            max_turns: report
+                .optional(fields.number("maxTurns"))
+                .or_else(|| report.optional(fields.number("max_turns"))),
         })
     }
 }

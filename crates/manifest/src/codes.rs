@@ -15,14 +15,16 @@ crate::diagnostic_codes! {
     PATH_DROPPED = Warning "path-dropped" "A declared path is not of the form `./inside/the/package`, and counts as absent.";
     PATH_MISSING = Warning "path-missing" "A declared path does not exist, or is the wrong kind of thing.";
     FILE_UNUSED = Note "file-unused" "A declaration file lies where nothing reads it.";
-    FEATURE_UNSUPPORTED = Note "feature-unsupported" "The plugin uses a feature of another host that Plugwright does not run.";
+    FEATURE_UNSUPPORTED = Note "feature-unsupported" "A feature of another host takes effect in some places only, or in none. The message says where.";
     SCAN_TRUNCATED = Warning "scan-truncated" "A folder has too many entries to be searched to its end.";
+    FRONT_MATTER_AMBIGUOUS = Warning "front-matter-ambiguous" "Front matter may be read in another way than its author meant.";
     SKILL_INVALID = Error "skill-invalid" "A skill or command is skipped because of its front matter.";
     SKILL_METADATA_IGNORED = Warning "skill-metadata-ignored" "A skill's `agents/openai.yaml` is broken; the skill loads without it.";
     NAME_TAKEN = Warning "name-taken" "Two skills, agents or servers of one plugin have one name; one of them is skipped.";
     COMMAND_SHADOWED = Note "command-shadowed" "A command gives way to a skill of the same name.";
     AGENT_INVALID = Error "agent-invalid" "An agent role is skipped because of its front matter.";
     SERVER_INVALID = Error "server-invalid" "An MCP server is skipped because of its settings.";
+    SERVER_PLACEHOLDER = Note "server-placeholder" "An MCP server has an empty `url`, so there is nothing to connect to.";
     SERVER_SETTING_INVALID = Error "server-setting-invalid" "The user's table for an MCP server has an unknown key or a bad value, so that server does not start.";
     RULE_UNMATCHED = Warning "rule-unmatched" "A setting names a server or a tool that is not there, so it has no effect.";
     SERVER_UNSUPPORTED = Warning "server-unsupported" "An MCP server uses a transport or packaging that Plugwright does not run.";

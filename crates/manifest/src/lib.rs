@@ -22,6 +22,8 @@ mod excerpt;
 mod hook;
 pub mod hook_event;
 mod id;
+pub mod invisible;
+pub mod keys;
 pub mod limits;
 mod manifest;
 pub mod network;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::components::shell_commands_in;
+use crate::keys::{Holder, SHELL_COMMAND};
 use crate::manifest::portable;
 use crate::syntax::{Fault, Node, Report, parse_yaml, split_front_matter};
 use crate::{Dialect, PackagePath, codes, text};
@@ -10,9 +12,9 @@ use crate::{Dialect, PackagePath, codes, text};
 pub(crate) const MAX_NAME_CHARACTERS: usize = 256;
 const PORTABLE_LIMITS: [(&str, usize); 2] = [("description", 1024), ("compatibility", 500)];
 const MAX_PARAGRAPH_CHARACTERS: usize = 1024;
-/// Keys whose misspelling would change what the model sees. Other stray keys are common.
-const GUARDED_KEYS: &[&str] =
-    &["name", "description", "disable-model-invocation", "user-invocable"];
+/// How many of a skill's shell commands its note quotes, and how much of each.
+const MAX_QUOTED_COMMANDS: usize = 3;
+const MAX_COMMAND_CHARACTERS: usize = 60;
 
 /// Which kind of file a skill came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -84,8 +86,13 @@ impl SkillDeclaration {
         } else {
             file.fields(report)?
         };
-        misspelt_keys(&fields, report);
-        report.host_keys(&fields, &["hooks"]);
+        // A skill outside a plugin lies where other agents read it themselves.
+        if place.namespace.is_some() {
+            Holder::Skill.report(&fields, report);
+            report_shell_commands(text, file.body, report);
+        } else {
+            Holder::Skill.report_misspelt(&fields, report);
+        }
         let description = match fields.text("description")? {
             Some(description) => description,
             None if needs_description => {
@@ -118,6 +125,7 @@ impl SkillDeclaration {
         check_description(description)?;
         let short = fields.get("metadata").and_then(|node| node.text("short-description").ok()?);
         let hint = report.optional(fields.text("argument-hint"));
+        let hint = hint.or_else(|| fields.text("argumentHint").ok()?);
         Ok(Self {
             name: qualified(place.namespace, &name),
             description: text::one_line(description),
@@ -128,7 +136,7 @@ impl SkillDeclaration {
             allows_implicit_use: report.optional(fields.flag("disable-model-invocation"))
                 != Some(true),
             user_invocable: report.optional(fields.flag("user-invocable")) != Some(false),
-            argument_hint: hint.or_else(|| fields.text("argumentHint").ok()?),
+            argument_hint: hint.as_deref().map(text::one_line),
             products: None,
             inline_body: None,
         })
@@ -147,7 +155,8 @@ impl SkillDeclaration {
         let read = read().map_err(|fault: Fault| fault.within("the skill loads without this file"));
         if let Some((short, implicit, products)) = report.keep(codes::SKILL_METADATA_IGNORED, read)
         {
-            self.short_description = short.or(self.short_description.take());
+            self.short_description =
+                short.as_deref().map(text::one_line).or(self.short_description.take());
             self.allows_implicit_use &= implicit != Some(false);
             self.products = products.filter(|products| !products.is_empty());
         }
@@ -166,16 +175,22 @@ pub(crate) fn qualified(namespace: Option<&str>, name: &str) -> String {
     namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}:{name}"))
 }
 
-fn misspelt_keys(fields: &Node, report: &mut Report<'_>) {
-    let absent: Vec<_> =
-        GUARDED_KEYS.iter().copied().filter(|known| fields.get(known).is_none()).collect();
-    for (key, value) in fields.pairs() {
-        if let Some(near) = text::closest(key, absent.iter().copied())
-            .filter(|near| !near.eq_ignore_ascii_case(key))
-        {
-            let fault = value.fault(format!("unknown key `{key}` is ignored"));
-            report.add(codes::KEY_MISSPELT, fault.hint(format!("did you mean `{near}`?")));
-        }
+/// One note for all the shell commands in the `body` of `markdown`, at the line of the first.
+fn report_shell_commands(markdown: &str, body: &str, report: &mut Report<'_>) {
+    let commands = shell_commands_in(body);
+    let Some((first_offset, _)) = commands.first() else { return };
+    let quote = |(_, command): &(usize, &str)| {
+        let command = text::without_credentials(&text::one_line(command));
+        format!("!`{}`", text::shorten(&command, MAX_COMMAND_CHARACTERS))
+    };
+    let quoted: Vec<_> = commands.iter().take(MAX_QUOTED_COMMANDS).map(quote).collect();
+    let more = if commands.len() > quoted.len() { ", …" } else { "" };
+    let subject = format!("shell syntax in the text ({}{more})", quoted.join(", "));
+    let effect = Holder::SkillText.effect(SHELL_COMMAND);
+    if let Some(message) = effect.and_then(|effect| effect.describe(&subject)) {
+        let before = &markdown[..markdown.len() - body.len() + first_offset];
+        let line = u32::try_from(before.matches('\n').count() + 1).unwrap_or(0);
+        report.add(codes::FEATURE_UNSUPPORTED, Fault::new(line, message));
     }
 }
 

@@ -2,12 +2,29 @@
 
 use std::borrow::Cow;
 
-use crate::{Code, Diagnostic, codes};
+use crate::{Code, Diagnostic, codes, invisible};
+
+const BINARY_PROBE_BYTES: usize = 8000;
 
 /// Decodes UTF-8, or UTF-16 after a byte order mark. The flag says that bytes were replaced.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, replaced) = encoding_rs::UTF_8.decode(bytes);
     (text, replaced)
+}
+
+/// Decodes text that a model is to read, and leaves out its [invisible text](invisible).
+pub fn decode_visible(bytes: &[u8]) -> String {
+    invisible::remove(&decode(bytes).0).into_owned()
+}
+
+/// The text of a file that a model may read, or `None` if the file is binary.
+///
+/// As in git, a NUL byte near its start makes a file binary. Markdown and `.txt` files are always text.
+pub fn of_file<'a>(name: &str, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_prose = ["md", "mdc", "txt"].iter().any(|prose| extension.eq_ignore_ascii_case(prose));
+    let start = &bytes[..bytes.len().min(BINARY_PROBE_BYTES)];
+    if !is_prose && start.contains(&0) { None } else { Some(decode(bytes).0) }
 }
 
 /// JSON text with each lone surrogate escape, such as `\ud83d`, replaced by `\ufffd`.
@@ -53,13 +70,13 @@ pub(crate) fn undecodable(code: Code, file: &str, decoded: &str) -> Diagnostic {
         .with_hint("save it as UTF-8")
 }
 
-/// The text on one line, with single spaces between its words.
+/// The text on one line, with single spaces between its words and no [invisible text](invisible).
 pub fn one_line(text: &str) -> String {
     if is_plain(text) && !text.contains("  ") {
         return text.trim_ascii().to_owned();
     }
     let mut line = String::with_capacity(text.len());
-    for word in text.split_whitespace() {
+    for word in invisible::remove(text).split_whitespace() {
         if !line.is_empty() {
             line.push(' ');
         }

@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 pub use self::host_parts::{HostParts, LanguageServer, RuleDeclaration};
 pub use self::review::{PartChanges, RunningPart};
 pub use self::server_names::{ServerClaim, ServerNames};
+pub(crate) use self::text_parts::shell_commands_in;
 pub use self::text_parts::{TextPart, TextPartKind, without_running_parts};
 use crate::{
     AgentDeclaration, AppDeclaration, HookAction, HookFile, HookHandler, McpServerDeclaration,

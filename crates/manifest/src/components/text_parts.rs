@@ -9,8 +9,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::PackagePath;
 use crate::syntax::{Fault, FrontMatter, Node, Report, split_front_matter};
+use crate::{PackagePath, invisible};
 
 const FENCE: &str = "```";
 /// Stands where a command was, so that the model knows that its output is missing.
@@ -86,7 +86,7 @@ impl TextPart {
     pub(crate) fn in_mapped_command(file: &PackagePath, entry: &Node, markdown: &str) -> Vec<Self> {
         let content = entry.get("content").and_then(Node::as_text).unwrap_or_default();
         let mut parts: Vec<_> = Self::in_fields(file, entry).collect();
-        parts.extend(Self::in_markdown(file, content));
+        parts.extend(Self::in_markdown(file, &invisible::remove(content)));
         parts.extend(Self::in_markdown(file, markdown));
         parts
     }
@@ -187,6 +187,11 @@ fn inert_front_matter(fields: &Node) -> String {
         yaml += &format!("{key}: {}\n", value.json());
     }
     format!("---\n{}---\n", yaml.replace("---", r"-\u002d-"))
+}
+
+/// Each shell command in the body of a skill, with the offset of its markup.
+pub(crate) fn shell_commands_in(body: &str) -> Vec<(usize, &str)> {
+    shell_commands(body).into_iter().map(|found| (found.span.start, found.command)).collect()
 }
 
 /// A command in a body, and the whole of its markup.

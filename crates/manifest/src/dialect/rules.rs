@@ -37,6 +37,9 @@ pub struct Rules {
     /// Whether a declared path may be a pattern.
     pub(crate) allows_globs: bool,
 
+    /// Whether its host acts on the files and folders that [`keys`](crate::keys) lists as ignored.
+    pub(crate) has_unsupported_folders: bool,
+
     /// Whether a catalog entry can stand in for a missing manifest.
     pub(crate) entry_replaces_manifest: bool,
     /// The keys of an entry that count when its package has a manifest. `None` means all.
@@ -48,6 +51,8 @@ pub struct Rules {
     pub(crate) allows_root_skill: bool,
     /// Whether only the folders directly inside a skills folder are skills.
     pub(crate) has_flat_skills: bool,
+    /// Whether a `SKILL.md` inside the folder of another skill is a skill of its own.
+    pub(crate) allows_nested_skills: bool,
     /// Whether front matter is held to the Agent Skills specification.
     pub(crate) has_strict_front_matter: bool,
     pub(crate) requires_skill_description: bool,
@@ -129,11 +134,13 @@ impl Rules {
             requires_dot_slash: true,
             allows_root_path: false,
             allows_globs: false,
+            has_unsupported_folders: false,
             entry_replaces_manifest: true,
             entry_keys_beside_manifest: None,
             entry_has_stage: false,
             allows_root_skill: false,
             has_flat_skills: false,
+            allows_nested_skills: true,
             has_strict_front_matter: false,
             requires_skill_description: false,
             max_skill_name_characters: crate::skill::MAX_NAME_CHARACTERS,

@@ -10,6 +10,8 @@ use super::{EntryKind, PackageReader};
 use crate::{Diagnostic, PackagePath, codes};
 
 pub(super) const SKILL_FILE: &str = "SKILL.md";
+/// What lies in here belongs to a dependency, and not to the plugin.
+const DEPENDENCY_FOLDER: &str = "node_modules";
 /// Codex's limits for one root.
 pub(super) const MAX_DEPTH: usize = 6;
 const MAX_FOLDERS: usize = 2_000;
@@ -86,6 +88,24 @@ impl Search {
         self.pattern.is_some() && self.files.is_empty()
     }
 
+    /// Takes out each `SKILL.md` that lies inside the folder of another skill.
+    pub(super) fn take_nested_skills(&mut self) -> Vec<PackagePath> {
+        if self.component != Component::Skills {
+            return Vec::new();
+        }
+        // A stray `SKILL.md` at the top must not swallow the skills beside it.
+        let can_enclose = |folder: &PackagePath| {
+            !folder.is_root() && !folder.name().eq_ignore_ascii_case("skills")
+        };
+        let folders: HashSet<_> =
+            self.files.iter().filter_map(PackagePath::parent).filter(can_enclose).collect();
+        let is_nested = |file: &mut PackagePath| {
+            let upwards = std::iter::successors(file.parent(), PackagePath::parent);
+            upwards.skip(1).any(|folder| folders.contains(&folder))
+        };
+        self.files.extract_if(.., is_nested).collect()
+    }
+
     fn visit_frontier(&mut self, tree: &Tree, level: usize) {
         let descends = level < if self.children_only { 1 } else { MAX_DEPTH };
         for folder in std::mem::take(&mut self.frontier) {
@@ -106,7 +126,10 @@ impl Search {
             }
             for (name, kind) in listing.entries.iter().filter(|(name, _)| !name.starts_with('.')) {
                 if *kind == EntryKind::Folder {
-                    if descends && let Some(child) = folder.child(name) {
+                    if descends
+                        && name != DEPENDENCY_FOLDER
+                        && let Some(child) = folder.child(name)
+                    {
                         self.frontier.push(child);
                     }
                 } else if self.component != Component::Skills && self.component.takes_file(name) {

@@ -3,39 +3,13 @@
 use std::time::Duration;
 
 use super::{Budget, HookAction, HookEventKind, HookHandler};
+use crate::keys::Holder;
 use crate::server::{check_headers, check_url};
 use crate::syntax::{Fault, Node, Report, is_comment};
 use crate::{Code, CodingAgent, Dialect, Subject, codes, text};
 
 const FILE_KEYS: &[&str] = &["hooks", "description", "version"];
 const GROUP_KEYS: &[&str] = &["matcher", "hooks", "description"];
-const HANDLER_KEYS: &[&str] = &[
-    "type",
-    "timeout",
-    "statusMessage",
-    "additionalContextLimit",
-    "onFailure",
-    "if",
-    "once",
-    "command",
-    "commandWindows",
-    "args",
-    "shell",
-    "async",
-    "asyncRewake",
-    "rewakeMessage",
-    "rewakeSummary",
-    "server",
-    "tool",
-    "input",
-    "url",
-    "headers",
-    "allowedEnvVars",
-    "matcher",
-    "loop_limit",
-    "failClosed",
-    "description",
-];
 
 /// Reads `{"hooks": {…}}` or a bare map of events. An invalid handler is skipped, and the others
 /// still load. `budget` is the whole plugin's.
@@ -157,7 +131,7 @@ impl GroupParser<'_, '_> {
                 (codes::FEATURE_UNSUPPORTED, Err(fault))
             }
             _ => {
-                self.report.unknown_keys(node, &[HANDLER_KEYS]);
+                Holder::HookHandler.report(node, self.report);
                 (codes::HOOK_INVALID, self.handler(node, matcher.clone()))
             }
         };

@@ -4,51 +4,9 @@ use std::collections::HashSet;
 
 use super::resources::Resources;
 use super::{Dependency, Dialect, PluginManifest, UserOption, interface};
+use crate::keys::Holder;
 use crate::syntax::{Fault, Kind, Node, Report};
 use crate::{PackagePath, PluginId, codes};
-
-const READ_KEYS: &[&str] = &[
-    "name",
-    "version",
-    "description",
-    "keywords",
-    "interface",
-    "extensions",
-    "skills",
-    "commands",
-    "agents",
-    "mcpServers",
-    "hooks",
-    "apps",
-    "dependencies",
-    "userConfig",
-    "variables",
-    "onboardingSkill",
-];
-const METADATA_KEYS: &[&str] = &[
-    "author",
-    "homepage",
-    "repository",
-    "license",
-    "displayName",
-    "metadata",
-    "defaultEnabled",
-    "icon",
-    "documentationUrl",
-    "supportUrl",
-    "privacyPolicyUrl",
-    "termsOfServiceUrl",
-    "category",
-    "publisher",
-    "logo",
-    "tags",
-    "minClientVersions",
-    "types",
-];
-const ENTRY_KEYS: &[&str] = &["source", "policy", "strict", "relevance"];
-const HOST_KEYS: &[&str] = &["lspServers", "outputStyles", "rules"];
-const UNSUPPORTED_KEYS: &[&str] =
-    &["workflows", "channels", "themes", "monitors", "experimental", "settings"];
 
 /// Reads a manifest. Only a bad shape or name is fatal; after any other fault, that field is ignored.
 pub(crate) fn parse(
@@ -73,7 +31,7 @@ pub(crate) fn parse(
 }
 
 pub(crate) fn unknown_keys(node: &Node, report: &mut Report<'_>) {
-    report.unknown_keys(node, &[READ_KEYS, METADATA_KEYS, HOST_KEYS, UNSUPPORTED_KEYS, ENTRY_KEYS]);
+    Holder::Manifest.report_unknown(node, report);
 }
 
 /// Fills `manifest` with everything in `node` but the name.
@@ -83,8 +41,7 @@ pub(crate) fn fields(
     file: &str,
     report: &mut Report<'_>,
 ) -> PluginManifest<PackagePath> {
-    report.host_keys(node, HOST_KEYS);
-    report.unsupported_keys(node, UNSUPPORTED_KEYS);
+    Holder::Manifest.report_unused(node, report);
     let resources = Resources { dialect: manifest.dialect, file };
     let extension = node.get("extensions").and_then(|extensions| extensions.get("com.openai"));
     PluginManifest {

@@ -67,7 +67,7 @@ pub struct ServerPolicy {
 }
 
 impl ServerPolicy {
-    pub(super) const KEYS: &[&str] = &[
+    pub(crate) const KEYS: &[&str] = &[
         "enabled",
         "disabled",
         "enabled_tools",

@@ -7,37 +7,11 @@ use super::{
     HttpServer, McpServerDeclaration, McpTransport, OAuthSettings, ServerPolicy, StdioServer,
     check_headers, check_url, skip,
 };
+use crate::keys::Holder;
 use crate::syntax::{Fault, Node, Report, is_comment};
 use crate::{Dialect, codes};
 
 const WRAPPERS: &[&str] = &["mcpServers", "mcp_servers", "servers"];
-const KEYS: &[&str] = &[
-    "type",
-    "command",
-    "args",
-    "env",
-    "env_vars",
-    "cwd",
-    "url",
-    "headers",
-    "http_headers",
-    "env_http_headers",
-    "bearer_token_env_var",
-    "oauth",
-    "auth",
-    "scopes",
-    "oauth_resource",
-    "startup_timeout_sec",
-    "startup_timeout_ms",
-    "tool_timeout_sec",
-    "timeout",
-    "required",
-    "supports_parallel_tool_calls",
-    "startup_readiness",
-    "alwaysLoad",
-    "description",
-    "note",
-];
 const STDIO_ONLY_KEYS: &[&str] = &["args", "env", "env_vars", "cwd"];
 const HTTP_ONLY_KEYS: &[&str] = &[
     "headers",
@@ -47,7 +21,6 @@ const HTTP_ONLY_KEYS: &[&str] = &[
     "bearer_token_env_var",
     "oauth",
 ];
-const HELPER_KEYS: &[&str] = &["headersHelper", "http_headers_helper"];
 const SECOND: Duration = Duration::from_secs(1);
 const MILLISECOND: Duration = Duration::from_millis(1);
 
@@ -75,13 +48,24 @@ pub(crate) fn parse_all(
             skip(name, codes::SERVER_UNSUPPORTED, fault, report);
             continue;
         }
-        report.unknown_keys(node, &[KEYS, HELPER_KEYS, ServerPolicy::KEYS, &["bearer_token"]]);
+        if is_placeholder(node) {
+            let fault = Fault::new(node.line_of("url"), "its `url` is left empty");
+            skip(name, codes::SERVER_PLACEHOLDER, fault, report);
+            continue;
+        }
+        Holder::Server.report(node, report);
         match parse(name, node, dialect, report) {
             Ok(server) => declarations.push(server),
             Err(fault) => skip(name, codes::SERVER_INVALID, fault, report),
         }
     }
     declarations
+}
+
+/// Authors list a service that has no server yet, and leave its address empty.
+fn is_placeholder(node: &Node) -> bool {
+    let url = node.get("url").and_then(Node::as_text);
+    url.is_some_and(|url| url.trim().is_empty()) && node.get("command").is_none()
 }
 
 fn kind(node: &Node) -> Result<Option<String>, Fault> {
@@ -120,7 +104,7 @@ fn parse(
         }
         (None | Some("stdio"), Some(command), _) => McpTransport::Stdio(stdio(command, node)?),
         (kind @ (None | Some("http" | "streamablehttp" | "sse")), _, Some(url)) => {
-            let http = HttpServer { is_sse: kind == Some("sse"), ..http(name, url, node, report)? };
+            let http = HttpServer { is_sse: kind == Some("sse"), ..http(url, node, report)? };
             McpTransport::Http(Box::new(http))
         }
         (_, command, _) => {
@@ -168,23 +152,12 @@ fn stdio(command: String, node: &Node) -> Result<StdioServer, Fault> {
     })
 }
 
-fn http(
-    name: &str,
-    url: String,
-    node: &Node,
-    report: &mut Report<'_>,
-) -> Result<HttpServer, Fault> {
+fn http(url: String, node: &Node, report: &mut Report<'_>) -> Result<HttpServer, Fault> {
     check_url(node, &url)?;
     if node.get("bearer_token").is_some() {
         let fault =
             Fault::new(node.line_of("bearer_token"), "a token may not be written into a plugin");
         return Err(fault.hint("replace `bearer_token` with `bearer_token_env_var`"));
-    }
-    for (key, helper) in HELPER_KEYS.iter().filter_map(|key| Some((key, node.get(key)?))) {
-        report.add(
-            codes::FEATURE_UNSUPPORTED,
-            helper.fault(format!("`{key}` of server `{name}` is not run")),
-        );
     }
     let mut headers = node.text_map("http_headers")?;
     headers.extend(node.text_map("headers")?);

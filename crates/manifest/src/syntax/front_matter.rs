@@ -1,10 +1,8 @@
 //! The YAML between `---` lines at the top of a Markdown file.
 
-use super::{Fault, Kind, Node, Report, parse_yaml};
+use super::entries::{self, Reading};
+use super::{Fault, Node, Report, parse_yaml};
 use crate::limits::FRONT_MATTER_BYTES;
-
-/// Keys whose value is prose, even when it happens to look like a YAML list or map.
-const PROSE_KEYS: &[&str] = &["description", "argument-hint", "when_to_use"];
 
 /// A Markdown file divided at its second `---`.
 pub struct FrontMatter<'a> {
@@ -50,7 +48,7 @@ pub fn split_front_matter(text: &str) -> Result<FrontMatter<'_>, Fault> {
 }
 
 /// Lines with their endings, which may be LF, CRLF or CR as in YAML itself.
-fn lines_with_ends(mut text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn lines_with_ends(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let end = match text.find(['\n', '\r']) {
             Some(at) if text[at..].starts_with("\r\n") => at + 2,
@@ -67,8 +65,27 @@ impl FrontMatter<'_> {
     /// The fields, which must be valid YAML.
     pub(crate) fn strict_fields(&self, report: &mut Report<'_>) -> Result<Node, Fault> {
         let mut repeated = Vec::new();
-        let node = parse_yaml(self.yaml.unwrap_or_default(), self.lines_before, &mut repeated)?;
-        report.repeated_keys(repeated);
+        let node = self.parse(&mut repeated)?;
+        Ok(self.finish(node, repeated, Reading::Strict, report))
+    }
+
+    /// The fields as their author saw them. An entry that is not valid YAML is read as `key: text`.
+    pub fn fields(&self, report: &mut Report<'_>) -> Result<Node, Fault> {
+        let mut repeated = Vec::new();
+        let mut fields = self.parse(&mut repeated);
+        if fields.as_ref().map_or(true, entries::has_misread_prose) {
+            let entries = entries::split(self.yaml.unwrap_or_default(), self.lines_before);
+            if !entries.is_empty() {
+                repeated.clear();
+                let pairs = entries.iter().map(|entry| entry.read(&mut repeated, report)).collect();
+                fields = Ok(Node::map(self.lines_before, pairs, &mut repeated));
+            }
+        }
+        Ok(self.finish(fields?, repeated, Reading::Lenient, report))
+    }
+
+    fn parse(&self, repeated: &mut Vec<(String, u32)>) -> Result<Node, Fault> {
+        let node = parse_yaml(self.yaml.unwrap_or_default(), self.lines_before, repeated)?;
         if node.is_null() {
             return Ok(Node { line: self.lines_before, ..Node::EMPTY_MAP });
         }
@@ -76,75 +93,16 @@ impl FrontMatter<'_> {
         Ok(node)
     }
 
-    /// The fields. An entry that is not valid YAML is read as `key: rest of line`.
-    pub fn fields(&self, report: &mut Report<'_>) -> Result<Node, Fault> {
-        let strict = self.strict_fields(report);
-        if strict.as_ref().is_ok_and(|node| !node.pairs().iter().any(is_misread_prose)) {
-            return strict;
-        }
-        let mut repeated = Vec::new();
-        let pairs: Vec<_> = self
-            .entries()
-            .into_iter()
-            .filter_map(|(before, entry)| read_entry(&entry, before, &mut repeated))
-            .collect();
-        if pairs.is_empty() {
-            return strict;
-        }
-        let node = Node::map(self.lines_before, pairs, &mut repeated);
-        if strict.is_err() {
-            report.repeated_keys(repeated);
-        }
-        Ok(node)
+    fn finish(
+        &self,
+        mut fields: Node,
+        repeated: Vec<(String, u32)>,
+        reading: Reading,
+        report: &mut Report<'_>,
+    ) -> Node {
+        report.repeated_keys(repeated);
+        let yaml = self.yaml.unwrap_or_default();
+        entries::settle_prose(&mut fields, yaml, self.lines_before, reading, report);
+        fields
     }
-
-    /// Each unindented `key:` line with the lines that continue it, and the lines before it.
-    fn entries(&self) -> Vec<(u32, String)> {
-        let mut entries: Vec<(u32, String)> = Vec::new();
-        let lines = lines_with_ends(self.yaml.unwrap_or_default());
-        for (line, before) in lines.zip(self.lines_before..=u32::MAX) {
-            let is_key = |key: &str| {
-                key.starts_with(char::is_alphanumeric)
-                    && key.trim_end().chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
-            };
-            let opens = line
-                .split_once(':')
-                .is_some_and(|(key, rest)| is_key(key) && !rest.starts_with("//"));
-            match entries.last_mut() {
-                _ if opens => entries.push((before, line.to_owned())),
-                // YAML forbids indenting with tabs, but editors do it.
-                Some((_, entry)) => entry.push_str(&line.replace('\t', "  ")),
-                None => {}
-            }
-        }
-        entries
-    }
-}
-
-fn is_misread_prose((key, value): &(String, Node)) -> bool {
-    matches!(value.kind, Kind::List(_) | Kind::Map(_))
-        && PROSE_KEYS.iter().any(|prose| key.eq_ignore_ascii_case(prose))
-}
-
-fn read_entry(
-    entry: &str,
-    before: u32,
-    repeated: &mut Vec<(String, u32)>,
-) -> Option<(String, Node)> {
-    if let Ok(node) = parse_yaml(entry, before, repeated)
-        && let [pair] = node.pairs()
-        && !is_misread_prose(pair)
-    {
-        return Some(pair.clone());
-    }
-    let (key, rest) = entry.split_once(':')?;
-    let mut lines = lines_with_ends(rest);
-    let first = lines.next().filter(|first| !matches!(first.trim(), ">" | "|" | ">-" | "|-"));
-    let lines = first.into_iter().chain(lines.filter(|line| !line.starts_with('#')));
-    let joined = lines.map(str::trim).collect::<Vec<_>>().join(" ");
-    let value = joined.trim();
-    let unquoted =
-        ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    let kind = Kind::Text(unquoted.unwrap_or(value).to_owned());
-    Some((key.trim_end().to_owned(), Node { line: before.saturating_add(1), kind }))
 }

@@ -3,6 +3,7 @@
 //! A parser gives a [`Node`], whose readers accept what people type. A reader fails with a
 //! [`Fault`], and the file's [`Report`] turns faults into diagnostics with their source lines.
 
+mod entries;
 mod front_matter;
 mod json;
 mod node;

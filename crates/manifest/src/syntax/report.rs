@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::{Fault, Node, parse_json};
 use crate::diagnostic::DiagnosticLimit;
-use crate::{Code, Diagnostic, Severity, Subject, codes, text};
+use crate::{Code, Diagnostic, Severity, Subject, codes, invisible, text};
 
 const MAX_DIAGNOSTICS_PER_CODE: usize = 100;
 /// A message may quote a value of any length.
@@ -43,7 +43,7 @@ impl<'a> Report<'a> {
         read(node, &mut report)
     }
 
-    /// Decodes a Markdown or YAML file and hands its text to `read`.
+    /// Decodes a Markdown or YAML file and hands its visible text to `read`.
     pub(crate) fn prose<T>(
         file: &str,
         bytes: &[u8],
@@ -54,6 +54,8 @@ impl<'a> Report<'a> {
         if replaced {
             diagnostics.push(text::undecodable(codes::ENCODING_REPLACED, file, &text));
         }
+        // Every reader takes it out, and must find the same commands in what is left.
+        let text = invisible::remove(&text);
         read(&text, &mut Report::new(file, &text, diagnostics))
     }
 
@@ -112,22 +114,6 @@ impl<'a> Report<'a> {
         for (key, line) in repeated.into_iter().filter(|(key, _)| !is_comment(key)) {
             let message = format!("`{key}` is given again further on, and the later value is used");
             self.add(codes::KEY_REPEATED, Fault::new(line, message).hint("remove one of them"));
-        }
-    }
-
-    /// Names each of `keys` that `node` has, as a feature that is not run.
-    pub(crate) fn unsupported_keys(&mut self, node: &Node, keys: &[&str]) {
-        for (key, value) in keys.iter().filter_map(|key| Some((key, node.get(key)?))) {
-            self.add(codes::FEATURE_UNSUPPORTED, value.fault(format!("`{key}` is not supported")));
-        }
-    }
-
-    /// Names each of `keys` that `node` has, as a feature that only a connected agent acts on.
-    pub(crate) fn host_keys(&mut self, node: &Node, keys: &[&str]) {
-        for (key, value) in keys.iter().filter_map(|key| Some((key, node.get(key)?))) {
-            let message =
-                format!("`{key}` is not supported, except in a connected agent that has it");
-            self.add(codes::FEATURE_UNSUPPORTED, value.fault(message));
         }
     }
 

@@ -5,6 +5,8 @@ mod dialects;
 mod entries;
 mod hooks;
 mod host_parts;
+mod invisible;
+mod known_keys;
 mod limits;
 mod logins;
 mod manifests;

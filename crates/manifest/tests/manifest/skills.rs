@@ -19,9 +19,20 @@ fn front_matter_loads_as_people_type_it() {
         ("---\ndescription: *Bold* start\n---\n", "*Bold* start"),
         ("---\ndescription: `code` first\n---\n", "`code` first"),
         ("---\ndescription: 'It's fine'\n---\n", "It's fine"),
-        ("---\ndescription: \"a\\tb\"\nx: y: z\n---\n", "a b"),
+        ("---\ndescription: \"a\\tb\"\nlicense: y: z\n---\n", "a b"),
         ("---\ndescription: |\n\tTabbed\n\ttext\n---\n", "Tabbed text"),
-        ("---\ndescription: Runs\non: and on\n---\n", "Runs"),
+        ("---\ndescription: Reviews PR #12 well\n---\n", "Reviews PR #12 well"),
+        ("---\ndescription: #1 choice\n---\n", "#1 choice"),
+        ("---\ndescription: Posts to\n  #general now\n# Remark\n---\n", "Posts to #general now"),
+        ("---\ndescription: \"Quoted # text\" # remark\n---\n", "Quoted # text"),
+        ("---\ndescription: !important thing\n---\n", "!important thing"),
+        ("---\ndescription: &more text\n---\n", "&more text"),
+        ("---\ndescription: \"Tidy\" or \"clean\"\n---\n", "\"Tidy\" or \"clean\""),
+        ("---\ndescription: \"Say \"hi\" now\"\n---\n", "Say \"hi\" now"),
+        (
+            "---\ndescription: As in\nuser: a\nassistant: b\nuser: c\n---\n",
+            "As in user: a assistant: b user: c",
+        ),
         ("---\ndescription: Runs\nand on\n---\n", "Runs and on"),
         ("---\nname:a\ndescription:Tight\n---\n", "Tight"),
         ("---\nname:\nDescription: 1.10\n---\n", "1.10"),
@@ -31,6 +42,44 @@ fn front_matter_loads_as_people_type_it() {
             assert_eq!(loaded.skills[0].description, description, "{text:?}");
         }
     }
+}
+
+#[test]
+fn front_matter_that_may_be_misread_gets_a_warning() {
+    for (manifest, lines, description) in [
+        (CLAUDE, "description: Counts # of lines", "Counts"),
+        (CLAUDE, "description: Does.\nmetadata:\n  a: b: c\n  d: e", "Does."),
+        (PORTABLE, "description: Reviews PR #12", "Reviews PR"),
+    ] {
+        let package =
+            plugin(manifest, json!({})).file(FILE, format!("---\nname: a\n{lines}\n---\n"));
+        assert_eq!(
+            package.check("p:a", "front-matter-ambiguous").skills[0].description,
+            description
+        );
+    }
+}
+
+#[test]
+fn example_dialogue_belongs_to_the_description_but_hides_no_key() {
+    let example = "<example>\nContext: A mess\nDaisy: \"Tidy\"\nassistant: \"Yes.\"\n</example>\n";
+    let text = format!(
+        "---\ndescription: Tidies. Examples:\n\n{example}\n{example}<example>\ntools: Read\n---\n"
+    );
+    let loaded = plugin(CLAUDE, json!({})).file("agents/a.md", text).check("agent=p:a", "");
+    let example = example.trim().replace('\n', " ");
+    assert_eq!(
+        loaded.agents[0].description,
+        format!("Tidies. Examples: {example} {example} <example>")
+    );
+    assert_eq!(loaded.agents[0].tools.as_deref().unwrap(), ["Read"]);
+}
+
+#[test]
+fn a_nested_skill_loads_in_claude_code_once_the_manifest_names_it() {
+    let with = |fields| plugin(CLAUDE, fields).skill("skills/a").skill("skills/a/inner");
+    with(json!({})).check("p:a", "file-unused");
+    with(json!({ "skills": "./skills/a/inner" })).check("p:a p:inner", "");
 }
 
 #[test]
@@ -67,12 +116,15 @@ fn claude_describes_a_skill_by_its_first_paragraph() {
 
 #[test]
 fn the_search_goes_six_levels_down_but_one_in_agent_plugins() {
-    let folders = ["a", "a/inner", "1/2/3/4/5/six", "1/2/3/4/5/6/seven", ".hidden/h"];
-    for (manifest, expected) in
-        [(CODEX, "p:a p:inner p:six"), (CLAUDE, "p:a p:inner p:six"), (PORTABLE, "p:a")]
-    {
+    let folders =
+        ["a", "a/inner", "a/node_modules/n", "1/2/3/4/5/six", "1/2/3/4/5/6/seven", ".hidden/h"];
+    for (manifest, expected, codes) in [
+        (CODEX, "p:a p:inner p:six", ""),
+        (CLAUDE, "p:a p:six", "file-unused"),
+        (PORTABLE, "p:a", ""),
+    ] {
         let add = |package: Package, folder| package.skill(&format!("skills/{folder}"));
-        folders.into_iter().fold(plugin(manifest, json!({})), add).check(expected, "");
+        folders.into_iter().fold(plugin(manifest, json!({})), add).check(expected, codes);
     }
 }
 

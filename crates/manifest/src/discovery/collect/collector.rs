@@ -8,6 +8,7 @@ use super::budget::Budget;
 use super::jobs::Job;
 use crate::discovery::Declarations;
 use crate::discovery::plan::{Component, Plan};
+use crate::keys::Holder;
 use crate::skill::{SkillLocation, first_paragraph};
 use crate::syntax::{Fault, Node, Report};
 use crate::{
@@ -296,7 +297,8 @@ impl<'a> Collector<'a> {
         let mut command = match text {
             Some(text) => SkillDeclaration::parse(text, &place, report)?,
             None => {
-                let body = fields.required_text("content")?;
+                let body = crate::invisible::remove(&fields.required_text("content")?).into_owned();
+                Holder::Skill.report_unused(fields, report);
                 let description = first_paragraph(&body).unwrap_or_default();
                 let command =
                     SkillDeclaration::from_fields(fields, None, &description, &place, report)?;
@@ -307,7 +309,7 @@ impl<'a> Collector<'a> {
             command.description = crate::text::one_line(&description);
         }
         if let Ok(Some(hint)) = fields.text("argumentHint") {
-            command.argument_hint = Some(hint);
+            command.argument_hint = Some(crate::text::one_line(&hint));
         }
         Ok(command)
     }

@@ -53,6 +53,8 @@ pub(super) struct Jobs<'a> {
     pub(super) skill_roots: Vec<PackagePath>,
     /// Every folder that was searched, for any component.
     pub(super) searched: Vec<PackagePath>,
+    /// Each `SKILL.md` that is a file of another skill.
+    pub(super) nested_skills: Vec<PackagePath>,
 }
 
 pub(super) async fn find<'a>(
@@ -115,6 +117,10 @@ pub(super) async fn find<'a>(
         searches.push(Search::of_file(Component::Skills, skill.path));
     }
     scan::run(reader, tree, &mut searches).await;
+    let mut nested_skills = Vec::new();
+    if plan.is_plugin && !plan.dialect.rules().allows_nested_skills {
+        nested_skills.extend(searches.iter_mut().flat_map(Search::take_nested_skills));
+    }
 
     let searched = searches.iter().map(|search| search.root.clone()).collect();
     let skill_searches = searches.iter().filter(|search| search.component == Component::Skills);
@@ -135,7 +141,7 @@ pub(super) async fn find<'a>(
         Job::File { component, path, .. } => read.insert((*component, path.clone())),
         _ => true,
     });
-    Jobs { jobs, skill_roots: skill_roots.into_iter().collect(), searched }
+    Jobs { jobs, skill_roots: skill_roots.into_iter().collect(), searched, nested_skills }
 }
 
 enum Located {

@@ -28,7 +28,7 @@ pub(super) async fn run(
     let targets: Vec<_> =
         plan.targets.iter().filter(|target| is_wanted(target.component)).collect();
     let mut collector = Collector::new(plan, diagnostics);
-    let Jobs { jobs, skill_roots, searched } =
+    let Jobs { jobs, skill_roots, searched, nested_skills } =
         jobs::find(reader, &mut tree, plan, &targets, &mut collector).await;
     for batch in jobs.chunks(if reader.is_local() { 1 } else { BATCH_SIZE }) {
         let batch: Vec<_> = batch.iter().filter(|job| collector.admit(job)).collect();
@@ -54,7 +54,8 @@ pub(super) async fn run(
     let mut declarations = collector.finish();
     if reads_whole_plugin {
         let used: HashSet<_> = jobs.iter().filter_map(Job::file).cloned().chain(searched).collect();
-        declarations.diagnostics.extend(unused::notes(&tree, &used, &skill_roots));
+        declarations.diagnostics.extend(unused::notes(&tree, plan.dialect, &used, &skill_roots));
+        declarations.diagnostics.extend(unused::nested_skills(nested_skills, &used));
     }
     Declarations { skill_roots, ..declarations }
 }
