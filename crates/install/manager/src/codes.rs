@@ -18,8 +18,8 @@ plugwright_manifest::diagnostic_codes! {
     CONSENT_NEEDED = Error "consent-needed" "A trusted plugin has changed, and stays as it is until the new revision is trusted.";
     VERSION_INVALID = Error "version-invalid" "A Codex manifest has a version that cannot name a folder.";
     VERSION_UNUSABLE = Warning "version-unusable" "A version cannot name a folder, so the revision is named by its hash.";
-    LFS_SKIPPED = Warning "lfs-skipped" "A file of a plugin is kept in Git LFS, so only its pointer is installed.";
-    SUBMODULE_SKIPPED = Warning "submodule-skipped" "A git submodule inside a plugin is not fetched.";
+    SPARSE_PACKAGE = Warning "sparse-package" "A plugin's folder is larger than the marketplace's sparse paths, so only those are installed.";
+    NODE_DEPENDENCIES_FAILED = Warning "node-dependencies-failed" "A plugin is installed, and its Node dependencies could not be.";
     REVISION_HIDDEN = Warning "revision-hidden" "A folder `local`, placed by hand, is loaded instead of the installed revision.";
     STAGE_NOT_ADMITTED = Error "stage-not-admitted" "A service is at a stage that `services.stage` does not admit.";
     DEPENDENCY_UNRESOLVED = Error "dependency-unresolved" "No set of versions meets a plugin's dependencies.";

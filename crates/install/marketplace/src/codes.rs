@@ -1,8 +1,12 @@
-//! The diagnostics that reading a catalog can give.
+//! The diagnostics that reading a catalog or fetching a plugin can give.
 
 plugwright_manifest::diagnostic_codes! {
     CATALOG_MISSING = Error "catalog-missing" "A marketplace has no catalog file.";
     CATALOG_INVALID = Error "catalog-invalid" "A catalog has no list of plugins, is past a limit, or is a link out of its repository.";
     ENTRY_SKIPPED = Warning "entry-skipped" "A catalog entry has a bad name, source or policy, or repeats a name.";
+    SUBMODULE_SKIPPED = Warning "submodule-skipped" "A git submodule inside a plugin has no address, or is marked not to be fetched.";
+    NODE_DEPENDENCIES_SKIPPED = Warning "node-dependencies-skipped" "A plugin's `package.json` has dependencies, and no lock file from which they can be installed.";
+    NODE_SCRIPTS_SKIPPED = Warning "node-scripts-skipped" "A Node dependency of a plugin has an install script, which is never run.";
+    NPM_DEPRECATED = Warning "npm-deprecated" "The installed version of an npm package is deprecated.";
     ENTRY_MISMATCH = Error "entry-mismatch" "A service's id or version is not that of its catalog entry.";
 }

@@ -41,7 +41,7 @@ impl Location {
         Self::of_host(address.host())
     }
 
-    fn of_repository(repository: &GitSource) -> Self {
+    pub(crate) fn of_repository(repository: &GitSource) -> Self {
         match repository.host() {
             Some(host) if !repository.is_on_disk() => Self::of_host(&host),
             _ => Self::Disk,

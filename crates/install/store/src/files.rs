@@ -78,7 +78,9 @@ impl Revision {
         if self.identity().is_none() {
             return Ok(None);
         }
-        compare(self.root(), &self.recorded_hashes()?).map(Some)
+        let mut changes = compare(self.root(), &self.recorded_hashes()?)?;
+        changes.added.retain(|path| !self.is_node_link(&self.root().join(path)));
+        Ok(Some(changes))
     }
 
     /// Whether Plugwright wrote this revision, and no installed file is changed or missing.
@@ -148,7 +150,7 @@ fn hash_file(path: &Path) -> Result<Option<FileHash>, StoreError> {
 }
 
 /// Everything below `root` but folders. No link is followed.
-fn entries_below(root: &Path) -> Result<BTreeMap<String, PathBuf>, StoreError> {
+pub(crate) fn entries_below(root: &Path) -> Result<BTreeMap<String, PathBuf>, StoreError> {
     let mut found = BTreeMap::new();
     let mut folders = vec![(String::new(), root.to_owned())];
     while let Some((prefix, folder)) = folders.pop() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::{Diagnostic, EntryManifest, Version};
 use serde::{Deserialize, Serialize};
 
-use crate::{StoreError, active, disk};
+use crate::{StoreError, active, disk, node_modules};
 
 const FORMAT: u32 = 1;
 const FILE_NAME: &str = ".receipt.json";
@@ -88,10 +88,10 @@ impl Receipt {
         })
     }
 
-    /// Whether an entry of the plugin's folder is this receipt, a listed revision or its hashes.
+    /// Whether an entry of the plugin's folder is this receipt, or belongs to a listed revision.
     pub(crate) fn accounts_for(&self, name: &str) -> bool {
         let hashed = name.strip_prefix(".files-").and_then(|rest| rest.strip_suffix(".json"));
-        let revision = hashed.unwrap_or(name);
+        let revision = hashed.or(name.strip_prefix(node_modules::FOLDER_PREFIX)).unwrap_or(name);
         name == FILE_NAME || self.revisions.iter().any(|record| record.folder.as_str() == revision)
     }
 

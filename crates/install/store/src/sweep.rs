@@ -108,7 +108,7 @@ impl StoreWriter<'_> {
             for record in &receipt.revisions {
                 let old = Revision::new(&folder, record.clone());
                 if !self.must_keep(&folder, &receipt, record, &retained) && old.root().is_dir() {
-                    let bytes = files::size_of(old.root());
+                    let bytes = files::size_of(old.root()) + files::size_of(&old.node_folder());
                     swept.push(Swept { id: id.clone(), revision: old.name().to_owned(), bytes });
                 }
             }
@@ -138,6 +138,7 @@ impl StoreWriter<'_> {
             for record in unused {
                 tracing::debug!(?folder, revision = record.folder.as_str(), "deleting a revision");
                 self.staging.discard(&folder.join(record.folder.as_str()))?;
+                self.staging.discard(&Revision::new(folder, record.clone()).node_folder())?;
                 self.staging.discard(&Receipt::hashes_path(folder, &record.folder))?;
             }
             let mut swept = receipt.clone();

@@ -29,6 +29,8 @@ pub struct Candidate {
     pub(crate) is_asked_for: bool,
     pub(crate) current: Option<CurrentRevision>,
     pub(crate) has_consent: bool,
+    /// Whether nothing may be downloaded for it.
+    pub(crate) is_offline: bool,
 }
 
 #[derive(Debug)]
@@ -70,6 +72,7 @@ impl Candidate {
             is_asked_for: true,
             current: None,
             has_consent: false,
+            is_offline: false,
         })
     }
 

@@ -8,6 +8,7 @@ use plugwright_outcome::LoadedPlugin;
 use plugwright_store::{Change, Publication, Revision, StoreWriter};
 
 use super::candidate::{Candidate, Content};
+use super::node_modules::NodeDownloads;
 use super::preconditions::{Preconditions, overtaken};
 use super::{Additions, InstallPlan, Installed, Installer};
 use crate::config::ConfigEditor;
@@ -62,13 +63,14 @@ impl InstallPlan<'_> {
     pub fn commit(self) -> Result<Vec<Attempt<Installed>>, ManagerError> {
         // Step 1, choosing versions and staging the packages, has made this plan.
         let Self {
-            installer: Installer { home, loader, .. },
+            installer: Installer { home, loader, marketplaces, .. },
             mut attempts,
             staging,
             additions,
             project,
         } = self;
         let _span = tracing::info_span!("commit", plugins = attempts.len()).entered();
+        let node_modules = NodeDownloads::for_plan(marketplaces, &staging, &mut attempts);
 
         // Step 2: take the writer lock, and read the config and the project again.
         let transaction = &home.begin(&staging)?;
@@ -97,7 +99,8 @@ impl InstallPlan<'_> {
         // Steps 4 to 6: the store flushes the copies, moves them into place and activates them.
         let mut commit =
             Commit { loader, transaction, project, trust, inventory: read_inventory(home) };
-        let results = commit.publish(attempts);
+        let mut results = commit.publish(attempts);
+        node_modules.attach(home, &transaction.writer, &mut results);
 
         // Step 7: enable the plugins in the config, and in the project's files.
         commit.enable(&results, &additions)?;

@@ -1,16 +1,20 @@
 //! Getting the files of a batch onto this machine, with one fetch for each repository and revision.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use plugwright_manifest::PackagePath;
-use plugwright_marketplace::{Catalog, GitError, GitRevision, GitSource, PluginSource};
+use parking_lot::Mutex;
+use plugwright_manifest::{Diagnostic, PackagePath};
+use plugwright_marketplace::{
+    Catalog, GitCheckout, GitError, GitRevision, GitSource, MarketplaceSource, PluginSource,
+};
+use rayon::prelude::*;
 
 use super::catalogs::offline_error;
 use super::planner::InstallPlanner;
 use super::select::SelectedEntry;
-use crate::{ManagerError, Progress, parallel};
+use crate::{ManagerError, Progress, codes, parallel};
 
 /// Where the files of one package lie.
 pub(super) struct PackageLocation {
@@ -21,12 +25,22 @@ pub(super) struct PackageLocation {
     pub(super) source: String,
     pub(super) commit: Option<String>,
     pub(super) pinned: PluginSource,
+    /// What the package lacks, or what its source says against it.
+    pub(super) warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone)]
 pub(super) struct Checkout {
     folder: PathBuf,
     commit: String,
+    /// Shared by the packages in the folder, since two of them may need one submodule.
+    files: Arc<Mutex<GitCheckout>>,
+}
+
+/// A package that comes from a checkout made for this plan.
+struct GitPackage {
+    repository: GitSource,
+    path: PackagePath,
 }
 
 /// The checkout that holds each folder that was asked of a repository.
@@ -39,9 +53,11 @@ impl InstallPlanner<'_> {
         &mut self,
         batch: &[SelectedEntry],
     ) -> Vec<Result<PackageLocation, ManagerError>> {
+        let packages: Vec<_> =
+            batch.par_iter().map(|selected| self.git_package(selected)).collect();
         let mut wanted = HashMap::new();
-        for SelectedEntry { entry, marketplace, .. } in batch {
-            let PluginSource::Git { repository, path, .. } = &entry.source else { continue };
+        for (SelectedEntry { marketplace, .. }, package) in batch.iter().zip(&packages) {
+            let Some(GitPackage { repository, path }) = package else { continue };
             let is_fetched =
                 self.checkouts.get(repository).is_some_and(|known| known.contains_key(path));
             if !is_fetched && !self.catalogs.is_offline {
@@ -60,16 +76,51 @@ impl InstallPlanner<'_> {
         for (repository, checkouts) in fetched {
             self.checkouts.entry(repository).or_default().extend(checkouts);
         }
-        let is_download = |selected: &SelectedEntry| {
-            matches!(selected.entry.source, PluginSource::Npm(_) | PluginSource::Archive(_))
+        let jobs = || batch.iter().zip(packages.iter().map(Option::as_ref));
+        let may_wait = |(selected, package): &(&SelectedEntry, Option<&GitPackage>)| {
+            package.is_some() || !matches!(selected.entry.source, PluginSource::Local(_))
         };
-        let downloads = batch.iter().filter(|selected| is_download(selected));
-        let mut downloads =
-            parallel::fetch_each(downloads, |selected| self.location(selected)).into_iter();
-        let origins = batch.iter().filter_map(|selected| {
-            if is_download(selected) { downloads.next() } else { Some(self.location(selected)) }
-        });
-        origins.collect()
+        let locate = |(selected, package)| self.location(selected, package);
+        let mut waited = parallel::fetch_each(jobs().filter(may_wait), locate).into_iter();
+        let locations =
+            jobs().filter_map(|job| if may_wait(&job) { waited.next() } else { Some(locate(job)) });
+        locations.collect()
+    }
+
+    /// Whether the package could have had submodules or LFS files added.
+    pub(super) fn may_have_been_completed(&self, selected: &SelectedEntry) -> bool {
+        self.git_package(selected).is_some()
+    }
+
+    /// `None` if the package is not in git, or if the marketplace's own copy has all of it.
+    fn git_package(&self, selected: &SelectedEntry) -> Option<GitPackage> {
+        let marketplace = &selected.marketplace;
+        let root = marketplace.catalog.root();
+        // The copy cannot serve as a repository, since it has one commit and may be sparse.
+        let own_repository = |own: &GitSource, revision: &GitRevision| {
+            let revision = match (revision, marketplace.commit()) {
+                (GitRevision::Default, Some(commit)) => GitRevision::Commit(commit.to_owned()),
+                _ => revision.clone(),
+            };
+            own.clone().with_revision(revision).with_sparse_paths(Vec::new())
+        };
+        let (repository, path) = match (&selected.entry.source, &marketplace.source) {
+            (PluginSource::Git { repository, path, .. }, MarketplaceSource::Git(own))
+                if Path::new(repository.url()) == root =>
+            {
+                (own_repository(own, repository.revision()), path)
+            }
+            (PluginSource::Git { repository, path, .. }, _) => (repository.clone(), path),
+            // Other processes read the copy, so submodules and LFS files go to a checkout of ours.
+            (PluginSource::Local(path), MarketplaceSource::Git(own))
+                if self.completes_checkouts
+                    && !GitCheckout::new(own.clone(), root).is_complete(path) =>
+            {
+                (own_repository(own, &GitRevision::Default), path)
+            }
+            _ => return None,
+        };
+        Some(GitPackage { repository, path: path.clone() })
     }
 
     /// Fetches the folders in `together` as one checkout. If that is too large, each of `needed`
@@ -96,23 +147,30 @@ impl InstallPlanner<'_> {
         repository: &GitSource,
         paths: Vec<PackagePath>,
     ) -> Result<Checkout, ManagerError> {
-        let sparse = repository.clone().with_sparse_paths(paths.clone());
-        let (folder, commit) = self.installer.marketplaces.fetch_git(&sparse, self.staging)?;
+        let fetch = |source: &GitSource| {
+            let (folder, commit) = self.installer.marketplaces.fetch_git(source, self.staging)?;
+            let files = Arc::new(Mutex::new(GitCheckout::new(source.clone(), &folder)));
+            Ok::<_, ManagerError>(Checkout { folder, commit, files })
+        };
+        let checkout = fetch(&repository.clone().with_sparse_paths(paths.clone()))?;
         // A link may lead to a folder that was left out, and a package must not depend on which
         // others were fetched with it.
         let is_whole = paths.iter().any(PackagePath::is_root);
-        if !is_whole && paths.iter().any(|path| meets_link(&folder, path)) {
-            let (folder, commit) =
-                self.installer.marketplaces.fetch_git(repository, self.staging)?;
-            return Ok(Checkout { folder, commit });
+        if !is_whole && checkout.files.lock().has_link_in(&paths)? {
+            return fetch(repository);
         }
-        Ok(Checkout { folder, commit })
+        Ok(checkout)
     }
 
     fn location(
         &self,
-        SelectedEntry { marketplace, entry, .. }: &SelectedEntry,
+        selected: &SelectedEntry,
+        package: Option<&GitPackage>,
     ) -> Result<PackageLocation, ManagerError> {
+        if let Some(package) = package {
+            return self.location_in_checkout(selected, package);
+        }
+        let SelectedEntry { marketplace, entry, .. } = selected;
         let source = &entry.source;
         let shown = entry.source.to_string();
         if self.catalogs.is_offline && !source.is_in_marketplace() {
@@ -127,20 +185,7 @@ impl InstallPlanner<'_> {
                 source: format!("{} ({path})", marketplace.source),
                 commit: marketplace_commit.map(str::to_owned),
                 pinned: source.clone(),
-            });
-        }
-        if let PluginSource::Git { repository, path, .. } = source
-            && let Some(checkout) = self.checkouts.get(repository).and_then(|known| known.get(path))
-        {
-            let Checkout { folder: boundary, commit } = checkout.clone()?;
-            let at_commit = repository.clone().with_revision(GitRevision::Commit(commit.clone()));
-            let pinned = PluginSource::git(at_commit, path.clone());
-            return Ok(PackageLocation {
-                boundary,
-                path: path.clone(),
-                source: shown,
-                commit: Some(commit),
-                pinned,
+                warnings: Vec::from_iter(sparse_warning(&marketplace.source, path)),
             });
         }
         let report = |detail: &str| {
@@ -160,6 +205,43 @@ impl InstallPlanner<'_> {
             source: fetched.pinned.to_string(),
             commit: None,
             pinned: fetched.pinned,
+            warnings: fetched.warnings,
+        })
+    }
+
+    fn location_in_checkout(
+        &self,
+        SelectedEntry { marketplace, entry, .. }: &SelectedEntry,
+        GitPackage { repository, path }: &GitPackage,
+    ) -> Result<PackageLocation, ManagerError> {
+        let fetched_from = PluginSource::git(repository.clone(), path.clone());
+        let checkout = self.checkouts.get(repository).and_then(|known| known.get(path));
+        // Only an offline plan has no checkout.
+        let Checkout { folder, commit, files } =
+            checkout.ok_or_else(|| offline_error(&fetched_from))?.clone()?;
+        let mut warnings = Vec::new();
+        if self.completes_checkouts {
+            let source = repository.to_string();
+            let report = |detail: &str| {
+                self.installer.home.report(Progress::Fetching { source: &source, detail });
+            };
+            warnings = files.lock().complete(self.installer.marketplaces.fetcher, path, &report)?;
+        }
+        let (source, pinned) = match &entry.source {
+            PluginSource::Git { repository: listed, .. } => {
+                let at_commit = listed.clone().with_revision(GitRevision::Commit(commit.clone()));
+                (fetched_from.to_string(), PluginSource::git(at_commit, path.clone()))
+            }
+            local => (format!("{} ({path})", marketplace.source), local.clone()),
+        };
+        let commit = Some(commit);
+        Ok(PackageLocation {
+            boundary: folder,
+            path: path.clone(),
+            source,
+            commit,
+            pinned,
+            warnings,
         })
     }
 }
@@ -175,20 +257,19 @@ fn folders_listed(catalog: &Catalog, repository: &GitSource) -> Vec<PackagePath>
     paths.collect()
 }
 
-/// Whether there is a link on the way to `path`, or anywhere below it.
-fn meets_link(checkout: &Path, path: &PackagePath) -> bool {
-    let mut folders = vec![path.under(checkout)];
-    if folders[0].ancestors().take(path.parts().count()).any(Path::is_symlink) {
-        return true;
+/// A warning if the marketplace's sparse paths take only a part of the folder `path`.
+fn sparse_warning(marketplace: &MarketplaceSource, path: &PackagePath) -> Option<Diagnostic> {
+    let MarketplaceSource::Git(git) = marketplace else { return None };
+    let contains_package =
+        |sparse: &PackagePath| Path::new(path.as_str()).starts_with(sparse.as_str());
+    if git.sparse_paths().is_empty() || git.sparse_paths().iter().any(contains_package) {
+        return None;
     }
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            match entry.file_type() {
-                Ok(kind) if kind.is_symlink() => return true,
-                Ok(kind) if kind.is_dir() => folders.push(entry.path()),
-                _ => {}
-            }
-        }
-    }
-    false
+    let message =
+        "only the marketplace's sparse paths are installed, and the plugin's folder has more";
+    let hint = format!(
+        "for all of it, run `plugwright marketplace add {git} --sparse {}`, and add the plugin again",
+        if path.is_root() { "." } else { path.as_str() }
+    );
+    Some(Diagnostic::new(codes::SPARSE_PACKAGE, message).with_hint(hint))
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use plugwright_loaders::PluginLoader;
 use plugwright_manifest::{Diagnostic, PackagePath, Version};
-use plugwright_marketplace::{MarketplaceSource, PluginSource};
+use plugwright_marketplace::{MarketplaceSource, NodeDependencies, PluginSource};
 use plugwright_store::{Pins, Publication, Staging};
 use rayon::prelude::*;
 
@@ -13,7 +13,6 @@ use super::candidate::{Candidate, Content, compare_with_current, revision_in_use
 use super::catalogs::CatalogCache;
 use super::fetch::{Checkouts, PackageLocation};
 use super::select::SelectedEntry;
-use super::unfetched::{lfs_pointers, skipped_submodules};
 use crate::trust::{TrustFile, trust_to_change};
 use crate::{Attempt, ManagerError, Progress, TrustReview, codes};
 
@@ -24,6 +23,8 @@ pub(crate) struct InstallPlanner<'a> {
     pub(crate) trust: TrustFile,
     pub(super) staging: &'a Staging,
     pub(super) checkouts: Checkouts,
+    /// Whether a package from git gets its submodules and LFS files.
+    pub(super) completes_checkouts: bool,
 }
 
 impl<'a> InstallPlanner<'a> {
@@ -33,7 +34,14 @@ impl<'a> InstallPlanner<'a> {
         staging: &'a Staging,
     ) -> Result<Self, ManagerError> {
         let trust = trust_to_change(installer.home)?;
-        Ok(Self { installer, catalogs, trust, staging, checkouts: Checkouts::new() })
+        Ok(Self {
+            installer,
+            catalogs,
+            trust,
+            staging,
+            checkouts: Checkouts::new(),
+            completes_checkouts: true,
+        })
     }
 
     /// Fetches, copies and checks the entries, and returns the results in the order of `batch`.
@@ -105,13 +113,12 @@ fn stage(
             None
         }
     };
-    if location.commit.is_some() {
-        for warning in skipped_submodules(&location).into_iter().chain(lfs_pointers(staged.root()))
-        {
-            staged.add_diagnostic(warning);
-        }
-    }
     let review = TrustReview::of_content(id, staged.identity(), &package, trust);
+    let dependencies =
+        NodeDependencies::find(staged.root(), &staged.paths(), !review.parts().is_empty());
+    for warning in location.warnings.iter().chain(dependencies.warnings()) {
+        staged.add_diagnostic(warning.clone());
+    }
     let publication =
         Publication::new(id.clone(), staged, version).with_source(location.source, location.commit);
     let candidate = Candidate::new(Content::Staged(Box::new(publication)), package, review)?;

@@ -36,11 +36,35 @@ impl InstallPlanner<'_> {
                 Err(error) => results.push((id, Err(error))),
             }
         }
-        for ((id, locked, listed), staged) in waiting.into_iter().zip(self.stage_all(selections)) {
+        let all_staged = self.stage_all(selections.clone());
+        for (((id, locked, listed), staged), selected) in
+            waiting.into_iter().zip(all_staged).zip(selections)
+        {
+            let staged = self.as_first_locked(staged, selected, locked);
             results.push((id, staged.and_then(|candidate| as_locked(candidate, locked, &listed))));
         }
         results.sort_by_key(|(id, _)| *id);
         results.into_iter().map(|(id, result)| Attempt { name: id.to_string(), result }).collect()
+    }
+
+    /// Earlier releases locked a package without its submodules and LFS files. If only that gives
+    /// the locked identity, that is what the project uses until it updates the plugin.
+    fn as_first_locked(
+        &mut self,
+        staged: Result<Candidate, ManagerError>,
+        selected: SelectedEntry,
+        locked: &LockedPlugin,
+    ) -> Result<Candidate, ManagerError> {
+        let is_locked = |candidate: &Candidate| candidate.review.identity() == locked.identity;
+        if staged.as_ref().is_ok_and(is_locked) || !self.may_have_been_completed(&selected) {
+            return staged;
+        }
+        let completed = std::mem::take(&mut self.checkouts);
+        self.completes_checkouts = false;
+        let incomplete = self.stage_all(vec![selected]).into_iter().flatten().find(is_locked);
+        self.completes_checkouts = true;
+        self.checkouts = completed;
+        incomplete.map_or(staged, Ok)
     }
 
     /// The entry as it was locked, and what the marketplace itself says of the package.

@@ -68,6 +68,7 @@ impl<'a> Installer<'a> {
         let mut attempts = project.plan(planner, Vec::new(), options.repair, false);
         for candidate in attempts.iter_mut().flat_map(|attempt| &mut attempt.result) {
             candidate.is_asked_for = true;
+            candidate.is_offline = options.offline;
         }
         let project = Some(ProjectPlan::new(project, !options.locked));
         Ok(InstallPlan {

@@ -6,6 +6,7 @@ use super::PluginsManager;
 use crate::consent::{grant_trust, revoke_trust};
 use crate::gc::collect_garbage;
 use crate::import::apply_import;
+use crate::install::install_node_modules;
 use crate::remove::{remove_from_project, remove_plugins};
 use crate::switches::{set_enabled, set_server_enabled, set_skill_enabled};
 use crate::{
@@ -89,8 +90,10 @@ impl PluginsManager {
         apply_import(self.installer(), import, review)
     }
 
-    /// Records the user's consent to exactly what was reviewed.
+    /// Records the user's consent to exactly what was reviewed, after it has downloaded the Node
+    /// dependencies that the plugin lacks.
     pub fn trust(&self, review: &TrustReview) -> Result<(), ManagerError> {
+        install_node_modules(self.marketplace_set(), review)?;
         grant_trust(self.loader(), review)
     }
 

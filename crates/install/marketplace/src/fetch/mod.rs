@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugwright_manifest::PackagePath;
 use plugwright_manifest::limits::{CATALOG_BYTES, PACKAGE_BYTES};
+use plugwright_manifest::{Diagnostic, PackagePath};
 
 pub use self::error::FetchError;
 use self::variables::HostVariables;
 use crate::web::{Clients, Download};
-use crate::{Catalog, GitRevision, MarketplaceSource, PluginSource, WebAddress};
+use crate::{Catalog, GitCheckout, GitRevision, MarketplaceSource, PluginSource, WebAddress};
 
 /// Fetches plugins and catalogs. The methods block, and may be called from any thread. Clones
 /// share their HTTP connections.
@@ -40,6 +40,8 @@ pub struct Fetched {
     pub path: PackagePath,
     /// The source pinned to its commit, exact version or digest, which reproduces these files.
     pub pinned: PluginSource,
+    /// What was left out, such as a submodule that has no address.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Fetched {
@@ -118,21 +120,34 @@ impl Fetcher {
         into: &Path,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<Fetched, FetchError> {
-        let whole = |pinned| Fetched { root: into.to_owned(), path: PackagePath::ROOT, pinned };
+        let whole = |pinned| Fetched {
+            root: into.to_owned(),
+            path: PackagePath::ROOT,
+            pinned,
+            warnings: Vec::new(),
+        };
         let with_folder = |root: &Path, path: &PackagePath, pinned| {
             let is_folder = inside(root, path, source)?.is_dir();
-            let fetched = Fetched { root: root.to_owned(), path: path.clone(), pinned };
+            let fetched =
+                Fetched { root: root.to_owned(), path: path.clone(), pinned, warnings: Vec::new() };
             if is_folder { Ok(fetched) } else { Err(unreadable(source, "it is not a folder")) }
         };
         match source {
             PluginSource::Local(path) => with_folder(marketplace_root, path, source.clone()),
             PluginSource::Git { repository, path } => fill_empty_folder(into, || {
                 let commit = GitRevision::Commit(repository.fetch_with(self, into, progress)?);
+                let warnings =
+                    GitCheckout::new(repository.clone(), into).complete(self, path, progress)?;
                 let pinned = repository.clone().with_revision(commit);
-                with_folder(into, path, PluginSource::git(pinned, path.clone()))
+                let fetched = with_folder(into, path, PluginSource::git(pinned, path.clone()))?;
+                Ok(Fetched { warnings, ..fetched })
             }),
             PluginSource::Npm(package) => fill_empty_folder(into, || {
-                Ok(whole(PluginSource::Npm(package.fetch(self, into, progress)?)))
+                let (pinned, warning) = package.fetch(self, into, progress)?;
+                Ok(Fetched {
+                    warnings: Vec::from_iter(warning),
+                    ..whole(PluginSource::Npm(pinned))
+                })
             }),
             PluginSource::Archive(archive) => fill_empty_folder(into, || {
                 let pinned = archive.fetch(self, marketplace_root, into, progress)?;

@@ -2,7 +2,7 @@
 //! within limits on its time and on what it downloads and prints.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
@@ -27,7 +27,6 @@ const SETTINGS: &[&str] = &[
     "core.eol=lf",
     "core.longpaths=true",
     "protocol.ext.allow=never",
-    "credential.interactive=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "advice.detachedHead=false",
@@ -48,6 +47,8 @@ const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_PREFIX",
     "GIT_SHALLOW_FILE",
 ];
+/// What git says when it falls back on the `SSH_ASKPASS` that we set.
+const DECLINED_ASKPASS: &str = "unable to read askpass response from 'false'";
 const STDERR_TAIL_LINES: usize = 6;
 const MAX_STDERR_LINE_BYTES: usize = 1024;
 const MAX_RECORD_BYTES: u64 = 64 << 10;
@@ -57,9 +58,9 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(300);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub(super) struct Git<'a> {
-    source: &'a GitSource,
+    pub(super) source: &'a GitSource,
     pub(super) folder: &'a Path,
-    progress: &'a (dyn Fn(&str) + Sync),
+    pub(super) progress: &'a (dyn Fn(&str) + Sync),
     remote: Remote,
     /// Proxies and certificates that this process's environment does not have.
     variables: Vec<(&'static str, String)>,
@@ -78,19 +79,15 @@ pub(crate) fn git_in(folder: &Path) -> Command {
     command.current_dir(folder).stdin(Stdio::null());
     command.env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder));
     command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    command.envs([
-        ("GIT_TERMINAL_PROMPT", "0"),
-        ("GIT_ASKPASS", ""),
-        ("GCM_INTERACTIVE", "never"),
-        ("LC_ALL", "C"),
-    ]);
+    // The user's `GIT_ASKPASS` or `core.askPass` still answers, since scripts supply tokens so.
+    command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GCM_INTERACTIVE", "never"), ("LC_ALL", "C")]);
     // OpenSSH then asks a program that always declines, whichever SSH command the user has set.
     command.envs([("SSH_ASKPASS_REQUIRE", "force"), ("SSH_ASKPASS", "false")]);
     command
 }
 
 impl<'a> Git<'a> {
-    /// `folder` must exist, and be empty.
+    /// `folder` must exist.
     pub(super) fn new(
         source: &'a GitSource,
         fetcher: &Fetcher,
@@ -124,6 +121,26 @@ impl<'a> Git<'a> {
             return self.run_once(arguments, input, visit);
         }
         result
+    }
+
+    /// The settings in a committed file of git's config format. No `include` in it is followed.
+    pub(super) fn committed_settings(
+        &self,
+        file: &str,
+    ) -> Result<BTreeMap<String, String>, GitError> {
+        let mut settings = BTreeMap::new();
+        if !self.folder.join(file).is_file() {
+            return Ok(settings);
+        }
+        let blob = format!("HEAD:{file}");
+        let arguments = ["config", "--no-includes", "--blob", &blob, "--list", "-z"];
+        self.run_with(&arguments, &[], &mut |record| {
+            if let Some((key, value)) = String::from_utf8_lossy(record).split_once('\n') {
+                settings.insert(key.to_owned(), value.to_owned());
+            }
+            Ok(())
+        })?;
+        Ok(settings)
     }
 
     fn run_once(
@@ -179,7 +196,7 @@ impl<'a> Git<'a> {
                     last_activity = Instant::now();
                     (self.progress)(&line);
                 }
-                Ok(line) if line.starts_with("hint:") => {}
+                Ok(line) if line.starts_with("hint:") || line.ends_with(DECLINED_ASKPASS) => {}
                 Ok(line) => {
                     stderr_tail.push_back(line.trim_start_matches("fatal: ").to_owned());
                     stderr_tail.drain(..stderr_tail.len().saturating_sub(STDERR_TAIL_LINES));

@@ -1,10 +1,11 @@
 //! Checking out one commit, with as little history as the server allows.
 
-use std::fs;
 use std::path::Path;
 use std::time::Instant;
+use std::{fs, io};
 
 use super::command::{Git, git_in};
+use super::measure::Budget;
 use super::{GitError, GitRevision, GitSource};
 use crate::Fetcher;
 
@@ -13,12 +14,15 @@ const TARGET_REF: &str = "refs/plugwright/wanted";
 /// Written to `.git/info/attributes`, which overrides every `.gitattributes`. It disables filters,
 /// which run programs. Other attributes stay, because they define a commit's file contents.
 const ATTRIBUTES: &str = "* -filter\n";
+const ATTRIBUTES_FILE: &str = ".git/info/attributes";
+const SHA256_DIGITS: usize = 64;
 
 impl GitSource {
     /// Checks the source out into the new folder `into`, and returns the commit.
     ///
     /// `progress` gets git's progress lines. There is no time limit while data still arrives.
     /// A commit past the limits of a package is refused before any of its files is written.
+    /// Submodules and LFS files are left for [`GitCheckout`](super::GitCheckout) to add.
     pub fn fetch(&self, into: &Path, progress: &(dyn Fn(&str) + Sync)) -> Result<String, GitError> {
         self.fetch_with(&Fetcher::new(), into, progress)
     }
@@ -30,27 +34,40 @@ impl GitSource {
         into: &Path,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<String, GitError> {
+        let mut budget = Budget::PACKAGE;
+        self.fetch_within(fetcher, into, progress, &mut budget)
+    }
+
+    pub(super) fn fetch_within(
+        &self,
+        fetcher: &Fetcher,
+        into: &Path,
+        progress: &(dyn Fn(&str) + Sync),
+        budget: &mut Budget,
+    ) -> Result<String, GitError> {
         let _span = tracing::info_span!("git", repository = %self).entered();
         tracing::info!("fetching");
         let started = Instant::now();
         fs::create_dir_all(into).map_err(|error| self.failure(error))?;
         let git = Git::new(self, fetcher, into, progress);
-        git.run(&["init", "--quiet", "--template="])?;
-        fs::create_dir_all(into.join(".git/info"))
-            .and_then(|()| fs::write(into.join(".git/info/attributes"), ATTRIBUTES))
-            .map_err(|error| self.failure(error))?;
-        if self.is_sparse() {
-            let paths = self.sparse_paths.iter().map(|path| path.as_str());
-            let arguments = ["sparse-checkout", "set", "--cone", "--skip-checks", "--"];
-            git.run(&arguments.into_iter().chain(paths).collect::<Vec<_>>())?;
-        }
-        let target = self.download(&git)?;
+        let is_sha256 =
+            matches!(&self.revision, GitRevision::Commit(hash) if hash.len() == SHA256_DIGITS);
+        self.init(&git, if is_sha256 { "sha256" } else { "sha1" })?;
+        let target = match self.download(&git) {
+            // Only the server knows its hash function, and asking first would cost a connection.
+            Err(error) if !is_sha256 && is_other_object_format(&error) => {
+                fs::remove_dir_all(into.join(".git")).map_err(|error| self.failure(error))?;
+                self.init(&git, "sha256")?;
+                self.download(&git)?
+            }
+            target => target?,
+        };
         let commit = commit_of(into, &target).ok_or_else(|| GitError::Failed {
             repository: self.to_string(),
             cause: format!("it has no commit `{target}`"),
             is_unknown_revision: true,
         })?;
-        self.check_size(&git, &commit)?;
+        self.check_size(&git, &commit, budget)?;
         git.run(&["checkout", "--progress", "--force", "--detach", &commit])?;
         tracing::info!(commit, elapsed = ?started.elapsed(), "fetched");
         Ok(commit)
@@ -58,7 +75,24 @@ impl GitSource {
 
     /// The commit that the checkout in `folder` is at.
     pub fn checked_out_commit(folder: &Path) -> Option<String> {
-        if folder.join(".git").exists() { commit_of(folder, "HEAD") } else { None }
+        // A checkout of ours is detached, so reading `HEAD` saves a process.
+        let head = fs::read_to_string(folder.join(".git/HEAD")).unwrap_or_default();
+        match head.trim().parse() {
+            Ok(GitRevision::Commit(commit)) => Some(commit),
+            _ if folder.join(".git").exists() => commit_of(folder, "HEAD"),
+            _ => None,
+        }
+    }
+
+    fn init(&self, git: &Git<'_>, object_format: &str) -> Result<(), GitError> {
+        git.run(&["init", "--quiet", "--template=", &format!("--object-format={object_format}")])?;
+        disable_filters(git.folder).map_err(|error| self.failure(error))?;
+        if self.is_sparse() {
+            let paths = self.sparse_paths.iter().map(|path| path.as_str());
+            let arguments = ["sparse-checkout", "set", "--cone", "--skip-checks", "--"];
+            git.run(&arguments.into_iter().chain(paths).collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
 
     pub(super) fn is_sparse(&self) -> bool {
@@ -97,6 +131,22 @@ impl GitSource {
             Err(error)
         }
     }
+}
+
+pub(super) fn disable_filters(checkout: &Path) -> io::Result<()> {
+    fs::create_dir_all(checkout.join(".git/info"))?;
+    fs::write(checkout.join(ATTRIBUTES_FILE), ATTRIBUTES)
+}
+
+/// Lets git see the `filter` attribute, until [`disable_filters`] is called again.
+pub(super) fn allow_filter_attributes(checkout: &Path) -> io::Result<()> {
+    fs::write(checkout.join(ATTRIBUTES_FILE), "")
+}
+
+/// Versions 2 and 0 of git's protocol each have their own words for it.
+fn is_other_object_format(error: &GitError) -> bool {
+    matches!(error, GitError::Failed { cause, .. }
+        if cause.contains("mismatched algorithms") || cause.contains("object format"))
 }
 
 fn commit_of(folder: &Path, name: &str) -> Option<String> {

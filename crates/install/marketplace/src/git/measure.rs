@@ -21,6 +21,33 @@ const CRLF_GROWTH: u64 = 2;
 /// UTF-32 takes four bytes for each of ASCII's.
 const ENCODING_GROWTH: u64 = 4;
 
+/// How much may still be written. A package's submodules and LFS files share one budget.
+pub(super) struct Budget {
+    files: usize,
+    bytes: u64,
+}
+
+impl Budget {
+    pub(super) const PACKAGE: Self = Self { files: PACKAGE_FILES, bytes: PACKAGE_BYTES };
+
+    pub(super) fn spend(
+        &mut self,
+        source: &GitSource,
+        files: usize,
+        bytes: u64,
+    ) -> Result<(), GitError> {
+        if bytes > self.bytes {
+            return Err(source.too_large(format!("{} MiB when checked out", PACKAGE_BYTES >> 20)));
+        }
+        if files > self.files {
+            return Err(source.too_large(format!("{PACKAGE_FILES} files or folders")));
+        }
+        self.bytes -= bytes;
+        self.files -= files;
+        Ok(())
+    }
+}
+
 /// A file or link that the checkout would write.
 struct Blob {
     object: String,
@@ -59,7 +86,12 @@ fn ancestors(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 
 impl GitSource {
     /// Fails if checking `commit` out would pass a limit.
-    pub(super) fn check_size(&self, git: &Git<'_>, commit: &str) -> Result<(), GitError> {
+    pub(super) fn check_size(
+        &self,
+        git: &Git<'_>,
+        commit: &str,
+        budget: &mut Budget,
+    ) -> Result<(), GitError> {
         let mut files = self.list_files(git, commit)?;
         if self.is_sparse() {
             fetch_missing(git, commit, &files)?;
@@ -78,14 +110,11 @@ impl GitSource {
         let total =
             |files: &[Blob]| files.iter().fold(0_u64, |sum, file| sum.saturating_add(file.size));
         let may_grow_past_limit =
-            total(&files) > PACKAGE_BYTES / (IDENT_GROWTH * CRLF_GROWTH * ENCODING_GROWTH);
-        if may_grow_past_limit && total(&files) <= PACKAGE_BYTES {
+            total(&files) > budget.bytes / (IDENT_GROWTH * CRLF_GROWTH * ENCODING_GROWTH);
+        if may_grow_past_limit && total(&files) <= budget.bytes {
             self.add_growth(git, &mut files)?;
         }
-        if total(&files) > PACKAGE_BYTES {
-            return Err(self.too_large(format!("{} MiB when checked out", PACKAGE_BYTES >> 20)));
-        }
-        Ok(())
+        budget.spend(self, files.len(), total(&files))
     }
 
     fn list_files(&self, git: &Git<'_>, commit: &str) -> Result<Vec<Blob>, GitError> {

@@ -1,10 +1,14 @@
 //! Git repositories as sources.
 
+mod checkout;
 mod command;
 mod fetch;
+mod gaps;
+pub(crate) mod lfs;
 mod measure;
 mod process;
 mod remote;
+mod submodule;
 mod tags;
 
 use std::fmt;
@@ -15,6 +19,7 @@ use percent_encoding::percent_decode_str;
 use plugwright_manifest::{PackagePath, text};
 use url::Url;
 
+pub use self::checkout::GitCheckout;
 pub(crate) use self::command::git_in;
 pub use self::tags::VersionTag;
 
@@ -71,6 +76,34 @@ pub enum GitError {
         /// The limit, in words.
         limit: String,
     },
+    /// A repository on the network names a path or a server on this machine.
+    #[error("`{0}` is on this machine, which a repository from the network cannot name")]
+    TooLocal(String),
+    /// A submodule of the package cannot be had.
+    #[error("the git submodule `{path}` is not available: {cause}")]
+    #[non_exhaustive]
+    Submodule {
+        /// Its path in the repository.
+        path: String,
+        /// The reason.
+        cause: Box<GitError>,
+    },
+    /// A file in Git LFS cannot be had, or does not match its pointer.
+    #[error("the Git LFS file `{path}` is not available: {cause}")]
+    #[non_exhaustive]
+    Lfs {
+        /// Its path in the repository.
+        path: String,
+        /// The reason.
+        cause: Box<GitError>,
+    },
+    /// The package has a file in Git LFS, and the `git-lfs` program is missing.
+    #[error("`{path}` is kept in Git LFS, and `git-lfs` is not installed")]
+    #[non_exhaustive]
+    LfsUnavailable {
+        /// The file's path in the repository.
+        path: String,
+    },
 }
 
 impl GitError {
@@ -81,12 +114,21 @@ impl GitError {
                 Some("use `owner/repo`, `https://…`, `ssh://…`, `git@host:path` or `file://…`")
             }
             Self::Revision(_) => None,
+            Self::TooLocal(_) => Some("the plugin's author must give a network address"),
+            Self::LfsUnavailable { .. } => Some("install git-lfs and put it on the PATH"),
+            Self::Submodule { cause, .. } | Self::Lfs { cause, .. } => match **cause {
+                Self::Address(_) => Some("the plugin's author must correct the address"),
+                Self::TooLarge { .. } => {
+                    Some("the plugin's author must leave out what it does not need")
+                }
+                _ => return cause.hint(),
+            },
             Self::Unavailable(_) => Some("install git and put it on the PATH"),
             Self::TooLarge { .. } => Some(
                 "fetch only the folders that are needed: `--sparse` for a marketplace, or `path` in a catalog entry",
             ),
             Self::Failed { .. } if self.is_auth_failure() => Some(
-                "check the address; a private repository needs a git credential helper or an SSH agent, since nothing prompts",
+                "check the address; a private repository needs a git credential helper, `GIT_ASKPASS` or an SSH agent, since nothing prompts",
             ),
             Self::Failed { is_unknown_revision: true, .. } => {
                 Some("check that the branch, tag or commit has been pushed")
@@ -101,6 +143,7 @@ impl GitError {
         const PATTERNS: &[&str] = &[
             "prompts disabled",
             "unable to get password",
+            "credentials for",
             "Authentication",
             "Permission denied",
             "Host key",

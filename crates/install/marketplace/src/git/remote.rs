@@ -38,7 +38,7 @@ pub(super) enum PasswordSource {
 }
 
 impl Remote {
-    /// `folder` is empty, so that only the user's own settings apply.
+    /// `folder` holds no settings of the source's, so that only the user's own apply.
     pub(super) fn of(source: &GitSource, folder: &Path) -> Self {
         let written = Self::as_written(source);
         if written.login.is_some() {

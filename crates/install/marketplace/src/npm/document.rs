@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 /// Versions, or tags, of one package.
 const MAX_VERSIONS: usize = 100_000;
@@ -22,6 +23,19 @@ pub(super) struct PackageMetadata {
 pub(super) struct Release {
     #[serde(default)]
     pub(super) dist: Tarball,
+    /// The reason as text. Some registries write `true` or `false`.
+    #[serde(default)]
+    deprecated: Value,
+}
+
+impl Release {
+    pub(super) fn is_deprecated(&self) -> bool {
+        self.deprecated == true || self.deprecated.as_str().is_some_and(|reason| !reason.is_empty())
+    }
+
+    pub(super) fn deprecation_reason(&self) -> &str {
+        self.deprecated.as_str().unwrap_or("no reason is given")
+    }
 }
 
 #[derive(Default, Deserialize)]

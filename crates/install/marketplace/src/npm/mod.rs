@@ -1,28 +1,33 @@
 //! npm packages as sources. The registry is asked directly, so Node need not be installed and no
 //! package script can run.
 
+mod dependencies;
 mod document;
+mod install;
+mod lock;
 mod settings;
 
 use std::fmt;
+use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
 use plugwright_manifest::limits::CATALOG_BYTES;
-use plugwright_manifest::{Version, VersionRange, text};
+use plugwright_manifest::{Diagnostic, Version, VersionRange, text};
 
-use self::document::{PackageMetadata, Tarball};
+pub use self::dependencies::NodeDependencies;
+use self::document::{PackageMetadata, Release};
 use self::settings::Settings;
 use crate::archive::unpack;
 use crate::checksum::{Algorithm, Checksum};
 use crate::location::Location;
 use crate::web::Download;
-use crate::{FetchError, Fetcher, WebAddress};
+use crate::{FetchError, Fetcher, WebAddress, codes};
 
 /// Asks for the short form of a package's document, which has no READMEs.
 const ACCEPT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
 
-/// A package in an npm registry. Its own dependencies are not installed.
+/// A package in an npm registry.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NpmSource {
     package: String,
@@ -79,12 +84,13 @@ impl NpmSource {
         self.integrity.as_ref().map(Checksum::integrity)
     }
 
+    /// Returns the exact version, and a warning if it is deprecated.
     pub(crate) fn fetch(
         &self,
         fetcher: &Fetcher,
         into: &Path,
         progress: &(dyn Fn(&str) + Sync),
-    ) -> Result<Self, FetchError> {
+    ) -> Result<(Self, Option<Diagnostic>), FetchError> {
         let settings =
             Settings::read(fetcher.npmrc.as_deref()).map_err(|cause| self.failed(cause))?;
         let registry = self.registry.clone().map_or_else(|| settings.registry(&self.package), Ok);
@@ -105,7 +111,8 @@ impl NpmSource {
                 let cause = text::printable(&text::shorten(&error.to_string(), 100)).into_owned();
                 self.failed(format!("`{address}` does not answer as an npm registry does: {cause}"))
             })?;
-        let (version, release) = self.choose(&document)?;
+        let (version, chosen) = self.choose(&document)?;
+        let release = &chosen.dist;
 
         let stated = release.integrity.as_deref().and_then(Checksum::from_integrity);
         let stated =
@@ -127,47 +134,53 @@ impl NpmSource {
         let file =
             Download { authorization, ..fetcher.download(&tarball, into, progress) }.run()?;
 
-        let hash = |algorithm| {
-            Checksum::of(algorithm, &file).map_err(|error| FetchError::disk(into, error))
-        };
         let name = format!("{}@{version}", self.package);
-        let found = hash(expected.algorithm)?;
-        if found != expected {
-            return Err(FetchError::Checksum {
-                name,
-                expected: expected.integrity(),
-                found: found.integrity(),
-            });
-        }
-        let strongest =
-            if found.algorithm == Algorithm::Sha512 { found } else { hash(Algorithm::Sha512)? };
+        verify(&file, &expected, &name, into)?;
+        let strongest = if expected.algorithm == Algorithm::Sha512 {
+            expected
+        } else {
+            Checksum::of(Algorithm::Sha512, &file).map_err(|error| FetchError::disk(into, error))?
+        };
         unpack(&file, &name, into)?;
-        Ok(Self { version: Some(version.into()), integrity: Some(strongest), ..self.clone() })
+        let mut warning = None;
+        if chosen.is_deprecated() {
+            let reason = text::one_line(&text::shorten(chosen.deprecation_reason(), 300));
+            let message = format!("`{name}` is deprecated: {}", text::printable(&reason));
+            warning = Some(Diagnostic::new(codes::NPM_DEPRECATED, message));
+        }
+        let version = Some(version.into());
+        Ok((Self { version, integrity: Some(strongest), ..self.clone() }, warning))
     }
 
     /// As npm chooses: a tag, else `latest` if it is in the range, else the highest that is.
+    /// A range gets a deprecated version only if it has no other.
     fn choose<'a>(
         &self,
         document: &'a PackageMetadata,
-    ) -> Result<(Version, &'a Tarball), FetchError> {
+    ) -> Result<(Version, &'a Release), FetchError> {
         let offered: Vec<Version> =
             document.versions.keys().filter_map(|text| text.parse().ok()).collect();
         let named = |text: &str| offered.iter().find(|version| version.as_str() == text);
         let tagged = |tag: &str| named(document.tags.get(tag)?);
+        let is_current = |version: &&Version| {
+            document.versions.get(version.as_str()).is_some_and(|release| !release.is_deprecated())
+        };
         let in_range = |text: &str| {
             let range = VersionRange::npm(text).ok()?;
-            tagged("latest")
-                .filter(|latest| range.matches(latest))
+            // For `*`, npm takes `latest` even if that is a prerelease.
+            let latest = tagged("latest").filter(|latest| text == "*" || range.matches(latest));
+            latest
+                .filter(is_current)
+                .or_else(|| range.choose(offered.iter().filter(is_current), false))
                 .or_else(|| range.choose(&offered, false))
+                .or(latest)
         };
-        let chosen = match self.version() {
-            Some(wanted) => named(wanted).or_else(|| in_range(wanted)).or_else(|| tagged(wanted)),
-            None => tagged("latest").or_else(|| in_range("*")),
-        };
+        let wanted = self.version().unwrap_or("*");
+        let chosen = named(wanted).or_else(|| in_range(wanted)).or_else(|| tagged(wanted));
         if let Some(version) = chosen
             && let Some(release) = document.versions.get(version.as_str())
         {
-            return Ok((version.clone(), &release.dist));
+            return Ok((version.clone(), release));
         }
         let mut cause = format!("no version matches `{}`", self.version().unwrap_or("latest"));
         if let Some(highest) = offered.iter().max() {
@@ -179,6 +192,20 @@ impl NpmSource {
     fn failed(&self, cause: impl fmt::Display) -> FetchError {
         FetchError::Npm { package: self.package.clone(), cause: cause.to_string() }
     }
+}
+
+/// Fails unless the tarball of the package `name`, downloaded to `folder`, has this checksum.
+fn verify(file: &File, expected: &Checksum, name: &str, folder: &Path) -> Result<(), FetchError> {
+    let found =
+        Checksum::of(expected.algorithm, file).map_err(|error| FetchError::disk(folder, error))?;
+    if found != *expected {
+        return Err(FetchError::Checksum {
+            name: name.to_owned(),
+            expected: expected.integrity(),
+            found: found.integrity(),
+        });
+    }
+    Ok(())
 }
 
 impl fmt::Display for NpmSource {

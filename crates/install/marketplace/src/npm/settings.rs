@@ -1,40 +1,81 @@
-//! The registries and credentials in the user's `.npmrc`. A project's file is not read, since it
-//! could send the user's variables to a registry of its choice.
+//! The registries and credentials in npm's variables, the user's `.npmrc` and the global one.
+//!
+//! The file of a project or a plugin is not read, since it could send the user's variables to a
+//! registry of its choice.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{env, fs, io};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use plugwright_manifest::{text, variables};
+use fancy_regex::{Captures, Regex};
+use plugwright_manifest::text;
 
 use crate::{AddressError, WebAddress};
 
 const DEFAULT_REGISTRY: &str = "https://registry.npmjs.org/";
 
+/// `${NAME}` or `${NAME?}`, with the backslashes before it.
+static VARIABLE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(\\*)\$\{([^${}?]+)(\?)?\}").ok());
+
 pub(super) struct Settings(HashMap<String, String>);
 
 impl Settings {
-    /// Reads the file `only` if it is given, and otherwise the user's file and variables.
+    /// Reads the file `only` if it is given. Otherwise the variables beat the user's file, and
+    /// that beats the global one.
     pub(super) fn read(only: Option<&Path>) -> Result<Self, String> {
-        let file = only.map(Path::to_owned).or_else(|| variable("userconfig").map(PathBuf::from));
-        let file = file.or_else(|| Some(env::home_dir()?.join(".npmrc")));
-        let bytes = match file.map(|file| (fs::read(&file), file)) {
-            Some((Ok(bytes), _)) => bytes,
-            Some((Err(error), file)) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(format!("cannot read `{}`: {error}", file.display()));
-            }
-            _ => Vec::new(),
-        };
-        let mut values: HashMap<_, _> =
-            text::decode(&bytes).0.lines().filter_map(setting).collect();
-        if only.is_none()
-            && let Some(address) = variable("registry")
-        {
-            values.insert("registry".to_owned(), address);
+        let mut settings = Self(HashMap::new());
+        if let Some(file) = only {
+            settings.add_file(file)?;
+            return Ok(settings);
         }
-        Ok(Self(values))
+        settings.0.extend(
+            env::vars_os()
+                .filter_map(|(name, value)| setting_in_variable(name.to_str()?, value.to_str()?)),
+        );
+        let own = settings.path("userconfig").or_else(|| Some(env::home_dir()?.join(".npmrc")));
+        if let Some(file) = own {
+            settings.add_file(&file)?;
+        }
+        // A packager of npm may move the global file, in a file that comes with npm.
+        let mut builtin = Self(HashMap::new());
+        if let Some(file) = builtin_file() {
+            builtin.add_file(&file)?;
+        }
+        let path = |key: &str| settings.path(key).or_else(|| builtin.path(key));
+        let prefix = || path("prefix").or_else(default_prefix);
+        if let Some(file) = path("globalconfig").or_else(|| Some(prefix()?.join("etc/npmrc"))) {
+            settings.add_file(&file)?;
+        }
+        for (key, value) in builtin.0 {
+            settings.0.entry(key).or_insert(value);
+        }
+        Ok(settings)
+    }
+
+    /// Adds the settings that are not set yet.
+    fn add_file(&mut self, file: &Path) -> Result<(), String> {
+        let bytes = match fs::read(file) {
+            Ok(bytes) => bytes,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Err(error) => return Err(format!("cannot read `{}`: {error}", file.display())),
+        };
+        // Within one file, the last line wins.
+        for (key, value) in text::decode(&bytes).0.lines().rev().filter_map(setting) {
+            self.0.entry(key).or_insert(value);
+        }
+        Ok(())
+    }
+
+    fn path(&self, key: &str) -> Option<PathBuf> {
+        let written = self.0.get(key)?;
+        match written.strip_prefix("~/") {
+            Some(rest) => Some(env::home_dir()?.join(rest)),
+            None => Some(written.into()),
+        }
     }
 
     pub(super) fn registry(&self, package: &str) -> Result<WebAddress, AddressError> {
@@ -61,10 +102,51 @@ impl Settings {
     }
 }
 
-fn variable(key: &str) -> Option<String> {
-    let name = format!("npm_config_{key}");
-    let value = env::var(&name).or_else(|_| env::var(name.to_uppercase()));
-    value.ok().filter(|value| !value.is_empty())
+/// Where npm keeps its global files unless `prefix` is set: with the `node` on the `PATH`.
+fn default_prefix() -> Option<PathBuf> {
+    if let Some(prefix) = env::var_os("PREFIX").filter(|prefix| !prefix.is_empty()) {
+        return Some(prefix.into());
+    }
+    let node = dunce::canonicalize(which::which("node").ok()?).ok()?;
+    node.ancestors().nth(if cfg!(windows) { 1 } else { 2 }).map(Path::to_owned)
+}
+
+/// The `npmrc` in the folder of the `npm` on the `PATH`.
+fn builtin_file() -> Option<PathBuf> {
+    let npm = dunce::canonicalize(which::which("npm").ok()?).ok()?;
+    let folder = npm.parent()?;
+    if cfg!(windows) {
+        Some(folder.join("node_modules/npm/npmrc"))
+    } else {
+        Some(folder.parent()?.join("npmrc"))
+    }
+}
+
+fn setting_in_variable(name: &str, value: &str) -> Option<(String, String)> {
+    const PREFIX: &str = "npm_config_";
+    let (prefix, key) = name.split_at_checked(PREFIX.len())?;
+    if !prefix.eq_ignore_ascii_case(PREFIX) || value.is_empty() {
+        return None;
+    }
+    let key =
+        if key.starts_with("//") { key.to_owned() } else { key.replace('_', "-").to_lowercase() };
+    Some((key, expand(value)))
+}
+
+/// As in npm, an unset `${NAME}` stays as it is written, and an unset `${NAME?}` is empty.
+fn expand(text: &str) -> String {
+    let Some(pattern) = &*VARIABLE else { return text.to_owned() };
+    let replaced = pattern.replace_all(text.trim(), |found: &Captures<'_, str>| {
+        let (backslashes, written) = found[0].split_at(found[1].len());
+        let is_escaped = backslashes.len() % 2 == 1;
+        let value = match env::var(&found[2]) {
+            Ok(value) if !is_escaped => value,
+            Err(_) if !is_escaped && found.get(3).is_some() => String::new(),
+            _ => written.to_owned(),
+        };
+        format!("{}{value}", &backslashes[..backslashes.len() / 2])
+    });
+    replaced.into_owned()
 }
 
 fn setting(line: &str) -> Option<(String, String)> {
@@ -76,6 +158,5 @@ fn setting(line: &str) -> Option<(String, String)> {
     let quoted =
         ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split(quote).next());
     let value = quoted.or_else(|| value.split(['#', ';']).next())?;
-    let expand = |text: &str| variables::expand(text.trim(), |name, _| env::var(name).ok());
     Some((expand(key), expand(value))).filter(|(_, value)| !value.is_empty())
 }

@@ -37,6 +37,11 @@ impl Base<'_> {
     }
 
     fn admit(&self, node: &Node, source: PluginSource) -> Result<PluginSource, Fault> {
+        // `./` is the catalog's own repository, wherever that is.
+        if matches!(&source, PluginSource::Git { repository, .. } if Path::new(repository.url()) == self.root)
+        {
+            return Ok(source);
+        }
         let what = match Location::of_source(&source).filter(|named| *named < self.location) {
             Some(Location::Disk) => "a path",
             Some(_) => "a server",
