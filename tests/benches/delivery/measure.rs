@@ -14,11 +14,18 @@ use serde_json::json;
 use crate::rig::network::rerun_offline;
 use crate::rig::{HOSTS, Host, User};
 
-const GENERATED_PLUGINS: usize = if cfg!(debug_assertions) { 10 } else { 300 };
 const PLUGINS_AT_START: usize = 20;
-const RUNS: usize = if cfg!(debug_assertions) { 1 } else { 5 };
 /// The plugin that is updated. No other has this in its paths.
 const CHANGED_PLUGIN: &str = "changeling";
+
+/// A debug build of the program only shows that the benchmark works.
+fn is_trial() -> bool {
+    cfg!(debug_assertions) && User::chosen_binary().is_none()
+}
+
+fn runs() -> usize {
+    if is_trial() { 1 } else { 5 }
+}
 
 pub(crate) fn run() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -30,14 +37,18 @@ pub(crate) fn run() {
     if hosts.iter().any(|host| arguments.contains(&host.key())) {
         hosts.retain(|host| arguments.contains(&host.key()));
     }
-    let user = User::new(&hosts);
-    let roots = install_corpus(&user);
-    for host in &hosts {
-        measure_delivery(&user, *host, &roots);
-        measure_one_change(&user, *host);
+    let wants_copy = arguments.contains(&"copy");
+    let wants_start = arguments.contains(&"start");
+    if wants_copy || !wants_start {
+        let user = User::new(&hosts);
+        let roots = install_corpus(&user);
+        for host in &hosts {
+            measure_delivery(&user, *host, &roots);
+            measure_one_change(&user, *host);
+        }
     }
-    for host in hosts {
-        measure_start(host);
+    if wants_start || !wants_copy {
+        hosts.into_iter().for_each(measure_start);
     }
 }
 
@@ -48,7 +59,8 @@ fn install_corpus(user: &User) -> Vec<PathBuf> {
     if let Some(list) = std::env::var_os("PLUGWRIGHT_BENCH_MARKETPLACES") {
         marketplaces.extend(std::env::split_paths(&list));
     } else {
-        for number in 0..GENERATED_PLUGINS {
+        let count = if is_trial() { 10 } else { 300 };
+        for number in 0..count {
             generate(user, &format!("p{number}"));
         }
     }
@@ -78,7 +90,7 @@ fn measure_delivery(user: &User, host: &dyn Host, roots: &[PathBuf]) {
     let flush = || Run::of(&mut user.command("sync")).exits(0);
     let mut deliveries = Vec::new();
     let mut copies = Vec::new();
-    for run in 0..RUNS {
+    for run in 0..runs() {
         flush();
         deliveries.push(seconds(|| user.plugwright(&["connect", host.key(), "--write"])));
         user.plugwright(&["disconnect", host.key()]);
@@ -176,7 +188,7 @@ fn measure_start(host: &'static dyn Host) {
     let starts_before = server_starts(&delivered);
     let mut native_times = Vec::new();
     let mut delivered_times = Vec::new();
-    for _ in 0..RUNS {
+    for _ in 0..runs() {
         native_times.push(time_start(&native, host));
         delivered_times.push(time_start(&delivered, host));
     }

@@ -1,7 +1,8 @@
 //! The `plugwright` program, with a fault at one of its writes to the store.
 //!
-//! `PLUGWRIGHT_TEST_FAULT` is `fail:N` (the Nth write fails), `full:N` (so do all after it) or
-//! `kill:N` (the process ends there, with no clean-up). Without it, this is the real program.
+//! `PLUGWRIGHT_TEST_FAULT` is `fail:N` (the Nth write fails), `full:N` (so do all after it),
+//! `kill:N` (the process ends there, with no clean-up) or `pause:N` (it waits there until its stdin
+//! closes). Without it, this is the real program.
 
 use std::io;
 use std::process::ExitCode;
@@ -23,10 +24,13 @@ fn fault() -> io::Result<()> {
     else {
         return Ok(());
     };
-    if write < step || (write > step && kind == "fail") {
+    if write < step || (write > step && matches!(kind, "fail" | "pause")) {
         return Ok(());
     }
     eprintln!("{FAULT_MARK}");
+    if kind == "pause" {
+        return io::stdin().read_line(&mut String::new()).map(drop);
+    }
     if kind == "kill" {
         std::process::exit(137);
     }

@@ -48,7 +48,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     for peer in peers::AGENTS.into_iter().chain([peers::FASTMCP, peers::MCP_EVERYTHING]) {
         benches.env(peer.variable, peer.provide()?);
     }
-    benches.env("PLUGWRIGHT_BINARY", &binary);
+    benches.env("PLUGWRIGHT_BENCH_BINARY", &binary);
     benches.env("PLUGWRIGHT_BENCH_PLUGIN", &figures.plugin_with_most_skills);
     benches.env("PLUGWRIGHT_BENCH_HOME", &figures.home);
     if !args.marketplaces.is_empty() {

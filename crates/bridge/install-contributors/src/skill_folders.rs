@@ -16,6 +16,8 @@ use crate::codes;
 use crate::files::origin_at;
 
 const PROJECT_FOLDERS: [&str; 4] = [".agents", ".claude", ".codex", ".cursor"];
+/// The files that mark a folder as a copy of a plugin that was delivered to another agent.
+const DELIVERY_MARKS: [&str; 2] = [".plugwright-index.json", ".plugwright-delivered"];
 
 /// Offers standalone skills as Host skills. Of two with one name, the first of these stays:
 ///
@@ -77,6 +79,9 @@ fn scan(context: &ExtensionContext, host_folders: &[PathBuf]) -> Vec<FoundSkill>
     for found in roots(context, host_folders).iter().flat_map(|root| read(context, root)) {
         let name = &found.declaration.name;
         let file = found.file();
+        if is_delivered(&file) {
+            continue;
+        }
         match files_by_name.get(name) {
             Some(first) if real_path(first) == real_path(&file) => {}
             Some(first) => {
@@ -116,8 +121,15 @@ fn roots(context: &ExtensionContext, host_folders: &[PathBuf]) -> Vec<PathBuf> {
     roots
         .filter(|root| {
             dunce::canonicalize(root).is_ok_and(|real| real.is_dir() && seen.insert(real))
+                && !is_delivered(root)
         })
         .collect()
+}
+
+/// A delivered skill is an installed plugin's, and must not come back as a standalone one.
+fn is_delivered(path: &Path) -> bool {
+    let has_mark = |folder: &Path| DELIVERY_MARKS.iter().any(|mark| folder.join(mark).exists());
+    dunce::canonicalize(path).is_ok_and(|real| real.ancestors().any(has_mark))
 }
 
 fn links_in(folder: &Path) -> Vec<PathBuf> {

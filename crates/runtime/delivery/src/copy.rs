@@ -19,6 +19,9 @@ use crate::disk;
 pub(crate) const FILES: &str = "files";
 /// Written last, so a copy without it is incomplete.
 const INDEX: &str = ".plugwright-index.json";
+/// An empty file in a folder that is copied into an agent's. By this or by the index, Plugwright's
+/// own search for standalone skills knows to pass a folder over.
+pub(crate) const DELIVERED: &str = ".plugwright-delivered";
 /// Its time says since when no connection uses the copy.
 const RETIRED: &str = ".plugwright-retired";
 /// How long a conversation can go on with the files that it began with.

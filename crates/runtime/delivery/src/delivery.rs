@@ -5,16 +5,17 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use plugwright_manager::PluginsManager;
+use plugwright_manager::{PluginsManager, Snapshot};
 use plugwright_manifest::{CodingAgent, Diagnostic};
 use plugwright_store::{FileLock, LockMode, PluginStore, write_step};
 
 use crate::agents::Agent;
 use crate::copy::{self, Retention};
 use crate::ledger::{ClaimKind, Ledger, Ledgers};
+use crate::placement::found_at;
 use crate::reconcile::{Mode, Reconciler};
 use crate::render::{Input, Rendered, render};
-use crate::{Connection, DeliveryError, Launcher, Report, codes, disk, gateway, team};
+use crate::{Action, Connection, DeliveryError, Launcher, Report, codes, disk, pasted, team};
 
 /// The result for one connection. One that fails does not stop the others.
 pub type Outcome = Result<Report, DeliveryError>;
@@ -208,22 +209,16 @@ impl Delivery {
                 Mode::Inspect => manager.snapshot_for(connection.agent)?,
                 _ => (**leased.insert(manager.leased_snapshot_for(connection.agent)?)).clone(),
             };
-            let input = Input {
-                snapshot: &snapshot,
-                ledger: &ledger,
-                launcher: &launcher,
-                copies: &self.copies(connection.agent),
-                users_plugins: &self.users_plugins(&connection),
-            };
-            rendered = render(&input, &mut report);
+            rendered = self.render(&snapshot, &mut ledger, &launcher, &mut report);
             if connection.is_user() && (mode != Mode::Follow || ledger.is_interrupted) {
-                gateway::replace_pasted(&connection, self.store.home(), &mut rendered.settings);
+                pasted::replace(&connection, self.store.home(), &mut rendered.settings);
             }
             if mode != Mode::Follow {
                 self.add_overlaps(&connection, &mut report);
             }
         }
-        Reconciler { ledgers: &self.ledgers, saved, ledger, mode, report: &mut report }
+        let copies = &self.copies(connection.agent);
+        Reconciler { ledgers: &self.ledgers, copies, saved, ledger, mode, report: &mut report }
             .run(&rendered)?;
         add_next_steps(&connection, &mut report);
         tracing::info!(
@@ -234,6 +229,38 @@ impl Delivery {
             "compared an agent's folder with the plugins"
         );
         Ok(report)
+    }
+
+    /// After a ledger has been lost, the files that it claimed are in the way. One that is exactly
+    /// what would be written is claimed again, so that its part does not arrive under a second name.
+    fn render(
+        &self,
+        snapshot: &Snapshot,
+        ledger: &mut Ledger,
+        launcher: &Launcher,
+        report: &mut Report,
+    ) -> Rendered {
+        let copies = &self.copies(ledger.connection.agent);
+        let users_plugins = &self.users_plugins(&ledger.connection);
+        let empty_report = report.clone();
+        let attempt = |ledger: &Ledger, ignores_files, report: &mut Report| {
+            *report = empty_report.clone();
+            let input = Input { snapshot, ledger, launcher, copies, users_plugins, ignores_files };
+            render(&input, report)
+        };
+        let rendered = attempt(ledger, false, report);
+        if !rendered.has_avoided_files {
+            return rendered;
+        }
+        for placement in attempt(ledger, true, report).placements {
+            let claim = placement.claim;
+            if found_at(&claim.path).as_ref() == Some(&claim.kind)
+                && !ledger.claims.contains(&claim)
+            {
+                ledger.claims.push(claim);
+            }
+        }
+        attempt(ledger, false, report)
     }
 
     fn users_plugins(&self, connection: &Connection) -> BTreeSet<String> {
@@ -312,8 +339,16 @@ impl Delivery {
 
 fn add_next_steps(connection: &Connection, report: &mut Report) {
     let agent = Agent::of(connection.agent);
-    let has_new_hooks = report.changes.iter().any(crate::Change::adds_a_hook);
-    if has_new_hooks && let Some(advice) = agent.hook_advice {
+    // Codex knows a reviewed hook by its place in the list, which the removal of another changes too.
+    let has_changed_hooks = report.changes.iter().any(crate::Change::is_of_a_hook);
+    let adds_a_hook =
+        |change: &crate::Change| change.is_of_a_hook() && change.action == Action::Add;
+    let has_hooks = report.plugins.iter().any(|plugin| plugin.hooks + plugin.rules > 0)
+        || report.changes.iter().any(adds_a_hook);
+    if has_changed_hooks
+        && has_hooks
+        && let Some(advice) = agent.hook_advice
+    {
         report.next_steps.push(advice.to_owned());
     }
     if !connection.is_user()

@@ -1,7 +1,6 @@
 //! The settings that give a client every plugin through one MCP server, for a user to paste.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
 
 use plugwright_manifest::hook_event::{POST_TOOL_USE, POST_TOOL_USE_FAILURE, PRE_TOOL_USE};
 use plugwright_manifest::{CodingAgent, HookEventKind, HookForwarding};
@@ -10,14 +9,13 @@ use serde_json::{Map, Value, json};
 
 use crate::agents::{Agent, HookPlace};
 use crate::render::Server;
-use crate::settings::{self, Entry, WantedSettings};
-use crate::{Connection, Launcher};
+use crate::{Launcher, settings};
 
-const SERVER: &str = "plugwright";
+pub(crate) const SERVER: &str = "plugwright";
 const TOOL_EVENTS: [&str; 3] = [PRE_TOOL_USE, POST_TOOL_USE, POST_TOOL_USE_FAILURE];
 /// Claude Code keeps servers beside its folder, or inside one that a variable has moved.
-const CLAUDE_SERVERS: &str = ".claude.json";
-const USUAL_KEY: &str = "mcpServers";
+pub(crate) const CLAUDE_SERVERS: &str = ".claude.json";
+pub(crate) const USUAL_KEY: &str = "mcpServers";
 
 /// What to add to one file.
 #[derive(Clone, Debug, Serialize)]
@@ -87,7 +85,7 @@ impl Snippet {
 }
 
 /// The user's file for hooks, below the agent's folder, and the text that it begins with.
-fn hook_settings(agent: CodingAgent) -> Option<(&'static str, &'static str)> {
+pub(crate) fn hook_settings(agent: CodingAgent) -> Option<(&'static str, &'static str)> {
     match Agent::of(agent).parts.as_ref().map(|parts| &parts.hooks) {
         None => Some(("settings.json", "{}")),
         Some(HookPlace::Settings { file, seed }) => Some((file, seed)),
@@ -125,61 +123,4 @@ fn layout(value: &Value, depth: usize) -> String {
         .iter()
         .map(|(key, value)| format!("{indent}  {}: {}", json!(key), layout(value, depth + 1)));
     format!("{{\n{}\n{indent}}}", Vec::from_iter(lines).join(",\n"))
-}
-
-/// Marks the pasted entries for this home in the user's settings as replaced.
-pub(crate) fn replace_pasted(
-    connection: &Connection,
-    home: &Path,
-    wanted: &mut BTreeMap<PathBuf, WantedSettings>,
-) {
-    let folder = &connection.folder;
-    let mut replace = |file: &Path, container: &[&str], name: Option<&str>, value: &Value| {
-        let entry = Entry {
-            plugin: String::new(),
-            container: container.iter().map(|&key| key.to_owned()).collect(),
-            name: name.map(str::to_owned),
-            value: value.clone(),
-        };
-        wanted.entry(file.to_owned()).or_default().replaced.push(entry);
-    };
-    let (file, key) = match &Agent::of(connection.agent).parts {
-        Some(parts) => (parts.servers.file(folder, None), parts.servers.key),
-        None if folder.ends_with(connection.agent.home_folder())
-            && !folder.join(CLAUDE_SERVERS).exists() =>
-        {
-            (folder.with_file_name(CLAUDE_SERVERS), USUAL_KEY)
-        }
-        None => (folder.join(CLAUDE_SERVERS), USUAL_KEY),
-    };
-    let server = &settings::value_of(&file)[key][SERVER];
-    let words = server["args"].as_array().or(server["command"].as_array()).into_iter().flatten();
-    let words: Vec<_> = words.filter_map(Value::as_str).collect();
-    if words.iter().take(2).any(|word| *word == "serve") && serves_all_of(home, &words) {
-        replace(&file, &[key], Some(SERVER), server);
-    }
-
-    let Some((file, _)) = hook_settings(connection.agent) else { return };
-    let file = folder.join(file);
-    let is_pasted = |handler: &Value| {
-        let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
-        let words: Vec<_> = words.iter().map(String::as_str).collect();
-        matches!(words[..], [_, "hooks", "run", _, "--host", _, "--home", _])
-            && serves_all_of(home, &words)
-    };
-    for (event, entries) in settings::value_of(&file)["hooks"].as_object().into_iter().flatten() {
-        for entry in entries.as_array().into_iter().flatten() {
-            let handlers =
-                entry["hooks"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice);
-            if !handlers.is_empty() && handlers.iter().all(is_pasted) {
-                replace(&file, &["hooks", event], None, entry);
-            }
-        }
-    }
-}
-
-/// Whether a command line is for this home, and for no one plugin or server of it.
-fn serves_all_of(home: &Path, words: &[&str]) -> bool {
-    let names_home = words.windows(2).any(|pair| pair[0] == "--home" && Path::new(pair[1]) == home);
-    names_home && !words.contains(&"--plugin") && !words.contains(&"--server")
 }

@@ -16,6 +16,7 @@ mod gateway;
 pub mod hooks;
 mod launcher;
 mod ledger;
+mod pasted;
 mod placement;
 mod reconcile;
 mod render;

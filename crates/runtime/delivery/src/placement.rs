@@ -9,6 +9,7 @@ use plugwright_store::StoreError;
 use crate::copy::{self, Checksum, Index};
 use crate::disk;
 use crate::ledger::{Claim, ClaimKind};
+use crate::render::is_foreign;
 use crate::report::{Action, Report};
 
 /// Something that an agent's folder should hold.
@@ -83,6 +84,8 @@ pub(crate) struct Planner<'a> {
     pub(crate) is_thorough: bool,
     /// Whether a write may have been cut short. Planning then deletes its staged file.
     pub(crate) clears_staging: bool,
+    /// The folder of this agent's copies.
+    pub(crate) copies: &'a Path,
     pub(crate) report: &'a mut Report,
     /// The indexes of copies that have been read.
     pub(crate) indexes: BTreeMap<PathBuf, Index>,
@@ -134,16 +137,20 @@ impl Planner<'_> {
             return plan.claims.push(claims[0].clone());
         }
         let is_folder = |claim: &Claim| matches!(claim.kind, ClaimKind::Folder { .. });
+        let wants_folder = wanted.is_some_and(|wanted| is_folder(&wanted.claim));
+        let is_left_over =
+            claims.is_empty() && metadata.is_some() && !is_foreign(path, self.copies);
         let is_our_folder = match &metadata {
+            Some(metadata) if is_left_over => metadata.is_dir() && wants_folder,
             Some(metadata) => metadata.is_dir() && claims.iter().copied().any(is_folder),
-            None => wanted.is_some_and(|wanted| is_folder(&wanted.claim)),
+            None => wants_folder,
         };
         if is_our_folder {
             return self.plan_folder(path, claims, wanted, plan);
         }
         let found = found_at(path);
         let is_found = |claim: &Claim| found.as_ref() == Some(&claim.kind);
-        let is_ours = claims.iter().copied().any(is_found);
+        let is_ours = claims.iter().copied().any(is_found) || (is_left_over && path.is_symlink());
         match wanted {
             Some(wanted) if is_found(&wanted.claim) => plan.claims.push(wanted.claim.clone()),
             Some(Placement { claim, text }) if is_ours || metadata.is_none() => {

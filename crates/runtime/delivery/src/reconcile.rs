@@ -29,6 +29,8 @@ pub(crate) enum Mode {
 
 pub(crate) struct Reconciler<'a> {
     pub(crate) ledgers: &'a Ledgers,
+    /// The folder of this agent's copies.
+    pub(crate) copies: &'a Path,
     /// The ledger as it is on the disk; `None` for a new connection.
     pub(crate) saved: Option<Ledger>,
     pub(crate) ledger: Ledger,
@@ -55,6 +57,7 @@ impl Reconciler<'_> {
         let planner = Planner {
             is_thorough: self.mode != Mode::Follow || was_interrupted,
             clears_staging: self.mode != Mode::Inspect && was_interrupted,
+            copies: self.copies,
             report: self.report,
             indexes: BTreeMap::new(),
         };

@@ -90,8 +90,8 @@ pub struct Loss {
 }
 
 impl Change {
-    pub(crate) fn adds_a_hook(&self) -> bool {
-        self.action == Action::Add && self.entry.as_ref().is_some_and(|it| it.starts_with("hooks."))
+    pub(crate) fn is_of_a_hook(&self) -> bool {
+        self.entry.as_ref().is_some_and(|it| it.starts_with("hooks."))
     }
 }
 

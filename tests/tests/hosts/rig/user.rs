@@ -15,8 +15,8 @@ use super::hosts::Host;
 use super::model::Model;
 use super::network;
 
-/// Names a build of `plugwright` to run in place of this package's.
-const BINARY_VARIABLE: &str = "PLUGWRIGHT_BINARY";
+/// Either names a build of `plugwright` to run in place of this package's.
+const BINARY_VARIABLES: [&str; 2] = ["PLUGWRIGHT_BENCH_BINARY", "PLUGWRIGHT_BINARY"];
 
 pub(crate) struct User {
     pub(crate) sandbox: Sandbox,
@@ -57,8 +57,13 @@ impl User {
 
     /// The build of `plugwright` that is tried.
     pub(crate) fn binary() -> PathBuf {
-        let chosen = std::env::var_os(BINARY_VARIABLE);
-        std::path::absolute(chosen.unwrap_or(env!("CARGO_BIN_EXE_plugwright-test").into())).unwrap()
+        let own = env!("CARGO_BIN_EXE_plugwright-test");
+        std::path::absolute(Self::chosen_binary().unwrap_or(own.into())).unwrap()
+    }
+
+    /// The build that a variable names.
+    pub(crate) fn chosen_binary() -> Option<OsString> {
+        BINARY_VARIABLES.iter().find_map(std::env::var_os)
     }
 
     /// Copies plugins of `interop/fixture` into the marketplace.

@@ -1,8 +1,9 @@
 //! A kill at any write is repaired by the next command, and another program's write is not lost.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
-use plugwright_tests::sandbox;
+use plugwright_tests::{FAULT_MARK, FAULT_VARIABLE, sandbox};
 
 use super::*;
 
@@ -61,35 +62,49 @@ fn a_killed_change_of_the_home_reaches_the_agent() {
     });
 }
 
+/// Runs `command`, and does `meanwhile` just before its write number `step`, if it has so many.
+fn pause_at(sandbox: &Sandbox, step: usize, command: &[&str], meanwhile: impl Fn()) -> bool {
+    let mut command = sandbox.command(command);
+    command.env(FAULT_VARIABLE, format!("pause:{step}"));
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut process = command.spawn().unwrap();
+    let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
+    let is_paused = lines.any(|line| line.unwrap() == FAULT_MARK);
+    if is_paused {
+        meanwhile();
+    }
+    drop(process.stdin.take());
+    let rest: Vec<_> = lines.collect();
+    assert!(process.wait().unwrap().success(), "at write {step}: {rest:?}");
+    is_paused
+}
+
 #[test]
 fn an_agent_s_own_write_to_its_settings_is_not_lost() {
+    const FILE: &str = ".gemini/settings.json";
     let sandbox = sandbox!();
-    sandbox.write(".gemini/settings.json", SETTINGS);
     install_kitchen(&sandbox, "kitchen");
-    let file = sandbox.path(".gemini/settings.json");
-    let is_done = AtomicBool::new(false);
-    let count = std::thread::scope(|scope| {
-        let agent = scope.spawn(|| {
-            // It appends a comment, which leaves the file valid at every moment.
-            let mut count = 0;
-            while !is_done.load(Ordering::Relaxed) {
-                let mut settings = fs::File::options().append(true).open(&file).unwrap();
-                std::io::Write::write_all(&mut settings, format!("\n// {count}").as_bytes())
-                    .unwrap();
-                count += 1;
-                std::thread::sleep(std::time::Duration::from_millis(15));
+    let set = |key: &str| {
+        let mut settings = json_in(&sandbox, FILE);
+        settings[key] = true.into();
+        sandbox.write(FILE, settings.to_string());
+    };
+    for step in 0.. {
+        sandbox.write(FILE, SETTINGS);
+        let was_connecting =
+            pause_at(&sandbox, step, &["connect", "gemini", "--write"], || set("a"));
+        assert!(json_in(&sandbox, FILE)["mcpServers"]["pantry"].is_object(), "at write {step}");
+        let was_leaving = pause_at(&sandbox, step, &["disconnect", "gemini"], || set("b"));
+
+        let mut expected: Value = serde_json::from_str(SETTINGS).unwrap();
+        for (key, was_set) in [("a", was_connecting), ("b", was_leaving)] {
+            if was_set {
+                expected[key] = true.into();
             }
-            count
-        });
-        for _ in 0..5 {
-            sandbox.run(&["connect", "gemini", "--write"]);
-            sandbox.run(&["disconnect", "gemini"]);
         }
-        is_done.store(true, Ordering::Relaxed);
-        agent.join().unwrap()
-    });
-    sandbox.ok(&["connect", "gemini", "--write"]);
-    let text = sandbox.read(&file);
-    assert_eq!(text.matches("\n// ").count(), count);
-    assert!(text.contains("pantry"));
+        assert_eq!(json_in(&sandbox, FILE), expected, "at write {step}");
+        if !was_connecting && !was_leaving {
+            return assert!(step > 10, "only {step} writes");
+        }
+    }
 }

@@ -63,6 +63,7 @@ fn a_change_to_one_plugin_leaves_the_files_of_another() {
 #[test]
 fn the_agent_s_folder_is_the_one_that_its_variable_named() {
     let sandbox = sandbox!();
+    sandbox.write("moved/mine", "");
     for (agent, variable) in [
         ("claude", "CLAUDE_CONFIG_DIR"),
         ("codex", "CODEX_HOME"),
@@ -79,7 +80,8 @@ fn the_agent_s_folder_is_the_one_that_its_variable_named() {
     }
     assert_eq!(agent_files(&sandbox), BTreeMap::new());
     sandbox.ok(&["disconnect", "--all"]);
-    assert!(!sandbox.path("moved").exists() && !sandbox.home().join("delivered/codex").exists());
+    assert_eq!(sandbox.names_in("moved"), ["mine"]);
+    assert!(!sandbox.home().join("delivered/codex").exists());
 }
 
 #[test]
@@ -139,4 +141,24 @@ fn drift_shows_in_status_and_doctor_and_connect_mends_it() {
     connect_all(&sandbox);
     assert_eq!(agent_files(&sandbox), whole);
     assert!(sandbox.read(".gemini/skills/cook/SKILL.md").contains("Cooks"));
+}
+
+#[test]
+fn doctor_names_the_connected_agents_and_no_longer_asks_for_one() {
+    let sandbox = sandbox!();
+    install_kitchen(&sandbox, "kitchen");
+    sandbox.run(&["doctor"]).says("connect HOST --write");
+    sandbox.ok(&["connect", "codex", "--write"]);
+    assert!(!sandbox.run(&["doctor"]).says("Codex in ").mentions("connect HOST"));
+    assert_eq!(sandbox.run(&["doctor", "--json"]).json()["connections"][0]["agent"], "codex");
+}
+
+#[test]
+fn codex_s_user_is_told_when_a_guard_moves_and_needs_a_new_review() {
+    let sandbox = sandbox!();
+    install_kitchen(&sandbox, "bakery");
+    install_kitchen(&sandbox, "kitchen");
+    sandbox.ok(&["connect", "codex", "--write"]);
+    sandbox.ok(&["remove", "bakery"]).says("`/hooks`");
+    assert!(!sandbox.ok(&["remove", "kitchen"]).mentions("`/hooks`"));
 }

@@ -197,6 +197,28 @@ fn pasted_entries_of_the_gateway_are_replaced() {
 }
 
 #[test]
+fn a_pasted_handler_leaves_the_user_s_own_group_and_other_commands_stay() {
+    let sandbox = sandbox!();
+    let handler = |command: &str| json!({ "type": "command", "command": command });
+    let pasted = handler("plugwright hooks run Stop --host claude");
+    let others = [
+        handler("mine"),
+        handler("plugwright hooks run Stop --home /another"),
+        handler("plugwright hooks run Stop --root ./mine"),
+        handler("lefthook hooks run Stop"),
+    ];
+    let mixed = [&others[..], std::slice::from_ref(&pasted)].concat();
+    let groups = json!([{ "hooks": [pasted] }, { "hooks": mixed }]);
+    sandbox.write(".claude/settings.json", json!({ "hooks": { "Stop": groups } }).to_string());
+    let stop_hooks = || json_in(&sandbox, ".claude/settings.json")["hooks"]["Stop"].clone();
+    // A command that names no home is for the default one.
+    sandbox.ok(&["connect", "claude", "--write"]);
+    assert_eq!(stop_hooks(), groups);
+    sandbox.ok(&["connect", "claude", "--write", "--home", ".plugwright"]);
+    assert_eq!(stop_hooks(), json!([{ "hooks": others }]));
+}
+
+#[test]
 fn what_an_agent_has_already_is_not_doubled() {
     let sandbox = sandbox!();
     install_kitchen(&sandbox, "kitchen");
@@ -220,4 +242,25 @@ fn a_lost_ledger_is_made_again_from_what_is_in_place() {
     fs::remove_dir_all(sandbox.home().join("state/delivery")).unwrap();
     connect_all(&sandbox);
     assert_eq!(agent_files(&sandbox), before);
+
+    fs::remove_dir_all(sandbox.home()).unwrap();
+    connect_all(&sandbox);
+    install_kitchen(&sandbox, "kitchen");
+    assert_eq!(agent_files(&sandbox), before, "after the whole home was deleted");
+    assert_up_to_date(&sandbox);
+}
+
+#[test]
+fn a_comment_beside_an_entry_outlives_the_entry() {
+    let sandbox = sandbox!();
+    install_kitchen(&sandbox, "kitchen");
+    let file = ".cursor/mcp.json";
+    sandbox.write(file, "{\n  \"mcpServers\": {\n    \"own\": {} // Mine.\n  }\n}\n");
+    sandbox.ok(&["connect", "cursor", "--write"]);
+    let commented = sandbox.read(file).replace("\"pantry\": {", "/* Why. */ \"pantry\": {");
+    sandbox.write(file, commented);
+    sandbox.ok(&["disconnect", "cursor"]);
+    let text = sandbox.read(file);
+    let words: Vec<_> = text.split_whitespace().collect();
+    assert_eq!(words.join(" "), r#"{ "mcpServers": { "own": {} // Mine. /* Why. */ } }"#);
 }

@@ -78,3 +78,14 @@ fn a_link_in_a_checkout_does_not_steer_a_write_out_of_it() {
     assert_eq!(sandbox.names_in("elsewhere"), ["README"]);
     sandbox.run(&["connect", "codex", "--project", "--write"]).exits(1).says("add --project");
 }
+
+#[test]
+fn a_delivered_skill_does_not_come_back_as_a_standalone_one() {
+    let sandbox = project();
+    run_in(&sandbox, "app", &["trust", "kitchen", "--revoke"]).exits(0);
+    sandbox.write("app/.cursor/skills/own/SKILL.md", skill("The project's own."));
+    run_in(&sandbox, "app", &[&["connect", "--project", "--write"], &AGENTS[..]].concat()).exits(0);
+    let turn = run_in(&sandbox, "app", &["turn", "Hello"]).exits(0).says("The project's own.");
+    assert_eq!(turn.stdout.matches("Cooks by kitchen").count(), 1, "{turn:?}");
+    assert!(!turn.mentions("gives way"), "{turn:?}");
+}

@@ -14,7 +14,7 @@ use plugwright::delivery::{Connection, Delivery, DeliveryError};
 use plugwright::manifest::CodingAgent;
 
 pub(super) use self::follow::{Effect, refresh_linked, with_agents_following};
-pub(super) use self::status::findings;
+pub(super) use self::status::{connections, findings};
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 

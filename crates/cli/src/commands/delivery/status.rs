@@ -1,6 +1,6 @@
 //! `plugwright status`, and what `doctor` learns from it.
 
-use plugwright::delivery::{Delivery, Report};
+use plugwright::delivery::{Connection, Delivery, Report};
 use plugwright::manifest::Diagnostic;
 
 use super::delivery;
@@ -18,6 +18,13 @@ pub(crate) fn run(_: Args, context: &Context) -> CommandResult {
         context.terminal.hint("`plugwright connect` gives the installed plugins to your agents");
     }
     report::print(&outcomes, Tense::Present, context)
+}
+
+pub(crate) fn connections(context: &Context) -> Result<Vec<Connection>, Failure> {
+    if !Delivery::is_in_use(context.manager.home()) {
+        return Ok(Vec::new());
+    }
+    Ok(delivery(context)?.connections())
 }
 
 /// What is wrong with the connected agents.

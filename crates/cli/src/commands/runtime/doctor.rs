@@ -19,10 +19,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
+    let connections = delivery::connections(context)?;
     let mut findings = hosting::run(hosting::builder(&context.manager), async |host| {
         Ok(Doctor::new(host)
             .with_live_servers(args.live)
-            .with_outside_client(true)
+            .with_outside_client(connections.is_empty())
             .examine()
             .await?)
     })?;
@@ -33,12 +34,16 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let errors = number(Severity::Error);
     let warnings = number(Severity::Warning);
     if context.json {
-        context.terminal.json(&json!({ "findings": findings }));
+        context.terminal.json(&json!({ "findings": findings, "connections": connections }));
     } else {
         let summary = match errors + warnings {
             0 => "No problems found".to_owned(),
             _ => format!("{}, {}", count(errors, "error"), count(warnings, "warning")),
         };
+        for connection in &connections {
+            let folder = connection.folder().display();
+            context.terminal.line(format_args!("{} in {folder} is connected", connection.agent()));
+        }
         context.terminal.lines(findings.iter().flat_map(lines).chain([summary]));
     }
     report::status(errors == 0)

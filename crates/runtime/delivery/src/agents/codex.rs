@@ -36,7 +36,7 @@ pub(super) static AGENT: Agent = Agent {
     }),
     protocol: &hooks::CODEX,
     hook_advice: Some(
-        "Codex runs new hooks, guards included, only after you have reviewed them with `/hooks`",
+        "Codex runs new or moved hooks, guards included, only after you have reviewed them with `/hooks`",
     ),
     project_advice: Some("Codex reads a project's settings once you trust the project"),
 };

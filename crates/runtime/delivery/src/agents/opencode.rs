@@ -79,6 +79,10 @@ const TOOLS: ToolNames = ToolNames {
 fn command(command: &Command) -> Result<Document, &'static str> {
     let mut body = String::new();
     for piece in template::pieces(&command.body) {
+        // An argument may open with a backtick, which would make a shell command of it.
+        if body.ends_with('!') {
+            body.push(JOINER);
+        }
         match piece {
             Piece::Arguments => body += "$ARGUMENTS",
             // Claude Code counts from 0, and OpenCode from 1.

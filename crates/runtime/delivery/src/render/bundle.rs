@@ -13,7 +13,7 @@ use super::markdown::Markdown;
 use super::names::{is_foreign, slug};
 use super::source::{PluginSource, SKILL_FILE, in_copy, short_name, skill_folder};
 use super::{Renderer, pretty};
-use crate::copy::{PluginCopy, Source};
+use crate::copy::{DELIVERED, PluginCopy, Source};
 use crate::disk;
 use crate::hooks::PluginHooks;
 use crate::ledger::ClaimKind;
@@ -99,10 +99,11 @@ impl<'a> Renderer<'a> {
         self.names.assign(id, &candidates, |name| folder.join(name), is_taken)
     }
 
-    fn place_bundle(&mut self, name: &str, copy: PluginCopy) {
+    fn place_bundle(&mut self, name: &str, mut copy: PluginCopy) {
         let kind = if self.agent.uses_links() {
             ClaimKind::Link { target: copy.folder.clone() }
         } else {
+            copy.files.insert(DELIVERED.to_owned(), Source::Text(String::new()));
             ClaimKind::Folder { copy: copy.folder.clone(), below: String::new() }
         };
         let path = self.connection.folder.join("skills").join(name);

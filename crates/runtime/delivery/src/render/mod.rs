@@ -13,6 +13,7 @@ mod source;
 pub(crate) mod template;
 mod tree;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use plugwright_manifest::Diagnostic;
 use plugwright_outcome::LoadedPlugin;
 use serde_json::{Value, json};
 
+pub(crate) use self::names::is_foreign;
 use self::names::{Names, slug};
 pub(crate) use self::roles::{Role, ToolNames};
 pub(crate) use self::rules::Rule;
@@ -43,6 +45,8 @@ pub(crate) struct Rendered {
     pub(crate) placements: Vec<Placement>,
     pub(crate) settings: BTreeMap<PathBuf, WantedSettings>,
     pub(crate) has_linked_plugins: bool,
+    /// Whether a part could not have a name because of a file that the ledger does not claim.
+    pub(crate) has_avoided_files: bool,
 }
 
 pub(crate) struct Input<'a> {
@@ -53,6 +57,8 @@ pub(crate) struct Input<'a> {
     pub(crate) copies: &'a Path,
     /// For a project: the plugins that the user's own connection to this agent delivers.
     pub(crate) users_plugins: &'a BTreeSet<String>,
+    /// Whether to name parts as if the agent's folder had no files that the ledger does not claim.
+    pub(crate) ignores_files: bool,
 }
 
 struct Renderer<'a> {
@@ -69,6 +75,7 @@ struct Renderer<'a> {
     /// The servers in the agent's settings, once they have been read.
     present_servers: Option<Value>,
     names: Names<'a>,
+    ignores_files: bool,
     /// The file that is read to the model at the start of a session, by plugin.
     contexts: BTreeMap<&'a str, PathBuf>,
     /// The count of the plugin that is being rendered.
@@ -103,6 +110,7 @@ pub(crate) fn render<'a>(input: &Input<'a>, report: &'a mut Report) -> Rendered 
             input.ledger,
             plugins.iter().map(|plugin| &*plugin.config_name).collect(),
         ),
+        ignores_files: input.ignores_files,
         plugins,
         contexts: BTreeMap::new(),
         delivered: Delivered::default(),
@@ -197,7 +205,9 @@ impl<'a> Renderer<'a> {
 
     fn parts(&mut self, plugin: &'a LoadedPlugin, root: &'a Path, parts: &Parts) -> io::Result<()> {
         let skills = self.name_skills(plugin, parts);
-        let names: Vec<_> = skills.iter().map(|skill| &skill.name).collect();
+        let in_copy = skills.iter().filter(|skill| !skill.is_command_file);
+        let names: Vec<_> =
+            in_copy.map(|skill| (&skill.skill.declaration.name, &skill.name)).collect();
         let mut source = PluginSource::new(self, plugin, root, &json!(names))?;
         for skill in &skills {
             self.skill(&mut source, skill, parts);
@@ -222,9 +232,27 @@ impl<'a> Renderer<'a> {
     ) -> String {
         let folder = self.connection.folder.join(format.folder);
         let path_of = |name: &str| folder.join(format!("{name}{}", format.suffix));
-        let is_taken =
-            |name: &str| format.reserved.contains(&name) || disk::is_present(&path_of(name));
-        self.names.assign(&plugin.config_name, &candidates(plugin, name), path_of, is_taken)
+        let mut candidates = candidates(plugin, name).to_vec();
+        candidates.retain(|name| !format.reserved.contains(&name.as_str()));
+        self.free_file_name(&plugin.config_name, &candidates, path_of)
+    }
+
+    fn free_file_name(
+        &mut self,
+        plugin: &str,
+        candidates: &[String],
+        path_of: impl Fn(&str) -> PathBuf,
+    ) -> String {
+        let has_avoided_files = Cell::from_mut(&mut self.rendered.has_avoided_files);
+        let ignores_files = self.ignores_files;
+        let is_taken = |name: &str| {
+            let is_taken = !ignores_files && disk::is_present(&path_of(name));
+            if is_taken {
+                has_avoided_files.set(true);
+            }
+            is_taken
+        };
+        self.names.assign(plugin, candidates, &path_of, is_taken)
     }
 
     /// Returns whether the agent's format can express the part, which `label` names for the user.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use crate::copy::DELIVERED;
 use crate::disk;
 use crate::ledger::Ledger;
 
@@ -78,7 +79,11 @@ pub(super) fn slug(name: &str) -> String {
     slug
 }
 
-/// Whether something that is not Plugwright's has this name. A link into `copies` is Plugwright's.
-pub(super) fn is_foreign(path: &Path, copies: &Path) -> bool {
-    disk::is_present(path) && !path.read_link().is_ok_and(|target| target.starts_with(copies))
+/// Whether something that is not Plugwright's has this name. A link into `copies` is Plugwright's,
+/// and so is a marked folder, even if the ledger has been lost.
+pub(crate) fn is_foreign(path: &Path, copies: &Path) -> bool {
+    match path.read_link() {
+        Ok(target) => !target.starts_with(copies),
+        Err(_) => disk::is_present(path) && !path.join(DELIVERED).exists(),
+    }
 }

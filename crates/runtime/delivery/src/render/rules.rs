@@ -8,7 +8,6 @@ use super::Renderer;
 use super::names::slug;
 use super::source::PluginSource;
 use crate::agents::Format;
-use crate::disk;
 use crate::placement::Placement;
 use plugwright_outcome::LoadedPlugin;
 
@@ -70,8 +69,7 @@ impl<'a> Renderer<'a> {
         let id = plugin.config_name.as_str();
         let folder = self.connection.folder.join(CONTEXT_FOLDER);
         let path_of = |name: &str| folder.join(format!("{name}.md"));
-        let name =
-            self.names.assign(id, &[slug(id)], path_of, |name| disk::is_present(&path_of(name)));
+        let name = self.free_file_name(id, &[slug(id)], path_of);
         let path = path_of(&name);
         let in_project =
             self.connection.project.as_ref().and_then(|root| path.strip_prefix(root).ok());

@@ -11,7 +11,7 @@ use super::names::{is_foreign, slug};
 use super::source::{PluginSource, SKILL_FILE, in_copy, short_name, skill_folder};
 use super::{Renderer, template};
 use crate::agents::{ManualSkills, Parts};
-use crate::copy::Source;
+use crate::copy::{DELIVERED, Source};
 use crate::ledger::ClaimKind;
 use crate::placement::Placement;
 
@@ -29,9 +29,9 @@ pub(crate) struct Command {
 
 /// A skill or command with its name in the agent.
 pub(super) struct NamedSkill<'a> {
-    skill: &'a LoadedSkill,
+    pub(super) skill: &'a LoadedSkill,
     pub(super) name: String,
-    is_command_file: bool,
+    pub(super) is_command_file: bool,
 }
 
 impl<'a> Renderer<'a> {
@@ -177,7 +177,10 @@ impl<'a> Renderer<'a> {
             && (plugin.host_parts_trusted || !parts.acts_on_skills)
             && !needs_policy;
         let kind = match own_folder {
-            _ if !self.agent.uses_links() => ClaimKind::Folder { copy: source.copy.clone(), below },
+            _ if !self.agent.uses_links() => {
+                source.add(format!("{below}/{DELIVERED}"), Source::Text(String::new()));
+                ClaimKind::Folder { copy: source.copy.clone(), below }
+            }
             Some(folder) if can_be_live && Markdown::read(&named.skill.path) == Ok(markdown) => {
                 ClaimKind::Link { target: folder.under(source.root) }
             }

@@ -62,7 +62,7 @@ impl<'a> Editor<'a> {
     pub(super) fn apply(&mut self, wanted: &WantedSettings) -> Result<(), Fault> {
         let claims = std::mem::take(&mut self.record.entries);
         let settings = self.document.value();
-        for claim in claims.iter().chain(&wanted.replaced) {
+        for claim in wanted.replaced.iter().chain(&claims) {
             if wanted.entries.iter().any(|entry| entry.has_place_of(claim)) {
                 continue;
             }
@@ -181,8 +181,12 @@ fn is_claimed(found: &Value, place: &Entry, claims: &[Entry]) -> bool {
     claims.iter().filter(is_there).any(|claim| claim.value == *found)
 }
 
+/// Within an array, a key is an element's index.
 fn at<'v>(settings: &'v Value, path: &[String]) -> Option<&'v Value> {
-    path.iter().try_fold(settings, |value, key| value.get(key))
+    path.iter().try_fold(settings, |value, key| match value {
+        Value::Array(elements) => elements.get(key.parse::<usize>().ok()?),
+        _ => value.get(key),
+    })
 }
 
 /// Whether `found` has every member of `ours`, whatever else it has.

@@ -1,7 +1,7 @@
 //! JSON settings, with or without comments.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use plugwright_manifest::syntax::Fault;
 use serde_json::{Value, json};
 
@@ -46,6 +46,60 @@ impl JsonDocument {
         let object = self.object(parents)?;
         if is_repeated(&object, key) { None } else { object.array_value_or_create(key) }
     }
+
+    /// What is at `path` already. Within an array, a key is an element's index.
+    fn existing(&self, path: &[String]) -> Option<CstNode> {
+        path.iter().try_fold(self.0.value()?, |node, key| {
+            if let Some(array) = node.as_array() {
+                return array.elements().into_iter().nth(key.parse().ok()?);
+            }
+            let object = node.as_object()?;
+            if is_repeated(&object, key) { None } else { object.get(key)?.value() }
+        })
+    }
+
+    /// Removes a member or an element. The library would take the comments beside it along, and
+    /// those are the user's.
+    fn take_out(&mut self, node: CstNode) {
+        let siblings = node.parent().map(|parent| parent.children()).unwrap_or_default();
+        if !siblings.iter().any(CstNode::is_comment) {
+            return node.remove();
+        }
+        let start = offset_of(&siblings[0]);
+        let end = start + length_of(&siblings);
+        let mut text = self.0.to_string();
+        text.replace_range(start..end, &text_without(&siblings, node.child_index()));
+        if let Ok(root) = CstRootNode::parse(&text, &JSONC) {
+            self.0 = root;
+        }
+    }
+}
+
+fn length_of(nodes: &[CstNode]) -> usize {
+    nodes.iter().map(|node| node.to_string().len()).sum()
+}
+
+/// The number of bytes before a node in its file.
+fn offset_of(node: &CstNode) -> usize {
+    let Some(parent) = node.parent() else { return 0 };
+    length_of(&parent.children()[..node.child_index()]) + offset_of(&parent.into())
+}
+
+/// The text of a container's children, without the one at `index`, its comma and its line.
+fn text_without(children: &[CstNode], index: usize) -> String {
+    let next_comma = (index..children.len()).find(|&at| children[at].is_comma());
+    let comma = next_comma.or_else(|| (0..index).rfind(|&at| children[at].is_comma()));
+    let text_of = |range: std::ops::Range<usize>| -> String {
+        range.filter(|&at| Some(at) != comma).map(|at| children[at].to_string()).collect()
+    };
+    let before = text_of(0..index);
+    let after = text_of(index + 1..children.len());
+    let after = after.trim_start_matches([' ', '\t']);
+    let unindented = before.trim_end_matches([' ', '\t']);
+    match after.strip_prefix("\r\n").or_else(|| after.strip_prefix('\n')) {
+        Some(next_line) if unindented.ends_with('\n') => format!("{unindented}{next_line}"),
+        _ => format!("{before}{after}"),
+    }
 }
 
 /// An agent reads the last of two equal keys, while the library edits the first.
@@ -75,14 +129,15 @@ impl Document for JsonDocument {
 
     fn remove(&mut self, container: &[String], name: &str) {
         if let Some(property) = self.object(container).and_then(|object| object.get(name)) {
-            property.remove();
+            self.take_out(property.into());
         }
     }
 
     fn remove_element(&mut self, container: &[String], index: usize) {
-        let elements = self.array(container).map(|array| array.elements()).unwrap_or_default();
+        let array = self.existing(container).and_then(|node| node.as_array());
+        let elements = array.map(|array| array.elements()).unwrap_or_default();
         if let Some(element) = elements.into_iter().nth(index) {
-            element.remove();
+            self.take_out(element);
         }
     }
 

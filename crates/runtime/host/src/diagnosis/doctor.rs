@@ -171,7 +171,7 @@ impl<'a> Doctor<'a> {
                 plugwright_hooks::codes::HOOKS_NOT_FORWARDED,
                 message,
             )
-            .with_hint("`plugwright connect HOST` prints the entries that do so")]);
+            .with_hint("`plugwright connect HOST --write` adds the entries that do so")]);
         }
         for status in hooks {
             let is_general = |diagnostic: &Diagnostic| {
