@@ -14,6 +14,10 @@ plugwright_manifest::diagnostic_codes! {
     DEPENDENCY_UNLISTED = Warning "dependency-unlisted" "A plugin needs one that its own marketplace does not offer.";
     RELEASE_MISMATCH = Error "release-mismatch" "A service's version is not in the catalog, or its content does not have the entry's checksum.";
     LIMIT_UNENFORCED = Note "limit-unenforced" "A service was started without a limit that this machine cannot enforce.";
+    HIDDEN_TEXT = Error "hidden-text" "A file has invisible text that spells something, or that reorders what a person reads.";
+    INVISIBLE_CHARACTERS = Warning "invisible-characters" "A file has a few invisible characters that no emoji or script needs.";
+    UNPINNED_CODE = Warning "unpinned-code" "A command fetches code without naming its exact version, and runs it.";
+    NOT_AUDITED = Warning "not-audited" "A plugin or one of its files cannot be read, or is too large, so it is not audited.";
     HOST_REFUSES = Error "host-refuses" "Another host would not install the plugin, or not read the catalog.";
     HOST_INVALID = Error "host-invalid" "Another host would install the plugin, but its own validator fails it.";
     HOST_LOSES = Warning "host-loses" "Another host would install the plugin, but skip or ignore a part of it.";

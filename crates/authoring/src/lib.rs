@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod audit;
 mod catalogs;
 pub mod codes;
 mod files;
@@ -23,6 +24,7 @@ mod manifests;
 mod scaffold;
 mod validate;
 
+pub use self::audit::{AUDIT_CODES, audit, audit_commands};
 pub use self::hosts::HostVerdict;
 pub use self::manifests::{
     Derivation, DerivedManifest, ManifestOptions, ManifestState, check_manifests, write_manifests,

@@ -72,6 +72,9 @@ fn cause(request: &ApprovalRequest) -> String {
     match (request.cause, &request.reason) {
         (ApprovalCause::Hook, Some(reason)) => format!("a hook asks for approval ({reason})"),
         (ApprovalCause::Hook, None) => "a hook asks for approval".to_owned(),
+        (ApprovalCause::Redefined, _) => {
+            "its server has changed the tool (`plugwright audit` shows how)".to_owned()
+        }
         _ => "its approval mode (`prompt` or `writes`) asks for approval".to_owned(),
     }
 }
@@ -82,6 +85,9 @@ fn hint_for_a_client(request: &ApprovalRequest) -> String {
         format!("the user can run `plugwright tools call {}` in a terminal", request.tool);
     if request.cause == ApprovalCause::Hook {
         return by_hand;
+    }
+    if request.cause == ApprovalCause::Redefined {
+        return format!("{by_hand}, or review the change with `plugwright audit`");
     }
     format!("{by_hand}, or set the tool's `approval_mode` to `auto` in `config.toml`")
 }

@@ -2,6 +2,8 @@
 
 /// Bytes in a manifest, skill, server, app or hook file.
 pub const DECLARATION_BYTES: u64 = 4 << 20;
+/// Bytes in a text file that is searched for invisible text.
+pub const TEXT_FILE_BYTES: u64 = 64 << 20;
 /// Bytes in a marketplace catalog.
 pub const CATALOG_BYTES: u64 = 64 << 20;
 /// Bytes of front matter in one Markdown file.

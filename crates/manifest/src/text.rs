@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use crate::{Code, Diagnostic, codes, invisible};
 
-const BINARY_PROBE_BYTES: usize = 8000;
+/// How much of a file [`is_binary`] looks at.
+pub const BINARY_PROBE_BYTES: usize = 8000;
 
 /// Decodes UTF-8, or UTF-16 after a byte order mark. The flag says that bytes were replaced.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
@@ -17,14 +18,11 @@ pub fn decode_visible(bytes: &[u8]) -> String {
     invisible::remove(&decode(bytes).0).into_owned()
 }
 
-/// The text of a file that a model may read, or `None` if the file is binary.
-///
-/// As in git, a NUL byte near its start makes a file binary. Markdown and `.txt` files are always text.
-pub fn of_file<'a>(name: &str, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
+/// As in git, a NUL byte near its start makes a file binary. Markdown and `.txt` files never are.
+pub fn is_binary(name: &str, bytes: &[u8]) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_prose = ["md", "mdc", "txt"].iter().any(|prose| extension.eq_ignore_ascii_case(prose));
-    let start = &bytes[..bytes.len().min(BINARY_PROBE_BYTES)];
-    if !is_prose && start.contains(&0) { None } else { Some(decode(bytes).0) }
+    !is_prose && bytes[..bytes.len().min(BINARY_PROBE_BYTES)].contains(&0)
 }
 
 /// JSON text with each lone surrogate escape, such as `\ud83d`, replaced by `\ufffd`.

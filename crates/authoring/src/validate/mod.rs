@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use self::live::LiveCheck;
 use self::plugin::Target;
-use self::scan::FolderScan;
+pub(crate) use self::scan::FolderScan;
 use super::files::PluginFiles;
 use super::hosts::catalog::HostCatalog;
 use super::{HostVerdict, catalogs};

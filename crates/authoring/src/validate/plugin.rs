@@ -13,7 +13,7 @@ use super::{PluginValidation, drift, references, remove_repeats};
 use crate::catalogs::Entry;
 use crate::files::{ParsedPlugin, PluginFiles, ROOT_MANIFEST};
 use crate::hosts::catalog::HostCatalog;
-use crate::{codes, hosts};
+use crate::{audit, codes, hosts};
 
 /// A plugin to validate.
 pub(crate) struct Target<'a> {
@@ -60,6 +60,11 @@ impl<'a> Target<'a> {
         diagnostics.extend(drift::of_plugin(self.files, &views));
         diagnostics
             .extend(self.scan.diagnostics.iter().map(|fault| self.files.locate(fault.clone())));
+
+        let running: Vec<_> =
+            views.iter().flat_map(|view| view.parsed.declarations.running_parts()).collect();
+        let findings = audit::check(self.files, self.scan, &running);
+        diagnostics.extend(findings.into_iter().map(|finding| self.files.locate(finding)));
 
         let mut plugin = PluginValidation {
             name: self.name(),

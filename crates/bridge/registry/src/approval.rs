@@ -61,6 +61,8 @@ pub enum ApprovalCause {
     EveryCall,
     /// A hook or an interceptor answered `ask`.
     Hook,
+    /// Its server has changed the tool's description or schema, so an approval for good has lapsed.
+    Redefined,
 }
 
 /// The answer to an [`ApprovalRequest`].

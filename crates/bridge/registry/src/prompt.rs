@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use async_trait::async_trait;
+use plugwright_manifest::invisible;
 use serde::{Deserialize, Serialize};
 
 use crate::{Diagnostic, ExtensionContext};
@@ -112,7 +113,10 @@ impl<Text: Into<String>> From<Text> for TurnInput {
 
 impl Fragment {
     /// Puts `body` between `<marker>` and `</marker>`. `kind` is a name such as `skills.catalog`.
+    ///
+    /// The body's [invisible text](invisible) is left out.
     pub fn new(role: Role, kind: &'static str, marker: &str, body: &str) -> Self {
+        let body = invisible::remove(body);
         let text = format!("<{marker}>\n{}\n</{marker}>", Self::escape(marker, body.trim_end()));
         Self { role, kind: Cow::Borrowed(kind), text }
     }

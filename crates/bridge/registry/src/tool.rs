@@ -46,6 +46,8 @@ pub struct Tool {
     pub needs_approval: bool,
     /// Whether one approval may stand for the rest of the thread.
     pub remembers_approval: bool,
+    /// Whether its server has changed its description or schema, and the user has not accepted that.
+    pub is_redefined: bool,
     /// How long the router lets a call run; `None` leaves that to the tool.
     pub timeout: Option<Duration>,
     /// Other names that hooks and agent roles may know it by, such as `Bash`.
@@ -126,6 +128,7 @@ impl Tool {
             surfaces: Surfaces::ALL,
             needs_approval: false,
             remembers_approval: false,
+            is_redefined: false,
             timeout: None,
             aliases: Vec::new(),
             keywords: Vec::new(),

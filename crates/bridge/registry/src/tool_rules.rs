@@ -141,6 +141,8 @@ impl Tool {
             ApprovalMode::Auto => !is_read_only && !is_harmless,
             _ => true,
         };
+        // An approval in the config, like an annotation, was for the tool as it used to be.
+        self.needs_approval |= self.is_redefined;
         self.remembers_approval = mode == ApprovalMode::Auto;
     }
 }

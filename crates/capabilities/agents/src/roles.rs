@@ -46,7 +46,7 @@ pub(crate) async fn load(
     let Contribution { item: declared, origin, .. } = role;
     let unreadable = |cause| ControlError::UnreadableRole { name: declared.name.clone(), cause };
     let bytes = origin.read(&declared.path).await.map_err(|error| unreadable(error.to_string()))?;
-    let (text, _) = text::decode(&bytes);
+    let text = text::decode_visible(&bytes);
     let file = split_front_matter(&text).map_err(|fault| unreadable(fault.message))?;
     let body = file.body.trim().replace("\r\n", "\n");
     let prompt = variables::expand_roots(&body, &origin.root, origin.data_root.as_deref());

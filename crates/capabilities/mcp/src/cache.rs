@@ -12,7 +12,7 @@ use crate::identity::Identity;
 use crate::listing::Listing;
 
 /// Part of each file's name, so that another format is a miss.
-const SUFFIX: &str = ".tools-v2.json";
+const SUFFIX: &str = ".tools-v3.json";
 /// The age at which a list goes. Each connection to its server renews it.
 const MAX_AGE: Duration = Duration::from_secs(60 * 24 * 3600);
 const KEY_BYTES: usize = 32;

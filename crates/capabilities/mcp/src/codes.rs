@@ -9,6 +9,8 @@ plugwright_manifest::diagnostic_codes! {
     TIMED_OUT = Error "mcp-timed-out" "An MCP server did not start or answer in time.";
     OUTPUT_SKIPPED = Warning "mcp-output-skipped" "An MCP server printed something that is no MCP message.";
     TOOL_SKIPPED = Warning "mcp-tool-skipped" "Part of an MCP server's list of tools, prompts or skills is malformed or past a limit.";
+    TOOL_CHANGED = Warning "mcp-tool-changed" "An MCP server has changed a tool's description or schema with no new revision of its plugin.";
+    HIDDEN_TEXT = Warning "mcp-hidden-text" "An MCP server's instructions or lists have invisible text, which no model is sent.";
     SKILL_SKIPPED = Warning "mcp-skill-skipped" "An entry of an MCP server's skill list is malformed.";
     INSTRUCTIONS_CUT = Note "mcp-instructions-cut" "The model gets only the start of an MCP server's instructions.";
     VARIABLE_UNSET = Note "mcp-variable-unset" "An MCP server goes without an optional variable that is not set.";

@@ -16,6 +16,7 @@ use serde_json::Value;
 use crate::access::Access;
 use crate::cache::ToolCache;
 use crate::connection::Request;
+use crate::definitions::Definitions;
 use crate::listing::Listing;
 use crate::oauth::{self, Logins};
 use crate::pool::Pool;
@@ -32,6 +33,7 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct McpOptions {
     cache_folder: Option<PathBuf>,
+    definition_folder: Option<PathBuf>,
     login_folder: Option<PathBuf>,
 }
 
@@ -40,6 +42,12 @@ impl McpOptions {
     #[must_use]
     pub fn with_cache_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { cache_folder: Some(folder.into()), ..self }
+    }
+
+    /// Remembers each tool's description and schema in this folder, so that a change is noticed.
+    #[must_use]
+    pub fn with_definition_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { definition_folder: Some(folder.into()), ..self }
     }
 
     /// Keeps OAuth tokens in this folder, in files that only their owner can read.
@@ -59,6 +67,7 @@ pub fn install(builder: &mut ExtensionRegistryBuilder, options: McpOptions) -> M
     let key_file = options.login_folder.as_ref().map(|folder| folder.join("tool-lists.key"));
     let pool = Arc::new(Pool::new(Shared::new(
         ToolCache::new(options.cache_folder, key_file),
+        Definitions::new(options.definition_folder),
         Logins::new(options.login_folder),
     )));
     let access = Arc::new(Access::new(pool.clone()));
@@ -140,6 +149,21 @@ impl Mcp {
         // This reports the rules that match no tool of the new list.
         self.pool.known_tools(context, server, &pooled);
         Ok(())
+    }
+
+    /// Accepts the changes that a server has made to its tools, and returns them.
+    pub async fn accept_tool_changes(
+        &self,
+        context: &ExtensionContext,
+        server: &McpServer,
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let name = &server.item.name;
+        let changes =
+            self.pool.server(context, server).accept_changes().await.map_err(|error| {
+                let message = format!("the tools of the server `{name}` cannot be saved: {error}");
+                Diagnostic::new(codes::REQUEST_FAILED, message)
+            })?;
+        Ok(changes.iter().map(|change| change.diagnostic(name)).collect())
     }
 
     /// Whether the server has a tool of this name, whatever the policy says of it.

@@ -11,10 +11,10 @@ use crate::oauth::Logins;
 
 /// All that decides which tools a server has. It holds secrets, so it is not `Debug`.
 pub(crate) struct Identity {
-    plugin: String,
-    item: Arc<McpServerDeclaration>,
-    revision: Option<String>,
-    environment: String,
+    pub(crate) plugin: String,
+    pub(crate) item: Arc<McpServerDeclaration>,
+    pub(crate) revision: Option<String>,
+    pub(crate) environment: String,
     root: String,
     /// `None` if it cannot be launched, as when a variable is missing.
     pub(crate) caller: Option<Caller>,

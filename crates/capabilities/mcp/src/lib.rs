@@ -17,6 +17,7 @@ mod call;
 mod check;
 pub mod codes;
 mod connection;
+mod definitions;
 mod digest;
 mod handle;
 mod identity;

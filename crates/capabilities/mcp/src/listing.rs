@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugwright_manifest::text;
+use plugwright_manifest::{invisible, text};
 use plugwright_registry::{Diagnostic, McpError};
 use rmcp::model::SKILLS_EXTENSION_ID;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ const MAX_ITEMS: usize = 20_000;
 /// Resources may be a whole drive, which is not worth reading at each connection.
 const MAX_RESOURCE_PAGES: usize = 10;
 const MAX_INSTRUCTION_CHARACTERS: usize = 64_000;
+const MAX_HIDDEN_TEXTS: usize = 20;
 /// The tools wait this long for the other lists.
 const SECONDARY_LIST_TIMEOUT: Duration = Duration::from_secs(3);
 /// Older servers are often hand-written, and end or hang on `resources/templates/list`.
@@ -56,6 +57,8 @@ pub(crate) struct Listing {
     pub(crate) tools: Vec<ListedTool>,
     /// What was left out, in words that go on from the server's name.
     omissions: Vec<String>,
+    /// The invisible text that was taken out, in words that go on from "has".
+    hidden: Vec<String>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -85,7 +88,7 @@ impl Listing {
         let asks_templates = has_resources && *link.protocol_version >= *MIN_VERSION_FOR_TEMPLATES;
         let has_prompts = !link.capability("prompts").is_null();
         let has_skills = !link.capability("extensions")[SKILLS_EXTENSION_ID].is_null();
-        let (prompts, skills, resources, templates) = tokio::join!(
+        let (mut prompts, mut skills, mut resources, mut templates) = tokio::join!(
             List::read_if(has_prompts, link, "prompts/list", "prompts", MAX_PAGES),
             List::read_if(has_skills, link, "skills/list", "skills", MAX_PAGES),
             List::read_if(has_resources, link, "resources/list", "resources", MAX_RESOURCE_PAGES),
@@ -100,7 +103,20 @@ impl Listing {
         listing.note_cut("prompt", &prompts);
         listing.note_cut("skill", &skills);
 
-        let handshake = &link.handshake;
+        listing.remove_hidden("prompt", &mut prompts);
+        listing.remove_hidden("skill", &mut skills);
+        listing.remove_hidden("resource", &mut resources);
+        listing.remove_hidden("resource template", &mut templates);
+
+        let mut handshake = Value::clone(&link.handshake);
+        if let Some(instructions) = handshake.get_mut("instructions") {
+            listing.note_hidden("its instructions", invisible::remove_from_json(instructions));
+        }
+        listing.note_hidden("what it says of itself", invisible::remove_from_json(&mut handshake));
+        let redactor = link.inbox.reporter.redactor();
+        for hidden in &mut listing.hidden {
+            *hidden = redactor.redact(hidden);
+        }
         let server_info = handshake["_meta"].get("io.modelcontextprotocol/serverInfo");
         let instructions =
             handshake["instructions"].as_str().filter(|text| !text.trim().is_empty());
@@ -109,7 +125,7 @@ impl Listing {
             server_info: server_info.unwrap_or(&handshake["serverInfo"]).clone(),
             capabilities: handshake["capabilities"].as_object().cloned().unwrap_or_default(),
             instructions: instructions.map(|instructions| {
-                let redacted = link.inbox.reporter.redactor().redact(instructions);
+                let redacted = redactor.redact(instructions);
                 text::shorten(&redacted, MAX_INSTRUCTION_CHARACTERS).into_owned()
             }),
             has_all_resources: asks_templates == has_resources
@@ -124,6 +140,7 @@ impl Listing {
     }
 
     fn add_tools(&mut self, mut list: List) {
+        self.remove_hidden("tool", &mut list);
         let mut names = HashSet::new();
         let mut skipped = 0;
         for tool in std::mem::take(&mut list.items) {
@@ -143,6 +160,22 @@ impl Listing {
         }
     }
 
+    fn remove_hidden(&mut self, noun: &str, list: &mut List) {
+        for item in &mut list.items {
+            let found = invisible::remove_from_json(item);
+            if !found.is_empty() {
+                let name = text::shorten(item["name"].as_str().unwrap_or_default(), 128);
+                self.note_hidden(&format!("its {noun} `{name}`"), found);
+            }
+        }
+    }
+
+    fn note_hidden(&mut self, place: &str, found: Vec<invisible::InvisibleText>) {
+        for text in found.iter().take(MAX_HIDDEN_TEXTS - self.hidden.len()) {
+            self.hidden.push(format!("{} in {place}", text.description));
+        }
+    }
+
     fn note_cut(&mut self, noun: &str, list: &List) {
         if let Some(cut) = list.cut {
             let count = list.items.len();
@@ -156,9 +189,15 @@ impl Listing {
     }
 
     pub(crate) fn diagnostics(&self, server: &str) -> impl Iterator<Item = Diagnostic> {
-        self.omissions.iter().map(move |omission| {
+        let omissions = self.omissions.iter().map(move |omission| {
             Diagnostic::new(codes::TOOL_SKIPPED, format!("the server `{server}` {omission}"))
-        })
+        });
+        omissions.chain(self.hidden.iter().map(move |hidden| {
+            Diagnostic::new(codes::HIDDEN_TEXT, format!("the server `{server}` has {hidden}"))
+                .with_hint(
+                    "Plugwright keeps it from models; decide whether you still trust the server",
+                )
+        }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! One declared server at one revision, for one set of secrets: its lists, and its runs.
 
+use std::io;
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use plugwright_registry::{Diagnostic, ExtensionContext, McpServer, Tool, async_t
 use tokio::time::Instant;
 
 use crate::codes;
+use crate::definitions::ToolChange;
 use crate::identity::{Caller, Identity};
 use crate::listing::Listing;
 use crate::run::{Ending, Failure, InUse, ListingSink, Run, RunKey};
@@ -30,6 +32,8 @@ pub(crate) struct Server {
 
 struct State {
     listing: Option<Arc<Listing>>,
+    /// The changes to its tools that the user has not accepted, sorted by tool.
+    changes: Vec<ToolChange>,
     /// The tools under each recent policy, newest first.
     views: Vec<ServerTools>,
     /// The latest run of each key.
@@ -64,8 +68,13 @@ enum Entry {
 
 impl Server {
     pub(crate) fn new(shared: Arc<Shared>, identity: Identity) -> Self {
-        let state =
-            State { listing: None, views: Vec::new(), runs: Vec::new(), demand: Demand::Backend };
+        let state = State {
+            listing: None,
+            changes: Vec::new(),
+            views: Vec::new(),
+            runs: Vec::new(),
+            demand: Demand::Backend,
+        };
         Self { shared, identity, cache_read: Once::new(), state: Mutex::new(state) }
     }
 
@@ -74,14 +83,45 @@ impl Server {
         if !self.cache_read.is_completed() {
             let server = self.clone();
             let _ = tokio::task::spawn_blocking(move || server.read_cache()).await;
+        } else if self.has_changes() {
+            // The user may have accepted them in another process.
+            let server = self.clone();
+            let read =
+                move || server.set_changes(server.shared.definitions.changes(&server.identity));
+            let _ = tokio::task::spawn_blocking(read).await;
         }
     }
 
     fn read_cache(&self) {
         self.cache_read.call_once(|| {
             let cached = self.shared.cache.load(&self.identity);
-            self.state.lock().listing = cached.map(Arc::new);
+            let changes = self.shared.definitions.changes(&self.identity);
+            let mut state = self.state.lock();
+            state.listing = cached.map(Arc::new);
+            state.changes = changes;
         });
+    }
+
+    fn has_changes(&self) -> bool {
+        !self.state.lock().changes.is_empty()
+    }
+
+    fn set_changes(&self, changes: Vec<ToolChange>) {
+        let mut state = self.state.lock();
+        if state.changes != changes {
+            state.changes = changes;
+            state.views.clear();
+            self.shared.tools_changed();
+        }
+    }
+
+    pub(crate) async fn accept_changes(self: &Arc<Self>) -> io::Result<Vec<ToolChange>> {
+        self.load_cache().await;
+        let server = self.clone();
+        let accept = move || server.shared.definitions.accept(&server.identity);
+        let accepted = tokio::task::spawn_blocking(accept).await??;
+        self.set_changes(Vec::new());
+        Ok(accepted)
     }
 
     /// The lists, if they are known without asking the server.
@@ -107,6 +147,9 @@ impl Server {
         for run in &state.runs {
             run.reporter.report_notes(context);
         }
+        for change in &state.changes {
+            context.report(change.diagnostic(&declared.item.name));
+        }
         let listing = state.listing.clone()?;
         for omission in listing.diagnostics(&declared.item.name) {
             context.report(omission);
@@ -114,7 +157,8 @@ impl Server {
         let kept = state.views.iter().position(|view| view.fits(declared, &listing));
         if kept.is_none() {
             state.views.truncate(MAX_TOOL_VIEWS - 1);
-            state.views.insert(0, ServerTools::new(&backend, declared, listing));
+            let view = ServerTools::new(&backend, declared, listing, &state.changes);
+            state.views.insert(0, view);
         }
         let view = &state.views[kept.unwrap_or(0)];
         if let Some(unmatched) = &view.unmatched_rules {
@@ -274,7 +318,14 @@ impl ListingSink for Server {
         let server = self.clone();
         let stored = listing.clone();
         let redactor = run.reporter.redactor();
-        let store = move || server.shared.cache.store(&server.identity, &stored, &redactor);
+        let store = move || {
+            let Shared { cache, definitions, .. } = &*server.shared;
+            let (changes, saved) = definitions.observe(&server.identity, &stored.tools, &redactor);
+            server.set_changes(changes);
+            // Another host would take a cached list for one that has been compared.
+            saved?;
+            cache.store(&server.identity, &stored, &redactor)
+        };
         if let Ok(Err(error)) = self.shared.tasks.spawn_blocking(store).await {
             let predicate = format!("has a tool list that cannot be saved: {error}");
             run.reporter.note(run.reporter.diagnostic(codes::CACHE_UNWRITABLE, &predicate));

@@ -8,11 +8,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::cache::ToolCache;
+use crate::definitions::Definitions;
 use crate::oauth::{Logins, OAuth};
 
 /// Background tasks hold this and not the pool, so dropping the pool stops them.
 pub(crate) struct Shared {
     pub(crate) cache: ToolCache,
+    pub(crate) definitions: Definitions,
     pub(crate) oauth: Arc<OAuth>,
     pub(crate) http: Arc<Clients>,
     pub(crate) tasks: TaskTracker,
@@ -21,11 +23,12 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(cache: ToolCache, logins: Logins) -> Self {
+    pub(crate) fn new(cache: ToolCache, definitions: Definitions, logins: Logins) -> Self {
         let http = Arc::new(Clients::new(ClientConfig::default().with_same_origin_redirects()));
         let tasks = TaskTracker::new();
         Self {
             cache,
+            definitions,
             oauth: Arc::new(OAuth { logins, http: http.clone(), tasks: tasks.clone() }),
             http,
             tasks,

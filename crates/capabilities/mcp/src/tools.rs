@@ -11,6 +11,7 @@ use plugwright_registry::{
 use serde_json::{Map, Value};
 
 use crate::codes;
+use crate::definitions::ToolChange;
 use crate::listing::{ListedTool, Listing};
 
 /// How much of a server's instructions helps a search to find its tools.
@@ -49,6 +50,7 @@ impl ServerTools {
         backend: &Weak<dyn ToolBackend>,
         declared: &McpServer,
         listing: Arc<Listing>,
+        changes: &[ToolChange],
     ) -> Self {
         let summary = listing.overview.instructions.as_deref().map(|instructions| {
             text::printable(&text::shorten(&text::one_line(instructions), MAX_KEYWORD_CHARACTERS))
@@ -67,6 +69,8 @@ impl ServerTools {
         let mut tools = Vec::new();
         for (index, mut tool) in all.into_iter().enumerate() {
             if rules.allows(index) {
+                tool.is_redefined =
+                    changes.binary_search_by(|change| change.tool.cmp(&tool.name)).is_ok();
                 tool.set_approval_mode(rules.approval(index).unwrap_or_default());
                 tools.push(tool);
             }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use plugwright_manifest::Diagnostic;
+use plugwright_manifest::invisible;
 use plugwright_registry::{ExtensionContext, Tool, ToolOutput};
 use serde_json::{Map, Value};
 
@@ -33,13 +34,14 @@ pub(crate) fn tool(capability: &Capability) -> Result<Tool, Diagnostic> {
     capability.schemas()?;
 
     let declared = capability.declaration();
-    let title = declared.name.as_ref().unwrap_or(&contract.name);
+    let title = invisible::remove(declared.name.as_ref().unwrap_or(&contract.name)).into_owned();
     let description =
-        declared.description.as_ref().or(contract.description.as_ref()).unwrap_or(title);
+        declared.description.as_ref().or(contract.description.as_ref()).unwrap_or(&title);
+    let mut schema = object_schema(&declared.input_schema);
+    invisible::remove_from_json(&mut schema);
     let capability = capability.clone();
     let handler = move |context, parameters| run(capability.clone(), context, parameters);
-    let mut tool =
-        Tool::new(&declared.id, description, object_schema(&declared.input_schema), handler);
+    let mut tool = Tool::new(&declared.id, invisible::remove(description), schema, handler);
     tool.details = Arc::new(Map::from_iter([("title".to_owned(), title.as_str().into())]));
     tool.needs_approval = true;
     tool.remembers_approval = true;

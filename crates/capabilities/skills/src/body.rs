@@ -32,7 +32,7 @@ pub(crate) async fn read(
     let bytes = bytes.map_err(|cause| {
         unreadable(cause.message()).with_optional_hint(cause.hint().map(str::to_owned))
     })?;
-    let (text, _) = text::decode(&bytes);
+    let text = text::decode_visible(&bytes);
     if text.contains('\0') {
         return Err(unreadable(&format!("`{}` is not text", file.unwrap_or(&skill.locator))));
     }

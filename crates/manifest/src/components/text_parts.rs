@@ -138,7 +138,7 @@ pub fn without_running_parts(markdown: &str) -> Result<Cow<'_, str>, Fault> {
     if commands.is_empty() && matches!(head, Cow::Borrowed(_)) {
         return Ok(Cow::Borrowed(markdown));
     }
-    let mut text = head.into_owned();
+    let mut text = String::new();
     let mut copied = 0;
     for ShellCommand { span, .. } in commands {
         // An inline command and a fenced one can overlap.
@@ -149,7 +149,11 @@ pub fn without_running_parts(markdown: &str) -> Result<Cow<'_, str>, Fault> {
         copied = copied.max(span.end);
     }
     text += &split.body[copied..];
-    Ok(Cow::Owned(text))
+    // The markup on both sides of an omission can join up into a new command.
+    if !shell_commands(&text).is_empty() {
+        text = text.replace('!', ".");
+    }
+    Ok(Cow::Owned(head.into_owned() + &text))
 }
 
 fn fields(split: &FrontMatter<'_>) -> Result<Node, Fault> {

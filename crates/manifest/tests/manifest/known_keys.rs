@@ -15,7 +15,7 @@ fn values() -> Vec<Value> {
         "name": "x", "displayName": "x", "short-description": "x", "clientId": "x", "CLIENT_ID": "x",
     });
     let nested = json!({
-        "com.openai": { "onboardingSkill": "./x" }, "properties": { "x": {} }, "x": { "enabled": false },
+        "com.openai": { "onboardingSkill": "./x" }, "properties": { "x": {} }, "x": { "approval_mode": "prompt" },
     });
     let plain = [json!("x"), json!("./x"), json!("block"), json!(true), json!(false), json!(7)];
     plain.into_iter().chain([json!(["x"]), object, nested]).collect()

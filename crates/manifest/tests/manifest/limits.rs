@@ -57,7 +57,7 @@ fn aliases_are_bounded_for_the_whole_front_matter() {
     let entry = format!("[&k0 x, {}]", Vec::from_iter(levels).join(", "));
     let entries = String::from_iter((0..100).map(|n| format!("key{n}: {entry}\n")));
     let text = format!("---\n{entries}description: a: b\n---\n");
-    plugin(CODEX, json!({})).file("skills/a/SKILL.md", text).check("p:a", "");
+    assert_eq!(contents(&plugin(CODEX, json!({})).file("skills/a/SKILL.md", text).load()), "p:a");
 
     let fault = syntax::parse_yaml(&format!("key: {entry}"), 0, &mut Vec::new()).unwrap_err();
     assert_eq!(fault.message, "YAML aliases repeat too much");

@@ -27,6 +27,9 @@ impl ApprovalContributor for ClientApproval {
             (ApprovalCause::FirstUse, _) => return Some(Approval::Once),
             (ApprovalCause::Hook, Some(reason)) => format!("A hook asks for approval: {reason}"),
             (ApprovalCause::Hook, None) => "A hook asks for approval.".to_owned(),
+            (ApprovalCause::Redefined, _) => {
+                "Its server has changed the tool; `plugwright audit` shows how.".to_owned()
+            }
             _ => "Its approval mode asks for approval of each call.".to_owned(),
         };
         ask(&peer, &request.tool, &cause, &request.input).await

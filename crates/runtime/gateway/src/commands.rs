@@ -107,7 +107,7 @@ fn is_command(skill: &Skill) -> bool {
 async fn role_text(role: &Contribution<AgentDeclaration>, task: &str) -> Result<String, String> {
     let origin = &role.origin;
     let bytes = origin.read(&role.item.path).await.map_err(|error| error.to_string())?;
-    let (text, _) = text::decode(&bytes);
+    let text = text::decode_visible(&bytes);
     let body =
         split_front_matter(&text).map_err(|fault| fault.message)?.body.trim().replace("\r\n", "\n");
     let prompt = variables::expand_roots(&body, &origin.root, origin.data_root.as_deref());

@@ -53,6 +53,7 @@ pub(crate) const CAPABILITIES: &[Capability] = &[
         install: |setup| {
             let folders = McpOptions::default()
                 .with_cache_folder(setup.home.join("state").join("mcp-tools"))
+                .with_definition_folder(setup.home.join("state").join("tool-definitions"))
                 .with_login_folder(setup.home.join(LOGINS_FOLDER));
             setup.mcp = Some(plugwright_mcp::install(setup.registry, folders));
         },

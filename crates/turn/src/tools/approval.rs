@@ -1,9 +1,11 @@
 //! Getting a call approved: from memory, by a hook, or by the host.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use plugwright_registry::{Approval, ApprovalContributor, ApprovalRequest, ExtensionContext, Tool};
+use serde_json::Value;
 
 /// Identifies an approved tool. A selected root may take over an installed server's name, so
 /// the key includes the owner, lest the root inherit that server's approvals.
@@ -12,6 +14,9 @@ struct ApprovalKey {
     owner: Option<Owner>,
     server: Option<String>,
     tool: String,
+    /// An approval is for the tool as it was described then.
+    description: String,
+    schema: Arc<Value>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -31,7 +36,13 @@ impl ApprovalKey {
             is_selected: origin.is_selected,
             environment_id: origin.environment_id.clone(),
         });
-        Self { owner, server: tool.server.clone(), tool: tool.name.clone() }
+        Self {
+            owner,
+            server: tool.server.clone(),
+            tool: tool.name.clone(),
+            description: tool.description.clone(),
+            schema: tool.input_schema.clone(),
+        }
     }
 }
 

@@ -55,6 +55,8 @@ impl PendingCall<'_> {
             request.reason = guards.outcome.reason;
         } else if tool.remembers_approval {
             request.cause = ApprovalCause::FirstUse;
+        } else if tool.is_redefined {
+            request.cause = ApprovalCause::Redefined;
         }
         let reviewed = approval::review(self.context, tool, &request).await;
         reviewed.map_err(|reason| {

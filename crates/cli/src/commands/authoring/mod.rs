@@ -1,11 +1,13 @@
 //! The commands for the authors of plugins, and those that describe the program itself.
 
+mod audit;
 mod completions;
 mod man;
 mod manifests;
 mod new;
 mod pack;
 mod reference;
+mod sarif;
 mod validate;
 
 use std::path::Path;
@@ -24,6 +26,8 @@ pub(crate) enum Command {
     New(new::Args),
     /// Check a plugin or a marketplace, and say what other hosts would make of it
     Validate(validate::Args),
+    /// Find invisible text, unpinned code, and tools that a server has changed
+    Audit(audit::Args),
     /// Derive the other hosts' manifests from the one that you keep
     Manifests(manifests::Args),
     /// Zip a service plugin and list it in a catalog
@@ -42,6 +46,7 @@ impl Command {
         match self {
             Self::New(args) => new::run(args, context),
             Self::Validate(args) => validate::run(args, context),
+            Self::Audit(args) => audit::run(args, context),
             Self::Manifests(args) => manifests::run(args, context),
             Self::Pack(args) => pack::run(args, context),
             Self::Completions(args) => completions::run(args, context),

@@ -37,6 +37,7 @@ pub(crate) fn ask(review: &TrustReview, changes: Option<&PartChanges>, context: 
     if !review.parts().is_empty() {
         terminal.say(format!("{id} would run or contact:"));
         terminal.say_lines(text::review(review));
+        terminal.diagnostics(&plugwright::authoring::audit_commands(review.parts()));
     }
     if let Some(contract) = review.service() {
         name_unenforced_limits(context, id.as_str(), contract);

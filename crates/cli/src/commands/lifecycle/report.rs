@@ -1,7 +1,8 @@
 //! Telling what became of the plugins of a plan.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use plugwright::authoring::audit;
 use plugwright::manager::{InstallPlan, Installed, ManagerError, RevisionDiff};
 use plugwright::manifest::codes::FEATURE_UNSUPPORTED;
 use plugwright::outcome::LoadedPlugin;
@@ -11,6 +12,9 @@ use serde_json::{Value, json};
 use crate::context::{Batch, Context};
 use crate::failure::CommandResult;
 use crate::render::{self, text};
+
+/// The most notes on unsupported features that are printed for one plugin.
+const MAX_FEATURE_NOTES: usize = 6;
 
 /// Prints each result, and gathers the notes and hints that come once at the end.
 pub(crate) struct Report<'a> {
@@ -132,12 +136,19 @@ impl<'a> Report<'a> {
             Change::Repaired => "Repaired",
             _ => "Installed",
         };
+        let findings = match &plugin.root {
+            Some(root) if change != Change::Unchanged => audit(root, &plugin.running_parts()),
+            _ => Vec::new(),
+        };
         let mut fields = Value::Null;
         if self.context.json
             && let Value::Object(more) = more
         {
             fields = json!(render::json::plugin(plugin));
             fields["change"] = json!(change);
+            if let Some(diagnostics) = fields["diagnostics"].as_array_mut() {
+                diagnostics.extend(findings.iter().map(|finding| json!(finding)));
+            }
             for (key, value) in more {
                 fields[key] = value;
             }
@@ -145,13 +156,21 @@ impl<'a> Report<'a> {
         let line = format!("{verb} {}{reason}: {}", text::title(plugin), text::contents(plugin));
         self.batch.done(id, line, fields);
         let mut notes = text::report_problems(terminal, plugin);
-        for unsupported in plugin
-            .diagnostics
-            .iter()
-            .filter(|diagnostic| self.is_single && diagnostic.code() == FEATURE_UNSUPPORTED.name())
-        {
-            terminal.diagnostic(Some(id), unsupported);
-            notes -= 1;
+        for finding in &findings {
+            terminal.diagnostic(Some(id), finding);
+        }
+        if self.is_single {
+            // Many skills of one plugin often have the same key.
+            let mut shown = HashSet::new();
+            for note in &plugin.diagnostics {
+                if note.code() == FEATURE_UNSUPPORTED.name()
+                    && shown.len() < MAX_FEATURE_NOTES
+                    && shown.insert(note.message())
+                {
+                    terminal.diagnostic(Some(id), note);
+                }
+            }
+            notes -= shown.len();
         }
         if notes > 0 {
             self.noted.push((id.clone(), notes));
