@@ -54,7 +54,7 @@ pub(crate) fn check(
     let mut found = Vec::new();
     let mut commands = unpinned_in(parts);
     let mut bytes = Vec::new();
-    for path in scan.files.iter().filter(|path| !path.parts().any(|part| part == "node_modules")) {
+    for path in &scan.files {
         if let Err(error) = read_if_text(&path.under(&files.root), path.name(), &mut bytes) {
             let message = format!("`{path}` is not checked for invisible text: {error}");
             found.push(Diagnostic::new(codes::NOT_AUDITED, message).in_file(path));

@@ -4,12 +4,14 @@
 //! with their text prepared for that agent, and generated files beside them. The key covers all that
 //! the content depends on, so a change makes a new copy and leaves the old one to running conversations.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use plugwright_manifest::{invisible, limits, text};
 use plugwright_store::{StoreError, write_step};
 use serde::{Deserialize, Serialize};
 
@@ -133,12 +135,31 @@ impl Source {
             }
             Self::File(source) => {
                 let file = File::open(source)?;
-                let is_executable = disk::is_executable(&file.metadata()?);
-                Checksum::while_copying(file, disk::create(path, is_executable)?)
+                let metadata = file.metadata()?;
+                let to = disk::create(path, disk::is_executable(&metadata))?;
+                if metadata.len() > limits::TEXT_FILE_BYTES {
+                    Checksum::while_copying(file, to)
+                } else {
+                    Checksum::while_copying(visible_content(source, file)?.as_slice(), to)
+                }
             }
         };
         checksum.map(Some)
     }
+}
+
+/// The bytes of a plugin's file, less any invisible text.
+fn visible_content(path: &Path, mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if text::is_binary(&name, &bytes) {
+        return Ok(bytes);
+    }
+    if let Cow::Owned(visible) = invisible::remove(&text::decode(&bytes).0) {
+        return Ok(visible.into_bytes());
+    }
+    Ok(bytes)
 }
 
 /// Marks a copy as complete. Its files must be on the disk first.

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use plugwright_manifest::syntax::{Kind, Node, Report, split_front_matter};
-use plugwright_manifest::{limits, text, without_running_parts};
+use plugwright_manifest::{invisible, limits, text, without_running_parts};
 use serde_json::{Map, Value};
 
 /// The keys that only describe or narrow, in lower case. Any other key may run or allow something.
@@ -44,14 +44,30 @@ pub(super) struct Markdown {
 }
 
 impl Markdown {
+    /// The file as it is, which is what an agent gets through a link.
     pub(super) fn read(path: &Path) -> Result<Self, String> {
+        Self::parse(&text::decode(&Self::bytes(path)?).0)
+    }
+
+    /// The file without its invisible text, also where front matter writes that as escapes.
+    pub(super) fn read_visible(path: &Path) -> Result<Self, String> {
+        let mut markdown = Self::parse(&text::decode_visible(&Self::bytes(path)?))?;
+        for value in markdown.fields.values_mut() {
+            invisible::remove_from_json(value);
+        }
+        Ok(markdown)
+    }
+
+    fn bytes(path: &Path) -> Result<Vec<u8>, String> {
         let metadata = path.metadata().map_err(|error| error.to_string())?;
         if !metadata.is_file() || metadata.len() > limits::DECLARATION_BYTES {
             return Err("it is too large, or not a regular file".to_owned());
         }
-        let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-        let (text, _) = text::decode(&bytes);
-        let file = split_front_matter(&text).map_err(|fault| fault.message)?;
+        std::fs::read(path).map_err(|error| error.to_string())
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let file = split_front_matter(text).map_err(|fault| fault.message)?;
         let fields = file
             .fields(&mut Report::new("", "", &mut Vec::new()))
             .map_err(|fault| fault.message)?;

@@ -111,7 +111,7 @@ impl<'a> PluginSource<'a> {
             return None;
         }
         let file = path.under(self.root);
-        let mut markdown = Markdown::read(&file).ok()?;
+        let mut markdown = Markdown::read_visible(&file).ok()?;
         if !self.plugin.host_parts_trusted {
             markdown.remove_running_parts();
         }
@@ -133,7 +133,7 @@ impl<'a> PluginSource<'a> {
 
     /// Reads a file of the plugin, and fills in its variables.
     pub(super) fn read(&self, path: &PackagePath) -> Result<Markdown, String> {
-        let mut markdown = Markdown::read(&path.under(self.root))?;
+        let mut markdown = Markdown::read_visible(&path.under(self.root))?;
         markdown.map_texts(&|text| self.expand(text, path));
         Ok(markdown)
     }
