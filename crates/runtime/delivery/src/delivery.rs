@@ -343,8 +343,9 @@ fn add_next_steps(connection: &Connection, report: &mut Report) {
     let has_changed_hooks = report.changes.iter().any(crate::Change::is_of_a_hook);
     let adds_a_hook =
         |change: &crate::Change| change.is_of_a_hook() && change.action == Action::Add;
-    let has_hooks = report.plugins.iter().any(|plugin| plugin.hooks + plugin.rules > 0)
-        || report.changes.iter().any(adds_a_hook);
+    let has_hooks =
+        report.plugins.iter().any(|plugin| plugin.hooks + plugin.rules + plugin.subagents > 0)
+            || report.changes.iter().any(adds_a_hook);
     if has_changed_hooks
         && has_hooks
         && let Some(advice) = agent.hook_advice

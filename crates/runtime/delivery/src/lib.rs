@@ -18,6 +18,7 @@ mod launcher;
 mod ledger;
 mod pasted;
 mod placement;
+mod read_only;
 mod reconcile;
 mod render;
 mod report;

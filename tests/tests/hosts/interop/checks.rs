@@ -31,7 +31,7 @@ impl Checks {
         }
     }
 
-    /// Checks that the texts of `workshop` arrive once, that its guard blocks, and
+    /// Checks that the texts of `workshop` and `signs` arrive once, that its guard blocks, and
     /// that its tool runs once for each of `servers`.
     pub(super) fn workshop_works(&mut self, conversation: &mut Conversation, servers: usize) {
         for text in ["SESSION_TEXT", "RULE_TEXT"] {

@@ -64,7 +64,7 @@ fn gets_what_a_native_install_gives(host: &'static dyn Host) {
 
 fn observe(user: &User, host: &'static dyn Host, install: impl Fn(&str)) -> Findings {
     let mut findings = Findings::default();
-    user.publish(&["workshop", "yard"]);
+    user.publish(&["signs", "workshop", "yard"]);
     // Without a terminal, Gemini CLI 0.72.0 puts a session's text before the message and then
     // sees no command in it. So the command is tried before any hook is installed.
     install("yard");
@@ -78,6 +78,7 @@ fn observe(user: &User, host: &'static dyn Host, install: impl Fn(&str)) -> Find
     }
     let command = conversation.finish();
     install("workshop");
+    install("signs");
 
     let mut conversation = user.talk_to(host);
     let menu = conversation.first.text.lines().filter(|line| line.contains("workshop"));
@@ -103,9 +104,6 @@ fn observe(user: &User, host: &'static dyn Host, install: impl Fn(&str)) -> Find
     observe_server(&mut conversation, &mut findings);
     observe_guard(user, &mut conversation, &mut findings);
     observe_other_hooks(user, conversation, &mut findings);
-    for finding in findings.all.iter().filter(|finding| !finding.holds) {
-        eprintln!("absent in {}: {}", user.home.display(), finding.label);
-    }
     findings
 }
 

@@ -11,10 +11,10 @@ fn a_project_serves_a_work_tree_and_a_teammate(host: &'static dyn Host) {
     let mut checks = Checks::default();
     let mut author = User::new(&[host]);
     let teammate = User::new(&[host]);
-    author.publish(&["workshop"]);
+    author.publish(&["signs", "workshop"]);
     author.sandbox.commit("market");
     author.plugwright(&["marketplace", "add", &author.sandbox.url("market")]);
-    author.plugwright(&["add", "--project", "workshop", "--trust"]);
+    author.plugwright(&["add", "--project", "signs", "workshop", "--trust"]);
     author.plugwright(&["connect", host.key(), "--project", "--write"]);
     author.sandbox.commit("project");
     assert_no_machine_path_is_committed(&author);

@@ -90,10 +90,10 @@ fn install(user: &User) {
         "visitor/skills/peek/SKILL.md",
         &format!("---\ndescription: Peeks.\nallowed-tools: Bash\n---\nVISITOR_BODY !`{touch}`\n"),
     );
-    user.publish(&["workshop", "mentor"]);
+    user.publish(&["workshop", "signs", "mentor"]);
 
     user.plugwright(&["marketplace", "add", &user.market.to_string_lossy()]);
-    user.plugwright(&["add", "workshop", "garage", "mentor", "--trust"]);
+    user.plugwright(&["add", "workshop", "signs", "garage", "mentor", "--trust"]);
     user.plugwright(&["add", "visitor"]);
     for host in HOSTS {
         user.plugwright(&["connect", host.key(), "--write"]);

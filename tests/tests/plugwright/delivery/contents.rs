@@ -1,6 +1,6 @@
 //! What each agent is given.
 
-use plugwright_tests::{hook, sandbox, skill};
+use plugwright_tests::{Run, hook, sandbox, skill};
 use serde_json::json;
 
 use super::*;
@@ -25,7 +25,7 @@ fn every_agent_gets_every_part_in_its_own_place() {
         (".gemini/commands/ship.toml", "Ship {{args}}."),
         (".gemini/agents/critic.md", r#"["read_file", "read_many_files", "grep_search"]"#),
         (".gemini/settings.json", "BeforeTool"),
-        (".copilot/skills/ship/SKILL.md", "disable-model-invocation: true"),
+        (".copilot/skills/ship/SKILL.md", "Ship $ARGUMENTS."),
         (".copilot/agents/critic.agent.md", r#"["view", "grep"]"#),
         (".copilot/mcp-config.json", "pantry"),
         (".copilot/hooks/plugwright.json", "hooks run"),
@@ -144,6 +144,48 @@ fn a_subagent_s_limit_is_narrowed_or_the_subagent_is_left_out() {
         sandbox.names_in(".config/opencode/agents"),
         ["careful.md", "git.md", "team-plan.md"]
     );
+}
+
+#[test]
+fn a_hook_lets_a_read_only_subagent_of_codex_only_read() {
+    let sandbox = sandbox!();
+    install_kitchen(&sandbox, "kitchen");
+    sandbox.write(".codex/agents/mine.toml", "sandbox_mode = 'read-only'");
+    sandbox.ok(&["connect", "codex", "--write"]);
+    assert!(sandbox.read(".codex/hooks.json").contains("hooks read-only"));
+    let is_denied = |role: Option<&str>, tool: &str, command: &str| {
+        let input = json!({ "command": command });
+        let event = json!({ "agent_type": role, "tool_name": tool, "tool_input": input });
+        sandbox.write("event", event.to_string());
+        let stdin = fs::File::open(sandbox.path("event")).unwrap();
+        Run::of(sandbox.command(&["hooks", "read-only"]).stdin(stdin)).exits(0).mentions("deny")
+    };
+    for line in [
+        "cat a *.md | head -n 3 && ls -l",
+        "cd src; rg -n 'a.*b' --glob '*.rs' 2>/dev/null",
+        "nl -ba a | sed -n '10,$p'",
+        "find . -name '*.rs'",
+    ] {
+        assert!(!is_denied(Some("critic"), "Bash", line), "{line}");
+    }
+    for line in [
+        "touch a",
+        "cat a > b",
+        "ls; rm a",
+        "cat $(touch a)",
+        "./cat a",
+        "PATH=. cat a",
+        "rg --pre=./x a",
+        "rg a *",
+        "find . -delete",
+        "sed -n 1p a -i",
+        "sed -n 'w p' a",
+    ] {
+        assert!(is_denied(Some("critic"), "Bash", line), "{line}");
+    }
+    assert!(is_denied(Some("critic"), "apply_patch", "ls"));
+    assert!(is_denied(Some("critic"), "mcp__pantry__wipe", "ls"));
+    assert!(!is_denied(Some("mine"), "Bash", "touch a") && !is_denied(None, "Bash", "touch a"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod command;
 mod line;
 mod path;
+mod reading;
 
 use std::path::Path;
 

@@ -52,7 +52,7 @@ impl From<DeliveryError> for Failure {
     }
 }
 
-fn delivery(context: &Context) -> Result<Delivery, Failure> {
+pub(super) fn delivery(context: &Context) -> Result<Delivery, Failure> {
     Ok(Delivery::new(context.manager.home(), program()?))
 }
 

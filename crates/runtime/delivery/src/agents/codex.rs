@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Agent, Document, Format, HookPlace, ManualSkills, Parts, ServerSettings, enabled_in};
 use crate::render::{Role, Server};
-use crate::{hooks, settings};
+use crate::{hooks, read_only, settings};
 
 pub(super) static AGENT: Agent = Agent {
     folder_variable: Some(("CODEX_HOME", "")),
@@ -19,6 +19,8 @@ pub(super) static AGENT: Agent = Agent {
         manual_skills: ManualSkills::OpenAiPolicy,
         acts_on_skills: false,
         commands: None,
+        offers_commands_to_model: false,
+        needs_read_only_hook: true,
         roles: Format {
             folder: "agents",
             suffix: ".toml",
@@ -49,18 +51,17 @@ fn native_plugins(folder: &Path) -> Vec<String> {
 /// A role has no list of tools, only a sandbox.
 fn role(role: &Role) -> Result<Document, &'static str> {
     let mut fields = json!({ "name": role.name, "description": role.description });
+    let mut mark = "";
     let mut caveat = None;
     if role.is_read_only() {
         fields["sandbox_mode"] = json!("read-only");
-        // See https://github.com/openai/codex/issues/45482.
-        caveat = Some(
-            "its list of tools becomes a read-only sandbox, which some versions of Codex ignore",
-        );
+        mark = read_only::MARK;
+        caveat = Some("its list of tools becomes a hook that lets it only read");
     } else if role.tools.is_some() {
         return Err("Codex cannot limit a subagent to a list of tools");
     }
     fields["developer_instructions"] = json!(role.prompt);
-    Ok(Document { text: settings::to_table(&fields).to_string(), caveat })
+    Ok(Document { text: format!("{mark}{}", settings::to_table(&fields)), caveat })
 }
 
 fn server(server: &Server) -> Value {

@@ -35,6 +35,8 @@ pub(super) static AGENT: Agent = Agent {
         manual_skills: ManualSkills::FrontMatter,
         acts_on_skills: true,
         commands: None,
+        offers_commands_to_model: true,
+        needs_read_only_hook: false,
         roles: Format {
             folder: "agents",
             suffix: ".agent.md",

@@ -42,8 +42,12 @@ pub(crate) struct Parts {
     pub(crate) manual_skills: ManualSkills,
     /// Whether the text or front matter of a skill can make it run or allow something.
     pub(crate) acts_on_skills: bool,
-    /// Without a format, a command becomes a skill that only the user can invoke.
+    /// Without a format, a command becomes a skill.
     pub(crate) commands: Option<Format<Command>>,
+    /// Whether the model is offered such a skill, as it is the commands of the agent's own plugins.
+    pub(crate) offers_commands_to_model: bool,
+    /// Whether it takes a hook to keep a read-only subagent from writing.
+    pub(crate) needs_read_only_hook: bool,
     pub(crate) roles: Format<Role>,
     pub(crate) servers: ServerSettings,
     pub(crate) hooks: HookPlace,

@@ -32,6 +32,8 @@ pub(super) static AGENT: Agent = Agent {
             ],
             render: command,
         }),
+        offers_commands_to_model: false,
+        needs_read_only_hook: false,
         roles: Format {
             folder: "agents",
             suffix: ".md",

@@ -144,6 +144,13 @@ impl Protocol {
         entries
     }
 
+    /// The event and the entry of the hook that confines read-only subagents.
+    pub(crate) fn read_only_entry(&self, launcher: &Launcher) -> (String, Value) {
+        let words = launcher.words(&["hooks", "read-only"]);
+        let entry = Entry { words, ..self.new_entry(launcher, "", PRE_TOOL_USE, &[]) };
+        (PRE_TOOL_USE.to_owned(), (self.entry)(&entry))
+    }
+
     fn groups<'a>(&self, plugin: &PluginHooks<'a>, lost: &mut Vec<LostHook>) -> Groups<'a> {
         let mut lose = |part: String, reason: String| {
             let loss = LostHook { plugin: plugin.id.to_owned(), part, reason };

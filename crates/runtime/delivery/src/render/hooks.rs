@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Renderer, pretty};
 use crate::Launcher;
-use crate::agents::HookPlace;
+use crate::agents::{HookPlace, Parts};
 use crate::hooks::{HookEntries, PluginHooks};
 use crate::placement::Placement;
 use crate::settings::Entry;
@@ -58,12 +58,16 @@ impl<'a> Renderer<'a> {
         entries
     }
 
-    pub(super) fn place_hooks(&mut self, place: &HookPlace, plugins: &[PluginHooks<'_>]) {
+    pub(super) fn place_hooks(&mut self, parts: &Parts, plugins: &[PluginHooks<'_>]) {
+        let place = &parts.hooks;
         let launcher = match place {
             HookPlace::Settings { .. } => self.settings_launcher.clone(),
             HookPlace::File(_) | HookPlace::Module(_) => self.launcher.clone(),
         };
-        let entries = self.hook_entries(&launcher, plugins);
+        let mut entries = self.hook_entries(&launcher, plugins);
+        if parts.needs_read_only_hook && self.has_read_only_roles {
+            entries.events.insert(0, self.agent.protocol.read_only_entry(&launcher));
+        }
         let folder = &self.connection.folder;
         match place {
             HookPlace::Settings { file, seed } => {

@@ -78,6 +78,7 @@ struct Renderer<'a> {
     ignores_files: bool,
     /// The file that is read to the model at the start of a session, by plugin.
     contexts: BTreeMap<&'a str, PathBuf>,
+    has_read_only_roles: bool,
     /// The count of the plugin that is being rendered.
     delivered: Delivered,
     rendered: Rendered,
@@ -113,6 +114,7 @@ pub(crate) fn render<'a>(input: &Input<'a>, report: &'a mut Report) -> Rendered 
         ignores_files: input.ignores_files,
         plugins,
         contexts: BTreeMap::new(),
+        has_read_only_roles: false,
         delivered: Delivered::default(),
         rendered: Rendered::default(),
         report,
@@ -158,6 +160,8 @@ impl<'a> Renderer<'a> {
                 // What is committed must not depend on one teammate's own plugins.
                 let Some(parts) = parts else { continue };
                 self.server_entries(plugin, &parts.servers);
+                self.has_read_only_roles |=
+                    plugin.agents.iter().any(roles::lists_only_reading_tools);
                 if !matches!(parts.hooks, HookPlace::Settings { .. }) {
                     continue;
                 }
@@ -176,7 +180,7 @@ impl<'a> Renderer<'a> {
         if let Some(parts) = &self.agent.parts {
             // Damage to the home can take a plugin out of the config, and its guards must still deny.
             hooks.extend(self.unlisted_guards());
-            self.place_hooks(&parts.hooks, &hooks);
+            self.place_hooks(parts, &hooks);
         } else {
             for guards in self.unlisted_guards() {
                 self.bundle_of_guards(guards);

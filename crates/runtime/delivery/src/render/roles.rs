@@ -11,6 +11,8 @@ use crate::agents::Format;
 /// Claude Code's tools that change nothing.
 const READ_ONLY_TOOLS: &[&str] =
     &["Read", "Grep", "Glob", "LS", "WebFetch", "WebSearch", "TodoWrite", "NotebookRead"];
+/// These only read or end a shell that the role has started, so without `Bash` they do nothing.
+const SHELL_HELPERS: &[&str] = &["BashOutput", "KillShell"];
 const OTHER_TOOLS: &[&str] = &["Bash", "Write", "Edit", "Skill"];
 /// Agents do not keep these apart, so denying one denies all.
 const WRITING_TOOLS: &[&str] = &["Write", "Edit", "MultiEdit"];
@@ -46,12 +48,7 @@ pub(crate) struct TranslatedTools {
 impl Role {
     /// Whether it may read files, and change nothing.
     pub(crate) fn is_read_only(&self) -> bool {
-        let only_reads =
-            |tool: &Tool| matches!(tool, Tool::Named(name) if READ_ONLY_TOOLS.contains(&&**name));
-        let reads_files = |tool: &Tool| matches!(tool, Tool::Named(name) if name == "Read");
-        self.tools
-            .as_ref()
-            .is_some_and(|tools| tools.iter().all(only_reads) && tools.iter().any(reads_files))
+        self.tools.as_deref().is_some_and(only_read)
     }
 
     /// A tool with no counterpart, or with a pattern as in `Bash(git:*)`, is dropped.
@@ -125,6 +122,7 @@ impl Renderer<'_> {
             };
             if self.place_document(plugin, &part, &role.name, format, &role) {
                 self.delivered.subagents += 1;
+                self.has_read_only_roles |= role.is_read_only();
                 if markdown.has_running_keys() {
                     self.lose_running_keys(plugin, &part);
                 }
@@ -134,6 +132,18 @@ impl Renderer<'_> {
             }
         }
     }
+}
+
+fn only_read(tools: &[Tool]) -> bool {
+    let is_harmless = |name: &str| READ_ONLY_TOOLS.contains(&name) || SHELL_HELPERS.contains(&name);
+    let only_reads = |tool: &Tool| matches!(tool, Tool::Named(name) if is_harmless(name));
+    let reads_files = |tool: &Tool| matches!(tool, Tool::Named(name) if name == "Read");
+    tools.iter().all(only_reads) && tools.iter().any(reads_files)
+}
+
+pub(super) fn lists_only_reading_tools(role: &AgentDeclaration) -> bool {
+    let tools = allowed_tools(role, false).into_iter().flatten();
+    only_read(&tools.map(Tool::Named).collect::<Vec<_>>())
 }
 
 /// The role's limits as one list of what it may use.

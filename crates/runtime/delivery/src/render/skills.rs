@@ -153,7 +153,8 @@ impl<'a> Renderer<'a> {
         if description.is_none_or(|text| text.trim().is_empty()) {
             markdown.set("description", declaration.description.as_str());
         }
-        let is_manual = is_command || !declaration.allows_implicit_use;
+        let is_manual =
+            (is_command && !parts.offers_commands_to_model) || !declaration.allows_implicit_use;
         if is_manual {
             markdown.set("disable-model-invocation", true);
         }

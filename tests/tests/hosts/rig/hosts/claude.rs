@@ -23,6 +23,10 @@ impl Host for Claude {
         let allowed = ["Bash", "Skill", "mcp__plugin_workshop_shed", "mcp__plugin_garage_shed"];
         let settings = json!({ "permissions": { "defaultMode": "default", "allow": allowed } });
         user.sandbox.write(user.home.join(".claude/settings.json"), settings.to_string());
+        // It loads a project's plugins only once the person trusts the folder.
+        let projects = json!({ user.folder.to_string_lossy(): { "hasTrustDialogAccepted": true } });
+        user.sandbox
+            .write(user.home.join(".claude.json"), json!({ "projects": projects }).to_string());
     }
 
     fn set_variables(&self, command: &mut Command, model_url: &str) {

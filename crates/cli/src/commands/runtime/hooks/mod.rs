@@ -2,6 +2,7 @@
 
 mod background;
 mod list;
+mod read_only;
 mod run;
 mod servers;
 
@@ -24,11 +25,14 @@ enum Action {
     /// JSON. For Claude Code, Codex and Cursor, a block also exits with 2 and starts stderr with
     /// the reason.
     Run(run::Args),
+    /// Deny a write by a read-only subagent; `connect` makes this a hook of Codex
+    ReadOnly,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     match args.action {
         Action::List(args) => list::run(args, context),
         Action::Run(args) => run::run(args, context),
+        Action::ReadOnly => read_only::run(context),
     }
 }

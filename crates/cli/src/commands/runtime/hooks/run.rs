@@ -186,7 +186,7 @@ fn json_argument(argument: &str) -> Result<Value, Diagnostic> {
     })
 }
 
-fn members(argument: &str) -> Result<Value, Diagnostic> {
+pub(super) fn members(argument: &str) -> Result<Value, Diagnostic> {
     match json_argument(argument)? {
         members @ (Value::Object(_) | Value::Null) => Ok(members),
         _ => Err(Diagnostic::new(codes::EVENT_INVALID, "the event is not a JSON object")
