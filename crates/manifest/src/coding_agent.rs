@@ -39,7 +39,7 @@ impl CodingAgent {
     /// Every agent.
     pub const ALL: &[Self] =
         &[Self::Codex, Self::Claude, Self::Cursor, Self::Gemini, Self::Copilot, Self::OpenCode];
-    /// The agents whose own plugin format is read, in the order in which their manifests are tried.
+    /// The agents that a plugin can be checked and derived for, in the order in which their manifests are tried.
     pub const WITH_FORMAT: &[Self] = &[Self::Codex, Self::Claude, Self::Cursor];
 
     fn facts(self) -> Facts {
@@ -72,7 +72,7 @@ impl CodingAgent {
                 key: "gemini",
                 aliases: &["gemini-cli"],
                 title: "Gemini CLI",
-                dialect: Dialect::FALLBACK,
+                dialect: Dialect::Gemini,
                 home_folder: ".gemini",
                 home_variable: None,
             },
@@ -80,7 +80,7 @@ impl CodingAgent {
                 key: "copilot",
                 aliases: &["copilot-cli"],
                 title: "Copilot CLI",
-                dialect: Dialect::Claude,
+                dialect: Dialect::Copilot,
                 home_folder: ".copilot",
                 home_variable: Some("COPILOT_HOME"),
             },

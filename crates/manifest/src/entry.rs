@@ -68,6 +68,10 @@ impl EntryManifest {
         fields.get("stage").and_then(|stage| stage.as_text()?.parse().ok()).unwrap_or_default()
     }
 
+    pub(crate) fn is_blank(&self) -> bool {
+        self.fields.get() == RawValue::NULL.get()
+    }
+
     pub(crate) fn dialect(&self) -> Dialect {
         self.dialect
     }

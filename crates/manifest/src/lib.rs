@@ -54,8 +54,8 @@ pub use discovery::{
 };
 pub use entry::EntryManifest;
 pub use hook::{
-    Guard, HookAction, HookEventKind, HookFile, HookForwarding, HookHandler, HookMatcher,
-    HookRewake,
+    Guard, HookAction, HookCall, HookEventKind, HookFile, HookForwarding, HookHandler, HookMatcher,
+    HookRewake, HookSyntax, HostTool,
 };
 pub use id::{IdError, PluginId};
 pub use manifest::{Dependency, InlineValue, Interface, PluginManifest, Source, UserOption};

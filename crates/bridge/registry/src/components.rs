@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use plugwright_manifest::{
-    AgentDeclaration, AppDeclaration, Components, HookHandler, ServiceContract,
+    AgentDeclaration, AppDeclaration, Components, HookHandler, RuleDeclaration, ServiceContract,
 };
 
 use crate::{
@@ -22,6 +22,7 @@ pub struct Contributions {
     hooks: Vec<Contribution<HookHandler>>,
     apps: Vec<Contribution<AppDeclaration>>,
     agents: Vec<Contribution<AgentDeclaration>>,
+    rules: Vec<Contribution<RuleDeclaration>>,
     services: Vec<Contribution<ServiceContract>>,
 }
 
@@ -47,12 +48,21 @@ impl Contributions {
         components: &Components<Skills, Vec<HookSource>>,
         origin: &Arc<Origin>,
     ) {
-        let Components { mcp_servers, hooks, apps, agents, service, skills: _, host_parts: _ } =
-            components;
+        let Components {
+            mcp_servers,
+            hooks,
+            apps,
+            agents,
+            rules,
+            service,
+            skills: _,
+            host_parts: _,
+        } = components;
         append(&mut self.servers, mcp_servers, origin);
         append(&mut self.hooks, hooks.iter().flat_map(AsRef::as_ref), origin);
         append(&mut self.apps, apps, origin);
         append(&mut self.agents, agents.iter(), origin);
+        append(&mut self.rules, rules.iter(), origin);
         append(&mut self.services, service.as_deref(), origin);
     }
 }
@@ -66,12 +76,14 @@ fn append<'a, T: Clone + 'a>(
 }
 
 impl ExtensionRegistryBuilder {
-    /// Registers a [`Provider`] for each of hooks, unavailable guards, apps, agent roles and services.
+    /// Registers a [`Provider`] for each of hooks, unavailable guards, apps, agent roles, rules and
+    /// services.
     pub fn add_components(&mut self, source: impl ComponentSource + 'static) -> &mut Self {
         let source: Arc<dyn ComponentSource> = Arc::new(source);
         self.add_provider(ListProvider { source: source.clone(), list: |all| &all.hooks })
             .add_provider(ListProvider { source: source.clone(), list: |all| &all.apps })
             .add_provider(ListProvider { source: source.clone(), list: |all| &all.agents })
+            .add_provider(ListProvider { source: source.clone(), list: |all| &all.rules })
             .add_provider(ListProvider { source: source.clone(), list: |all| &all.services })
             .add_provider(ListProvider { source, list: |all| &all.unavailable_guards })
     }

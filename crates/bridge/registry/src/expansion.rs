@@ -25,20 +25,63 @@ impl ExtensionContext {
     /// A default is the plugin's text, so it may name the plugin's folders but reads no variable.
     pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
         if let Some(set) = self.setting(&["plugins", &origin.plugin, "options", key]) {
-            let value = |name: &str, default: Option<&str>| {
-                let name = name.strip_prefix(ENV_PREFIX).unwrap_or(name);
-                if name == "/" { None } else { Some(self.required_variable(origin, name, default)) }
-            };
-            return substitute(&option_text(&set), value).map(Some);
+            return self.expand_option_value(origin, &set).map(Some);
         }
         let declared = origin.options.iter().find(|option| option.key == key);
-        let Some(text) = declared.and_then(|option| option.default.as_ref()) else {
-            return Ok(None);
-        };
-        let folder = |name: &str, default: Option<&str>| {
-            if is_folder(name) { Some(self.required_variable(origin, name, default)) } else { None }
-        };
-        substitute(text, folder).map(Some)
+        let default = declared.and_then(|option| option.default.as_ref());
+        default.map(|text| self.expand_option_default(origin, text)).transpose()
+    }
+
+    /// The options that have a value, each as a variable, if the plugin's format passes them so.
+    pub fn exported_options(&self, origin: &Origin) -> Result<Vec<(String, String)>, Diagnostic> {
+        let mut exported = Vec::new();
+        if origin.dialect.is_some_and(|dialect| dialect.rules().exports_options) {
+            for option in &origin.options {
+                if let Some(value) = self.option(origin, &option.key)? {
+                    exported.push((option.key.clone(), value));
+                }
+            }
+        }
+        Ok(exported)
+    }
+
+    /// The arguments that `text` stands for, if it is exactly an option that takes several values.
+    pub fn option_arguments(
+        &self,
+        origin: &Origin,
+        text: &str,
+    ) -> Option<Result<Vec<String>, Diagnostic>> {
+        let key = text.strip_prefix("${")?.strip_suffix('}')?.strip_prefix(OPTION_PREFIX)?;
+        let option = origin.options.iter().find(|option| option.key == key)?;
+        let defaults = option.default_items.as_ref()?;
+        Some(match self.setting(&["plugins", &origin.plugin, "options", key]) {
+            Some(serde_json::Value::Array(items)) => {
+                items.iter().map(|item| self.expand_option_value(origin, item)).collect()
+            }
+            None if !option.required => {
+                defaults.iter().map(|item| self.expand_option_default(origin, item)).collect()
+            }
+            _ => return None,
+        })
+    }
+
+    fn expand_option_value(
+        &self,
+        origin: &Origin,
+        value: &serde_json::Value,
+    ) -> Result<String, Diagnostic> {
+        substitute(&option_text(value), |name, default| {
+            let name = name.strip_prefix(ENV_PREFIX).unwrap_or(name);
+            if name == "/" { None } else { Some(self.required_variable(origin, name, default)) }
+        })
+    }
+
+    fn expand_option_default(&self, origin: &Origin, text: &str) -> Result<String, Diagnostic> {
+        substitute(text, |name, default| match self.reference(origin, name) {
+            Reference::Editor(value) => value.map(Ok),
+            _ if is_folder(name) => Some(self.required_variable(origin, name, default)),
+            _ => None,
+        })
     }
 
     /// Expands `${VAR}`, `${VAR:-default}`, `${user_config.KEY}` and the plugin's folders, in one pass.

@@ -1,4 +1,5 @@
-//! Tells a model how plugins work, and which capabilities belong to one that a message mentions.
+//! Tells a model how plugins work, what their rules are, and which capabilities belong to one that
+//! a message mentions.
 //!
 //! Invariant: a hint names only what the model can use at this step, and is at most 4 KiB. It
 //! starts nothing and reads no file.
@@ -7,6 +8,7 @@
 
 mod hint;
 mod mention;
+mod rules;
 
 use plugwright_registry::{
     ContextContributor, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, Fragment, Role,
@@ -20,6 +22,7 @@ pub mod codes {
         UNKNOWN = Warning "plugin-mention-unknown" "A link or selection names no active plugin.";
         NOTHING_VISIBLE = Note "plugin-hint-empty" "A mentioned plugin has no skill, trusted server or usable app.";
         HINT_CUT = Warning "plugin-hint-cut" "A plugin's hint is over 4 KiB, so its end is cut off.";
+        RULES_CUT = Warning "plugin-rules-cut" "The plugins have more rules than their budget can name, so the last are left out.";
     }
 }
 
@@ -31,9 +34,9 @@ const INSTRUCTIONS: &str = "A plugin is a bundle of skills, MCP servers and apps
     that request.\n\
     - If a plugin has nothing for the task, say so briefly and do your best without it.";
 
-/// Adds `plugins.instructions` and `plugins.hint`.
+/// Adds `plugins.instructions`, `plugins.rules` and `plugins.hint`.
 pub fn install(builder: &mut ExtensionRegistryBuilder) {
-    builder.add_context(Instructions).add_turn_input(hint::Hints);
+    builder.add_context(Instructions).add_context(rules::Rules).add_turn_input(hint::Hints);
 }
 
 struct Instructions;

@@ -37,7 +37,12 @@ impl Answer {
         Self { failure: Some(failure), ..Self::default() }
     }
 
-    pub(crate) fn read(kind: EventType<'_>, reply: &Reply) -> Self {
+    /// `translate` puts an answer in JSON into the common form.
+    pub(crate) fn read(
+        kind: EventType<'_>,
+        reply: &Reply,
+        translate: impl FnOnce(&mut Value),
+    ) -> Self {
         let output = text::decode(&reply.output).0;
         let output = output.trim();
         let errors = reply.errors.trim();
@@ -45,7 +50,10 @@ impl Answer {
         let looks_like_json = output.starts_with('{');
         let is_context = kind.facts.takes_plain_context() && !looks_like_json;
         match parse_json(output) {
-            Ok(json @ Value::Object(_)) => answer.read_json(kind, &json),
+            Ok(mut json @ Value::Object(_)) => {
+                translate(&mut json);
+                answer.read_json(kind, &json);
+            }
             _ if reply.output.len() > MAX_REPLY_BYTES && !is_context => answer.fail_internally(
                 format!("its answer is over {} MiB", MAX_REPLY_BYTES >> 20),
                 "have the hook print less",

@@ -18,6 +18,7 @@ mod expansion;
 mod failure;
 mod filter;
 mod forwarded;
+mod host_syntax;
 mod http;
 mod json;
 mod mcp_tool;
@@ -34,12 +35,13 @@ mod unavailable;
 
 use std::sync::Arc;
 
+pub use plugwright_manifest::HostTool;
 use plugwright_registry::{
     ExtensionContext, ExtensionRegistryBuilder, Interceptor, LifecycleContributor,
 };
 
 pub use crate::forwarded::{
-    ForwardedAnswer, ForwardedEvent, HandlerKind, HookProtocol, HostTool, McpNaming, PluginServer,
+    ForwardedAnswer, ForwardedEvent, HandlerKind, HookProtocol, McpNaming, PluginServer,
 };
 pub use crate::json::parse_json;
 pub use crate::status::{HookStatus, list};

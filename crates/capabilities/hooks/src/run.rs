@@ -20,7 +20,7 @@ use crate::filter::Selection;
 use crate::forwarded::Forwarding;
 use crate::http::Target;
 use crate::session::Counter;
-use crate::{codes, cursor_members, mcp_tool, slots};
+use crate::{codes, cursor_members, host_syntax, mcp_tool, slots};
 
 const MAX_CAUSE_CHARACTERS: usize = 1000;
 
@@ -68,7 +68,11 @@ impl HookRun {
             )))
         });
         let Answer { mut outcome, failure } = match reply {
-            Ok(reply) => Answer::read(self.kind(), &reply),
+            Ok(reply) => Answer::read(self.kind(), &reply, |answer| {
+                if let Some(syntax) = host_syntax::of(&self.hook) {
+                    host_syntax::read_answer(syntax, &self.event, answer);
+                }
+            }),
             Err(failure) => Answer::failed(failure),
         };
         tracing::info!(
@@ -221,6 +225,9 @@ impl HookRun {
         let mut payload = event::payload(&self.context, &self.hook, &self.event);
         if kind.is_tool_event() && !kind.is_cursor_only() && !self.selection.subject.is_empty() {
             payload.insert("tool_name".to_owned(), self.selection.subject.as_str().into());
+        }
+        if let Some(syntax) = host_syntax::of(&self.hook) {
+            host_syntax::write_input(syntax, &self.event, &mut payload);
         }
         if let Some(forwarding) = Forwarding::of(&self.context) {
             forwarding.restore(&self.hook, &mut payload);

@@ -104,6 +104,7 @@ impl Program {
             }
         };
         pass(&stdio.env_vars, &mut variables);
+        variables.extend(context.exported_options(&server.origin)?);
         for (name, value) in &stdio.env {
             if !overrides.env.contains_key(name) {
                 variables.insert(name.clone(), expand(value)?);
@@ -113,9 +114,16 @@ impl Program {
         for (name, value) in &overrides.env {
             variables.insert(name.clone(), context.expand(&server.origin, value)?);
         }
+        let mut arguments = Vec::new();
+        for argument in &stdio.args {
+            match context.option_arguments(&server.origin, argument) {
+                Some(items) => arguments.extend(items?),
+                None => arguments.push(expand(argument)?),
+            }
+        }
         Ok(Self {
             command: expand(&stdio.command)?,
-            arguments: stdio.args.iter().map(expand).collect::<Result<_, _>>()?,
+            arguments,
             variables,
             folder: stdio.cwd.as_ref().map(expand).transpose()?,
             project: if server.origin.is_local() {

@@ -197,6 +197,7 @@ impl<'a> PluginLoader<'a> {
             apps: apps::load(declared.apps),
             hooks: hooks::load(self, declared.hooks),
             agents: declared.agents,
+            rules: declared.rules,
             service: declared.service,
             host_parts: declared.host_parts,
         };

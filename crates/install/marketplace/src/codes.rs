@@ -3,6 +3,7 @@
 plugwright_manifest::diagnostic_codes! {
     CATALOG_MISSING = Error "catalog-missing" "A marketplace has no catalog file.";
     CATALOG_INVALID = Error "catalog-invalid" "A catalog has no list of plugins, is past a limit, or is a link out of its repository.";
+    CATALOG_SKIPPED = Warning "catalog-skipped" "One of a marketplace's several catalogs cannot be used; the entries of the others are still offered.";
     ENTRY_SKIPPED = Warning "entry-skipped" "A catalog entry has a bad name, source or policy, or repeats a name.";
     SUBMODULE_SKIPPED = Warning "submodule-skipped" "A git submodule inside a plugin has no address, or is marked not to be fetched.";
     NODE_DEPENDENCIES_SKIPPED = Warning "node-dependencies-skipped" "A plugin's `package.json` has dependencies, and no lock file from which they can be installed.";

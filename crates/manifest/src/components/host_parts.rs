@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::syntax::{Fault, Node, Report, is_comment, split_front_matter};
-use crate::{PackagePath, Runnable, TextPart, codes, text};
+use crate::syntax::{Fault, Node, Report, is_comment};
+use crate::{PackagePath, Runnable, TextPart, codes};
 
 /// What only a connected agent acts on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HostParts {
-    /// Rules and context files, by path.
-    pub rules: Vec<RuleDeclaration>,
     /// The file of each output style, by path.
     pub output_styles: Vec<PackagePath>,
     /// Language servers, sorted by name.
@@ -22,22 +20,6 @@ pub struct HostParts {
     pub programs: Vec<PackagePath>,
     /// What runs in the text of skills, commands and agent roles.
     pub text: Vec<TextPart>,
-}
-
-/// Text that a host adds to the model's instructions.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct RuleDeclaration {
-    /// The file's path below its folder, without the extension and with `:` between the parts.
-    pub name: String,
-    /// The file.
-    pub path: PackagePath,
-    /// When the model should ask for it, on one line.
-    pub description: Option<String>,
-    /// The patterns of the files that it applies to.
-    pub globs: Vec<String>,
-    /// Whether it is part of every conversation, as a context file is.
-    pub is_always: bool,
 }
 
 /// A server of the Language Server Protocol.
@@ -56,8 +38,8 @@ pub struct LanguageServer {
 impl HostParts {
     /// Those that can run.
     pub fn runnables(&self) -> impl Iterator<Item = Runnable<'_>> {
-        // Rules and output styles are text for the model.
-        let Self { language_servers, programs, text, rules: _, output_styles: _ } = self;
+        // Output styles are text for the model.
+        let Self { language_servers, programs, text, output_styles: _ } = self;
         let servers = language_servers.iter().map(Runnable::LanguageServer);
         servers.chain(programs.iter().map(Runnable::Program)).chain(text.iter().map(Runnable::Text))
     }
@@ -67,7 +49,7 @@ impl HostParts {
     /// Users store trust in these hashes, so the text for given parts must never change.
     pub fn identity_input(&self) -> Option<String> {
         self.runnables().next()?;
-        let Self { language_servers, programs, text, rules: _, output_styles: _ } = self;
+        let Self { language_servers, programs, text, output_styles: _ } = self;
         let servers: Vec<_> =
             language_servers.iter().map(|server| [&server.name, &server.json]).collect();
         let programs: Vec<_> = programs.iter().map(PackagePath::as_str).collect();
@@ -75,40 +57,6 @@ impl HostParts {
             text.iter().map(|part| [part.kind.key(), part.file.as_str(), &part.runs]).collect();
         Some(json!([servers, programs, text]).to_string())
     }
-}
-
-impl RuleDeclaration {
-    pub(crate) fn parse(
-        markdown: &str,
-        path: &PackagePath,
-        name: String,
-        report: &mut Report<'_>,
-    ) -> Result<Self, Fault> {
-        let fields = split_front_matter(markdown)?.fields(report)?;
-        let description = fields.text("description")?.as_deref().map(text::one_line);
-        let mut globs = Vec::new();
-        for key in ["globs", "paths", "applyTo"] {
-            let written = fields.get(key).map_or(&[][..], Node::one_or_many);
-            globs.extend(written.iter().filter_map(Node::as_text).flat_map(split_globs));
-        }
-        let has_no_condition = globs.is_empty() && description.is_none();
-        let is_always = fields.flag("alwaysApply")?.unwrap_or(has_no_condition);
-        Ok(Self { name, path: path.clone(), description, globs, is_always })
-    }
-}
-
-/// Divides `*.{ts,tsx}, *.md` at the commas outside braces.
-fn split_globs(list: &str) -> impl Iterator<Item = String> {
-    let mut depth = 0_usize;
-    let globs = list.split(move |c| {
-        match c {
-            '{' => depth += 1,
-            '}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth == 0 && c == ','
-    });
-    globs.map(str::trim).filter(|glob| !glob.is_empty()).map(str::to_owned)
 }
 
 impl LanguageServer {

@@ -8,6 +8,7 @@ mod extended_servers;
 mod host_parts;
 mod launch;
 mod review;
+pub(crate) mod rules;
 mod server_names;
 mod text_parts;
 
@@ -16,8 +17,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::host_parts::{HostParts, LanguageServer, RuleDeclaration};
+pub use self::host_parts::{HostParts, LanguageServer};
 pub use self::review::{PartChanges, RunningPart};
+pub use self::rules::RuleDeclaration;
 pub use self::server_names::{ServerClaim, ServerNames};
 pub(crate) use self::text_parts::shell_commands_in;
 pub use self::text_parts::{TextPart, TextPartKind, without_running_parts};
@@ -43,6 +45,8 @@ pub struct Components<Skills = Vec<SkillDeclaration>, Hooks = Vec<HookFile>> {
     pub hooks: Hooks,
     /// Agent roles, sorted by name.
     pub agents: Arc<[AgentDeclaration]>,
+    /// Rules and context files, by path.
+    pub rules: Arc<[RuleDeclaration]>,
     /// The contract, if this is a service plugin.
     pub service: Option<Arc<ServiceContract>>,
     /// What only a connected agent acts on.
@@ -70,7 +74,17 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
     /// Every component that can run, whether or not the user has turned it off.
     pub fn runnables(&self) -> impl Iterator<Item = Runnable<'_>> {
         // What runs of skills and agent roles is among the host parts, and a backend runs apps.
-        let Self { mcp_servers, hooks, service, host_parts, skills: _, agents: _, apps: _ } = self;
+        // Rules are text for the model.
+        let Self {
+            mcp_servers,
+            hooks,
+            service,
+            host_parts,
+            skills: _,
+            agents: _,
+            apps: _,
+            rules: _,
+        } = self;
         let servers = mcp_servers.iter().map(Runnable::Server);
         let hooks = hooks.iter().flat_map(AsRef::as_ref).map(Runnable::Hook);
         servers

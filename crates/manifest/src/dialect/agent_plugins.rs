@@ -1,4 +1,4 @@
-//! Agent Plugins 1.0, the portable format. Its manifest is the root `plugin.json`.
+//! Agent Plugins 1.0 and 1.1, the portable format. Its manifest is the root `plugin.json`.
 
 use super::rules::DefaultPath::UnlessDeclared;
 use super::rules::{Defaults, Rules};

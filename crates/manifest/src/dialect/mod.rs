@@ -6,9 +6,13 @@
 mod agent_plugins;
 mod claude;
 mod codex;
+mod copilot;
 mod cursor;
+mod gemini;
+mod mcpb;
 mod rules;
 mod service;
+pub(crate) mod translate;
 
 use std::fmt;
 
@@ -32,7 +36,7 @@ macro_rules! dialects {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// Where the format keeps its files, and how they are read.
-            pub fn rules(self) -> &'static Rules {
+            pub const fn rules(self) -> &'static Rules {
                 match self {
                     $(Self::$variant => &$rules,)*
                 }
@@ -42,7 +46,7 @@ macro_rules! dialects {
 }
 
 dialects! {
-    /// A root `plugin.json` under the Agent Plugins 1.0 schema.
+    /// A root `plugin.json` under the Agent Plugins 1.0 or 1.1 schema.
     AgentPlugins => agent_plugins::RULES,
     /// `.codex-plugin/plugin.json`.
     Codex => codex::RULES,
@@ -52,6 +56,12 @@ dialects! {
     Cursor => cursor::RULES,
     /// A root `plugin.json` with `capabilities`, or a flat catalog of such plugins.
     Service => service::RULES,
+    /// `.plugin/plugin.json`, `.github/plugin/plugin.json`, or a root `plugin.json` with no schema.
+    Copilot => copilot::RULES,
+    /// `gemini-extension.json`.
+    Gemini => gemini::RULES,
+    /// The `manifest.json` of an MCP bundle.
+    Mcpb => mcpb::RULES,
 }
 
 impl Dialect {
@@ -62,15 +72,26 @@ impl Dialect {
     /// The rules for files that name no format, such as a folder of skills or the root catalog.
     pub const FALLBACK: Self = Self::Claude;
 
-    /// Every place of a manifest, with its format. The first that exists is the manifest.
+    /// Every place at which a file is a manifest, with its format, in the order in which they are
+    /// tried. [`Discovery`](crate::Discovery) also knows those that count by their content.
     pub fn manifest_files() -> impl Iterator<Item = (Self, &'static str)> {
         let root = (Self::AgentPlugins, Self::ROOT_MANIFEST);
-        std::iter::once(root).chain(Self::files(|rules| rules.manifests))
+        let own = Self::files(|rules| rules.manifests).filter(|(dialect, file)| {
+            dialect.rules().shared_manifest.as_ref().is_none_or(|shared| shared.file != *file)
+        });
+        std::iter::once(root).chain(own)
     }
 
-    /// Every place of a catalog, with its format. The first that exists is the catalog.
+    /// Every place of a catalog, with its format. Of two entries with one name, the earlier counts.
     pub fn catalog_files() -> impl Iterator<Item = (Self, &'static str)> {
-        Self::files(|rules| rules.catalogs).chain([(Self::FALLBACK, Self::ROOT_CATALOG)])
+        let (last, first): (Vec<_>, Vec<_>) = Self::files(|rules| rules.catalogs)
+            .partition(|(dialect, _)| dialect.rules().is_last_resort);
+        first.into_iter().chain([(Self::FALLBACK, Self::ROOT_CATALOG)]).chain(last)
+    }
+
+    /// The formats that this one's host takes from a package with several manifests, best first.
+    pub fn preferences(self) -> impl Iterator<Item = Self> {
+        std::iter::once(self).chain(self.rules().host_fallback)
     }
 
     fn files(

@@ -2,7 +2,9 @@
 
 use crate::manifest::vendor;
 use crate::syntax::{Fault, Node, Report};
-use crate::{Dialect, PackagePath, PluginManifest, RangeError, VersionRange};
+use crate::{
+    AgentDeclaration, Dialect, HookSyntax, PackagePath, PluginManifest, RangeError, VersionRange,
+};
 
 /// The places, defaults and rules of one format. See [`Dialect::rules`].
 #[derive(Debug)]
@@ -12,14 +14,22 @@ pub struct Rules {
     pub(crate) key: &'static str,
     /// The name in messages.
     pub(crate) title: &'static str,
-    /// The files that are this format's manifest by their place alone, the usual one first.
+    /// The places of this format's manifest, in the order in which its host tries them.
     pub manifests: &'static [&'static str],
+    /// The one of `manifests` whose name other programs use too.
+    pub(crate) shared_manifest: Option<SharedManifest>,
+    /// Whether its manifest and catalog come after all else that can describe a package.
+    pub(crate) is_last_resort: bool,
+    /// Where its host's own parts lie in an Agent Plugins package.
+    pub(crate) extension_folder: Option<ExtensionFolder>,
     /// The places of its catalog, the usual one first.
     pub catalogs: &'static [&'static str],
     pub(crate) defaults: Defaults,
 
     /// Whether its host reads this format's manifest and catalog even where another comes first.
     pub(crate) host_prefers_own_files: bool,
+    /// The format that is taken for its host from a package that has nothing in this one.
+    pub(crate) host_fallback: Option<Dialect>,
     /// Reads one of `manifests`.
     pub(crate) parse_manifest: ParseManifest,
     pub(crate) parse_range: fn(&str) -> Result<VersionRange, RangeError>,
@@ -64,6 +74,21 @@ pub struct Rules {
     /// Whether variables such as the plugin's root are filled in a skill's text.
     pub expands_skill_variables: bool,
 
+    /// Reads a command, if commands are TOML, into the form of an entry of a manifest's `commands`.
+    pub(crate) parse_toml_command: Option<ParseCommand>,
+    /// What may stand before `.md` in the file of a command, role or rule, and is not in its name.
+    pub(crate) name_suffixes: &'static [&'static str],
+    /// Puts a role into the common words. It is also given the role's name by its file.
+    pub(crate) translate_agent: fn(&mut AgentDeclaration, String),
+    /// Whether its rules are single files that always apply, and that can import others.
+    pub(crate) has_context_files: bool,
+
+    /// The format's own variables in servers and hooks, each with the text that replaces it.
+    pub(crate) variables: &'static [(&'static str, &'static str)],
+    /// Whether servers and hooks get each option's value in the variable that its key names.
+    pub exports_options: bool,
+    /// Puts a file of servers into the common words.
+    pub(crate) translate_servers: fn(&mut Node),
     /// The file whose servers are held to the Agent Plugins schema.
     pub(crate) strict_servers_file: Option<&'static str>,
     /// Whether `command` or `url` alone picks a server's transport, whatever its `type` says.
@@ -78,6 +103,8 @@ pub struct Rules {
     /// [`EDITOR_NAMES`](crate::variables::EDITOR_NAMES) are expanded.
     pub has_cursor_variables: bool,
 
+    /// How its hooks differ from Claude Code's, if they are translated.
+    pub hooks: Option<&'static HookSyntax>,
     /// Whether every hook expects Cursor's event names and payloads.
     pub has_cursor_hooks: bool,
     /// Whether a hook starts in the plugin's root instead of the project.
@@ -89,6 +116,26 @@ pub struct Rules {
 /// Takes the value, its format, its file, and the name for a manifest that has none.
 type ParseManifest =
     fn(&Node, Dialect, &str, &str, &mut Report<'_>) -> Result<PluginManifest<PackagePath>, Fault>;
+
+type ParseCommand = fn(&str, &mut Report<'_>) -> Result<Node, Fault>;
+
+/// A file that is a manifest only if its content says so.
+#[derive(Debug)]
+pub(crate) struct SharedManifest {
+    pub(crate) file: &'static str,
+    pub(crate) is_claimed: fn(&Node) -> bool,
+}
+
+/// A host's folder in an Agent Plugins package, and the places in it from the package's root.
+#[derive(Debug)]
+pub(crate) struct ExtensionFolder {
+    pub(crate) name: &'static str,
+    pub(crate) commands: &'static str,
+    pub(crate) agents: &'static str,
+    pub(crate) rules: &'static str,
+    pub(crate) hooks: &'static str,
+    pub(crate) language_servers: &'static str,
+}
 
 /// Where each component is looked for without being declared.
 #[derive(Debug)]
@@ -104,6 +151,8 @@ pub(crate) struct Defaults {
     pub(crate) language_servers: &'static [DefaultPath],
     /// The folder whose files the host puts on its shell's `PATH`.
     pub(crate) programs: Option<&'static str>,
+    /// Whether only the first that exists is read, of several places for one component.
+    pub(crate) are_alternatives: bool,
 }
 
 /// A default place, and what a declaration of the same component does to it.
@@ -122,9 +171,13 @@ impl Rules {
             key,
             title,
             manifests: &[],
+            shared_manifest: None,
+            is_last_resort: false,
+            extension_folder: None,
             catalogs: &[],
             defaults: Defaults::COMMON,
             host_prefers_own_files: false,
+            host_fallback: None,
             parse_manifest: vendor::parse,
             parse_range: VersionRange::npm,
             requires_name: true,
@@ -147,12 +200,20 @@ impl Rules {
             allows_long_skills: true,
             expands_skill_arguments: false,
             expands_skill_variables: false,
+            parse_toml_command: None,
+            name_suffixes: &[],
+            translate_agent: |_, _| {},
+            has_context_files: false,
+            variables: &[],
+            exports_options: false,
+            translate_servers: |_| {},
             strict_servers_file: None,
             ignores_server_type: false,
             starts_servers_in_plugin_root: false,
             oauth_redirect_host: "127.0.0.1",
             oauth_redirect_port: None,
             has_cursor_variables: false,
+            hooks: None,
             has_cursor_hooks: false,
             runs_hooks_in_plugin_root: false,
             keeps_default_hooks_beside_portable: true,
@@ -172,6 +233,7 @@ impl Defaults {
         output_styles: &[],
         language_servers: &[],
         programs: None,
+        are_alternatives: false,
     };
     pub(super) const ONLY_SKILLS: Self =
         Self { commands: &[], agents: &[], servers: &[], apps: &[], hooks: &[], ..Self::COMMON };

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
+use super::last_resort::{self, LastResort};
 use super::plan::Plan;
 use super::tree::Tree;
 use super::{Discovery, FoundManifest, PackageReader};
 use crate::dialect::DefaultPath;
-use crate::manifest::{portable, vendor};
+use crate::manifest::portable::{self, Portable, SpecVersion};
+use crate::manifest::vendor;
 use crate::syntax::{Kind, Node, Report};
 use crate::{
     Diagnostic, Dialect, EntryManifest, PackagePath, PluginManifest, ServiceContract, Source,
@@ -35,8 +37,7 @@ impl Candidate {
 
 /// What a root `plugin.json` turns out to be.
 enum RootManifest {
-    /// With whether it has the extension that holds a host's fields.
-    Portable(Box<Manifest>, bool),
+    Portable(Box<Portable>),
     Service(Box<ServiceContract>),
 }
 
@@ -45,16 +46,34 @@ struct ChosenManifest {
     path: PackagePath,
     manifest: Manifest,
     service: Option<Box<ServiceContract>>,
+    spec_version: SpecVersion,
+}
+
+impl ChosenManifest {
+    fn new(path: PackagePath, manifest: Manifest) -> Self {
+        Self { path, manifest, service: None, spec_version: SpecVersion::default() }
+    }
 }
 
 pub(super) async fn find(
     reader: &impl PackageReader,
-    Discovery { fallback_name, entry, only }: &Discovery,
+    discovery: &Discovery,
 ) -> Result<Option<FoundManifest>, Diagnostic> {
+    let Discovery { fallback_name, entry, only, extension } = discovery;
     let mut tree = Tree::default();
     let mut diagnostics = Vec::new();
     let candidates = read_candidates(reader, &mut tree, only.as_deref()).await?;
+    let root = candidates.first().filter(|file| file.is_root());
+    let root_bytes = root.and_then(|file| file.bytes.clone().ok());
     let mut own = choose(candidates, fallback_name, &tree, &mut diagnostics)?;
+    let last_resorts = last_resort::find(reader, &tree, root_bytes.as_deref(), own.is_some()).await;
+    if own.is_none() {
+        own = choose_last_resort(reader, discovery, &last_resorts, &tree, &mut diagnostics).await?;
+    }
+    if only.is_none() {
+        diagnostics.extend(passed_over(&last_resorts, own.as_ref()));
+    }
+    let spec_version = own.as_ref().map(|own| own.spec_version).unwrap_or_default();
     let service = own.as_mut().and_then(|own| own.service.take());
     let entry = entry
         .as_ref()
@@ -69,11 +88,106 @@ pub(super) async fn find(
         }
         (Some(own), listed) => (Some(own.path), own.manifest, listed),
     };
+    let extension = extension.or_else(|| {
+        let is_listed_for = |dialect| entry.is_some_and(|entry| entry.dialect() == dialect);
+        // Version 1.0 of a package in another host's catalog was trusted without such a folder.
+        let is_read =
+            |dialect: &Dialect| spec_version != SpecVersion::V1_0 || is_listed_for(*dialect);
+        if manifest.hooks.is_empty() { extensions(&manifest, &tree).find(is_read) } else { None }
+    });
+    // A package with hooks for two hosts has the same ones twice.
+    let folder = extension.and_then(|dialect| dialect.rules().extension_folder.as_ref());
+    if let Some(hooks) = folder.map(|folder| PackagePath::known(folder.hooks)) {
+        tree.open_towards(reader, std::slice::from_ref(&hooks)).await;
+        if matches!(tree.find(&hooks), Ok(Some(_))) {
+            manifest.hooks.clear();
+        }
+    }
     let mut plan = Plan::new(&manifest, path.as_ref().map_or(ENTRY_FILE, PackagePath::as_str));
+    plan.spec_version = spec_version;
+    if manifest.dialect.rules().defaults.are_alternatives {
+        plan.keep_first_defaults(&tree);
+    }
+    for dialect in extensions(&manifest, &tree) {
+        if extension == Some(dialect) {
+            plan.add_extension(dialect);
+        } else if let Some(folder) = &dialect.rules().extension_folder {
+            diagnostics.push(read_only_for(dialect, folder.name, "it is that host's own folder"));
+        }
+    }
     if let Some(listed) = listed {
         listed.join(&mut manifest, path.as_ref(), &mut plan)?;
     }
-    Ok(Some(FoundManifest { manifest, path, service, plan, tree, diagnostics }))
+    Ok(Some(FoundManifest { manifest, path, service, plan, tree, last_resorts, diagnostics }))
+}
+
+/// The formats whose hosts have a folder of their own in this Agent Plugins package.
+pub(super) fn extensions(manifest: &Manifest, tree: &Tree) -> impl Iterator<Item = Dialect> {
+    Dialect::ALL.iter().copied().filter(|dialect| {
+        let folder = dialect.rules().extension_folder.as_ref();
+        manifest.dialect == Dialect::AgentPlugins
+            && folder.is_some_and(|folder| tree.child(&PackagePath::ROOT, folder.name).is_some())
+    })
+}
+
+async fn choose_last_resort(
+    reader: &impl PackageReader,
+    Discovery { fallback_name, entry, only, .. }: &Discovery,
+    last_resorts: &[LastResort],
+    tree: &Tree,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Option<ChosenManifest>, Diagnostic> {
+    let is_considered =
+        |file: &&LastResort| only.as_ref().is_none_or(|only| only.contains(&file.dialect));
+    let Some(LastResort { dialect, path }) = last_resorts.iter().find(is_considered) else {
+        return Ok(None);
+    };
+    if only.is_none()
+        && let Some(entry) = entry
+        && !entry.is_blank()
+        && !entry.dialect().rules().is_last_resort
+    {
+        let listed = EntryDeclarations::read(entry, fallback_name, false, &mut Vec::new());
+        if Plan::new(&listed.manifest, ENTRY_FILE).finds_anything(tree) {
+            return Ok(None);
+        }
+    }
+    // A root `plugin.json` has been read before, and taken for another program's.
+    diagnostics.retain(|diagnostic| diagnostic.path() != Some(path.as_str()));
+    let bytes = last_resort::read(reader, path).await;
+    let file = Candidate { dialect: *dialect, path: path.clone(), bytes };
+    let manifest = read_vendor(&file, fallback_name, diagnostics)?;
+    Ok(Some(ChosenManifest::new(file.path, manifest)))
+}
+
+/// A note for each of these manifests that is not the chosen one. The root's has its own.
+fn passed_over(files: &[LastResort], chosen: Option<&ChosenManifest>) -> Vec<Diagnostic> {
+    let first = chosen.map_or("its catalog entry".to_owned(), |own| format!("`{}`", own.path));
+    let cause = format!("{first} comes first");
+    let mut notes = Vec::new();
+    let mut read = Vec::from_iter(chosen.map(|own| own.manifest.dialect));
+    for LastResort { dialect, path } in files {
+        let is_read_for_host = dialect.rules().host_prefers_own_files && !read.contains(dialect);
+        read.push(*dialect);
+        if chosen.is_some_and(|own| own.path == *path) || path.as_str() == Dialect::ROOT_MANIFEST {
+            continue;
+        }
+        notes.push(if is_read_for_host {
+            read_only_for(*dialect, path.as_str(), &cause)
+        } else {
+            Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read, since {cause}"))
+                .in_file(path)
+        });
+    }
+    notes
+}
+
+fn read_only_for(dialect: Dialect, path: &str, cause: &str) -> Diagnostic {
+    Diagnostic::new(
+        codes::FILE_UNUSED,
+        format!("`{path}` is read only for {dialect}, since {cause}"),
+    )
+    .in_file(path)
 }
 
 async fn read_candidates(
@@ -82,6 +196,7 @@ async fn read_candidates(
     only: Option<&[Dialect]>,
 ) -> Result<Vec<Candidate>, Diagnostic> {
     let wanted: Vec<_> = Dialect::manifest_files()
+        .chain(last_resort::places())
         .map(|(_, path)| path)
         .chain([USUAL_HOOKS_FILE])
         .map(PackagePath::known)
@@ -89,7 +204,9 @@ async fn read_candidates(
     tree.open_towards(reader, &wanted).await;
     tree.listing(&PackagePath::ROOT)?;
     let mut candidates = Vec::new();
-    let is_considered = |dialect: &Dialect| only.is_none_or(|only| only.contains(dialect));
+    let is_considered = |dialect: &Dialect| {
+        !dialect.rules().is_last_resort && only.is_none_or(|only| only.contains(dialect))
+    };
     for (dialect, path) in Dialect::manifest_files().filter(|(dialect, _)| is_considered(dialect)) {
         let path = PackagePath::known(path);
         match tree.find(&path) {
@@ -126,12 +243,12 @@ fn choose(
         None => None,
     };
     let chosen = match (root, parsed) {
-        (Some(root), Some(RootManifest::Service(contract))) => ChosenManifest {
-            path: root.path,
-            manifest: contract.manifest(),
-            service: Some(contract),
-        },
-        (Some(root), Some(RootManifest::Portable(mut manifest, has_extension))) => {
+        (Some(root), Some(RootManifest::Service(contract))) => {
+            let chosen = ChosenManifest::new(root.path, contract.manifest());
+            ChosenManifest { service: Some(contract), ..chosen }
+        }
+        (Some(root), Some(RootManifest::Portable(portable))) => {
+            let Portable { mut manifest, version, has_extension } = *portable;
             if !has_extension && let Some(file) = candidates.next() {
                 match read_vendor(&file, fallback_name, diagnostics) {
                     Ok(host) => {
@@ -140,12 +257,12 @@ fn choose(
                     Err(error) => diagnostics.push(error),
                 }
             }
-            ChosenManifest { path: root.path, manifest: *manifest, service: None }
+            ChosenManifest { spec_version: version, ..ChosenManifest::new(root.path, manifest) }
         }
         _ => match candidates.next() {
             Some(file) => {
                 let manifest = read_vendor(&file, fallback_name, diagnostics)?;
-                ChosenManifest { path: file.path, manifest, service: None }
+                ChosenManifest::new(file.path, manifest)
             }
             None => return Ok(None),
         },
@@ -166,9 +283,8 @@ fn read_root(
     let mut cause = "it has neither the Agent Plugins `$schema` nor `capabilities`";
     let parse = |node: Node, report: &mut Report<'_>| {
         let parsed = if portable::is_claimed(&node) {
-            portable::parse(&node, file.path.as_str(), report).map(|(manifest, has_extension)| {
-                Some(RootManifest::Portable(Box::new(manifest), has_extension))
-            })
+            portable::parse(&node, file.path.as_str(), report)
+                .map(|portable| Some(RootManifest::Portable(Box::new(portable))))
         } else if !service::parse::is_claimed(&node) {
             Ok(None)
         } else if has_vendor_manifest {

@@ -5,6 +5,7 @@
 
 mod choose;
 mod collect;
+mod last_resort;
 mod plan;
 mod reader;
 mod scan;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::last_resort::LastResort;
 use self::plan::Plan;
 pub use self::reader::{EntryKind, FolderListing, PackageReader, ReadError};
 use self::tree::Tree;
@@ -59,6 +61,8 @@ pub struct Discovery {
     entry: Option<EntryManifest>,
     /// The manifests to consider; `None` means all.
     only: Option<Vec<Dialect>>,
+    /// The format whose folder in an Agent Plugins package is read in any case.
+    extension: Option<Dialect>,
 }
 
 /// A package's manifest, from which its declarations can be read.
@@ -69,6 +73,7 @@ pub struct FoundManifest {
     service: Option<Box<ServiceContract>>,
     plan: Plan,
     tree: Tree,
+    last_resorts: Vec<LastResort>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -102,7 +107,7 @@ impl DerefMut for Declarations {
 impl Discovery {
     /// `fallback_name` names a plugin whose manifest does not: its id's name, or its folder's.
     pub fn new(fallback_name: impl Into<String>) -> Self {
-        Self { fallback_name: fallback_name.into(), entry: None, only: None }
+        Self { fallback_name: fallback_name.into(), entry: None, only: None, extension: None }
     }
 
     /// Reads the package as if it had no manifests but those of these dialects.
@@ -130,23 +135,22 @@ impl Discovery {
     /// Reads the package as the host of `dialect` does. `None` if that gives `found` again, which
     /// is what [`find_manifest`](Self::find_manifest) returned.
     pub fn written_for(&self, dialect: Dialect, found: &FoundManifest) -> Option<Self> {
-        let rules = dialect.rules();
-        if !rules.host_prefers_own_files {
+        if !dialect.rules().host_prefers_own_files {
             return None;
         }
-        let exists =
-            |file: &&'static str| matches!(found.tree.find(&PackagePath::known(file)), Ok(Some(_)));
-        let has_manifest = rules.manifests.iter().any(exists);
-        let hides_manifest = has_manifest && found.manifest.dialect != dialect;
         let own_entry = self.entry.as_ref().and_then(|entry| entry.other(dialect));
+        let mut own = self.clone().with_entry(own_entry.or(self.entry.as_ref()).cloned());
+        if choose::extensions(&found.manifest, &found.tree).any(|owner| owner == dialect) {
+            own.extension = Some(dialect);
+            return Some(own);
+        }
+        let hides_manifest = found.has_manifest_in(dialect) && found.manifest.dialect != dialect;
         if !hides_manifest && own_entry.is_none() {
             return None;
         }
-        Some(Self {
-            fallback_name: self.fallback_name.clone(),
-            entry: own_entry.or(self.entry.as_ref()).cloned(),
-            only: if has_manifest { Some(vec![dialect]) } else { None },
-        })
+        let preferred = dialect.preferences().find(|dialect| found.has_manifest_in(*dialect));
+        own.only = preferred.map(|dialect| vec![dialect]);
+        Some(own)
     }
 
     /// Reads the skills of a folder that is not a plugin. Their names have no namespace.
@@ -157,6 +161,14 @@ impl Discovery {
 }
 
 impl FoundManifest {
+    fn has_manifest_in(&self, dialect: Dialect) -> bool {
+        if dialect.rules().is_last_resort {
+            return self.last_resorts.iter().any(|file| file.dialect == dialect);
+        }
+        let exists = |file| matches!(self.tree.find(&PackagePath::known(file)), Ok(Some(_)));
+        dialect.rules().manifests.iter().copied().any(exists)
+    }
+
     /// The manifest, with what the catalog entry adds to it.
     pub fn manifest(&self) -> &PluginManifest<PackagePath> {
         &self.manifest

@@ -1,6 +1,8 @@
 //! The places to look in: the dialect's defaults, and what the manifest declares.
 
+use super::tree::Tree;
 use crate::dialect::DefaultPath;
+use crate::manifest::portable::SpecVersion;
 use crate::{Dialect, InlineValue, PackagePath, PluginManifest, Source};
 
 /// A kind of thing that a package can hold.
@@ -8,28 +10,36 @@ use crate::{Dialect, InlineValue, PackagePath, PluginManifest, Source};
 pub(super) enum Component {
     Skills,
     Commands,
+    TomlCommands,
     Agents,
     Servers,
     Apps,
     Hooks,
     Rules,
+    ContextFiles,
     OutputStyles,
     LanguageServers,
 }
 
 impl Component {
-    /// Whether its files are Markdown, and are searched for in folders.
-    pub(super) fn is_markdown(self) -> bool {
+    /// Whether its files are prose, and are searched for in folders.
+    pub(super) fn is_searched(self) -> bool {
         matches!(
             self,
-            Self::Skills | Self::Commands | Self::Agents | Self::Rules | Self::OutputStyles
+            Self::Skills
+                | Self::Commands
+                | Self::TomlCommands
+                | Self::Agents
+                | Self::Rules
+                | Self::OutputStyles
         )
     }
 
-    /// Whether a Markdown file of this component may have this name.
+    /// Whether a file of this component may have this name.
     pub(super) fn takes_file(self, name: &str) -> bool {
         name.rsplit_once('.').is_some_and(|(_, extension)| {
-            extension.eq_ignore_ascii_case("md")
+            let usual = if self == Self::TomlCommands { "toml" } else { "md" };
+            extension.eq_ignore_ascii_case(usual)
                 || self == Self::Rules && extension.eq_ignore_ascii_case("mdc")
         })
     }
@@ -50,21 +60,33 @@ pub(super) struct Plan {
     pub(super) name: String,
     pub(super) is_plugin: bool,
     pub(super) targets: Vec<Target>,
+    /// The version of Agent Plugins that its `mcp.json` must have.
+    pub(super) spec_version: SpecVersion,
+    /// The format whose folder in an Agent Plugins package is read too.
+    extension: Option<Dialect>,
 }
 
 impl Plan {
     pub(super) fn new(manifest: &PluginManifest<PackagePath>, file: &str) -> Self {
         let dialect = manifest.dialect;
-        let mut plan =
-            Self { dialect, name: manifest.name.clone(), is_plugin: true, targets: Vec::new() };
+        let mut plan = Self {
+            dialect,
+            name: manifest.name.clone(),
+            is_plugin: true,
+            targets: Vec::new(),
+            spec_version: SpecVersion::default(),
+            extension: None,
+        };
         let defaults = &dialect.rules().defaults;
         plan.add_defaults(Component::Skills, defaults.skills, !manifest.skills.is_empty());
-        plan.add_defaults(Component::Commands, defaults.commands, !manifest.commands.is_empty());
+        let has_toml = dialect.rules().parse_toml_command.is_some();
+        let commands = if has_toml { Component::TomlCommands } else { Component::Commands };
+        plan.add_defaults(commands, defaults.commands, !manifest.commands.is_empty());
         plan.add_defaults(Component::Agents, defaults.agents, !manifest.agents.is_empty());
         plan.add_defaults(Component::Servers, defaults.servers, !manifest.mcp_servers.is_empty());
         plan.add_defaults(Component::Apps, defaults.apps, manifest.apps.is_some());
         plan.add_defaults(Component::Hooks, defaults.hooks, !manifest.hooks.is_empty());
-        plan.add_defaults(Component::Rules, defaults.rules, !manifest.rules.is_empty());
+        plan.add_defaults(rules_in(dialect), defaults.rules, !manifest.rules.is_empty());
         plan.add_defaults(
             Component::OutputStyles,
             defaults.output_styles,
@@ -91,6 +113,8 @@ impl Plan {
             name: name.to_owned(),
             is_plugin: false,
             targets: vec![root],
+            spec_version: SpecVersion::default(),
+            extension: None,
         }
     }
 
@@ -102,9 +126,55 @@ impl Plan {
         self.declare(Component::Servers, manifest.mcp_servers.iter().cloned(), file);
         self.declare(Component::Apps, as_sources(manifest.apps.as_slice()), file);
         self.declare(Component::Hooks, manifest.hooks.iter().cloned(), file);
-        self.declare(Component::Rules, as_sources(&manifest.rules), file);
+        self.declare(rules_in(manifest.dialect), as_sources(&manifest.rules), file);
         self.declare(Component::OutputStyles, as_sources(&manifest.output_styles), file);
         self.declare(Component::LanguageServers, manifest.language_servers.iter().cloned(), file);
+    }
+
+    /// Adds the places in the folder that `dialect`'s host has in an Agent Plugins package.
+    pub(super) fn add_extension(&mut self, dialect: Dialect) {
+        let Some(folder) = &dialect.rules().extension_folder else { return };
+        self.extension = Some(dialect);
+        for (component, path) in [
+            (Component::Commands, folder.commands),
+            (Component::Agents, folder.agents),
+            (Component::Rules, folder.rules),
+            (Component::Hooks, folder.hooks),
+            (Component::LanguageServers, folder.language_servers),
+        ] {
+            self.add_defaults(component, &[DefaultPath::Always(path)], false);
+        }
+    }
+
+    /// The format that this file of the package is written in.
+    pub(super) fn dialect_of(&self, file: &str) -> Dialect {
+        let top = file.split('/').next().unwrap_or_default();
+        let owns_file = |dialect: &Dialect| {
+            let folder = dialect.rules().extension_folder.as_ref();
+            folder.is_some_and(|folder| folder.name.eq_ignore_ascii_case(top))
+        };
+        self.extension.filter(owns_file).unwrap_or(self.dialect)
+    }
+
+    /// Drops each default place after one of the same component that exists.
+    pub(super) fn keep_first_defaults(&mut self, tree: &Tree) {
+        let mut settled = Vec::new();
+        self.targets.retain(|target| {
+            if target.declared_in.is_some() {
+                return true;
+            }
+            let is_kept = !settled.contains(&target.component);
+            if target.exists_in(tree) {
+                settled.push(target.component);
+            }
+            is_kept
+        });
+    }
+
+    /// Whether anything is declared, or lies in a default place near the root.
+    pub(super) fn finds_anything(&self, tree: &Tree) -> bool {
+        self.targets.iter().any(|target| target.declared_in.is_some() || target.exists_in(tree))
+            || self.takes_root_skill() && tree.child(&PackagePath::ROOT, "SKILL.md").is_some()
     }
 
     pub(super) fn keep_only_skills(&mut self, skills: &[PackagePath], file: &str) {
@@ -146,6 +216,10 @@ impl Plan {
 }
 
 impl Target {
+    fn exists_in(&self, tree: &Tree) -> bool {
+        self.path().is_some_and(|path| matches!(tree.find(path), Ok(Some(_))))
+    }
+
     pub(super) fn path(&self) -> Option<&PackagePath> {
         match &self.source {
             Source::Path(path) => Some(path),
@@ -159,6 +233,10 @@ impl Target {
             Source::Inline(value) => Some(value),
         }
     }
+}
+
+fn rules_in(dialect: Dialect) -> Component {
+    if dialect.rules().has_context_files { Component::ContextFiles } else { Component::Rules }
 }
 
 fn as_sources(paths: &[PackagePath]) -> impl Iterator<Item = Source<PackagePath>> {

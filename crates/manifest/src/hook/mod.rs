@@ -4,6 +4,7 @@ mod budget;
 mod events;
 mod matcher;
 pub(crate) mod parse;
+mod syntax;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,6 +14,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::budget::Budget;
 pub use self::events::{HookEventKind, HookForwarding};
 pub use self::matcher::HookMatcher;
+pub use self::syntax::{HookCall, HookSyntax, HostTool};
+use crate::Dialect;
 
 /// The handlers of one hook file or inline object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,8 +52,11 @@ pub struct HookHandler {
     /// Whether it is written for Cursor, and so expects Cursor's names and payloads.
     #[serde(default)]
     pub is_for_cursor: bool,
+    /// The format whose [`HookSyntax`] its input and answer have, if not the common one.
+    #[serde(default)]
+    pub written_for: Option<Dialect>,
     /// Set if it runs in the background, and wakes the agent by exiting with 2.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub rewake: Option<HookRewake>,
 }
 

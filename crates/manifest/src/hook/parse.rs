@@ -26,12 +26,20 @@ pub(crate) fn parse_all(
     let events = wrapped.unwrap_or(file).expect_map("the set of hook events");
     let mut handlers = Vec::new();
     let mut cut_events = Vec::new();
+    let syntax = dialect.rules().hooks;
     for (name, groups) in report.keep(codes::HOOK_INVALID, events).unwrap_or_default() {
         let is_remark = FILE_KEYS.contains(&name.as_str()) && groups.as_text().is_some();
         if is_comment(name) || is_remark || groups.is_null() {
             continue;
         }
-        let Some(kind) = HookEventKind::find(name) else {
+        if syntax.is_some_and(|syntax| syntax.unsupported_events.contains(&name.as_str())) {
+            let message = format!("the hooks for `{name}` are skipped: only {dialect} fires it");
+            let subject = Subject::HookEvent(name.clone());
+            report.add_about(subject, codes::FEATURE_UNSUPPORTED, groups.fault(message));
+            continue;
+        }
+        let own_kind = syntax.and_then(|syntax| syntax.event(name));
+        let Some(kind) = own_kind.or_else(|| HookEventKind::find(name)) else {
             budget.add_entry();
             let message = format!("the hooks for `{name}` are skipped: no host fires that event");
             if budget.exceeded().is_none() {
@@ -46,10 +54,16 @@ pub(crate) fn parse_all(
             continue;
         };
         for group in groups.one_or_many().iter().filter(|group| !group.is_null()) {
-            let is_cursors_layout = kind.name_in(CodingAgent::Cursor) == Some(name.as_str())
+            let own_syntax = syntax.filter(|syntax| (syntax.is_own_group)(name, group));
+            let translated =
+                own_syntax.map(|syntax| syntax.translate(dialect, kind, group, report));
+            let group = translated.as_ref().unwrap_or(group);
+            let written_for = own_syntax.and(Some(dialect));
+            let is_cursors_layout = written_for.is_none()
+                && kind.name_in(CodingAgent::Cursor) == Some(name.as_str())
                 && group.get("hooks").is_none();
             let is_for_cursor = dialect.rules().has_cursor_hooks || is_cursors_layout;
-            let mut parser = GroupParser { kind, is_for_cursor, budget, report };
+            let mut parser = GroupParser { kind, is_for_cursor, written_for, budget, report };
             let Err(limit) = parser.parse(group, &mut handlers) else { continue };
             if !cut_events.contains(&kind) {
                 cut_events.push(kind);
@@ -65,6 +79,7 @@ pub(crate) fn parse_all(
 struct GroupParser<'a, 'file> {
     kind: &'static HookEventKind,
     is_for_cursor: bool,
+    written_for: Option<Dialect>,
     budget: &'a mut Budget,
     report: &'a mut Report<'file>,
 }
@@ -179,6 +194,7 @@ impl GroupParser<'_, '_> {
             timeout: self.report.optional(node.duration("timeout", Duration::from_secs(1))),
             status_message: self.report.optional(node.text("statusMessage")),
             is_for_cursor: self.is_for_cursor,
+            written_for: self.written_for,
         })
     }
 
@@ -209,6 +225,7 @@ impl GroupParser<'_, '_> {
             once: false,
             blocks_on_failure: true,
             is_for_cursor: self.is_for_cursor,
+            written_for: self.written_for,
         }
     }
 

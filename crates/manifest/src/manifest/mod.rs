@@ -2,7 +2,7 @@
 
 mod interface;
 pub(crate) mod portable;
-mod resources;
+pub(crate) mod resources;
 pub(crate) mod vendor;
 
 use serde::{Deserialize, Serialize};
@@ -118,6 +118,24 @@ pub struct UserOption {
     pub required: bool,
     /// Whether it is a secret, which must not reach a prompt.
     pub sensitive: bool,
+    /// Set if it takes several values, which become several arguments: the items of its default.
+    #[serde(default)]
+    pub default_items: Option<Vec<String>>,
+}
+
+impl UserOption {
+    /// An optional value without a default, which is a secret if `declaration` says so.
+    pub(crate) fn declared(key: String, declaration: &Node) -> Self {
+        Self {
+            key,
+            description: None,
+            default: None,
+            required: false,
+            // A flag that cannot be read must not let a secret through.
+            sensitive: declaration.flag("sensitive").map_or(true, |flag| flag.unwrap_or(false)),
+            default_items: None,
+        }
+    }
 }
 
 impl<Resource> PluginManifest<Resource> {

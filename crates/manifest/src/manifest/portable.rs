@@ -1,5 +1,6 @@
-//! The Agent Plugins 1.0 manifest, which is held to its specification.
+//! The Agent Plugins manifest, which is held to its specification.
 
+use super::resources::Resources;
 use super::{Dialect, PluginManifest, vendor};
 use crate::PackagePath;
 use crate::syntax::{Fault, Kind, Node, Report};
@@ -7,6 +8,7 @@ use crate::syntax::{Fault, Kind, Node, Report};
 pub(crate) const SCHEMA_HOST: &str = "agent-plugins.org";
 const TEXT_KEYS: &[&str] = &["name", "version", "description", "homepage", "repository", "license"];
 const OTHER_KEYS: &[&str] = &["keywords", "author", "extensions"];
+const DISPLAY_KEYS: &[&str] = &["displayName", "icon"];
 const AUTHOR_KEYS: &[&str] = &["name", "email", "url"];
 
 /// Whether a root `plugin.json` claims to be an Agent Plugins manifest, of any version.
@@ -14,28 +16,59 @@ pub(crate) fn is_claimed(node: &Node) -> bool {
     node.get("$schema").and_then(Node::as_text).is_some_and(|schema| schema.contains(SCHEMA_HOST))
 }
 
-/// Checks that `$schema` names version 1.0.0 of the `kind` ("plugin" or "mcp") schema.
-pub(crate) fn check_schema(node: &Node, kind: &str) -> Result<(), Fault> {
-    let wanted = format!("https://{SCHEMA_HOST}/schemas/1.0.0/{kind}.schema.json");
+/// A version of the specification.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum SpecVersion {
+    #[default]
+    V1_0,
+    /// Adds `displayName` and `icon`.
+    V1_1,
+}
+
+/// What a manifest says besides its fields.
+pub(crate) struct Portable {
+    pub(crate) manifest: PluginManifest<PackagePath>,
+    pub(crate) version: SpecVersion,
+    /// Whether it has a `com.openai` extension for hooks, apps and interface.
+    pub(crate) has_extension: bool,
+}
+
+impl SpecVersion {
+    fn schema(self, kind: &str) -> String {
+        let number = match self {
+            Self::V1_0 => "1.0.0",
+            Self::V1_1 => "1.1.0",
+        };
+        format!("https://{SCHEMA_HOST}/schemas/{number}/{kind}.schema.json")
+    }
+}
+
+/// Checks that `$schema` names this version of the `kind` ("plugin" or "mcp") schema.
+pub(crate) fn check_schema(node: &Node, kind: &str, version: SpecVersion) -> Result<(), Fault> {
+    let wanted = version.schema(kind);
     let hint = format!("set `$schema` to `{wanted}`");
     match node.required_text("$schema") {
         Ok(schema) if schema == wanted => Ok(()),
         Ok(schema) => {
-            let message = format!("`{schema}` is not a supported Agent Plugins schema");
+            let versions = [SpecVersion::V1_0, SpecVersion::V1_1];
+            let message = if versions.iter().any(|other| other.schema(kind) == schema) {
+                format!("`{schema}` is of another Agent Plugins version than `plugin.json`")
+            } else {
+                format!("`{schema}` is not a supported Agent Plugins schema")
+            };
             Err(Fault::new(node.line_of("$schema"), message).hint(hint))
         }
         Err(fault) => Err(fault.hint(hint)),
     }
 }
 
-/// The manifest, and whether it has a `com.openai` extension for hooks, apps and interface.
-pub(crate) fn parse(
-    node: &Node,
-    file: &str,
-    report: &mut Report<'_>,
-) -> Result<(PluginManifest<PackagePath>, bool), Fault> {
-    check_schema(node, "plugin")?;
-    report.unknown_keys(node, &[TEXT_KEYS, OTHER_KEYS]);
+pub(crate) fn parse(node: &Node, file: &str, report: &mut Report<'_>) -> Result<Portable, Fault> {
+    let is_newer = node.text("$schema")? == Some(SpecVersion::V1_1.schema("plugin"));
+    let version = if is_newer { SpecVersion::V1_1 } else { SpecVersion::V1_0 };
+    check_schema(node, "plugin", version)?;
+    let display_keys = if is_newer { DISPLAY_KEYS } else { &[] };
+    check_single_texts(node, display_keys)?;
+    report.unknown_keys(node, &[TEXT_KEYS, display_keys, OTHER_KEYS]);
     check_single_texts(node, TEXT_KEYS)?;
     check_texts(node, &["keywords"])?;
     if let Some(author) = node.get("author") {
@@ -54,6 +87,12 @@ pub(crate) fn parse(
     manifest.description = node.text("description")?;
     manifest.keywords = node.texts("keywords")?.unwrap_or_default();
 
+    if is_newer {
+        let resources = Resources { dialect: Dialect::AgentPlugins, file };
+        manifest.interface.display_name = node.text("displayName")?;
+        manifest.interface.logo = resources.paths(node, "icon", report).pop();
+    }
+
     let extensions = node.get("extensions");
     report.optional(extensions.map(|node| node.expect_map("`extensions`")).transpose());
     let extension = extensions.and_then(|node| node.get("com.openai")).filter(|node| node.is_map());
@@ -61,7 +100,7 @@ pub(crate) fn parse(
         let host = vendor::fields(extension, PluginManifest::new(Dialect::Codex, ""), file, report);
         take_host_fields(&mut manifest, host);
     }
-    Ok((manifest, extension.is_some()))
+    Ok(Portable { manifest, version, has_extension: extension.is_some() })
 }
 
 /// Takes from a vendor's manifest what Agent Plugins has no words for.
@@ -71,7 +110,9 @@ pub(crate) fn take_host_fields(
 ) {
     manifest.hooks = host.hooks;
     manifest.apps = host.apps;
-    manifest.interface = host.interface;
+    let own = std::mem::replace(&mut manifest.interface, host.interface);
+    manifest.interface.display_name = own.display_name.or(manifest.interface.display_name.take());
+    manifest.interface.logo = own.logo.or(manifest.interface.logo.take());
     manifest.onboarding_skill = host.onboarding_skill;
 }
 

@@ -5,9 +5,9 @@ use crate::syntax::{Fault, Kind, Node, Report};
 use crate::{PackagePath, codes, text};
 
 /// Reads path fields of one file by one dialect's rules. A bad path is named and dropped.
-pub(super) struct Resources<'a> {
-    pub(super) dialect: Dialect,
-    pub(super) file: &'a str,
+pub(crate) struct Resources<'a> {
+    pub(crate) dialect: Dialect,
+    pub(crate) file: &'a str,
 }
 
 impl Resources<'_> {
@@ -20,7 +20,7 @@ impl Resources<'_> {
         self.read(node.get(key)?, key, report)
     }
 
-    pub(super) fn paths(
+    pub(crate) fn paths(
         &self,
         node: &Node,
         key: &str,

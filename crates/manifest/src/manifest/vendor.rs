@@ -18,15 +18,7 @@ pub(crate) fn parse(
 ) -> Result<PluginManifest<PackagePath>, Fault> {
     node.expect_map("the manifest")?;
     unknown_keys(node, report);
-    let name = match node.text("name")? {
-        Some(name) => checked_name(name, dialect, node.line_of("name"))?,
-        None if !dialect.rules().requires_name => fallback_name.to_owned(),
-        None => {
-            let fault = node.fault(format!("`name` is missing, so `{fallback_name}` is used"));
-            report.add(codes::FIELD_IGNORED, fault.hint(format!("{dialect} requires a name")));
-            fallback_name.to_owned()
-        }
-    };
+    let name = name(node, dialect, fallback_name, report)?;
     Ok(fields(node, PluginManifest::new(dialect, name), file, report))
 }
 
@@ -63,6 +55,24 @@ pub(crate) fn fields(
         user_config: user_config(node, report),
         ..manifest
     }
+}
+
+/// The manifest's name, or `fallback_name` if it has none.
+pub(crate) fn name(
+    node: &Node,
+    dialect: Dialect,
+    fallback_name: &str,
+    report: &mut Report<'_>,
+) -> Result<String, Fault> {
+    Ok(match node.text("name")? {
+        Some(name) => checked_name(name, dialect, node.line_of("name"))?,
+        None if !dialect.rules().requires_name => fallback_name.to_owned(),
+        None => {
+            let fault = node.fault(format!("`name` is missing, so `{fallback_name}` is used"));
+            report.add(codes::FIELD_IGNORED, fault.hint(format!("{dialect} requires a name")));
+            fallback_name.to_owned()
+        }
+    })
 }
 
 fn checked_name(name: String, dialect: Dialect, line: u32) -> Result<String, Fault> {
@@ -116,7 +126,6 @@ fn user_config(node: &Node, report: &mut Report<'_>) -> Vec<UserOption> {
     let options =
         options.map_or(&[][..], |options| report.optional(options.expect_map("`userConfig`")));
     let option = |(key, option): &(String, Node)| UserOption {
-        key: key.clone(),
         description: report.optional(
             option.text("description").and_then(|text| Ok(text.or(option.text("title")?))),
         ),
@@ -124,8 +133,7 @@ fn user_config(node: &Node, report: &mut Report<'_>) -> Vec<UserOption> {
         required: report
             .optional(option.flag("required"))
             .unwrap_or_else(|| required.contains(key)),
-        // A flag that cannot be read must not let a secret through.
-        sensitive: option.flag("sensitive").map_or(true, |flag| flag.unwrap_or(false)),
+        ..UserOption::declared(key.clone(), option)
     };
     options.iter().map(option).collect()
 }

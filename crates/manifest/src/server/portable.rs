@@ -5,15 +5,19 @@ use std::collections::HashSet;
 use url::Url;
 
 use super::{HttpServer, McpServerDeclaration, McpTransport, StdioServer, check_headers, skip};
-use crate::manifest::portable::{check_only, check_schema, check_texts};
+use crate::manifest::portable::{SpecVersion, check_only, check_schema, check_texts};
 use crate::syntax::{Fault, Node, Report};
 use crate::{PackagePath, codes};
 
 const STDIO_KEYS: &[&str] = &["type", "command", "args", "env", "cwd"];
 const HTTP_KEYS: &[&str] = &["type", "url", "headers"];
 
-pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<McpServerDeclaration> {
-    let servers = servers(file).map_err(|fault| fault.within("no MCP server is loaded"));
+pub(crate) fn parse_all(
+    file: &Node,
+    version: SpecVersion,
+    report: &mut Report<'_>,
+) -> Vec<McpServerDeclaration> {
+    let servers = servers(file, version).map_err(|fault| fault.within("no MCP server is loaded"));
     let mut declarations = Vec::new();
     for (name, node) in report.keep(codes::SERVER_INVALID, servers).unwrap_or_default() {
         match transport(node) {
@@ -27,9 +31,9 @@ pub(crate) fn parse_all(file: &Node, report: &mut Report<'_>) -> Vec<McpServerDe
     declarations
 }
 
-fn servers(file: &Node) -> Result<&[(String, Node)], Fault> {
+fn servers(file: &Node, version: SpecVersion) -> Result<&[(String, Node)], Fault> {
     file.expect_map("the file")?;
-    check_schema(file, "mcp")?;
+    check_schema(file, "mcp", version)?;
     check_only(file, &["$schema", "mcpServers"])?;
     file.get("mcpServers")
         .ok_or_else(|| file.fault("`mcpServers` is missing"))?

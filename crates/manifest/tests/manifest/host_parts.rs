@@ -88,7 +88,7 @@ fn a_rule_applies_always_by_pattern_or_on_request() {
         .file("rules/c.mdc", "---\ndescription: C.\n---\nC")
         .file("rules/d/e.md", "E")
         .load();
-    let rules = loaded.host_parts.rules.iter();
+    let rules = loaded.rules.iter();
     assert_eq!(
         Vec::from_iter(rules.map(|rule| json!([rule.name, rule.is_always, rule.globs]))),
         [

@@ -14,6 +14,7 @@ const MAX_SERVER_INSTRUCTIONS_CHARS: usize = 1500;
 const BYTES_PER_TOKEN: usize = 4;
 /// For the blank lines between the catalog's sections.
 const SPARE_CHARS: usize = 20;
+const RULES_KIND: &str = "plugins.rules";
 const CATALOG_KIND: &str = "skills.catalog";
 
 /// Codex 0.177 keeps only 250 characters, so the way to everything comes first.
@@ -38,8 +39,11 @@ pub(crate) async fn write(session: &Session) -> String {
     if lists_all_tools {
         instructions += &server_instructions(&Catalog::of(session).await);
     }
+    // A skill that is not listed can still be found, and a rule cannot, so rules have first choice.
     let room = MAX_CHARS.saturating_sub(instructions.len() + SPARE_CHARS);
-    instructions += &skill_catalog(&context, room / BYTES_PER_TOKEN).await;
+    instructions += &sections(&context, "rules", RULES_KIND, room * 2 / 3).await;
+    let room = MAX_CHARS.saturating_sub(instructions.len() + SPARE_CHARS);
+    instructions += &sections(&context, "skills", CATALOG_KIND, room).await;
     text::shorten(&instructions, MAX_CHARS).into_owned()
 }
 
@@ -52,18 +56,20 @@ fn server_instructions(catalog: &Catalog) -> String {
     all.iter().map(|instructions| text::shorten(instructions, share)).collect()
 }
 
-async fn skill_catalog(context: &ExtensionContext, max_tokens: usize) -> String {
-    let budget = context.setting(&["skills", "budget"]).unwrap_or(max_tokens);
+/// The sections of this kind, whose size is set by `budget` in the config's `table`.
+async fn sections(context: &ExtensionContext, table: &str, kind: &str, max_bytes: usize) -> String {
+    let max_tokens = max_bytes / BYTES_PER_TOKEN;
+    let budget = context.setting(&[table, "budget"]).unwrap_or(max_tokens);
     let mut settings = context.settings().clone();
-    set(&mut settings, "skills", "budget", budget.min(max_tokens).into());
+    set(&mut settings, table, "budget", budget.min(max_tokens).into());
     let context = context.next_turn().next_step_with(settings);
     context.prepare().await;
-    let mut catalog = String::new();
+    let mut text = String::new();
     for contributor in context.registry().all::<dyn ContextContributor>() {
         let sections = context.attempt(contributor.sections(&context)).await.unwrap_or_default();
-        for section in sections.iter().filter(|section| section.fragment.kind() == CATALOG_KIND) {
-            catalog.extend(["\n\n", section.fragment.text()]);
+        for section in sections.iter().filter(|section| section.fragment.kind() == kind) {
+            text.extend(["\n\n", section.fragment.text()]);
         }
     }
-    catalog
+    text
 }

@@ -13,7 +13,7 @@ use super::program;
 use crate::event::{Hook, Payload};
 use crate::failure::HookError;
 use crate::shell::{self, POSIX_SHELLS, Script};
-use crate::{codes, expansion};
+use crate::{codes, expansion, host_syntax};
 
 /// Authors test with the `sh` of macOS, which is Bash.
 static LOCAL_SHELL: LazyLock<&str> =
@@ -113,6 +113,13 @@ impl Launch {
         for (name, value) in context.folder_variables(origin) {
             request.variables.insert(name.to_owned(), value);
         }
+        for (own, common) in host_syntax::of(hook).map_or(&[][..], |syntax| syntax.environment) {
+            if let Some(value) = request.variables.get(*common).cloned() {
+                request.variables.insert((*own).to_owned(), value);
+            }
+        }
+        // An option that cannot be read is dealt with below.
+        request.variables.extend(context.exported_options(origin).unwrap_or_default());
         for option in &origin.options {
             let key =
                 option.key.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");

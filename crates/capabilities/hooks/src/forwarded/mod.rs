@@ -11,13 +11,13 @@ mod scope;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use plugwright_manifest::{HookEventKind, hook_event};
+use plugwright_manifest::{HookEventKind, HostTool, hook_event};
 use plugwright_registry::{ExtensionContext, HookEvent, HookOutcome};
 use serde_json::Value;
 
 pub use self::answer::ForwardedAnswer;
 pub use self::mcp_names::PluginServer;
-pub use self::protocol::{HookProtocol, HostTool, McpNaming};
+pub use self::protocol::{HookProtocol, McpNaming};
 pub(crate) use self::scope::Forwarding;
 pub use self::scope::HandlerKind;
 use crate::event::{self, EventType};

@@ -1,6 +1,6 @@
 //! How one host's hook protocol differs from the common one, which is Claude Code's.
 
-use plugwright_manifest::Dialect;
+use plugwright_manifest::{Dialect, HostTool};
 use plugwright_registry::{HookEvent, HookOutcome};
 
 use super::{ForwardedAnswer, ForwardedEvent};
@@ -34,17 +34,6 @@ pub struct HookProtocol {
     pub objects_through_context: bool,
     /// Writes an outcome, which is already in the host's terms, in the host's form.
     pub write: fn(&ForwardedEvent, HookOutcome) -> ForwardedAnswer,
-}
-
-/// One of a host's own tools.
-#[derive(Clone, Copy, Debug)]
-pub struct HostTool {
-    /// The host's name for it.
-    pub name: &'static str,
-    /// The tools of Claude Code that it stands for, closest first.
-    pub common_names: &'static [&'static str],
-    /// The arguments with other names: the host's name, then Claude Code's.
-    pub arguments: &'static [(&'static str, &'static str)],
 }
 
 /// An MCP tool is named by `prefix`, its server, `separator` and its own name.
@@ -89,24 +78,6 @@ impl HookProtocol {
             names.push(word);
         }
         names
-    }
-}
-
-impl HostTool {
-    /// A tool whose arguments have Claude Code's names.
-    pub const fn new(name: &'static str, common_names: &'static [&'static str]) -> Self {
-        Self { name, common_names, arguments: &[] }
-    }
-
-    /// The tool with these arguments under other names.
-    #[must_use]
-    pub const fn with(self, arguments: &'static [(&'static str, &'static str)]) -> Self {
-        Self { arguments, ..self }
-    }
-
-    /// Whether the tool needs no translation.
-    pub(super) fn is_common(&self) -> bool {
-        self.common_names.first() == Some(&self.name) && self.arguments.is_empty()
     }
 }
 

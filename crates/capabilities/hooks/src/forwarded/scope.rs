@@ -97,7 +97,10 @@ impl Forwarding {
 
     /// Whether the handler was written for the sender.
     pub(crate) fn is_native(&self, hook: &Hook) -> bool {
-        hook.origin.dialect.is_some() && hook.origin.dialect == self.protocol.native_dialect
+        // A format with its own syntax may hold handlers in the common one too.
+        let common = hook.origin.dialect.filter(|dialect| dialect.rules().hooks.is_none());
+        let dialect = hook.item.written_for.or(common);
+        dialect.is_some() && dialect == self.protocol.native_dialect
     }
 
     /// Whether the handler expects the sender's name for the tool, with no matcher to choose another.

@@ -105,7 +105,7 @@ impl RevisionDiff {
 }
 
 fn parts_of(package: &Package) -> Parts {
-    let Components { skills, agents, mcp_servers, hooks, service, apps, host_parts } =
+    let Components { skills, agents, mcp_servers, hooks, service, apps, rules, host_parts } =
         &package.declarations.components;
     let mut parts = Parts::new();
     let mut add = |kind, name: &str, declared: Value, place: Option<PackagePath>| {
@@ -143,7 +143,7 @@ fn parts_of(package: &Package) -> Parts {
     for file in &host_parts.programs {
         add(PartKind::Program, file.name(), Value::Null, Some(file.clone()));
     }
-    for rule in &host_parts.rules {
+    for rule in rules.iter() {
         add(PartKind::Rule, &rule.name, json!(rule), Some(rule.path.clone()));
     }
     for needed in &package.manifest.dependencies {

@@ -39,7 +39,8 @@ pub(crate) struct GuardEntry {
 impl GuardEntry {
     /// The guards that a load relies on which reads the manifests of `format` first.
     pub(crate) fn guards_in(&self, format: Option<Dialect>) -> &[Guard] {
-        format.and_then(|format| self.formats.get(&format)).unwrap_or(&self.guards)
+        let mut formats = format.into_iter().flat_map(Dialect::preferences);
+        formats.find_map(|format| self.formats.get(&format)).unwrap_or(&self.guards)
     }
 
     /// The guards by any manifest, sorted.

@@ -14,7 +14,8 @@ const ADDRESS_FILE: &str = ".plugwright-address";
 
 /// The place that `file` ends with.
 pub(super) fn place_of(file: &Path) -> (Dialect, &'static str) {
-    let found = Dialect::catalog_files().find(|(_, place)| file.ends_with(place));
+    let places = Dialect::catalog_files().filter(|(_, place)| file.ends_with(place));
+    let found = places.max_by_key(|(_, place)| place.len());
     found.unwrap_or((Dialect::FALLBACK, Dialect::ROOT_CATALOG))
 }
 

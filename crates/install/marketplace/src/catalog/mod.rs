@@ -4,6 +4,7 @@ mod choose;
 mod entry;
 mod find;
 mod flat;
+mod merge;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -50,17 +51,18 @@ pub struct Catalog {
     renames: HashMap<String, Option<String>>,
     other_marketplaces: Vec<String>,
     diagnostics: Vec<Diagnostic>,
-    /// The marketplace's catalogs for other hosts, read on first use.
-    others: OnceLock<Vec<Catalog>>,
+    /// The marketplace's catalogs for other hosts.
+    others: Vec<Catalog>,
 }
 
 impl Catalog {
-    /// Reads the catalog of the marketplace at `root`. An invalid entry is skipped and reported.
+    /// Reads the catalogs of the marketplace at `root` as one, which has the name of the first. An
+    /// invalid entry is skipped and reported.
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
         let (dialect, file) = find::in_folder(root)?;
         let address = find::address(root);
         let location = address.as_ref().map_or(Location::Disk, Location::of_address);
-        Self::read_at(root, &file, dialect, location, address)
+        Ok(Self::read_at(root, &file, dialect, location, address)?.with_other_catalogs(location))
     }
 
     /// Reads the catalog in `root`, a copy of the marketplace at `source`.
@@ -78,7 +80,7 @@ impl Catalog {
             MarketplaceSource::Web(_) => find::address(root),
             _ => None,
         };
-        Self::read_at(root, &file, dialect, location, address)
+        Ok(Self::read_at(root, &file, dialect, location, address)?.with_other_catalogs(location))
     }
 
     /// Reads one catalog file, whatever it is called.
@@ -111,7 +113,7 @@ impl Catalog {
             renames: HashMap::new(),
             other_marketplaces: Vec::new(),
             diagnostics: Vec::new(),
-            others: OnceLock::new(),
+            others: Vec::new(),
         };
         let base = Base {
             root,
@@ -233,7 +235,7 @@ impl Catalog {
         &self.root
     }
 
-    /// The catalog file.
+    /// The catalog file, or the first of several.
     pub fn file(&self) -> &Path {
         &self.file
     }
@@ -266,15 +268,7 @@ impl Catalog {
     /// gives the name to another package is left out.
     pub fn entries_for_other_hosts(&self, name: &str) -> Vec<&EntryManifest> {
         let Some(own) = self.entry(name) else { return Vec::new() };
-        let others = self.others.get_or_init(|| {
-            let files = find::all_in_folder(&self.root).filter(|(_, file)| *file != self.file);
-            let read = |(dialect, file): (Dialect, PathBuf)| {
-                find::check_inside(&self.root, &file).ok()?;
-                Self::read_at(&self.root, &file, dialect, Location::Disk, None).ok()
-            };
-            files.filter_map(read).collect()
-        });
-        let entries = others.iter().filter_map(|catalog| catalog.entry(name));
+        let entries = self.others.iter().filter_map(|catalog| catalog.entry(name));
         entries.filter(|entry| entry.source == own.source).map(|entry| &entry.manifest).collect()
     }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use super::budget::Budget;
 use super::jobs::Job;
+use crate::components::rules;
 use crate::discovery::Declarations;
 use crate::discovery::plan::{Component, Plan};
 use crate::keys::Holder;
-use crate::skill::{SkillLocation, first_paragraph};
+use crate::skill::{SkillLocation, first_paragraph, qualified};
 use crate::syntax::{Fault, Node, Report};
 use crate::{
     AgentDeclaration, AppDeclaration, Diagnostic, HookFile, HostParts, LanguageServer,
@@ -17,11 +18,18 @@ use crate::{
     TextPart, codes, hook, server,
 };
 
+/// Counts imports, whether or not they exist.
+const MAX_CONTEXT_FILES: usize = 1000;
+
 pub(super) struct Collector<'a> {
     plan: &'a Plan,
     found: Declarations,
     servers: BTreeMap<String, McpServerDeclaration>,
     agents: Vec<AgentDeclaration>,
+    rules: Vec<RuleDeclaration>,
+    /// The context files that have been read or imported, and those of them still to be read.
+    context_files: HashSet<PackagePath>,
+    imports: Vec<PackagePath>,
     host_parts: HostParts,
     handler_budget: hook::Budget,
     budget: Budget,
@@ -39,6 +47,9 @@ impl<'a> Collector<'a> {
             found: Declarations { diagnostics, ..Declarations::default() },
             servers: BTreeMap::new(),
             agents: Vec::new(),
+            rules: Vec::new(),
+            context_files: HashSet::new(),
+            imports: Vec::new(),
             host_parts: HostParts::default(),
             handler_budget: hook::Budget::default(),
             budget: Budget::new(),
@@ -57,6 +68,11 @@ impl<'a> Collector<'a> {
 
     pub(super) fn add_programs(&mut self, programs: Vec<PackagePath>) {
         self.host_parts.programs = programs;
+    }
+
+    /// The files that context files have imported since the last call.
+    pub(super) fn take_imports(&mut self) -> Vec<PackagePath> {
+        std::mem::take(&mut self.imports)
     }
 
     fn report(&mut self, component: Component, diagnostic: Diagnostic) {
@@ -124,7 +140,22 @@ impl<'a> Collector<'a> {
                 );
                 Ok(())
             }
-            Job::File { component: kind, path, .. } if !kind.is_markdown() => {
+            Job::File { component: Component::ContextFiles, path, .. } => {
+                Report::prose(path.as_str(), bytes, diagnostics, |text, _| {
+                    self.add_context_file(path, text)
+                });
+                Ok(())
+            }
+            Job::File { component: Component::TomlCommands, path, root } => {
+                self.budget.parsed_bytes += bytes.len();
+                let text = crate::text::decode_strictly(path.as_str(), bytes)?;
+                let mut report = Report::new(path.as_str(), &text, diagnostics);
+                self.add_toml_command(path, root, &text, &mut report).map_err(|fault| {
+                    let fault = fault.within(format!("the command `{path}` is skipped"));
+                    report.diagnostic(codes::SKILL_INVALID, fault)
+                })
+            }
+            Job::File { component: kind, path, .. } if !kind.is_searched() => {
                 self.budget(*kind).parsed_bytes += bytes.len();
                 Report::json(path.as_str(), bytes, diagnostics, |node, report| {
                     self.parse_json_component(*kind, path.as_str(), &node, report);
@@ -177,6 +208,48 @@ impl<'a> Collector<'a> {
         }
     }
 
+    fn add_context_file(&mut self, path: &PackagePath, text: &str) {
+        self.context_files.insert(path.clone());
+        if self.rules.iter().all(|rule| rule.path != *path) {
+            self.rules.push(RuleDeclaration::context(text, path));
+        }
+        for import in rules::imports(text, path) {
+            if self.context_files.len() < MAX_CONTEXT_FILES
+                && self.context_files.insert(import.clone())
+            {
+                self.imports.push(import);
+            }
+        }
+    }
+
+    fn add_toml_command(
+        &mut self,
+        path: &PackagePath,
+        root: &PackagePath,
+        text: &str,
+        report: &mut Report<'_>,
+    ) -> Result<(), Fault> {
+        let Some(parse) = self.plan.dialect.rules().parse_toml_command else { return Ok(()) };
+        let fields = parse(text, report)?;
+        self.host_parts.text.extend(TextPart::in_mapped_command(path, &fields, ""));
+        let command =
+            self.mapped_command(&self.name_by_file(path, root), &fields, path, None, report)?;
+        self.found.skills.push(command);
+        Ok(())
+    }
+
+    /// The file's path below `root`, without its extension and with `:` between the parts.
+    fn name_by_file(&self, path: &PackagePath, root: &PackagePath) -> String {
+        let relative = path.below(root).unwrap_or(path.name());
+        let stem = relative.rsplit_once('.').map_or(relative, |(stem, _)| stem);
+        let suffixes = self.plan.dialect_of(path.as_str()).rules().name_suffixes;
+        suffixes
+            .iter()
+            .find_map(|suffix| stem.strip_suffix(suffix))
+            .unwrap_or(stem)
+            .replace('/', ":")
+    }
+
     fn parse_json_component(
         &mut self,
         component: Component,
@@ -192,7 +265,7 @@ impl<'a> Collector<'a> {
             Component::Hooks => {
                 let handlers = hook::parse::parse_all(
                     node,
-                    self.plan.dialect,
+                    self.plan.dialect_of(file),
                     &mut self.handler_budget,
                     report,
                 );
@@ -205,9 +278,11 @@ impl<'a> Collector<'a> {
                 let strict_file = self.plan.dialect.rules().strict_servers_file;
                 let servers = if strict_file.is_some_and(|strict| file.eq_ignore_ascii_case(strict))
                 {
-                    server::portable::parse_all(node, report)
+                    server::portable::parse_all(node, self.plan.spec_version, report)
                 } else {
-                    server::vendor::parse_all(node, self.plan.dialect, report)
+                    let mut node = node.clone();
+                    (self.plan.dialect.rules().translate_servers)(&mut node);
+                    server::vendor::parse_all(&node, self.plan.dialect, report)
                 };
                 for server in servers {
                     if let Some(earlier) = self.servers.insert(server.name.clone(), server)
@@ -245,8 +320,7 @@ impl<'a> Collector<'a> {
             );
             return Ok(());
         }
-        let relative = path.below(root).unwrap_or(path.name());
-        let stem = relative.rsplit_once('.').map_or(relative, |(stem, _)| stem).replace('/', ":");
+        let stem = self.name_by_file(path, root);
         let folder = path.parent().unwrap_or_default();
         let folder = if folder.is_root() { &self.plan.name } else { folder.name() };
         let (what, code, parsed) = match component {
@@ -256,12 +330,17 @@ impl<'a> Collector<'a> {
             }
             Component::Rules => {
                 let rule = RuleDeclaration::parse(text, path, stem, report);
-                ("rule", codes::FIELD_IGNORED, rule.map(|rule| self.host_parts.rules.push(rule)))
+                ("rule", codes::FIELD_IGNORED, rule.map(|rule| self.rules.push(rule)))
             }
             Component::Agents => {
                 let agent =
                     AgentDeclaration::parse(text, path, self.plan.namespace(), &stem, report);
-                ("agent", codes::AGENT_INVALID, agent.map(|agent| self.agents.push(agent)))
+                let translate = self.plan.dialect_of(path.as_str()).rules().translate_agent;
+                let added = agent.map(|mut agent| {
+                    translate(&mut agent, qualified(self.plan.namespace(), &stem));
+                    self.agents.push(agent);
+                });
+                ("agent", codes::AGENT_INVALID, added)
             }
             _ => {
                 let (what, kind, name) = match component {
@@ -315,7 +394,7 @@ impl<'a> Collector<'a> {
     }
 
     pub(super) fn finish(self) -> Declarations {
-        let Self { mut found, servers, agents, mut host_parts, mut budget, .. } = self;
+        let Self { mut found, servers, agents, rules, mut host_parts, mut budget, .. } = self;
         let mut report_duplicate = |code, name: &str, first: &PackagePath, later: &PackagePath| {
             let message = format!("`{later}` is skipped: `{first}` already has the name `{name}`");
             let diagnostic =
@@ -344,6 +423,7 @@ impl<'a> Collector<'a> {
             },
         )
         .into();
+        components.rules = rules.into();
         components.mcp_servers = servers.into_values().collect();
         // Of two language servers with one name, the later stays.
         host_parts.language_servers.reverse();

@@ -156,7 +156,7 @@ fn locate(
     path: &PackagePath,
 ) -> Result<Option<Located>, Diagnostic> {
     let component = target.component;
-    let is_searched = component.is_markdown();
+    let is_searched = component.is_searched();
     let takes_globs = is_searched && plan.dialect.rules().allows_globs;
     let glob = if takes_globs { scan::split_glob(path) } else { None };
     let (folder, pattern) = glob.unzip();
@@ -175,12 +175,14 @@ fn locate(
         found.path.name().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     let search = match (found.kind, extension.as_deref()) {
         (_, Some("mcpb" | "dxt")) if component == Component::Servers => {
-            let message = format!("`{path}` is skipped: server bundles are not supported");
-            return Err(Diagnostic::new(codes::SERVER_UNSUPPORTED, message).in_file(path));
+            let message = format!("`{path}` is skipped: a bundle inside a plugin is not unpacked");
+            let diagnostic = Diagnostic::new(codes::SERVER_UNSUPPORTED, message).in_file(path);
+            return Err(diagnostic.with_hint("install that file by itself, with `plugwright add`"));
         }
         _ if !is_searched => return Ok(Some(Located::File(found.path))),
         (EntryKind::Folder, _) => {
-            Search::new(component, found.path, pattern, plan.dialect.rules().has_flat_skills)
+            let is_flat = component == Component::Skills && plan.dialect.rules().has_flat_skills;
+            Search::new(component, found.path, pattern, is_flat)
         }
         _ if component.takes_file(found.path.name()) => Search::of_file(component, found.path),
         _ => return Err(missing("is neither a folder nor a Markdown file")),

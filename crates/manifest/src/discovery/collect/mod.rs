@@ -15,6 +15,8 @@ use crate::{Diagnostic, PackagePath};
 
 /// Files that a remote reader is asked for at once.
 const BATCH_SIZE: usize = 256;
+/// How far Gemini CLI follows the imports of a context file.
+const MAX_IMPORT_DEPTH: usize = 5;
 
 pub(super) async fn run(
     reader: &impl PackageReader,
@@ -28,8 +30,36 @@ pub(super) async fn run(
     let targets: Vec<_> =
         plan.targets.iter().filter(|target| is_wanted(target.component)).collect();
     let mut collector = Collector::new(plan, diagnostics);
-    let Jobs { jobs, skill_roots, searched, nested_skills } =
+    let Jobs { mut jobs, skill_roots, searched, nested_skills } =
         jobs::find(reader, &mut tree, plan, &targets, &mut collector).await;
+    read_all(reader, &jobs, &mut collector).await;
+    for _ in 0..MAX_IMPORT_DEPTH {
+        let imports = collector.take_imports();
+        tree.open_towards(reader, &imports).await;
+        // An `@` before a name that the package does not have is plain text.
+        let existing = imports.iter().filter_map(|path| tree.find(path).ok()?);
+        let first = jobs.len();
+        jobs.extend(existing.map(|found| Job::File {
+            component: Component::ContextFiles,
+            path: found.path,
+            root: PackagePath::ROOT,
+        }));
+        read_all(reader, &jobs[first..], &mut collector).await;
+    }
+    let reads_whole_plugin = plan.is_plugin && scope == LoadScope::AllCapabilities;
+    if reads_whole_plugin {
+        collector.add_programs(programs(reader, &mut tree, plan).await);
+    }
+    let mut declarations = collector.finish();
+    if reads_whole_plugin {
+        let used: HashSet<_> = jobs.iter().filter_map(Job::file).cloned().chain(searched).collect();
+        declarations.diagnostics.extend(unused::notes(&tree, plan.dialect, &used, &skill_roots));
+        declarations.diagnostics.extend(unused::nested_skills(nested_skills, &used));
+    }
+    Declarations { skill_roots, ..declarations }
+}
+
+async fn read_all(reader: &impl PackageReader, jobs: &[Job<'_>], collector: &mut Collector<'_>) {
     for batch in jobs.chunks(if reader.is_local() { 1 } else { BATCH_SIZE }) {
         let batch: Vec<_> = batch.iter().filter(|job| collector.admit(job)).collect();
         let paths: Vec<_> = batch.iter().filter_map(|job| job.file()).cloned().collect();
@@ -47,17 +77,6 @@ pub(super) async fn run(
             }
         }
     }
-    let reads_whole_plugin = plan.is_plugin && scope == LoadScope::AllCapabilities;
-    if reads_whole_plugin {
-        collector.add_programs(programs(reader, &mut tree, plan).await);
-    }
-    let mut declarations = collector.finish();
-    if reads_whole_plugin {
-        let used: HashSet<_> = jobs.iter().filter_map(Job::file).cloned().chain(searched).collect();
-        declarations.diagnostics.extend(unused::notes(&tree, plan.dialect, &used, &skill_roots));
-        declarations.diagnostics.extend(unused::nested_skills(nested_skills, &used));
-    }
-    Declarations { skill_roots, ..declarations }
 }
 
 /// The files that the format's host puts on its shell's `PATH`.

@@ -1,9 +1,5 @@
 //! Rules and context files: in the agent's folder for them, or else as text at the start of a session.
 
-use std::path::Path;
-
-use plugwright_manifest::RuleDeclaration;
-
 use super::Renderer;
 use super::names::slug;
 use super::source::PluginSource;
@@ -26,7 +22,7 @@ impl<'a> Renderer<'a> {
         let id = plugin.config_name.as_str();
         let format = self.rule_format();
         let mut context = String::new();
-        for declaration in &plugin.host_parts.rules {
+        for declaration in plugin.rules.iter() {
             let part = format!("rule `{}`", declaration.name);
             let body = match source.read(&declaration.path) {
                 Ok(markdown) => source.anchor_paths(&markdown.body, &declaration.path),
@@ -41,7 +37,10 @@ impl<'a> Renderer<'a> {
             } else if format.is_some() && !declaration.globs.is_empty() {
                 Rule { text: body, globs: declaration.globs.clone() }
             } else {
-                Rule { text: pointer(declaration, &file), globs: Vec::new() }
+                Rule {
+                    text: declaration.pointer(&file.to_string_lossy()) + "\n",
+                    globs: Vec::new(),
+                }
             };
             self.delivered.rules += 1;
             match format {
@@ -62,7 +61,7 @@ impl<'a> Renderer<'a> {
     /// Names the plugin's file for the start of a session, if it needs one. A linked plugin always
     /// does, because the entry that reads the file also brings that plugin up to date.
     pub(super) fn reserve_context(&mut self, plugin: &'a LoadedPlugin) {
-        let has_rules_as_text = !plugin.host_parts.rules.is_empty() && self.rule_format().is_none();
+        let has_rules_as_text = !plugin.rules.is_empty() && self.rule_format().is_none();
         if plugin.is_immutable() && !has_rules_as_text {
             return;
         }
@@ -84,16 +83,4 @@ impl<'a> Renderer<'a> {
             Some(&rules.format)
         }
     }
-}
-
-/// Tells the model when to read a rule that the agent cannot attach by itself.
-fn pointer(rule: &RuleDeclaration, file: &Path) -> String {
-    let occasion = match &rule.description {
-        _ if !rule.globs.is_empty() => {
-            format!("Before you work on files that match {}", rule.globs.join(", "))
-        }
-        Some(description) => format!("When this applies ({description})"),
-        None => format!("When the user asks for the rule `{}`", rule.name),
-    };
-    format!("{occasion}, read and follow `{}`.\n", file.display())
 }

@@ -1,11 +1,8 @@
 //! Copilot CLI 1.0. Before a tool, any status but 0 blocks, and stderr does not reach the model.
 
-use plugwright_hooks::{ForwardedAnswer, ForwardedEvent, HookProtocol, HostTool, McpNaming};
-use plugwright_manifest::CodingAgent;
-use plugwright_manifest::hook_event::{
-    PERMISSION_REQUEST, POST_TOOL_USE, POST_TOOL_USE_FAILURE, PRE_TOOL_USE, SESSION_END,
-    SESSION_START, STOP, SUBAGENT_START, SUBAGENT_STOP, USER_PROMPT_SUBMIT,
-};
+use plugwright_hooks::{ForwardedAnswer, ForwardedEvent, HookProtocol, McpNaming};
+use plugwright_manifest::hook_event::{PERMISSION_REQUEST, PRE_TOOL_USE, STOP, USER_PROMPT_SUBMIT};
+use plugwright_manifest::{CodingAgent, Dialect, HookSyntax};
 use plugwright_registry::{Decision, HookEvent, HookOutcome};
 use serde_json::{Map, Value, json};
 
@@ -13,11 +10,7 @@ use crate::hooks::command_line::OnFailure;
 use crate::hooks::entries::present;
 use crate::hooks::{Entry, Protocol, Shell};
 
-const READ: &[(&str, &str)] = &[("path", "file_path")];
-const WRITE: &[(&str, &str)] = &[("path", "file_path"), ("file_text", "content")];
-const EDIT: &[(&str, &str)] =
-    &[("path", "file_path"), ("old_str", "old_string"), ("new_str", "new_string")];
-const AGENT: &[(&str, &str)] = &[("agent_type", "subagent_type")];
+const SYNTAX: &HookSyntax = Dialect::Copilot.rules().hooks.expect("the format has its own hooks");
 
 /// Copilot CLI's hooks.
 pub static COPILOT: Protocol = Protocol {
@@ -34,27 +27,8 @@ pub static COPILOT: Protocol = Protocol {
             ("/response", "last_assistant_message"),
         ],
         complete,
-        tools: &[
-            HostTool::new("bash", &["Bash"]),
-            HostTool::new("powershell", &["PowerShell", "Bash"]),
-            HostTool::new("view", &["Read"]).with(READ),
-            HostTool::new("create", &["Write"]).with(WRITE),
-            HostTool::new("edit", &["Edit"]).with(EDIT),
-            HostTool::new("apply_patch", &["apply_patch"]).with(&[("input", "command")]),
-            HostTool::new("glob", &["Glob"]).with(&[("paths", "path")]),
-            HostTool::new("grep", &["Grep"]).with(&[("paths", "path")]),
-            HostTool::new("rg", &["Grep"]).with(&[("paths", "path")]),
-            HostTool::new("web_fetch", &["WebFetch"]),
-            HostTool::new("web_search", &["WebSearch"]),
-            HostTool::new("ask_user", &["AskUserQuestion"]),
-            HostTool::new("skill", &["Skill"]),
-            HostTool::new("task", &["Agent"]).with(AGENT),
-            // An entry under Claude Code's name for the event gets these, with Copilot's arguments.
-            HostTool::new("Read", &["Read"]).with(READ),
-            HostTool::new("Write", &["Write"]).with(WRITE),
-            HostTool::new("Edit", &["Edit"]).with(EDIT),
-            HostTool::new("Agent", &["Agent"]).with(AGENT),
-        ],
+        native_dialect: Some(Dialect::Copilot),
+        tools: SYNTAX.tools,
         mcp_naming: McpNaming { max_length: 64, ..McpNaming::new("", "-") },
         result_text,
         asks_on: &[PRE_TOOL_USE],
@@ -62,20 +36,7 @@ pub static COPILOT: Protocol = Protocol {
         write,
         ..HookProtocol::COMMON
     },
-    events: &[
-        ("sessionStart", SESSION_START),
-        ("sessionEnd", SESSION_END),
-        ("userPromptSubmitted", USER_PROMPT_SUBMIT),
-        ("agentStop", STOP),
-        ("preToolUse", PRE_TOOL_USE),
-        ("permissionRequest", PERMISSION_REQUEST),
-        ("postToolUse", POST_TOOL_USE),
-        ("postToolUseFailure", POST_TOOL_USE_FAILURE),
-        ("subagentStart", SUBAGENT_START),
-        ("subagentStop", SUBAGENT_STOP),
-        ("preCompact", "PreCompact"),
-        ("notification", "Notification"),
-    ],
+    events: SYNTAX.events,
     is_sender,
     // A subagent's task and its end also arrive as a prompt and a stop.
     is_extra: |event, members| {

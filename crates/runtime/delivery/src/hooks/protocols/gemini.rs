@@ -1,16 +1,15 @@
 //! Gemini CLI 0.72. It runs the tool after a denial in Claude Code's form.
 
-use plugwright_hooks::{ForwardedAnswer, ForwardedEvent, HookProtocol, HostTool, McpNaming};
-use plugwright_manifest::CodingAgent;
-use plugwright_manifest::hook_event::{
-    POST_TOOL_USE, POST_TOOL_USE_FAILURE, PRE_TOOL_USE, SESSION_END, SESSION_START, STOP,
-    USER_PROMPT_SUBMIT,
-};
+use plugwright_hooks::{ForwardedAnswer, ForwardedEvent, HookProtocol, McpNaming};
+use plugwright_manifest::hook_event::{POST_TOOL_USE, POST_TOOL_USE_FAILURE};
+use plugwright_manifest::{CodingAgent, Dialect, HookSyntax};
 use plugwright_registry::{HookEvent, HookOutcome};
 use serde_json::{Value, json};
 
 use crate::hooks::entries::present;
 use crate::hooks::{Protocol, Shell};
+
+const SYNTAX: &HookSyntax = Dialect::Gemini.rules().hooks.expect("the format has its own hooks");
 
 /// Gemini CLI's hooks.
 pub static GEMINI: Protocol = Protocol {
@@ -23,26 +22,8 @@ pub static GEMINI: Protocol = Protocol {
             ("/tool_response/error/message", "error"),
         ],
         complete,
-        tools: &[
-            HostTool::new("run_shell_command", &["Bash"])
-                .with(&[("is_background", "run_in_background")]),
-            HostTool::new("read_file", &["Read"]),
-            HostTool::new("read_many_files", &["Read"]),
-            HostTool::new("write_file", &["Write"]),
-            HostTool::new("replace", &["Edit"]).with(&[("allow_multiple", "replace_all")]),
-            HostTool::new("glob", &["Glob"]).with(&[("dir_path", "path")]),
-            HostTool::new("grep_search", &["Grep"])
-                .with(&[("dir_path", "path"), ("include_pattern", "glob")]),
-            HostTool::new("list_directory", &["LS"]).with(&[("dir_path", "path")]),
-            HostTool::new("web_fetch", &["WebFetch"]),
-            HostTool::new("google_web_search", &["WebSearch"]),
-            HostTool::new("write_todos", &["TodoWrite"]),
-            HostTool::new("ask_user", &["AskUserQuestion"]),
-            HostTool::new("enter_plan_mode", &["EnterPlanMode"]),
-            HostTool::new("exit_plan_mode", &["ExitPlanMode"]),
-            HostTool::new("activate_skill", &["Skill"]).with(&[("name", "skill")]),
-            HostTool::new("invoke_agent", &["Agent"]).with(&[("agent_name", "subagent_type")]),
-        ],
+        native_dialect: Some(Dialect::Gemini),
+        tools: SYNTAX.tools,
         mcp_naming: McpNaming::new("mcp_", "_"),
         result_text,
         // Without a terminal, Gemini waits for ever after an `ask`, and no event says whether it has one.
@@ -52,17 +33,7 @@ pub static GEMINI: Protocol = Protocol {
         write,
         ..HookProtocol::COMMON
     },
-    events: &[
-        ("SessionStart", SESSION_START),
-        ("SessionEnd", SESSION_END),
-        ("BeforeAgent", USER_PROMPT_SUBMIT),
-        ("AfterAgent", STOP),
-        ("BeforeTool", PRE_TOOL_USE),
-        ("AfterTool", POST_TOOL_USE),
-        ("AfterTool", POST_TOOL_USE_FAILURE),
-        ("PreCompress", "PreCompact"),
-        ("Notification", "Notification"),
-    ],
+    events: SYNTAX.events,
     is_sender: |members| {
         members.get("session_id").and_then(Value::as_str).is_some_and(|session| {
             std::env::var("GEMINI_SESSION_ID").is_ok_and(|own| own == session)
