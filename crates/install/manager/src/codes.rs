@@ -5,6 +5,8 @@ plugwright_manifest::diagnostic_codes! {
     SETTING_INVALID = Error "setting-invalid" "A plugin or marketplace has a bad value in the config, so it is not used.";
     ROOT_SETTINGS = Note "root-settings" "A table under `[plugins]` has no marketplace in its key, so it applies only to a selected root.";
     SETTING_IGNORED = Warning "setting-ignored" "A feature switch or skill rule has a bad value, and counts as absent.";
+    SETTING_UNKNOWN = Error "setting-unknown" "A key is not that of a setting, or of an option that its plugin declares.";
+    SETTING_REFUSED = Error "setting-refused" "A setting does not take this value, or the value is a secret.";
     ID_INVALID = Error "id-invalid" "A text is not a plugin id or a marketplace name.";
     NAME_UNKNOWN = Error "name-unknown" "Nothing has this name.";
     NAME_AMBIGUOUS = Error "name-ambiguous" "A short name fits more than one thing.";

@@ -16,7 +16,7 @@
 //! 8. `load`, `marketplaces`: the loaded plugins, and the catalogs.
 //! 9. `guards`: the trusted guards that failed to load.
 //! 10. `install`: plans and their commit.
-//! 11. `consent`, `explain`, `gc`, `import`, `remove`, `snapshot`, `switches`, `verify`: operations.
+//! 11. `consent`, `explain`, `gc`, `import`, `remove`, `settings`, `snapshot`, `switches`, `verify`: operations.
 //! 12. `manager`: the public methods.
 //!
 #![doc = include_str!("../README.md")]
@@ -40,6 +40,7 @@ mod names;
 mod parallel;
 mod project;
 mod remove;
+mod settings;
 mod snapshot;
 mod switches;
 mod trust;
@@ -57,13 +58,14 @@ pub use crate::gc::{Freed, FreedKind};
 pub use crate::guards::BrokenGuards;
 pub use crate::import::{Import, Imported};
 pub use crate::install::{
-    Candidate, InstallOptions, InstallPlan, Installed, PartChange, PartDiff, PartKind,
-    RevisionDiff, SyncOptions,
+    Candidate, FileDiff, FileKind, InstallOptions, InstallPlan, Installed, PartChange, PartDiff,
+    PartKind, RevisionDiff, SyncOptions, UpdateOptions,
 };
 pub use crate::load::RemotePlugin;
 pub use crate::manager::PluginsManager;
 pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest};
 pub use crate::remove::Removed;
+pub use crate::settings::{Setting, SettingChange, SettingKey};
 pub use crate::snapshot::{Fingerprint, LeasedSnapshot, Snapshot};
 pub use crate::switches::Switched;
 pub use crate::trust::TrustReview;

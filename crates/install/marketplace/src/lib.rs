@@ -26,7 +26,7 @@ pub use crate::archive::{ArchiveError, ArchiveSource};
 pub use crate::catalog::{Catalog, CatalogEntry, ChoiceError, InstallPolicy};
 pub use crate::fetch::{FetchError, Fetched, Fetcher};
 pub use crate::git::{GitCheckout, GitError, GitRevision, GitSource, VersionTag};
-pub use crate::npm::{NodeDependencies, NpmSource};
+pub use crate::npm::{NodeDependencies, NpmRelease, NpmSource};
 pub use crate::pack::{PackError, PackOptions, Packed, check_pack, pack};
 pub use crate::plugin_source::PluginSource;
 pub use crate::policy::{AllowedSource, MarketplacePolicy, PolicyError};

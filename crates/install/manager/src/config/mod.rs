@@ -1,9 +1,11 @@
 //! The user's `config.toml`. It may be shared with another host, so unknown keys are passed over.
 
 mod edit;
+pub(crate) mod keys;
 mod requirements;
 pub(crate) mod source;
 mod toml;
+mod updates;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! One package of a plan, and the revision that it would replace.
 
+use std::path::Path;
+
 use plugwright_loaders::Package;
 use plugwright_manifest::{LoadScope, PluginId, Version};
 use plugwright_marketplace::{PluginSource, Requirement};
@@ -45,6 +47,7 @@ pub(crate) enum Content {
 /// The revision that is in use until the plan is committed.
 #[derive(Debug)]
 pub(crate) struct CurrentRevision {
+    pub(crate) revision: Revision,
     pub(crate) version: Version,
     pub(crate) requirements: Vec<Requirement>,
     /// `None` if it is the candidate's own content.
@@ -84,6 +87,31 @@ impl Candidate {
     /// What the package declares.
     pub fn package(&self) -> &Package {
         &self.package
+    }
+
+    /// The folder with its files, which lasts as long as the plan.
+    pub fn root(&self) -> &Path {
+        match &self.content {
+            Content::Staged(publication) => publication.package().root(),
+            Content::Stored(revision) | Content::Previous(revision) => revision.root(),
+        }
+    }
+
+    /// The commit that its files are from, if they came from git.
+    pub fn commit(&self) -> Option<&str> {
+        if let Content::Stored(revision) | Content::Previous(revision) = &self.content {
+            return revision.commit();
+        }
+        match self.provenance.as_ref()? {
+            (_, PluginSource::Git { repository, .. }) => repository.revision().name(),
+            (selected, PluginSource::Local(_)) => selected.marketplace.commit(),
+            _ => None,
+        }
+    }
+
+    /// The revision that is in use until the plan is committed.
+    pub fn revision_in_use(&self) -> Option<&Revision> {
+        Some(&self.current.as_ref()?.revision)
     }
 
     /// What trusting the package would let run.
@@ -128,7 +156,7 @@ impl Candidate {
         self.has_consent = true;
     }
 
-    fn files(&self) -> Result<FileList, StoreError> {
+    pub(super) fn files(&self) -> Result<FileList, StoreError> {
         match &self.content {
             Content::Staged(publication) => Ok(publication.package().files()),
             Content::Stored(revision) | Content::Previous(revision) => revision.files(),
@@ -167,13 +195,20 @@ pub(crate) fn compare_with_current(
     if is_same {
         let version = new.version.clone();
         let requirements = new.requirements.clone();
-        return Some(CurrentRevision { version, requirements, diff: None, needs_consent: false });
+        return Some(CurrentRevision {
+            revision: old,
+            version,
+            requirements,
+            diff: None,
+            needs_consent: false,
+        });
     }
     let files = old.files().ok()?.changes_to(&new.files().ok()?);
-    let located = Located::stored(new.id().clone(), old);
+    let located = Located::stored(new.id().clone(), old.clone());
     let package = read_package(&located, LoadScope::AllCapabilities).ok()?;
     let review = TrustReview::of_folder(&located, &package, trust);
     Some(CurrentRevision {
+        revision: old,
         version: version_of(package.manifest.version.as_deref()),
         requirements: Requirement::of_manifest(new.id(), &package.manifest).unwrap_or_default(),
         diff: Some(RevisionDiff::between(&package, &new.package, files)),

@@ -48,6 +48,11 @@ type CheckoutsByPath = HashMap<PackagePath, Result<Checkout, ManagerError>>;
 pub(super) type Checkouts = HashMap<GitSource, CheckoutsByPath>;
 
 impl InstallPlanner<'_> {
+    /// The checkout from which this folder of a repository was taken.
+    pub(super) fn checkout_of(&self, repository: &GitSource, path: &PackagePath) -> Option<&Path> {
+        Some(&self.checkouts.get(repository)?.get(path)?.as_ref().ok()?.folder)
+    }
+
     /// Returns the results in the order of `batch`.
     pub(super) fn fetch_all(
         &mut self,

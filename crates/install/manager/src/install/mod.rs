@@ -6,7 +6,9 @@ mod catalogs;
 mod commit;
 mod diff;
 mod fetch;
+mod lines;
 mod link;
+mod min_age;
 mod node_modules;
 mod pin;
 mod planner;
@@ -14,6 +16,7 @@ mod preconditions;
 mod restore;
 mod rollback;
 mod select;
+mod sightings;
 mod solve;
 mod sync;
 mod update;
@@ -21,6 +24,7 @@ mod versions;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::time::Duration;
 
 use plugwright_loaders::Package;
 use plugwright_manifest::{Diagnostic, PluginId, VersionRange};
@@ -31,9 +35,11 @@ pub use self::add::InstallOptions;
 pub use self::candidate::Candidate;
 pub(crate) use self::candidate::Content;
 pub use self::diff::{PartChange, PartDiff, PartKind, RevisionDiff};
+pub use self::lines::{FileDiff, FileKind};
 pub(crate) use self::node_modules::install_node_modules;
 pub use self::sync::SyncOptions;
 pub(crate) use self::sync::synced_plugins;
+pub use self::update::UpdateOptions;
 use crate::home::Home;
 use crate::load::Loader;
 use crate::marketplaces::Marketplaces;
@@ -50,6 +56,8 @@ pub(crate) struct Installer<'a> {
     pub(crate) loader: Loader<'a>,
     pub(crate) marketplaces: Marketplaces<'a>,
     pub(crate) package_check: &'a PackageCheck,
+    /// How long a revision must have been on offer to replace another. Only an update has one.
+    pub(crate) min_age: Duration,
 }
 
 impl fmt::Debug for Installer<'_> {

@@ -7,6 +7,7 @@ use plugwright_marketplace::{self as marketplace, Chain, DependencyError, Requir
 use plugwright_store::Revision;
 
 use super::candidate::Candidate;
+use super::min_age::AgeLimit;
 use super::planner::InstallPlanner;
 use super::versions::{VersionCandidate, VersionIndex};
 use crate::load::{Loader, version_of};
@@ -47,6 +48,7 @@ impl InstallPlanner<'_> {
         for requirement in asked(&wanted) {
             ranges.remove(&requirement.plugin);
         }
+        let mut age_limit = AgeLimit::new(self.installer.min_age);
         let mut index = VersionIndex { planner: self, known: HashMap::new(), ranges, fallback };
         index.list(asked(&wanted).iter().map(|requirement| &requirement.plugin));
         for attempt in &mut wanted {
@@ -56,7 +58,12 @@ impl InstallPlanner<'_> {
         }
         let solution = loop {
             let error = match marketplace::resolve(&asked(&wanted), &installed, &mut index) {
-                Ok(solution) if index.fetch_chosen(&solution) => break solution,
+                Ok(solution)
+                    if index.fetch_chosen(&solution)
+                        && age_limit.admits(&solution, &asked(&wanted), &mut index) =>
+                {
+                    break solution;
+                }
                 Ok(_) => continue,
                 Err(error) => error,
             };
@@ -79,7 +86,9 @@ impl InstallPlanner<'_> {
                 attempt.result = Err(failure.clone());
             }
         };
-        index.into_attempts(wanted, solution)
+        let mut attempts = index.into_attempts(wanted, solution);
+        age_limit.finish(self.installer.home, &mut attempts);
+        attempts
     }
 }
 

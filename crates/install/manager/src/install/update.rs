@@ -16,6 +16,14 @@ use crate::locate::locate_files;
 use crate::project::effective_config;
 use crate::{Attempt, LINK_MARKETPLACE, ManagerError, PluginsConfig};
 
+/// How to choose the revisions of an update.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct UpdateOptions {
+    /// Takes revisions that are newer than `updates.min_age` allows.
+    pub ignore_min_age: bool,
+}
+
 impl<'a> Installer<'a> {
     pub(crate) fn plan_update(
         &self,

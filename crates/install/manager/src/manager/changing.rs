@@ -12,7 +12,7 @@ use crate::switches::{set_enabled, set_server_enabled, set_skill_enabled};
 use crate::{
     Attempt, Freed, Import, Imported, InstallOptions, InstallPlan, Installed, ManagerError,
     Marketplace, MarketplaceChange, MarketplaceRequest, Removed, Switched, SyncOptions,
-    TrustReview,
+    TrustReview, UpdateOptions,
 };
 
 impl PluginsManager {
@@ -60,7 +60,20 @@ impl PluginsManager {
     ///
     /// Plugins stay within their pins, and keep to what the others need of them.
     pub fn plan_update(&self, names: &[impl AsRef<str>]) -> Result<InstallPlan<'_>, ManagerError> {
-        self.installer().plan_update(names)
+        self.plan_update_with(names, UpdateOptions::default())
+    }
+
+    /// Like [`plan_update`](Self::plan_update), which keeps to `updates.min_age`, with a choice.
+    pub fn plan_update_with(
+        &self,
+        names: &[impl AsRef<str>],
+        options: UpdateOptions,
+    ) -> Result<InstallPlan<'_>, ManagerError> {
+        let mut installer = self.installer();
+        if !options.ignore_min_age {
+            installer.min_age = self.home.user_config()?.min_age()?;
+        }
+        installer.plan_update(names)
     }
 
     /// Plans to swap a plugin's active revision with its previous one, so a second time undoes it.

@@ -2,10 +2,12 @@
 
 mod changing;
 mod reading;
+mod settings;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use plugwright_loaders::Package;
@@ -145,6 +147,7 @@ impl PluginsManager {
             loader: self.loader(),
             marketplaces: self.marketplace_set(),
             package_check: &*self.package_check,
+            min_age: Duration::ZERO,
         }
     }
 

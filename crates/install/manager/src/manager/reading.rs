@@ -12,7 +12,9 @@ use crate::explain::Explainer;
 use crate::gc::doubtful_pins;
 use crate::guards::guards_broken_by;
 use crate::install::synced_plugins;
+use crate::locate::{locate_configured, read_package};
 use crate::project::effective_config;
+use crate::trust::trust_to_change;
 use crate::verify::verify_plugins;
 use crate::{
     Attempt, BrokenGuards, Explanation, Fingerprint, LeasedSnapshot, ManagerError, Marketplace,
@@ -39,6 +41,23 @@ impl PluginsManager {
     /// The plugins that `config` asks for. Callers with equal settings share one load.
     pub fn plugins_for_config(&self, config: &PluginsConfig) -> PluginLoadOutcome {
         self.loader().plugins_for_config(config)
+    }
+
+    /// One installed plugin with all its parts, whether or not it is enabled.
+    pub fn installed(&self, name: &str) -> Result<LoadedPlugin, ManagerError> {
+        let config = self.config()?;
+        let name = self.home.installed_name(&config, name)?;
+        let outcome = self.plugins_for_config(&config);
+        let loaded = outcome.plugin(&name).cloned();
+        if let Some(plugin) = loaded.filter(|plugin| plugin.enabled) {
+            return Ok(plugin);
+        }
+        let located = locate_configured(&self.home, &config, &name)?;
+        let package = read_package(&located, LoadScope::AllCapabilities);
+        let mut plugin = self.loader().assemble_configured(&config, &located, package);
+        plugin.enabled = false;
+        trust_to_change(&self.home)?.apply_to(&mut plugin);
+        Ok(plugin)
     }
 
     /// The configured plugins with their hooks alone. No skill, server or app file is opened.

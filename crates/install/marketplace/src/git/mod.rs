@@ -2,6 +2,7 @@
 
 mod checkout;
 mod command;
+mod date;
 mod fetch;
 mod gaps;
 pub(crate) mod lfs;

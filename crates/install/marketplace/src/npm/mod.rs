@@ -5,6 +5,7 @@ mod dependencies;
 mod document;
 mod install;
 mod lock;
+mod releases;
 mod settings;
 
 use std::fmt;
@@ -17,6 +18,7 @@ use plugwright_manifest::{Diagnostic, Version, VersionRange, text};
 
 pub use self::dependencies::NodeDependencies;
 use self::document::{PackageMetadata, Release};
+pub use self::releases::NpmRelease;
 use self::settings::Settings;
 use crate::archive::unpack;
 use crate::checksum::{Algorithm, Checksum};
@@ -91,15 +93,7 @@ impl NpmSource {
         into: &Path,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<(Self, Option<Diagnostic>), FetchError> {
-        let settings =
-            Settings::read(fetcher.npmrc.as_deref()).map_err(|cause| self.failed(cause))?;
-        let registry = self.registry.clone().map_or_else(|| settings.registry(&self.package), Ok);
-        let registry =
-            registry.map_err(|error| self.failed(format!("its registry is refused: {error}")))?;
-        let folder = registry.url().path().trim_end_matches('/');
-        let address = registry
-            .join(&format!("{folder}/{}", self.package.replace('/', "%2f")))
-            .map_err(|error| self.failed(error))?;
+        let (settings, address) = self.address(fetcher)?;
         let authorization = address.authorization().or_else(|| settings.authorization(&address));
         let mut download = fetcher.download(&address, into, progress);
         download.authorization = authorization.clone();
@@ -150,6 +144,20 @@ impl NpmSource {
         }
         let version = Some(version.into());
         Ok((Self { version, integrity: Some(strongest), ..self.clone() }, warning))
+    }
+
+    /// The user's npm settings, and the address of the package's document.
+    fn address(&self, fetcher: &Fetcher) -> Result<(Settings, WebAddress), FetchError> {
+        let settings =
+            Settings::read(fetcher.npmrc.as_deref()).map_err(|cause| self.failed(cause))?;
+        let registry = self.registry.clone().map_or_else(|| settings.registry(&self.package), Ok);
+        let registry =
+            registry.map_err(|error| self.failed(format!("its registry is refused: {error}")))?;
+        let folder = registry.url().path().trim_end_matches('/');
+        let address = registry
+            .join(&format!("{folder}/{}", self.package.replace('/', "%2f")))
+            .map_err(|error| self.failed(error))?;
+        Ok((settings, address))
     }
 
     /// As npm chooses: a tag, else `latest` if it is in the range, else the highest that is.

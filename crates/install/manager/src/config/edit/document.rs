@@ -39,11 +39,38 @@ impl Document {
         }
     }
 
-    /// Removes `key` from the table at `path`.
+    /// Removes `key` from the table at `path`. The comments above it stay.
     pub(super) fn unset(&mut self, path: &[String], key: &str) {
-        if let Some(table) = self.table(path) {
-            table.remove(&spelling(table, key));
+        let position = self.position_of(path);
+        let Some(table) = self.table(path) else { return };
+        let key = spelling(table, key);
+        let above = table.key(&key).and_then(|key| prefix(key.leaf_decor()));
+        let comment = above.filter(|text| text.contains('#')).map(str::to_owned);
+        let later = table.iter().skip_while(|(name, _)| *name != key).skip(1);
+        let next =
+            later.filter(|(_, item)| item.is_value()).map(|(name, _)| name.to_owned()).next();
+        table.remove(&key);
+        let Some(comment) = comment else { return };
+        if let Some(mut next) = next.and_then(|name| table.key_mut(&name)) {
+            let own = prefix(next.leaf_decor()).unwrap_or_default().to_owned();
+            next.leaf_decor_mut().set_prefix(comment + &own);
+            return;
         }
+        *self.orphans.entry(position).or_default() += &format!("{}\n", comment.trim_end());
+    }
+
+    /// The position in the file of the header under which the table at `path` is written.
+    fn position_of(&self, path: &[String]) -> isize {
+        let mut table = self.document.as_table();
+        let mut position = 0;
+        for part in path {
+            let Some(inner) = table.get(&spelling(table, part)).and_then(Item::as_table) else {
+                break;
+            };
+            position = inner.position().unwrap_or(position);
+            table = inner;
+        }
+        position
     }
 
     /// Removes these entries of a top-level table. The comments above them stay.
