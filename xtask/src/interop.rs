@@ -11,8 +11,13 @@ use crate::process::{self, command};
 use crate::{peers, test};
 
 /// Each program, and the Debian package that has it.
-const SYSTEM_PROGRAMS: &[(&str, &str)] =
-    &[("bwrap", "bubblewrap"), ("podman", "podman"), ("rg", "ripgrep"), ("runc", "runc")];
+const SYSTEM_PROGRAMS: &[(&str, &str)] = &[
+    ("bwrap", "bubblewrap"),
+    ("git-lfs", "git-lfs"),
+    ("podman", "podman"),
+    ("rg", "ripgrep"),
+    ("runc", "runc"),
+];
 /// The tests in any module named `interop`.
 const FILTER: &str = "test(/(^|::)interop::/)";
 
@@ -43,7 +48,7 @@ pub(crate) fn provide_system_programs() -> Result<()> {
     if !(is_root && runs("apt-get")) {
         let packages = packages.join(" ");
         eprintln!(
-            "warning: the tests of sandboxes, containers and agents need more programs\nhint: sudo apt-get install {packages}"
+            "warning: the tests of sandboxes, containers, Git LFS and agents need more programs\nhint: sudo apt-get install {packages}"
         );
         return Ok(());
     }

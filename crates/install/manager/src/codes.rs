@@ -20,7 +20,7 @@ plugwright_manifest::diagnostic_codes! {
     CONSENT_NEEDED = Error "consent-needed" "A trusted plugin has changed, and stays as it is until the new revision is trusted.";
     VERSION_INVALID = Error "version-invalid" "A Codex manifest has a version that cannot name a folder.";
     VERSION_UNUSABLE = Warning "version-unusable" "A version cannot name a folder, so the revision is named by its hash.";
-    SPARSE_PACKAGE = Warning "sparse-package" "A plugin's folder is larger than the marketplace's sparse paths, so only those are installed.";
+    PACKAGE_INCOMPLETE = Warning "package-incomplete" "A plugin lacks files, because of its marketplace's sparse paths or a lock from an earlier release.";
     NODE_DEPENDENCIES_FAILED = Warning "node-dependencies-failed" "A plugin is installed, and its Node dependencies could not be.";
     REVISION_HIDDEN = Warning "revision-hidden" "A folder `local`, placed by hand, is loaded instead of the installed revision.";
     STAGE_NOT_ADMITTED = Error "stage-not-admitted" "A service is at a stage that `services.stage` does not admit.";

@@ -184,13 +184,20 @@ impl InstallPlanner<'_> {
         // Asked now, while the checkout cannot change.
         let marketplace_commit = marketplace.commit();
         if let PluginSource::Local(path) = source {
+            let mut warnings = Vec::from_iter(sparse_warning(&marketplace.source, path));
+            if !self.completes_checkouts
+                && let MarketplaceSource::Git(own) = &marketplace.source
+            {
+                let files = GitCheckout::new(own.clone(), marketplace.catalog.root());
+                warnings.extend(incomplete_warning(&files, path));
+            }
             return Ok(PackageLocation {
                 boundary: marketplace.catalog.root().to_owned(),
                 path: path.clone(),
                 source: format!("{} ({path})", marketplace.source),
                 commit: marketplace_commit.map(str::to_owned),
                 pinned: source.clone(),
-                warnings: Vec::from_iter(sparse_warning(&marketplace.source, path)),
+                warnings,
             });
         }
         let report = |detail: &str| {
@@ -231,6 +238,8 @@ impl InstallPlanner<'_> {
                 self.installer.home.report(Progress::Fetching { source: &source, detail });
             };
             warnings = files.lock().complete(self.installer.marketplaces.fetcher, path, &report)?;
+        } else {
+            warnings.extend(incomplete_warning(&files.lock(), path));
         }
         let (source, pinned) = match &entry.source {
             PluginSource::Git { repository: listed, .. } => {
@@ -262,6 +271,16 @@ fn folders_listed(catalog: &Catalog, repository: &GitSource) -> Vec<PackagePath>
     paths.collect()
 }
 
+/// A warning if the package at `path` lacks what an earlier release did not fetch.
+fn incomplete_warning(checkout: &GitCheckout, path: &PackagePath) -> Option<Diagnostic> {
+    if checkout.is_complete(path) {
+        return None;
+    }
+    let message = "the lock file pins it without its submodules and Git LFS files";
+    let hint = "`plugwright update` fetches them, and locks the plugin again";
+    Some(Diagnostic::new(codes::PACKAGE_INCOMPLETE, message).with_hint(hint))
+}
+
 /// A warning if the marketplace's sparse paths take only a part of the folder `path`.
 fn sparse_warning(marketplace: &MarketplaceSource, path: &PackagePath) -> Option<Diagnostic> {
     let MarketplaceSource::Git(git) = marketplace else { return None };
@@ -276,5 +295,5 @@ fn sparse_warning(marketplace: &MarketplaceSource, path: &PackagePath) -> Option
         "for all of it, run `plugwright marketplace add {git} --sparse {}`, and add the plugin again",
         if path.is_root() { "." } else { path.as_str() }
     );
-    Some(Diagnostic::new(codes::SPARSE_PACKAGE, message).with_hint(hint))
+    Some(Diagnostic::new(codes::PACKAGE_INCOMPLETE, message).with_hint(hint))
 }

@@ -72,6 +72,8 @@ impl<'a> PluginSource<'a> {
             (plugin.trusted, plugin.host_parts_trusted, plugin.read_for),
             public_options(plugin, options),
         );
+        // Node dependencies may arrive after the revision, with no change to its identity.
+        key.extend(leaves.keys().filter(|name| name.ends_with("node_modules")).map(String::as_str));
         if tree.is_linked {
             for name in leaves.keys() {
                 let is_live = tree.uses_links && !name.ends_with(".md") && !name.ends_with(".json");

@@ -26,7 +26,7 @@ pub(super) enum Leaf {
     File,
     /// A link to this place in the plugin.
     InnerLink(PackagePath),
-    /// A link to the linked plugin's own file, so that an edit there shows at once.
+    /// A link to the plugin's own file or folder, so that a change there shows at once.
     LiveLink,
 }
 
@@ -73,6 +73,8 @@ impl Tree<'_> {
                     let leaf = match PackagePath::between(&real_root, &target) {
                         Some(target) if self.uses_links => Leaf::InnerLink(target),
                         None if is_live => Leaf::LiveLink,
+                        // The store keeps Node dependencies beside the revision.
+                        None if self.uses_links && file_name == "node_modules" => Leaf::LiveLink,
                         Some(_) if target.is_file() => Leaf::File,
                         _ => continue,
                     };
