@@ -37,6 +37,7 @@ impl Context {
         let home = home.or_else(PluginsManager::default_home).ok_or_else(no_home)?;
         let manager = manager(home, ".".into(), terminal.clone());
         manager.store().restrict_access();
+        terminal.set_home(manager.home());
         Ok(Self { manager, json, terminal })
     }
 
@@ -93,9 +94,13 @@ impl Batch<'_> {
     pub(crate) fn failed_with(&mut self, name: &str, error: &ManagerError, fields: Value) {
         let error = error.to_diagnostic();
         let owner = if error.quotes(name) { None } else { Some(name) };
-        self.context.terminal.diagnostic(owner, &error);
-        let item =
-            json!({ self.keys[1]: name, "error": error.to_string(), "diagnostics": [error] });
+        let terminal = &self.context.terminal;
+        terminal.diagnostic(owner, &error);
+        let item = json!({
+            self.keys[1]: name,
+            "error": terminal.without_staging(&error.to_string()),
+            "diagnostics": [terminal.diagnostic_json(&error)],
+        });
         self.push(item, fields);
         self.has_failed = true;
     }

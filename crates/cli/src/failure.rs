@@ -41,7 +41,7 @@ pub(crate) fn conclude(result: CommandResult, json: bool, terminal: &Terminal) -
         Err(Failure::Error(error)) => {
             terminal.diagnostic(None, &error);
             if json {
-                terminal.json(&json!({ "error": error }));
+                terminal.json(&json!({ "error": terminal.diagnostic_json(&error) }));
             }
             1
         }

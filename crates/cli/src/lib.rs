@@ -13,6 +13,7 @@ mod approval;
 mod commands;
 mod context;
 mod failure;
+mod help;
 mod hosting;
 mod logging;
 mod render;
@@ -21,7 +22,7 @@ mod terminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::context::Context;
 use crate::terminal::Terminal;
@@ -47,12 +48,20 @@ struct Cli {
 ///
 /// The status is 0 on success, 1 if something asked for failed, and 2 for wrong usage.
 pub fn main() -> ExitCode {
-    let Cli { home, json, verbose, command } = Cli::parse();
+    let Cli { home, json, verbose, command } = parse();
     let terminal = Terminal::default();
-    let result = logging::start(verbose, &terminal)
-        .and_then(|()| Context::new(home, json, terminal.clone()))
-        .and_then(|context| command.run(&context));
+    let result = Context::new(home, json, terminal.clone()).and_then(|context| {
+        logging::start(verbose, context.manager.home(), &terminal)?;
+        command.run(&context)
+    });
     failure::conclude(result, json, &terminal)
+}
+
+/// The overview is put together only when help is to be printed, so a hook does not wait for it.
+fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        help::with_examples(Cli::command()).try_get_matches().err().unwrap_or(error).exit()
+    })
 }
 
 #[cfg(test)]

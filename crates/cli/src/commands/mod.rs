@@ -4,6 +4,7 @@ mod agents;
 mod authoring;
 mod delivery;
 mod gateway;
+mod home;
 mod lifecycle;
 mod packages;
 mod runtime;
@@ -30,6 +31,8 @@ pub(crate) enum Command {
     #[command(flatten)]
     Services(services::Command),
     #[command(flatten)]
+    Home(home::Command),
+    #[command(flatten)]
     Authoring(authoring::Command),
 }
 
@@ -39,13 +42,17 @@ impl Command {
     }
 
     fn effect(&self) -> Effect {
-        use packages::Command::{Explain, List, Marketplace, Outcome};
+        use packages::Command::{Explain, Info, Install, List, Marketplace, Outcome};
         match self {
-            Self::Packages(Marketplace(_) | List(_) | Outcome(_) | Explain(_))
-            | Self::Lifecycle(lifecycle::Command::Verify(_)) => Effect::Reads,
-            Self::Lifecycle(lifecycle::Command::Sync(_)) => Effect::Syncs,
+            Self::Packages(Marketplace(_) | List(_) | Outcome(_) | Explain(_) | Info(_))
+            | Self::Lifecycle(lifecycle::Command::Verify(_) | lifecycle::Command::Outdated(_)) => {
+                Effect::Reads
+            }
+            Self::Packages(Install(packages::install::Args::Sync(_)))
+            | Self::Lifecycle(lifecycle::Command::Sync(_)) => Effect::Syncs,
             Self::Packages(_) | Self::Lifecycle(_) => Effect::Changes,
             Self::Delivery(command) => command.effect(),
+            Self::Home(command) => command.effect(),
             Self::Runtime(runtime::Command::Hooks(_)) | Self::Gateway(_) | Self::Authoring(_) => {
                 Effect::None
             }
@@ -61,6 +68,7 @@ impl Command {
             Self::Runtime(command) => command.run(context),
             Self::Gateway(command) => command.run(context),
             Self::Services(command) => command.run(context),
+            Self::Home(command) => command.run(context),
             Self::Authoring(command) => command.run(context),
         }
     }

@@ -5,10 +5,12 @@ use plugwright::manifest::text::shorten;
 use plugwright::manifest::{Runnable, Severity, SkillKind};
 use plugwright::marketplace::{CatalogEntry, InstallPolicy, PluginSource};
 use plugwright::outcome::LoadedPlugin;
+use plugwright::store::{PluginStore, Revision};
 
 use crate::terminal::Terminal;
 
 const DESCRIPTION_CHARACTERS: usize = 72;
+const SHORT_COMMIT: usize = 7;
 const NAME_COLUMN: usize = 40;
 
 /// `1 skill`, `2 skills`.
@@ -23,6 +25,41 @@ pub(crate) fn title(plugin: &LoadedPlugin) -> String {
 
 pub(crate) fn with_version(name: &str, version: Option<&str>) -> String {
     version.map_or_else(|| name.to_owned(), |version| format!("{name} {version}"))
+}
+
+/// The version that a plugin states. Its `version` may be only the name of its folder.
+pub(crate) fn declared_version(plugin: &LoadedPlugin) -> Option<&str> {
+    plugin.version.as_deref().filter(|version| !is_folder_name(version))
+}
+
+/// Whether this is how the store names the folder of a plugin with no version.
+pub(crate) fn is_folder_name(version: &str) -> bool {
+    version.starts_with("local+")
+}
+
+/// `1.2.0 (3fa9c1d)`, or whichever of the two there is.
+pub(crate) fn version_at(version: Option<&str>, commit: Option<&str>) -> Option<String> {
+    let Some(commit) = commit else { return version.map(str::to_owned) };
+    let commit = commit.get(..SHORT_COMMIT).unwrap_or(commit);
+    Some(match version {
+        Some(version) if !is_folder_name(version) => format!("{version} ({commit})"),
+        _ => commit.to_owned(),
+    })
+}
+
+/// The stored revision that a plugin is loaded from, or would be if it were enabled.
+pub(crate) fn revision(plugin: &LoadedPlugin, store: &PluginStore) -> Option<Revision> {
+    let id = plugin.id.as_ref()?;
+    match &plugin.identity {
+        Some(identity) => store.revision(id, identity).ok()?,
+        None => store.active(id).ok()?,
+    }
+}
+
+/// A plugin's version, with its commit if it came from git.
+pub(crate) fn installed_version(plugin: &LoadedPlugin, store: &PluginStore) -> Option<String> {
+    let revision = revision(plugin, store);
+    version_at(plugin.version.as_deref(), revision.as_ref().and_then(Revision::commit))
 }
 
 pub(crate) fn status(plugin: &LoadedPlugin) -> &'static str {

@@ -1,18 +1,22 @@
 //! Everything that is printed or asked. All text is made printable on its way out.
 
 mod progress;
+mod staging;
 mod table;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use anstyle::{AnsiColor, Style};
 use parking_lot::Mutex;
 use plugwright::manifest::text::printable;
 use plugwright::manifest::{Diagnostic, Severity};
 use serde::Serialize;
+
+pub(crate) use self::table::{fill, width};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -26,6 +30,8 @@ const PIPE_BYTES: usize = 64 << 10;
 pub(crate) struct Terminal {
     bar: Arc<Mutex<Option<indicatif::ProgressBar>>>,
     has_lost_output: Arc<AtomicBool>,
+    is_closed: Arc<AtomicBool>,
+    home: Arc<OnceLock<PathBuf>>,
 }
 
 impl Terminal {
@@ -38,6 +44,24 @@ impl Terminal {
     pub(crate) fn lines(&self, lines: impl IntoIterator<Item = impl Display>) {
         let lines = lines.into_iter().map(|line| format!("{}\n", printable(&line.to_string())));
         let text: String = lines.collect();
+        self.stdout(|output| output.write_all(text.as_bytes()));
+    }
+
+    /// The lines of a unified diff, in colour for a terminal.
+    pub(crate) fn diff_lines(&self, lines: &[String]) {
+        let has_colour =
+            anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        let styled = |line: &String| {
+            let style = match line.chars().next() {
+                Some('+') if has_colour => AnsiColor::Green.on_default(),
+                Some('-') if has_colour => AnsiColor::Red.on_default(),
+                Some('@') if has_colour => DIM,
+                Some('=') if has_colour => Style::new().bold(),
+                _ => Style::new(),
+            };
+            format!("{style}{}{style:#}\n", printable(line))
+        };
+        let text: String = lines.iter().map(styled).collect();
         self.stdout(|output| output.write_all(text.as_bytes()));
     }
 
@@ -94,7 +118,7 @@ impl Terminal {
         if let Some(hint) = diagnostic.hint() {
             text += &format!("  {ADVICE}hint:{ADVICE:#} {}\n", printable(hint));
         }
-        self.stderr(&text);
+        self.stderr(&self.without_staging(&text));
     }
 
     /// Several diagnostics that are about no one plugin.
@@ -138,6 +162,11 @@ impl Terminal {
         self.has_lost_output.load(Ordering::Relaxed)
     }
 
+    /// Whether nothing more of the result can be written, as when its reader has gone.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
+    }
+
     fn labelled(&self, style: Style, label: &str, message: impl Display) {
         self.stderr(&format!("{style}{label}:{style:#} {}\n", printable(&message.to_string())));
     }
@@ -145,10 +174,11 @@ impl Terminal {
     fn stdout(&self, write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) {
         self.clear_progress();
         let mut stdout = BufWriter::with_capacity(PIPE_BYTES, io::stdout().lock());
-        match write(&mut stdout).and_then(|()| stdout.flush()) {
-            // A reader such as `head` has seen all that it wants.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => self.lose_output(&error),
-            _ => {}
+        let Err(error) = write(&mut stdout).and_then(|()| stdout.flush()) else { return };
+        self.is_closed.store(true, Ordering::Relaxed);
+        // A reader such as `head` has seen all that it wants.
+        if error.kind() != io::ErrorKind::BrokenPipe {
+            self.lose_output(&error);
         }
     }
 

@@ -2,9 +2,10 @@
 
 pub(super) mod consent;
 mod gc;
+mod outdated;
 pub(super) mod report;
 mod rollback;
-mod sync;
+pub(super) mod sync;
 mod update;
 mod verify;
 
@@ -18,6 +19,8 @@ use crate::failure::CommandResult;
 pub(crate) enum Command {
     /// Move plugins to what their marketplaces have now, after showing what changes
     Update(update::Args),
+    /// List the plugins that have an update
+    Outdated(outdated::Args),
     /// Go back to the revision of a plugin that was active before
     Rollback(rollback::Args),
     /// Install exactly the plugins that this project's lock names
@@ -32,6 +35,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> CommandResult {
         match self {
             Self::Update(args) => update::run(args, context),
+            Self::Outdated(args) => outdated::run(args, context),
             Self::Rollback(args) => rollback::run(args, context),
             Self::Sync(args) => sync::run(args, context),
             Self::Verify(args) => verify::run(args, context),

@@ -8,20 +8,20 @@ use super::report::Report;
 use crate::context::Context;
 use crate::failure::CommandResult;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct Args {
     /// Fail rather than change plugwright.lock
     #[arg(long)]
-    locked: bool,
+    pub(crate) locked: bool,
     /// Use only what is on this machine
     #[arg(long)]
-    offline: bool,
+    pub(crate) offline: bool,
     /// Let the plugins' servers, hooks and services run, without asking
     #[arg(long)]
-    trust: bool,
+    pub(crate) trust: bool,
     /// Hash the installed files, and install damaged plugins afresh
     #[arg(long)]
-    repair: bool,
+    pub(crate) repair: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {

@@ -1,6 +1,6 @@
 //! `plugwright update`.
 
-use plugwright::manager::{Candidate, InstallPlan};
+use plugwright::manager::{Candidate, InstallPlan, UpdateOptions};
 use plugwright::store::Change;
 use serde_json::json;
 
@@ -18,6 +18,12 @@ pub(crate) struct Args {
     /// Refresh the catalogs and show what would change, but change no plugin
     #[arg(long)]
     dry_run: bool,
+    /// Show the changed lines too, scripts first, before anything is asked
+    #[arg(long)]
+    diff: bool,
+    /// Take revisions that are newer than `updates.min_age` allows
+    #[arg(long)]
+    ignore_min_age: bool,
     /// Do not ask before updating; this grants no trust
     #[arg(short, long)]
     yes: bool,
@@ -28,21 +34,26 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let terminal = &context.terminal;
-    let mut plan = context.manager.plan_update(&args.ids)?;
+    let mut options = UpdateOptions::default();
+    options.ignore_min_age = args.ignore_min_age;
+    let mut plan = context.manager.plan_update_with(&args.ids, options)?;
     if plan.attempts().is_empty() && !context.json {
         terminal.say("No plugins come from a marketplace, so there is nothing to update");
     }
     if args.dry_run {
-        return preview(&plan, context);
+        return preview(&plan, args.diff, context);
     }
     let is_asking = !args.yes && terminal.can_ask();
     let mut moving = 0;
     for candidate in plan.candidates().filter(|candidate| is_moving(candidate)) {
         moving += 1;
         if !context.json {
-            terminal.lines(changes(candidate));
-        } else if is_asking {
+            show_changes(candidate, args.diff, context);
+        } else if is_asking || args.diff {
             terminal.say_lines(changes(candidate));
+            if args.diff {
+                terminal.say_lines(diff::unified(&candidate.file_diffs()));
+            }
         }
     }
     if moving > 0
@@ -74,24 +85,33 @@ fn is_moving(candidate: &Candidate) -> bool {
     candidate.is_new() || candidate.diff().is_some()
 }
 
+fn show_changes(candidate: &Candidate, shows_lines: bool, context: &Context) {
+    context.terminal.lines(changes(candidate));
+    if shows_lines {
+        context.terminal.diff_lines(&diff::unified(&candidate.file_diffs()));
+    }
+}
+
 fn changes(candidate: &Candidate) -> Vec<String> {
     let id = candidate.id();
     let Some(found) = candidate.diff() else {
-        let version = candidate.package().manifest.version.as_deref();
-        let mut heading = format!("{}: new", text::with_version(id.as_str(), version));
+        let version =
+            text::version_at(candidate.package().manifest.version.as_deref(), candidate.commit());
+        let mut heading = format!("{}: new", text::with_version(id.as_str(), version.as_deref()));
         if let Some(dependent) = candidate.needed_by() {
             heading += &format!(", needed by {dependent}");
         }
         return [vec![heading], text::running_parts("  + ", candidate.review().parts())].concat();
     };
-    [vec![format!("{id} {}", diff::versions(found))], diff::lines(found)].concat()
+    [vec![format!("{id} {}", diff::versions(candidate))], diff::lines(found)].concat()
 }
 
-fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
+fn preview(plan: &InstallPlan<'_>, shows_lines: bool, context: &Context) -> CommandResult {
     let terminal = &context.terminal;
     let mut batch = context.batch("plugins", "id");
     let mut moving = 0;
     let mut staying = 0;
+    let mut held_back = 0;
     for attempt in plan.attempts() {
         let (id, candidate) = match &attempt.result {
             Ok(candidate) => (&attempt.name, candidate),
@@ -108,11 +128,13 @@ fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
         };
         if is_moving(candidate) {
             moving += 1;
+        } else if candidate.held_back().is_some() {
+            held_back += 1;
         } else {
             staying += 1;
         }
         if context.json {
-            let fields = json!({
+            let mut fields = json!({
                 "change": change,
                 "version": candidate.package().manifest.version,
                 "neededBy": candidate.needed_by(),
@@ -120,9 +142,12 @@ fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
                 "needsConsent": needs_consent,
                 "diff": candidate.diff(),
             });
+            if shows_lines {
+                fields["fileDiffs"] = json!(candidate.file_diffs());
+            }
             batch.done(id, "", fields);
         } else if is_moving(candidate) {
-            terminal.lines(changes(candidate));
+            show_changes(candidate, shows_lines, context);
         }
         if let Some(cause) = candidate.held_back() {
             terminal.note(format!("{id}: {cause}"));
@@ -131,9 +156,11 @@ fn preview(plan: &InstallPlan<'_>, context: &Context) -> CommandResult {
             terminal.note(format!("{id} is trusted as it is, so it moves only with `--trust`"));
         }
     }
-    if !context.json && moving + staying > 0 {
-        terminal
-            .line(format!("Would update {}; {staying} up to date", text::count(moving, "plugin")));
+    if !context.json && moving + staying + held_back > 0 {
+        let held_back =
+            if held_back > 0 { format!("; {held_back} held back") } else { String::new() };
+        let moving = text::count(moving, "plugin");
+        terminal.line(format!("Would update {moving}; {staying} up to date{held_back}"));
     }
     batch.finish()
 }

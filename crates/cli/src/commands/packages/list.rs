@@ -54,11 +54,14 @@ fn installed(plugins: &[&LoadedPlugin], config: &PluginsConfig, context: &Contex
     let is_pinned =
         |plugin: &LoadedPlugin| plugin.id.as_ref().is_some_and(|id| config.is_pinned(id));
     let terminal = &context.terminal;
+    let store = context.manager.store();
     if context.json {
         let items = plugins.iter().map(|plugin| {
+            let revision = text::revision(plugin, store);
             json!({
                 "id": plugin.config_name,
                 "version": plugin.version,
+                "commit": revision.as_ref().and_then(|revision| revision.commit()),
                 "status": text::status(plugin),
                 "enabled": plugin.enabled,
                 "active": plugin.is_active(),
@@ -81,7 +84,7 @@ fn installed(plugins: &[&LoadedPlugin], config: &PluginsConfig, context: &Contex
         };
         [
             plugin.config_name.clone(),
-            plugin.version.clone().unwrap_or("-".into()),
+            text::installed_version(plugin, store).unwrap_or("-".into()),
             format!(
                 "{}{}",
                 text::status(plugin),

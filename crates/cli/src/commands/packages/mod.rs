@@ -3,6 +3,8 @@
 mod add;
 mod explain;
 mod import;
+mod info;
+pub(super) mod install;
 mod list;
 mod marketplace;
 mod outcome;
@@ -24,6 +26,12 @@ pub(crate) enum Command {
     Add(add::Args),
     /// Uninstall plugins
     Remove(remove::Args),
+    /// Install this project's plugins, or add those that are named
+    Install(install::Args),
+    /// The same as `remove`
+    Uninstall(remove::Args),
+    /// Show a plugin's parts, and what they cost in tokens
+    Info(info::Args),
     /// Turn on plugins, or one skill or server
     Enable(switch::Args),
     /// Turn off plugins, or one skill or server
@@ -45,7 +53,9 @@ impl Command {
         match self {
             Self::Marketplace(args) => marketplace::run(args, context),
             Self::Add(args) => add::run(args, context),
-            Self::Remove(args) => remove::run(args, context),
+            Self::Install(args) => install::run(args, context),
+            Self::Remove(args) | Self::Uninstall(args) => remove::run(args, context),
+            Self::Info(args) => info::run(args, context),
             Self::Enable(args) => switch::run(args, true, context),
             Self::Disable(args) => switch::run(args, false, context),
             Self::Trust(args) => trust::run(args, context),

@@ -40,7 +40,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     terminal.diagnostics(config.diagnostics());
     let mut notes = 0;
     for plugin in outcome.plugins() {
-        terminal.lines(text::plugin(plugin));
+        terminal.fitted_lines(text::plugin(plugin));
         notes += text::report_problems(terminal, plugin);
         terminal.line("");
     }

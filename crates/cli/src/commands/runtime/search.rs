@@ -1,13 +1,12 @@
 //! `plugwright search`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 
 use plugwright::loaders::PluginLoader;
 use plugwright::manager::Marketplace;
-use plugwright::manifest::{LoadScope, PackagePath, PluginManifest};
 use plugwright::marketplace::{CatalogEntry, PluginSource};
-use plugwright::outcome::PluginLoadOutcome;
+use plugwright::outcome::{LoadedPlugin, PluginLoadOutcome};
 use plugwright::search::{Document, Index};
 use serde::Serialize;
 use serde_json::json;
@@ -16,9 +15,14 @@ use crate::context::Context;
 use crate::failure::CommandResult;
 use crate::render::text;
 
+/// What a match in one skill is worth, beside a match in what the whole plugin says of itself.
+const SKILL_WEIGHT: f32 = 0.7;
+/// The most skills of one plugin that are named as matches.
+const MAX_SKILLS_SHOWN: usize = 5;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A plugin's name, or what it should do
+    /// The name of a plugin or of a skill, or what it should do
     #[arg(required = true)]
     text: Vec<String>,
     /// Only the plugins of this marketplace
@@ -41,6 +45,26 @@ struct Listing {
     name: String,
     #[serde(skip)]
     document: Document,
+    #[serde(skip)]
+    skills: Vec<Skill>,
+}
+
+struct Skill {
+    /// Its name without its plugin's.
+    name: String,
+    description: String,
+}
+
+/// A plugin that matches.
+#[derive(Serialize)]
+struct Found<'a> {
+    #[serde(flatten)]
+    listing: &'a Listing,
+    /// The names of its skills that match, the best first.
+    skills: Vec<&'a str>,
+    /// The skill that it was found by, if that matches better than the plugin itself.
+    #[serde(skip)]
+    found_by: Option<&'a Skill>,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
@@ -70,14 +94,13 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         terminal.say(format!("No plugin matches `{query}`"));
         terminal.hint("`plugwright list --available` shows them all");
     } else {
-        let rows = found.iter().map(|listing| {
+        let rows = found.iter().map(|Found { listing, found_by, .. }| {
             let version = listing.version.clone().unwrap_or("-".into());
-            [
-                listing.id.clone(),
-                version,
-                listing.status.to_owned(),
-                listing.description.clone().unwrap_or_default(),
-            ]
+            let description = match found_by {
+                Some(skill) => format!("skill {}: {}", skill.name, skill.description),
+                None => listing.description.clone().unwrap_or_default(),
+            };
+            [listing.id.clone(), version, listing.status.to_owned(), description]
         });
         terminal.table(["PLUGIN", "VERSION", "STATUS", "DESCRIPTION"], rows);
     }
@@ -93,8 +116,16 @@ fn listing(
     let is_installed =
         outcome.plugin(&id).is_some_and(|plugin| plugin.root.is_some() || !plugin.enabled);
     let status = text::entry_status(entry, is_installed);
-    let manifest = manifest(&id, entry, marketplace);
-    let manifest = manifest.as_ref();
+    let installed = || outcome.plugin(&id).cloned();
+    let plugin = in_marketplace(&id, entry, marketplace).or_else(installed).unwrap_or_default();
+    let manifest = plugin.manifest.as_deref();
+    let skills = plugin.skills.iter().map(|skill| {
+        let name = &skill.declaration.name;
+        Skill {
+            name: name.split_once(':').map_or(&**name, |(_, own)| own).to_owned(),
+            description: skill.declaration.description.clone(),
+        }
+    });
     let description = entry.description.clone().or_else(|| manifest?.description.clone());
     let interface = manifest.map(|manifest| &manifest.interface);
     let labels = interface
@@ -115,39 +146,69 @@ fn listing(
         source: entry.source.to_string(),
         name: entry.name.to_lowercase(),
         document: details.fold(described, |document, detail| document.with_detail(detail)),
+        skills: skills.collect(),
     }
 }
 
-/// A Codex catalog describes nothing itself, so the manifest is read where it is at hand.
-fn manifest(
+/// A catalog names no skills, and Codex's describes nothing, so files that are at hand are read.
+fn in_marketplace(
     id: &str,
     entry: &CatalogEntry,
     marketplace: &Marketplace,
-) -> Option<PluginManifest<PackagePath>> {
+) -> Option<LoadedPlugin> {
     let (PluginSource::Local(path), Ok(catalog)) = (&entry.source, &marketplace.catalog) else {
         return None;
     };
     let loader = PluginLoader::new(id.parse().ok()?, path.under(catalog.root()));
-    Some(loader.with_scope(LoadScope::HooksOnly).read().ok()?.manifest)
+    Some(loader.with_entry(Some(&entry.manifest)).load())
 }
 
-/// The exact name first, then by rank, then the names that merely hold the query, as `postg` does.
-fn ranked<'a>(listings: &'a [Listing], query: &str, limit: usize) -> Vec<&'a Listing> {
-    let index = Index::new(listings.iter().map(|listing| listing.document.clone()));
+/// The exact name first, then a skill's exact name, then by rank, and then the names that merely
+/// hold the query, as `postg` does.
+fn ranked<'a>(listings: &'a [Listing], query: &str, limit: usize) -> Vec<Found<'a>> {
+    // Each skill is a document of its own, so that a plugin with many is found by any one.
+    let mut subjects = Vec::new();
+    for listing in listings {
+        subjects.push((listing, None));
+        subjects.extend(listing.skills.iter().map(|skill| (listing, Some(skill))));
+    }
+    let index = Index::new(subjects.iter().map(|(listing, skill)| match skill {
+        Some(skill) => Document::new(&skill.name).with_description(&skill.description),
+        None => listing.document.clone(),
+    }));
+    let mut hits = index.search(query, subjects.len());
+    for hit in hits.iter_mut().filter(|hit| subjects[hit.position].1.is_some()) {
+        hit.score *= SKILL_WEIGHT;
+    }
+    hits.sort_by(|one, other| other.score.total_cmp(&one.score));
+    let hits: Vec<_> = hits.iter().map(|hit| subjects[hit.position]).collect();
+    let mut matching_skills = HashMap::<_, Vec<_>>::new();
+    for (listing, skill) in &hits {
+        let names = matching_skills.entry(&listing.id).or_default();
+        if let Some(skill) = skill
+            && names.len() < MAX_SKILLS_SHOWN
+        {
+            names.push(skill.name.as_str());
+        }
+    }
+
     let lower = query.to_lowercase();
-    let mut seen = HashSet::new();
-    let exact = listings
+    let exact = subjects.iter().filter(|(listing, skill)| {
+        skill.is_none() && (listing.id.eq_ignore_ascii_case(query) || listing.name == lower)
+    });
+    let exact_skills = subjects
         .iter()
-        .filter(|listing| listing.id.eq_ignore_ascii_case(query) || listing.name == lower);
-    let hits = index
-        .search(query, limit.min(listings.len()))
-        .into_iter()
-        .map(|hit| &listings[hit.position]);
-    let partial = listings.iter().filter(|listing| listing.name.contains(&lower));
-    exact
-        .chain(hits)
-        .chain(partial)
-        .filter(|listing| seen.insert(&listing.id))
-        .take(limit)
-        .collect()
+        .filter(|(_, skill)| skill.is_some_and(|skill| skill.name.eq_ignore_ascii_case(query)));
+    let partial = subjects.iter().filter(|(listing, skill)| match skill {
+        Some(skill) => skill.name.to_lowercase().contains(&lower),
+        None => listing.name.contains(&lower),
+    });
+    let mut seen = HashSet::new();
+    let ordered = exact.chain(exact_skills).chain(&hits).chain(partial);
+    let found = ordered.filter(|(listing, _)| seen.insert(&listing.id)).take(limit);
+    let found = found.map(|&(listing, found_by)| {
+        let skills = matching_skills.remove(&listing.id).unwrap_or_default();
+        Found { listing, skills, found_by }
+    });
+    found.collect()
 }

@@ -12,6 +12,7 @@
 //! ```
 
 mod apps;
+mod cost;
 mod doctor;
 mod explain;
 mod hooks;
@@ -21,6 +22,7 @@ mod tools;
 
 use plugwright_manager::Explanation;
 
+pub use self::cost::{PartCost, part_costs};
 pub use self::doctor::{Doctor, Finding};
 pub use self::explain::explain;
 
