@@ -11,9 +11,9 @@ use crate::catalog::read_bounded;
 use crate::codes;
 
 const MANIFEST: &str = "package.json";
-/// In the order in which npm prefers them.
-const LOCK_FILES: &[&str] = &["npm-shrinkwrap.json", "package-lock.json"];
-const OTHER_LOCK_FILES: &[&str] = &["bun.lock", "bun.lockb", "pnpm-lock.yaml", "yarn.lock"];
+/// The first that exists is used.
+const LOCK_FILES: &[&str] = &["npm-shrinkwrap.json", "package-lock.json", "bun.lock"];
+const OTHER_LOCK_FILES: &[&str] = &["bun.lockb", "pnpm-lock.yaml", "yarn.lock"];
 const SCRIPT_EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 /// A project below one of these comes with the plugin, and is not run by it.
 const INERT_FOLDERS: &[&str] = &[
@@ -121,7 +121,7 @@ impl NodeDependencies {
         if !files.has_folder(&file_in(folder, "node_modules"))
             && let Some(file) = present(LOCK_FILES)
         {
-            let lock = files.read(&file).and_then(|text| Lock::parse(&text, folder));
+            let lock = files.read(&file).and_then(|text| Lock::parse(&file, &text, folder));
             let added = lock.and_then(|lock| self.add_lock(files, lock, folder, &dependencies));
             return added.map_err(|cause| format!("`{file}` is refused, because {cause}"));
         }
@@ -132,7 +132,7 @@ impl NodeDependencies {
         if files.has_folder(&file_in(folder, "node_modules")) {
             Err(format!("the plugin brings its own `node_modules`, which lacks `{missing}`"))
         } else if let Some(file) = present(OTHER_LOCK_FILES) {
-            Err(format!("`{file}` is not a lock file of npm, so `{missing}` will be missing"))
+            Err(format!("`{file}` cannot be used, so `{missing}` will be missing"))
         } else {
             Err(format!("there is no lock file, so `{missing}` will be missing"))
         }

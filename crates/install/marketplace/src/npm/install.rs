@@ -7,10 +7,11 @@ use std::{fs, io, thread};
 
 use parking_lot::Mutex;
 use plugwright_manifest::limits::{PACKAGE_BYTES, PACKAGE_FILES};
+use plugwright_manifest::text;
 
 use super::lock::LockedPackage;
 use super::settings::Settings;
-use super::{NodeDependencies, verify};
+use super::{NodeDependencies, NpmSource, verify};
 use crate::archive::unpack;
 use crate::location::Location;
 use crate::web::Download;
@@ -118,11 +119,22 @@ impl Installation<'_> {
             return Err(package.failed(format!("its tarball is on this machine, at `{tarball}`")));
         }
         let download = self.fetcher.download(&tarball, self.scratch, &|_| {});
-        let file = Download { authorization, ..download }.run()?;
-        let name = format!("{}@{}", package.name, package.version);
-        let name = plugwright_manifest::text::printable(&name);
-        verify(&file, &package.integrity, &name, self.scratch)?;
-        unpack(&file, &name, folder)?;
+        match (Download { authorization, ..download }).run() {
+            // Some registries keep a tarball elsewhere than at its usual path, and must be asked.
+            Err(FetchError::Status { status: 404, .. }) if package.tarball.is_none() => {
+                let source = NpmSource::new(&package.name, Some(package.version.clone()));
+                let mut source = source.map_err(|cause| package.failed(cause))?;
+                source.integrity = Some(package.integrity.clone());
+                fs::create_dir(folder).map_err(|error| FetchError::disk(folder, error))?;
+                source.fetch(self.fetcher, folder, &|_| {})?;
+            }
+            file => {
+                let file = file?;
+                let name = format!("{}@{}", package.name, text::printable(&package.version));
+                verify(&file, &package.integrity, &name, self.scratch)?;
+                unpack(&file, &name, folder)?;
+            }
+        }
         let size =
             measure_without_links(folder).map_err(|error| FetchError::disk(folder, error))?;
         let mut total = self.total.lock();
@@ -194,7 +206,7 @@ fn move_to(unpacked: &Path, place: &Path) -> io::Result<()> {
 fn link_programs(package: &LockedPackage, into: &Path) -> io::Result<()> {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
-    use plugwright_manifest::{PackagePath, text};
+    use plugwright_manifest::PackagePath;
     use serde_json::Value;
 
     let folder = package.place.under(into);

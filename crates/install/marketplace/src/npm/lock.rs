@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use plugwright_manifest::PackagePath;
 use serde::Deserialize;
 
-use super::NpmSource;
+use super::{NpmSource, bun};
 use crate::WebAddress;
 use crate::checksum::Checksum;
 
@@ -51,22 +51,22 @@ struct LockFile {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "these are the format's own flags")]
-struct Entry {
+pub(super) struct Entry {
     /// Given only where it differs from the folder's name.
-    name: Option<String>,
-    version: String,
+    pub(super) name: Option<String>,
+    pub(super) version: String,
     /// Old versions of npm write `false` for a bundled package.
-    resolved: serde_json::Value,
-    integrity: String,
-    link: bool,
-    dev: bool,
-    optional: bool,
-    extraneous: bool,
+    pub(super) resolved: serde_json::Value,
+    pub(super) integrity: String,
+    pub(super) link: bool,
+    pub(super) dev: bool,
+    pub(super) optional: bool,
+    pub(super) extraneous: bool,
     #[serde(alias = "bundled")]
-    in_bundle: bool,
-    has_install_script: bool,
-    os: serde_json::Value,
-    cpu: serde_json::Value,
+    pub(super) in_bundle: bool,
+    pub(super) has_install_script: bool,
+    pub(super) os: serde_json::Value,
+    pub(super) cpu: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -79,14 +79,9 @@ struct TreeEntry {
 
 impl Lock {
     /// Reads the lock file of the project in `folder`. The error says why it cannot be installed.
-    pub(super) fn parse(text: &str, folder: &PackagePath) -> Result<Self, String> {
-        let file: LockFile =
-            serde_json::from_str(text).map_err(|error| format!("it cannot be read: {error}"))?;
-        let entries = file.packages.unwrap_or_else(|| {
-            let mut entries = BTreeMap::new();
-            flatten("", file.dependencies, &mut entries);
-            entries
-        });
+    pub(super) fn parse(file_name: &str, text: &str, folder: &PackagePath) -> Result<Self, String> {
+        let entries =
+            if file_name.ends_with(".json") { entries(text) } else { bun::entries(text) }?;
         let mut lock = Self::default();
         for (key, entry) in entries {
             // The other keys are the project itself and its workspaces.
@@ -109,7 +104,7 @@ impl Lock {
 }
 
 impl Entry {
-    fn is_needed(&self) -> bool {
+    pub(super) fn is_needed(&self) -> bool {
         let os = match std::env::consts::OS {
             "macos" => "darwin",
             "windows" => "win32",
@@ -153,6 +148,16 @@ fn allows(list: &serde_json::Value, value: &str) -> bool {
     let (excluded, allowed): (Vec<_>, Vec<_>) = names.partition(|name| name.starts_with('!'));
     !excluded.iter().any(|name| &name[1..] == value)
         && (allowed.is_empty() || allowed.contains(&value) || allowed.contains(&"any"))
+}
+
+fn entries(text: &str) -> Result<BTreeMap<String, Entry>, String> {
+    let file: LockFile =
+        serde_json::from_str(text).map_err(|error| format!("it cannot be read: {error}"))?;
+    Ok(file.packages.unwrap_or_else(|| {
+        let mut entries = BTreeMap::new();
+        flatten("", file.dependencies, &mut entries);
+        entries
+    }))
 }
 
 fn flatten(prefix: &str, tree: BTreeMap<String, TreeEntry>, entries: &mut BTreeMap<String, Entry>) {

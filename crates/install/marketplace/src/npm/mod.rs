@@ -1,6 +1,7 @@
 //! npm packages as sources. The registry is asked directly, so Node need not be installed and no
 //! package script can run.
 
+mod bun;
 mod dependencies;
 mod document;
 mod install;

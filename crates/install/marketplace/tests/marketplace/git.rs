@@ -141,6 +141,33 @@ fn a_server_that_wants_a_login_gets_no_prompt_and_leaks_no_password() {
 
 #[cfg(unix)]
 #[test]
+fn a_scripted_askpass_supplies_the_login() {
+    let scratch = Scratch::new();
+    let config = scratch.write("gitconfig", "").to_string_lossy().into_owned();
+    let script = "#!/bin/sh\ncase $1 in Username*) echo ann;; *) echo s3cret;; esac\n";
+    let script = scratch.write("askpass", script);
+    std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let variables = [
+        ("GIT_CONFIG_GLOBAL", &*config),
+        ("GIT_CONFIG_SYSTEM", &config),
+        ("GIT_ASKPASS", script.to_str().unwrap()),
+        ("no_proxy", "*"),
+    ];
+    if !is_rerun_with("git::a_scripted_askpass_supplies_the_login", &variables) {
+        return;
+    }
+    let server = Server::start();
+    let challenge = Answer::Status(401, "WWW-Authenticate: Basic realm=\"r\"\r\n".into());
+    server.on("/r.git/info/refs?service=git-upload-pack", [challenge]);
+    for user in ["", "ann@"] {
+        let address = format!("http://{user}{}/r.git", server.authority);
+        scratch.fetch(&source(json!({"source": "url", "url": address}))).unwrap_err();
+        assert!(server.requests().concat().contains(&STANDARD.encode("ann:s3cret")), "{user}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn no_hook_runs() {
     use std::os::unix::fs::PermissionsExt;
     let scratch = Scratch::new();

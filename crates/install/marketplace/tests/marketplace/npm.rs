@@ -59,6 +59,33 @@ fn versions_are_chosen_as_npm_does() {
 }
 
 #[test]
+fn a_deprecated_version_is_the_last_resort_and_is_reported() {
+    let scratch = Scratch::new();
+    let server = Server::start();
+    scratch.write("npmrc", format!("registry={}", server.url("/")));
+    let versions = [("1.0.0", ""), ("1.1.0", "it leaks"), ("2.0.0", "it leaks")];
+    let versions = versions.map(|(version, reason)| {
+        let mut release = release(&server, version, tarball(version));
+        release["deprecated"] = reason.into();
+        (version.to_owned(), release)
+    });
+    let versions = serde_json::Map::from_iter(versions);
+    let document = json!({"dist-tags": {"latest": "2.0.0"}, "versions": versions});
+    server.file("/@team%2ftide", document.to_string());
+    for (wanted, expected, is_deprecated) in [
+        (None, "1.0.0", false),
+        (Some("^1"), "1.0.0", false),
+        (Some("^2"), "2.0.0", true),
+        (Some("1.1.0"), "1.1.0", true),
+        (Some("latest"), "2.0.0", true),
+    ] {
+        let fetched = scratch.fetch(&package(wanted)).unwrap();
+        assert_eq!(json!(fetched.pinned)["version"], expected, "{wanted:?}");
+        assert_eq!(format!("{:?}", fetched.warnings).contains("it leaks"), is_deprecated);
+    }
+}
+
+#[test]
 fn a_pin_outranks_the_registry() {
     let (scratch, server) = (Scratch::new(), Server::start());
     publish_only(&scratch, &server, release(&server, "1.0.0", tarball("1.0.0")));
