@@ -20,6 +20,9 @@ pub struct EntryManifest {
     /// identity, which lock files hold; trust covers what they declare separately.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     others: Vec<EntryManifest>,
+    /// The package's name, if it is one skill's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    skill: Option<String>,
 }
 
 impl EntryManifest {
@@ -30,7 +33,19 @@ impl EntryManifest {
             at_catalog_root: false,
             fields: RawValue::NULL.to_owned(),
             others: Vec::new(),
+            skill: None,
         }
+    }
+
+    /// An entry for a folder with a `SKILL.md`, as a plugin of this name. Its other files belong
+    /// to the skill, even those in folders such as `agents` or `hooks`.
+    pub fn single_skill(name: String) -> Self {
+        Self { skill: Some(name), ..Self::blank() }
+    }
+
+    /// The plugin's name, if it is a [single skill](Self::single_skill).
+    pub fn skill(&self) -> Option<&str> {
+        self.skill.as_deref()
     }
 
     /// Keeps an entry of a catalog in `dialect`. `at_catalog_root` says that its package is the
@@ -40,7 +55,7 @@ impl EntryManifest {
         let pairs = entry.pairs().iter().filter(|(key, _)| !key.eq_ignore_ascii_case("source"));
         let json = Node { line: 0, kind: Kind::Map(pairs.cloned().collect()) }.canonical_json();
         let fields = RawValue::from_string(json).unwrap_or_else(|_| RawValue::NULL.to_owned());
-        Self { dialect, at_catalog_root, fields, others: Vec::new() }
+        Self { dialect, at_catalog_root, fields, others: Vec::new(), skill: None }
     }
 
     /// Adds the same package's entry in another catalog of the marketplace.
@@ -56,7 +71,12 @@ impl EntryManifest {
 
     /// A text that is equal for two entries exactly when they say the same.
     pub fn fingerprint(&self) -> String {
-        format!("{} {} {}", self.dialect.rules().key, self.at_catalog_root, self.fields)
+        match &self.skill {
+            Some(name) => format!("skill {name}"),
+            None => {
+                format!("{} {} {}", self.dialect.rules().key, self.at_catalog_root, self.fields)
+            }
+        }
     }
 
     /// The stage that a flat catalog gave this version. Every other entry is stable.
@@ -90,8 +110,8 @@ impl EntryManifest {
 
 impl PartialEq for EntryManifest {
     fn eq(&self, other: &Self) -> bool {
-        (self.dialect, self.at_catalog_root, self.fields.get())
-            == (other.dialect, other.at_catalog_root, other.fields.get())
+        (self.dialect, self.at_catalog_root, self.fields.get(), &self.skill)
+            == (other.dialect, other.at_catalog_root, other.fields.get(), &other.skill)
     }
 }
 

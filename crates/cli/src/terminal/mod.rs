@@ -1,6 +1,7 @@
 //! Everything that is printed or asked. All text is made printable on its way out.
 
 mod progress;
+mod secret;
 mod staging;
 mod table;
 

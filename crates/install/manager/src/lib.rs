@@ -10,7 +10,7 @@
 //! 2. `error`: what can go wrong.
 //! 3. `config`, `names`: the settings files as values, and names as people type them.
 //! 4. `home`: one home's files, policy and writer lock.
-//! 5. `locate`: where a plugin's files are.
+//! 5. `locate`, `options`: where a plugin's files are, and the values that the user gives it.
 //! 6. `trust`: what the user has consented to, and which guards that covers.
 //! 7. `project`: a project's files, laid over the user's config.
 //! 8. `load`, `marketplaces`: the loaded plugins, and the catalogs.
@@ -37,6 +37,7 @@ mod locate;
 mod manager;
 mod marketplaces;
 mod names;
+mod options;
 mod parallel;
 mod project;
 mod remove;
@@ -63,7 +64,8 @@ pub use crate::install::{
 };
 pub use crate::load::RemotePlugin;
 pub use crate::manager::PluginsManager;
-pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest};
+pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest, PendingSource};
+pub use crate::options::OptionChange;
 pub use crate::remove::Removed;
 pub use crate::settings::{Setting, SettingChange, SettingKey};
 pub use crate::snapshot::{Fingerprint, LeasedSnapshot, Snapshot};

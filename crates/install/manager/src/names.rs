@@ -2,9 +2,37 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use plugwright_manifest::text;
+use plugwright_manifest::{PluginId, text};
+use sha2::{Digest, Sha256};
 
 use crate::{ManagerError, NameKind};
+
+/// Ends the name of a plugin that is one skill which its marketplace does not list by itself.
+pub(crate) const SKILL_SUFFIX: &str = ".skill";
+/// Leaves room for a suffix in a plugin's name.
+const MAX_SLUG_BYTES: usize = 100;
+
+/// A plugin name made from any text, such as `My Plugin`.
+pub(crate) fn slug(name: &str) -> String {
+    let words: Vec<_> =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "plugin".to_owned() } else { words.join("-") }
+}
+
+/// `name` itself if an id may hold it, and else its slug. Where the slug loses letters, a hash
+/// keeps different names apart.
+pub(crate) fn plugin_name(name: &str) -> String {
+    let is_short = name.len() <= MAX_SLUG_BYTES;
+    if is_short && PluginId::check_plugin_name(name).is_ok() {
+        return name.to_owned();
+    }
+    let mut slug = slug(name);
+    if is_short && name.is_ascii() {
+        return slug;
+    }
+    slug.truncate(MAX_SLUG_BYTES);
+    format!("{slug}-{}", hex::encode(&Sha256::digest(name)[..3]))
+}
 
 /// `notes` of the id `notes@team`, and `file` of the skill `notes:file`.
 pub(crate) fn short(name: &str) -> &str {
@@ -57,7 +85,8 @@ impl<'a> NameIndex<'a> {
         if let Some(exact) = self.full.get(name) {
             return Ok(exact);
         }
-        match self.by_short_name.get(name).map(Vec::as_slice) {
+        let as_skill = || self.by_short_name.get(&*format!("{name}{SKILL_SUFFIX}"));
+        match self.by_short_name.get(name).or_else(as_skill).map(Vec::as_slice) {
             Some([only]) => Ok(only),
             Some(several) => Err(ambiguous(name, several)),
             None if self.unknown_count < MAX_SUGGESTIONS => {

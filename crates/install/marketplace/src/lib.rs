@@ -34,5 +34,5 @@ pub use crate::resolve::{
     Chain, DependencyError, IndexError, InstalledVersion, PluginIndex, Requirement, Resolved,
     resolve,
 };
-pub use crate::source::{MarketplaceSource, SourceError};
+pub use crate::source::{MarketplaceSource, PackageSource, SourceError};
 pub use crate::web::{AddressError, WebAddress};

@@ -21,6 +21,10 @@ impl Location {
             MarketplaceSource::Folder(_) => Self::Disk,
             MarketplaceSource::Git(repository) => Self::of_repository(repository),
             MarketplaceSource::Web(address) => Self::of_address(address),
+            MarketplaceSource::Package(package) if package.file().is_some() => Self::Disk,
+            MarketplaceSource::Package(package) => {
+                package.address().map_or(Self::Remote, Self::of_address)
+            }
         }
     }
 

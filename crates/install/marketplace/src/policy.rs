@@ -29,6 +29,7 @@ enum Rule {
     Host(Box<Regex>),
     Folder(PathBuf),
     Web(WebAddress),
+    Npm(String),
 }
 
 /// Why a marketplace is not admitted.
@@ -76,19 +77,24 @@ impl AllowedSource {
         Self(Rule::Git(source))
     }
 
-    /// The catalog at this address.
+    /// The npm package of this name, at any version.
+    pub fn npm(package: String) -> Self {
+        Self(Rule::Npm(package))
+    }
+
+    /// The catalog or archive at this address.
     pub fn web(address: WebAddress) -> Self {
         Self(Rule::Web(address))
     }
 
-    /// Every repository and web catalog on a host that this unanchored regular expression matches.
+    /// Every repository, catalog and archive on a host that this unanchored expression matches.
     pub fn host_pattern(pattern: &str) -> Result<Self, PolicyError> {
         let regex = Regex::new(pattern)
             .map_err(|error| PolicyError::InvalidRule(format!("`{pattern}`: {error}")))?;
         Ok(Self(Rule::Host(Box::new(regex))))
     }
 
-    /// This absolute folder.
+    /// The folder or archive at this absolute path.
     pub fn folder(path: PathBuf) -> Result<Self, PolicyError> {
         if !path.is_absolute() {
             let cause = format!("`{}` is not an absolute path", path.display());
@@ -111,6 +117,14 @@ impl AllowedSource {
             }
             (Rule::Web(rule), MarketplaceSource::Web(address)) => rule.is_same(address),
             (Rule::Folder(rule), MarketplaceSource::Folder(folder)) => is_same_folder(rule, folder),
+            (Rule::Npm(name), MarketplaceSource::Package(package)) => {
+                package.npm().is_some_and(|npm| npm.package() == name)
+            }
+            (_, MarketplaceSource::Package(package)) => {
+                let address = package.address().cloned().map(MarketplaceSource::Web);
+                let place = address.or(package.file().map(MarketplaceSource::Folder));
+                place.is_some_and(|place| self.allows(&place))
+            }
             _ => false,
         }
     }

@@ -60,6 +60,9 @@ pub(super) async fn find(
     discovery: &Discovery,
 ) -> Result<Option<FoundManifest>, Diagnostic> {
     let Discovery { fallback_name, entry, only, extension } = discovery;
+    if let Some(name) = entry.as_ref().and_then(EntryManifest::skill) {
+        return Ok(Some(single_skill(name)));
+    }
     let mut tree = Tree::default();
     let mut diagnostics = Vec::new();
     let candidates = read_candidates(reader, &mut tree, only.as_deref()).await?;
@@ -188,6 +191,23 @@ fn read_only_for(dialect: Dialect, path: &str, cause: &str) -> Diagnostic {
         format!("`{path}` is read only for {dialect}, since {cause}"),
     )
     .in_file(path)
+}
+
+/// Reads the `SKILL.md` at the root, and no manifest or other component.
+fn single_skill(name: &str) -> FoundManifest {
+    let manifest = PluginManifest::new(Dialect::FALLBACK, name);
+    let mut plan = Plan::new(&manifest, ENTRY_FILE);
+    plan.targets.clear();
+    plan.keep_only_skills(&[PackagePath::known(super::scan::SKILL_FILE)], ENTRY_FILE);
+    FoundManifest {
+        manifest,
+        path: None,
+        service: None,
+        plan,
+        tree: Tree::default(),
+        last_resorts: Vec::new(),
+        diagnostics: Vec::new(),
+    }
 }
 
 async fn read_candidates(

@@ -1,11 +1,13 @@
 //! `plugwright add`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use plugwright::manager::InstallOptions;
-use plugwright::manifest::VersionRange;
-use plugwright::marketplace::InstallPolicy;
+use plugwright::manager::{InstallOptions, InstallPlan, ManagerError, MarketplaceRequest};
+use plugwright::manifest::{PluginId, VersionRange};
+use plugwright::marketplace::GitError;
 
+use super::choose::{self, Choice};
+use super::options;
 use crate::commands::lifecycle::consent;
 use crate::commands::lifecycle::report::Report;
 use crate::context::Context;
@@ -13,12 +15,25 @@ use crate::failure::{CommandResult, Failure};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// `owner/repo[/folder]`, a git or browser address, `./folder`, an archive or `npm:NAME`; or
     /// `plugin@marketplace`, or a bare name that only one marketplace has
-    #[arg(value_name = "ID", required_unless_present_any = ["all", "link"])]
-    ids: Vec<String>,
-    /// Install every plugin of the marketplace given with -m
-    #[arg(long, requires = "marketplace", conflicts_with = "ids")]
+    #[arg(value_name = "SOURCE|ID", required_unless_present_any = ["all", "link"])]
+    targets: Vec<String>,
+    /// Install everything in the source, or in the marketplace given with -m
+    #[arg(long, conflicts_with_all = ["plugin", "skill"])]
     all: bool,
+    /// Install this plugin of the source; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    plugin: Vec<String>,
+    /// Install this skill of the source, alone; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    skill: Vec<String>,
+    /// Show what the source offers, and install nothing
+    #[arg(long, conflicts_with_all = ["all", "plugin", "skill", "link"])]
+    list: bool,
+    /// The name for the source, which follows the `@` in its plugins' ids
+    #[arg(long)]
+    name: Option<String>,
     /// The marketplace for --all and for bare names
     #[arg(short, long, value_name = "NAME")]
     marketplace: Option<String>,
@@ -45,25 +60,30 @@ fn range(text: &str) -> Result<VersionRange, String> {
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let manager = &context.manager;
-    let ids = ids(&args, context)?;
+    let (sources, names): (Vec<_>, Vec<_>) =
+        args.targets.iter().map(String::as_str).partition(|target| args.is_source(target));
+    args.check_usage(&sources, &names)?;
+    if args.list
+        && let [source] = sources[..]
+    {
+        choose::list(&manager.fetch_source(&args.request(source), args.project)?, context);
+        return Ok(());
+    }
+    let ids = args.ids(&names, context)?;
     let mut report = Report::new(context);
-    report.is_single = ids.len() + args.link.len() == 1;
+    report.is_single = ids.len() + sources.len() + args.link.len() == 1;
     if !ids.is_empty() {
-        let mut options = InstallOptions::default();
-        options.version = args.version;
-        options.allow_downgrade = args.allow_downgrade;
-        options.project = args.project;
-        let mut plan = manager.plan_install_with(&ids, &options)?;
-        let asked: Vec<_> = plan.candidates().map(|candidate| candidate.id().clone()).collect();
-        consent::gather(&mut plan, args.trust, context);
-        report.commit(plan)?;
-        if !args.project && manager.project_root().is_some() {
-            let config = manager.config()?;
-            for id in asked.iter().filter(|id| config.is_pinned(id)) {
-                context
-                    .terminal
-                    .note(format!("this project keeps the revision of {id} that it pins"));
+        let plan = manager.plan_install_with(&ids, &args.install_options())?;
+        install(plan, &args, &mut report, context)?;
+    }
+    for source in sources {
+        match plan_source(source, &args, context) {
+            Ok(Some(plan)) => {
+                report.is_single &= plan.attempts().len() == 1;
+                install(plan, &args, &mut report, context)?;
             }
+            Ok(None) => {}
+            Err(error) => report.add(&shown(source), Err(with_skill_hint(error, source))),
         }
     }
     for folder in &args.link {
@@ -75,35 +95,131 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
             }
             Ok(linked)
         });
+        let plugin = linked.as_ref().ok().map(|linked| &linked.plugin);
+        let declared = plugin.and_then(|plugin| plugin.id.clone().zip(plugin.manifest.clone()));
         report.add(&folder.to_string_lossy(), linked);
+        if let Some((id, manifest)) = declared {
+            options::ask_for_missing(&id, &manifest.user_config, context)?;
+        }
     }
     report.finish()
 }
 
-fn ids(args: &Args, context: &Context) -> Result<Vec<String>, Failure> {
-    let Some(name) = &args.marketplace else { return Ok(args.ids.clone()) };
-    let qualified =
-        |id: &String| if id.contains('@') { id.clone() } else { format!("{id}@{name}") };
-    if !args.all {
-        return Ok(args.ids.iter().map(qualified).collect());
+/// `None` if nothing in the source is chosen.
+fn plan_source<'a>(
+    source: &str,
+    args: &Args,
+    context: &'a Context,
+) -> Result<Option<InstallPlan<'a>>, ManagerError> {
+    let pending = context.manager.fetch_source(&args.request(source), args.project)?;
+    let choice = Choice { all: args.all, plugins: &args.plugin, skills: &args.skill };
+    let names = choice.of(&pending, context)?;
+    if names.is_empty() {
+        return Ok(None);
     }
-    let marketplace = context.manager.marketplace(name)?;
-    let (withheld, offered): (Vec<_>, Vec<_>) =
-        marketplace.entries().partition(|entry| entry.installation == InstallPolicy::NotAvailable);
-    for entry in withheld {
-        context.terminal.note(format!(
-            "`{}` is left out: its marketplace lists it as not available",
-            entry.name
-        ));
+    context.manager.plan_install_from(pending, &names, &args.install_options()).map(Some)
+}
+
+fn install(
+    mut plan: InstallPlan<'_>,
+    args: &Args,
+    report: &mut Report<'_>,
+    context: &Context,
+) -> CommandResult {
+    let manager = &context.manager;
+    let mut asked = Vec::new();
+    for candidate in plan.candidates().filter(|one| one.is_asked_for() || one.is_new()) {
+        asked.push((candidate.id().clone(), candidate.package().manifest.user_config.clone()));
     }
-    let diagnostic = marketplace.catalog.iter().flat_map(|catalog| catalog.diagnostics());
-    for skipped in diagnostic.filter(|diagnostic| {
-        diagnostic.code() == plugwright::marketplace::codes::ENTRY_SKIPPED.name()
-    }) {
-        context.terminal.diagnostic(Some(name), skipped);
+    consent::gather(&mut plan, args.trust, context);
+    report.commit(plan)?;
+    if !args.project && manager.project_root().is_some() {
+        let config = manager.config()?;
+        for (id, _) in asked.iter().filter(|(id, _)| config.is_pinned(id)) {
+            context.terminal.note(format!("this project keeps the revision of {id} that it pins"));
+        }
     }
-    if offered.is_empty() {
-        context.terminal.note(format!("`{name}` offers no plugins"));
+    for (id, declared) in asked {
+        if !declared.is_empty() && manager.store().contains(&id) {
+            options::ask_for_missing(&id, &declared, context)?;
+        }
     }
-    Ok(offered.iter().map(|entry| qualified(&entry.name)).collect())
+    Ok(())
+}
+
+impl Args {
+    fn is_about_source(&self) -> bool {
+        !self.plugin.is_empty() || !self.skill.is_empty() || self.list || self.name.is_some()
+    }
+
+    /// A bare word is a plugin's name, unless it is an archive here or only a source would make sense.
+    fn is_source(&self, target: &str) -> bool {
+        let path = Path::new(target);
+        if target.contains(['/', '\\', ':']) || target.trim_start().starts_with(['.', '~']) {
+            return true;
+        }
+        let is_archive = path.is_file() && path.extension().is_some();
+        let needs_source = self.is_about_source() || (self.all && self.marketplace.is_none());
+        self.marketplace.is_none()
+            && target.parse::<PluginId>().is_err()
+            && (is_archive || (needs_source && path.exists()))
+    }
+
+    fn check_usage(&self, sources: &[&str], names: &[&str]) -> CommandResult {
+        let message = if self.is_about_source() && (sources.len() != 1 || !names.is_empty()) {
+            "`--plugin`, `--skill`, `--list` and `--name` go with one source, such as `owner/repo`"
+        } else if self.all
+            && (!names.is_empty() || sources.is_empty() == self.marketplace.is_none())
+        {
+            "`--all` goes either with a source or with `--marketplace`, and not with a plugin's name"
+        } else {
+            return Ok(());
+        };
+        Err(Failure::Usage(message.to_owned()))
+    }
+
+    fn request(&self, source: &str) -> MarketplaceRequest {
+        let mut request = MarketplaceRequest::new(source);
+        request.name.clone_from(&self.name);
+        request
+    }
+
+    fn install_options(&self) -> InstallOptions {
+        let mut options = InstallOptions::default();
+        options.version.clone_from(&self.version);
+        options.allow_downgrade = self.allow_downgrade;
+        options.project = self.project;
+        options
+    }
+
+    fn ids(&self, names: &[&str], context: &Context) -> Result<Vec<String>, Failure> {
+        let mut ids: Vec<_> = names.iter().map(ToString::to_string).collect();
+        let Some(marketplace) = &self.marketplace else { return Ok(ids) };
+        if self.all {
+            ids = choose::everything(&context.manager.marketplace(marketplace)?, context);
+        }
+        for id in ids.iter_mut().filter(|id| !id.contains('@')) {
+            *id += &format!("@{marketplace}");
+        }
+        Ok(ids)
+    }
+}
+
+/// A source as it was typed, less the user name, password and query, which may be credentials.
+fn shown(source: &str) -> String {
+    plugwright::manifest::text::without_credentials(source.split('?').next().unwrap_or(source))
+}
+
+/// `npx skills add` reads `owner/repo@NAME` as one skill, so READMEs write that.
+fn with_skill_hint(error: ManagerError, source: &str) -> ManagerError {
+    if let ManagerError::Git(GitError::Failed { is_unknown_revision: true, .. }) = &error
+        && !source.contains(':')
+        && let Some((repository, name)) = source.split_once('@')
+    {
+        let hint = format!(
+            "`@` names a branch, tag or commit; for a skill, run `plugwright add {repository} --skill {name}`"
+        );
+        return error.to_diagnostic().with_hint(hint).into();
+    }
+    error
 }

@@ -20,7 +20,7 @@ pub(crate) struct Args {
 enum Action {
     /// Add a marketplace
     Add {
-        /// A folder, `owner/repo[@ref]`, a git address with an optional `#ref`, or the address of a catalog file
+        /// Any source that `add` takes, or the address of a catalog file
         source: String,
         /// Use this name instead of the catalog's own
         #[arg(long)]

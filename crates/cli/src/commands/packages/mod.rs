@@ -1,12 +1,15 @@
 //! The commands that install plugins and show what is installed.
 
 mod add;
+mod choose;
 mod explain;
 mod import;
 mod info;
 pub(super) mod install;
 mod list;
 mod marketplace;
+mod mcp;
+mod options;
 mod outcome;
 mod remove;
 mod switch;
@@ -22,8 +25,10 @@ use crate::failure::CommandResult;
 pub(crate) enum Command {
     /// Add, list, update or remove the catalogs that plugins come from
     Marketplace(marketplace::Args),
-    /// Install plugins and enable them
+    /// Install plugins or skills from a repository, folder, archive, npm or marketplace
     Add(add::Args),
+    /// Install a plain MCP server as a plugin
+    Mcp(mcp::Args),
     /// Uninstall plugins
     Remove(remove::Args),
     /// Install this project's plugins, or add those that are named
@@ -54,6 +59,7 @@ impl Command {
             Self::Marketplace(args) => marketplace::run(args, context),
             Self::Add(args) => add::run(args, context),
             Self::Install(args) => install::run(args, context),
+            Self::Mcp(args) => mcp::run(args, context),
             Self::Remove(args) | Self::Uninstall(args) => remove::run(args, context),
             Self::Info(args) => info::run(args, context),
             Self::Enable(args) => switch::run(args, true, context),

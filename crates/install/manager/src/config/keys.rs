@@ -104,6 +104,8 @@ const TABLES: &[(&str, Keys)] = &[
             ("source_type", MARKETPLACE),
             ("ref", MARKETPLACE),
             ("sparse_paths", MARKETPLACE),
+            ("folder", MARKETPLACE),
+            ("auto_remove", Flag),
         ],
     ),
     (

@@ -54,11 +54,11 @@ fn allowed_source(rule: &Node) -> Result<AllowedSource, Fault> {
         "git" => Ok(AllowedSource::git(source::git(rule, &rule.required_text("url")?)?)),
         "host_pattern" => AllowedSource::host_pattern(&rule.required_text("host_pattern")?),
         "local" => AllowedSource::folder(rule.required_text("path")?.into()),
+        "npm" => Ok(AllowedSource::npm(rule.required_text("package")?)),
         "web" => Ok(AllowedSource::web(source::web(rule, "url")?)),
         kind => {
-            return Err(
-                rule.fault(format!("`{kind}` is not `git`, `web`, `host_pattern` or `local`"))
-            );
+            return Err(rule
+                .fault(format!("`{kind}` is not `git`, `web`, `npm`, `host_pattern` or `local`")));
         }
     };
     checked.map_err(|error| match error {

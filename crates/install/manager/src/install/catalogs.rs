@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use plugwright_manifest::{Diagnostic, ReleaseStage};
-use plugwright_marketplace::{Catalog, GitRevision, GitSource, MarketplaceSource};
+use plugwright_marketplace::{Catalog, GitRevision, GitSource, MarketplaceSource, PluginSource};
 use plugwright_store::{FileLock, LockMode, Staging};
 
 use crate::home::Sources;
-use crate::marketplaces::Marketplaces;
+use crate::marketplaces::{FoundSkill, Marketplaces, PendingSource, layout_of, package_pin};
+use crate::project::LockedPlugin;
 use crate::{ManagerError, PluginsConfig, codes, parallel};
+
+/// The key in a locked `source` for the npm package or archive that the plugin is a folder of.
+pub(super) const PACKAGE_KEY: &str = "within";
 
 /// One catalog, with the files beside it.
 #[derive(Debug)]
@@ -17,6 +21,7 @@ pub(crate) struct OpenMarketplace {
     pub(crate) source: MarketplaceSource,
     pub(crate) catalog: Catalog,
     commit: OnceLock<Option<String>>,
+    skills: OnceLock<Result<Vec<FoundSkill>, Diagnostic>>,
 }
 
 type Opened = Result<Arc<OpenMarketplace>, ManagerError>;
@@ -27,7 +32,7 @@ pub(crate) struct CatalogCache<'a> {
     pub(crate) stage: ReleaseStage,
     pub(super) is_offline: bool,
     opened: BTreeMap<String, Opened>,
-    /// Copies made for this plan alone, by name and commit.
+    /// Copies made for this plan alone, by name and by commit, version or digest.
     copies: BTreeMap<(String, Option<String>), Opened>,
     /// Keeps the home's checkouts as they are from the first look at one.
     lock: Option<FileLock>,
@@ -35,8 +40,22 @@ pub(crate) struct CatalogCache<'a> {
 }
 
 impl OpenMarketplace {
-    fn new(source: &MarketplaceSource, catalog: Catalog) -> Arc<Self> {
-        Arc::new(Self { source: source.clone(), catalog, commit: OnceLock::new() })
+    /// Without a `commit`, git is asked for it when it is needed.
+    fn new(source: &MarketplaceSource, catalog: Catalog, commit: Option<String>) -> Arc<Self> {
+        let commit = commit.map_or_else(OnceLock::new, |commit| OnceLock::from(Some(commit)));
+        Arc::new(Self { source: source.clone(), catalog, commit, skills: OnceLock::new() })
+    }
+
+    /// Every skill among its files, whether or not the catalog lists it.
+    pub(super) fn skills(&self) -> Result<&[FoundSkill], Diagnostic> {
+        let search = || layout_of(&self.catalog, &self.source).skills(&self.catalog);
+        self.skills.get_or_init(search).as_deref().map_err(Clone::clone)
+    }
+
+    /// The exact version or digest of a marketplace that is an npm package or an archive.
+    pub(super) fn package_pin(&self) -> Option<PluginSource> {
+        let MarketplaceSource::Package(_) = self.source else { return None };
+        package_pin(&self.catalog)
     }
 
     /// The commit of a git marketplace.
@@ -64,6 +83,14 @@ impl<'a> CatalogCache<'a> {
         }
     }
 
+    /// Lets a source that has just been fetched stand for the marketplace of its name.
+    pub(crate) fn adopt(&mut self, pending: &PendingSource) {
+        let fetched = &pending.fetched;
+        let opened =
+            OpenMarketplace::new(&pending.source, fetched.catalog.clone(), fetched.commit.clone());
+        self.opened.insert(pending.marketplace().name.clone(), Ok(opened));
+    }
+
     /// Gives the home a copy of each marketplace that `names` mention; of all for a bare name.
     ///
     /// Like [`refresh`](Self::refresh), this must come before any catalog is opened.
@@ -76,6 +103,7 @@ impl<'a> CatalogCache<'a> {
         if names.iter().any(|name| !name.contains('@')) {
             needed.extend(self.sources.by_name.keys().map(String::as_str));
         }
+        needed.retain(|name| !self.opened.contains_key(*name));
         for name in needed {
             if let Err(error) = self.marketplaces.fetch_if_missing(&self.sources, name) {
                 self.opened.insert(name.to_owned(), Err(error));
@@ -107,6 +135,27 @@ impl<'a> CatalogCache<'a> {
             Err(error) => Err(error),
         };
         self.opened.insert(name.to_owned(), opened.clone());
+        opened
+    }
+
+    /// The marketplace as it was when one of its plugins was locked.
+    pub(crate) fn as_locked(&mut self, name: &str, locked: &LockedPlugin) -> Opened {
+        let MarketplaceSource::Package(package) = self.sources.admitted(name)? else {
+            return self.at(name, locked.commit.as_deref());
+        };
+        let pin = serde_json::from_value::<PluginSource>(locked.source[PACKAGE_KEY].clone()).ok();
+        let Some(pinned) = pin.as_ref().and_then(|pin| package.pinned_as(pin)) else {
+            return self.at(name, None);
+        };
+        let key = (name.to_owned(), Some(locked.source[PACKAGE_KEY].to_string()));
+        if let Some(known) = self.copies.get(&key) {
+            return known.clone();
+        }
+        let opened = match self.in_home(name) {
+            Ok(Some(marketplace)) if marketplace.package_pin() == pin => Ok(marketplace),
+            _ => self.fetch(name, &MarketplaceSource::Package(pinned)),
+        };
+        self.copies.insert(key, opened.clone());
         opened
     }
 
@@ -144,27 +193,34 @@ impl<'a> CatalogCache<'a> {
             }
         }
         let marketplace =
-            OpenMarketplace::new(source, self.marketplaces.catalog(&self.sources, name)?);
+            OpenMarketplace::new(source, self.marketplaces.catalog(&self.sources, name)?, None);
         self.opened.insert(name.to_owned(), Ok(Arc::clone(&marketplace)));
         Ok(Some(marketplace))
     }
 
     fn copy(&mut self, name: &str, commit: Option<&str>) -> Opened {
         let source = self.sources.admitted(name)?;
-        if self.is_offline && !matches!(source, MarketplaceSource::Folder(_)) {
-            return Err(offline_error(source));
-        }
         let wanted = match (source, commit) {
             (MarketplaceSource::Git(git), Some(commit)) => MarketplaceSource::Git(
                 git.clone().with_revision(GitRevision::Commit(commit.to_owned())),
             ),
             _ => source.clone(),
         };
+        self.fetch(name, &wanted)
+    }
+
+    /// Fetches `wanted`, which is the marketplace `name` at some revision, for this plan alone.
+    fn fetch(&mut self, name: &str, wanted: &MarketplaceSource) -> Opened {
+        let source = self.sources.admitted(name)?;
+        if self.is_offline && source.path().is_none() {
+            return Err(offline_error(source));
+        }
         let staging = match &mut self.staging {
             Some(staging) => staging,
             none => none.insert(self.marketplaces.home.store.staging()?),
         };
-        Ok(OpenMarketplace::new(source, self.marketplaces.fetch_catalog(&wanted, staging)?.catalog))
+        let fetched = self.marketplaces.fetch_catalog(wanted, staging)?;
+        Ok(OpenMarketplace::new(source, fetched.catalog, fetched.commit))
     }
 }
 

@@ -18,6 +18,7 @@ use crate::load::{
     Inventory, InventoryRecord, Loader, disabled_dependencies, read_inventory, version_of,
 };
 use crate::locate::{Located, read_package};
+use crate::marketplaces::Marketplaces;
 use crate::project::{LockedPlugin, Project};
 use crate::trust::{TrustFile, edit_trust};
 use crate::{Attempt, ManagerError, TrustReview};
@@ -73,8 +74,15 @@ impl InstallPlan<'_> {
         let node_modules = NodeDownloads::for_plan(marketplaces, &staging, &mut attempts);
 
         // Step 2: take the writer lock, and read the config and the project again.
-        let transaction = &home.begin(&staging)?;
-        let project = project.map(|plan| plan.open(home)).transpose()?;
+        let source = additions.source.as_ref();
+        let _checkouts = source.map(|source| source.lock(marketplaces)).transpose()?;
+        let mut transaction = home.begin(&staging)?;
+        let mut project = project.map(|plan| plan.open(home)).transpose()?;
+        if let Some(source) = source {
+            let of_project = project.as_mut().map(|project| &mut project.config);
+            source.add_to(marketplaces, of_project.unwrap_or(&mut transaction.config))?;
+        }
+        let transaction = &transaction;
 
         // Step 3: record consent first, so that a guard is on at every moment of an update.
         let trust = edit_trust(home, &transaction.writer, |trust| {
@@ -103,7 +111,7 @@ impl InstallPlan<'_> {
         node_modules.attach(home, &transaction.writer, &mut results);
 
         // Step 7: enable the plugins in the config, and in the project's files.
-        commit.enable(&results, &additions)?;
+        commit.enable(&results, &additions, marketplaces)?;
 
         commit.inventory.save();
         loader.clear_cache();
@@ -195,10 +203,22 @@ impl Commit<'_> {
         &mut self,
         results: &[Attempt<Installed>],
         additions: &Additions,
+        marketplaces: Marketplaces<'_>,
     ) -> Result<(), ManagerError> {
         let installed = || results.iter().flat_map(|attempt| &attempt.result);
         let is_added = |installed: &Installed| additions.plugins.contains(installed.review.id());
+        let mut new_source = None;
+        if let Some(source) = &additions.source
+            && installed().any(is_added)
+        {
+            let saved = marketplaces.home.sources(&marketplaces.home.user_config()?);
+            source.keep_files(marketplaces, self.transaction, &saved)?;
+            new_source = Some((source, saved));
+        }
         self.transaction.edit_config(|editor| {
+            if let Some((source, saved)) = &new_source {
+                source.write_config(editor, saved);
+            }
             for installed in installed().filter(|installed| !installed.is_in_project) {
                 let name = &installed.plugin.config_name;
                 if is_added(installed) {

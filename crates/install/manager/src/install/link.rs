@@ -9,6 +9,7 @@ use plugwright_store::{Change, require_utf8};
 use super::{Installed, Installer};
 use crate::guards::{GuardRefresh, refresh_guards};
 use crate::locate::{Located, Place, read_package};
+use crate::names::slug;
 use crate::trust::trust_to_change;
 use crate::{LINK_MARKETPLACE, ManagerError, NameKind, TrustReview};
 
@@ -63,11 +64,4 @@ impl<'a> Installer<'a> {
         trust.apply_to(&mut plugin);
         Ok(Installed { plugin, change, review, needed_by: None, is_in_project: false })
     }
-}
-
-/// A plugin name made from any text, such as `My Plugin`.
-fn slug(name: &str) -> String {
-    let words: Vec<_> =
-        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "plugin".to_owned() } else { words.join("-") }
 }

@@ -42,7 +42,7 @@ pub(crate) use self::sync::synced_plugins;
 pub use self::update::UpdateOptions;
 use crate::home::Home;
 use crate::load::Loader;
-use crate::marketplaces::Marketplaces;
+use crate::marketplaces::{Marketplaces, PendingSource};
 use crate::project::ProjectPlan;
 use crate::{Attempt, TrustReview};
 
@@ -83,6 +83,8 @@ pub struct InstallPlan<'a> {
 pub(crate) struct Additions {
     pub(crate) plugins: BTreeSet<PluginId>,
     pub(crate) range: Option<VersionRange>,
+    /// Where they come from, if that was given in place of a marketplace.
+    pub(crate) source: Option<PendingSource>,
 }
 
 /// A plugin that is now installed.

@@ -11,8 +11,9 @@ use serde_json::json;
 
 use super::Additions;
 use super::candidate::Candidate;
+use super::catalogs::PACKAGE_KEY;
 use crate::ManagerError;
-use crate::config::ConfigEditor;
+use crate::config::{ConfigEditor, source};
 use crate::project::{LockedPlugin, Project, SyncState, write_marketplace};
 
 impl Project {
@@ -27,6 +28,9 @@ impl Project {
             url.and_then(|url| PackagePath::between(marketplace.catalog.root(), url))
         {
             source["url"] = json!(format!("./{}", inside.as_str()));
+        }
+        if let Some(package) = marketplace.package_pin() {
+            source[PACKAGE_KEY] = json!(package);
         }
         let has_history = matches!(marketplace.source, MarketplaceSource::Git(_))
             || marketplace.catalog.is_flat();
@@ -77,6 +81,9 @@ impl Project {
         for name in &unnamed {
             if let Some(Ok(source)) = self.config.marketplaces.get(*name) {
                 write_marketplace(&mut editor, &self.root, name, source);
+                if additions.source.as_ref().is_some_and(|new| new.marketplace().name == *name) {
+                    source::set_auto_removed(&mut editor, name, true);
+                }
             }
         }
         let mut synced = SyncState::of(&self.pins);

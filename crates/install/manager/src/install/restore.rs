@@ -75,7 +75,7 @@ impl InstallPlanner<'_> {
         id: &PluginId,
         locked: &LockedPlugin,
     ) -> Result<(SelectedEntry, EntryManifest), ManagerError> {
-        let marketplace = self.catalogs.at(id.marketplace(), locked.commit.as_deref())?;
+        let marketplace = self.catalogs.as_locked(id.marketplace(), locked)?;
         let is_flat = marketplace.catalog.is_flat();
         let source = locked.source(marketplace.catalog.root());
         let source =

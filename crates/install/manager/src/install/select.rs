@@ -7,6 +7,7 @@ use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_marketplace::{Catalog, CatalogEntry, InstallPolicy};
 
 use super::catalogs::{CatalogCache, OpenMarketplace};
+use crate::marketplaces::skill_entry;
 use crate::{Attempt, ManagerError, NameKind, codes, names};
 
 /// One entry that may be installed.
@@ -38,10 +39,8 @@ impl CatalogCache<'_> {
             return Ok(name.parse()?);
         }
         if name.contains(['/', '\\']) || name.starts_with('.') {
-            let hint =
-                "use `--link` for a plugin's folder, and `marketplace add` for a marketplace";
             return Err(Diagnostic::new(codes::ID_INVALID, format!("`{name}` is not a plugin id"))
-                .with_hint(hint)
+                .with_hint("an id is `<plugin>@<marketplace>`")
                 .into());
         }
         let all = self.all();
@@ -90,12 +89,16 @@ impl CatalogCache<'_> {
         let broken = searched
             .iter()
             .find_map(|(name, marketplace)| Some((name, marketplace.as_ref().err()?)));
+        let working_folder = self.marketplaces.home.working_folder.as_ref();
         let hint = match (&error, broken) {
+            _ if working_folder.is_some_and(|folder| folder.join(name).is_dir()) => {
+                format!("to install the folder of that name, run `plugwright add ./{name}`")
+            }
             (ManagerError::Unknown { closest: None, .. }, Some((name, cause))) => {
                 format!("it may be in `{name}`, which cannot be used: {cause}")
             }
             _ if searched.is_empty() => {
-                "add a marketplace first, with `plugwright marketplace add SOURCE`".to_owned()
+                "give a source such as `owner/repo`, or first run `plugwright marketplace add SOURCE`".to_owned()
             }
             _ => return error,
         };
@@ -134,10 +137,31 @@ impl CatalogCache<'_> {
             }
             (None, None, Some(None)) => "its marketplace has withdrawn it".to_owned(),
             (None, None, None) => {
+                if let Some(mut entry) = self.unlisted_skill(id, &marketplace)? {
+                    id.plugin().clone_into(&mut entry.name);
+                    let marketplace = Arc::clone(&marketplace);
+                    return Ok(vec![SelectedEntry { id: id.clone(), marketplace, entry }]);
+                }
                 let searched = [(id.marketplace().to_owned(), Ok(Arc::clone(&marketplace)))];
                 return Err(self.not_offered(id.as_str(), &searched));
             }
         };
         Err(ManagerError::NotInstallable { id: id.to_string(), cause })
+    }
+
+    /// The skill that an id such as `pdf.skill@team` means. A skill that was installed before its
+    /// source had a catalog keeps its plain name.
+    fn unlisted_skill(
+        &self,
+        id: &PluginId,
+        marketplace: &OpenMarketplace,
+    ) -> Result<Option<CatalogEntry>, ManagerError> {
+        let installed_as = || {
+            let active = self.marketplaces.home.store.active(id).ok()??;
+            Some(active.entry()?.skill()?.to_owned())
+        };
+        let asked = id.plugin().strip_suffix(names::SKILL_SUFFIX).map(str::to_owned);
+        let Some(skill) = asked.or_else(installed_as) else { return Ok(None) };
+        skill_entry(marketplace.skills()?, &marketplace.catalog, &skill).map(Some)
     }
 }

@@ -101,7 +101,7 @@ impl VersionIndex<'_, '_> {
         }
         let may_stay = asked.range.is_some() && (self.fallback)(id).is_some();
         let marketplace = self.planner.catalogs.open(id.marketplace())?;
-        if !may_stay {
+        if !may_stay && marketplace.catalog.is_flat() {
             let stage = self.planner.catalogs.stage;
             marketplace.catalog.choose(
                 id.plugin(),

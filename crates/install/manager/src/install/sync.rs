@@ -16,8 +16,10 @@ use super::solve::ResolveRequest;
 use super::{Additions, InstallPlan, Installer};
 use crate::home::MANIFEST;
 use crate::load::Loader;
-use crate::project::{LOCK, Project, ProjectPlan, effective_config, required_project};
-use crate::{Attempt, ManagerError, codes};
+use crate::project::{
+    LOCK, Project, ProjectPlan, effective_config, project_to_change, required_project,
+};
+use crate::{Attempt, ManagerError, PendingSource, codes};
 
 /// How to bring the home in line with a project.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,18 +86,16 @@ impl<'a> Installer<'a> {
         &self,
         names: &[&str],
         options: &InstallOptions,
+        source: Option<PendingSource>,
     ) -> Result<InstallPlan<'a>, ManagerError> {
-        let begun = || self.home.working_folder.clone();
-        let root = required_project(self.home).or_else(|error| begun().ok_or(error))?;
-        let project = Project::read(self.home, &root)?;
-        let mut catalogs = CatalogCache::new(self.marketplaces, &project.config, false);
-        catalogs.fetch_missing_for(names);
+        let mut project = Project::read(self.home, &project_to_change(self.home)?)?;
+        let mut catalogs = self.catalogs_for(names, &mut project.config, source.as_ref())?;
         let wanted = catalogs.identify(names).into_iter().map(|attempt| {
             attempt.map(|id| options.requirement(id.clone(), project.range(&id).as_ref()))
         });
         let wanted: Vec<_> = wanted.collect();
         let staging = self.home.store.staging()?;
-        let additions = options.additions(&wanted);
+        let additions = options.additions(&wanted, source);
         let attempts =
             project.plan(InstallPlanner::new(*self, catalogs, &staging)?, wanted, false, false);
         let project = Some(ProjectPlan::new(project, true));

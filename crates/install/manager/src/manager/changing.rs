@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
+use plugwright_manifest::PluginId;
+
 use super::PluginsManager;
 use crate::consent::{grant_trust, revoke_trust};
 use crate::gc::collect_garbage;
 use crate::import::apply_import;
 use crate::install::install_node_modules;
-use crate::remove::{remove_from_project, remove_plugins};
+use crate::options::change_options;
+use crate::remove::{remove_from_project, remove_plugins, remove_unused_marketplaces};
 use crate::switches::{set_enabled, set_server_enabled, set_skill_enabled};
 use crate::{
     Attempt, Freed, Import, Imported, InstallOptions, InstallPlan, Installed, ManagerError,
-    Marketplace, MarketplaceChange, MarketplaceRequest, Removed, Switched, SyncOptions,
-    TrustReview, UpdateOptions,
+    Marketplace, MarketplaceChange, MarketplaceRequest, OptionChange, PendingSource, Removed,
+    Switched, SyncOptions, TrustReview, UpdateOptions,
 };
 
 impl PluginsManager {
@@ -53,6 +56,48 @@ impl PluginsManager {
         options: &InstallOptions,
     ) -> Result<InstallPlan<'_>, ManagerError> {
         self.installer().plan_install_with(names, options)
+    }
+
+    /// Fetches a marketplace, a plugin or skills, to install from for the user or for the project.
+    /// Nothing is saved until a plan from it is committed.
+    pub fn fetch_source(
+        &self,
+        request: &MarketplaceRequest,
+        for_project: bool,
+    ) -> Result<PendingSource, ManagerError> {
+        self.marketplace_set().fetch_source(request, for_project)
+    }
+
+    /// A source of the one plugin `name`, which consists of this Claude Code manifest. The manifest
+    /// is saved in the home or the project when a plan from it is committed.
+    pub fn server_source(
+        &self,
+        name: &str,
+        manifest: &serde_json::Value,
+        for_project: bool,
+    ) -> Result<PendingSource, ManagerError> {
+        self.marketplace_set().server_source(name, manifest, for_project)
+    }
+
+    /// Like [`plan_install_with`](Self::plan_install_with), for plugins of `source`, which decides
+    /// whether they are for the project. The commit adds it as a marketplace.
+    pub fn plan_install_from(
+        &self,
+        source: PendingSource,
+        names: &[impl AsRef<str>],
+        options: &InstallOptions,
+    ) -> Result<InstallPlan<'_>, ManagerError> {
+        self.installer().plan_install_from(source, names, options)
+    }
+
+    /// Saves values for a plugin's options. Secrets go to the home's `env` file, and leave it again
+    /// when the plugin is removed.
+    pub fn change_options(
+        &self,
+        id: &PluginId,
+        changes: &[OptionChange],
+    ) -> Result<(), ManagerError> {
+        change_options(&self.home, id, changes)
     }
 
     /// Refreshes the catalogs of these plugins, or of all if none is named, and fetches what they
@@ -143,12 +188,16 @@ impl PluginsManager {
     }
 
     /// Removes plugins; with `purge` also their data and trust. A linked folder is never touched.
+    ///
+    /// A source that was added by [`plan_install_from`](Self::plan_install_from) goes with its last plugin.
     pub fn remove(
         &self,
         names: &[impl AsRef<str>],
         purge: bool,
     ) -> Result<Vec<Attempt<Removed>>, ManagerError> {
-        remove_plugins(self.loader(), names, purge)
+        let removed = remove_plugins(self.loader(), names, purge)?;
+        remove_unused_marketplaces(self.marketplace_set(), &removed)?;
+        Ok(removed)
     }
 
     /// Removes plugins from `plugwright.toml`, and from the lock along with what only they needed.

@@ -1,30 +1,19 @@
 //! Adding, updating and removing marketplaces.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use plugwright_manifest::{Diagnostic, Dialect, PackagePath, PluginId};
-use plugwright_marketplace::{Catalog, GitSource, MarketplaceSource};
-use plugwright_store::{Change, FileLock, LockMode, Staging, require_utf8};
+use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_marketplace::codes::CATALOG_MISSING;
+use plugwright_marketplace::{GitSource, MarketplaceSource};
+use plugwright_store::{Change, FileLock, LockMode, Staging};
 
-use super::{Marketplace, Marketplaces, ownership};
+use super::copy::FetchedCatalog;
+use super::request::{check_name, choose_name};
+use super::{Marketplace, MarketplaceRequest, Marketplaces, ownership};
 use crate::config::source;
 use crate::home::{Sources, Transaction};
 use crate::project::effective_config;
-use crate::{LINK_MARKETPLACE, ManagerError, NameKind, Progress, codes, names};
-
-/// A marketplace to add, as the user gave it.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct MarketplaceRequest {
-    /// A folder, `owner/repo[@ref]`, a git address, or the address of a catalog file.
-    pub source: String,
-    /// The name to use instead of the catalog's own.
-    pub name: Option<String>,
-    /// A branch, tag or commit, which beats one in `source`.
-    pub reference: Option<String>,
-    /// The only folders to check out, besides the catalog's.
-    pub sparse_paths: Vec<String>,
-}
+use crate::{ManagerError, NameKind, PluginsConfig, codes, names};
 
 /// A marketplace after it was added or updated.
 #[derive(Clone, Debug)]
@@ -36,94 +25,47 @@ pub struct MarketplaceChange {
     pub change: Change,
 }
 
-/// A catalog that has been read, and its checkout if it had to be fetched.
-pub(crate) struct FetchedCatalog {
-    pub(crate) catalog: Catalog,
-    checkout: Option<PathBuf>,
-}
-
-impl MarketplaceRequest {
-    /// The marketplace at `source`, under its own name.
-    pub fn new(source: impl Into<String>) -> Self {
-        Self { source: source.into(), ..Self::default() }
-    }
-
-    fn parse(&self) -> Result<MarketplaceSource, ManagerError> {
-        let refuse = |message: String| Diagnostic::new(codes::FETCH_FAILED, message);
-        let mut git = match MarketplaceSource::parse(
-            &self.source,
-            &std::env::current_dir().unwrap_or_default(),
-        )? {
-            MarketplaceSource::Git(git) => git,
-            source if self.reference.is_none() && self.sparse_paths.is_empty() => {
-                return Ok(source);
-            }
-            source => {
-                let error = refuse(format!(
-                    "`{source}` is not fetched by git, so it has no ref and no sparse paths"
-                ));
-                return Err(error
-                    .with_hint("to fetch a repository on this machine, give a `file://` address")
-                    .into());
-            }
-        };
-        if let Some(reference) = &self.reference {
-            git = git.with_revision(reference.parse()?);
-        }
-        let paths = self.sparse_paths.iter().map(|path| {
-            PackagePath::parse(path)
-                .map_err(|error| refuse(format!("the sparse path `{path}` is refused: {error}")))
-        });
-        Ok(MarketplaceSource::Git(git.with_sparse_paths(paths.collect::<Result<_, _>>()?)))
-    }
-}
-
 impl Marketplaces<'_> {
     pub(crate) fn add(
         &self,
         request: &MarketplaceRequest,
     ) -> Result<MarketplaceChange, ManagerError> {
-        self.add_source(request.parse()?, request.name.as_deref())
+        self.add_first(request.parse()?, request.name.as_deref())
     }
 
     pub(crate) fn add_source(
         &self,
-        mut source: MarketplaceSource,
+        source: MarketplaceSource,
         wanted_name: Option<&str>,
     ) -> Result<MarketplaceChange, ManagerError> {
-        if let MarketplaceSource::Folder(folder) = &source {
-            require_utf8(folder)?;
-        }
+        self.add_first(vec![source], wanted_name)
+    }
+
+    fn add_first(
+        &self,
+        meanings: Vec<MarketplaceSource>,
+        wanted_name: Option<&str>,
+    ) -> Result<MarketplaceChange, ManagerError> {
         let sources = self.home.sources(&self.home.user_config()?);
-        sources.policy.admit_source(&source)?;
-        let known = sources.by_name.iter().find(|(name, known)| {
-            known.as_ref().is_ok_and(|known| known.is_same(&source))
-                && wanted_name.is_none_or(|wanted| wanted == *name)
-        });
-        let is_sparse =
-            matches!(&source, MarketplaceSource::Git(git) if !git.sparse_paths().is_empty());
-        if !is_sparse && let Some((_, Ok(known))) = known {
-            source = known.clone();
-        }
-        let name = wanted_name.or(known.map(|(name, _)| name.as_str()));
-        if let Some(name) = name {
-            check_name(&sources, name, &source)?;
+        if let (Some(name), [source]) = (wanted_name, &meanings[..]) {
+            check_name(&sources, name, source)?;
         }
         let staging = self.home.store.staging()?;
-        let fetched = self.fetch_catalog(&source, &staging)?;
-        let own_name = fetched.catalog.name().map(str::to_owned);
-        let name = name
-            .map(str::to_owned)
-            .or(own_name)
-            .or_else(|| source.default_name())
-            .unwrap_or_default();
+        let (source, files) = self.fetch_first(meanings, &sources, &staging)?;
+        let fetched = files.read(&source)?;
+        let name =
+            wanted_name.map_or_else(|| choose_name(&sources, &source, &fetched), str::to_owned);
+        self.require_catalog_as_before(&sources, &name, &source, &fetched)?;
 
         let _checkouts = self.lock_checkouts_for(&fetched)?;
         let transaction = self.home.begin(&staging)?;
         check_name(&self.home.sources(&transaction.config), &name, &source)?;
         let is_new = !transaction.config.marketplaces.contains_key(&name);
         let change = self.put_in_place(&transaction, &sources, &name, &fetched)?;
-        transaction.edit_config(|editor| source::write(editor, &name, &source))?;
+        transaction.edit_config(|editor| {
+            source::write(editor, &name, &source);
+            source::set_auto_removed(editor, &name, false);
+        })?;
         let marketplace = self.open(&self.home.sources(&self.home.user_config()?), &name);
         Ok(MarketplaceChange {
             marketplace,
@@ -140,8 +82,16 @@ impl Marketplaces<'_> {
     pub(crate) fn refresh(&self, sources: &Sources, name: &str) -> Result<Change, ManagerError> {
         let _span = tracing::info_span!("refresh", marketplace = name).entered();
         let source = sources.admitted(name)?;
+        // People delete a download once they have installed it.
+        if let MarketplaceSource::Package(package) = source
+            && package.file().is_some_and(|file| !file.exists())
+            && self.existing_checkout(sources, name).is_some()
+        {
+            return Ok(Change::Unchanged);
+        }
         let staging = self.home.store.staging()?;
         let fetched = self.fetch_catalog(source, &staging)?;
+        self.require_catalog_as_before(sources, name, source, &fetched)?;
         let _checkouts = self.lock_checkouts_for(&fetched)?;
         let transaction = self.home.begin(&staging)?;
         if !sources.project_copies.contains_key(name) {
@@ -152,10 +102,54 @@ impl Marketplaces<'_> {
         self.put_in_place(&transaction, sources, name, &fetched)
     }
 
+    /// A marketplace that has lost its catalog is broken. Its plugins must not turn into whatever
+    /// its folders look like.
+    fn require_catalog_as_before(
+        &self,
+        sources: &Sources,
+        name: &str,
+        source: &MarketplaceSource,
+        fetched: &FetchedCatalog,
+    ) -> Result<(), Diagnostic> {
+        let is_known = sources.admitted(name).is_ok_and(|known| known.is_same(source));
+        let had_catalog = || self.catalog(sources, name).is_ok_and(|old| !old.is_inferred());
+        if is_known && fetched.catalog.is_inferred() && had_catalog() {
+            return Err(Diagnostic::new(
+                CATALOG_MISSING,
+                format!("`{source}` has no catalog any more"),
+            )
+            .with_hint(format!(
+                "to use it without one, run `plugwright marketplace remove {name}` and add it again"
+            )));
+        }
+        Ok(())
+    }
+
     pub(crate) fn remove(&self, name: &str) -> Result<Vec<String>, ManagerError> {
         let staging = self.home.store.staging()?;
         let _checkouts = self.home.lock_checkouts(LockMode::Exclusive)?;
+        self.remove_in(&self.home.begin(&staging)?, &staging, name)
+    }
+
+    pub(crate) fn remove_if_unused(&self, name: &str) -> Result<(), ManagerError> {
+        let staging = self.home.store.staging()?;
+        let _checkouts = self.home.lock_checkouts(LockMode::Exclusive)?;
         let transaction = self.home.begin(&staging)?;
+        let config = &transaction.config;
+        // A table with no `enabled` only holds settings for a project's plugin.
+        let is_used = plugins_from(config, name).any(|id| config.plugins[id].enabled.is_some());
+        if config.is_auto_removed(name) && !is_used {
+            self.remove_in(&transaction, &staging, name)?;
+        }
+        Ok(())
+    }
+
+    fn remove_in(
+        &self,
+        transaction: &Transaction<'_>,
+        staging: &Staging,
+        name: &str,
+    ) -> Result<Vec<String>, ManagerError> {
         let configured = &transaction.config.marketplaces;
         if !configured.contains_key(name) {
             if self.home.policy().managed().any(|(managed, _)| managed == name) {
@@ -170,73 +164,14 @@ impl Marketplaces<'_> {
         let copy = self.checkout(&sources, name);
         if PluginId::check_marketplace_name(name).is_ok()
             && !transaction.writer.is_protected(&copy)
-            && is_disposable(&transaction, &sources, name, &copy)
+            && is_disposable(transaction, &sources, name, &copy)
         {
             staging.discard(&copy)?;
         }
-        let is_from_it =
-            |id: &&String| id.rsplit_once('@').is_some_and(|(_, marketplace)| marketplace == name);
-        Ok(transaction.config.plugins.keys().filter(is_from_it).cloned().collect())
+        Ok(plugins_from(&transaction.config, name).cloned().collect())
     }
 
-    /// Checks a repository out into staging, and returns the folder and the commit.
-    pub(crate) fn fetch_git(
-        &self,
-        git: &GitSource,
-        staging: &Staging,
-    ) -> Result<(PathBuf, String), ManagerError> {
-        let folder = staging.fresh_path();
-        let source = git.to_string();
-        let report =
-            |detail: &str| self.home.report(Progress::Fetching { source: &source, detail });
-        report("");
-        let commit = git.fetch_with(self.fetcher, &folder, &report)?;
-        Ok((folder, commit))
-    }
-
-    pub(crate) fn fetch_catalog(
-        &self,
-        source: &MarketplaceSource,
-        staging: &Staging,
-    ) -> Result<FetchedCatalog, ManagerError> {
-        match source {
-            MarketplaceSource::Web(address) => {
-                let folder = staging.fresh_path();
-                let source = address.to_string();
-                let report =
-                    |detail: &str| self.home.report(Progress::Fetching { source: &source, detail });
-                let catalog = self.fetcher.fetch_catalog(address, &folder, &report)?;
-                Ok(FetchedCatalog { catalog, checkout: Some(folder) })
-            }
-            MarketplaceSource::Folder(folder) => {
-                Ok(FetchedCatalog { catalog: Catalog::read(folder)?, checkout: None })
-            }
-            MarketplaceSource::Git(git) => {
-                let mut paths = git.sparse_paths().to_vec();
-                if !paths.is_empty() {
-                    let folders =
-                        Dialect::catalog_files().filter_map(|(_, file)| file.split_once('/'));
-                    for folder in folders.filter_map(|(folder, _)| PackagePath::parse(folder).ok())
-                    {
-                        if !paths.contains(&folder) {
-                            paths.push(folder);
-                        }
-                    }
-                }
-                let (folder, _) = self.fetch_git(&git.clone().with_sparse_paths(paths), staging)?;
-                let catalog = Catalog::read_copy(&folder, source)
-                    .map_err(|error| named_by_source(error, &folder, git))?;
-                Ok(FetchedCatalog { catalog, checkout: Some(folder) })
-            }
-            _ => Err(Diagnostic::new(
-                codes::FETCH_FAILED,
-                format!("`{source}` is a kind of source that is not supported"),
-            )
-            .into()),
-        }
-    }
-
-    fn put_in_place(
+    pub(super) fn put_in_place(
         &self,
         transaction: &Transaction<'_>,
         sources: &Sources,
@@ -252,7 +187,8 @@ impl Marketplaces<'_> {
         let file = fetched.catalog.file().strip_prefix(folder).unwrap_or(Path::new(""));
         let state = |root: &Path| {
             let commit = GitSource::checked_out_commit(root).map(String::into_bytes);
-            commit.or_else(|| std::fs::read(root.join(file)).ok())
+            let read = |file: &Path| std::fs::read(root.join(file)).ok();
+            commit.or_else(|| read(Path::new(ownership::PACKAGE_MARK))).or_else(|| read(file))
         };
         let is_same =
             self.existing_checkout(sources, name).is_some_and(|old| state(&old) == state(folder));
@@ -260,7 +196,7 @@ impl Marketplaces<'_> {
         Ok(if is_same { Change::Unchanged } else { Change::Updated })
     }
 
-    fn lock_checkouts_for(
+    pub(super) fn lock_checkouts_for(
         &self,
         fetched: &FetchedCatalog,
     ) -> Result<Option<FileLock>, ManagerError> {
@@ -280,7 +216,7 @@ fn is_disposable(
 ) -> bool {
     let is_fetched = matches!(
         sources.by_name.get(name),
-        Some(Ok(MarketplaceSource::Git(_) | MarketplaceSource::Web(_)))
+        Some(Ok(source)) if !matches!(source, MarketplaceSource::Folder(_))
     );
     if !is_fetched || transaction.writer.is_protected(folder) {
         // The user may have taken a copy over, to work in it.
@@ -289,33 +225,7 @@ fn is_disposable(
     sources.project_copies.contains_key(name) || ownership::is_copy(folder)
 }
 
-fn check_name(
-    sources: &Sources,
-    name: &str,
-    source: &MarketplaceSource,
-) -> Result<(), ManagerError> {
-    PluginId::check_marketplace_name(name).map_err(|error| {
-        Diagnostic::new(codes::ID_INVALID, error.to_string())
-            .with_hint(format!("give one with `--name`; {}", error.hint()))
-    })?;
-    sources.policy.admit(name, Some(source))?;
-    let existing = sources.by_name.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
-    let holder = match existing {
-        _ if name.eq_ignore_ascii_case(LINK_MARKETPLACE) => "linked plugins".to_owned(),
-        Some((other, _)) if other != name => {
-            format!("`{other}`, which differs only in letter case")
-        }
-        Some((_, Ok(other))) if !other.is_same(source) => format!("`{other}`"),
-        _ => return Ok(()),
-    };
-    Err(ManagerError::NameInUse { kind: NameKind::Marketplace, name: name.to_owned(), holder })
-}
-
-/// The checkout is about to be deleted, so its path would tell the user nothing.
-fn named_by_source(error: Diagnostic, checkout: &Path, git: &GitSource) -> Diagnostic {
-    match error.path().and_then(|path| PackagePath::between(checkout, Path::new(path))) {
-        Some(file) if file.is_root() => error.in_file(git),
-        Some(file) => error.in_file(format!("{git}: {file}")),
-        None => error,
-    }
+fn plugins_from<'a>(config: &'a PluginsConfig, name: &str) -> impl Iterator<Item = &'a String> {
+    let ids = config.plugins.keys();
+    ids.filter(move |id| id.rsplit_once('@').is_some_and(|(_, marketplace)| marketplace == name))
 }

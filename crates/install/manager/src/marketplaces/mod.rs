@@ -1,14 +1,25 @@
 //! The marketplaces of a home, and their catalogs.
 
 mod change;
+mod copy;
+mod layout;
 pub(crate) mod ownership;
+mod pending;
+mod request;
+mod servers;
 
 use std::path::PathBuf;
 
 use plugwright_manifest::{Diagnostic, ReleaseStage};
 use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, GitSource, MarketplaceSource};
 
-pub use self::change::{MarketplaceChange, MarketplaceRequest};
+pub use self::change::MarketplaceChange;
+use self::copy::read_catalog;
+pub(crate) use self::copy::{layout_of, package_pin};
+pub(crate) use self::layout::{FoundSkill, skill_entry};
+pub use self::pending::PendingSource;
+pub use self::request::MarketplaceRequest;
+pub(crate) use self::servers::delete_server;
 use crate::home::{Home, Sources};
 use crate::project::effective_config;
 use crate::{ManagerError, codes};
@@ -80,8 +91,9 @@ impl Marketplaces<'_> {
     }
 
     pub(crate) fn catalog(&self, sources: &Sources, name: &str) -> Result<Catalog, ManagerError> {
-        if let MarketplaceSource::Folder(folder) = sources.admitted(name)? {
-            return Ok(Catalog::read(folder)?);
+        let source = sources.admitted(name)?;
+        if let MarketplaceSource::Folder(folder) = source {
+            return Ok(read_catalog(folder, source)?);
         }
         let checkout = self.existing_checkout(sources, name).ok_or_else(|| {
             Diagnostic::new(
@@ -91,7 +103,7 @@ impl Marketplaces<'_> {
             .with_hint(format!("run `plugwright marketplace update {name}`"))
         })?;
         sources.policy.admit_checkout(name, &checkout)?;
-        Ok(Catalog::read_copy(&checkout, sources.admitted(name)?)?)
+        Ok(read_catalog(&checkout, source)?)
     }
 
     pub(crate) fn fetch_if_missing(

@@ -11,10 +11,12 @@ use plugwright_store::StoreError;
 const GIT_MARK: &str = ".git/plugwright-copy";
 /// Written after a downloaded catalog.
 const WEB_MARK: &str = ".plugwright-address";
+/// Written beside an unpacked npm package or archive. It holds the exact version or digest.
+pub(super) const PACKAGE_MARK: &str = ".plugwright-package";
 /// Where a fetch keeps its refs. It identifies a checkout that has no mark.
 const GIT_REFS: &str = ".git/refs/plugwright";
 
-/// Marks a fresh git checkout as ours. A downloaded catalog has its mark already.
+/// Marks a fresh git checkout as ours. A download has its mark already.
 pub(super) fn mark(copy: &Path) -> Result<(), StoreError> {
     if !copy.join(".git").is_dir() {
         return Ok(());
@@ -52,7 +54,10 @@ fn last_written(folder: &Path) -> Option<PathBuf> {
     if folder.join(GIT_REFS).is_dir() && !folder.join(GIT_MARK).exists() {
         return Some(folder.join(".git/HEAD"));
     }
-    [GIT_MARK, WEB_MARK].into_iter().map(|mark| folder.join(mark)).find(|mark| mark.is_file())
+    [GIT_MARK, WEB_MARK, PACKAGE_MARK]
+        .into_iter()
+        .map(|mark| folder.join(mark))
+        .find(|mark| mark.is_file())
 }
 
 fn has_newer_file(root: &Path, time: SystemTime) -> io::Result<bool> {

@@ -139,7 +139,7 @@ impl PluginsConfig {
                     (Some(users), Ok(source)) if users.is_same(source) => continue,
                     // Another ref of one repository is no other marketplace. The user's address may hold credentials.
                     (Some(MarketplaceSource::Git(users)), Ok(MarketplaceSource::Git(git)))
-                        if users.is_same_repository(git) =>
+                        if users.is_same_repository(git) && users.folder() == git.folder() =>
                     {
                         let git = users
                             .clone()

@@ -38,12 +38,7 @@ impl ProjectManifest {
         allow_only_keys(&tree, "a project", &["marketplaces", "plugins", "skills"])
             .map_err(invalid)?;
         for (name, node) in table(&tree, "marketplaces").map_err(invalid)? {
-            allow_only_keys(
-                node,
-                "a marketplace",
-                &["source_type", "source", "ref", "sparse_paths"],
-            )
-            .map_err(invalid)?;
+            allow_only_keys(node, "a marketplace", source::KEYS).map_err(invalid)?;
             manifest
                 .marketplaces
                 .insert(name.clone(), source::read(name, node, root).map_err(invalid));
@@ -65,10 +60,10 @@ impl ProjectManifest {
         self.plugins.iter().filter(|(_, request)| request.enabled)
     }
 
-    /// Where the project says that a fetched marketplace is. A folder's path has no place in a lock.
+    /// Where the project says that a fetched marketplace is. A path has no place in a lock.
     pub(crate) fn address_of(&self, marketplace: &str) -> Option<String> {
         let source = self.marketplaces.get(marketplace)?.as_ref().ok()?;
-        if matches!(source, MarketplaceSource::Folder(_)) { None } else { Some(source.to_string()) }
+        if source.path().is_some() { None } else { Some(source.to_string()) }
     }
 }
 
@@ -80,12 +75,12 @@ pub(crate) fn write_marketplace(
     source: &MarketplaceSource,
 ) {
     source::write(editor, name, source);
-    let shared = match source {
-        MarketplaceSource::Git(git) => Some(git.url_without_credentials()),
-        MarketplaceSource::Folder(folder) => {
-            PackagePath::between(root, folder).map(|path| format!("./{}", path.as_str()))
+    let shared = match (source, source.path()) {
+        (MarketplaceSource::Git(git), _) => Some(git.url_without_credentials()),
+        (_, Some(path)) => {
+            PackagePath::between(root, &path).map(|path| format!("./{}", path.as_str()))
         }
-        other => Some(other.to_string()),
+        (other, None) => Some(other.to_string()),
     };
     if let Some(text) = shared {
         editor.set(&["marketplaces", name], "source", text);

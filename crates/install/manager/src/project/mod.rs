@@ -76,3 +76,8 @@ pub(crate) fn required_project(home: &Home) -> Result<PathBuf, ManagerError> {
             .into()
     })
 }
+
+/// The project of the working folder, or else that folder, where one is to be begun.
+pub(crate) fn project_to_change(home: &Home) -> Result<PathBuf, ManagerError> {
+    required_project(home).or_else(|error| home.working_folder.clone().ok_or(error))
+}

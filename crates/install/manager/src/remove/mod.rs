@@ -1,5 +1,6 @@
 //! Removing plugins: the config first, so that a removal cut short leaves nothing enabled and broken.
 
+mod leftovers;
 mod project;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -8,6 +9,7 @@ use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_store::StoreError;
 use serde::Serialize;
 
+pub(crate) use self::leftovers::remove_unused_marketplaces;
 pub(crate) use self::project::remove_from_project;
 use crate::home::Home;
 use crate::load::{Loader, requirements_of};
@@ -58,6 +60,7 @@ pub(crate) fn remove_plugins(
     let ids = resolved.iter().flat_map(|attempt| &attempt.result).flatten();
     let ids = Vec::from_iter(ids.cloned().collect::<BTreeSet<_>>());
     let remains: HashMap<_, _> = ids.iter().zip(transaction.writer.remove_all(&ids)?).collect();
+    leftovers::remove_from_home(loader.home, &transaction, &ids)?;
     let finish = |id: Option<PluginId>| {
         let Some((id, remains)) = id.and_then(|id| remains.get_key_value(&id)) else {
             return Ok(Removed::default());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use plugwright_manifest::PluginId;
 
-use super::Removed;
+use super::{Removed, leftovers};
 use crate::config::ConfigEditor;
 use crate::home::Home;
 use crate::names::NameIndex;
@@ -32,6 +32,8 @@ pub(crate) fn remove_from_project(
         let mut editor = ConfigEditor::default();
         editor.remove("plugins", found.iter().filter_map(|item| item.result.as_deref().ok()));
         project.edit_manifest(&transaction.writer, editor)?;
+        let ids = found.iter().filter_map(|item| item.result.as_ref().ok()?.parse().ok());
+        leftovers::remove_from_project(home, &transaction, &mut project, &Vec::from_iter(ids))?;
         project.write_lock_and_pins(&transaction.writer)?;
     }
     let mut dependents = HashMap::<_, Vec<_>>::new();

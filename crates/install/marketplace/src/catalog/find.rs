@@ -49,13 +49,6 @@ pub(super) fn check_inside(root: &Path, file: &Path) -> Result<(), Diagnostic> {
 }
 
 impl Catalog {
-    /// The marketplace's root, given that root or its catalog file.
-    pub(crate) fn root_of(path: &Path) -> &Path {
-        let (_, place) = place_of(path);
-        let levels = if path.ends_with(place) { place.split('/').count() } else { 0 };
-        path.ancestors().nth(levels).unwrap_or(path)
-    }
-
     /// The address of the folder that the paths of the catalog at `address` are relative to.
     pub(crate) fn root_address(address: &WebAddress) -> WebAddress {
         let (_, place) = place_of(Path::new(address.url().path()));
@@ -73,7 +66,7 @@ impl Catalog {
 
 fn missing(root: &Path) -> Diagnostic {
     let hint = if Dialect::manifest_files().any(|(_, manifest)| root.join(manifest).exists()) {
-        "this is a single plugin; use its folder with `plugwright add --link`".to_owned()
+        "this is a single plugin; install it with `plugwright add`".to_owned()
     } else {
         let places = Dialect::ALL.iter().filter_map(|dialect| dialect.rules().catalogs.first());
         let places: Vec<_> = places.map(|place| format!("`{place}`")).collect();

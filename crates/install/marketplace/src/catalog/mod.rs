@@ -4,7 +4,9 @@ mod choose;
 mod entry;
 mod find;
 mod flat;
+mod inferred;
 mod merge;
+mod subfolder;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -91,17 +93,8 @@ impl Catalog {
         Self::read_at(root.unwrap_or(Path::new(".")), file, dialect, Location::Disk, None)
     }
 
-    fn read_at(
-        root: &Path,
-        file: &Path,
-        dialect: Dialect,
-        location: Location,
-        address: Option<WebAddress>,
-    ) -> Result<Self, Diagnostic> {
-        let shown =
-            address.as_ref().map_or_else(|| file.display().to_string(), ToString::to_string);
-        let bytes = read_bounded(file).map_err(|error| error.at(file.display()))?;
-        let mut catalog = Self {
+    fn empty(root: &Path, file: &Path) -> Self {
+        Self {
             name: None,
             root: root.to_owned(),
             file: file.to_owned(),
@@ -114,7 +107,20 @@ impl Catalog {
             other_marketplaces: Vec::new(),
             diagnostics: Vec::new(),
             others: Vec::new(),
-        };
+        }
+    }
+
+    fn read_at(
+        root: &Path,
+        file: &Path,
+        dialect: Dialect,
+        location: Location,
+        address: Option<WebAddress>,
+    ) -> Result<Self, Diagnostic> {
+        let shown =
+            address.as_ref().map_or_else(|| file.display().to_string(), ToString::to_string);
+        let bytes = read_bounded(file).map_err(|error| error.at(file.display()))?;
+        let mut catalog = Self::empty(root, file);
         let base = Base {
             root,
             location,

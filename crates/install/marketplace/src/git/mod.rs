@@ -30,6 +30,7 @@ pub struct GitSource {
     url: String,
     revision: GitRevision,
     sparse_paths: Vec<PackagePath>,
+    folder: PackagePath,
 }
 
 /// Which commit of a repository is wanted.
@@ -202,7 +203,7 @@ impl GitSource {
             }
             _ => address.to_owned(),
         };
-        let source = Self { url, revision, sparse_paths: Vec::new() };
+        let source = Self { url, revision, sparse_paths: Vec::new(), folder: PackagePath::ROOT };
         let is_known = |url: Url| matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file");
         // Git decodes an address, and a line break in a password would start another field.
         let is_valid = !percent_decode_str(address).decode_utf8_lossy().contains(char::is_control)
@@ -221,6 +222,17 @@ impl GitSource {
     #[must_use]
     pub fn with_sparse_paths(self, sparse_paths: Vec<PackagePath>) -> Self {
         Self { sparse_paths, ..self }
+    }
+
+    /// Makes this folder the marketplace, rather than the whole repository. It limits no fetch.
+    #[must_use]
+    pub fn with_folder(self, folder: PackagePath) -> Self {
+        Self { folder, ..self }
+    }
+
+    /// The folder that is the marketplace.
+    pub fn folder(&self) -> &PackagePath {
+        &self.folder
     }
 
     /// The same repository at another revision.
