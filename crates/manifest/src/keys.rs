@@ -137,6 +137,9 @@ const GUARDED_KEYS: &[&str] = &[
 /// A value up to this long may be shown with its key, as in `context: fork`.
 const MAX_WORD_BYTES: usize = 12;
 
+/// Words an effect for a diagnostic: [`Effect::describe`] or [`Effect::describe_standalone`].
+pub(crate) type Describe = fn(Effect, &str) -> Option<String>;
+
 impl Effect {
     /// Says where `subject` does and does not take effect. `None` if there is nothing to say.
     pub(crate) fn describe(self, subject: &str) -> Option<String> {
@@ -164,6 +167,17 @@ impl Effect {
         };
         Some(message)
     }
+
+    /// The same for a skill outside a plugin, which is never trusted or delivered.
+    pub(crate) fn describe_standalone(self, subject: &str) -> Option<String> {
+        match self {
+            Partly(places) if places.contains(&AGENT_LOOP) => {
+                Partly(&[AGENT_LOOP]).describe(subject)
+            }
+            Used | Describes => None,
+            _ => Some(format!("{subject} has no effect in Plugwright on a skill outside a plugin")),
+        }
+    }
 }
 
 impl Holder {
@@ -189,25 +203,32 @@ impl Holder {
             let known: Vec<_> = self.keys().map(|(key, _)| key).collect();
             return report.unknown_keys(node, &[&known]);
         }
-        self.report_misspelt(node, report);
-        for (key, value) in self.unknown_pairs(node) {
-            if self.guarded_key_near(key, node).is_none() {
-                report.add(codes::KEY_UNKNOWN, unknown(key, value));
+        for (key, value) in node.pairs() {
+            if is_comment(key) || self.effect(key).is_some() {
+                continue;
             }
-        }
-    }
-
-    /// Warns of the keys of front matter that misspell one that matters.
-    pub(crate) fn report_misspelt(self, node: &Node, report: &mut Report<'_>) {
-        for (key, value) in self.unknown_pairs(node) {
-            if let Some(near) = self.guarded_key_near(key, node) {
-                let hint = format!("did you mean `{near}`?");
-                report.add(codes::KEY_MISSPELT, unknown(key, value).hint(hint));
+            let unknown =
+                value.fault(format!("unknown key `{}` is ignored", text::shorten(key, 80)));
+            match self.guarded_key_near(key, node) {
+                Some(near) => {
+                    report
+                        .add(codes::KEY_MISSPELT, unknown.hint(format!("did you mean `{near}`?")));
+                }
+                None => report.add(codes::KEY_UNKNOWN, unknown),
             }
         }
     }
 
     pub(crate) fn report_unused(self, node: &Node, report: &mut Report<'_>) {
+        self.report_unused_with(Effect::describe, node, report);
+    }
+
+    pub(crate) fn report_unused_with(
+        self,
+        describe: Describe,
+        node: &Node,
+        report: &mut Report<'_>,
+    ) {
         for (key, value) in node.pairs().iter().filter(|(_, value)| !value.is_null()) {
             let Some(effect) = self.effect(key) else { continue };
             if matches!(effect, Used | Describes) {
@@ -217,14 +238,10 @@ impl Holder {
                 Some(word) if self == Skill && is_short_word(word) => format!("`{key}: {word}`"),
                 _ => format!("`{key}`"),
             };
-            if let Some(message) = effect.describe(&subject) {
+            if let Some(message) = describe(effect, &subject) {
                 report.add(codes::FEATURE_UNSUPPORTED, value.fault(message));
             }
         }
-    }
-
-    fn unknown_pairs(self, node: &Node) -> impl Iterator<Item = &(String, Node)> {
-        node.pairs().iter().filter(move |(key, _)| !is_comment(key) && self.effect(key).is_none())
     }
 
     fn guarded_key_near(self, key: &str, node: &Node) -> Option<&'static str> {
@@ -240,10 +257,6 @@ pub(crate) fn is_front_matter_key(key: &str) -> bool {
         key.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }
     Skill.keys().chain(Role.keys()).any(|(known, _)| letters(known).eq(letters(key)))
-}
-
-fn unknown(key: &str, value: &Node) -> Fault {
-    value.fault(format!("unknown key `{}` is ignored", text::shorten(key, 80)))
 }
 
 fn is_short_word(text: &str) -> bool {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::components::shell_commands_in;
-use crate::keys::{Holder, SHELL_COMMAND};
+use crate::keys::{Describe, Effect, Holder, SHELL_COMMAND};
 use crate::manifest::portable;
 use crate::syntax::{Fault, Node, Report, parse_yaml, split_front_matter};
 use crate::{Dialect, PackagePath, codes, text};
@@ -86,13 +86,11 @@ impl SkillDeclaration {
         } else {
             file.fields(report)?
         };
-        // A skill outside a plugin lies where other agents read it themselves.
-        if place.namespace.is_some() {
-            Holder::Skill.report(&fields, report);
-            report_shell_commands(text, file.body, report);
-        } else {
-            Holder::Skill.report_misspelt(&fields, report);
-        }
+        let describe: Describe =
+            if place.namespace.is_some() { Effect::describe } else { Effect::describe_standalone };
+        Holder::Skill.report_unknown(&fields, report);
+        Holder::Skill.report_unused_with(describe, &fields, report);
+        report_shell_commands(text, file.body, describe, report);
         let description = match fields.text("description")? {
             Some(description) => description,
             None if needs_description => {
@@ -176,7 +174,7 @@ pub(crate) fn qualified(namespace: Option<&str>, name: &str) -> String {
 }
 
 /// One note for all the shell commands in the `body` of `markdown`, at the line of the first.
-fn report_shell_commands(markdown: &str, body: &str, report: &mut Report<'_>) {
+fn report_shell_commands(markdown: &str, body: &str, describe: Describe, report: &mut Report<'_>) {
     let commands = shell_commands_in(body);
     let Some((first_offset, _)) = commands.first() else { return };
     let quote = |(_, command): &(usize, &str)| {
@@ -187,7 +185,7 @@ fn report_shell_commands(markdown: &str, body: &str, report: &mut Report<'_>) {
     let more = if commands.len() > quoted.len() { ", …" } else { "" };
     let subject = format!("shell syntax in the text ({}{more})", quoted.join(", "));
     let effect = Holder::SkillText.effect(SHELL_COMMAND);
-    if let Some(message) = effect.and_then(|effect| effect.describe(&subject)) {
+    if let Some(message) = effect.and_then(|effect| describe(effect, &subject)) {
         let before = &markdown[..markdown.len() - body.len() + first_offset];
         let line = u32::try_from(before.matches('\n').count() + 1).unwrap_or(0);
         report.add(codes::FEATURE_UNSUPPORTED, Fault::new(line, message));

@@ -104,5 +104,5 @@ fn split_globs(list: &str) -> impl Iterator<Item = String> {
         }
         depth == 0 && c == ','
     });
-    globs.map(str::trim).filter(|glob| !glob.is_empty()).map(str::to_owned)
+    globs.map(str::trim).filter(|glob| !glob.is_empty()).map(text::one_line)
 }

@@ -139,3 +139,11 @@ fn a_server_with_an_empty_url_is_a_placeholder() {
     with(json!({ "command": "c", "url": "" })).check("mcp=s", "");
     with(json!({ "type": "http" })).check("", "server-invalid");
 }
+
+#[test]
+fn a_skill_outside_a_plugin_gets_no_promise_of_delivery() {
+    let folder = Package::default().file("a/SKILL.md", "---\nhooks: {}\n---\nText.");
+    let found = ready(plugwright_manifest::Discovery::new("folder").standalone_skills(&folder));
+    let messages: Vec<_> = found.diagnostics.iter().map(Diagnostic::message).collect();
+    assert_eq!(messages, ["`hooks` has no effect in Plugwright on a skill outside a plugin"]);
+}
