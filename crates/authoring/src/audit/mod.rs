@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use plugwright_manifest::invisible::InvisibleText;
 use plugwright_manifest::limits::TEXT_FILE_BYTES;
 use plugwright_manifest::syntax::split_front_matter;
 use plugwright_manifest::{Code, Diagnostic, PackagePath, RunningPart, invisible, text};
@@ -55,6 +56,10 @@ pub(crate) fn check(
     let mut commands = unpinned_in(parts);
     let mut bytes = Vec::new();
     for path in &scan.files {
+        for name in invisible::find(path.as_str()) {
+            let message = format!("the path of a file has {}", name.description);
+            found.push(Diagnostic::new(code_of(&name), message).in_file(path));
+        }
         if let Err(error) = read_if_text(&path.under(&files.root), path.name(), &mut bytes) {
             let message = format!("`{path}` is not checked for invisible text: {error}");
             found.push(Diagnostic::new(codes::NOT_AUDITED, message).in_file(path));
@@ -91,7 +96,7 @@ fn read_if_text(path: &Path, name: &str, bytes: &mut Vec<u8>) -> io::Result<()> 
     file.take(TEXT_FILE_BYTES).read_to_end(bytes).map(drop)
 }
 
-fn invisible_text(path: &PackagePath, text: &str) -> Vec<Diagnostic> {
+pub(crate) fn invisible_text(path: &PackagePath, text: &str) -> Vec<Diagnostic> {
     let declared_length = if DECLARATION_FILES.contains(&path.name()) {
         text.len()
     } else {
@@ -112,7 +117,7 @@ fn invisible_text(path: &PackagePath, text: &str) -> Vec<Diagnostic> {
     lines.truncate(MAX_FINDINGS_PER_FILE);
     let mut found = Vec::new();
     for line in &lines {
-        let code = if line.is_deceptive { codes::HIDDEN_TEXT } else { codes::INVISIBLE_CHARACTERS };
+        let code = code_of(line);
         let mut message = format!("`{path}` has {}", line.description);
         if left_out > 0 && found.len() + 1 == lines.len() {
             message += &format!(" (and {left_out} more lines have some)");
@@ -121,6 +126,10 @@ fn invisible_text(path: &PackagePath, text: &str) -> Vec<Diagnostic> {
         found.push(Diagnostic::new(code, message).in_file(path).at_line(line.line).with_hint(hint));
     }
     found
+}
+
+fn code_of(text: &InvisibleText) -> Code {
+    if text.is_deceptive { codes::HIDDEN_TEXT } else { codes::INVISIBLE_CHARACTERS }
 }
 
 /// Decodes the `\uXXXX` and `\UXXXXXXXX` of JSON and YAML, where they stand for more than ASCII.

@@ -29,6 +29,10 @@ pub(super) fn check(
             Ok(catalog) => validation.diagnostics.extend(faults(file, catalog)),
             Err(error) => validation.diagnostics.push(error.clone()),
         }
+        if let (Ok(path), Ok(bytes)) = (PackagePath::parse(&file.place), top.bytes(&file.place)) {
+            let text = plugwright_manifest::text::decode(&bytes).0;
+            validation.diagnostics.extend(crate::audit::invisible_text(&path, &text));
+        }
         remote.extend(release::check_archives(file, validation));
     }
     validation.remote_entries = remote.into_iter().collect();

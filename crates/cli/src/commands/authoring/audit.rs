@@ -35,7 +35,7 @@ pub(crate) struct Args {
 
 #[derive(Serialize)]
 pub(super) struct Finding {
-    /// `None` for a server that belongs to no plugin.
+    /// `None` for a catalog, or a server that belongs to no plugin.
     pub(super) plugin: Option<String>,
     #[serde(flatten)]
     pub(super) diagnostic: Diagnostic,
@@ -117,6 +117,10 @@ impl Audited {
     /// A plugin, a marketplace or any other folder.
     fn folder(&mut self, path: &Path) -> CommandResult {
         let validation = validate(path, &ValidateOptions::default())?;
+        for found in validation.diagnostics.iter().filter(|found| has_code(found, AUDIT_CODES)) {
+            self.findings
+                .push(Finding { plugin: None, diagnostic: located(&validation.root, found) });
+        }
         for plugin in &validation.plugins {
             self.add(&plugin.name, &validation.root, &plugin.diagnostics);
         }

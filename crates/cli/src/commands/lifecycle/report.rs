@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use plugwright::authoring::audit;
 use plugwright::manager::{InstallPlan, Installed, ManagerError, RevisionDiff};
+use plugwright::manifest::Diagnostic;
 use plugwright::manifest::codes::FEATURE_UNSUPPORTED;
 use plugwright::outcome::LoadedPlugin;
 use plugwright::store::Change;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::context::{Batch, Context};
@@ -28,6 +30,8 @@ pub(crate) struct Report<'a> {
     pub(crate) has_shown_diffs: bool,
     /// The word for a move to another revision.
     pub(crate) verb: &'static str,
+    /// What the audit has found in the plugins that are yet to be printed.
+    findings: HashMap<String, Vec<Diagnostic>>,
     unchanged: usize,
     untrusted: Vec<String>,
     /// Plugins with notes that were not shown, and how many each has.
@@ -50,6 +54,7 @@ impl<'a> Report<'a> {
             counts_unchanged: false,
             has_shown_diffs: false,
             verb: "Updated",
+            findings: HashMap::new(),
             unchanged: 0,
             untrusted: Vec::new(),
             noted: Vec::new(),
@@ -66,7 +71,14 @@ impl<'a> Report<'a> {
         let lock = plan.project().map(|root| root.join("plugwright.lock"));
         let read_lock = || std::fs::read(lock.as_ref()?).ok();
         let before = read_lock();
-        for attempt in plan.commit()? {
+        let attempts = plan.commit()?;
+        let installed: Vec<_> = attempts.iter().flat_map(|attempt| &attempt.result).collect();
+        self.findings = if let [only] = installed[..] {
+            HashMap::from([audited(only)])
+        } else {
+            installed.into_par_iter().map(audited).collect()
+        };
+        for attempt in attempts {
             let planned = planned.get(&attempt.name);
             self.planned(&attempt.name, attempt.result, planned.unwrap_or(&Planned::default()));
         }
@@ -81,6 +93,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn add(&mut self, name: &str, result: Result<Installed, ManagerError>) {
+        self.findings.extend(result.iter().map(audited));
         self.planned(name, result, &Planned::default());
     }
 
@@ -136,10 +149,7 @@ impl<'a> Report<'a> {
             Change::Repaired => "Repaired",
             _ => "Installed",
         };
-        let findings = match &plugin.root {
-            Some(root) if change != Change::Unchanged => audit(root, &plugin.running_parts()),
-            _ => Vec::new(),
-        };
+        let findings = self.findings.remove(id).unwrap_or_default();
         let mut fields = Value::Null;
         if self.context.json
             && let Value::Object(more) = more
@@ -202,4 +212,13 @@ impl<'a> Report<'a> {
         }
         self.batch.finish()
     }
+}
+
+/// A plugin's id, and what the audit finds in it if its files are new.
+fn audited(Installed { plugin, change, .. }: &Installed) -> (String, Vec<Diagnostic>) {
+    let findings = match &plugin.root {
+        Some(root) if *change != Change::Unchanged => audit(root, &plugin.running_parts()),
+        _ => Vec::new(),
+    };
+    (plugin.config_name.clone(), findings)
 }
