@@ -231,7 +231,7 @@ fn missing_folder(origin: &Origin, name: &str) -> Diagnostic {
         origin.plugin
     );
     Diagnostic::new(codes::VARIABLE_MISSING, message)
-        .with_hint("install the plugin, or link it with `plugwright add --link`")
+        .with_hint("install the plugin, or link it with `plugwright add --link DIR`")
 }
 
 fn is_folder(name: &str) -> bool {

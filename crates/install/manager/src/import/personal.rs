@@ -21,7 +21,7 @@ pub(super) fn servers(file: &Path) -> Vec<Diagnostic> {
     for (folder, project) in pairs(&settings, "projects") {
         owners.push((format!("the project `{folder}`"), project));
     }
-    let hint = "to give it to every agent, put it in the `.mcp.json` of a folder, and run `plugwright add --link` on that folder";
+    let hint = "to give it to every agent, put it in the `.mcp.json` of a folder, and run `plugwright add --link DIR` on that folder";
     let mut notes = Vec::new();
     for (owner, settings) in owners {
         for (name, _) in pairs(settings, "mcpServers").iter().filter(|(_, server)| !is_ours(server))
@@ -55,7 +55,7 @@ pub(super) fn folders(home: &Path) -> Vec<Diagnostic> {
     for (name, folder) in folders_in(&home.join("skills")) {
         if folder.join("SKILL.md").is_file() || has_manifest(&folder) {
             let hint = format!(
-                "to give it to every agent, run `plugwright add --link` on `{}`",
+                "to give it to every agent, run `plugwright add --link DIR` on `{}`",
                 folder.display()
             );
             notes.push(stays(format!("the personal skill `{name}`")).with_hint(hint));

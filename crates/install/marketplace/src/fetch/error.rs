@@ -121,7 +121,7 @@ impl FetchError {
                 "check the entry's `package` and `version`, and the registry in `.npmrc`"
             }
             Self::Unsupported(_) => {
-                "installing runs nothing; get the plugin's folder yourself and use `plugwright add --link`"
+                "installing runs nothing; get the plugin's folder yourself and use `plugwright add --link DIR`"
             }
             Self::Status { .. } | Self::TooLarge { .. } | Self::Disk { .. } => return None,
         };
