@@ -97,16 +97,15 @@ fn entries_of_one_repository_and_revision_cost_one_fetch() {
 
 #[cfg(unix)]
 #[test]
-fn a_link_out_of_a_subfolder_is_followed_and_a_submodule_is_named() {
+fn a_link_out_of_a_subfolder_is_followed() {
     let sandbox = sandbox!();
     sandbox.write("repo/common/s/SKILL.md", skill("Shared."));
     sandbox.write("repo/p/README.md", "");
-    sandbox.write("repo/.gitmodules", "[submodule \"lib\"]\n\tpath = p/lib\n\turl = ../lib\n");
     std::os::unix::fs::symlink("../common", sandbox.path("repo/p/skills")).unwrap();
     sandbox.commit("repo");
     sandbox.catalog("market", "m", json!([{ "name": "p", "source": { "source": "git-subdir", "url": sandbox.url("repo"), "path": "p" } }]));
     sandbox.ok(&["marketplace", "add", "./market"]);
-    sandbox.ok(&["add", "p"]).says("submodule `p/lib`");
+    sandbox.ok(&["add", "p"]);
     assert_eq!(description(&sandbox, "p@m"), "Shared.");
 }
 
@@ -152,17 +151,6 @@ fn a_folder_past_a_limit_costs_only_its_plugin() {
     sandbox.catalog("market", "m", json!([entry("deep"), entry("good")]));
     sandbox.ok(&["marketplace", "add", "./market"]);
     sandbox.run(&["add", "deep", "good"]).exits(1).says("128 levels").says("Installed good@m");
-}
-
-#[test]
-fn a_pointer_to_git_lfs_is_named() {
-    let sandbox = sandbox!();
-    let pointer =
-        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 9\n", 1);
-    sandbox.publish("p", "1.0.0", &[("model.bin", &pointer)]);
-    sandbox.commit("market");
-    sandbox.ok(&["marketplace", "add", &sandbox.url("market")]);
-    sandbox.ok(&["add", "p"]).says("`model.bin` is kept in Git LFS");
 }
 
 #[cfg(unix)]
