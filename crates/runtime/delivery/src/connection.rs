@@ -6,7 +6,7 @@ use plugwright_manifest::CodingAgent;
 use serde::{Deserialize, Serialize};
 
 use crate::DeliveryError;
-use crate::agents::Agent;
+use crate::agents::{Agent, Links};
 
 /// One agent's folder, either the user's or a project's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +53,16 @@ impl Connection {
     /// The project's root, unless the connection is the user's.
     pub fn project_root(&self) -> Option<&Path> {
         self.project.as_deref()
+    }
+
+    /// Whether a delivered folder is a link to its copy.
+    pub(crate) fn uses_links(&self) -> bool {
+        let is_followed = match Agent::of(self.agent).follows_links {
+            Links::Everywhere => true,
+            Links::OutsideProjects => self.is_user(),
+            Links::Nowhere => false,
+        };
+        cfg!(unix) && is_followed
     }
 
     pub(crate) fn is_user(&self) -> bool {

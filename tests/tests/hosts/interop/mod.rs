@@ -17,6 +17,7 @@ macro_rules! test_each_host {
     )*};
 }
 
+mod background;
 mod checks;
 mod parts;
 mod projects;

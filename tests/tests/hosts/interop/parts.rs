@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::table::{self, Row};
-use crate::rig::{CLAUDE, Conversation, Host, User};
+use crate::rig::{CLAUDE, Conversation, Host, OPENCODE, User};
 
 /// How long a detached job has to show that it is alive.
 const BACKGROUND_TIMEOUT: Duration = Duration::from_secs(20);
@@ -39,6 +39,14 @@ impl Findings {
 fn gets_what_a_native_install_gives(host: &'static dyn Host) {
     let native_user = User::new(&[host]);
     let native = observe(&native_user, host, |plugin| host.install_natively(&native_user, plugin));
+    // OpenCode has no packages that could be recognised.
+    if host.key() != OPENCODE.key() {
+        native_user.plugwright(&["marketplace", "add", &native_user.market.to_string_lossy()]);
+        native_user.plugwright(&["add", "workshop", "--trust"]);
+        native_user
+            .plugwright(&["connect", host.key(), "--dry-run"])
+            .says("has installed it itself");
+    }
 
     let user = User::new(&[host]);
     user.plugwright(&["connect", host.key(), "--write"]);

@@ -27,6 +27,7 @@ fn what_is_committed_has_no_path_of_this_machine_and_sync_repeats_the_rest() {
     run_in(&sandbox, "app", &[&["connect", "--project", "--write"], &AGENTS[..]].concat()).exits(0);
     assert_eq!(agent_files(&sandbox), BTreeMap::new());
     assert_eq!(sandbox.names_in("app/.codex/skills"), ["cook", "ship"]);
+    assert!(!sandbox.path("app/.claude/skills/kitchen").is_symlink());
     sandbox.commit("app");
     let committed = sandbox.git("app", &["ls-files"]);
     assert!(committed.contains(".codex/config.toml") && committed.contains("plugwright.agents"));

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Agent, Document, Format, RuleFormat, enabled_in};
+use super::{Agent, Document, Format, Links, RuleFormat, enabled_in};
 use crate::render::{Rule, markdown};
 use crate::{hooks, settings};
 
 pub(super) static AGENT: Agent = Agent {
     folder_variable: Some(("CLAUDE_CONFIG_DIR", "")),
     project_folder: ".claude",
-    follows_links: true,
+    // It skips the servers of a project's plugin whose folder leads out of the project.
+    follows_links: Links::OutsideProjects,
     also_reads: None,
     native_plugins,
     rules: Some(RuleFormat {

@@ -4,14 +4,16 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Agent, Document, Format, HookPlace, ManualSkills, Parts, ServerSettings, enabled_in};
+use super::{
+    Agent, Document, Format, HookPlace, Links, ManualSkills, Parts, ServerSettings, enabled_in,
+};
 use crate::render::{Role, Server};
 use crate::{hooks, read_only, settings};
 
 pub(super) static AGENT: Agent = Agent {
     folder_variable: Some(("CODEX_HOME", "")),
     project_folder: ".codex",
-    follows_links: true,
+    follows_links: Links::Everywhere,
     also_reads: None,
     native_plugins,
     rules: None,

@@ -6,8 +6,8 @@ use plugwright_manifest::CodingAgent;
 use serde_json::{Value, json};
 
 use super::{
-    Agent, Document, Format, HookPlace, ManualSkills, Overlap, Parts, RuleFormat, ServerSettings,
-    enabled_in,
+    Agent, Document, Format, HookPlace, Links, ManualSkills, Overlap, Parts, RuleFormat,
+    ServerSettings, enabled_in,
 };
 use crate::render::{Role, Rule, Server, ToolNames, markdown};
 use crate::{hooks, settings};
@@ -15,7 +15,7 @@ use crate::{hooks, settings};
 pub(super) static AGENT: Agent = Agent {
     folder_variable: Some(("COPILOT_HOME", "")),
     project_folder: ".github",
-    follows_links: true,
+    follows_links: Links::Everywhere,
     also_reads: Some(Overlap {
         agents: &[CodingAgent::Claude],
         is_in_projects_only: true,

@@ -4,8 +4,8 @@ use plugwright_manifest::CodingAgent;
 use serde_json::json;
 
 use super::{
-    Agent, Document, Format, HookPlace, ManualSkills, Overlap, Parts, RuleFormat, ServerSettings,
-    folders_in,
+    Agent, Document, Format, HookPlace, Links, ManualSkills, Overlap, Parts, RuleFormat,
+    ServerSettings, folders_in,
 };
 use crate::hooks;
 use crate::render::{Command, Role, Rule, Server, markdown, template};
@@ -14,7 +14,7 @@ pub(super) static AGENT: Agent = Agent {
     folder_variable: None,
     project_folder: ".cursor",
     // Users reported in January 2026 that it does not find a skill behind a link.
-    follows_links: false,
+    follows_links: Links::Nowhere,
     also_reads: Some(Overlap {
         agents: &[CodingAgent::Claude, CodingAgent::Codex],
         is_in_projects_only: false,

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Agent, Document, Format, HookPlace, ManualSkills, Parts, ServerSettings, folders_in};
+use super::{
+    Agent, Document, Format, HookPlace, Links, ManualSkills, Parts, ServerSettings, folders_in,
+};
 use crate::render::template::{self, JOINER, Piece};
 use crate::render::{Command, Role, Server, ToolNames, markdown};
 use crate::{hooks, settings};
@@ -12,7 +14,7 @@ use crate::{hooks, settings};
 pub(super) static AGENT: Agent = Agent {
     folder_variable: Some(("GEMINI_CLI_HOME", ".gemini")),
     project_folder: ".gemini",
-    follows_links: true,
+    follows_links: Links::Everywhere,
     also_reads: None,
     native_plugins,
     rules: None,

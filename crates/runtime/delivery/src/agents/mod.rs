@@ -21,8 +21,8 @@ pub(crate) struct Agent {
     pub(crate) folder_variable: Option<(&'static str, &'static str)>,
     /// Its folder in a project.
     pub(crate) project_folder: &'static str,
-    /// Whether a skill's folder may be a link.
-    pub(crate) follows_links: bool,
+    /// Where a folder in `skills` may be a link.
+    pub(crate) follows_links: Links,
     /// Other agents whose `skills` folder it reads too.
     pub(crate) also_reads: Option<Overlap>,
     /// The names of the plugins that it has installed itself, given its folder.
@@ -51,6 +51,13 @@ pub(crate) struct Parts {
     pub(crate) roles: Format<Role>,
     pub(crate) servers: ServerSettings,
     pub(crate) hooks: HookPlace,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Links {
+    Everywhere,
+    OutsideProjects,
+    Nowhere,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,10 +135,6 @@ impl Agent {
             CodingAgent::Gemini => &gemini::AGENT,
             CodingAgent::OpenCode => &opencode::AGENT,
         }
-    }
-
-    pub(crate) fn uses_links(&self) -> bool {
-        cfg!(unix) && self.follows_links
     }
 }
 

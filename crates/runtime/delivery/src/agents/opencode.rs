@@ -3,7 +3,9 @@
 use plugwright_manifest::CodingAgent;
 use serde_json::{Map, Value, json};
 
-use super::{Agent, Document, Format, HookPlace, ManualSkills, Overlap, Parts, ServerSettings};
+use super::{
+    Agent, Document, Format, HookPlace, Links, ManualSkills, Overlap, Parts, ServerSettings,
+};
 use crate::hooks;
 use crate::render::template::{self, JOINER, Piece};
 use crate::render::{Command, Role, Server, ToolNames, markdown};
@@ -11,7 +13,7 @@ use crate::render::{Command, Role, Server, ToolNames, markdown};
 pub(super) static AGENT: Agent = Agent {
     folder_variable: Some(("XDG_CONFIG_HOME", "opencode")),
     project_folder: ".opencode",
-    follows_links: true,
+    follows_links: Links::Everywhere,
     also_reads: Some(Overlap {
         agents: &[CodingAgent::Claude],
         is_in_projects_only: false,

@@ -100,7 +100,7 @@ impl<'a> Renderer<'a> {
     }
 
     fn place_bundle(&mut self, name: &str, mut copy: PluginCopy) {
-        let kind = if self.agent.uses_links() {
+        let kind = if self.connection.uses_links() {
             ClaimKind::Link { target: copy.folder.clone() }
         } else {
             copy.files.insert(DELIVERED.to_owned(), Source::Text(String::new()));
@@ -133,7 +133,7 @@ impl<'a> Renderer<'a> {
             }
             // A trusted, linked skill that needs no preparing is read in place, so an edit shows at once.
             let can_be_live =
-                plugin.host_parts_trusted && !plugin.is_immutable() && self.agent.uses_links();
+                plugin.host_parts_trusted && !plugin.is_immutable() && self.connection.uses_links();
             let file = if can_be_live && Markdown::read(&skill.path).as_ref() == Ok(&markdown) {
                 Source::Link(skill.path.clone())
             } else {

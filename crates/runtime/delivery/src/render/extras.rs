@@ -54,16 +54,6 @@ impl Renderer<'_> {
         }
     }
 
-    /// The servers that the user's own config declares belong to no plugin.
-    pub(super) fn lose_own_servers(&mut self) {
-        let tables = self.snapshot.config().json()["mcp_servers"].as_object();
-        for (name, table) in tables.into_iter().flatten() {
-            if table.get("command").or(table.get("url")).is_some() {
-                self.lose("config.toml", format!("server `{name}`"), ONLY_IN_GATEWAY);
-            }
-        }
-    }
-
     pub(super) fn lose_extras(&mut self, plugin: &LoadedPlugin) {
         let id = &plugin.config_name;
         let parts = &plugin.host_parts;

@@ -120,9 +120,7 @@ pub(crate) fn render<'a>(input: &Input<'a>, report: &'a mut Report) -> Rendered 
         report,
     };
     renderer.all_plugins(input.users_plugins);
-    if connection.is_user() {
-        renderer.lose_own_servers();
-    } else {
+    if !connection.is_user() {
         renderer.keep_out_of_git();
     }
     renderer.rendered

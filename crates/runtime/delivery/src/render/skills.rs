@@ -178,7 +178,7 @@ impl<'a> Renderer<'a> {
             && (plugin.host_parts_trusted || !parts.acts_on_skills)
             && !needs_policy;
         let kind = match own_folder {
-            _ if !self.agent.uses_links() => {
+            _ if !self.connection.uses_links() => {
                 source.add(format!("{below}/{DELIVERED}"), Source::Text(String::new()));
                 ClaimKind::Folder { copy: source.copy.clone(), below }
             }

@@ -59,7 +59,7 @@ impl<'a> PluginSource<'a> {
             root,
             prepared: declared.clone(),
             is_linked: !plugin.is_immutable(),
-            uses_links: renderer.agent.uses_links(),
+            uses_links: renderer.connection.uses_links(),
         };
         let leaves = tree.leaves()?;
         let options = renderer.snapshot.config().plugin_options(&plugin.config_name);
@@ -69,7 +69,7 @@ impl<'a> PluginSource<'a> {
             "{} {root:?} {:?} {:?} {states:?} {:?} {inputs}",
             env!("CARGO_PKG_VERSION"),
             plugin.identity,
-            (plugin.trusted, plugin.host_parts_trusted, plugin.read_for),
+            (plugin.trusted, plugin.host_parts_trusted, plugin.read_for, tree.uses_links),
             public_options(plugin, options),
         );
         // Node dependencies may arrive after the revision, with no change to its identity.
