@@ -5,11 +5,10 @@
 //! `PLUGWRIGHT_FASTMCP_PYTHON` names a Python with FastMCP, whose proxy is then measured beside ours.
 //! `PLUGWRIGHT_BENCH_BINARY` names a `plugwright` to measure in place of the one that is built.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use plugwright_tests::{Sandbox, skill};
+use plugwright_tests::{Peer, Sandbox, median, skill};
 use serde_json::{Value, json};
 
 const SERVER: &str = env!("CARGO_BIN_EXE_plugwright-test-server");
@@ -21,85 +20,6 @@ const FASTMCP_PROXY: &str = "import sys
 from fastmcp.client.transports import StdioTransport
 from fastmcp.server import create_proxy
 create_proxy(StdioTransport(sys.argv[1], [])).run(show_banner=False)";
-
-/// The leanest client that there can be, so that it hides none of the gateway's share.
-struct Peer {
-    child: Child,
-    input: ChildStdin,
-    output: BufReader<ChildStdout>,
-    id: u64,
-}
-
-impl Peer {
-    fn start(command: &mut Command) -> Self {
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .expect("it starts");
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("it has pipes");
-        let mut peer = Self { child, input, output: BufReader::new(output), id: 0 };
-        let client = json!({ "name": "bench", "version": "1" });
-        peer.ask(
-            "initialize",
-            &json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client }),
-        );
-        let initialized = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
-        writeln!(peer.input, "{initialized}").expect("it reads");
-        peer
-    }
-
-    fn ask(&mut self, method: &str, parameters: &Value) -> Value {
-        self.id += 1;
-        let request =
-            json!({ "jsonrpc": "2.0", "id": self.id, "method": method, "params": parameters });
-        self.input.write_all(format!("{request}\n").as_bytes()).expect("it reads");
-        loop {
-            let mut line = String::new();
-            self.output.read_line(&mut line).expect("it writes");
-            let mut message: Value = serde_json::from_str(&line).expect("it writes a message");
-            if message["id"] == self.id {
-                return message["result"].take();
-            }
-        }
-    }
-
-    fn time_echo(&mut self, call: &Value) -> Duration {
-        let start = Instant::now();
-        let result = self.ask("tools/call", call);
-        let time = start.elapsed();
-        assert!(
-            result["content"][0]["text"].as_str().is_some_and(|text| text.ends_with("hello")),
-            "{result}"
-        );
-        time
-    }
-
-    /// Its highest resident size in MB, and its number of children, where the system tells.
-    fn footprint(&self) -> Option<(f64, usize)> {
-        let read =
-            |name: &str| std::fs::read_to_string(format!("/proc/{}/{name}", self.child.id())).ok();
-        let status = read("status")?;
-        let kibibytes: f64 =
-            status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
-        let children =
-            Command::new("pgrep").args(["-P", &self.child.id().to_string()]).output().ok()?.stdout;
-        Some((kibibytes * 1024.0 / 1e6, children.lines().count()))
-    }
-}
-
-impl Drop for Peer {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
-}
 
 /// Plugins with skills and commands, and untrusted servers among them.
 fn fill(sandbox: &Sandbox) {

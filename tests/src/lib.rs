@@ -9,11 +9,13 @@
 //! assert_eq!(sandbox.plugin("notes@m")["skills"][0]["name"], "notes:file");
 //! ```
 
+mod peer;
 mod run;
 mod sandbox;
 
 use std::time::{Duration, Instant};
 
+pub use crate::peer::Peer;
 pub use crate::run::{FAULT_MARK, FAULT_VARIABLE, Run};
 pub use crate::sandbox::Sandbox;
 
@@ -38,6 +40,12 @@ pub fn skill(description: &str) -> String {
 /// A `hooks/hooks.json` with one command.
 pub fn hook(event: &str, command: &str) -> String {
     serde_json::json!({ "hooks": { event: [{ "hooks": [{ "type": "command", "command": command }] }] } }).to_string()
+}
+
+/// The middle one of some times.
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }
 
 /// Waits for something that another process brings about.

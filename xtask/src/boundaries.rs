@@ -22,6 +22,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("bridge/install-contributors", &["manifest", "install/*", "bridge/registry"]),
     ("search", &[]),
     ("turn", &["manifest", "bridge/registry", "search"]),
+    ("shared/sandbox", &["manifest", "bridge/registry", "shared/support"]),
     ("shared/*", &["manifest"]),
     ("capabilities/*", &["manifest", "bridge/registry", "search", "shared/*"]),
     ("runtime/agent", &["manifest", "bridge/registry", "turn", "capabilities/agents"]),

@@ -17,6 +17,7 @@ const SYSTEM_PROGRAMS: &[(&str, &str)] = &[
     ("podman", "podman"),
     ("rg", "ripgrep"),
     ("runc", "runc"),
+    ("socat", "socat"),
 ];
 /// The tests in any module named `interop`.
 const FILTER: &str = "test(/(^|::)interop::/)";
@@ -29,6 +30,7 @@ pub(crate) fn run(nextest_arguments: &[OsString]) -> Result<()> {
         peers::TYPESCRIPT_SDK,
         peers::MCP_EVERYTHING,
         peers::MCP_FILESYSTEM,
+        peers::MCP_MEMORY,
         peers::PYTHON,
     ]) {
         nextest.env(peer.variable, peer.provide()?);

@@ -6,6 +6,9 @@ use anyhow::{Context, Result};
 
 use crate::process::{self, command};
 
+const APM_VERSION: &str = "0.35.0";
+/// The last release that runs on Node 20.
+const SKILLS_VERSION: &str = "1.5.18";
 const CLAUDE_VERSION: &str = "2.1.358";
 const COPILOT_VERSION: &str = "1.0.102";
 const GEMINI_VERSION: &str = "0.72.0";
@@ -17,6 +20,8 @@ const MCP_APP_VERSION: &str = "2.0.3";
 const TYPESCRIPT_SDK_VERSION: &str = "1.32.3";
 const EVERYTHING_VERSION: &str = "2026.8.31";
 const FILESYSTEM_VERSION: &str = "2026.8.31";
+const MEMORY_VERSION: &str = "2026.8.31";
+const SANDBOX_RUNTIME_VERSION: &str = "0.0.84";
 const PYTHON_MCP_VERSION: &str = "2.4.1";
 
 /// The agents that plugins are delivered to.
@@ -26,6 +31,11 @@ pub(crate) const AGENTS: [Peer; 5] = [
     Peer { variable: "PLUGWRIGHT_COPILOT", install: copilot },
     Peer { variable: "PLUGWRIGHT_GEMINI", install: gemini },
     Peer { variable: "PLUGWRIGHT_OPENCODE", install: opencode },
+];
+/// The other programs that install skills from a repository.
+pub(crate) const INSTALLERS: [Peer; 2] = [
+    Peer { variable: "PLUGWRIGHT_APM", install: apm },
+    Peer { variable: "PLUGWRIGHT_SKILLS", install: skills },
 ];
 pub(crate) const CODEX: Peer = Peer { variable: "PLUGWRIGHT_CODEX", install: codex };
 pub(crate) const MCP_EVERYTHING: Peer =
@@ -38,6 +48,9 @@ pub(crate) const TYPESCRIPT_SDK: Peer =
     Peer { variable: "PLUGWRIGHT_TYPESCRIPT_SDK", install: typescript_sdk };
 pub(crate) const MCP_FILESYSTEM: Peer =
     Peer { variable: "PLUGWRIGHT_MCP_FILESYSTEM", install: mcp_filesystem };
+pub(crate) const MCP_MEMORY: Peer = Peer { variable: "PLUGWRIGHT_MCP_MEMORY", install: mcp_memory };
+pub(crate) const SANDBOX_RUNTIME: Peer =
+    Peer { variable: "PLUGWRIGHT_SANDBOX_RUNTIME", install: sandbox_runtime };
 pub(crate) const PYTHON: Peer = Peer { variable: "PLUGWRIGHT_PYTHON", install: python };
 
 pub(crate) struct Peer {
@@ -147,6 +160,29 @@ fn mcp_filesystem(peers: &Path) -> Result<PathBuf> {
     let package = format!("@modelcontextprotocol/server-filesystem@{FILESYSTEM_VERSION}");
     let modules = npm(&peers.join(format!("filesystem-{FILESYSTEM_VERSION}")), &package)?;
     Ok(modules.join(".bin").join(script("mcp-server-filesystem")))
+}
+
+fn mcp_memory(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@modelcontextprotocol/server-memory@{MEMORY_VERSION}");
+    let modules = npm(&peers.join(format!("memory-{MEMORY_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("mcp-server-memory")))
+}
+
+fn sandbox_runtime(peers: &Path) -> Result<PathBuf> {
+    let package = format!("@anthropic-ai/sandbox-runtime@{SANDBOX_RUNTIME_VERSION}");
+    let modules = npm(&peers.join(format!("sandbox-runtime-{SANDBOX_RUNTIME_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("srt")))
+}
+
+fn skills(peers: &Path) -> Result<PathBuf> {
+    let package = format!("skills@{SKILLS_VERSION}");
+    let modules = npm(&peers.join(format!("skills-{SKILLS_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("skills")))
+}
+
+fn apm(peers: &Path) -> Result<PathBuf> {
+    let python = python_with(peers, "apm-cli", APM_VERSION)?;
+    Ok(python.with_file_name(format!("apm{}", std::env::consts::EXE_SUFFIX)))
 }
 
 fn python(peers: &Path) -> Result<PathBuf> {

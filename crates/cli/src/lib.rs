@@ -27,7 +27,7 @@ use clap::{CommandFactory, Parser};
 use crate::context::Context;
 use crate::terminal::Terminal;
 
-/// Installs plugins written for Codex, Claude Code, Cursor or Agent Plugins, and puts them to work
+/// Installs plugins, skills and MCP servers once, and puts them to work in every coding agent
 #[derive(Parser)]
 #[command(name = "plugwright", bin_name = "plugwright", version, max_term_width = 100)]
 struct Cli {
@@ -48,6 +48,7 @@ struct Cli {
 ///
 /// The status is 0 on success, 1 if something asked for failed, and 2 for wrong usage.
 pub fn main() -> ExitCode {
+    plugwright::sandbox::run_helper_if_asked();
     let Cli { home, json, verbose, command } = parse();
     let terminal = Terminal::default();
     let result = Context::new(home, json, terminal.clone()).and_then(|context| {

@@ -31,6 +31,8 @@ pub use plugwright_mcp as mcp;
 pub use plugwright_memories as memories;
 #[cfg(feature = "registry")]
 pub use plugwright_registry as registry;
+#[cfg(feature = "sandbox")]
+pub use plugwright_sandbox as sandbox;
 #[cfg(feature = "search")]
 pub use plugwright_search as search;
 #[cfg(feature = "services")]

@@ -16,6 +16,7 @@ mod output;
 mod own_manifests;
 mod policy;
 mod runtime;
+mod sandbox;
 mod services;
 mod snapshots;
 mod trust;

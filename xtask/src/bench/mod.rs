@@ -45,7 +45,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     let mut benches = process::cargo(&["bench", "--workspace", "--bench", "*", "--no-fail-fast"]);
     interop::provide_system_programs()?;
-    for peer in peers::AGENTS.into_iter().chain([peers::FASTMCP, peers::MCP_EVERYTHING]) {
+    for peer in peers::AGENTS.into_iter().chain(peers::INSTALLERS).chain([
+        peers::FASTMCP,
+        peers::MCP_EVERYTHING,
+        peers::SANDBOX_RUNTIME,
+    ]) {
         benches.env(peer.variable, peer.provide()?);
     }
     benches.env("PLUGWRIGHT_BENCH_BINARY", &binary);

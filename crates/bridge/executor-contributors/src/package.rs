@@ -5,9 +5,9 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use plugwright_executor::{BoundRoot, InspectedRoot, PathStyle, ResolveError};
 use plugwright_manifest::limits::DECLARATION_BYTES;
-use plugwright_manifest::{PackagePath, ReadError};
+use plugwright_manifest::{PackagePath, Permissions, ReadError};
 use plugwright_registry::{
-    Origin, PackageFiles, PluginSummary, ProcessLauncher, Skill, async_trait,
+    ExtensionContext, Origin, PackageFiles, PluginSummary, ProcessLauncher, Skill, async_trait,
 };
 
 /// What would end the host part of a `skill://` address.
@@ -26,7 +26,7 @@ pub(crate) fn origin(
     inspected: &InspectedRoot,
     is_trusted: bool,
     launcher: Arc<dyn ProcessLauncher>,
-) -> Arc<Origin> {
+) -> Origin {
     let mut origin = Origin::new(id, inspected.root.path().as_str());
     if let Some(manifest) = &inspected.manifest {
         origin.name.clone_from(&manifest.name);
@@ -38,7 +38,21 @@ pub(crate) fn origin(
     origin.is_trusted = is_trusted;
     origin.files = Some(Arc::new(RootFiles(inspected.root.clone())));
     origin.launcher = Some(launcher);
-    Arc::new(origin)
+    origin
+}
+
+/// A root that declares permissions is held to them on this machine. In another environment there
+/// is no sandbox, so a root there runs as it is, or not at all if policy requires one.
+pub(crate) fn sandbox(
+    context: &ExtensionContext,
+    inspected: &InspectedRoot,
+    origin: &Origin,
+) -> Option<Permissions> {
+    let declared = inspected.manifest.as_ref().and_then(|manifest| manifest.permissions.clone());
+    if context.requires_sandbox() {
+        return Some(declared.unwrap_or_default());
+    }
+    if origin.is_local() { declared } else { None }
 }
 
 /// The root's skills. Each has the address `skill://<root id>/<absolute path of its file>`.

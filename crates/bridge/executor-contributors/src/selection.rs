@@ -80,7 +80,9 @@ impl SelectedRoots {
             }
             let Ok(inspected) = result else { continue };
             let launcher = process_launcher(&self.environments, selected.environment_id());
-            let origin = package::origin(&selected.id, inspected, *is_trusted, launcher);
+            let mut origin = package::origin(&selected.id, inspected, *is_trusted, launcher);
+            origin.sandbox = package::sandbox(context, inspected, &origin);
+            let origin = Arc::new(origin);
             skills.extend(package::skills(inspected, &origin));
             if let Some(summary) = package::summary(inspected) {
                 contributions.add(&inspected.declarations.components, &origin);

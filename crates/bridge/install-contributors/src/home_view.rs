@@ -93,6 +93,10 @@ fn origin_of(plugin: &LoadedPlugin) -> Origin {
     }
     origin.data_root = plugin.data_root.as_ref().map(|root| root.to_string_lossy().into_owned());
     origin.is_trusted = plugin.trusted;
+    origin.sandbox.clone_from(&plugin.sandbox);
+    origin
+        .support_folders
+        .extend(plugin.node_folder.iter().map(|path| path.to_string_lossy().into_owned()));
     if let Some(manifest) = &plugin.manifest {
         origin.dialect = Some(manifest.dialect);
         origin.options.clone_from(&manifest.user_config);

@@ -14,6 +14,7 @@ mod blocking;
 pub mod codes;
 mod components;
 mod config;
+mod confinement;
 mod context;
 mod credentials;
 mod data;
@@ -47,6 +48,7 @@ pub use crate::approval::{Approval, ApprovalCause, ApprovalContributor, Approval
 pub use crate::blocking::unblock;
 pub use crate::components::{ComponentSource, Contributions};
 pub use crate::config::ConfigContributor;
+pub use crate::confinement::{Confinement, Confiner};
 pub use crate::context::ExtensionContext;
 pub use crate::credentials::{Credentials, Token};
 pub use crate::data::ExtensionData;

@@ -5,7 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::{Dialect, LOCAL_ENVIRONMENT, PackagePath, ReadError, UserOption};
+use plugwright_manifest::{
+    Dialect, LOCAL_ENVIRONMENT, PackagePath, Permissions, ReadError, UserOption,
+};
 
 use crate::{Diagnostic, Process, ProcessLauncher, ProcessRequest, codes, unblock};
 
@@ -42,6 +44,10 @@ pub struct Origin {
     pub is_selected: bool,
     /// Whether its servers, hooks and services may run.
     pub is_trusted: bool,
+    /// What its processes may use, if they must run in the sandbox.
+    pub sandbox: Option<Permissions>,
+    /// Folders outside `root` that belong to the package, such as its Node dependencies.
+    pub support_folders: Vec<String>,
     /// The values that it asks the user for.
     pub options: Vec<UserOption>,
     /// Reads its files.
@@ -66,6 +72,8 @@ impl Origin {
             data_root: None,
             is_selected: false,
             is_trusted: false,
+            sandbox: None,
+            support_folders: Vec::new(),
             options: Vec::new(),
             files: None,
             launcher: None,
@@ -131,6 +139,13 @@ impl Origin {
             environment = self.environment_id,
             "starting a process"
         );
+        if let Some(confinement) = request.confinement.take() {
+            return confinement.start(&**launcher, request).await;
+        }
+        if self.sandbox.is_some() {
+            return Err(failed(&"it may run only in a sandbox, and this host has none")
+                .with_hint("a host provides one by calling `plugwright::sandbox::install`"));
+        }
         launcher.start(request).await.map_err(|error| match error.kind() {
             std::io::ErrorKind::NotFound => {
                 failed(&error).with_hint("install the program and put it on the PATH")

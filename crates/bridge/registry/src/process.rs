@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::{fmt, io};
 
 use async_trait::async_trait;
 use futures::io::{AsyncRead, AsyncWrite};
 
-use crate::{InheritedVariables, KeepAlive};
+use crate::{Confinement, InheritedVariables, KeepAlive};
 
 /// Starts processes in one environment. Extensions reach it through [`Origin::start`](crate::Origin::start).
 #[async_trait]
@@ -36,6 +37,8 @@ pub struct ProcessRequest {
     pub keep_alive: Option<KeepAlive>,
     /// Whether its descendants live on if it exits by itself. Only a local process honours this.
     pub leaves_descendants: bool,
+    /// The sandbox that it runs in. A sandboxed plugin starts nothing without one.
+    pub confinement: Option<Arc<dyn Confinement>>,
 }
 
 /// A running process. Dropping its `control` ends it and all its descendants.
@@ -77,6 +80,7 @@ impl ProcessRequest {
             input: None,
             keep_alive: None,
             leaves_descendants: false,
+            confinement: None,
         }
     }
 }

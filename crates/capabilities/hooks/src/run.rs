@@ -200,10 +200,11 @@ impl HookRun {
         let timeout = limits.timeout(handler.timeout);
         match (launch, &handler.action) {
             (Some(launch), _) => {
+                let started_at = Instant::now();
                 // An environment that does not answer is no failure of the handler.
                 let starting = command::start(context, &self.hook, launch, &payload);
                 let process = with_timeout(timeout, HookError::Internal, starting).await?;
-                let running = command::finish(context, origin, launch, process);
+                let running = command::finish(context, origin, launch, process, started_at);
                 with_timeout(timeout, HookError::Handler, running).await
             }
             (_, HookAction::McpTool { server, tool, input, .. }) => {

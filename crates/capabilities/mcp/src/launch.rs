@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use plugwright_manifest::network::NetworkSettings;
-use plugwright_manifest::{HttpServer, McpTransport, OAuthSettings, StdioServer};
+use plugwright_manifest::{HttpServer, McpTransport, OAuthSettings, Permissions, StdioServer};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, InheritedVariables, McpServer, ProcessRequest,
 };
@@ -37,6 +37,8 @@ pub(crate) struct Program {
     pub(crate) folder: Option<String>,
     /// The thread's project, which a local server is told of.
     project: Option<PathBuf>,
+    /// Its permissions in the sandbox. A server starts again when they change.
+    sandbox: Option<Permissions>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -126,6 +128,7 @@ impl Program {
             arguments,
             variables,
             folder: stdio.cwd.as_ref().map(expand).transpose()?,
+            sandbox: server.origin.sandbox.clone(),
             project: if server.origin.is_local() {
                 Some(context.settings().working_folder.clone())
             } else {
@@ -147,6 +150,9 @@ impl Program {
         let mut inherited = INHERITED.to_vec();
         if server.origin.is_local() {
             request.variables = Defaults::read(context, &declared).values;
+            if self.sandbox.is_some() {
+                request.variables.retain(|name, _| variables::names_a_registry(name));
+            }
         } else {
             inherited.extend(variables::remote_names(&declared));
         }
@@ -158,6 +164,7 @@ impl Program {
             .into_iter()
             .filter(|(_, folder)| !folder.is_empty());
         request.variables.extend(folders.map(|(name, folder)| (name.to_owned(), folder)));
+        request.confinement = context.confinement(&server.origin);
         let (name, value) = ancestry::variable(server);
         request.variables.insert(name, value);
         request
@@ -335,7 +342,8 @@ pub(crate) fn omissions(context: &ExtensionContext, server: &McpServer) -> Vec<D
             "the server `{name}` goes without variables that are not set: `{}`",
             unset.join("`, `")
         );
-        omissions.insert(0, Diagnostic::new(codes::VARIABLE_UNSET, message));
+        let hint = "if it needs them, set them in the environment, or in the file `env` in the Plugwright home";
+        omissions.insert(0, Diagnostic::new(codes::VARIABLE_UNSET, message).with_hint(hint));
     }
     omissions
 }

@@ -28,6 +28,7 @@ mod oauth;
 mod output;
 mod pool;
 mod progress;
+mod refusal;
 mod relay;
 mod remote;
 mod reporter;

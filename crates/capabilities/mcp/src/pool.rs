@@ -18,7 +18,7 @@ use crate::server::{Demand, Server};
 use crate::shared::Shared;
 use crate::thread::Profile;
 use crate::tools::ToolBackend;
-use crate::{codes, output, settings};
+use crate::{codes, output, refusal, settings};
 
 pub(crate) struct Pool {
     pub(crate) shared: Arc<Shared>,
@@ -181,7 +181,28 @@ impl ToolBackend for Pool {
         let read = |result| {
             output::read(result, passes_interim_results, || settings::max_output_bytes(context))
         };
-        self.request(context, declared, request, read).await.map_err(|failure| {
+        let started_at = std::time::Instant::now();
+        let mut result = self.request(context, declared, request, read).await;
+        let has_failed = !result.as_ref().is_ok_and(|output| !output.is_error);
+        if has_failed && let Some(sandbox) = context.confinement(&declared.origin) {
+            match &mut result {
+                Ok(output) => refusal::explain_result(&*sandbox, output, started_at).await,
+                Err(RequestError { diagnostic, error: Some(error) }) => {
+                    let failure = diagnostic.clone();
+                    let explained =
+                        refusal::explain_failure(&*sandbox, failure, &error.message, started_at)
+                            .await;
+                    if explained != *diagnostic {
+                        let hint = explained.hint().unwrap_or_default();
+                        error.message = format!("{}\nhint: {hint}", explained.message());
+                        *diagnostic = explained;
+                    }
+                }
+                // The end of a process is explained where its last output is known.
+                Err(_) => {}
+            }
+        }
+        result.map_err(|failure| {
             if let Some((relay, _)) = relayed {
                 *relay.error.lock() = failure.error;
             }

@@ -98,6 +98,7 @@ fn is_same_origin(own: &Origin, other: &Origin) -> bool {
         && own.dialect == other.dialect
         && own.is_selected == other.is_selected
         && own.options == other.options
+        && own.sandbox == other.sandbox
 }
 
 impl Handler {

@@ -131,6 +131,12 @@ pub(crate) fn remote_names(declared: &[&String]) -> Vec<&'static str> {
     plain_names().filter(|name| !is_among(name, declared)).collect()
 }
 
+/// Of the defaults, a sandboxed server gets only these, so that its packages come from the user's
+/// registry. The others name proxies, folders and sockets that it cannot reach.
+pub(crate) fn names_a_registry(variable: &str) -> bool {
+    REGISTRIES.contains(&variable)
+}
+
 fn plain_names() -> impl Iterator<Item = &'static str> {
     [PROXY_VARIABLES, CA_FILE_VARIABLES, NETWORK, DISPLAY, FOLDERS].into_iter().flatten().copied()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use plugwright_manifest::{ServiceContract, ServiceProtocol, ServiceRuntime};
 use plugwright_registry::Origin;
+use plugwright_sandbox::Refusals;
 
 use crate::ServiceSettings;
 use crate::secrets::Secrets;
@@ -17,6 +18,7 @@ pub(crate) struct Definition {
     /// The Plugwright home, which a sandbox hides.
     pub(crate) home: Option<PathBuf>,
     pub(crate) secrets: Secrets,
+    pub(crate) refusals: Arc<Refusals>,
 }
 
 impl Definition {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use plugwright_manifest::{Diagnostic, ServiceCapability, ServiceContract};
 use plugwright_registry::{Contribution, ExtensionContext};
+use plugwright_sandbox::Refusals;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
@@ -80,6 +81,7 @@ impl Service {
             settings: settings.clone(),
             home: host.home.clone(),
             secrets: Secrets::default(),
+            refusals: Arc::new(Refusals::new(&declared.origin.plugin, host.home.as_deref())),
         };
         Self {
             definition: Arc::new(definition),
@@ -103,6 +105,7 @@ impl Service {
             && (&ours.environment_id, &ours.root, &ours.data_root)
                 == (&theirs.environment_id, &theirs.root, &theirs.data_root)
             && (&ours.revision, ours.is_trusted) == (&theirs.revision, theirs.is_trusted)
+            && ours.sandbox == theirs.sandbox
             && self.definition.contract == declared.item
             && self.definition.settings == *settings
     }

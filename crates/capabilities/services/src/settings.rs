@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use plugwright_registry::ExtensionContext;
+use plugwright_sandbox::{Backend, SandboxSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -19,6 +20,8 @@ pub struct ServiceSettings {
     pub unisolated_plugins: BTreeSet<String>,
     /// The bubblewrap program.
     pub bubblewrap: String,
+    /// The only backend that may confine a process: `sandbox.backend`.
+    pub sandbox_backend: Option<Backend>,
     /// Further files and folders that a sandboxed process may read.
     pub readable_paths: Vec<PathBuf>,
     /// The Podman or Docker program. `None` means the first of the two on the `PATH`.
@@ -41,6 +44,7 @@ impl Default for ServiceSettings {
             require_isolation: false,
             unisolated_plugins: BTreeSet::new(),
             bubblewrap: "bwrap".to_owned(),
+            sandbox_backend: None,
             readable_paths: Vec::new(),
             engine: None,
             engine_args: Vec::new(),
@@ -56,6 +60,7 @@ impl ServiceSettings {
     /// The settings of this step. An invalid setting is reported, and the others still apply.
     pub fn read(context: &ExtensionContext) -> Self {
         let default = Self::default();
+        let sandbox = SandboxSettings::read(context);
         let paths: Vec<PathBuf> = setting(context, "readable_paths").unwrap_or_default();
         let start_timeout = setting(context, "start_timeout_sec")
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -64,7 +69,8 @@ impl ServiceSettings {
             require_isolation: setting(context, "require_isolation")
                 .unwrap_or_else(|| setting::<Value>(context, "require_isolation").is_some()),
             unisolated_plugins: unisolated_plugins(context),
-            bubblewrap: setting(context, "bubblewrap").unwrap_or(default.bubblewrap),
+            bubblewrap: sandbox.bubblewrap,
+            sandbox_backend: sandbox.backend,
             readable_paths: paths.into_iter().map(with_home).collect(),
             engine: setting(context, "engine"),
             engine_args: setting(context, "engine_args").unwrap_or_default(),
@@ -73,6 +79,13 @@ impl ServiceSettings {
             ca_file: setting(context, "ca_file").map(with_home),
             start_timeout: start_timeout.unwrap_or(default.start_timeout),
         }
+    }
+
+    pub(crate) fn sandbox(&self) -> SandboxSettings {
+        let mut settings = SandboxSettings::default();
+        settings.backend = self.sandbox_backend;
+        settings.bubblewrap.clone_from(&self.bubblewrap);
+        settings
     }
 }
 

@@ -6,7 +6,7 @@ use plugwright_manifest::ServiceRuntime;
 use serde::{Serialize, Serializer};
 
 use crate::definition::Definition;
-use crate::isolation::{IsolationBackend, check_isolation};
+use crate::isolation::{self, IsolationBackend};
 use crate::result::CallError;
 use crate::service::Service;
 use crate::supervisor::Phase;
@@ -83,7 +83,7 @@ pub(crate) fn of(service: &Service) -> ServiceStatus {
     let runnable =
         runtime::check_allowed(definition).map_err(CallError::from).and_then(|()| match backend {
             IsolationBackend::Container(Err(cause)) => Err(CallError::unavailable(cause)),
-            _ => Ok(check_isolation(&definition.origin.plugin, &limits, settings)?),
+            _ => Ok(isolation::admit(definition, &limits)?),
         });
     let (state, failure) = match (definition.origin.require_trust(), runnable, service.phase()) {
         (Err(untrusted), ..) => (ServiceState::Untrusted, Some(untrusted.into())),

@@ -19,7 +19,7 @@ use crate::result::CallError;
 use crate::runtime::{Instance, Listening};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(30);
-const MEMORY_INTERVAL: Duration = Duration::from_secs(1);
+const MEMORY_INTERVAL: Duration = Duration::from_millis(100);
 const MIN_START_POLL_INTERVAL: Duration = Duration::from_millis(5);
 const MAX_START_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How long to wait for an exit after a broken connection. A container engine reports it late.
@@ -197,7 +197,7 @@ async fn run_to_end(
     let watch_memory = async {
         loop {
             sleep(MEMORY_INTERVAL).await;
-            if run.monitor.lock().has_oom_kill() {
+            if run.monitor.lock().is_out_of_memory() {
                 return ResourceMonitor::out_of_memory();
             }
         }

@@ -21,6 +21,8 @@ use super::file::LogWriter;
 const MARKER: &str = "activity";
 /// A plugin chooses some of the names that are logged, and must not fill the log with one.
 const MAX_FIELD_CHARACTERS: usize = 200;
+/// A message may end in a command, which is of no use when it is cut.
+const MAX_MESSAGE_CHARACTERS: usize = 1000;
 
 /// One line of the log.
 #[derive(Default, Serialize, Deserialize)]
@@ -73,7 +75,9 @@ impl Record {
 
 impl Visit for Record {
     fn record_str(&mut self, field: &Field, value: &str) {
-        let value = shorten(&without_credentials(value), MAX_FIELD_CHARACTERS).into_owned();
+        let limit =
+            if field.name() == "message" { MAX_MESSAGE_CHARACTERS } else { MAX_FIELD_CHARACTERS };
+        let value = shorten(&without_credentials(value), limit).into_owned();
         match field.name() {
             MARKER => self.activity = value,
             "message" => self.message = value,

@@ -7,10 +7,11 @@ use std::path::Path;
 use plugwright::manifest::text::without_credentials;
 use plugwright::manifest::{
     AppDeclaration, Diagnostic, HookAction, HookHandler, McpServerDeclaration, McpTransport,
-    ServerPolicy, ServiceContract, SkillKind, StdioServer,
+    Permission, PermissionKind, Permissions, ServerPolicy, ServiceContract, SkillKind, StdioServer,
 };
 use plugwright::outcome::{CapabilitySummary, LoadedPlugin, PluginHookSource, PluginLoadOutcome};
 use serde::Serialize;
+use serde_json::Value;
 
 #[derive(Serialize)]
 struct Outcome<'a> {
@@ -39,6 +40,8 @@ pub(crate) struct Plugin<'a> {
     enabled: bool,
     active: bool,
     trusted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sandbox: Option<Value>,
     error: Option<String>,
     root: Option<Cow<'a, str>>,
     skills: Vec<Skill<'a>>,
@@ -46,6 +49,8 @@ pub(crate) struct Plugin<'a> {
     apps: &'a [AppDeclaration],
     hooks: BTreeMap<&'a str, Vec<Hook<'a>>>,
     agents: Vec<Agent<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<Rule<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     service: Option<&'a ServiceContract>,
     diagnostics: Vec<&'a Diagnostic>,
@@ -58,6 +63,14 @@ struct Skill<'a> {
     path: Cow<'a, str>,
     enabled: bool,
     origin: SkillKind,
+}
+
+#[derive(Serialize)]
+struct Rule<'a> {
+    name: &'a str,
+    path: &'a str,
+    always: bool,
+    globs: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -115,6 +128,15 @@ enum Action<'a> {
     Other,
 }
 
+/// Permissions as a manifest lists them.
+pub(crate) fn permissions(permissions: &Permissions) -> Value {
+    let list = |kind| {
+        let of_kind = permissions.iter().filter(|one| one.kind() == kind);
+        of_kind.map(Permission::value).collect::<Value>()
+    };
+    PermissionKind::ALL.into_iter().map(|kind| (kind.key(), list(kind))).collect()
+}
+
 /// `diagnostics` are those that belong to no plugin.
 pub(crate) fn outcome<'a>(
     outcome: &'a PluginLoadOutcome,
@@ -160,6 +182,7 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Plugin<'_> {
         enabled: plugin.enabled,
         active: plugin.is_active(),
         trusted: plugin.trusted,
+        sandbox: plugin.sandbox.as_ref().map(permissions),
         error: plugin.error.as_ref().map(ToString::to_string),
         root: plugin.root.as_deref().map(Path::to_string_lossy),
         skills: skills.collect(),
@@ -174,6 +197,16 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Plugin<'_> {
             .agents
             .iter()
             .map(|agent| Agent { name: &agent.name, description: &agent.description })
+            .collect(),
+        rules: plugin
+            .rules
+            .iter()
+            .map(|rule| Rule {
+                name: &rule.name,
+                path: rule.path.as_str(),
+                always: rule.is_always,
+                globs: &rule.globs,
+            })
             .collect(),
         service: plugin.service.as_deref(),
         diagnostics: plugin.error.iter().chain(&plugin.diagnostics).collect(),

@@ -2,7 +2,7 @@
 
 use plugwright::manager::{PartChanges, RunningPart, TrustReview};
 use plugwright::manifest::text::shorten;
-use plugwright::manifest::{Runnable, Severity, SkillKind};
+use plugwright::manifest::{Permissions, Runnable, Severity, SkillKind};
 use plugwright::marketplace::{CatalogEntry, InstallPolicy, PluginSource};
 use plugwright::outcome::LoadedPlugin;
 use plugwright::store::{PluginStore, Revision};
@@ -95,6 +95,7 @@ pub(crate) fn contents(plugin: &LoadedPlugin) -> String {
         (plugin.skills.len() - commands, "skill"),
         (commands, "command"),
         (plugin.agents.len(), "agent"),
+        (plugin.rules.len(), "rule"),
         (plugin.declared_servers().count(), "server"),
         (plugin.hook_handlers().count(), "hook"),
         (plugin.apps.len(), "app"),
@@ -127,6 +128,7 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Vec<String> {
     });
     let agents =
         plugin.agents.iter().map(|agent| ("agent", agent.name.clone(), brief(&agent.description)));
+    let rules = plugin.rules.iter().map(|rule| ("rule", rule.name.clone(), rule.path.to_string()));
     let running = plugin.runnables().map(|runnable| {
         let is_off = matches!(runnable, Runnable::Server(server) if !server.policy.is_enabled());
         let part = RunningPart::from(runnable);
@@ -136,7 +138,10 @@ pub(crate) fn plugin(plugin: &LoadedPlugin) -> Vec<String> {
     let heading = format!("{} ({})", title(plugin), status(plugin));
     [heading]
         .into_iter()
-        .chain(aligned("  ", skills.chain(agents).chain(running).chain(apps).collect()))
+        .chain(aligned(
+            "  ",
+            skills.chain(agents).chain(rules).chain(running).chain(apps).collect(),
+        ))
         .collect()
 }
 
@@ -151,6 +156,9 @@ pub(crate) fn running_parts(indent: &str, parts: &[RunningPart]) -> Vec<String> 
 
 /// All that consent to a plugin covers.
 pub(crate) fn review(review: &TrustReview) -> Vec<String> {
+    if let Some(permissions) = review.sandbox() {
+        return sandboxed_review(review.parts(), permissions);
+    }
     let mut lines = running_parts("  ", review.parts());
     if review.has_stdio_server() {
         let line = "  Its server commands get your proxy, certificate, registry, display and folder variables.";
@@ -161,6 +169,20 @@ pub(crate) fn review(review: &TrustReview) -> Vec<String> {
     }
     if review.parts().iter().any(|part| part.is_run_by_host) {
         let line = "  A connected agent itself runs its language servers, its programs and what its Markdown files hold.";
+        lines.push(line.to_owned());
+    }
+    lines
+}
+
+fn sandboxed_review(parts: &[RunningPart], permissions: &Permissions) -> Vec<String> {
+    let asked = permissions.iter().map(RunningPart::of_permission);
+    let mut lines = running_parts("  ", &asked.chain(parts.iter().cloned()).collect::<Vec<_>>());
+    let more = if permissions.is_empty() { "" } else { ", besides what it asks for above" };
+    lines.push(format!(
+        "  In the sandbox, its commands read the project and write their own data, and have no network{more}."
+    ));
+    if parts.iter().any(|part| part.is_run_by_host) {
+        let line = "  Its language servers, its programs and what its Markdown files hold stay off, since an agent would run them outside.";
         lines.push(line.to_owned());
     }
     lines

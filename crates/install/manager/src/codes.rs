@@ -22,6 +22,9 @@ plugwright_manifest::diagnostic_codes! {
     VERSION_UNUSABLE = Warning "version-unusable" "A version cannot name a folder, so the revision is named by its hash.";
     PACKAGE_INCOMPLETE = Warning "package-incomplete" "A plugin lacks files, because of its marketplace's sparse paths or a lock from an earlier release.";
     NODE_DEPENDENCIES_FAILED = Warning "node-dependencies-failed" "A plugin is installed, and its Node dependencies could not be.";
+    FILES_IGNORED = Note "files-ignored" "Files that git ignores are left out of the installed copy.";
+    NEEDED_FILE_IGNORED = Warning "needed-file-ignored" "A declared part needs a file that git ignores, and that is therefore not installed.";
+    WORK_TREE_INCOMPLETE = Warning "work-tree-incomplete" "A folder lacks a submodule, or git cannot read it, so its copy may differ from other people's.";
     REVISION_HIDDEN = Warning "revision-hidden" "A folder `local`, placed by hand, is loaded instead of the installed revision.";
     STAGE_NOT_ADMITTED = Error "stage-not-admitted" "A service is at a stage that `services.stage` does not admit.";
     DEPENDENCY_UNRESOLVED = Error "dependency-unresolved" "No set of versions meets a plugin's dependencies.";
@@ -32,7 +35,7 @@ plugwright_manifest::diagnostic_codes! {
     PROJECT_MISSING = Error "project-missing" "No folder at or above the working one has a `plugwright.toml`.";
     PROJECT_INVALID = Error "project-invalid" "A `plugwright.toml` has a bad value, or a key that a project may not set.";
     PROJECT_UNSYNCED = Warning "project-unsynced" "A project has not been synced, so its plugins and their guards are off.";
-    PROJECT_OVERRULED = Warning "project-overruled" "A project turns off a guard that the user trusts, which stays on until the user agrees.";
+    PROJECT_OVERRULED = Warning "project-overruled" "A project turns off or limits a guard that the user trusts, which stays as it is until the user agrees.";
     PROJECT_OUTDATED = Warning "project-outdated" "A project's files ask for something else than was last synced.";
     PINS_KEPT = Warning "pins-kept" "A project's pins cannot be read, or its folder cannot be reached, so `gc` keeps what it may need.";
     LOCK_INVALID = Error "lock-invalid" "A `plugwright.lock` cannot be understood.";
@@ -46,5 +49,7 @@ plugwright_manifest::diagnostic_codes! {
     TRUST_LOST = Warning "trust-lost" "A damaged record of trust was replaced, and other plugins must be trusted again.";
     TRUST_OUTDATED = Warning "trust-outdated" "A plugin is no longer what the user trusted, so its parts do not run.";
     TRUST_PARTIAL = Warning "trust-partial" "A trusted plugin has parts that no review has shown, and those do not run.";
+    PERMISSIONS_PENDING = Warning "permissions-pending" "A sandboxed plugin declares permissions that no review has shown, and it does not get those.";
+    SANDBOX_REQUIRED = Error "sandbox-required" "Policy lets no plugin run outside the sandbox.";
     TRUST_UNREADABLE = Warning "trust-unreadable" "The record of trust cannot be read, so nothing is trusted.";
 }

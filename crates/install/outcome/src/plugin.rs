@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use plugwright_manifest::{
     AppDeclaration, Components, Diagnostic, Dialect, Guard, HookHandler, McpServerDeclaration,
-    PackagePath, PluginId, PluginManifest, Runnable, RunningPart, SkillDeclaration,
+    PackagePath, Permissions, PluginId, PluginManifest, Runnable, RunningPart, SkillDeclaration,
 };
 
 /// A plugin's components with the user's settings applied. Disabled ones are among them.
@@ -36,7 +36,11 @@ pub struct LoadedPlugin {
     /// Whether the user has trusted that identity, so that its servers and hooks may run.
     pub trusted: bool,
     /// Whether that trust also covers the `host_parts` that run, so that an agent may get them.
+    /// It never does in the sandbox.
     pub host_parts_trusted: bool,
+    /// What its processes may use, if they run in the sandbox: what the user consented to or has
+    /// allowed since, within the project's limits.
+    pub sandbox: Option<Permissions>,
     /// The format whose own manifest or catalog entry it was read by, ahead of the usual order.
     pub read_for: Option<Dialect>,
     /// Each way in which the package is read, the usual one first. It is empty if there is only
@@ -44,6 +48,8 @@ pub struct LoadedPlugin {
     pub readings: Arc<[Reading]>,
     /// The folder with its files.
     pub root: Option<PathBuf>,
+    /// The folder beside `root` for its Node dependencies, which exists only if it has some.
+    pub node_folder: Option<PathBuf>,
     /// The folder for its own data, which may not exist yet.
     pub data_root: Option<PathBuf>,
     /// Its manifest.

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::Serialize;
 
 use crate::{
-    Dialect, HookAction, HookHandler, LanguageServer, McpServerDeclaration, McpTransport, Runnable,
-    ServiceContract, ServiceRuntime, text, variables,
+    Dialect, HookAction, HookHandler, LanguageServer, McpServerDeclaration, McpTransport,
+    Permission, Runnable, ServiceContract, ServiceRuntime, text, variables,
 };
 
 /// One thing that runs, or is contacted, once its plugin is trusted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct RunningPart {
-    /// `server`, `hook` or `service`; or `lsp`, `program`, `shell` or `permission`.
+    /// `server`, `hook` or `service`; or `lsp`, `program`, `shell` or `permission`. In a list of
+    /// changes, `sandbox` stands for a [`Permission`].
     pub kind: &'static str,
     /// The server's or service's name, the hook's event and matcher, or the file that holds it.
     pub name: String,
@@ -82,6 +83,11 @@ impl RunningPart {
 
     fn of_language_server(server: &LanguageServer) -> Self {
         Self::of_host("lsp", &server.name, command_line(&server.env, &server.command, &server.args))
+    }
+
+    /// Describes a permission, for a list of changes.
+    pub fn of_permission(permission: &Permission) -> Self {
+        Self::new("sandbox", permission.kind().word().to_owned(), permission.value())
     }
 
     /// Describes an MCP server.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use self::interface::Interface;
 use crate::dialect::DefaultPath;
 use crate::syntax::Node;
-use crate::{Dialect, PackagePath, RangeError, VersionRange};
+use crate::{Dialect, PackagePath, Permissions, RangeError, VersionRange};
 
 /// A plugin's manifest, generic over how it points at the files of its package.
 ///
@@ -54,6 +54,8 @@ pub struct PluginManifest<Resource> {
     pub dependencies: Vec<Dependency>,
     /// Values that it asks the user for.
     pub user_config: Vec<UserOption>,
+    /// What it needs inside a sandbox. A plugin that declares this is sandboxed by default.
+    pub permissions: Option<Permissions>,
 }
 
 /// A declaration that lies in a file of its own, or in the manifest.
@@ -136,6 +138,27 @@ impl UserOption {
             default_items: None,
         }
     }
+
+    /// Whether its value is kept out of the config: it is sensitive, or named like a secret.
+    pub fn is_secret(&self) -> bool {
+        self.sensitive || crate::variables::is_secret_name(&self.key)
+    }
+
+    /// A hint that says how to give it a value in `plugin`, which is an id or a folder's name.
+    pub fn how_to_set(&self, plugin: &str) -> String {
+        let key = &self.key;
+        // The plugin chooses the key, and the user pastes the command into a shell.
+        let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        if !is_plain || plugin.parse::<crate::PluginId>().is_err() {
+            return format!("set `{key}` under `[plugins.\"{plugin}\".options]` in `config.toml`");
+        }
+        let setting = format!("plugins.{plugin}.options.{key}");
+        if self.is_secret() {
+            format!("run `plugwright config set {setting}`, which asks for the value")
+        } else {
+            format!("run `plugwright config set {setting} VALUE`")
+        }
+    }
 }
 
 impl<Resource> PluginManifest<Resource> {
@@ -160,6 +183,7 @@ impl<Resource> PluginManifest<Resource> {
             language_servers: Vec::new(),
             dependencies: Vec::new(),
             user_config: Vec::new(),
+            permissions: None,
         }
     }
 
@@ -213,6 +237,7 @@ impl<Resource> PluginManifest<Resource> {
             keywords: self.keywords,
             dependencies: self.dependencies,
             user_config: self.user_config,
+            permissions: self.permissions,
         })
     }
 

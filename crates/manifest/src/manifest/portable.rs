@@ -2,8 +2,8 @@
 
 use super::resources::Resources;
 use super::{Dialect, PluginManifest, vendor};
-use crate::PackagePath;
 use crate::syntax::{Fault, Kind, Node, Report};
+use crate::{PackagePath, Permissions};
 
 pub(crate) const SCHEMA_HOST: &str = "agent-plugins.org";
 const TEXT_KEYS: &[&str] = &["name", "version", "description", "homepage", "repository", "license"];
@@ -86,6 +86,7 @@ pub(crate) fn parse(node: &Node, file: &str, report: &mut Report<'_>) -> Result<
     manifest.version = node.text("version")?;
     manifest.description = node.text("description")?;
     manifest.keywords = node.texts("keywords")?.unwrap_or_default();
+    manifest.permissions = Permissions::of_manifest(node, report);
 
     if is_newer {
         let resources = Resources { dialect: Dialect::AgentPlugins, file };

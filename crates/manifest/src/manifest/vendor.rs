@@ -6,7 +6,7 @@ use super::resources::Resources;
 use super::{Dependency, Dialect, PluginManifest, UserOption, interface};
 use crate::keys::Holder;
 use crate::syntax::{Fault, Kind, Node, Report};
-use crate::{PackagePath, PluginId, codes};
+use crate::{PackagePath, Permissions, PluginId, codes};
 
 /// Reads a manifest. Only a bad shape or name is fatal; after any other fault, that field is ignored.
 pub(crate) fn parse(
@@ -53,6 +53,7 @@ pub(crate) fn fields(
         language_servers: resources.sources(node, "lspServers", report),
         dependencies: dependencies(node, report),
         user_config: user_config(node, report),
+        permissions: Permissions::of_manifest(node, report),
         ..manifest
     }
 }

@@ -134,6 +134,8 @@ impl HostBuilder {
             Some(process_launcher(&environments, LOCAL_ENVIRONMENT)),
         );
         install_env_file(builder, home.join("env"));
+        let policy = manager.clone();
+        plugwright_sandbox::install(builder, home, move || policy.requires_sandbox());
 
         let mut setup =
             Setup { registry: builder, home, own_apps: apps, mcp: None, services: None };

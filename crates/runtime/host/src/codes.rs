@@ -16,6 +16,7 @@ pub fn diagnostic_codes() -> Vec<Code> {
         plugwright_marketplace::codes::ALL,
         plugwright_outcome::codes::ALL,
         plugwright_registry::codes::ALL,
+        plugwright_sandbox::codes::ALL,
         plugwright_store::codes::ALL,
         plugwright_turn::codes::ALL,
     ]

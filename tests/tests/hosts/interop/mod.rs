@@ -21,5 +21,6 @@ mod background;
 mod checks;
 mod parts;
 mod projects;
+mod sandboxed;
 mod table;
 mod together;

@@ -13,7 +13,9 @@ use super::support::{ID, allow_unisolated, contract, install};
 #[test]
 fn no_process_outlives_it_even_without_a_sandbox() {
     let sandbox = sandbox!();
-    sandbox.configure("[services]\nbubblewrap = \"no-such-bubblewrap\"");
+    sandbox.configure(
+        "[sandbox]\nbackend = \"bubblewrap\"\n[services]\nbubblewrap = \"no-such-bubblewrap\"",
+    );
     allow_unisolated(&sandbox);
     nothing_outlives_the_host(
         &sandbox,

@@ -17,7 +17,9 @@ fn limits_that_do_not_hold_are_named_and_can_be_insisted_on() {
         &contract(json!({ "type": "process", "command": sample_program() }), json!({})),
     );
     allow_unisolated(&sandbox);
-    sandbox.configure("[services]\nbubblewrap = \"no-such-bubblewrap\"");
+    sandbox.configure(
+        "[sandbox]\nbackend = \"bubblewrap\"\n[services]\nbubblewrap = \"no-such-bubblewrap\"",
+    );
     sandbox.ok(&["services", "status"]).says("STOPPED").says("read-only package  unenforced");
     let service = &sandbox.ok(&["services", "status", "--json"]).json()["services"][0];
     let network = &service["limits"][6];
@@ -60,7 +62,9 @@ fn every_command_refuses_a_service_that_cannot_be_isolated_until_the_user_agrees
         &sandbox,
         &contract(json!({ "type": "process", "command": sample_program() }), json!({})),
     );
-    sandbox.configure("[services]\nbubblewrap = \"no-such-bubblewrap\"");
+    sandbox.configure(
+        "[sandbox]\nbackend = \"bubblewrap\"\n[services]\nbubblewrap = \"no-such-bubblewrap\"",
+    );
     let fix = "`allow_unisolated = true` under `[services.plugins.";
     ends_in(&sandbox.run(&["call", ID]).says(fix).says("no-such-bubblewrap"), "DEGRADED");
     sandbox.ok(&["services", "status"]).says("REFUSED").says(fix);

@@ -56,6 +56,23 @@ fn dependencies_come_at_trust_and_follow_their_revision() {
     assert!(!folder.exists());
 }
 
+#[cfg(target_os = "linux")]
+mod interop {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs Node and a sandbox"]
+    fn a_sandboxed_hook_finds_its_dependencies() {
+        let sandbox = sandbox!();
+        let registry = Registry::start();
+        let lock = lock(&json!({ "node_modules/helper": registry.publish("helper", "1.0.0") }));
+        let script = "console.log(require('helper'))";
+        publish(&sandbox, "1.0.0", &[("package-lock.json", &lock), ("hook.js", script)]);
+        sandbox.ok(&["add", "p", "--sandbox"]);
+        sandbox.ok(&["hooks", "run", "SessionStart", "--input", "{}"]).says("helper 1.0.0");
+    }
+}
+
 #[test]
 fn a_teammate_gets_them_at_sync_and_an_offline_sync_fetches_none() {
     let sandbox = sandbox!();

@@ -108,7 +108,7 @@ impl Launch {
                 ["-NoProfile", "-NonInteractive", "-Command", &shell::for_powershell(command)],
             ),
         };
-        request.working_folder = working_folder(context, origin, payload);
+        request.working_folder = working_folder(context, hook, payload);
         request.inherited = InheritedVariables::All;
         for (name, value) in context.folder_variables(origin) {
             request.variables.insert(name.to_owned(), value);
@@ -223,14 +223,12 @@ async fn is_plugin_file(origin: &Origin, program: &str) -> bool {
     origin.read(&path).await.is_ok()
 }
 
-fn working_folder(
-    context: &ExtensionContext,
-    origin: &Origin,
-    payload: &Payload,
-) -> Option<String> {
+fn working_folder(context: &ExtensionContext, hook: &Hook, payload: &Payload) -> Option<String> {
+    let origin = &hook.origin;
+    let dialect = hook.item.written_for.or(origin.dialect);
     let root = Some(origin.root.clone()).filter(|root| !root.is_empty());
     if !origin.is_local()
-        || origin.dialect.is_some_and(|dialect| dialect.rules().runs_hooks_in_plugin_root)
+        || dialect.is_some_and(|dialect| dialect.rules().runs_hooks_in_plugin_root)
     {
         return root;
     }

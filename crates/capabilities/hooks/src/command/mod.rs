@@ -3,7 +3,7 @@
 mod launch;
 mod program;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{AsyncRead, AsyncReadExt};
 use plugwright_manifest::text;
@@ -13,7 +13,7 @@ pub(crate) use self::launch::Launch;
 use crate::answer::{MAX_REPLY_BYTES, Reply};
 use crate::codes;
 use crate::event::{Hook, Payload};
-use crate::failure::{HookError, RESOURCES_HINT};
+use crate::failure::{self, HookError, RESOURCES_HINT};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// How long output may still arrive after the exit. Only a child that holds the pipes makes us wait.
@@ -35,6 +35,7 @@ pub(crate) async fn start(
     input.push(b'\n');
     request.input = Some(input);
     request.leaves_descendants = true;
+    request.confinement = context.confinement(origin);
     origin.start(request).await.map_err(|cause| match (launch, launch.obstacle(context, origin)) {
         (Launch::Exec { .. }, Some(obstacle)) => HookError::Handler(obstacle),
         _ if cause.hint().is_some() => HookError::Internal(cause),
@@ -48,6 +49,7 @@ pub(crate) async fn finish(
     origin: &Origin,
     launch: &Launch,
     process: Process,
+    started_at: Instant,
 ) -> Result<Reply, HookError> {
     let Process { stdout, stderr, mut control, .. } = process;
     let mut output = Vec::new();
@@ -86,7 +88,16 @@ pub(crate) async fn finish(
         None if origin.is_local() && !output.trim_ascii_start().starts_with(b"{") => None,
         None => Some("its output did not end when it exited".to_owned()),
     };
-    Ok(Reply { code, output, errors: text::decode(&errors).0.into_owned(), loss })
+    let mut errors = text::decode(&errors).0.into_owned();
+    if let Some(sandbox) = context.confinement(origin)
+        && let Some(refusal) = sandbox.explain(&errors, started_at).await
+    {
+        if code != 0 {
+            errors = format!("{}\n{}", errors.trim_end(), failure::reason(&refusal));
+        }
+        context.report(refusal);
+    }
+    Ok(Reply { code, output, errors, loss })
 }
 
 /// Reads to the end, so that the writer never blocks, and keeps the first `max_bytes`.

@@ -85,7 +85,11 @@ impl Task {
             Err(reason) => reason,
         };
         self.run.usage.lock().is_closed = true;
-        let failure = self.end(reason, child).await;
+        let failure = match (self.end(reason, &mut child).await, &mut child) {
+            (Some(failure), Some(child)) => Some(child.explain(failure, &self.run.reporter).await),
+            (failure, _) => failure,
+        };
+        drop(child);
         let elapsed = self.run.started.elapsed();
         if let Some(failure) = &failure {
             let code = failure.code();
@@ -267,9 +271,9 @@ impl Task {
     }
 
     /// Ends the process if there is one, and gives the failure if the run has failed.
-    async fn end(&self, reason: StopReason, mut child: Option<Child>) -> Option<Diagnostic> {
+    async fn end(&self, reason: StopReason, child: &mut Option<Child>) -> Option<Diagnostic> {
         let reporter = &self.run.reporter;
-        let exit = match &mut child {
+        let exit = match child {
             Some(child) => Some(child.end(reporter).await),
             None => None,
         };
@@ -280,7 +284,7 @@ impl Task {
             StopReason::Fault(fault) => Some(reporter.explain(&fault)),
             StopReason::Unresponsive(predicate) => {
                 let stderr_tail =
-                    child.map(|child| child.stderr_tail(reporter)).unwrap_or_default();
+                    child.as_ref().map(|child| child.stderr_tail(reporter)).unwrap_or_default();
                 let failure =
                     reporter.diagnostic(codes::TIMED_OUT, &format!("{predicate}{stderr_tail}"));
                 if self.run.listed.initialized() {

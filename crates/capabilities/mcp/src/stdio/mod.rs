@@ -4,18 +4,18 @@ mod lines;
 mod pipes;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use plugwright_registry::{Diagnostic, Origin, ProcessControl, ProcessRequest};
+use plugwright_registry::{Confinement, Diagnostic, Origin, ProcessControl, ProcessRequest};
 use plugwright_support::OutputTail;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::pipes::Pipes;
-use crate::codes;
 use crate::connection::Inbox;
 use crate::reporter::Reporter;
+use crate::{codes, refusal};
 
 const MAX_STDERR_CHARACTERS: usize = 1000;
 /// How long a process has to leave by itself once its input or output is closed.
@@ -29,6 +29,8 @@ pub(crate) struct Child {
     reading_stderr: AbortOnDropHandle<()>,
     /// The limit that the process's output has passed, if it has.
     protocol_error: Arc<Mutex<Option<String>>>,
+    sandbox: Option<Arc<dyn Confinement>>,
+    started_at: Instant,
 }
 
 impl Child {
@@ -37,6 +39,8 @@ impl Child {
         request: ProcessRequest,
         inbox: &Arc<Inbox>,
     ) -> Result<(Self, Pipes), Diagnostic> {
+        let sandbox = request.confinement.clone();
+        let started_at = Instant::now();
         let process = origin.start(request).await.map_err(|failure| {
             let cause = format!("did not start: {}", failure.message());
             let diagnostic =
@@ -51,6 +55,8 @@ impl Child {
             )),
             stderr,
             protocol_error: Arc::default(),
+            sandbox,
+            started_at,
         };
         let pipes =
             Pipes::new(process.stdin, process.stdout, inbox.clone(), child.protocol_error.clone());
@@ -80,6 +86,13 @@ impl Child {
             .diagnostic(codes::SERVER_FAILED, &format!("{how}{}", self.stderr_tail(reporter)));
         tracing::debug!("{}", exit.message());
         exit
+    }
+
+    /// Adds to the failure of a run what the sandbox has refused the process.
+    pub(crate) async fn explain(&mut self, failure: Diagnostic, reporter: &Reporter) -> Diagnostic {
+        let Some(sandbox) = &self.sandbox else { return failure };
+        let output = reporter.redactor().redact(&self.stderr.unredacted());
+        refusal::explain_failure(&**sandbox, failure, &output, self.started_at).await
     }
 
     /// The redacted end of the process's stderr, as the end of a sentence.

@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
+use plugwright_sandbox::probe::{self, ProbeCache};
 use serde_json::Value;
 
 use super::limit::Limit;
-use super::probe::{self, ProbeCache};
 use crate::ServiceSettings;
 
 /// What an engine's command needs to find its daemon, storage, logins and proxy. No container gets them.

@@ -5,15 +5,13 @@ use std::fmt;
 use serde::Serialize;
 
 pub(crate) const MEMORY_BYTES: u64 = 512 << 20;
-pub(crate) const CPU_PERIOD_MICROSECONDS: u64 = 100_000;
-pub(crate) const CPU_QUOTA_MICROSECONDS: u64 = CPU_PERIOD_MICROSECONDS / 2;
 
 /// Something that a local service is held to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Limit {
-    /// 512 MiB for all its processes together.
+    /// 512 MiB for all its processes together, besides the files in its `/tmp`.
     Memory,
     /// Half a CPU.
     Cpu,

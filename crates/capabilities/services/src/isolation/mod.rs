@@ -1,21 +1,18 @@
-//! The limits of a local service, and the backends that enforce them on this machine.
+//! The limits of a local service, and whether the sandbox or a container engine enforces each.
 
-pub(crate) mod cgroup;
 pub(crate) mod engine;
 mod limit;
 mod monitor;
-mod probe;
-pub(crate) mod sandbox;
-mod toolchain;
 
 use plugwright_manifest::{Diagnostic, ServiceContract, ServiceProtocol, ServiceRuntime};
+use plugwright_sandbox::cgroup::Controls;
+use plugwright_sandbox::{Backend, Sandbox};
 
-use self::cgroup::Controls;
 use self::engine::Engine;
-pub(crate) use self::limit::{CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES};
+pub(crate) use self::limit::MEMORY_BYTES;
 pub use self::limit::{Enforcement, Limit, LimitStatus};
 pub(crate) use self::monitor::ResourceMonitor;
-use self::sandbox::Bubblewrap;
+use crate::definition::Definition;
 use crate::{ServiceSettings, codes};
 
 const NETWORK_NEEDS_SOCKET: &str =
@@ -62,9 +59,9 @@ pub fn check_isolation(
     );
     let remedy = if cfg!(target_os = "linux") {
         "a process is isolated by bubblewrap (as from `apt install bubblewrap`) where user \
-         namespaces are allowed, and a container by Podman or Docker"
+         namespaces are allowed, or by the Landlock of Linux 6.12, and a container by Podman or Docker"
     } else {
-        "on this system only a container is isolated, by Podman or Docker"
+        "on this system a container is isolated, by Podman or Docker"
     };
     let hint = format!(
         "{remedy}; to run it without isolation, add `allow_unisolated = true` under \
@@ -73,10 +70,36 @@ pub fn check_isolation(
     Err(Diagnostic::new(codes::UNAVAILABLE, message).with_hint(hint))
 }
 
+/// Like [`check_isolation`]. A plugin that is trusted only inside the sandbox is also held to that,
+/// whatever the settings allow.
+pub(crate) fn admit(definition: &Definition, limits: &[LimitStatus]) -> Result<(), Diagnostic> {
+    let Definition { contract, origin, settings, .. } = definition;
+    let has_proxy =
+        matches!(contract.runtime, ServiceRuntime::Process(_)) && definition.uses_socket();
+    let breaks_the_sandbox = |status: &&LimitStatus| match (status.limit, status.enforcement) {
+        (_, Enforcement::Enforced) => false,
+        (Limit::Network, Enforcement::Waived) => !has_proxy,
+        (limit, _) => matches!(limit, Limit::Network | Limit::PrivateFiles),
+    };
+    if origin.sandbox.is_some()
+        && let Some(missing) = limits.iter().find(breaks_the_sandbox)
+    {
+        let plugin = &origin.plugin;
+        let message = format!(
+            "`{plugin}` may run only in the sandbox, and its service cannot be held to that: {missing}"
+        );
+        let hint = format!(
+            "to hold it only to a service's own limits, run `plugwright trust {plugin} --no-sandbox`"
+        );
+        return Err(Diagnostic::new(codes::UNAVAILABLE, message).with_hint(hint));
+    }
+    check_isolation(&origin.plugin, limits, settings)
+}
+
 /// What enforces a service's limits. The status report and the launch both use this value.
 #[derive(Clone)]
 pub(crate) enum IsolationBackend {
-    Process { sandbox: Result<Bubblewrap, String>, controls: &'static Controls },
+    Process { sandbox: Result<Sandbox, String>, controls: &'static Controls },
     Container(Result<Engine, String>),
     Remote,
 }
@@ -86,7 +109,7 @@ impl IsolationBackend {
     pub(crate) fn find(contract: &ServiceContract, settings: &ServiceSettings) -> Self {
         match contract.runtime {
             ServiceRuntime::Process(_) => Self::Process {
-                sandbox: Bubblewrap::find(&settings.bubblewrap),
+                sandbox: Sandbox::find(&settings.sandbox()).map_err(|error| error.to_string()),
                 controls: Controls::find(),
             },
             ServiceRuntime::Container(_) => Self::Container(Engine::find(settings)),
@@ -107,7 +130,7 @@ impl IsolationBackend {
                 }
                 Limit::Cpu => controls.cpu.as_ref().map(ToString::to_string).map_err(String::clone),
                 Limit::Environment => Ok("a clean environment".to_owned()),
-                _ => sandbox.as_ref()?.enforces(limit),
+                _ => enforced_by(sandbox.as_ref()?, limit),
             },
             Self::Container(engine) => &move |limit| engine.as_ref()?.enforces(limit, settings),
         };
@@ -129,7 +152,19 @@ impl IsolationBackend {
     }
 }
 
-fn wants_network(contract: &ServiceContract) -> bool {
+fn enforced_by(sandbox: &Sandbox, limit: Limit) -> Result<String, String> {
+    match (limit, sandbox.backend()) {
+        (Limit::Tmp, Backend::Bubblewrap) if !sandbox.limits_tmp() => {
+            Err("this bubblewrap has no `--size`".to_owned())
+        }
+        (Limit::Tmp, backend) if !sandbox.limits_tmp() => {
+            Err(format!("{backend} cannot limit the size of a folder"))
+        }
+        (_, backend) => Ok(backend.to_string()),
+    }
+}
+
+pub(crate) fn wants_network(contract: &ServiceContract) -> bool {
     match &contract.runtime {
         ServiceRuntime::Process(process) => process.network,
         ServiceRuntime::Container(container) => container.network,
@@ -144,4 +179,9 @@ pub(crate) fn is_network_isolated(contract: &ServiceContract) -> bool {
 
 pub(crate) fn tmp_bytes(contract: &ServiceContract) -> u64 {
     u64::from(contract.disk_usage_mb) << 20
+}
+
+/// The limit for a cgroup, which also counts the files of a `/tmp` that is kept in memory.
+pub(crate) fn memory_and_tmp_bytes(contract: &ServiceContract) -> u64 {
+    MEMORY_BYTES + tmp_bytes(contract)
 }

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use super::cgroup::{Cgroup, Controller};
+use plugwright_sandbox::cgroup::{Cgroup, Controller};
+
 use super::limit::MEMORY_BYTES;
 use crate::ServiceCallStatus;
 use crate::result::CallError;
@@ -32,12 +33,28 @@ impl ResourceMonitor {
         }
     }
 
-    pub(crate) fn has_oom_kill(&self) -> bool {
-        self.memory.as_ref().and_then(Cgroup::oom_kills).is_some_and(|kills| kills > 0)
+    /// The kernel counts the files in `/tmp` as memory, so a cgroup's limit has room for them. This
+    /// tells whether the kernel has ended a process at that limit, or the service uses that room
+    /// for anything else.
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        let Some(group) = &self.memory else { return false };
+        if group.oom_kills().is_some_and(|kills| kills > 0) {
+            return true;
+        }
+        let files_before = self.tmp_file_bytes();
+        let Some(used) = group.memory_use() else { return false };
+        // A file may be written or deleted meanwhile, so the larger of two readings counts.
+        let files = files_before.max(self.tmp_file_bytes()).unwrap_or(u64::MAX);
+        used.private_bytes + used.shared_bytes.saturating_sub(files) > MEMORY_BYTES
+    }
+
+    fn tmp_file_bytes(&self) -> Option<u64> {
+        let (size, free) = space(self.tmp.as_ref()?)?;
+        Some(size.saturating_sub(free))
     }
 
     pub(crate) fn exceeded(&self) -> Option<CallError> {
-        if self.has_oom_kill() {
+        if self.is_out_of_memory() {
             return Some(Self::out_of_memory());
         }
         let (size, free) = space(self.tmp.as_ref()?)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::AsyncReadExt;
-use plugwright_manifest::text;
+use plugwright_manifest::{Diagnostic, text};
 use plugwright_registry::{InheritedVariables, Origin, Process, ProcessControl, ProcessRequest};
 use plugwright_support::OutputTail;
 use tokio::task::JoinSet;
@@ -26,6 +26,14 @@ pub(super) struct Child {
 pub(super) fn request(command: impl IntoIterator<Item = String>) -> ProcessRequest {
     let mut words = command.into_iter();
     ProcessRequest::new(words.next().unwrap_or_default(), words)
+}
+
+/// Starts a command that this crate has put together. It confines the service by itself, so the
+/// sandbox of the plugin's hooks and servers does not go around it.
+pub(super) async fn start(origin: &Origin, request: ProcessRequest) -> Result<Process, Diagnostic> {
+    let mut origin = origin.clone();
+    origin.sandbox = None;
+    origin.start(request).await
 }
 
 impl Child {
@@ -63,7 +71,7 @@ pub(super) fn engine_request(command: Vec<String>) -> ProcessRequest {
 
 /// The output of one of the engine's commands, if it succeeds.
 pub(super) async fn engine_output(origin: &Origin, command: Vec<String>) -> Option<String> {
-    let mut process = origin.start(engine_request(command)).await.ok()?;
+    let mut process = start(origin, engine_request(command)).await.ok()?;
     let mut output = Vec::new();
     let mut errors = Vec::new();
     let finished = async {

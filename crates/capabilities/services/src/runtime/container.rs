@@ -2,19 +2,19 @@
 
 use plugwright_manifest::ContainerRuntime;
 use plugwright_registry::{ExtensionContext, Origin, ProcessRequest};
+use plugwright_sandbox::cgroup::{CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS};
 
 use super::child::{engine_output, engine_request};
-use super::scratch::{INNER_SOCKET_FOLDER, SOCKET_FILE, Scratch};
+use super::scratch::{SOCKET_FILE, Scratch};
 use super::variables;
 use crate::definition::Definition;
 use crate::isolation::engine::{Engine, chosen_networks};
-use crate::isolation::{
-    CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES, is_network_isolated, tmp_bytes,
-};
+use crate::isolation::{is_network_isolated, memory_and_tmp_bytes, tmp_bytes};
 use crate::result::CallError;
 
 const INNER_PACKAGE: &str = "/plugin";
 const INNER_DATA: &str = "/plugin-data";
+const INNER_SOCKET_FOLDER: &str = "/run/plugin";
 
 /// The engine stays attached, so its exit is the container's. The container is kept until the run
 /// is cleared away, so that it can be asked why it ended.
@@ -43,7 +43,8 @@ pub(super) fn request(
         add(&["--http-proxy=false", "--read-only-tmpfs=false"]);
     }
     if engine.limits_memory {
-        add(&["--memory", &MEMORY_BYTES.to_string(), "--memory-swap", &MEMORY_BYTES.to_string()]);
+        let bytes = &memory_and_tmp_bytes(contract).to_string();
+        add(&["--memory", bytes, "--memory-swap", bytes]);
     }
     if engine.limits_cpu {
         add(&[

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use plugwright_manifest::{Diagnostic, ServiceRuntime};
 use plugwright_registry::ExtensionContext;
+use plugwright_sandbox::Supervision;
 
 use self::child::Child;
 pub(crate) use self::port::Listening;
@@ -18,7 +19,7 @@ use self::scratch::Scratch;
 pub(crate) use self::variables::values;
 use crate::client::Address;
 use crate::definition::Definition;
-use crate::isolation::{IsolationBackend, ResourceMonitor, check_isolation, tmp_bytes};
+use crate::isolation::{self, IsolationBackend, ResourceMonitor, tmp_bytes};
 use crate::result::CallError;
 use crate::{Enforcement, Limit, LimitStatus, ServiceCallStatus, blocking, codes};
 
@@ -58,6 +59,7 @@ pub(crate) struct Instance {
     backend: IsolationBackend,
     limits: Vec<LimitStatus>,
     child: Option<Child>,
+    supervision: Supervision,
     /// The port that a process was told to take.
     port: Option<u16>,
     monitor: ResourceMonitor,
@@ -75,12 +77,13 @@ impl Instance {
             return Err(CallError::unavailable(cause));
         }
         let limits = backend.limits(&definition.contract, &definition.settings);
-        check_isolation(&definition.origin.plugin, &limits, &definition.settings)?;
+        isolation::admit(definition, &limits)?;
         let scratch = Scratch::new(&definition.origin, &backend).await?;
         Ok(Self {
             backend,
             limits,
             child: None,
+            supervision: Supervision::default(),
             port: None,
             monitor: ResourceMonitor::default(),
             scratch,
@@ -92,7 +95,7 @@ impl Instance {
         definition: &Definition,
         context: &ExtensionContext,
     ) -> Result<(), CallError> {
-        let request = match (&definition.contract.runtime, &self.backend) {
+        let process = match (&definition.contract.runtime, &self.backend) {
             (ServiceRuntime::Process(runtime), IsolationBackend::Process { sandbox, controls }) => {
                 if !definition.uses_socket() {
                     self.port = Some(port::free()?);
@@ -106,14 +109,18 @@ impl Instance {
                     port: self.port,
                 };
                 [self.monitor.memory, _] = controls.groups(self.scratch.name());
-                launch.request(context).await?
+                let (process, supervision) = launch.start(context).await?;
+                self.supervision = supervision;
+                process
             }
             (ServiceRuntime::Container(runtime), IsolationBackend::Container(Ok(engine))) => {
-                container::request(definition, runtime, engine, &self.scratch, context)?
+                let request =
+                    container::request(definition, runtime, engine, &self.scratch, context)?;
+                child::start(&definition.origin, request).await?
             }
             _ => return Err(CallError::unavailable("this runtime cannot be started here")),
         };
-        self.child = Some(Child::new(definition.origin.start(request).await?));
+        self.child = Some(Child::new(process));
         Ok(())
     }
 

@@ -1,47 +1,45 @@
 //! The command that starts a `process` service inside its limits.
 
 use std::collections::BTreeMap;
-
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::ProcessRuntime;
-use plugwright_registry::{ExtensionContext, InheritedVariables, Origin, ProcessRequest};
+use plugwright_manifest::{Permission, ProcessRuntime};
+use plugwright_registry::{ExtensionContext, InheritedVariables, Origin, Process, ProcessRequest};
+use plugwright_sandbox::cgroup::{Controller, Controls};
+use plugwright_sandbox::{Network, Places, Profile, Sandbox, SandboxError, Supervision};
 use tokio::fs;
 
-use super::scratch::{INNER_SOCKET_FOLDER, SOCKET_FILE, Scratch};
+use super::scratch::{SOCKET_FILE, Scratch};
 use super::{child, variables};
 use crate::blocking;
 use crate::definition::Definition;
-use crate::isolation::cgroup::{Controller, Controls};
-use crate::isolation::sandbox::{Bubblewrap, View};
-use crate::isolation::{is_network_isolated, tmp_bytes};
+use crate::isolation::{
+    MEMORY_BYTES, is_network_isolated, memory_and_tmp_bytes, tmp_bytes, wants_network,
+};
 use crate::result::CallError;
 
 /// Notes its id in the folder `$1` and joins the cgroups `$2` and `$3` before any of the service runs.
 const JOIN: &str = r#"echo $$ > "$1/pid"
 for group in "$2" "$3"; do [ -z "$group" ] || echo $$ > "$group/cgroup.procs" || exit 125; done
-shift 3"#;
-const RUN: &str = r#"exec "$@""#;
-/// The shell stays, because `--die-with-parent` follows the thread that started bubblewrap, and a
-/// host's threads come and go.
-const RUN_SANDBOX: &str = r#""$@" 3<&0 </dev/null; exit $?"#;
+shift 3
+exec "$@""#;
 /// How `systemd-run` finds the user's manager.
 const SCOPE_VARIABLES: [&str; 2] = ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"];
 
 pub(super) struct Launch<'a> {
     pub(super) definition: &'a Definition,
     pub(super) runtime: &'a ProcessRuntime,
-    pub(super) sandbox: Option<&'a Bubblewrap>,
+    pub(super) sandbox: Option<&'a Sandbox>,
     pub(super) controls: &'a Controls,
     pub(super) scratch: &'a Scratch,
     pub(super) port: Option<u16>,
 }
 
 impl Launch<'_> {
-    pub(super) async fn request(
+    pub(super) async fn start(
         &self,
         context: &ExtensionContext,
-    ) -> Result<ProcessRequest, CallError> {
+    ) -> Result<(Process, Supervision), CallError> {
         let origin = self.resolved_origin().await?;
         let variables = self.variables(&origin, context).await?;
         // Arguments can be read by every user of the machine, so they get no secrets.
@@ -58,48 +56,73 @@ impl Launch<'_> {
         let path = variables.get("PATH").cloned();
         let root = PathBuf::from(&origin.root);
         let program = blocking(move || find_program(&name, path.as_ref(), &root)).await??;
-        let service: Vec<_> =
-            [path_text(&program)].into_iter().chain(self.runtime.args.iter().map(expand)).collect();
+        let arguments: Vec<_> = self.runtime.args.iter().map(expand).collect();
 
-        let mut command = self.wrapper()?;
-        let mut request = match self.sandbox {
-            Some(sandbox) => {
-                command.push(path_text(&sandbox.program));
-                command.extend(["--args", "3", "--"].map(str::to_owned));
-                let (sandbox, view) = (sandbox.clone(), self.view(program, &origin));
-                let mut options = blocking(move || sandbox.options(&view)).await?;
-                // Set by bubblewrap, the variables neither show in a process list nor act outside the sandbox.
-                for (name, value) in variables {
-                    options.extend(["--setenv".to_owned(), name, value]);
+        let Some(sandbox) = self.sandbox.cloned() else {
+            let mut command = Vec::new();
+            if self.is_in_scope() {
+                command.push("/usr/bin/env".to_owned());
+                for name in SCOPE_VARIABLES {
+                    command.extend(["-u", name].map(str::to_owned));
                 }
-                let mut request = child::request(command.into_iter().chain(service));
-                // `--args` reads options that each end in a NUL.
-                request.input = Some((options.join("\0") + "\0").into_bytes());
-                request
             }
-            None => {
-                if !self.controls.scope().is_empty() {
-                    command.push("/usr/bin/env".to_owned());
-                    for name in SCOPE_VARIABLES {
-                        command.extend(["-u", name].map(str::to_owned));
-                    }
-                }
-                let mut request = child::request(command.into_iter().chain(service));
-                request.variables = variables;
-                request.input = Some(Vec::new());
-                request
-            }
+            command.push(path_text(&program));
+            command.extend(arguments);
+            let mut request = self.request(command, &origin)?;
+            request.variables = variables;
+            return Ok((child::start(&origin, request).await?, Supervision::default()));
         };
-        let inherited: &[&str] = match self.controls.scope() {
+        let profile = Profile {
+            program,
+            arguments,
+            variables,
+            working_folder: PathBuf::from(&origin.root),
+            places: self.places(&origin),
+            permissions: origin.sandbox.clone().unwrap_or_default(),
+            network: self.network(context),
+            tmp_bytes: Some(tmp_bytes(&self.definition.contract)),
+            needs_unix_socket: self.port.is_none(),
+        };
+        let failed =
+            |error: SandboxError| CallError::unavailable(format!("{error}; {}", error.hint()));
+        let folder = self.scratch.path().to_owned();
+        let launch = blocking(move || sandbox.prepare(profile, &folder)).await?.map_err(failed)?;
+        let mut request = self.request(launch.command.clone(), &origin)?;
+        request.input = Some(launch.input.clone().unwrap_or_default());
+        let mut process = child::start(&origin, request).await?;
+        let supervising = launch.supervise(&mut process, &self.definition.refusals);
+        let supervision = supervising.await.map_err(failed)?;
+        Ok((process, supervision))
+    }
+
+    /// A request that runs `command` in the run's cgroups, with no input.
+    fn request(&self, command: Vec<String>, origin: &Origin) -> Result<ProcessRequest, CallError> {
+        let mut request = child::request(self.wrapper()?.into_iter().chain(command));
+        let inherited: &[&str] = if self.is_in_scope() {
+            &SCOPE_VARIABLES
+        } else if cfg!(windows) {
             // Windows cannot open a socket without it.
-            [] if cfg!(windows) => &["SystemRoot"],
-            [] => &[],
-            _ => &SCOPE_VARIABLES,
+            &["SystemRoot"]
+        } else {
+            &[]
         };
         request.inherited =
             InheritedVariables::Only(inherited.iter().map(|name| (*name).to_owned()).collect());
-        request.working_folder = Some(origin.root);
+        request.working_folder = Some(origin.root.clone());
+        request.input = Some(Vec::new());
         Ok(request)
+    }
+
+    fn is_in_scope(&self) -> bool {
+        !self.controls.scope(self.memory_bytes()).is_empty()
+    }
+
+    fn memory_bytes(&self) -> u64 {
+        if self.sandbox.is_some_and(Sandbox::limits_tmp) {
+            memory_and_tmp_bytes(&self.definition.contract)
+        } else {
+            MEMORY_BYTES
+        }
     }
 
     /// The origin with its folders free of links, which may lead through places that a sandbox lacks.
@@ -125,31 +148,34 @@ impl Launch<'_> {
         origin: &Origin,
         context: &ExtensionContext,
     ) -> Result<BTreeMap<String, String>, CallError> {
-        let (tmp, socket_folder) = match self.sandbox {
-            Some(_) => ("/tmp".into(), INNER_SOCKET_FOLDER.into()),
-            None => (self.scratch.path().join("tmp"), self.scratch.socket_folder()),
-        };
-        fs::create_dir_all(&tmp).await.map_err(|error| {
-            CallError::unavailable(format!("cannot make `{}`: {error}", tmp.display()))
-        })?;
         let path =
             std::env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".to_owned());
-        let basics = [
-            ("PATH", path),
-            ("HOME", path_text(&tmp)),
-            ("TMPDIR", path_text(&tmp)),
-            ("LANG", "C.UTF-8".to_owned()),
-        ];
-        let mut all = BTreeMap::from(basics.map(|(name, value)| (name.to_owned(), value)));
+        let mut all =
+            BTreeMap::from([("PATH".to_owned(), path), ("LANG".into(), "C.UTF-8".into())]);
+        // A sandbox sets these two itself.
+        if self.sandbox.is_none() {
+            let tmp = self.scratch.path().join("tmp");
+            fs::create_dir_all(&tmp).await.map_err(|error| {
+                CallError::unavailable(format!("cannot make `{}`: {error}", tmp.display()))
+            })?;
+            all.extend(["HOME", "TMPDIR"].map(|name| (name.to_owned(), path_text(&tmp))));
+        }
+        for permission in origin.sandbox.iter().flat_map(|granted| granted.iter()) {
+            if let Permission::Variable(name) = permission
+                && let Some(value) = context.variable(name)
+            {
+                self.definition.secrets.add_variable(&value);
+                all.insert(name.clone(), value);
+            }
+        }
         all.extend(variables::declared(
             &self.runtime.env,
             origin,
             &self.definition.secrets,
             context,
         )?);
-        let address = self
-            .port
-            .map_or_else(|| path_text(&socket_folder.join(SOCKET_FILE)), |port| port.to_string());
+        let socket = self.scratch.socket_folder().join(SOCKET_FILE);
+        let address = self.port.map_or_else(|| path_text(&socket), |port| port.to_string());
         all.insert(self.definition.address_variable().to_owned(), address);
         Ok(all)
     }
@@ -159,37 +185,49 @@ impl Launch<'_> {
         if !cfg!(unix) {
             return Ok(Vec::new());
         }
-        let script = format!("{JOIN}\n{}", if self.sandbox.is_some() { RUN_SANDBOX } else { RUN });
-        let mut command = ["/bin/sh", "-c", &script, "service"].map(str::to_owned).to_vec();
+        let mut command = ["/bin/sh", "-c", JOIN, "service"].map(str::to_owned).to_vec();
         command.push(path_text(self.scratch.path()));
         let groups = self.controls.groups(self.scratch.name());
         for (group, controller) in groups.into_iter().zip([Controller::Memory, Controller::Cpu]) {
-            let limited = group.as_ref().map_or(Ok(()), |group| group.limit(controller));
+            let limited =
+                group.as_ref().map_or(Ok(()), |group| group.limit(controller, self.memory_bytes()));
             limited.map_err(|error| {
                 CallError::unavailable(format!("cannot make a cgroup for the service: {error}"))
             })?;
             command.push(group.map(|group| path_text(&group.folder)).unwrap_or_default());
         }
-        command.extend_from_slice(self.controls.scope());
+        command.extend(self.controls.scope(self.memory_bytes()));
         Ok(command)
     }
 
-    fn view(&self, program: PathBuf, origin: &Origin) -> View {
-        let mut writable = Vec::new();
-        if let Some(folder) = &origin.data_root {
-            writable.push((folder.into(), folder.into()));
-        }
+    fn places(&self, origin: &Origin) -> Places {
+        let mut own: Vec<_> = origin.data_root.iter().map(PathBuf::from).collect();
         if self.port.is_none() {
-            writable.push((self.scratch.socket_folder(), INNER_SOCKET_FOLDER.into()));
+            own.push(self.scratch.socket_folder());
         }
-        View {
-            program,
-            package: origin.root.clone().into(),
-            writable,
-            readable: self.definition.settings.readable_paths.clone(),
-            private: self.definition.home.iter().cloned().collect(),
-            tmp_bytes: tmp_bytes(&self.definition.contract),
-            has_network: !is_network_isolated(&self.definition.contract),
+        let mut readable = self.definition.settings.readable_paths.clone();
+        readable.extend(origin.support_folders.iter().map(PathBuf::from));
+        Places {
+            package: PathBuf::from(&origin.root),
+            readable,
+            own,
+            // One run serves every thread, so it has no project.
+            project: None,
+            user_home: std::env::home_dir(),
+            private: self.definition.home.clone(),
+        }
+    }
+
+    fn network(&self, context: &ExtensionContext) -> Network {
+        let contract = &self.definition.contract;
+        let Some(granted) = &self.definition.origin.sandbox else {
+            return if is_network_isolated(contract) { Network::None } else { Network::Host };
+        };
+        let has_host = granted.iter().any(|permission| matches!(permission, Permission::Host(_)));
+        if has_host || wants_network(contract) {
+            Network::Proxy(context.network())
+        } else {
+            Network::None
         }
     }
 }

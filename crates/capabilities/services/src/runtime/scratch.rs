@@ -23,8 +23,6 @@ const PREFIX: &str = "plugwright-service-";
 const MAX_PARENT_BYTES: usize = 50;
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(20);
 pub(super) const SOCKET_FILE: &str = "service.sock";
-/// Where a sandbox or a container sees the socket's folder.
-pub(super) const INNER_SOCKET_FOLDER: &str = "/run/plugin";
 
 /// Runs the script in `$0` as an orphan in a group of its own, and waits for it to print a line.
 /// This process's group and descendants are killed soon after the host, and an engine may need longer.
@@ -100,7 +98,7 @@ impl Scratch {
             let mut request = child::request(shell.into_iter().chain(groups).chain(removal));
             request.inherited = InheritedVariables::Only(Engine::variables());
             request.working_folder = Some("/".to_owned());
-            scratch.janitor = Some(origin.start(request).await?.into());
+            scratch.janitor = Some(child::start(origin, request).await?.into());
         } else if has_engine {
             return Err(CallError::unavailable(
                 "containers are run only on Unix, where they can be removed after a killed host",

@@ -1,8 +1,9 @@
 //! Telling what became of the plugins of a plan.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use plugwright::authoring::audit;
+use plugwright::manager::codes::FILES_IGNORED;
 use plugwright::manager::{InstallPlan, Installed, ManagerError, RevisionDiff};
 use plugwright::manifest::Diagnostic;
 use plugwright::manifest::codes::FEATURE_UNSUPPORTED;
@@ -33,6 +34,9 @@ pub(crate) struct Report<'a> {
     /// What the audit has found in the plugins that are yet to be printed.
     findings: HashMap<String, Vec<Diagnostic>>,
     unchanged: usize,
+    /// Plugins that stay as they are, although something newer is on offer.
+    held_back: HashSet<String>,
+    /// The hint for each plugin that waits for trust.
     untrusted: Vec<String>,
     /// Plugins with notes that were not shown, and how many each has.
     noted: Vec<(String, usize)>,
@@ -56,6 +60,7 @@ impl<'a> Report<'a> {
             verb: "Updated",
             findings: HashMap::new(),
             unchanged: 0,
+            held_back: HashSet::new(),
             untrusted: Vec::new(),
             noted: Vec::new(),
         }
@@ -113,6 +118,9 @@ impl<'a> Report<'a> {
                     "heldBack": planned.held_back,
                     "diff": planned.diff,
                 });
+                if change == Change::Unchanged && planned.held_back.is_some() {
+                    self.held_back.insert(plugin.config_name.clone());
+                }
                 self.plugin(&plugin, change, &reason.collect::<String>(), fields);
                 if let Some(cause) = &planned.held_back {
                     terminal.note(format!("{name}: {cause}"));
@@ -136,13 +144,15 @@ impl<'a> Report<'a> {
         let id = &plugin.config_name;
         let waits = plugin.has_parts_that_run() && !plugin.trusted;
         if waits {
-            self.untrusted.push(id.clone());
+            self.untrusted.push(trust_hint(plugin));
         }
+        let is_held_back = self.held_back.contains(id);
         if self.counts_unchanged && change == Change::Unchanged && !self.context.json {
-            self.unchanged += 1;
+            self.unchanged += usize::from(!is_held_back);
             return;
         }
         let verb = match change {
+            Change::Unchanged if is_held_back => "Held back",
             Change::Unchanged => "Up to date",
             _ if plugin.revision.is_none() => "Linked",
             Change::Updated => self.verb,
@@ -163,11 +173,18 @@ impl<'a> Report<'a> {
                 fields[key] = value;
             }
         }
-        let line = format!("{verb} {}{reason}: {}", text::title(plugin), text::contents(plugin));
+        let version = text::installed_version(plugin, self.context.manager.store());
+        let title = text::with_version(id, version.as_deref());
+        let place = if plugin.trusted && plugin.sandbox.is_some() { " in the sandbox" } else { "" };
+        let line = format!("{verb} {}{place}{reason}: {}", title, text::contents(plugin));
         self.batch.done(id, line, fields);
         let mut notes = text::report_problems(terminal, plugin);
         for finding in &findings {
             terminal.diagnostic(Some(id), finding);
+        }
+        for note in plugin.diagnostics.iter().filter(|note| note.code() == FILES_IGNORED.name()) {
+            terminal.diagnostic(Some(id), note);
+            notes -= 1;
         }
         if self.is_single {
             // Many skills of one plugin often have the same key.
@@ -192,6 +209,9 @@ impl<'a> Report<'a> {
         if self.unchanged > 0 {
             terminal.line(format!("Up to date: {}", text::count(self.unchanged, "plugin")));
         }
+        if self.counts_unchanged && !self.held_back.is_empty() && !self.context.json {
+            terminal.line(format!("Held back: {}", text::count(self.held_back.len(), "plugin")));
+        }
         let notes = text::count(self.noted.iter().map(|(_, notes)| notes).sum(), "note");
         match &self.noted[..] {
             [] => {}
@@ -204,14 +224,40 @@ impl<'a> Report<'a> {
         }
         match &self.untrusted[..] {
             [] => {}
-            [id] => terminal.hint(format!("servers, hooks and services wait for `plugwright trust {id}`; skills work already")),
+            [hint] => terminal.hint(hint),
             many => terminal.hint(format!(
-                "{} plugins have servers, hooks or services that wait for `plugwright trust ID`; `plugwright list` shows which",
+                "{} plugins have parts that wait for `plugwright trust ID`; `plugwright list` shows which",
                 many.len()
             )),
         }
         self.batch.finish()
     }
+}
+
+/// Says what waits for trust, such as `its server and hooks`.
+fn trust_hint(plugin: &LoadedPlugin) -> String {
+    let parts = plugin.running_parts();
+    let mut counts = BTreeMap::<_, usize>::new();
+    for part in &parts {
+        let noun = match part.kind {
+            "shell" => "shell command",
+            "permission" => "tool permission",
+            "lsp" => "language server",
+            kind => kind,
+        };
+        *counts.entry(noun).or_default() += 1;
+    }
+    let named = |(noun, number): (&str, usize)| {
+        if number == 1 { noun.to_owned() } else { format!("{noun}s") }
+    };
+    let nouns: Vec<_> = counts.into_iter().map(named).collect();
+    let verb = if parts.len() == 1 { "waits" } else { "wait" };
+    let skills = if plugin.skills.is_empty() { "" } else { "; skills work already" };
+    format!(
+        "its {} {verb} for `plugwright trust {}`{skills}",
+        nouns.join(" and "),
+        plugin.config_name
+    )
 }
 
 /// A plugin's id, and what the audit finds in it if its files are new.

@@ -55,6 +55,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
                 terminal.say_lines(diff::unified(&candidate.file_diffs()));
             }
         }
+        // Otherwise they are reported with the installed plugin, and nobody decides before that.
+        if is_asking || (candidate.changes_needing_consent().is_some() && !args.trust) {
+            show_omissions(candidate, context);
+        }
     }
     if moving > 0
         && is_asking
@@ -67,11 +71,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     // Updating all must not trust, or ask about, plugins that stay as they are.
     let is_named = |one: &Candidate| one.is_asked_for() && !args.ids.is_empty();
     for candidate in plan.candidates().filter(|one| is_moving(one) || is_named(one)) {
-        let changes = candidate.changes_needing_consent();
-        if (args.trust && candidate.is_asked_for())
-            || (!args.yes && consent::ask(candidate.review(), changes, context))
-        {
+        if args.trust && candidate.is_asked_for() {
             candidate.consent();
+        } else if !args.yes {
+            consent::ask_about_candidate(candidate, context);
         }
     }
     let mut report = Report::new(context);
@@ -89,6 +92,12 @@ fn show_changes(candidate: &Candidate, shows_lines: bool, context: &Context) {
     context.terminal.lines(changes(candidate));
     if shows_lines {
         context.terminal.diff_lines(&diff::unified(&candidate.file_diffs()));
+    }
+}
+
+fn show_omissions(candidate: &Candidate, context: &Context) {
+    for omission in candidate.omissions() {
+        context.terminal.diagnostic(Some(candidate.id().as_str()), omission);
     }
 }
 
@@ -148,6 +157,7 @@ fn preview(plan: &InstallPlan<'_>, shows_lines: bool, context: &Context) -> Comm
             batch.done(id, "", fields);
         } else if is_moving(candidate) {
             show_changes(candidate, shows_lines, context);
+            show_omissions(candidate, context);
         }
         if let Some(cause) = candidate.held_back() {
             terminal.note(format!("{id}: {cause}"));

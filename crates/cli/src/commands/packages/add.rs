@@ -8,7 +8,7 @@ use plugwright::marketplace::GitError;
 
 use super::choose::{self, Choice};
 use super::options;
-use crate::commands::lifecycle::consent;
+use crate::commands::lifecycle::consent::{self, SandboxFlags};
 use crate::commands::lifecycle::report::Report;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
@@ -34,6 +34,9 @@ pub(crate) struct Args {
     /// The name for the source, which follows the `@` in its plugins' ids
     #[arg(long)]
     name: Option<String>,
+    /// The branch, tag or commit of the source
+    #[arg(long = "ref", value_name = "REF")]
+    reference: Option<String>,
     /// The marketplace for --all and for bare names
     #[arg(short, long, value_name = "NAME")]
     marketplace: Option<String>,
@@ -43,6 +46,8 @@ pub(crate) struct Args {
     /// Let their servers, hooks and services run, without asking
     #[arg(long)]
     trust: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
     /// Install a version in this range, such as `2.1.0` or `^2`, and stay in it; `*` lifts that
     #[arg(long, value_name = "RANGE", value_parser = range, conflicts_with_all = ["all", "link"])]
     version: Option<VersionRange>,
@@ -88,10 +93,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     }
     for folder in &args.link {
         let linked = manager.link(folder).and_then(|mut linked| {
-            if args.trust || consent::ask(&linked.review, None, context) {
+            args.sandbox.apply(&mut linked.review)?;
+            if args.trusts_all(context) || consent::ask_about(&mut linked.review, context)? {
                 manager.trust(&linked.review)?;
-                linked.plugin.trusted = true;
-                linked.plugin.host_parts_trusted = true;
+                linked.plugin = manager.installed(linked.review.id().as_str())?;
             }
             Ok(linked)
         });
@@ -99,7 +104,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         let declared = plugin.and_then(|plugin| plugin.id.clone().zip(plugin.manifest.clone()));
         report.add(&folder.to_string_lossy(), linked);
         if let Some((id, manifest)) = declared {
-            options::ask_for_missing(&id, &manifest.user_config, context)?;
+            options::ask_for_missing(&id, &options::to_ask(&manifest, true), context)?;
         }
     }
     report.finish()
@@ -129,9 +134,11 @@ fn install(
     let manager = &context.manager;
     let mut asked = Vec::new();
     for candidate in plan.candidates().filter(|one| one.is_asked_for() || one.is_new()) {
-        asked.push((candidate.id().clone(), candidate.package().manifest.user_config.clone()));
+        let options = options::to_ask(&candidate.package().manifest, candidate.is_new());
+        asked.push((candidate.id().clone(), options));
     }
-    consent::gather(&mut plan, args.trust, context);
+    args.sandbox.apply_to_plan(&mut plan)?;
+    consent::gather(&mut plan, args.trusts_all(context), context);
     report.commit(plan)?;
     if !args.project && manager.project_root().is_some() {
         let config = manager.config()?;
@@ -148,8 +155,13 @@ fn install(
 }
 
 impl Args {
+    fn trusts_all(&self, context: &Context) -> bool {
+        self.trust || self.sandbox.implies_trust(context)
+    }
+
     fn is_about_source(&self) -> bool {
-        !self.plugin.is_empty() || !self.skill.is_empty() || self.list || self.name.is_some()
+        let chooses = !self.plugin.is_empty() || !self.skill.is_empty() || self.list;
+        chooses || self.name.is_some() || self.reference.is_some()
     }
 
     /// A bare word is a plugin's name, unless it is an archive here or only a source would make sense.
@@ -167,7 +179,7 @@ impl Args {
 
     fn check_usage(&self, sources: &[&str], names: &[&str]) -> CommandResult {
         let message = if self.is_about_source() && (sources.len() != 1 || !names.is_empty()) {
-            "`--plugin`, `--skill`, `--list` and `--name` go with one source, such as `owner/repo`"
+            "`--plugin`, `--skill`, `--list`, `--name` and `--ref` go with one source, such as `owner/repo`"
         } else if self.all
             && (!names.is_empty() || sources.is_empty() == self.marketplace.is_none())
         {
@@ -181,6 +193,7 @@ impl Args {
     fn request(&self, source: &str) -> MarketplaceRequest {
         let mut request = MarketplaceRequest::new(source);
         request.name.clone_from(&self.name);
+        request.reference.clone_from(&self.reference);
         request
     }
 

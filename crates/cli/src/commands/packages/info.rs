@@ -1,18 +1,18 @@
 //! `plugwright info`.
 
-use plugwright::diagnosis::{PartCost, part_costs};
+use plugwright::diagnosis::{PartCost, part_costs, sandbox_backend};
 use plugwright::loaders::PluginLoader;
 use plugwright::manager::{Candidate, ManagerError};
-use plugwright::manifest::UserOption;
-use plugwright::marketplace::CatalogEntry;
+use plugwright::manifest::{Permissions, UserOption};
+use plugwright::marketplace::{CatalogEntry, PluginSource};
 use plugwright::outcome::{AuthMode, LoadedPlugin};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 use crate::hosting;
-use crate::render::text;
+use crate::render::{self, text};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,6 +34,8 @@ struct Info {
     root: Option<String>,
     dependencies: Vec<String>,
     options: Vec<OptionInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sandbox: Option<SandboxInfo>,
     /// `None` if its files could not be had.
     parts: Option<Vec<PartCost>>,
     tokens: Option<Tokens>,
@@ -47,6 +49,20 @@ struct OptionInfo {
     sensitive: bool,
 }
 
+/// What holds for a sandboxed plugin, or would once it is trusted.
+#[derive(Serialize)]
+struct SandboxInfo {
+    /// What enforces it on this machine.
+    backend: Option<String>,
+    /// Why nothing can.
+    unavailable: Option<String>,
+    permissions: Value,
+    #[serde(skip)]
+    label: &'static str,
+    #[serde(skip)]
+    lines: Vec<String>,
+}
+
 /// The sums over the parts whose cost is known.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,6 +73,10 @@ struct Tokens {
 
 pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let name = args.id.trim();
+    if name.contains('/') || name.starts_with("npm:") {
+        let message = "`info` takes a plugin's name; `plugwright add SOURCE --list` shows what a source offers";
+        return Err(Failure::Usage(message.to_owned()));
+    }
     // This says what a plugin has, whether or not this host could route its apps.
     context.manager.set_auth(AuthMode::Apps);
     let info = match context.manager.installed(name) {
@@ -82,22 +102,43 @@ fn installed(plugin: &LoadedPlugin, context: &Context) -> Result<Info, Failure> 
         router =
             Some(hosting::run(builder, async |host| Ok(host.start_thread().await.router().await))?);
     }
+    let mut sandbox = None;
+    if let Some(granted) = &plugin.sandbox
+        && plugin.trusted
+    {
+        let backend = hosting::run(hosting::builder(&context.manager), async |host| {
+            Ok(sandbox_backend(&host.start_thread().await.context()).await)
+        })?;
+        let mut info = SandboxInfo::new(granted, "May");
+        match backend {
+            Ok(backend) => info.backend = Some(backend.to_string()),
+            Err(error) => info.unavailable = Some(error.to_string()),
+        }
+        sandbox = Some(info);
+    }
+    let described = described(plugin, part_costs(plugin, router.as_ref()));
     let revision = text::revision(plugin, context.manager.store());
     Ok(Info {
+        sandbox: if plugin.trusted { sandbox } else { described.sandbox },
         version: text::declared_version(plugin).map(str::to_owned),
         commit: revision.as_ref().and_then(|revision| revision.commit()).map(str::to_owned),
         status: text::status(plugin),
-        source: revision.as_ref().and_then(|revision| revision.source()).map(str::to_owned),
+        source: revision.as_ref().and_then(|revision| revision.source()).map(shown_source),
         root: plugin.root.as_ref().map(|root| root.display().to_string()),
-        ..described(plugin, part_costs(plugin, router.as_ref()))
+        ..described
     })
+}
+
+/// A source names the plugin's folder in it, which is `.` for the whole.
+fn shown_source(source: &str) -> String {
+    source.strip_suffix(" (.)").unwrap_or(source).to_owned()
 }
 
 /// Fetches the plugin as `add` would, and installs nothing. If that fails, its entry is shown.
 fn offered(name: &str, not_installed: ManagerError, context: &Context) -> Result<Info, Failure> {
     let plan = context.manager.plan_install(&[name])?;
     let Some(attempt) = plan.attempts().first() else { return Err(not_installed.into()) };
-    let entry = catalog_entry(&attempt.name, context);
+    let (entry, source) = catalog_entry(&attempt.name, context).unzip();
     let mut info = match (&attempt.result, &entry) {
         (Ok(candidate), _) => fetched(candidate),
         (Err(error), Some(_)) => {
@@ -113,19 +154,25 @@ fn offered(name: &str, not_installed: ManagerError, context: &Context) -> Result
         (Err(error), None) => return Err(error.clone().into()),
     };
     info.status = entry.as_ref().map_or("available", |entry| text::entry_status(entry, false));
+    info.source = source;
     if let Some(entry) = entry {
-        info.source = Some(entry.source.to_string());
         info.version = info.version.or(entry.version);
         info.description = info.description.or(entry.description);
     }
     Ok(info)
 }
 
-fn catalog_entry(id: &str, context: &Context) -> Option<CatalogEntry> {
+/// The entry, and where its files are.
+fn catalog_entry(id: &str, context: &Context) -> Option<(CatalogEntry, String)> {
     let (name, marketplace) = id.rsplit_once('@')?;
     let marketplaces = context.manager.marketplaces().ok()?;
     let marketplace = marketplaces.iter().find(|listed| listed.name == marketplace)?;
-    marketplace.entries().find(|entry| entry.name == name).cloned()
+    let entry = marketplace.entries().find(|entry| entry.name == name)?;
+    let source = match (&entry.source, &marketplace.source) {
+        (PluginSource::Local(path), Some(around)) => shown_source(&format!("{around} ({path})")),
+        (source, _) => source.to_string(),
+    };
+    Some((entry.clone(), source))
 }
 
 fn fetched(candidate: &Candidate) -> Info {
@@ -144,7 +191,7 @@ fn described(plugin: &LoadedPlugin, parts: Vec<PartCost>) -> Info {
         key: option.key.clone(),
         description: option.description.clone(),
         required: option.required,
-        sensitive: option.sensitive,
+        sensitive: option.is_secret(),
     };
     let needed = manifest.iter().flat_map(|manifest| &manifest.dependencies);
     Info {
@@ -152,6 +199,9 @@ fn described(plugin: &LoadedPlugin, parts: Vec<PartCost>) -> Info {
         description: manifest.and_then(|manifest| manifest.description.clone()),
         dependencies: needed.map(|dependency| dependency.name.clone()).collect(),
         options: manifest.iter().flat_map(|manifest| &manifest.user_config).map(option).collect(),
+        sandbox: manifest
+            .and_then(|manifest| manifest.permissions.as_ref())
+            .map(|asked| SandboxInfo::new(asked, "Asks")),
         tokens: Some(Tokens {
             always: parts.iter().filter_map(|part| part.always).sum(),
             on_use: parts.iter().filter_map(|part| part.on_use).sum(),
@@ -175,6 +225,10 @@ fn print(info: &Info, context: &Context) {
         facts.push(("Needs", info.dependencies.join(", ")));
     }
     facts.extend(info.options.iter().map(|option| ("Option", option_line(option))));
+    if let Some(sandbox) = &info.sandbox {
+        facts.push(("Sandbox", sandbox.summary()));
+        facts.extend(sandbox.lines.iter().map(|line| (sandbox.label, line.clone())));
+    }
     terminal.line("");
     terminal.lines(facts.iter().map(|(label, fact)| format!("{label:8}{fact}")));
     let (Some(parts), Some(tokens)) = (&info.parts, &info.tokens) else { return };
@@ -189,15 +243,40 @@ fn print(info: &Info, context: &Context) {
     });
     terminal.labelled_table(["PART", "ALWAYS", "ON USE", "DESCRIPTION"], rows);
     terminal.line("");
+    let lacks_tools =
+        parts.iter().any(|part| matches!(part.kind, "server" | "service") && part.always.is_none());
     terminal.paragraph(&format!(
-        "About {} in every conversation, and {} more if every part is used",
+        "{} {} in every conversation, and {} more if every part is used",
+        if lacks_tools { "Without its tools, about" } else { "About" },
         text::count(tokens.always, "token"),
         tokens.on_use
     ));
-    if parts.iter().any(|part| matches!(part.kind, "server" | "service") && part.always.is_none()) {
+    if lacks_tools {
         terminal.note(
             "tools are counted once the plugin is trusted and `plugwright tools list` has run",
         );
+    }
+}
+
+impl SandboxInfo {
+    fn new(permissions: &Permissions, label: &'static str) -> Self {
+        Self {
+            backend: None,
+            unavailable: None,
+            permissions: render::json::permissions(permissions),
+            label,
+            lines: permissions.iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    fn summary(&self) -> String {
+        match (&self.backend, &self.unavailable) {
+            (Some(backend), _) => {
+                format!("{backend}; it reads its package and the project, and writes its data")
+            }
+            (_, Some(cause)) => format!("unavailable, so none of its commands run: {cause}"),
+            _ => "by default, once it is trusted".to_owned(),
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use crate::commands::lifecycle::consent;
 use crate::commands::lifecycle::report::Report;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
+use crate::render::text::count;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,7 +24,8 @@ pub(crate) struct Args {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Install and trust a server, given its address or the command that starts it
+    /// Install and trust a server, given its address or the command that starts it; `list`, `info`
+    /// and `remove` then treat it as any plugin
     Add(AddArgs),
 }
 
@@ -32,8 +34,9 @@ struct AddArgs {
     /// The name of the server, and of its plugin
     name: String,
     /// The address of a remote server
-    #[arg(required_unless_present = "command", conflicts_with_all = ["command", "env"])]
-    url: Option<String>,
+    // Several words are taken, so that a command without its `--` gets a message that says so.
+    #[arg(required_unless_present = "command", conflicts_with = "env")]
+    url: Vec<String>,
     /// The command that starts a local server
     #[arg(last = true)]
     command: Vec<String>,
@@ -43,12 +46,24 @@ struct AddArgs {
     /// A header for the address; a name alone asks for the value. May be repeated
     #[arg(short = 'H', long, value_name = "NAME[: VALUE]", conflicts_with = "command")]
     header: Vec<String>,
+    /// How the server is reached; without it, that is found out
+    #[arg(short, long, value_enum, ignore_case = true)]
+    transport: Option<Transport>,
     /// Accept a secret among the command's arguments, which every user of the machine can read
     #[arg(long, conflicts_with = "url")]
     allow_secrets_in_args: bool,
+    #[command(flatten)]
+    sandbox: consent::SandboxFlags,
     /// Add it to this project, without its secrets, instead of for you alone
     #[arg(long)]
     project: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Transport {
+    Stdio,
+    Http,
+    Sse,
 }
 
 /// The values that stay out of the manifest, each as a sensitive option of the plugin.
@@ -62,10 +77,21 @@ pub(crate) fn run(Args { action: Action::Add(args) }: Args, context: &Context) -
     let manager = &context.manager;
     let name = &args.name;
     let mut secrets = Secrets::default();
-    let server = match &args.url {
-        Some(url) => remote_server(url, &args.header, &mut secrets)?,
-        None => local_server(&args, &mut secrets)?,
+    let server = match &args.url[..] {
+        [] => local_server(&args, &mut secrets)?,
+        [url] if url.contains("://") && args.command.is_empty() => {
+            remote_server(url, &args, &mut secrets)?
+        }
+        _ => {
+            let message = "give one address that starts with `https://`, or put `--` before a \
+                command, as in `plugwright mcp add NAME -- npx -y server`";
+            return Err(Failure::Usage(message.to_owned()));
+        }
     };
+    if args.transport.is_some_and(|kind| (kind == Transport::Stdio) != args.url.is_empty()) {
+        let message = "`--transport stdio` goes with a command, and the others with an address";
+        return Err(Failure::Usage(message.to_owned()));
+    }
     let mut manifest = json!({ "name": name, "description": format!("The MCP server {name}") });
     if !secrets.declared.is_empty() {
         manifest["userConfig"] = json!(secrets.declared);
@@ -83,6 +109,7 @@ pub(crate) fn run(Args { action: Action::Add(args) }: Args, context: &Context) -
     {
         return Err(cause.clone().into());
     }
+    args.sandbox.apply_to_plan(&mut plan)?;
     // The user has typed all that the plugin can run, so there is nothing more to review.
     consent::gather(&mut plan, true, context);
     let mut report = Report::new(context);
@@ -96,11 +123,18 @@ pub(crate) fn run(Args { action: Action::Add(args) }: Args, context: &Context) -
                 secrets.changes.push(OptionChange::Unset { key: key.clone() });
             }
         }
+        let is_value = |change: &&OptionChange| matches!(change, OptionChange::SetSecret { .. });
+        let saved = secrets.changes.iter().filter(is_value).count();
         if args.allow_secrets_in_args {
             secrets.changes.push(OptionChange::AllowSecretsInArguments);
         }
         if !secrets.changes.is_empty() {
             manager.change_options(&id, &secrets.changes)?;
+        }
+        if saved > 0 {
+            let file = manager.home().join("env");
+            let values = count(saved, "value");
+            context.terminal.note(format!("saved {values} in `{}`", file.display()));
         }
         options::ask_for_missing(&id, &package.manifest.user_config, context)?;
         if args.project {
@@ -110,11 +144,7 @@ pub(crate) fn run(Args { action: Action::Add(args) }: Args, context: &Context) -
     report.finish()
 }
 
-fn remote_server(url: &str, headers: &[String], secrets: &mut Secrets) -> Result<Value, Failure> {
-    if !url.contains("://") {
-        let message = "the server's address must start with `https://`; put `--` before a command";
-        return Err(Failure::Usage(message.to_owned()));
-    }
+fn remote_server(url: &str, args: &AddArgs, secrets: &mut Secrets) -> Result<Value, Failure> {
     let mut url = url.to_owned();
     if !url.contains("${") {
         let address: WebAddress =
@@ -130,8 +160,9 @@ fn remote_server(url: &str, headers: &[String], secrets: &mut Secrets) -> Result
             url = format!("{base}?{}", secrets.keep("query", "The address's query", Some(query))?);
         }
     }
-    let mut server = json!({ "type": "http", "url": url });
-    for header in headers {
+    let kind = if args.transport == Some(Transport::Sse) { "sse" } else { "http" };
+    let mut server = json!({ "type": kind, "url": url });
+    for header in &args.header {
         let (name, value) = name_and_value(header, &[':', '=']);
         let is_token = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
         if name.is_empty() || !name.chars().all(is_token) {
@@ -148,6 +179,14 @@ fn remote_server(url: &str, headers: &[String], secrets: &mut Secrets) -> Result
 }
 
 fn local_server(args: &AddArgs, secrets: &mut Secrets) -> Result<Value, Failure> {
+    if let [line] = &args.command[..]
+        && let Some((program, _)) = line.split_once(char::is_whitespace)
+        && !program.contains(['/', '\\'])
+        && !Path::new(line).exists()
+    {
+        let message = "write the command and its arguments without quotes around the whole";
+        return Err(Failure::Usage(message.to_owned()));
+    }
     let mut words = Vec::new();
     for (position, word) in args.command.iter().enumerate() {
         let previous = position.checked_sub(1).map_or("", |before| &args.command[before]);

@@ -1,6 +1,7 @@
 //! The commands that install plugins and show what is installed.
 
 mod add;
+mod allow;
 mod choose;
 mod explain;
 mod import;
@@ -9,7 +10,7 @@ pub(super) mod install;
 mod list;
 mod marketplace;
 mod mcp;
-mod options;
+pub(super) mod options;
 mod outcome;
 mod remove;
 mod switch;
@@ -43,6 +44,8 @@ pub(crate) enum Command {
     Disable(switch::Args),
     /// Let a plugin's servers, hooks and services run
     Trust(trust::Args),
+    /// Let a sandboxed plugin use a path, a host or a variable
+    Allow(allow::Args),
     /// List the installed plugins, or those on offer
     List(list::Args),
     /// Show everything that is loaded
@@ -65,6 +68,7 @@ impl Command {
             Self::Enable(args) => switch::run(args, true, context),
             Self::Disable(args) => switch::run(args, false, context),
             Self::Trust(args) => trust::run(args, context),
+            Self::Allow(args) => allow::run(args, context),
             Self::List(args) => list::run(args, context),
             Self::Outcome(args) => outcome::run(args, context),
             Self::Explain(args) => explain::run(args, context),

@@ -3,10 +3,10 @@
 use plugwright::manager::ManagerError;
 use serde_json::json;
 
-use crate::commands::lifecycle::consent;
+use crate::commands::lifecycle::consent::{self, SandboxFlags};
 use crate::context::{Batch, Context};
 use crate::failure::CommandResult;
-use crate::render::text;
+use crate::render::{self, text};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -14,8 +14,10 @@ pub(crate) struct Args {
     #[arg(value_name = "ID", required = true)]
     ids: Vec<String>,
     /// Withdraw trust from every revision instead
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["sandbox", "no_sandbox"])]
     revoke: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
     /// Do not ask, even on a terminal
     #[arg(short, long, conflicts_with = "revoke")]
     yes: bool,
@@ -27,7 +29,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         let changed = if args.revoke {
             revoke(name, &mut batch, context)
         } else {
-            grant(name, args.yes, &mut batch, context)
+            grant(name, &args, &mut batch, context)
         };
         if let Err(error) = changed {
             batch.failed(name, &error);
@@ -38,28 +40,39 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 
 fn grant(
     name: &str,
-    has_agreed: bool,
+    args: &Args,
     batch: &mut Batch<'_>,
     context: &Context,
 ) -> Result<(), ManagerError> {
-    let review = context.manager.review(name)?;
+    let mut review = context.manager.review(name)?;
+    args.sandbox.apply(&mut review)?;
+    let must_ask = !args.yes
+        && context.terminal.can_ask()
+        && !review.is_trusted()
+        && !review.parts().is_empty();
+    let is_declined = must_ask && !consent::ask_about(&mut review, context)?;
     let id = review.id();
     let parts = review.parts();
-    let must_ask =
-        !has_agreed && context.terminal.can_ask() && !review.is_trusted() && !parts.is_empty();
-    if must_ask && !consent::ask(&review, None, context) {
-        let fields = json!({ "trusted": false, "identity": review.identity(), "runs": parts });
-        batch.done(id.as_str(), format!("{id} stays untrusted"), fields);
+    if is_declined {
+        let is_trusted = context.manager.installed(id.as_str())?.trusted;
+        let fields = json!({ "trusted": is_trusted, "identity": review.identity(), "runs": parts });
+        let state = if is_trusted { "as it was" } else { "untrusted" };
+        batch.done(id.as_str(), format!("{id} stays {state}"), fields);
         return Ok(());
     }
     context.manager.trust(&review)?;
-    let fields = json!({ "trusted": true, "identity": review.identity(), "runs": parts });
+    let mut fields = json!({ "trusted": true, "identity": review.identity(), "runs": parts });
+    let mut place = "";
+    if let Some(permissions) = review.sandbox() {
+        fields["sandbox"] = render::json::permissions(permissions);
+        place = " in the sandbox";
+    }
     if must_ask {
-        batch.done(id.as_str(), format!("Trusted {id}"), fields);
+        batch.done(id.as_str(), format!("Trusted {id}{place}"), fields);
     } else if parts.is_empty() {
         batch.done(id.as_str(), format!("Trusted {id}, which has nothing that runs"), fields);
     } else {
-        batch.done(id.as_str(), format!("Trusted {id} to run or contact:"), fields);
+        batch.done(id.as_str(), format!("Trusted {id}{place} to run or contact:"), fields);
         if !context.json {
             context.terminal.lines(text::review(&review));
         }

@@ -114,6 +114,7 @@ const TABLES: &[(&str, Keys)] = &[
             ("enabled", Flag),
             ("version", Range),
             ("path", Command("add --link")),
+            ("sandbox", Command("trust --sandbox")),
             ("allow_secrets_in_args", Flag),
             ("options.NAME", PluginOption),
         ],
@@ -265,7 +266,7 @@ impl Accepts {
 }
 
 fn formats() -> Vec<&'static str> {
-    CodingAgent::WITH_FORMAT.iter().map(|agent| agent.key()).collect()
+    CodingAgent::with_own_format().map(CodingAgent::key).collect()
 }
 
 /// A TOML array of texts, or items between commas.

@@ -3,6 +3,7 @@
 mod edit;
 pub(crate) mod keys;
 mod requirements;
+mod sandbox;
 pub(crate) mod source;
 mod toml;
 mod updates;
@@ -21,7 +22,8 @@ use plugwright_store::Pins;
 use serde_json::Value;
 
 pub(crate) use self::edit::ConfigEditor;
-pub(crate) use self::requirements::narrow_policy;
+pub(crate) use self::requirements::{narrow_policy, requires_sandbox};
+pub(crate) use self::sandbox::{SandboxLimits, SandboxSettings};
 pub(crate) use self::toml::{TomlFile, read_bounded};
 use crate::codes;
 
@@ -83,6 +85,7 @@ pub(crate) struct PluginSettings {
     /// The folder of a linked plugin.
     pub(crate) path: Option<PathBuf>,
     pub(crate) servers: BTreeMap<String, ServerPolicy>,
+    pub(crate) sandbox: SandboxSettings,
     pub(crate) fault: Option<Diagnostic>,
     /// The versions that the user has pinned it to.
     pub(crate) range: Option<VersionRange>,
@@ -111,6 +114,7 @@ impl PluginsConfig {
             let fault = settings.read(node, base).err();
             settings.fault = fault.map(|fault| report.diagnostic(codes::SETTING_INVALID, fault));
             settings.servers = ServerPolicy::read_tables(node, report);
+            settings.sandbox.read_allowed(node, report);
             (name.clone(), settings)
         });
         let mut plugins = plugins.collect();
@@ -212,6 +216,7 @@ impl PluginSettings {
                 .hint("write `{ enabled = true }`"));
         }
         self.enabled = node.flag("enabled")?;
+        self.sandbox.choice = node.flag("sandbox")?;
         self.path = node.text("path")?.map(|path| source::absolute(&path, base));
         self.range = node.get("version").map_or(Ok(None), range)?;
         Ok(())
@@ -275,9 +280,10 @@ fn stage(tree: &Node, report: &mut Report<'_>) -> ReleaseStage {
 fn preferred_format(tree: &Node, report: &mut Report<'_>) -> Option<Dialect> {
     let node = tree.get("formats")?.get("prefer")?;
     let name = node.as_text().unwrap_or_default().trim();
-    let agent = CodingAgent::find(name).filter(|agent| CodingAgent::WITH_FORMAT.contains(agent));
+    let agent = CodingAgent::find(name)
+        .filter(|agent| CodingAgent::with_own_format().any(|own| own == *agent));
     if agent.is_none() {
-        let keys: Vec<_> = CodingAgent::WITH_FORMAT.iter().map(|agent| agent.key()).collect();
+        let keys: Vec<_> = CodingAgent::with_own_format().map(CodingAgent::key).collect();
         let fault = node.fault("`formats.prefer` names no format").suggest(name, &keys);
         report.add(codes::SETTING_IGNORED, fault);
     }

@@ -21,18 +21,36 @@ pub(crate) fn narrow_policy(
         .map_err(|fault| format!("{}:{}: {}", file.display(), fault.line, fault.message))
 }
 
+/// Whether the file holds every plugin to the sandbox. One that cannot be understood does.
+pub(crate) fn requires_sandbox(file: &Path) -> bool {
+    let Ok(tree) = TomlFile::read(file).and_then(|file| file.parse()) else { return true };
+    sandbox_rule(&tree).unwrap_or(true)
+}
+
+fn sandbox_rule(tree: &Node) -> Result<bool, Fault> {
+    refuse_misspelt_keys(tree, "the file", &["sandbox"])?;
+    let Some(rules) = tree.get("sandbox") else { return Ok(false) };
+    refuse_misspelt_keys(rules, "`sandbox`", &["required"])?;
+    Ok(rules.flag("required")? == Some(true))
+}
+
+/// A misspelt restriction must not pass for no restriction.
+fn refuse_misspelt_keys(table: &Node, what: &str, keys: &[&str]) -> Result<(), Fault> {
+    for (key, value) in table.expect_map(what)? {
+        let near = plugwright_manifest::text::closest(key, keys.iter().copied());
+        if let Some(near) = near.filter(|near| !near.eq_ignore_ascii_case(key)) {
+            return Err(value.fault(format!("`{key}` should be `{near}`")));
+        }
+    }
+    Ok(())
+}
+
 fn apply(
     mut policy: MarketplacePolicy,
     rules: &Node,
     base: &Path,
 ) -> Result<MarketplacePolicy, Fault> {
-    for (key, value) in rules.expect_map("`marketplaces`")? {
-        // A misspelt restriction must not pass for no restriction.
-        let near = plugwright_manifest::text::closest(key, KEYS);
-        if let Some(near) = near.filter(|near| !near.eq_ignore_ascii_case(key)) {
-            return Err(value.fault(format!("`{key}` should be `{near}`")));
-        }
-    }
+    refuse_misspelt_keys(rules, "`marketplaces`", &KEYS)?;
     let tables =
         |key: &str| rules.get(key).map_or(Ok(&[][..]), |node| node.expect_map(&format!("`{key}`")));
     for (name, node) in tables("managed")? {

@@ -15,7 +15,7 @@ pub(crate) use self::project::MANIFEST;
 pub(crate) use self::sources::Sources;
 pub(crate) use self::transaction::Transaction;
 pub(crate) use self::worktree::checkouts_of;
-use crate::config::{TomlFile, narrow_policy};
+use crate::config::{TomlFile, narrow_policy, requires_sandbox};
 use crate::names::NameIndex;
 use crate::{ManagerError, NameKind, PluginsConfig, Progress};
 
@@ -60,6 +60,11 @@ impl Home {
                     .unwrap_or_else(|cause| policy.with_invalid_rule(cause))
             },
         )
+    }
+
+    pub(crate) fn requires_sandbox(&self) -> bool {
+        let own = self.path().join("requirements.toml");
+        self.system_requirements.iter().chain([&own]).any(|file| requires_sandbox(file))
     }
 
     /// The config key that `name` means. A full id also finds a plugin that only the store has.

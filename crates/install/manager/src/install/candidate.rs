@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use plugwright_loaders::Package;
-use plugwright_manifest::{LoadScope, PluginId, Version};
+use plugwright_manifest::{Diagnostic, LoadScope, PluginId, Version};
 use plugwright_marketplace::{PluginSource, Requirement};
 use plugwright_store::{FileList, Pins, Publication, Revision, StoreError};
 
@@ -109,6 +109,14 @@ impl Candidate {
         }
     }
 
+    /// What its copy leaves out or lacks, such as files that git ignores.
+    pub fn omissions(&self) -> &[Diagnostic] {
+        match &self.content {
+            Content::Staged(publication) => publication.package().diagnostics(),
+            Content::Stored(_) | Content::Previous(_) => &[],
+        }
+    }
+
     /// The revision that is in use until the plan is committed.
     pub fn revision_in_use(&self) -> Option<&Revision> {
         Some(&self.current.as_ref()?.revision)
@@ -149,6 +157,11 @@ impl Candidate {
     /// It is then installed only with [`consent`](Self::consent).
     pub fn changes_needing_consent(&self) -> Option<&PartChanges> {
         Some(&self.current.as_ref().filter(|current| current.needs_consent)?.diff.as_ref()?.runs)
+    }
+
+    /// Chooses whether [`consent`](Self::consent) puts it in the sandbox.
+    pub fn choose_sandbox(&mut self, is_on: bool) -> Result<(), ManagerError> {
+        self.review.choose_sandbox(is_on)
     }
 
     /// Trusts the package, as part of the commit.
@@ -211,7 +224,12 @@ pub(crate) fn compare_with_current(
         revision: old,
         version: version_of(package.manifest.version.as_deref()),
         requirements: Requirement::of_manifest(new.id(), &package.manifest).unwrap_or_default(),
-        diff: Some(RevisionDiff::between(&package, &new.package, files)),
+        diff: Some(RevisionDiff::between(
+            &package,
+            &new.package,
+            review.changes_to(&new.review),
+            files,
+        )),
         needs_consent: review.needs_consent_for(&new.review, trust),
     })
 }

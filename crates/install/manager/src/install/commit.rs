@@ -1,6 +1,6 @@
 //! Committing a plan: steps 2 to 7 of "Installing" in `docs/store.md`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use plugwright_loaders::Package;
 use plugwright_manifest::{LoadScope, PluginId, VersionRange};
@@ -29,6 +29,7 @@ struct Commit<'a> {
     transaction: &'a Transaction<'a>,
     project: Option<Project>,
     trust: TrustFile,
+    requires_sandbox: bool,
     inventory: Inventory,
 }
 
@@ -82,17 +83,23 @@ impl InstallPlan<'_> {
             let of_project = project.as_mut().map(|project| &mut project.config);
             source.add_to(marketplaces, of_project.unwrap_or(&mut transaction.config))?;
         }
+        let consents: Vec<_> = consented(&attempts).map(|one| one.review.clone()).collect();
+        for review in &consents {
+            if let Some(settings) = transaction.config.plugins.get_mut(review.id().as_str()) {
+                settings.sandbox.choice = review.sandbox_choice();
+            }
+        }
         let transaction = &transaction;
 
         // Step 3: record consent first, so that a guard is on at every moment of an update.
         let trust = edit_trust(home, &transaction.writer, |trust| {
-            for candidate in consented(&attempts) {
-                trust.grant(&candidate.review);
+            for review in &consents {
+                trust.grant(review);
             }
         })?;
         let refresh = GuardRefresh {
             plugins: Some(attempts.iter().map(|attempt| attempt.name.clone()).collect()),
-            consented: consented(&attempts).map(|candidate| candidate.id().to_string()).collect(),
+            consented: consents.iter().map(|review| review.id().to_string()).collect(),
         };
         let config = &transaction.config;
         Preconditions {
@@ -105,13 +112,19 @@ impl InstallPlan<'_> {
         .enforce(&mut attempts);
 
         // Steps 4 to 6: the store flushes the copies, moves them into place and activates them.
-        let mut commit =
-            Commit { loader, transaction, project, trust, inventory: read_inventory(home) };
+        let mut commit = Commit {
+            loader,
+            transaction,
+            project,
+            trust,
+            requires_sandbox: home.requires_sandbox(),
+            inventory: read_inventory(home),
+        };
         let mut results = commit.publish(attempts);
         node_modules.attach(home, &transaction.writer, &mut results);
 
         // Step 7: enable the plugins in the config, and in the project's files.
-        commit.enable(&results, &additions, marketplaces)?;
+        commit.enable(&results, &additions, &refresh.consented, marketplaces)?;
 
         commit.inventory.save();
         loader.clear_cache();
@@ -195,6 +208,7 @@ impl Commit<'_> {
         }
         let mut plugin = self.loader.assemble_configured(config, &located, package);
         self.trust.apply_to(&mut plugin);
+        self.trust.confine(&mut plugin, config, self.requires_sandbox);
         plugin.diagnostics.extend(disabled_dependencies(&plugin, config));
         Installed { plugin, change, review, needed_by, is_in_project }
     }
@@ -203,6 +217,7 @@ impl Commit<'_> {
         &mut self,
         results: &[Attempt<Installed>],
         additions: &Additions,
+        consented: &BTreeSet<String>,
         marketplaces: Marketplaces<'_>,
     ) -> Result<(), ManagerError> {
         let installed = || results.iter().flat_map(|attempt| &attempt.result);
@@ -225,6 +240,14 @@ impl Commit<'_> {
                     additions.write(editor, &installed.plugin, None);
                 } else if !self.transaction.config.plugins.contains_key(name) {
                     editor.set(&["plugins", name], "enabled", true);
+                }
+            }
+            for installed in installed() {
+                let name = &installed.plugin.config_name;
+                let is_configured =
+                    !installed.is_in_project || self.transaction.config.plugins.contains_key(name);
+                if is_configured && consented.contains(name) {
+                    installed.review.write_sandbox_choice(editor);
                 }
             }
         })?;

@@ -46,7 +46,7 @@ pub struct RevisionDiff {
     pub from: Option<String>,
     /// The version that the new one declares.
     pub to: Option<String>,
-    /// The commands and addresses that come and go.
+    /// The permissions, commands and addresses that come and go.
     pub runs: PartChanges,
     /// The parts that differ, by kind and name.
     pub parts: Vec<PartDiff>,
@@ -70,7 +70,12 @@ pub struct PartDiff {
 type Parts = BTreeMap<(PartKind, String), (Vec<Value>, Option<PackagePath>)>;
 
 impl RevisionDiff {
-    pub(super) fn between(old: &Package, new: &Package, files: FileChanges) -> Self {
+    pub(super) fn between(
+        old: &Package,
+        new: &Package,
+        runs: PartChanges,
+        files: FileChanges,
+    ) -> Self {
         let touched = files.added.iter().chain(&files.changed).chain(&files.removed);
         let touched = touched.flat_map(|path| {
             path.match_indices('/').map(|(end, _)| &path[..end]).chain(["", path.as_str()])
@@ -97,7 +102,7 @@ impl RevisionDiff {
         Self {
             from: old.manifest.version.clone(),
             to: new.manifest.version.clone(),
-            runs: PartChanges::between(&old.running_parts(), &new.running_parts()),
+            runs,
             parts,
             files,
         }

@@ -62,6 +62,7 @@ impl<'a> Installer<'a> {
         let mut plugin =
             self.loader.assemble_configured(&transaction.config, &located, Ok(package));
         trust.apply_to(&mut plugin);
+        trust.confine(&mut plugin, &transaction.config, self.home.requires_sandbox());
         Ok(Installed { plugin, change, review, needed_by: None, is_in_project: false })
     }
 }

@@ -10,7 +10,7 @@ use crate::home::Home;
 use crate::locate::{Admission, Located, read_package};
 use crate::project::Project;
 use crate::trust::TrustFile;
-use crate::{Attempt, ManagerError, PartChanges, PluginsConfig, TrustReview, codes};
+use crate::{Attempt, ManagerError, PluginsConfig, TrustReview, codes};
 
 /// The state of the home that the candidates are checked against.
 pub(super) struct Preconditions<'a> {
@@ -78,7 +78,7 @@ impl Preconditions<'_> {
         Some(ManagerError::ConsentNeeded {
             id: id.to_string(),
             active: located.revision()?.name().to_owned(),
-            changes: PartChanges::between(old.parts(), new.review.parts()),
+            changes: old.changes_to(&new.review),
         })
     }
 }

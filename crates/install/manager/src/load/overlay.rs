@@ -15,11 +15,13 @@ impl Loader<'_> {
         config: &PluginsConfig,
     ) -> PluginLoadOutcome {
         let trust = read_trust(self.home);
+        let requires_sandbox = self.home.requires_sandbox();
         let features = config.features();
         check_dependencies(&mut plugins);
         for plugin in &mut plugins {
             if let Ok(trust) = &trust {
                 trust.apply_to(plugin);
+                trust.confine(plugin, config, requires_sandbox);
             }
             if plugin.trusted && !plugin.is_wholly_trusted() {
                 plugin.diagnostics.push(partly_trusted(&plugin.config_name));

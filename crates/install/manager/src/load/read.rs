@@ -12,7 +12,7 @@ use super::key::{LoadKey, WantedPlugin};
 use super::preference::Preference;
 use super::{Loader, PARALLEL_FOLDERS_THRESHOLD, PARALLEL_PLUGINS_THRESHOLD};
 use crate::locate::{Located, read_package};
-use crate::trust::{readings_of, trust_identity};
+use crate::trust::{declared_permissions, readings_of, trust_identity};
 use crate::{PluginsConfig, codes, parallel};
 
 /// One pass over the wanted plugins.
@@ -113,9 +113,11 @@ impl Loader<'_> {
         let mut read_for = None;
         if let (Ok(package), Some(identity)) = (&mut package, &identity) {
             readings = readings_of(package, identity);
+            let permissions = declared_permissions(package);
             if let Some(preference) = settings.preference {
                 read_for = preference.apply(located, package, identity, &readings);
             }
+            package.manifest.permissions = permissions;
             if settings.scope == LoadScope::HooksOnly {
                 package.declarations = std::mem::take(&mut package.declarations).into_hooks_only();
             }
@@ -132,6 +134,7 @@ impl Loader<'_> {
         let Some(revision) = located.revision() else { return plugin };
         plugin.version.get_or_insert_with(|| revision.version().to_owned());
         plugin.revision = Some(revision.name().to_owned());
+        plugin.node_folder = Some(revision.node_folder());
         plugin.diagnostics.extend_from_slice(revision.dropped());
         if let Some(hidden) = revision.hides() {
             let message = format!(

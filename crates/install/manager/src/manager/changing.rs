@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use plugwright_manifest::PluginId;
+use plugwright_manifest::{Permission, Permissions, PluginId};
 
 use super::PluginsManager;
-use crate::consent::{grant_trust, revoke_trust};
+use crate::consent::{change_allowed, grant_trust, revoke_trust};
 use crate::gc::collect_garbage;
 use crate::import::apply_import;
 use crate::install::install_node_modules;
@@ -158,6 +158,25 @@ impl PluginsManager {
     /// Withdraws trust from every revision of a plugin, and returns its full name.
     pub fn revoke_trust(&self, name: &str) -> Result<String, ManagerError> {
         revoke_trust(&self.home, name)
+    }
+
+    /// Lets a plugin use these in the sandbox, besides what it declares. Returns its full name, and
+    /// all that is allowed in this way.
+    pub fn allow(
+        &self,
+        name: &str,
+        permissions: &[Permission],
+    ) -> Result<(String, Permissions), ManagerError> {
+        change_allowed(&self.home, name, permissions, &[])
+    }
+
+    /// Takes back what [`allow`](Self::allow) gave, and returns the same.
+    pub fn disallow(
+        &self,
+        name: &str,
+        permissions: &[Permission],
+    ) -> Result<(String, Permissions), ManagerError> {
+        change_allowed(&self.home, name, &[], permissions)
     }
 
     /// Enables or disables a plugin. Its files and other settings stay.

@@ -33,6 +33,11 @@ impl PluginsManager {
         self.home.policy()
     }
 
+    /// Whether policy lets no plugin run outside the sandbox.
+    pub fn requires_sandbox(&self) -> bool {
+        self.home.requires_sandbox()
+    }
+
     /// The nearest folder with a `plugwright.toml`, from the working folder upwards.
     pub fn project_root(&self) -> Option<PathBuf> {
         self.home.project_root()
@@ -56,7 +61,9 @@ impl PluginsManager {
         let package = read_package(&located, LoadScope::AllCapabilities);
         let mut plugin = self.loader().assemble_configured(&config, &located, package);
         plugin.enabled = false;
-        trust_to_change(&self.home)?.apply_to(&mut plugin);
+        let trust = trust_to_change(&self.home)?;
+        trust.apply_to(&mut plugin);
+        trust.confine(&mut plugin, &config, self.home.requires_sandbox());
         Ok(plugin)
     }
 

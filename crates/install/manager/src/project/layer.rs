@@ -48,8 +48,13 @@ pub(crate) fn with_project(home: &Home, mut config: PluginsConfig) -> PluginsCon
     match ProjectManifest::parse(&TomlFile::new(&path, &synced.manifest)) {
         Ok(manifest) => {
             let kept = guards_turned_off(home, &config, &manifest, &synced);
+            let unlimited = guards_limited(home, &config, &manifest);
             let faults = config.apply_project(&root, &manifest, pins, is_current);
             config.diagnostics.extend(faults);
+            for id in unlimited {
+                config.plugins.entry(id.to_string()).or_default().sandbox.limits = None;
+                config.diagnostics.push(limits_overruled(&path, id));
+            }
             for id in kept {
                 config.plugins.entry(id.to_string()).or_default().enabled = Some(true);
                 config.diagnostics.push(overruled(&path, id));
@@ -78,6 +83,20 @@ fn guards_turned_off<'a>(
         }
     }
     ids
+}
+
+/// The user's own guards that the project would put limits on. A guard that cannot reach what it
+/// needs may let calls through, so a limit could do what turning it off may not.
+fn guards_limited<'a>(
+    home: &Home,
+    user_config: &PluginsConfig,
+    manifest: &'a ProjectManifest,
+) -> Vec<&'a PluginId> {
+    let record = LazyCell::new(|| read_guard_record(home));
+    let limited = manifest.plugins.iter().filter(|(id, request)| {
+        request.sandbox.is_some() && is_own_guard(home, record.as_ref(), user_config, id.as_str())
+    });
+    limited.map(|(id, _)| id).collect()
 }
 
 /// Turns one of the project's plugins on or off for this user, in this project alone.
@@ -168,6 +187,7 @@ impl PluginsConfig {
             settings.enabled = Some(switches.get(id).copied().unwrap_or(enabled));
             settings.pin = pins.revisions.get(id).cloned();
             settings.is_in_project = true;
+            settings.sandbox.limits = request.and_then(|request| request.sandbox.clone());
             settings.is_pinned = enabled || settings.pin.is_some();
             for (name, theirs) in request.iter().flat_map(|request| &request.servers) {
                 settings.servers.entry(name.clone()).or_default().narrow(theirs);
@@ -192,6 +212,15 @@ fn overruled(manifest: &Path, id: &PluginId) -> Diagnostic {
     Diagnostic::new(codes::PROJECT_OVERRULED, message)
         .in_file(manifest.display())
         .with_hint(format!("to agree, run `plugwright disable {id}` in the project"))
+}
+
+fn limits_overruled(manifest: &Path, id: &PluginId) -> Diagnostic {
+    let message = format!(
+        "this project's sandbox for `{id}` does not apply, since that is a guard that you trust"
+    );
+    Diagnostic::new(codes::PROJECT_OVERRULED, message).in_file(manifest.display()).with_hint(
+        format!("to agree, remove your own copy with `plugwright remove {id}` outside the project"),
+    )
 }
 
 fn rebinding(

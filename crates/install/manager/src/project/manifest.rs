@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use plugwright_manifest::syntax::{Fault, Kind, Node, Report};
-use plugwright_manifest::{Diagnostic, PackagePath, PluginId, ServerPolicy, VersionRange, text};
+use plugwright_manifest::{
+    Diagnostic, PackagePath, PermissionKind, PluginId, ServerPolicy, VersionRange, text,
+};
 use plugwright_marketplace::MarketplaceSource;
 
-use crate::config::{ConfigEditor, TomlFile, source};
+use crate::config::{ConfigEditor, SandboxLimits, TomlFile, source};
 use crate::{LINK_MARKETPLACE, codes, config};
 
 #[derive(Debug, Default)]
@@ -23,6 +25,7 @@ pub(crate) struct PluginRequest {
     pub(crate) enabled: bool,
     pub(crate) range: Option<VersionRange>,
     pub(crate) servers: BTreeMap<String, ServerPolicy>,
+    pub(crate) sandbox: Option<SandboxLimits>,
 }
 
 impl ProjectManifest {
@@ -111,11 +114,21 @@ fn plugin(name: &str, node: &Node) -> Result<(PluginId, PluginRequest), Fault> {
         let hint = "list its folder in a marketplace inside the project";
         return Err(node.fault("a project cannot have a linked plugin").hint(hint));
     }
-    let mut request = PluginRequest { enabled: true, range: None, servers: BTreeMap::new() };
+    let mut request =
+        PluginRequest { enabled: true, range: None, servers: BTreeMap::new(), sandbox: None };
     if matches!(node.kind, Kind::Text(_) | Kind::Number(_)) {
         return Ok((id, PluginRequest { range: config::range(node)?, ..request }));
     }
-    allow_only_keys(node, "a project's plugin", &["enabled", "version", "mcp_servers"])?;
+    let keys = ["enabled", "version", "mcp_servers", "sandbox", "permissions"];
+    allow_only_keys(node, "a project's plugin", &keys)?;
+    if let Some(permissions) = node.get("permissions") {
+        allow_only_keys(
+            permissions,
+            "`permissions`",
+            &PermissionKind::ALL.map(PermissionKind::key),
+        )?;
+    }
+    request.sandbox = SandboxLimits::read(node)?;
     request.enabled = node.flag("enabled")?.unwrap_or(true);
     request.range = node.get("version").map_or(Ok(None), config::range)?;
     for (name, server) in table(node, "mcp_servers")? {

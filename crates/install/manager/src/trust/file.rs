@@ -1,26 +1,36 @@
 //! `state/trust.json`: for each plugin, the identities that the user has trusted.
+//!
+//! An identity that is trusted only inside the sandbox is stored with a prefix, and never without.
+//! So whatever loses that entry, or does not know the prefix, finds no trust at all. The permissions
+//! that the user has consented to are entries of the same set.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plugwright_manifest::{Diagnostic, McpServerDeclaration};
+use plugwright_manifest::{Diagnostic, McpServerDeclaration, Permission, Permissions};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_store::{StoreError, StoreWriter};
 use serde::{Deserialize, Serialize};
 
 use super::TrustReview;
 use super::guard_record::read_guard_record;
+use super::sandbox::SandboxDefaults;
 use crate::home::Home;
 use crate::{ManagerError, Progress, codes};
 
 const FORMAT: u32 = 1;
+const SANDBOXED_PREFIX: &str = "sandboxed:";
+const PERMISSION_PREFIX: &str = "permission:";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TrustFile {
     format: u32,
     trusted: BTreeMap<String, BTreeSet<String>>,
+    /// What decides a review besides this file. Only [`trust_to_change`] fills it in.
+    #[serde(skip)]
+    pub(super) defaults: SandboxDefaults,
 }
 
 pub(crate) enum TrustFault {
@@ -55,10 +65,35 @@ impl TrustFault {
 }
 
 impl TrustFile {
-    const EMPTY: Self = Self { format: FORMAT, trusted: BTreeMap::new() };
+    const EMPTY: Self =
+        Self { format: FORMAT, trusted: BTreeMap::new(), defaults: SandboxDefaults::NONE };
 
     pub(crate) fn contains(&self, name: &str, identity: &str) -> bool {
-        self.trusted.get(name).is_some_and(|identities| identities.contains(identity))
+        self.has_entry(name, identity) || self.is_sandboxed(name, identity)
+    }
+
+    /// Whether this identity is trusted only inside the sandbox.
+    pub(super) fn is_sandboxed(&self, name: &str, identity: &str) -> bool {
+        self.has_entry(name, &format!("{SANDBOXED_PREFIX}{identity}"))
+    }
+
+    /// Whether some revision of this plugin is.
+    pub(super) fn has_sandboxed_revision(&self, name: &str) -> bool {
+        self.entries(name).any(|entry| entry.starts_with(SANDBOXED_PREFIX))
+    }
+
+    /// Every permission that the user has consented to, for any revision.
+    pub(super) fn permissions(&self, name: &str) -> Permissions {
+        let shown = self.entries(name).filter_map(|entry| entry.strip_prefix(PERMISSION_PREFIX));
+        shown.filter_map(Permission::from_shown).collect()
+    }
+
+    fn has_entry(&self, name: &str, entry: &str) -> bool {
+        self.trusted.get(name).is_some_and(|entries| entries.contains(entry))
+    }
+
+    fn entries(&self, name: &str) -> impl Iterator<Item = &String> {
+        self.trusted.get(name).into_iter().flatten()
     }
 
     /// Marks what of a plugin the user has trusted. A trusted plugin loses each server whose own
@@ -105,10 +140,24 @@ impl TrustFile {
     }
 
     pub(crate) fn grant(&mut self, review: &TrustReview) {
-        self.trusted
-            .entry(review.id().to_string())
-            .or_default()
-            .extend(review.identities().cloned());
+        let entries = self.trusted.entry(review.id().to_string()).or_default();
+        let Some(permissions) = review.sandbox() else {
+            for identity in review.identities() {
+                entries.remove(&format!("{SANDBOXED_PREFIX}{identity}"));
+                entries.insert(identity.clone());
+            }
+            return;
+        };
+        // The other revisions go in too, or a rollback or a project's pin would lead out again.
+        let confined = |entry: &String| {
+            if entry.starts_with(SANDBOXED_PREFIX) || entry.starts_with(PERMISSION_PREFIX) {
+                entry.clone()
+            } else {
+                format!("{SANDBOXED_PREFIX}{entry}")
+            }
+        };
+        *entries = entries.iter().chain(review.identities()).map(confined).collect();
+        entries.extend(permissions.iter().map(|one| format!("{PERMISSION_PREFIX}{one}")));
     }
 
     pub(crate) fn revoke(&mut self, name: &str) {
@@ -133,8 +182,12 @@ pub(crate) fn read_trust(home: &Home) -> Result<TrustFile, TrustFault> {
     serde_json::from_slice(&bytes).map_err(|cause| TrustFault::Damaged(path, cause))
 }
 
-/// The record to base a change on.
+/// The record to base a review on.
 pub(crate) fn trust_to_change(home: &Home) -> Result<TrustFile, ManagerError> {
+    Ok(TrustFile { defaults: SandboxDefaults::read(home)?, ..sound_or_empty(home)? })
+}
+
+fn sound_or_empty(home: &Home) -> Result<TrustFile, ManagerError> {
     match read_trust(home) {
         Ok(trust) => Ok(trust),
         Err(TrustFault::Damaged(..)) => Ok(TrustFile::EMPTY),
@@ -148,7 +201,7 @@ pub(crate) fn edit_trust(
     writer: &StoreWriter<'_>,
     edit: impl FnOnce(&mut TrustFile),
 ) -> Result<TrustFile, ManagerError> {
-    let before = trust_to_change(home)?;
+    let before = sound_or_empty(home)?;
     let mut after = before.clone();
     edit(&mut after);
     if after == before {

@@ -4,9 +4,13 @@ mod file;
 mod guard_record;
 mod own_guards;
 mod readings;
+mod sandbox;
 
 use plugwright_loaders::Package;
-use plugwright_manifest::{Declarations, HookAction, PluginId, RunningPart, ServiceContract};
+use plugwright_manifest::{
+    Declarations, Diagnostic, HookAction, PartChanges, Permissions, PluginId, RunningPart,
+    ServiceContract,
+};
 use plugwright_outcome::Reading;
 
 pub(crate) use self::file::{
@@ -17,7 +21,11 @@ pub(crate) use self::guard_record::{
 };
 pub(crate) use self::own_guards::{guards_among, guards_on_disk, is_own_guard};
 pub(crate) use self::readings::readings_of;
+use self::sandbox::SandboxReview;
+pub(crate) use self::sandbox::declared_permissions;
+use crate::config::ConfigEditor;
 use crate::locate::Located;
+use crate::{ManagerError, codes};
 
 const DECLARED_PREFIX: &str = "declared:";
 
@@ -34,6 +42,7 @@ pub struct TrustReview {
     sees_all_variables: bool,
     has_stdio_server: bool,
     service: Option<Box<ServiceContract>>,
+    sandbox: SandboxReview,
     is_trusted: bool,
 }
 
@@ -67,6 +76,7 @@ impl TrustReview {
             sees_all_variables: handlers
                 .any(|handler| matches!(handler.action, HookAction::Command { .. })),
             service: package.declarations.service.as_deref().cloned().map(Box::new),
+            sandbox: SandboxReview::new(id.as_str(), identity, package, trust),
             is_trusted: is_known(identity)
                 && further_identities.iter().all(|further| is_known(further)),
             further_identities,
@@ -104,9 +114,53 @@ impl TrustReview {
         self.service.as_deref()
     }
 
-    /// Whether the user had trusted all these parts when the review was made.
+    /// The permissions that its manifests ask for.
+    pub fn permissions(&self) -> &Permissions {
+        &self.sandbox.declared
+    }
+
+    /// Those permissions, if consent would put it in the sandbox. That is so if it
+    /// declares some, if it has been there before, or if policy requires it.
+    pub fn sandbox(&self) -> Option<&Permissions> {
+        if self.sandbox.is_on { Some(&self.sandbox.declared) } else { None }
+    }
+
+    /// Chooses whether consent puts it in the sandbox. Policy may forbid running it outside.
+    pub fn choose_sandbox(&mut self, is_on: bool) -> Result<(), ManagerError> {
+        if !is_on && self.sandbox.is_required {
+            let message = format!("policy lets `{}` run only in the sandbox", self.id);
+            let hint = "see `required` under `[sandbox]` in `requirements.toml`";
+            return Err(Diagnostic::new(codes::SANDBOX_REQUIRED, message).with_hint(hint).into());
+        }
+        self.sandbox.is_on = is_on;
+        self.sandbox.is_chosen = true;
+        Ok(())
+    }
+
+    /// Whether the user had trusted all these parts, in the same sandbox, when the review was made.
     pub fn is_trusted(&self) -> bool {
-        self.is_trusted
+        self.is_trusted && self.sandbox.is_unchanged()
+    }
+
+    /// Notes the choice of the sandbox in the config too, so that it outlasts the record of trust.
+    pub(crate) fn write_sandbox_choice(&self, editor: &mut ConfigEditor) {
+        if let Some(is_on) = self.sandbox_choice() {
+            editor.set(&["plugins", self.id.as_str()], "sandbox", is_on);
+        }
+    }
+
+    pub(crate) fn sandbox_choice(&self) -> Option<bool> {
+        let SandboxReview { is_on, is_chosen, .. } = self.sandbox;
+        if is_on || is_chosen { Some(is_on) } else { None }
+    }
+
+    /// The permissions, commands and addresses that come and go with `new`.
+    pub(crate) fn changes_to(&self, new: &Self) -> PartChanges {
+        let all = |review: &Self| {
+            let permissions = review.sandbox.declared.iter().map(RunningPart::of_permission);
+            permissions.chain(review.parts.iter().cloned()).collect::<Vec<_>>()
+        };
+        PartChanges::between(&all(self), &all(new))
     }
 
     /// Whether this is a trusted revision with running parts, which `new` would switch off.

@@ -323,6 +323,9 @@ impl<'a> Renderer<'a> {
 
     fn lose_untrusted(&mut self, plugin: &LoadedPlugin, part: impl Into<String>) {
         let id = &plugin.config_name;
+        if plugin.trusted && plugin.sandbox.is_some() {
+            return self.lose(id, part, "the agent would run it outside the plugin's sandbox");
+        }
         self.lose(id, part, format!("not trusted; run `plugwright trust {id}`"));
     }
 

@@ -10,7 +10,7 @@ use plugwright_registry::{ExtensionContext, McpServer};
 use plugwright_services::{Enforcement, ServiceSettings, ServiceState, check_isolation};
 use serde::Serialize;
 
-use super::{apps, codes, options};
+use super::{apps, codes, options, sandbox};
 use crate::Host;
 
 /// Looks for missing programs, variables, options, trust and logins.
@@ -71,6 +71,9 @@ impl<'a> Doctor<'a> {
         let step = thread.context();
         for plugin in step.plugins().await {
             findings.about(&plugin.origin.plugin, options::faults(&step, &plugin.origin));
+            let home = self.host.manager().home();
+            findings
+                .about(&plugin.origin.plugin, sandbox::faults(&step, home, &plugin.origin).await);
         }
         let servers = step.mcp_servers().await;
         let faults = join_all(servers.iter().map(|server| self.server(&step, server))).await;
@@ -117,6 +120,9 @@ impl<'a> Doctor<'a> {
         for plugin in outcome.plugins().iter().filter(|plugin| plugin.enabled) {
             findings
                 .about(&plugin.config_name, plugin.error.clone().or_else(|| skipped_parts(plugin)));
+            let pending = plugwright_manager::codes::PERMISSIONS_PENDING.name();
+            let unreviewed = plugin.diagnostics.iter().filter(|found| found.code() == pending);
+            findings.about(&plugin.config_name, unreviewed.cloned());
         }
         let unrouted = outcome
             .active_plugins()

@@ -17,6 +17,7 @@ mod doctor;
 mod explain;
 mod hooks;
 mod options;
+mod sandbox;
 mod skills;
 mod tools;
 
@@ -25,6 +26,7 @@ use plugwright_manager::Explanation;
 pub use self::cost::{PartCost, part_costs};
 pub use self::doctor::{Doctor, Finding};
 pub use self::explain::explain;
+pub use self::sandbox::sandbox_backend;
 
 /// The diagnostics that only a [`Doctor`] gives.
 pub mod codes {

@@ -41,7 +41,8 @@ for_both_runtimes!(
     it_sees_only_what_is_its_own,
     it_is_reached_on_a_port_with_the_network_unenforced,
     exceeding_memory_is_reported_as_that,
-    filling_tmp_is_reported_as_that
+    filling_tmp_is_reported_as_that,
+    files_in_tmp_do_not_count_as_memory
 );
 
 async fn it_sees_only_what_is_its_own(runtime: impl Fn(Value) -> Value) {
@@ -133,4 +134,19 @@ async fn filling_tmp_is_reported_as_that(runtime: impl Fn(Value) -> Value) {
     }
     assert_eq!(host.ask("write", "/tmp/new").await, "written");
     host.stop().await;
+}
+
+async fn files_in_tmp_do_not_count_as_memory(runtime: impl Fn(Value) -> Value) {
+    let changes = json!({ "protocol": "container", "disk_usage_mb": 1024, "timeout": 60_000 });
+    let host = Host::new(contract(runtime(json!({})), changes), settings(true));
+    assert_eq!(host.ask("store 700 MiB", "").await, 700 << 20);
+    assert_eq!(host.starts(), 1);
+    host.stop().await;
+
+    // Nor does the room for files become room for anything else.
+    let changes = json!({ "protocol": "container", "disk_usage_mb": 1024, "timeout": 60_000 });
+    let greedy = Host::new(contract(runtime(json!({})), changes), settings(true));
+    let result = greedy.tell("allocate in a child", "").await;
+    assert_fails(&result, "PLUGIN_MEMORY_LIMIT_EXCEEDED", "512 MiB");
+    greedy.stop().await;
 }

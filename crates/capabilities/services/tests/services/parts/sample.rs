@@ -109,9 +109,9 @@ fn act(action: &str, with: &str, request: &str, state: &State) -> (u16, String) 
     let outcome = |result: io::Result<String>| {
         data(result.map_or("null".to_owned(), |text| format!("{text:?}")))
     };
-    let fill = || {
+    let fill = |bytes: u64| {
         fs::File::create("/tmp/full")
-            .and_then(|mut file| io::copy(&mut io::repeat(1).take(64 << 20), &mut file))
+            .and_then(|mut file| io::copy(&mut io::repeat(1).take(bytes), &mut file))
     };
     match action {
         // A status, a space, and a body with `'` for each `"`.
@@ -147,7 +147,8 @@ fn act(action: &str, with: &str, request: &str, state: &State) -> (u16, String) 
             });
             act("sleep", with, request, state)
         }
-        "fill" => match (fill(), with) {
+        "store 700 MiB" => data(fill(700 << 20).unwrap_or_default().to_string()),
+        "fill" => match (fill(64 << 20), with) {
             (Ok(_), _) => data("null".to_owned()),
             (Err(_), "") => (200, r#"{"error":"cannot save"}"#.to_owned()),
             (Err(_), next) => act(next, "", request, state),

@@ -6,17 +6,21 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 /// A start script may run any of these by name.
-const INTERPRETERS: &[&str] =
-    &["python3", "python", "node", "deno", "bun", "ruby", "perl", "php", "java"];
+const INTERPRETERS: &[&str] = &[
+    "python3", "python", "node", "deno", "bun", "ruby", "perl", "php", "java", "npx", "uv", "uvx",
+];
 /// What lies beside a `bin` and belongs to its programs. `share` and `etc` may hold a user's data.
 const BESIDE_BIN: &[&str] = &["bin", "lib", "lib64", "libexec", "conf", "pyvenv.cfg"];
 const MAX_LINKS: usize = 16;
 
 /// The files and folders from which `program` and the usual interpreters on the `PATH` run.
-pub(super) fn paths(program: &Path, user_home: Option<&Path>) -> BTreeSet<PathBuf> {
-    let names =
-        INTERPRETERS.iter().map(|name| (*name).to_owned()).chain(named_interpreter(program));
-    let programs = names.filter_map(|name| which::which(name).ok()).chain([program.to_owned()]);
+pub(crate) fn paths(program: Option<&Path>, user_home: Option<&Path>) -> BTreeSet<PathBuf> {
+    let names = INTERPRETERS
+        .iter()
+        .map(|name| (*name).to_owned())
+        .chain(program.and_then(named_interpreter));
+    let programs =
+        names.filter_map(|name| which::which(name).ok()).chain(program.map(Path::to_owned));
     let spellings = programs.flat_map(|program| {
         let links = std::iter::successors(Some(program.clone()), |link| {
             Some(normalize(&link.parent()?.join(fs::read_link(link).ok()?)))
@@ -54,7 +58,8 @@ fn named_interpreter(script: &Path) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn normalize(path: &Path) -> PathBuf {
+/// The path without `..`, whatever links it has.
+pub(crate) fn normalize(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut normalized, component| {
         match component {
             Component::ParentDir => drop(normalized.pop()),

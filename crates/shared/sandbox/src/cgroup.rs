@@ -8,24 +8,33 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{fmt, fs, io};
 
-use super::limit::{CPU_PERIOD_MICROSECONDS, CPU_QUOTA_MICROSECONDS, MEMORY_BYTES};
-use super::probe;
+use crate::probe;
 
+/// The period over which the use of the CPU is counted.
+pub const CPU_PERIOD_MICROSECONDS: u64 = 100_000;
+/// How much of each period a group may use: half of one core.
+pub const CPU_QUOTA_MICROSECONDS: u64 = CPU_PERIOD_MICROSECONDS / 2;
+const TRIAL_MEMORY_BYTES: u64 = 512 << 20;
+
+/// What a cgroup limits.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Controller {
+pub enum Controller {
+    /// The memory of all its processes, with the files that they keep in memory.
     Memory,
+    /// Their time on a CPU.
     Cpu,
 }
 
 /// A cgroup's folder.
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Cgroup {
-    pub(crate) folder: PathBuf,
+pub struct Cgroup {
+    /// Its folder below `/sys/fs/cgroup`.
+    pub folder: PathBuf,
     is_v2: bool,
 }
 
 /// How one controller is applied.
-pub(crate) enum Control {
+pub enum Control {
     /// By a new group below this one.
     Below(Cgroup),
     /// By a scope that this command asks systemd for. Under cgroup v2 that is the usual way, since
@@ -33,14 +42,26 @@ pub(crate) enum Control {
     Scope(Vec<String>),
 }
 
-pub(crate) struct Controls {
-    pub(crate) memory: Result<Control, String>,
-    pub(crate) cpu: Result<Control, String>,
+/// The memory that a group's processes hold, without the caches that the kernel can drop.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryUse {
+    /// What the processes have allocated for themselves.
+    pub private_bytes: u64,
+    /// Shared memory, and the files of a `tmpfs`.
+    pub shared_bytes: u64,
+}
+
+/// How this machine applies each controller, or why it cannot.
+pub struct Controls {
+    /// The limit on memory.
+    pub memory: Result<Control, String>,
+    /// The limit on the CPU.
+    pub cpu: Result<Control, String>,
 }
 
 impl Controls {
     /// Probes the machine on the first call: a child group first, then a systemd scope.
-    pub(crate) fn find() -> &'static Self {
+    pub fn find() -> &'static Self {
         static CACHE: OnceLock<Controls> = OnceLock::new();
         CACHE.get_or_init(|| {
             let direct =
@@ -54,7 +75,7 @@ impl Controls {
     }
 
     /// The groups that a run called `name` gets: for memory, then for CPU. They may be one.
-    pub(crate) fn groups(&self, name: &str) -> [Option<Cgroup>; 2] {
+    pub fn groups(&self, name: &str) -> [Option<Cgroup>; 2] {
         [&self.memory, &self.cpu].map(|control| match control {
             Ok(Control::Below(parent)) => Some(parent.child(name)),
             _ => None,
@@ -62,17 +83,19 @@ impl Controls {
     }
 
     /// What to put before a command, so that it runs in a scope.
-    pub(crate) fn scope(&self) -> &[String] {
+    pub fn scope(&self, memory_bytes: u64) -> Vec<String> {
         match (&self.memory, &self.cpu) {
-            (Ok(Control::Scope(command)), _) | (_, Ok(Control::Scope(command))) => command,
-            _ => &[],
+            (Ok(Control::Scope(command)), _) | (_, Ok(Control::Scope(command))) => {
+                [command.clone(), scope_limits(memory_bytes)].concat()
+            }
+            _ => Vec::new(),
         }
     }
 }
 
 impl Cgroup {
     /// The group that a process, or `self`, is in.
-    pub(crate) fn of(process: &str, controller: Controller) -> Option<Self> {
+    pub fn of(process: &str, controller: Controller) -> Option<Self> {
         let memberships = fs::read_to_string(format!("/proc/{process}/cgroup")).ok()?;
         Self::locate(&memberships, &fs::read_to_string("/proc/self/mountinfo").ok()?, controller)
     }
@@ -104,7 +127,7 @@ impl Cgroup {
     }
 
     /// Makes the group if need be, and sets one of its limits.
-    pub(crate) fn limit(&self, controller: Controller) -> io::Result<()> {
+    pub fn limit(&self, controller: Controller, memory_bytes: u64) -> io::Result<()> {
         if !self.folder.exists() {
             fs::create_dir(&self.folder)?;
         }
@@ -114,14 +137,14 @@ impl Cgroup {
         };
         match (controller, self.is_v2) {
             (Controller::Memory, true) => {
-                set("memory.max", &MEMORY_BYTES)?;
+                set("memory.max", &memory_bytes)?;
                 // A kernel that does not count swap lacks the file.
                 let _ = set("memory.swap.max", &0);
                 Ok(())
             }
             (Controller::Memory, false) => {
-                set("memory.limit_in_bytes", &MEMORY_BYTES)?;
-                set("memory.memsw.limit_in_bytes", &MEMORY_BYTES)
+                set("memory.limit_in_bytes", &memory_bytes)?;
+                set("memory.memsw.limit_in_bytes", &memory_bytes)
                     .or_else(|_| set("memory.swappiness", &0))
             }
             (Controller::Cpu, true) => set("cpu.max", &cpu_max()),
@@ -132,8 +155,18 @@ impl Cgroup {
         }
     }
 
+    /// What its processes hold now. `None` once the group has gone.
+    pub fn memory_use(&self) -> Option<MemoryUse> {
+        let figures = fs::read_to_string(self.folder.join("memory.stat")).ok()?;
+        let figure =
+            |name: &str| figures.lines().find_map(|line| line.strip_prefix(name)?.parse().ok());
+        let (private, shared) =
+            if self.is_v2 { ("anon ", "shmem ") } else { ("total_rss ", "total_shmem ") };
+        Some(MemoryUse { private_bytes: figure(private)?, shared_bytes: figure(shared)? })
+    }
+
     /// How many of its processes were killed for want of memory. `None` once the group has gone.
-    pub(crate) fn oom_kills(&self) -> Option<u64> {
+    pub fn oom_kills(&self) -> Option<u64> {
         let file = if self.is_v2 { "memory.events" } else { "memory.oom_control" };
         let events = fs::read_to_string(self.folder.join(file)).ok()?;
         events.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
@@ -168,17 +201,30 @@ fn try_below(controller: Controller) -> Result<Control, String> {
     let parent = Cgroup::of("self", controller)
         .ok_or_else(|| format!("this system has no {name} cgroup"))?;
     let trial = parent.child(&format!("plugwright-trial-{:016x}", fastrand::u64(..)));
-    let outcome = trial.limit(controller).map_err(|error| error.to_string()).and_then(|()| {
-        probe::output(
-            Command::new("/bin/sh")
-                .args(["-c", r#"echo $$ > "$0/cgroup.procs""#])
-                .arg(&trial.folder),
-        )
-    });
+    let outcome = trial
+        .limit(controller, TRIAL_MEMORY_BYTES)
+        .map_err(|error| error.to_string())
+        .and_then(|()| {
+            probe::output(
+                Command::new("/bin/sh")
+                    .args(["-c", r#"echo $$ > "$0/cgroup.procs""#])
+                    .arg(&trial.folder),
+            )
+        });
     let _ = fs::remove_dir(&trial.folder);
     outcome
         .map(|_| Control::Below(parent))
         .map_err(|cause| format!("no {name} cgroup is delegated to this process: {cause}"))
+}
+
+/// The last options of `systemd-run`.
+fn scope_limits(memory_bytes: u64) -> Vec<String> {
+    vec![
+        format!("--property=MemoryMax={memory_bytes}"),
+        "--property=MemorySwapMax=0".to_owned(),
+        format!("--property=CPUQuota={}%", CPU_QUOTA_MICROSECONDS * 100 / CPU_PERIOD_MICROSECONDS),
+        "--".to_owned(),
+    ]
 }
 
 /// systemd accepts a limit that it cannot apply, so the scope itself is asked what it got.
@@ -188,19 +234,17 @@ fn try_scope() -> Option<Controls> {
         return None;
     }
     let systemd_run = probe::find_program("systemd-run").ok()?;
-    let properties = [
-        format!("--property=MemoryMax={MEMORY_BYTES}"),
-        "--property=MemorySwapMax=0".to_owned(),
-        format!("--property=CPUQuota={}%", CPU_QUOTA_MICROSECONDS * 100 / CPU_PERIOD_MICROSECONDS),
-    ];
     ["--user", "--system"].into_iter().find_map(|manager| {
         let options =
             [manager, "--scope", "--quiet", "--collect", "--no-ask-password"].map(str::to_owned);
-        let arguments = [&options[..], &properties, &["--".to_owned()]].concat();
         let mut trial = Command::new(&systemd_run);
-        trial.args(&arguments).args(["/bin/sh", "-c", READ_LIMITS]);
+        trial.args(&options).args(scope_limits(TRIAL_MEMORY_BYTES)).args([
+            "/bin/sh",
+            "-c",
+            READ_LIMITS,
+        ]);
         let limits = probe::output(&mut trial).ok()?;
-        let command = [vec![systemd_run.to_string_lossy().into_owned()], arguments].concat();
+        let command = [vec![systemd_run.to_string_lossy().into_owned()], options.to_vec()].concat();
         let control = |controller: Controller, wanted: String| {
             if limits.lines().any(|line| line == wanted) {
                 Ok(Control::Scope(command.clone()))
@@ -209,7 +253,7 @@ fn try_scope() -> Option<Controls> {
             }
         };
         Some(Controls {
-            memory: control(Controller::Memory, MEMORY_BYTES.to_string()),
+            memory: control(Controller::Memory, TRIAL_MEMORY_BYTES.to_string()),
             cpu: control(Controller::Cpu, cpu_max()),
         })
     })

@@ -10,16 +10,21 @@ use parking_lot::Mutex;
 use plugwright_manifest::text;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
+/// Short, because the start of every sandboxed hook waits for a probe.
+const POLL_INTERVAL: Duration = Duration::from_micros(500);
 
 /// What has been found to work. A failure is not kept, so a tool that is installed later is found.
-pub(super) struct ProbeCache<T>(Mutex<BTreeMap<Vec<String>, T>>);
+pub struct ProbeCache<T>(Mutex<BTreeMap<Vec<String>, T>>);
 
 impl<T: Clone> ProbeCache<T> {
-    pub(super) const fn new() -> Self {
+    /// An empty cache, for a `static`.
+    #[expect(clippy::new_without_default, reason = "a `static` needs a `const` function")]
+    pub const fn new() -> Self {
         Self(Mutex::new(BTreeMap::new()))
     }
 
-    pub(super) fn get_or_try(
+    /// What is known for `key`, or else what `find` gives.
+    pub fn get_or_try(
         &self,
         key: Vec<String>,
         find: impl FnOnce() -> Result<T, String>,
@@ -35,12 +40,12 @@ impl<T: Clone> ProbeCache<T> {
 }
 
 /// Finds a program on the host's `PATH`.
-pub(super) fn find_program(name: &str) -> Result<PathBuf, String> {
+pub fn find_program(name: &str) -> Result<PathBuf, String> {
     which::which(name).map_err(|_| format!("`{name}` is not installed"))
 }
 
 /// The output of a command that succeeds, else the start of its stderr.
-pub(super) fn output(command: &mut Command) -> Result<String, String> {
+pub fn output(command: &mut Command) -> Result<String, String> {
     let (succeeded, text) = run(command).map_err(|error| error.to_string())?;
     if succeeded {
         Ok(text)
@@ -62,7 +67,7 @@ fn run(command: &mut Command) -> io::Result<(bool, String)> {
     let status = loop {
         match child.try_wait()? {
             Some(status) => break status,
-            None if started_at.elapsed() < TIMEOUT => std::thread::sleep(Duration::from_millis(2)),
+            None if started_at.elapsed() < TIMEOUT => std::thread::sleep(POLL_INTERVAL),
             None => {
                 child.kill()?;
                 child.wait()?;

@@ -1,0 +1,5 @@
+//! Plugins in the sandbox: who puts them there, and what holds inside.
+
+mod consent;
+#[cfg(target_os = "linux")]
+mod interop;
