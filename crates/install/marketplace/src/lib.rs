@@ -21,6 +21,7 @@ mod resolve;
 mod source;
 mod summary;
 mod web;
+mod work_tree;
 
 pub use crate::archive::{ArchiveError, ArchiveSource};
 pub use crate::catalog::{Catalog, CatalogEntry, ChoiceError, InstallPolicy};
@@ -35,4 +36,6 @@ pub use crate::resolve::{
     resolve,
 };
 pub use crate::source::{MarketplaceSource, PackageSource, SourceError};
+pub use crate::summary::abbreviate;
 pub use crate::web::{AddressError, WebAddress};
+pub use crate::work_tree::{WorkTreeError, WorkTreeSurvey};

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use crate::error::{IoContext, StoreError};
 
 /// Above this many paths, one flush of the whole file system is quicker than one for each.
-#[cfg(target_os = "linux")]
 const SYNCFS_THRESHOLD: usize = 48;
+/// The same just after such a flush, when little else waits to be written.
+const REPEATED_SYNCFS_THRESHOLD: usize = 4;
 
 #[cfg(feature = "test-hooks")]
 static BEFORE_EACH_WRITE: std::sync::OnceLock<fn() -> io::Result<()>> = std::sync::OnceLock::new();
@@ -144,14 +145,29 @@ impl Flush {
     }
 
     pub(crate) fn run(self) -> Result<(), StoreError> {
-        #[cfg(target_os = "linux")]
-        if self.0.len() > SYNCFS_THRESHOLD
-            && let Some(path) = self.0.first()
-        {
-            return step("flush", path, || Ok(rustix::fs::syncfs(File::open(path)?)?));
+        FlushSeries::default().run(self)
+    }
+}
+
+/// Flushes that follow each other closely.
+#[derive(Default)]
+pub(crate) struct FlushSeries {
+    has_flushed_file_system: bool,
+}
+
+impl FlushSeries {
+    pub(crate) fn run(&mut self, Flush(paths): Flush) -> Result<(), StoreError> {
+        let threshold =
+            if self.has_flushed_file_system { REPEATED_SYNCFS_THRESHOLD } else { SYNCFS_THRESHOLD };
+        if cfg!(target_os = "linux") && paths.len() > threshold {
+            self.has_flushed_file_system = true;
+            #[cfg(target_os = "linux")]
+            if let Some(path) = paths.first() {
+                return step("flush", path, || Ok(rustix::fs::syncfs(File::open(path)?)?));
+            }
         }
         // Windows cannot flush a folder, and flushes only files that are open for writing.
-        for path in self.0.iter().filter(|path| !cfg!(windows) || path.is_file()) {
+        for path in paths.iter().filter(|path| !cfg!(windows) || path.is_file()) {
             step("flush", path, || {
                 File::options().read(true).write(cfg!(windows)).open(path)?.sync_all()
             })?;

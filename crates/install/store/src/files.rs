@@ -97,11 +97,9 @@ impl Revision {
         if self.identity().is_none() {
             return Ok(Vec::new());
         }
-        let is_intact = |key: &str, file: &FileHash| {
-            hash_file(&self.root().join(key)).ok().flatten().as_ref() == Some(file)
-        };
         let files = self.recorded_hashes()?.into_iter();
-        let damaged = files.filter(|(key, file)| is_wanted(key) && !is_intact(key, file));
+        let damaged =
+            files.filter(|(key, file)| is_wanted(key) && !is_intact(&self.root().join(key), file));
         Ok(damaged.map(|(key, _)| key).collect())
     }
 
@@ -127,13 +125,15 @@ fn compare(root: &Path, expected: &FileHashes) -> Result<FileChanges, StoreError
             None => changes.removed.push(key.clone()),
         }
     }
-    // A file that cannot be read is not the one that was installed.
-    let changed = present
-        .into_par_iter()
-        .filter(|(_, file, path)| hash_file(path).ok().flatten().as_ref() != Some(file));
+    let changed = present.into_par_iter().filter(|(_, file, path)| !is_intact(path, file));
     changes.changed = changed.map(|(key, ..)| key.clone()).collect();
     changes.added = found.into_keys().collect();
     Ok(changes)
+}
+
+/// A file that cannot be read is not the one that was installed.
+fn is_intact(path: &Path, installed: &FileHash) -> bool {
+    matches!(hash_file(path), Ok(Some(found)) if installed.matches(&found))
 }
 
 /// `None` for anything but a regular file.

@@ -36,7 +36,7 @@ use std::time::Duration;
 use plugwright_manifest::PluginId;
 
 pub use crate::active::Revision;
-pub use crate::copy::StagedPackage;
+pub use crate::copy::{SourceView, StagedPackage};
 #[cfg(feature = "test-hooks")]
 pub use crate::disk::before_each_write;
 pub use crate::disk::{exchange as exchange_paths, step as write_step};

@@ -20,6 +20,10 @@ pub struct Pins {
     project: PathBuf,
     /// The identity of the revision that the project uses, by plugin.
     pub revisions: BTreeMap<PluginId, String>,
+    /// The revision that each plugin had before its pin last changed or was dropped. It is kept
+    /// too, so that going back to the earlier lock needs no fetch.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub previous: BTreeMap<PluginId, String>,
     /// Whatever must change in the same step as the pins. The store does not look into it.
     pub settings: serde_json::Value,
 }
@@ -37,8 +41,13 @@ pub struct PinScan {
 impl Pins {
     /// No pins yet, for the project in this folder.
     pub fn new(project: impl Into<PathBuf>) -> Self {
-        let settings = serde_json::Value::Null;
-        Self { format: FORMAT, project: project.into(), revisions: BTreeMap::new(), settings }
+        Self {
+            format: FORMAT,
+            project: project.into(),
+            revisions: BTreeMap::new(),
+            previous: BTreeMap::new(),
+            settings: serde_json::Value::Null,
+        }
     }
 
     /// The project's folder.

@@ -70,7 +70,9 @@ impl StoreWriter<'_> {
     pub(crate) fn retained(&self) -> Result<Retained, StoreError> {
         let scan = self.store.scan_pins()?;
         let mut pinned = HashMap::<_, HashSet<_>>::new();
-        for (id, identity) in scan.readable.into_iter().flat_map(|pins| pins.revisions) {
+        let projects = scan.readable.into_iter();
+        let kept = projects.flat_map(|pins| pins.revisions.into_iter().chain(pins.previous));
+        for (id, identity) in kept {
             pinned.entry(self.store.plugin_folder(&id)).or_default().insert(identity);
         }
         Ok(Retained {

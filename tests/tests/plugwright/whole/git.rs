@@ -61,6 +61,21 @@ fn a_plugin_may_be_a_submodule_lie_in_one_or_link_into_one() {
 }
 
 #[test]
+fn a_source_without_a_catalog_is_searched_in_its_submodules() {
+    let sandbox = sandbox!();
+    sandbox.write("lib/SKILL.md", skill("Shared."));
+    sandbox.write("only/README.md", "");
+    add_submodule(&sandbox, "only", "shared", "lib", "../lib");
+    sandbox.ok(&["add", &sandbox.url("only")]).says("1 skill");
+
+    sandbox.write("mixed/skills/own/SKILL.md", skill("Own."));
+    add_submodule(&sandbox, "mixed", "skills/far", "lib", "../lib");
+    add_submodule(&sandbox, "mixed", "skills/gone", "lib", "../nowhere");
+    let run = sandbox.ok(&["add", &sandbox.url("mixed"), "--all"]);
+    run.says("Installed far@").says("Installed own@").says("submodule `skills/gone`");
+}
+
+#[test]
 fn a_bad_submodule_costs_only_its_plugin() {
     let sandbox = sandbox!();
     sandbox.write("lib/s/SKILL.md", skill("Good."));

@@ -12,7 +12,7 @@ use plugwright_marketplace::{
 use rayon::prelude::*;
 
 use super::catalogs::offline_error;
-use super::planner::InstallPlanner;
+use super::planner::{GitContent, InstallPlanner};
 use super::select::SelectedEntry;
 use crate::{ManagerError, Progress, codes, parallel};
 
@@ -92,11 +92,6 @@ impl InstallPlanner<'_> {
         locations.collect()
     }
 
-    /// Whether the package could have had submodules or LFS files added.
-    pub(super) fn may_have_been_completed(&self, selected: &SelectedEntry) -> bool {
-        self.git_package(selected).is_some()
-    }
-
     /// `None` if the package is not in git, or if the marketplace's own copy has all of it.
     fn git_package(&self, selected: &SelectedEntry) -> Option<GitPackage> {
         let marketplace = &selected.marketplace;
@@ -118,7 +113,7 @@ impl InstallPlanner<'_> {
             (PluginSource::Git { repository, path, .. }, _) => (repository.clone(), path),
             // Other processes read the copy, so submodules and LFS files go to a checkout of ours.
             (PluginSource::Local(path), MarketplaceSource::Git(own))
-                if self.completes_checkouts
+                if self.git_content != GitContent::OnDisk
                     && !GitCheckout::new(own.clone(), root).is_complete(path) =>
             {
                 (own_repository(own, &GitRevision::Default), path)
@@ -185,7 +180,7 @@ impl InstallPlanner<'_> {
         let marketplace_commit = marketplace.commit();
         if let PluginSource::Local(path) = source {
             let mut warnings = Vec::from_iter(sparse_warning(&marketplace.source, path));
-            if !self.completes_checkouts
+            if self.git_content == GitContent::OnDisk
                 && let MarketplaceSource::Git(own) = &marketplace.source
             {
                 let files = GitCheckout::new(own.clone(), marketplace.catalog.root());
@@ -231,16 +226,20 @@ impl InstallPlanner<'_> {
         // Only an offline plan has no checkout.
         let Checkout { folder, commit, files } =
             checkout.ok_or_else(|| offline_error(&fetched_from))?.clone()?;
-        let mut warnings = Vec::new();
-        if self.completes_checkouts {
-            let source = repository.to_string();
-            let report = |detail: &str| {
-                self.installer.home.report(Progress::Fetching { source: &source, detail });
-            };
-            warnings = files.lock().complete(self.installer.marketplaces.fetcher, path, &report)?;
-        } else {
-            warnings.extend(incomplete_warning(&files.lock(), path));
+        let shown = repository.to_string();
+        let report = |detail: &str| {
+            self.installer.home.report(Progress::Fetching { source: &shown, detail });
+        };
+        let fetcher = self.installer.marketplaces.fetcher;
+        let mut files = files.lock();
+        if self.git_content == GitContent::OnDiskWithLfs {
+            files.fetch_lfs_files(fetcher, path, &report)?;
         }
+        let warnings = if self.git_content == GitContent::Stored {
+            files.complete(fetcher, path, &report)?
+        } else {
+            Vec::from_iter(incomplete_warning(&files, path))
+        };
         let (source, pinned) = match &entry.source {
             PluginSource::Git { repository: listed, .. } => {
                 let at_commit = listed.clone().with_revision(GitRevision::Commit(commit.clone()));
@@ -276,7 +275,7 @@ fn incomplete_warning(checkout: &GitCheckout, path: &PackagePath) -> Option<Diag
     if checkout.is_complete(path) {
         return None;
     }
-    let message = "the lock file pins it without its submodules and Git LFS files";
+    let message = "the lock file pins it without its submodules or its Git LFS files";
     let hint = "`plugwright update` fetches them, and locks the plugin again";
     Some(Diagnostic::new(codes::PACKAGE_INCOMPLETE, message).with_hint(hint))
 }

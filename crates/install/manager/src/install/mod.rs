@@ -6,6 +6,7 @@ mod catalogs;
 mod commit;
 mod diff;
 mod fetch;
+mod in_git;
 mod lines;
 mod link;
 mod min_age;

@@ -12,6 +12,7 @@ use super::Installer;
 use super::candidate::{Candidate, Content, compare_with_current, revision_in_use};
 use super::catalogs::CatalogCache;
 use super::fetch::{Checkouts, PackageLocation};
+use super::in_git::{GitFolders, ignored_files};
 use super::select::SelectedEntry;
 use crate::trust::{TrustFile, trust_to_change};
 use crate::{Attempt, ManagerError, Progress, TrustReview, codes};
@@ -23,8 +24,18 @@ pub(crate) struct InstallPlanner<'a> {
     pub(crate) trust: TrustFile,
     pub(super) staging: &'a Staging,
     pub(super) checkouts: Checkouts,
-    /// Whether a package from git gets its submodules and LFS files.
-    pub(super) completes_checkouts: bool,
+    pub(super) git_content: GitContent,
+}
+
+/// What is copied of a package in git. Only a lock from an earlier release needs any but the first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum GitContent {
+    /// What git would store, with submodules and LFS files.
+    Stored,
+    /// The files as they lie on disk. A fetch adds nothing to its commit.
+    OnDisk,
+    /// The same, but a fetch has its LFS files, as it did where git-lfs was set up as a filter.
+    OnDiskWithLfs,
 }
 
 impl<'a> InstallPlanner<'a> {
@@ -40,7 +51,7 @@ impl<'a> InstallPlanner<'a> {
             trust,
             staging,
             checkouts: Checkouts::new(),
-            completes_checkouts: true,
+            git_content: GitContent::Stored,
         })
     }
 
@@ -50,10 +61,17 @@ impl<'a> InstallPlanner<'a> {
         batch: Vec<SelectedEntry>,
     ) -> Vec<Result<Candidate, ManagerError>> {
         let origins = self.fetch_all(&batch);
+        let mut in_git = GitFolders::default();
+        if self.git_content == GitContent::Stored {
+            let packages = batch.iter().zip(&origins);
+            in_git = self.survey(
+                packages.filter_map(|(selected, origin)| Some((selected, origin.as_ref().ok()?))),
+            );
+        }
         let done = AtomicUsize::new(0);
         let total = batch.len();
         let staged = batch.into_par_iter().zip(origins).map(|(selected, location)| {
-            let candidate = location.and_then(|location| stage(self, selected, location));
+            let candidate = location.and_then(|location| stage(self, selected, location, &in_git));
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
             self.installer.home.report(Progress::Copying { done, total });
             candidate
@@ -78,6 +96,7 @@ fn stage(
     InstallPlanner { installer, staging, trust, .. }: &InstallPlanner<'_>,
     selected: SelectedEntry,
     location: PackageLocation,
+    in_git: &GitFolders,
 ) -> Result<Candidate, ManagerError> {
     let id = &selected.id;
     let mut entry = selected.entry.manifest.clone();
@@ -85,14 +104,25 @@ fn stage(
         entry.add_other(other.clone());
     }
     let folder = location.path.under(&location.boundary);
-    if !folder.is_dir() {
+    let view = in_git.view_of(&location);
+    if !view.resolve(&folder).is_ok_and(|real| real.is_dir()) {
         return Err(ManagerError::NotInstallable {
             id: id.to_string(),
             cause: no_folder(&selected, &location),
         });
     }
-    let mut staged = staging.copy_package(&folder, &location.boundary, entry.clone())?;
-    let package = PluginLoader::new(id.clone(), staged.root()).with_entry(Some(&entry)).read()?;
+    let mut staged = staging.copy_package_with(&folder, &location.boundary, entry.clone(), view)?;
+    let mut warnings = in_git.check_whole(id, &location, &staged)?;
+    let package = PluginLoader::new(id.clone(), staged.root()).with_entry(Some(&entry)).read();
+    let ignored = ignored_files(id, &folder, &entry, &staged, package.as_ref().ok());
+    // An ignored manifest is the likelier cause, and has a remedy.
+    let package = package.map_err(|error| match &ignored {
+        Some(needed) if needed.code() == codes::NEEDED_FILE_IGNORED.name() => {
+            error.with_hint(format!("{}; {}", needed.message(), needed.hint().unwrap_or_default()))
+        }
+        _ => error,
+    })?;
+    warnings.extend(ignored);
     selected.entry.check_manifest(&package.manifest)?;
     (installer.package_check)(&package)?;
     let version = match package.manifest.version.as_deref().map(str::parse::<Version>).transpose() {
@@ -116,7 +146,7 @@ fn stage(
     let review = TrustReview::of_content(id, staged.identity(), &package, trust);
     let dependencies =
         NodeDependencies::find(staged.root(), &staged.paths(), !review.parts().is_empty());
-    for warning in location.warnings.iter().chain(dependencies.warnings()) {
+    for warning in location.warnings.iter().chain(&warnings).chain(dependencies.warnings()) {
         staged.add_diagnostic(warning.clone());
     }
     let publication =

@@ -5,7 +5,7 @@ use plugwright_manifest::{Diagnostic, EntryManifest, PluginId};
 use plugwright_marketplace::PluginSource;
 
 use super::candidate::{Candidate, Content, stored_candidate};
-use super::planner::InstallPlanner;
+use super::planner::{GitContent, InstallPlanner};
 use super::select::SelectedEntry;
 use crate::locate::check_stage;
 use crate::project::{LOCK, LockedPlugin};
@@ -36,35 +36,49 @@ impl InstallPlanner<'_> {
                 Err(error) => results.push((id, Err(error))),
             }
         }
-        let all_staged = self.stage_all(selections.clone());
-        for (((id, locked, listed), staged), selected) in
-            waiting.into_iter().zip(all_staged).zip(selections)
-        {
-            let staged = self.as_first_locked(staged, selected, locked);
+        let identities: Vec<_> =
+            waiting.iter().map(|(_, locked, _)| locked.identity.as_str()).collect();
+        let all_staged = self.stage_locked(selections, &identities);
+        for ((id, locked, listed), staged) in waiting.into_iter().zip(all_staged) {
             results.push((id, staged.and_then(|candidate| as_locked(candidate, locked, &listed))));
         }
         results.sort_by_key(|(id, _)| *id);
         results.into_iter().map(|(id, result)| Attempt { name: id.to_string(), result }).collect()
     }
 
-    /// Earlier releases locked a package without its submodules and LFS files. If only that gives
-    /// the locked identity, that is what the project uses until it updates the plugin.
-    fn as_first_locked(
+    /// Stages packages that are to have these identities.
+    ///
+    /// Earlier releases locked a package as it lay on disk: with its ignored files and the user's
+    /// line endings, and without submodules and LFS files. If only that gives the locked identity,
+    /// that is what the project uses until it updates the plugin.
+    fn stage_locked(
         &mut self,
-        staged: Result<Candidate, ManagerError>,
-        selected: SelectedEntry,
-        locked: &LockedPlugin,
-    ) -> Result<Candidate, ManagerError> {
-        let is_locked = |candidate: &Candidate| candidate.review.identity() == locked.identity;
-        if staged.as_ref().is_ok_and(is_locked) || !self.may_have_been_completed(&selected) {
-            return staged;
-        }
+        batch: Vec<SelectedEntry>,
+        identities: &[&str],
+    ) -> Vec<Result<Candidate, ManagerError>> {
+        let is_locked = |position: usize, staged: &Result<Candidate, ManagerError>| {
+            staged.as_ref().is_ok_and(|found| found.review.identity() == identities[position])
+        };
+        let may_be_in_git = |selected: &SelectedEntry| {
+            matches!(selected.entry.source, PluginSource::Local(_) | PluginSource::Git { .. })
+        };
+        let mut results = self.stage_all(batch.clone());
         let completed = std::mem::take(&mut self.checkouts);
-        self.completes_checkouts = false;
-        let incomplete = self.stage_all(vec![selected]).into_iter().flatten().find(is_locked);
-        self.completes_checkouts = true;
+        for content in [GitContent::OnDisk, GitContent::OnDiskWithLfs] {
+            let unmet: Vec<_> = (0..batch.len())
+                .filter(|&at| may_be_in_git(&batch[at]) && !is_locked(at, &results[at]))
+                .collect();
+            self.git_content = content;
+            let all_staged = self.stage_all(unmet.iter().map(|&at| batch[at].clone()).collect());
+            for (position, staged) in unmet.into_iter().zip(all_staged) {
+                if is_locked(position, &staged) {
+                    results[position] = staged;
+                }
+            }
+        }
+        self.git_content = GitContent::Stored;
         self.checkouts = completed;
-        incomplete.map_or(staged, Ok)
+        results
     }
 
     /// The entry as it was locked, and what the marketplace itself says of the package.
@@ -113,6 +127,11 @@ fn as_locked(
     let id = candidate.id();
     let identity = candidate.review.identity();
     if identity != locked.identity {
+        let mut omissions = candidate.omissions().iter();
+        if let Some(gap) = omissions.find(|gap| gap.code() == codes::WORK_TREE_INCOMPLETE.name()) {
+            let error = lock_unmet(id, gap.message()).to_diagnostic();
+            return Err(error.with_optional_hint(gap.hint().map(str::to_owned)).into());
+        }
         let cause = format!("its source now gives {identity}, not {}", locked.identity);
         return Err(lock_unmet(id, &cause));
     }

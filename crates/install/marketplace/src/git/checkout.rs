@@ -79,8 +79,39 @@ impl GitCheckout {
         path: &PackagePath,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<Vec<Diagnostic>, GitError> {
-        let budget = Budget::PACKAGE;
-        Completion { checkout: self, fetcher, progress, budget, warnings: Vec::new() }.run(path)
+        let mut completion = Completion::new(self, fetcher, progress);
+        let pointers = completion.fetch_submodules(path, &mut Err)?;
+        completion.fetch_lfs_files(pointers)?;
+        Ok(completion.warnings)
+    }
+
+    /// Fetches the LFS files of the package at `path`, and none of its submodules.
+    pub fn fetch_lfs_files(
+        &mut self,
+        fetcher: &Fetcher,
+        path: &PackagePath,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<(), GitError> {
+        let pointers = Gaps::find(&self.root, &path.under(&self.root)).pointers;
+        Completion::new(self, fetcher, progress).fetch_lfs_files(pointers)
+    }
+
+    /// Fetches what it can of the submodules at or below `path`, so that they can be searched.
+    /// Returns the failures. The folder of such a submodule stays empty.
+    pub fn fetch_submodules(
+        &mut self,
+        fetcher: &Fetcher,
+        path: &PackagePath,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Vec<GitError> {
+        let mut failures = Vec::new();
+        let fetched =
+            Completion::new(self, fetcher, progress).fetch_submodules(path, &mut |error| {
+                failures.push(error);
+                Ok(())
+            });
+        failures.extend(fetched.err());
+        failures
     }
 
     /// The folder and source of the innermost repository that contains `path`.
@@ -93,8 +124,21 @@ impl GitCheckout {
     }
 }
 
-impl Completion<'_> {
-    fn run(mut self, path: &PackagePath) -> Result<Vec<Diagnostic>, GitError> {
+impl<'a> Completion<'a> {
+    fn new(
+        checkout: &'a mut GitCheckout,
+        fetcher: &'a Fetcher,
+        progress: &'a (dyn Fn(&str) + Sync),
+    ) -> Self {
+        Self { checkout, fetcher, progress, budget: Budget::PACKAGE, warnings: Vec::new() }
+    }
+
+    /// Returns the LFS pointers that are there in the end. `on_failure` may stop the work.
+    fn fetch_submodules(
+        &mut self,
+        path: &PackagePath,
+        on_failure: &mut dyn FnMut(GitError) -> Result<(), GitError>,
+    ) -> Result<BTreeMap<PathBuf, lfs::Pointer>, GitError> {
         let start = path.under(&self.checkout.root);
         let mut seen = HashSet::new();
         loop {
@@ -104,15 +148,14 @@ impl Completion<'_> {
                 return Err(self.checkout.source.too_large(format!("{MAX_SUBMODULES} submodules")));
             }
             if empty_folders.is_empty() {
-                self.fetch_lfs_files(pointers)?;
-                return Ok(self.warnings);
+                return Ok(pointers);
             }
             // A submodule may bring submodules, links and pointers of its own, so look again.
             for folder in empty_folders {
-                self.fetch_submodule(&folder).map_err(|cause| GitError::Submodule {
-                    path: shown(&self.checkout.root, &folder),
-                    cause: Box::new(cause),
-                })?;
+                if let Err(cause) = self.fetch_submodule(&folder) {
+                    let path = shown(&self.checkout.root, &folder);
+                    on_failure(GitError::Submodule { path, cause: Box::new(cause) })?;
+                }
             }
         }
     }

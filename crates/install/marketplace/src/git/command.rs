@@ -34,6 +34,8 @@ const SETTINGS: &[&str] = &[
     // Objects stay packed, since a small pack can hold millions, and large ones are streamed.
     "fetch.unpackLimit=1",
     "core.bigFileThreshold=16m",
+    // Git never flushes the files that it checks out, so flushing their objects gains nothing.
+    "core.fsync=none",
 ];
 /// Git sets these when Plugwright runs in a git hook. They would redirect git to that repository.
 const REPOSITORY_VARIABLES: &[&str] = &[
@@ -72,13 +74,19 @@ pub(super) type Visitor<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), GitError> 
 
 /// A command that works on the repository in `folder`, and never on one above it.
 pub(crate) fn git_in(folder: &Path) -> Command {
+    let mut command = git_as_configured(folder);
+    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    command
+}
+
+/// Like [`git_in`], but with no setting overridden. It is safe only for reading the config.
+pub(crate) fn git_as_configured(folder: &Path) -> Command {
     let mut command = Command::new("git");
     for variable in REPOSITORY_VARIABLES {
         command.env_remove(variable);
     }
     command.current_dir(folder).stdin(Stdio::null());
     command.env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder));
-    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     // The user's `GIT_ASKPASS` or `core.askPass` still answers, since scripts supply tokens so.
     command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GCM_INTERACTIVE", "never"), ("LC_ALL", "C")]);
     // OpenSSH then asks a program that always declines, whichever SSH command the user has set.

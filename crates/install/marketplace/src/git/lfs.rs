@@ -56,6 +56,18 @@ impl Pointer {
             has_extension: value("ext-").is_some(),
         })
     }
+
+    /// The file in a clone's LFS storage, if it is there and intact.
+    pub(crate) fn find_in(&self, storage: &Path) -> Option<PathBuf> {
+        let path = self.path_in(storage);
+        let checksum = Checksum::of(Algorithm::Sha256, &File::open(&path).ok()?).ok()?;
+        if checksum == self.checksum && !self.has_extension { Some(path) } else { None }
+    }
+
+    fn path_in(&self, storage: &Path) -> PathBuf {
+        let oid = self.checksum.hex();
+        storage.join(format!("objects/{}/{}/{oid}", &oid[..2], &oid[2..4]))
+    }
 }
 
 impl LfsFile {
@@ -64,8 +76,7 @@ impl LfsFile {
     }
 
     fn download_in(&self, scratch: &Path) -> PathBuf {
-        let oid = self.pointer.checksum.hex();
-        scratch.join(format!(".git/{STORAGE}/objects/{}/{}/{oid}", &oid[..2], &oid[2..4]))
+        self.pointer.path_in(&scratch.join(".git").join(STORAGE))
     }
 
     /// Puts the download in place of the pointer, if it is the file that the pointer describes.
@@ -171,11 +182,10 @@ fn download(
     let git = Git::new(server.as_ref().unwrap_or(git.source), fetcher, scratch, git.progress);
     git.run(&["init", "--quiet", "--template="])?;
     git.run_with(&["fast-import", "--quiet"], commit_of(files).as_bytes(), &mut |_| Ok(()))?;
-    let mut overrides = vec![
-        format!("lfs.storage={STORAGE}"),
-        "lfs.fetchrecentalways=false".to_owned(),
-        "lfs.forceprogress=true".to_owned(),
-    ];
+    // Given with `-c`, this would also move the storage in which a `file://` remote is searched.
+    git.run(&["config", "lfs.storage", STORAGE])?;
+    let mut overrides =
+        vec!["lfs.fetchrecentalways=false".to_owned(), "lfs.forceprogress=true".to_owned()];
     overrides.extend(server.iter().map(|own| format!("lfs.url={}", own.url_without_credentials())));
     let mut arguments: Vec<_> = overrides.iter().flat_map(|setting| ["-c", setting]).collect();
     // The empty patterns lift the user's own `lfs.fetchinclude` and `lfs.fetchexclude`.

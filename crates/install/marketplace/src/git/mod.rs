@@ -21,7 +21,7 @@ use plugwright_manifest::{PackagePath, text};
 use url::Url;
 
 pub use self::checkout::GitCheckout;
-pub(crate) use self::command::git_in;
+pub(crate) use self::command::{git_as_configured, git_in};
 pub use self::tags::VersionTag;
 
 /// A repository at a revision, whole or in part.
@@ -282,7 +282,7 @@ impl GitSource {
         has_drive || self.parsed().is_none_or(|url| url.scheme() == "file" || url.host().is_none())
     }
 
-    fn failure(&self, cause: impl fmt::Display) -> GitError {
+    pub(crate) fn failure(&self, cause: impl fmt::Display) -> GitError {
         let cause = cause.to_string();
         // Git's own words are "couldn't find remote ref".
         let is_unknown_revision = cause.contains("remote ref");

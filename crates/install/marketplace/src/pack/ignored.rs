@@ -1,13 +1,13 @@
-//! What git ignores in a folder. Git itself is asked, since only it knows what is tracked.
+//! Which of git's rules decide what stays out of a service's ZIP.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
-use plugwright_manifest::{ServiceContract, text};
+use plugwright_manifest::ServiceContract;
 
 use super::{PackError, disk_error};
 use crate::git::git_in;
+use crate::work_tree::repository::{WorkTreeError, ignored_paths, run};
 
 /// The ignored files and folders below `root`, the folder of a service.
 ///
@@ -16,9 +16,9 @@ use crate::git::git_in;
 pub(super) fn in_service(root: &Path) -> Result<Vec<PathBuf>, PackError> {
     if root.ancestors().any(|folder| folder.join(".git").exists()) {
         let mut command = git_around(root);
-        let output = run(command.args(["check-ignore", "--quiet", ServiceContract::FILE]), root)?;
-        let is_outside = String::from_utf8_lossy(&output.stderr).contains("not a git repository");
-        if !output.status.success() && !is_outside {
+        // This also fails if the contract is not ignored. A real fault fails the listing too.
+        let checked = run(command.args(["check-ignore", "--quiet", ServiceContract::FILE]));
+        if matches!(checked, Err(WorkTreeError::Failed(_))) {
             return list(git_around(root), root);
         }
     }
@@ -33,7 +33,7 @@ pub(super) fn in_nested_repository(root: &Path) -> Result<Vec<PathBuf>, PackErro
 
 fn without_repository(root: &Path) -> Result<Vec<PathBuf>, PackError> {
     let empty = tempfile::tempdir().map_err(disk_error(root))?;
-    run_checked(git_in(empty.path()).args(["init", "--quiet", "--template="]), root)?;
+    run(git_in(empty.path()).args(["init", "--quiet", "--template="])).map_err(git_error(root))?;
     let mut command = git_in(root);
     command.env("GIT_DIR", empty.path().join(".git")).env("GIT_WORK_TREE", root);
     list(command, root)
@@ -60,38 +60,10 @@ fn has_ignore_file(root: &Path) -> bool {
     false
 }
 
-fn list(mut command: Command, root: &Path) -> Result<Vec<PathBuf>, PackError> {
-    // Names must come back as the file system spells them, also on macOS.
-    command.args(["-c", "core.precomposeUnicode=false"]);
-    command.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
-    let output = run_checked(&mut command, root)?;
-    let names = output.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-    Ok(names.filter_map(os_name).map(|name| root.join(name)).collect())
+fn list(command: Command, root: &Path) -> Result<Vec<PathBuf>, PackError> {
+    ignored_paths(command, root, Path::new(".")).map_err(git_error(root))
 }
 
-#[cfg(unix)]
-fn os_name(name: &[u8]) -> Option<&OsStr> {
-    Some(std::os::unix::ffi::OsStrExt::from_bytes(name))
-}
-
-#[cfg(not(unix))]
-fn os_name(name: &[u8]) -> Option<&OsStr> {
-    str::from_utf8(name).ok().map(OsStr::new)
-}
-
-fn run_checked(command: &mut Command, root: &Path) -> Result<Vec<u8>, PackError> {
-    let output = run(command, root)?;
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
-    Err(git_error(root, &String::from_utf8_lossy(&output.stderr)))
-}
-
-fn run(command: &mut Command, root: &Path) -> Result<Output, PackError> {
-    command.output().map_err(|error| git_error(root, &format!("cannot run `git`: {error}")))
-}
-
-fn git_error(root: &Path, cause: &str) -> PackError {
-    let cause = cause.lines().next().unwrap_or_default().trim_start_matches("fatal: ");
-    PackError::Git { folder: root.to_owned(), cause: text::printable(cause).into_owned() }
+fn git_error(root: &Path) -> impl Fn(WorkTreeError) -> PackError {
+    move |error| PackError::Git { folder: root.to_owned(), cause: error.to_string() }
 }

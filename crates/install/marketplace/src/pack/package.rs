@@ -1,7 +1,7 @@
 //! Writes a folder as a reproducible ZIP: no timestamps, owners or file-system order.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -14,6 +14,7 @@ use super::{PackError, disk_error, ignored};
 use crate::ArchiveError;
 use crate::archive::layout::Layout;
 use crate::archive::{Member, MemberKind};
+use crate::work_tree::has_executable_bit;
 
 /// What goes into a ZIP, and what stays out because git ignores it. Both are sorted.
 pub(super) struct Contents {
@@ -68,7 +69,7 @@ pub(super) fn contents(
             } else if metadata.is_file() {
                 MemberKind::File {
                     size: metadata.len(),
-                    mode: if is_executable(&metadata) { 0o755 } else { 0o644 },
+                    mode: if has_executable_bit(&metadata) { 0o755 } else { 0o644 },
                 }
             } else {
                 return Err(ArchiveError::Special(path.to_string()).into());
@@ -127,14 +128,4 @@ pub(super) fn write(
         }
     }
     zip.finish().map_err(write_error)?.flush().map_err(disk_error(catalog_folder))
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Metadata) -> bool {
-    false
 }

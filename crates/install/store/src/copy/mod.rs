@@ -1,5 +1,6 @@
 //! Copying a package into staging, hashing it on the way.
 
+mod view;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::view::SourceView;
 use self::walk::{SourceFile, Walk};
 use crate::error::{IoContext, StoreError};
 use crate::{Staging, disk};
@@ -26,6 +28,13 @@ pub(crate) struct FileHash {
     pub(crate) executable: bool,
 }
 
+impl FileHash {
+    /// Whether a file on disk is this one. Only Unix keeps the executable bit with the file.
+    pub(crate) fn matches(&self, on_disk: &Self) -> bool {
+        self.sha256 == on_disk.sha256 && (self.executable == on_disk.executable || !cfg!(unix))
+    }
+}
+
 /// A complete copy of a package, not yet published.
 #[derive(Debug)]
 pub struct StagedPackage {
@@ -36,6 +45,7 @@ pub struct StagedPackage {
     /// Every file and folder that was made, for flushing.
     pub(crate) written: Vec<PathBuf>,
     pub(crate) dropped: Vec<Diagnostic>,
+    ignored: Vec<String>,
 }
 
 impl StagedPackage {
@@ -47,6 +57,16 @@ impl StagedPackage {
     /// `sha256:` and a hash over its files and its catalog entry.
     pub fn identity(&self) -> &str {
         &self.identity
+    }
+
+    /// The files and folders that its [`SourceView`] left out, as sorted `/`-separated paths.
+    pub fn ignored(&self) -> &[String] {
+        &self.ignored
+    }
+
+    /// The diagnostics that are stored with the revision.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.dropped
     }
 
     /// Stores a diagnostic with the revision, for a problem that its files will not show.
@@ -63,7 +83,21 @@ impl Staging {
         boundary: &Path,
         entry: EntryManifest,
     ) -> Result<StagedPackage, StoreError> {
-        let Walk { folders, files, dropped, .. } = Walk::run(source, boundary, &self.home)?;
+        self.copy_package_with(source, boundary, entry, &SourceView::default())
+    }
+
+    /// Like [`copy_package`](Self::copy_package), with the corrections of `view`. The identity is
+    /// still the hash of what is copied.
+    pub fn copy_package_with(
+        &self,
+        source: &Path,
+        boundary: &Path,
+        entry: EntryManifest,
+        view: &SourceView,
+    ) -> Result<StagedPackage, StoreError> {
+        let Walk { folders, files, dropped, mut ignored, .. } =
+            Walk::run(source, boundary, &self.home, view)?;
+        ignored.sort();
         let root = self.fresh_path();
         let mut written = vec![root.clone()];
         written.extend(folders.iter().map(|folder| root.join(folder)));
@@ -82,6 +116,7 @@ impl Staging {
             files: hashes,
             written,
             dropped,
+            ignored,
         })
     }
 }

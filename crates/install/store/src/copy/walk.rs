@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::Diagnostic;
 use plugwright_manifest::limits::{NESTING_LEVELS, PACKAGE_BYTES, PACKAGE_FILES};
 
+use super::SourceView;
 use crate::error::{IoContext, StoreError};
 use crate::{codes, disk};
 
@@ -30,12 +31,13 @@ fn slashed(relative: &Path) -> String {
     relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-#[derive(Default)]
-pub(super) struct Walk {
+pub(super) struct Walk<'a> {
     /// Relative paths, each after its parent.
     pub(super) folders: Vec<PathBuf>,
     pub(super) files: Vec<SourceFile>,
     pub(super) dropped: Vec<Diagnostic>,
+    pub(super) ignored: Vec<String>,
+    view: &'a SourceView,
     source: PathBuf,
     boundary: PathBuf,
     home: PathBuf,
@@ -44,14 +46,25 @@ pub(super) struct Walk {
     bytes: u64,
 }
 
-impl Walk {
-    pub(super) fn run(source: &Path, boundary: &Path, home: &Path) -> Result<Self, StoreError> {
-        let real = |path: &Path| dunce::canonicalize(path).context("read", path);
+impl<'a> Walk<'a> {
+    pub(super) fn run(
+        source: &Path,
+        boundary: &Path,
+        home: &Path,
+        view: &'a SourceView,
+    ) -> Result<Self, StoreError> {
+        let real = |path: &Path| view.resolve(path).context("read", path);
         let mut walk = Self {
+            folders: Vec::new(),
+            files: Vec::new(),
+            dropped: Vec::new(),
+            ignored: Vec::new(),
+            view,
             source: real(source)?,
             boundary: real(boundary)?,
             home: real(home)?,
-            ..Self::default()
+            open: Vec::new(),
+            bytes: 0,
         };
         if !walk.is_inside(&walk.source) {
             return Err(StoreError::OutsideBoundary { path: source.to_owned() });
@@ -67,17 +80,23 @@ impl Walk {
     }
 
     fn folder(&mut self, real: PathBuf, relative: &Path) -> Result<(), StoreError> {
-        let entries = fs::read_dir(&real).and_then(|entries| {
-            entries.take(2 * PACKAGE_FILES + 2).collect::<io::Result<Vec<_>>>()
-        });
+        // Any more entries than these are past a limit, whatever they are.
+        let most = 2 * PACKAGE_FILES + 2 + self.view.ignored.len();
+        let entries = fs::read_dir(&real)
+            .and_then(|entries| entries.take(most).collect::<io::Result<Vec<_>>>());
         let mut entries = entries.context("list", &real)?;
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         self.open.push(real);
         for entry in entries.iter().filter(|entry| !entry.file_name().eq_ignore_ascii_case(GIT)) {
             let real = entry.path();
             let relative = relative.join(entry.file_name());
+            if self.view.ignored.contains(&real) {
+                self.ignored.push(slashed(&relative));
+                continue;
+            }
             let metadata = entry.metadata().context("read", &real)?;
-            match if metadata.is_symlink() { self.follow(&real) } else { Ok((real, metadata)) } {
+            let is_link = metadata.is_symlink() || self.view.links.contains_key(&real);
+            match if is_link { self.follow(&real) } else { Ok((real, metadata)) } {
                 Ok((real, metadata)) => self.entry(real, relative, &metadata)?,
                 Err(cause) => self.leave_out(&relative, cause),
             }
@@ -88,7 +107,7 @@ impl Walk {
     }
 
     fn follow(&self, link: &Path) -> Result<(PathBuf, Metadata), &'static str> {
-        let target = dunce::canonicalize(link).and_then(|real| Ok((fs::metadata(&real)?, real)));
+        let target = self.view.resolve(link).and_then(|real| Ok((fs::metadata(&real)?, real)));
         match target {
             Err(_) => Err("it is a link that leads nowhere"),
             Ok((_, real)) if !self.is_inside(&real) => {
@@ -96,6 +115,9 @@ impl Walk {
             }
             Ok((_, real)) if self.open.iter().any(|open| open.starts_with(&real)) => {
                 Err("it is a link that loops")
+            }
+            Ok((_, real)) if self.view.ignores_target(link, &real) => {
+                Err("it is a link to something that git ignores")
             }
             Ok((metadata, real)) => Ok((real, metadata)),
         }
@@ -111,14 +133,20 @@ impl Walk {
             return Err(StoreError::NotUtf8 { path: relative });
         }
         if metadata.is_file() {
-            self.bytes = self.bytes.saturating_add(metadata.len());
-            self.files.push(SourceFile {
+            let executable = self.view.executable.get(&real).copied();
+            let mut file = SourceFile {
                 real,
                 relative,
                 length: metadata.len(),
-                executable: disk::is_executable(metadata),
+                executable: executable.unwrap_or_else(|| disk::is_executable(metadata)),
                 is_private: disk::is_private(metadata),
-            });
+            };
+            if let Some(content) = self.view.contents.get(&file.real) {
+                file.length = content.metadata().context("read", content)?.len();
+                file.real.clone_from(content);
+            }
+            self.bytes = self.bytes.saturating_add(file.length);
+            self.files.push(file);
         } else if !metadata.is_dir() {
             self.leave_out(&relative, "it is not a regular file");
         } else if real == self.home {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::plan::Plan;
-use crate::disk::{self, Flush};
+use crate::disk::{self, Flush, FlushSeries};
 use crate::{Revision, StagedPackage, StoreError, StoreWriter};
 
 /// A staged package, and the plugin whose revision it is to become.
@@ -93,13 +93,16 @@ impl StoreWriter<'_> {
             .collect();
         let mut plans: Vec<_> =
             checked.into_par_iter().map(|item| Plan::stage(self, item?)).collect();
-        flush(&mut plans, Plan::staged_paths);
+        let mut series = FlushSeries::default();
+        flush(&mut series, &mut plans, Plan::staged_paths);
         // The receipt lists a folder before it exists, so that no folder of ours is ever unlisted.
         advance(&mut plans, Plan::list_in_receipt);
-        flush(&mut plans, Plan::changed_folders);
+        flush(&mut series, &mut plans, Plan::changed_folders);
         for step in [Plan::move_into_place, Plan::activate] {
             advance(&mut plans, step);
-            flush(&mut plans, |plan| plan.changed_folders().into_iter().take(1).collect());
+            flush(&mut series, &mut plans, |plan| {
+                plan.changed_folders().into_iter().take(1).collect()
+            });
         }
         // Sweeping is housekeeping: if it fails, the next write to that plugin tries again.
         if let Ok(retained) = self.retained() {
@@ -119,8 +122,12 @@ fn advance(plans: &mut [Result<Plan, StoreError>], step: fn(&Plan) -> Result<(),
     }
 }
 
-fn flush(plans: &mut [Result<Plan, StoreError>], paths: fn(&Plan) -> Vec<PathBuf>) {
-    if let Err(error) = Flush::of(plans.iter().flatten().flat_map(paths)).run() {
+fn flush(
+    series: &mut FlushSeries,
+    plans: &mut [Result<Plan, StoreError>],
+    paths: fn(&Plan) -> Vec<PathBuf>,
+) {
+    if let Err(error) = series.run(Flush::of(plans.iter().flatten().flat_map(paths))) {
         for plan in plans.iter_mut().filter(|plan| plan.is_ok()) {
             *plan = Err(error.clone());
         }

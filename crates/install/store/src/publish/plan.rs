@@ -53,7 +53,16 @@ impl Plan {
             _ => Change::Installed,
         };
         let (record, new_revision) = match intact {
-            Some(existing) => (existing, None),
+            Some(mut existing) => {
+                // The same files may come from a folder in which others are left out now.
+                existing.dropped = package.dropped;
+                for listed in &mut receipt.revisions {
+                    if listed.folder == existing.folder {
+                        listed.clone_from(&existing);
+                    }
+                }
+                (existing, None)
+            }
             None => {
                 let record = Record {
                     folder: free_name(&folder, version.as_ref(), &package.identity)?,
