@@ -52,6 +52,14 @@ pub(crate) fn collect_garbage(home: &Home) -> Result<Vec<Freed>, ManagerError> {
         let bytes = staging.discard_counting(&home.store.project_state(pins.project()))?;
         note(FreedKind::Project, pins.project().display().to_string(), bytes);
     }
+    // A plugin that has left its project was kept only for going back to the earlier lock.
+    for mut pins in home.store.scan_pins()?.readable {
+        let count = pins.previous.len();
+        pins.previous.retain(|id, _| pins.revisions.contains_key(id));
+        if pins.previous.len() < count {
+            transaction.writer.set_pins(&pins)?;
+        }
+    }
     for swept in transaction.writer.collect(&home.store.plugins()?)? {
         note(FreedKind::Revision, format!("{} {}", swept.id, swept.revision), swept.bytes);
     }

@@ -41,7 +41,9 @@ fn at_every_step(prepare: fn(&Sandbox, &Person<'_>), line: &str, marks: [&str; 3
             }
             assert_eq!(me.mark("p@m"), new, "{at}");
             me.manager().collect_garbage().unwrap();
-            assert!(me.revisions("p@m").len() <= 2, "{at}: {:?}", me.revisions("p@m"));
+            // The revision in use, the one before it, and the user's own if a project has another.
+            let most = 2 + usize::from(!["=", "-"].contains(&outside) && old != new);
+            assert!(me.revisions("p@m").len() <= most, "{at}: {:?}", me.revisions("p@m"));
             assert_eq!(sandbox.names_in(me.home.join("state/staging")), [""; 0]);
         }
         assert!(faults > 4, "{kind}: only {faults} writes");

@@ -20,6 +20,8 @@ struct Model {
     is_disabled: bool,
     /// By project: the release, and whether it is turned off there.
     pins: BTreeMap<&'static str, (u8, bool)>,
+    /// By project: the release that it had before its pin last changed or was dropped.
+    previous_pins: BTreeMap<&'static str, u8>,
     trusted: BTreeSet<u8>,
 }
 
@@ -44,7 +46,12 @@ impl Model {
 
     fn pin(&mut self, folder: &'static str, is_disabled: bool, trusts: bool) -> bool {
         let may = self.may_move(self.in_use(folder).map(|(from, _)| from), self.offered, trusts);
-        self.pins.extend(may.then_some((folder, (self.offered, is_disabled))));
+        if may
+            && let Some((old, _)) = self.pins.insert(folder, (self.offered, is_disabled))
+            && old != self.offered
+        {
+            self.previous_pins.insert(folder, old);
+        }
         may
     }
 
@@ -66,7 +73,11 @@ impl Model {
                 (self.active, self.previous, self.is_disabled) = (None, None, false);
                 true
             }
-            ("remove --project", Some(_), _) => self.pins.remove(folder).is_some(),
+            ("remove --project", Some((pin, _)), _) => {
+                self.pins.remove(folder);
+                self.previous_pins.insert(folder, pin);
+                true
+            }
             ("enable" | "disable", Some((pin, _)), _) => {
                 self.pins.insert(folder, (pin, verb == "disable")).is_some()
             }
@@ -150,8 +161,10 @@ fn run_sequence(seed: u64) {
         let run = me.within(folder).run(&line);
         assert_eq!(run.code, Some(i32::from(!succeeds)), "seed {seed}: {run:?} after {history:#?}");
         check(&me, &models, &history);
-        for (name, model) in PLUGINS.iter().zip(&models).filter(|_| verb == "gc") {
+        for (name, model) in PLUGINS.iter().zip(&mut models).filter(|_| verb == "gc") {
+            model.previous_pins.retain(|folder, _| model.pins.contains_key(folder));
             let pinned = model.pins.values().map(|(number, _)| *number);
+            let pinned = pinned.chain(model.previous_pins.values().copied());
             let needed: BTreeSet<_> = pinned.chain(model.active).chain(model.previous).collect();
             assert_eq!(me.revisions(&format!("{name}@m")).len(), needed.len(), "{history:#?}");
         }

@@ -59,6 +59,7 @@ fn pins_to_sync(home: &Home, root: &Path) -> Result<Pins, StoreError> {
     match home.pins_in_effect(root) {
         Ok(Some(in_effect)) => {
             pins.revisions = in_effect.revisions;
+            pins.previous = in_effect.previous;
             pins.settings = in_effect.settings;
         }
         // The project's own files can make damaged pins again.

@@ -129,11 +129,13 @@ impl Project {
             .retain(|id, _| needed.contains(id) || self.manifest.plugins.contains_key(id));
         synced.store_in(&mut self.pins);
         if self.pins != self.saved_pins {
+            let mut moved = self.saved_pins.revisions.clone();
+            moved.retain(|id, identity| self.pins.revisions.get(id) != Some(identity));
+            let ids: Vec<_> = moved.keys().cloned().collect();
+            self.pins.previous.extend(moved);
             writer.set_pins(&self.pins)?;
-            let old = self.saved_pins.revisions.iter();
-            let left = old.filter(|(id, identity)| self.pins.revisions.get(*id) != Some(identity));
             // Sweeping is housekeeping: if it fails, `gc` tries again.
-            let _ = writer.collect(&left.map(|(id, _)| id.clone()).collect::<Vec<_>>());
+            let _ = writer.collect(&ids);
         }
         Ok(())
     }
