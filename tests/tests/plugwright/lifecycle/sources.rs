@@ -21,7 +21,12 @@ fn offer(web: &Web, version: &str) -> String {
     web.serve("/team/marketplace.json", json!({ "name": "m", "plugins": [entry] }).to_string())
 }
 
-fn serve_npm(web: &Web, versions: &[&str]) {
+pub(super) fn serve_npm(web: &Web, versions: &[&str]) {
+    web.serve("/p", npm_document(web, versions).to_string());
+}
+
+/// Serves the tarballs of these versions of `p`, and returns what a registry says of them.
+pub(super) fn npm_document(web: &Web, versions: &[&str]) -> Value {
     let releases = versions.iter().map(|version| {
         let archive = tarball(version);
         let digest = base64::engine::general_purpose::STANDARD.encode(Sha512::digest(&archive));
@@ -30,10 +35,7 @@ fn serve_npm(web: &Web, versions: &[&str]) {
         ((*version).to_owned(), json!({ "dist": dist }))
     });
     let releases: Value = Value::Object(releases.collect());
-    web.serve(
-        "/p",
-        json!({ "dist-tags": { "latest": versions.last() }, "versions": releases }).to_string(),
-    );
+    json!({ "dist-tags": { "latest": versions.last() }, "versions": releases })
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn an_update_refreshes_the_catalog_and_goes_by_content() {
     me.ok("update").says("Up to date: 1 plugin");
     release(&sandbox, "p", "1.0.0", "two");
     sandbox.commit("market");
-    me.ok("update --dry-run").says("with other content").says("Would update 1 plugin");
+    me.ok("update --dry-run").says(") -> 1.0.0 (").says("Would update 1 plugin");
     assert_eq!((me.mark("p@m"), me.revisions("p@m").len()), ("one".into(), 1));
     me.ok("disable p");
     me.ok("update").says("Updated p@m");
@@ -66,6 +66,47 @@ Would update 1 plugin; 0 up to date
     let updated = &sandbox.ok(&["update", "p", "--yes", "--json"]).json()["plugins"][0];
     assert_eq!(updated["change"], "updated");
     assert_eq!(updated["diff"]["files"]["removed"], json!(["skills/gone/SKILL.md"]));
+}
+
+#[test]
+fn the_changed_lines_are_shown_with_scripts_first_and_nothing_hidden() {
+    let sandbox = sandbox!();
+    let hook = hook("Stop", "sh ${CLAUDE_PLUGIN_ROOT}/start");
+    let old = [("hooks/hooks.json", &*hook), ("start", "one\n"), ("a.md", "kept\nold\n")];
+    sandbox.install("p", &old);
+    sandbox.ok(&["trust", "p"]);
+    let new = [old[0], ("start", "two\x1b[2K\r\n"), ("a.md", "kept\n"), ("z.py", "\u{202e}x")];
+    sandbox.publish("p", "1.0.0", &new);
+    sandbox.write("market/plugins/p/logo.png", b"\x89PNG\0");
+    sandbox.write("market/plugins/p/settings.yaml", "a: 1\n");
+    let expected = r"
+=== start (script, changed)
+@@ -1 +1 @@
+-one
++two\u{1b}[2K\r
+
+=== z.py (script, added)
+@@ -0,0 +1 @@
++\u{202e}x
+\ No newline at end of file
+
+=== settings.yaml (declaration, added)
+@@ -0,0 +1 @@
++a: 1
+
+=== a.md (other, changed)
+@@ -1,2 +1 @@
+ kept
+-old
+
+=== logo.png (other, added; binary, so its content is not shown)
+";
+    assert!(!sandbox.ok(&["update", "--dry-run"]).mentions("@@"));
+    sandbox.ok(&["update", "--dry-run", "--diff"]).says(expected);
+    sandbox.run(&["update", "--diff"]).exits(1).says(expected).says("--trust");
+    let listed = sandbox.ok(&["update", "--dry-run", "--diff", "--json"]).json();
+    let first = &listed["plugins"][0]["fileDiffs"][0];
+    assert_eq!(first["lines"], json!(["@@ -1 +1 @@", "-one", "+two\x1b[2K\r"]));
 }
 
 #[test]
@@ -217,4 +258,24 @@ fn gc_says_what_it_freed_and_keeps_the_way_back() {
     assert_eq!(names, ["interrupted commands", "p@m 1.0.0", "forgotten"]);
     assert!(freed["bytes"].as_u64().unwrap() > 100);
     assert_eq!(me.revisions("p@m"), ["2.0.0", "3.0.0"]);
+}
+
+#[cfg(target_os = "linux")]
+mod interop {
+    use super::super::terminal::converse;
+    use super::*;
+
+    #[test]
+    #[ignore = "needs `script` from util-linux"]
+    fn the_changed_lines_come_before_the_question_of_trust() {
+        let sandbox = sandbox!();
+        let me = with_folder_market(&sandbox);
+        release(&sandbox, "p", "1.0.0", "one");
+        me.ok("add p --trust");
+        release(&sandbox, "p", "2.0.0", "two");
+        let screen = converse(&sandbox, "update --diff", &[("plugin?", "y"), ("use it?", "y")]);
+        let position = |text: &str| screen.find(text).unwrap_or_else(|| panic!("{screen}"));
+        assert!(position("+two") < position("Update 1 plugin?"), "{screen}");
+        assert_eq!((me.mark("p@m"), me.plugin("p@m").unwrap().trusted), ("two".into(), true));
+    }
 }
