@@ -107,6 +107,8 @@ mod measure {
         }
         sandbox.copy("folder", "hub/o/r.git");
         sandbox.commit("hub/o/r.git");
+        // A host keeps its objects packed. Packing them for each fetch would outweigh the install.
+        sandbox.git("hub/o/r.git", &["repack", "-a", "-d", "--quiet"]);
     }
 
     /// The median seconds of each installer, over runs that take turns after one to warm up.
