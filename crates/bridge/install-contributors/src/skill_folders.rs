@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use plugwright_loaders::PackageFolder;
+use plugwright_manager::delivered;
 use plugwright_manifest::{Severity, SkillDeclaration, codes as manifest_codes};
 use plugwright_registry::{
     Authority, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, Skill, SkillProvider,
@@ -16,8 +17,6 @@ use crate::codes;
 use crate::files::origin_at;
 
 const PROJECT_FOLDERS: [&str; 4] = [".agents", ".claude", ".codex", ".cursor"];
-/// The files that mark a folder as a copy of a plugin that was delivered to another agent.
-const DELIVERY_MARKS: [&str; 2] = [".plugwright-index.json", ".plugwright-delivered"];
 
 /// Offers standalone skills as Host skills. Of two with one name, the first of these stays:
 ///
@@ -79,7 +78,7 @@ fn scan(context: &ExtensionContext, host_folders: &[PathBuf]) -> Vec<FoundSkill>
     for found in roots(context, host_folders).iter().flat_map(|root| read(context, root)) {
         let name = &found.declaration.name;
         let file = found.file();
-        if is_delivered(&file) {
+        if delivered::contains(&file) {
             continue;
         }
         match files_by_name.get(name) {
@@ -121,15 +120,9 @@ fn roots(context: &ExtensionContext, host_folders: &[PathBuf]) -> Vec<PathBuf> {
     roots
         .filter(|root| {
             dunce::canonicalize(root).is_ok_and(|real| real.is_dir() && seen.insert(real))
-                && !is_delivered(root)
+                && !delivered::contains(root)
         })
         .collect()
-}
-
-/// A delivered skill is an installed plugin's, and must not come back as a standalone one.
-fn is_delivered(path: &Path) -> bool {
-    let has_mark = |folder: &Path| DELIVERY_MARKS.iter().any(|mark| folder.join(mark).exists());
-    dunce::canonicalize(path).is_ok_and(|real| real.ancestors().any(has_mark))
 }
 
 fn links_in(folder: &Path) -> Vec<PathBuf> {

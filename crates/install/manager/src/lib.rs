@@ -6,7 +6,7 @@
 //! [`PluginsManager`] only delegates. The parts stand in layers, and a module imports only from
 //! the layers above its own in this list, which a test checks:
 //!
-//! 1. `codes`, `keyword`, `parallel`: plumbing.
+//! 1. `codes`, `delivered`, `keyword`, `parallel`: plumbing.
 //! 2. `error`: what can go wrong.
 //! 3. `config`, `names`: the settings files as values, and names as people type them.
 //! 4. `home`: one home's files, policy and writer lock.
@@ -24,6 +24,7 @@
 pub mod codes;
 mod config;
 mod consent;
+pub mod delivered;
 mod error;
 mod explain;
 mod gc;

@@ -11,6 +11,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use plugwright_manager::delivered::INDEX;
 use plugwright_manifest::{invisible, limits, text};
 use plugwright_store::{StoreError, write_step};
 use serde::{Deserialize, Serialize};
@@ -19,11 +20,6 @@ use crate::disk;
 
 /// The folder of a copy that has the plugin's own files.
 pub(crate) const FILES: &str = "files";
-/// Written last, so a copy without it is incomplete.
-const INDEX: &str = ".plugwright-index.json";
-/// An empty file in a folder that is copied into an agent's. By this or by the index, Plugwright's
-/// own search for standalone skills knows to pass a folder over.
-pub(crate) const DELIVERED: &str = ".plugwright-delivered";
 /// Its time says since when no connection uses the copy.
 const RETIRED: &str = ".plugwright-retired";
 /// How long a conversation can go on with the files that it began with.

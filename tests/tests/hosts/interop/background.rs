@@ -1,5 +1,7 @@
 //! Hooks that run in the background. Only Claude Code takes their answers.
 
+use std::fs::File;
+
 use serde_json::json;
 
 use crate::rig::network::test_offline;
@@ -30,7 +32,18 @@ fn the_answers_of_background_hooks_reach_claude_code() {
         user.plugwright(&["add", "alarm", "--trust"]);
         user.plugwright(&["connect", "claude", "--write"]);
 
-        let mut conversation = user.talk_to(CLAUDE);
+        // With a prompt as its argument, Claude Code waits for an `asyncRewake` hook.
+        let message = json!({ "type": "user", "message": { "role": "user", "content": "Hello" } });
+        user.sandbox.write("messages", format!("{message}\n"));
+        let mut claude = user.agent(CLAUDE);
+        claude.args([
+            "--print",
+            "--verbose",
+            "--input-format=stream-json",
+            "--output-format=stream-json",
+        ]);
+        claude.stdin(File::open(user.sandbox.path("messages")).unwrap());
+        let mut conversation = user.start_command(CLAUDE, &mut claude);
         user.sandbox.write(user.folder.join("go"), "");
         let has_both = (0..MAX_STEPS).any(|_| {
             let request = conversation.shell("sleep 0.2");

@@ -125,9 +125,18 @@ impl User {
 
     /// Starts a conversation with these arguments for the agent.
     pub(crate) fn start(&self, host: &'static dyn Host, arguments: &[String]) -> Conversation<'_> {
+        self.start_command(host, self.agent(host).args(arguments))
+    }
+
+    /// Starts a conversation with a command from [`agent`](Self::agent).
+    pub(crate) fn start_command(
+        &self,
+        host: &'static dyn Host,
+        command: &mut Command,
+    ) -> Conversation<'_> {
         self.conversations.set(self.conversations.get() + 1);
         let log = self.sandbox.path(format!("log/{}-{}", self.conversations.get(), host.key()));
-        Conversation::start(host, &self.models[host.key()], self.agent(host).args(arguments), log)
+        Conversation::start(host, &self.models[host.key()], command, log)
     }
 
     /// A program with a clean environment.

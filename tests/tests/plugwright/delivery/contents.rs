@@ -41,6 +41,8 @@ fn every_agent_gets_every_part_in_its_own_place() {
         assert!(sandbox.read(file).contains(text), "{file}: {}", sandbox.read(file));
     }
     assert!(!sandbox.path(".cursor/skills/cook").is_symlink());
+    let in_claude = sandbox.read(".claude/skills/kitchen/files/skills/cook/SKILL.md");
+    assert!(!in_claude.contains("name:"), "OpenCode would take it for one of its own");
     assert_up_to_date(&sandbox);
 }
 

@@ -40,6 +40,13 @@ fn each_change_reaches_every_agent() {
 }
 
 #[test]
+fn what_two_agents_share_is_said_once() {
+    let sandbox = sandbox!();
+    let run = sandbox.ok(&["connect", "claude", "cursor", "--write"]);
+    assert_eq!(run.stderr.matches("Cursor also reads the folder of Claude Code").count(), 1);
+}
+
+#[test]
 fn a_change_to_one_plugin_leaves_the_files_of_another() {
     let sandbox = sandbox!();
     install_kitchen(&sandbox, "kitchen");

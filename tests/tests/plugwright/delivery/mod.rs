@@ -3,6 +3,7 @@
 mod contents;
 mod faults;
 mod following;
+mod importing;
 mod ownership;
 mod projects;
 

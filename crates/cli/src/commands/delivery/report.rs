@@ -32,6 +32,8 @@ pub(super) fn print(outcomes: &[Outcome], tense: Tense, context: &Context) -> Co
     if context.json {
         terminal.json(&json!({ "hosts": reports, "errors": errors }));
     }
+    // What two agents have to do with each other is in the reports of both.
+    let mut shown = Vec::new();
     for (index, report) in reports.iter().enumerate() {
         if !context.json {
             if index > 0 {
@@ -39,7 +41,12 @@ pub(super) fn print(outcomes: &[Outcome], tense: Tense, context: &Context) -> Co
             }
             print_report(report, tense, terminal);
         }
-        terminal.diagnostics(&report.diagnostics);
+        for diagnostic in &report.diagnostics {
+            if !shown.contains(&diagnostic) {
+                terminal.diagnostic(None, diagnostic);
+                shown.push(diagnostic);
+            }
+        }
     }
     terminal.diagnostics(&errors);
     let has_failed = !errors.is_empty() || reports.iter().any(|report| report.has_errors());

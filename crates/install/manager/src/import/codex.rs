@@ -8,12 +8,14 @@ use plugwright_manifest::{Diagnostic, PluginId};
 use plugwright_outcome::SkillState;
 use plugwright_store::PluginStore;
 
-use super::{ForeignPlugin, Import};
+use super::files::pairs;
+use super::{ForeignPlugin, Import, personal};
 use crate::PluginsConfig;
 use crate::config::TomlFile;
 
 pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
-    let config = PluginsConfig::from_file(&TomlFile::read(&home.join("config.toml"))?)?;
+    let file = TomlFile::read(&home.join("config.toml"))?;
+    let config = PluginsConfig::from_file(&file)?;
     let mut import = Import {
         marketplaces: config.marketplaces.clone().into_iter().collect(),
         diagnostics: config.diagnostics().to_vec(),
@@ -41,6 +43,10 @@ pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
             ));
         }
     }
+    let owner = format!("`{}`", file.path.display());
+    import.diagnostics.extend(personal::servers_of(&owner, pairs(&file.parse()?, "mcp_servers")));
+    import.diagnostics.extend(personal::hooks(&home.join("hooks.json")));
+    import.diagnostics.extend(personal::skills(home));
     Ok(import)
 }
 

@@ -22,7 +22,7 @@ pub(super) fn read(home: &Path) -> Import {
             let cause =
                 "no file of Cursor's says whether it is enabled, or where its marketplace is";
             let hint = format!(
-                "run `plugwright marketplace add` on its repository, then `plugwright add {name}`"
+                "run `plugwright add SOURCE --plugin {name}` with its marketplace's repository"
             );
             import
                 .diagnostics

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use plugwright_manifest::syntax::{Node, Report};
 use plugwright_manifest::{Diagnostic, Dialect, ReadError};
 
-use crate::codes;
 use crate::config::read_bounded;
+use crate::{codes, delivered};
 
 /// A file that does not exist, or has nothing in it, is an empty object.
 pub(super) fn object_in(file: &Path) -> Result<Node, Diagnostic> {
@@ -27,13 +27,13 @@ pub(super) fn pairs<'a>(node: &'a Node, key: &str) -> &'a [(String, Node)] {
     node.get(key).map_or(&[], Node::pairs)
 }
 
-/// The names and paths in a folder, sorted, without hidden ones.
+/// The names and paths in a folder, sorted, without hidden ones and those that `connect` put there.
 pub(super) fn entries_in(folder: &Path) -> Vec<(String, PathBuf)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut entries: Vec<_> = entries
         .map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
         .collect();
-    entries.retain(|(name, _)| !name.starts_with('.'));
+    entries.retain(|(name, path)| !name.starts_with('.') && !delivered::contains(path));
     entries.sort();
     entries
 }

@@ -1,4 +1,4 @@
-//! Gemini CLI's home: its extensions, of which those with a plugin manifest can be installed.
+//! Gemini CLI's home: its extensions, and the settings that belong to none.
 
 use std::path::{Path, PathBuf};
 
@@ -24,11 +24,6 @@ pub(super) fn read(home: &Path) -> Result<Import, Diagnostic> {
             import.diagnostics.push(left_out(&name, "it is disabled there"));
         } else if has_manifest(&folder) {
             import.add_unlisted(CodingAgent::Gemini, &name, folder);
-        } else if folder.join(MANIFEST).is_file() {
-            let cause = format!(
-                "it is a Gemini extension alone, and `{MANIFEST}` is not a format that Plugwright reads"
-            );
-            import.diagnostics.push(left_out(&name, cause));
         } else {
             import
                 .diagnostics

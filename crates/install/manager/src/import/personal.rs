@@ -10,6 +10,7 @@ use plugwright_manifest::syntax::Node;
 
 use super::files::{entries_in, folders_in, has_manifest, object_in, pairs};
 use crate::codes;
+use crate::names::plugin_name;
 
 /// A note for each server in a settings file, its projects' servers included.
 pub(super) fn servers(file: &Path) -> Vec<Diagnostic> {
@@ -17,17 +18,29 @@ pub(super) fn servers(file: &Path) -> Vec<Diagnostic> {
         Ok(settings) => settings,
         Err(error) => return vec![note(format!("the servers there cannot be listed: {error}"))],
     };
-    let mut owners = vec![(format!("`{}`", file.display()), &settings)];
+    let mut notes = servers_of(&format!("`{}`", file.display()), pairs(&settings, "mcpServers"));
     for (folder, project) in pairs(&settings, "projects") {
-        owners.push((format!("the project `{folder}`"), project));
+        notes.extend(servers_of(&format!("the project `{folder}`"), pairs(project, "mcpServers")));
     }
-    let hint = "to give it to every agent, put it in the `.mcp.json` of a folder, and run `plugwright add --link DIR` on that folder";
+    notes
+}
+
+/// A note for each of the `servers` that `owner` declares.
+pub(super) fn servers_of(owner: &str, servers: &[(String, Node)]) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
-    for (owner, settings) in owners {
-        for (name, _) in pairs(settings, "mcpServers").iter().filter(|(_, server)| !is_ours(server))
-        {
-            notes.push(stays(format!("the server `{name}` of {owner}")).with_hint(hint));
-        }
+    for (name, server) in servers.iter().filter(|(_, server)| !is_ours(server)) {
+        // The user fills in the rest, since a command line or an address may hold a secret.
+        let plugin = plugin_name(name);
+        let command = if server.get("command").is_some() {
+            format!("`plugwright mcp add {plugin} -- COMMAND`, with `--env` for each variable")
+        } else if ["url", "httpUrl"].iter().any(|key| server.get(key).is_some()) {
+            format!("`plugwright mcp add {plugin} URL`, with `--header` for each header")
+        } else {
+            // It only holds settings for a plugin's server.
+            continue;
+        };
+        let hint = format!("to give it to every agent, run {command}, and remove it there");
+        notes.push(stays(format!("the server `{name}` of {owner}")).with_hint(hint));
     }
     notes
 }
@@ -49,8 +62,8 @@ pub(super) fn hooks(file: &Path) -> Option<Diagnostic> {
     Some(stays(format!("each hook on {} in `{}`", events.join(", "), file.display())))
 }
 
-/// A note for each skill in `home`, and for each other folder of the user's own parts.
-pub(super) fn folders(home: &Path) -> Vec<Diagnostic> {
+/// A note for each skill in `home`.
+pub(super) fn skills(home: &Path) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     for (name, folder) in folders_in(&home.join("skills")) {
         if folder.join("SKILL.md").is_file() || has_manifest(&folder) {
@@ -61,9 +74,16 @@ pub(super) fn folders(home: &Path) -> Vec<Diagnostic> {
             notes.push(stays(format!("the personal skill `{name}`")).with_hint(hint));
         }
     }
+    notes
+}
+
+/// A note for each skill in `home`, and for each other folder of the user's own parts.
+pub(super) fn folders(home: &Path) -> Vec<Diagnostic> {
+    let mut notes = skills(home);
     for folder in ["commands", "agents"].map(|name| home.join(name)) {
+        // A single file that `connect` wrote bears no mark, so none is named as the user's.
         if !entries_in(&folder).is_empty() {
-            notes.push(stays(format!("each file in `{}`", folder.display())));
+            notes.push(stays(format!("any file of your own in `{}`", folder.display())));
         }
     }
     notes
@@ -75,7 +95,8 @@ fn is_ours(entry: &Node) -> bool {
         .get("args")
         .is_some_and(|args| args.one_or_many().iter().any(|word| word.as_text() == Some("serve")));
     let text = entry.json();
-    text.contains("plugwright") && (is_gateway || text.contains("hooks run"))
+    let is_hook = text.contains("hooks run") || text.contains("hooks read-only");
+    text.contains("plugwright") && (is_gateway || is_hook)
 }
 
 fn stays(part: String) -> Diagnostic {

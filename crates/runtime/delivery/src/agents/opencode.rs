@@ -17,7 +17,7 @@ pub(super) static AGENT: Agent = Agent {
     also_reads: Some(Overlap {
         agents: &[CodingAgent::Claude],
         is_in_projects_only: false,
-        advice: "it lists each name once, so only a renamed skill is there twice; `OPENCODE_DISABLE_CLAUDE_CODE_SKILLS=1` ends that",
+        advice: "it may find there a linked plugin's skills, and any whose name is not its folder's; `OPENCODE_DISABLE_CLAUDE_CODE_SKILLS=1` ends that",
     }),
     // Its own plugins are JavaScript modules, which no package here is a twin of.
     native_plugins: |_| Vec::new(),

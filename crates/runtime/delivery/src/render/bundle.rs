@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use plugwright_manager::delivered;
 use plugwright_outcome::LoadedPlugin;
 use serde_json::{Map, Value, json};
 
@@ -13,7 +14,7 @@ use super::markdown::Markdown;
 use super::names::{is_foreign, slug};
 use super::source::{PluginSource, SKILL_FILE, in_copy, short_name, skill_folder};
 use super::{Renderer, pretty};
-use crate::copy::{DELIVERED, PluginCopy, Source};
+use crate::copy::{PluginCopy, Source};
 use crate::disk;
 use crate::hooks::PluginHooks;
 use crate::ledger::ClaimKind;
@@ -103,7 +104,7 @@ impl<'a> Renderer<'a> {
         let kind = if self.connection.uses_links() {
             ClaimKind::Link { target: copy.folder.clone() }
         } else {
-            copy.files.insert(DELIVERED.to_owned(), Source::Text(String::new()));
+            copy.files.insert(delivered::MARK.to_owned(), Source::Text(String::new()));
             ClaimKind::Folder { copy: copy.folder.clone(), below: String::new() }
         };
         let path = self.connection.folder.join("skills").join(name);
@@ -137,6 +138,11 @@ impl<'a> Renderer<'a> {
             let file = if can_be_live && Markdown::read(&skill.path).as_ref() == Ok(&markdown) {
                 Source::Link(skill.path.clone())
             } else {
+                // OpenCode searches Claude Code's folder too, and a skill that has a name there
+                // would race with its own of that name. Claude Code goes by the folder's name.
+                if folder.name() == name {
+                    markdown.fields.shift_remove("name");
+                }
                 Source::Text(markdown.text())
             };
             source.add(format!("{}/{SKILL_FILE}", in_copy(&folder)), file);

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::copy::DELIVERED;
+use plugwright_manager::delivered;
+
 use crate::disk;
 use crate::ledger::Ledger;
 
@@ -84,6 +85,6 @@ pub(super) fn slug(name: &str) -> String {
 pub(crate) fn is_foreign(path: &Path, copies: &Path) -> bool {
     match path.read_link() {
         Ok(target) => !target.starts_with(copies),
-        Err(_) => disk::is_present(path) && !path.join(DELIVERED).exists(),
+        Err(_) => disk::is_present(path) && !path.join(delivered::MARK).exists(),
     }
 }

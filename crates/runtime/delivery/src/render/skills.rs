@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use plugwright_manager::delivered;
 use plugwright_manifest::SkillKind;
 use plugwright_outcome::{LoadedPlugin, LoadedSkill};
 
@@ -11,7 +12,7 @@ use super::names::{is_foreign, slug};
 use super::source::{PluginSource, SKILL_FILE, in_copy, short_name, skill_folder};
 use super::{Renderer, template};
 use crate::agents::{ManualSkills, Parts};
-use crate::copy::{DELIVERED, Source};
+use crate::copy::Source;
 use crate::ledger::ClaimKind;
 use crate::placement::Placement;
 
@@ -177,9 +178,15 @@ impl<'a> Renderer<'a> {
         let can_be_live = !plugin.is_immutable()
             && (plugin.host_parts_trusted || !parts.acts_on_skills)
             && !needs_policy;
+        if !self.connection.uses_links()
+            && own_folder.as_ref().is_some_and(|folder| source.needs_linked_packages(folder))
+        {
+            let part = format!("Node dependencies of skill `{}`", named.name);
+            self.lose(&plugin.config_name, part, "the agent gets a copy without links");
+        }
         let kind = match own_folder {
             _ if !self.connection.uses_links() => {
-                source.add(format!("{below}/{DELIVERED}"), Source::Text(String::new()));
+                source.add(format!("{below}/{}", delivered::MARK), Source::Text(String::new()));
                 ClaimKind::Folder { copy: source.copy.clone(), below }
             }
             Some(folder) if can_be_live && Markdown::read(&named.skill.path) == Ok(markdown) => {

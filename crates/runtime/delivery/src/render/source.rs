@@ -124,6 +124,18 @@ impl<'a> PluginSource<'a> {
         self.files.insert(name, source);
     }
 
+    /// Whether the skill in `folder` has scripts, and Node dependencies that only a link reaches.
+    pub(super) fn needs_linked_packages(&self, folder: &PackagePath) -> bool {
+        let prefix = format!("{}/", in_copy(folder));
+        let mut own =
+            self.files.range(prefix.clone()..).take_while(|(name, _)| name.starts_with(&prefix));
+        let mut above = std::iter::successors(Some(folder.clone()), PackagePath::parent);
+        above.any(|folder| folder.under(self.root).join("node_modules").is_symlink())
+            && own.any(|(name, _)| {
+                [".js", ".mjs", ".cjs", ".ts"].iter().any(|end| name.ends_with(end))
+            })
+    }
+
     pub(super) fn has(&self, name: &str) -> bool {
         self.files.contains_key(name)
     }
