@@ -4,16 +4,7 @@
 //! plugin's code or opens a connection. Only [`create_plugin`] and [`write_manifests`] write to a
 //! plugin's folder.
 //!
-//! ```
-//! use plugwright_authoring::{Template, ValidateOptions, create_plugin, validate};
-//! use plugwright_manifest::Severity;
-//!
-//! let scratch = tempfile::tempdir()?;
-//! let plugin = create_plugin(&scratch.path().join("notes"), &Template::default())?;
-//! let validation = validate(&plugin.folder, &ValidateOptions::default())?;
-//! assert_eq!(validation.count(Severity::Error), 0);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod audit;
 mod catalogs;

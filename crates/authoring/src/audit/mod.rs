@@ -23,6 +23,8 @@ pub const AUDIT_CODES: &[Code] =
     &[codes::HIDDEN_TEXT, codes::INVISIBLE_CHARACTERS, codes::UNPINNED_CODE, codes::NOT_AUDITED];
 
 const MAX_FINDINGS_PER_FILE: usize = 20;
+/// Each costs a search of the plugin's JSON files. Later findings go without a line.
+const MAX_LOCATED: usize = 100;
 const MAX_SOURCE_CHARACTERS: usize = 200;
 /// Files whose strings reach a model after their escapes are decoded.
 const DECLARATION_FILES: &[&str] = &["plugin.json", "marketplace.json", "openai.yaml"];
@@ -205,7 +207,7 @@ fn describe(owner: &str, Unpinned { source, program, hint }: &Unpinned) -> Diagn
 
 /// Gives each finding that is declared in this file its place.
 fn locate(findings: &mut [CommandFinding], path: &PackagePath, text: &str) {
-    for CommandFinding { source, diagnostic } in findings {
+    for CommandFinding { source, diagnostic } in findings.iter_mut().take(MAX_LOCATED) {
         let may_be_here = match diagnostic.path() {
             Some(known) => known == path.as_str() && diagnostic.line().is_none(),
             None => path.name().ends_with(".json") && text.contains("\"command\""),

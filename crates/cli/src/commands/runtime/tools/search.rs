@@ -39,9 +39,13 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         ));
     }
     let listing = args.from.as_deref().map(|file| listing(file, context)).transpose()?;
-    let lines = if is_batch { input::text(Path::new(input::STDIN))? } else { String::new() };
-    let queries = lines.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-    let queries = queries.chain((!is_batch).then_some(&*query));
+    let lines;
+    let queries: Vec<&str> = if is_batch {
+        lines = input::text(Path::new(input::STDIN))?;
+        lines.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect()
+    } else {
+        vec![&query]
+    };
 
     if let Some(tools) = listing {
         let index = ToolIndex::of_listing(&tools);
@@ -109,7 +113,9 @@ fn show(query: &str, tools: Vec<Value>, is_batch: bool, context: &Context) {
     if context.json {
         return terminal.json(&json!({ "query": query, "tools": tools }));
     }
-    terminal.lines(is_batch.then(|| format!("== {query}")));
+    if is_batch {
+        terminal.lines([format!("== {query}")]);
+    }
     if tools.is_empty() {
         return terminal.say(format!("No tool matches `{query}`"));
     }

@@ -182,7 +182,9 @@ impl Document {
             if !table.get(&key).is_some_and(Item::is_table_like) {
                 let mut new = Table::new();
                 new.set_implicit(true);
-                new.set_position((level + 1 == path.len()).then_some(position));
+                if level + 1 == path.len() {
+                    new.set_position(Some(position));
+                }
                 table.remove(&key);
                 table.insert(&key, Item::Table(new));
             }
