@@ -112,6 +112,52 @@ fn a_lock_from_any_git_configuration_syncs_on_every_other() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_linked_catalog_and_a_link_into_a_submodule_need_no_core_symlinks() {
+    use std::os::unix::fs::symlink;
+    let sandbox = sandbox!();
+    project(&sandbox);
+    let catalog = sandbox.path("market/.claude-plugin/marketplace.json");
+    fs::rename(&catalog, sandbox.path("market/catalog.json")).unwrap();
+    symlink("../catalog.json", catalog).unwrap();
+    sandbox.write("library/code.txt", "code\n");
+    sandbox.commit("library");
+    let allowed = ["-c", "protocol.file.allow=always", "submodule"];
+    sandbox.git("market", &[&allowed[..], &["add", "../library", "vendor"]].concat());
+    symlink("../../vendor", sandbox.path("market/plugins/p/library")).unwrap();
+    sandbox.commit("market");
+    let expected = fetched_identity(&sandbox, "with");
+
+    configure_git(&sandbox, "symlinks = false", "");
+    assert_eq!(fetched_identity(&sandbox, "without"), expected);
+    let mate = teammate(&sandbox, "mate");
+    sandbox.git("mate", &[&allowed[..], &["update", "--init"]].concat());
+    mate.ok("sync");
+    assert_eq!(mate.plugin("p@m").unwrap().identity, expected);
+    assert_eq!(sandbox.read(installed(&mate, "library/code.txt")), "code\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_first_releases_lock_of_a_link_as_a_plain_file_still_syncs() {
+    const FIRST: &str = "sha256:38094f82e7a87d6c98474693b1ef3f34f2fc3eea15ce2df5b65b2d44cd236a0c";
+    let sandbox = sandbox!();
+    sandbox.publish("p", "1.0.0", &[("notes.md", "one\n")]);
+    std::os::unix::fs::symlink("notes.md", sandbox.path("market/plugins/p/alias")).unwrap();
+    configure_git(&sandbox, "symlinks = false", "");
+    let me = with_git_market(&sandbox).within("project");
+    me.ok("add --project p");
+    let today = me.plugin("p@m").unwrap().identity.unwrap();
+    let lock = sandbox.read("project/plugwright.lock").replace(&today, FIRST);
+    sandbox.write("project/plugwright.lock", lock);
+    let mate = me.with_home("theirs");
+    mate.ok("sync --locked");
+    assert_eq!(sandbox.read(installed(&mate, "alias")), "notes.md");
+    mate.ok("update");
+    assert_eq!(sandbox.read(installed(&mate, "alias")), "one\n");
+}
+
 #[test]
 fn uncommitted_edits_and_new_files_count_as_they_will_be_committed() {
     for (autocrlf, ending) in [("true", "\n"), ("false", "\r\n")] {

@@ -91,7 +91,7 @@ fn the_lock_follows_the_manifest_unless_it_is_locked() {
         (sandbox.read("app/plugwright.lock"), sandbox.read("app/plugwright.toml"));
     sandbox.write("app/plugwright.toml", format!("# Ours.\n[plugins]\n'top@m' = '^1'\n{manifest}"));
     founder.fails("sync --locked").says("`top@m` is not locked");
-    founder.ok("sync").says("lib@m 1.0.0 (needed by top@m)");
+    founder.ok("sync").says("Installed lib@m 1.0.0").says("(needed by top@m)");
     let lock = sandbox.read("app/plugwright.lock");
     let ids: Vec<_> = lock.lines().filter(|line| line.starts_with("id ")).collect();
     assert_eq!(ids, [r#"id = "lib@m""#, r#"id = "p@m""#, r#"id = "top@m""#]);

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use super::catalogs::offline_error;
 use super::planner::{GitContent, InstallPlanner};
 use super::select::SelectedEntry;
+use crate::marketplaces::Marketplaces;
 use crate::{ManagerError, Progress, codes, parallel};
 
 /// Where the files of one package lie.
@@ -104,6 +105,12 @@ impl InstallPlanner<'_> {
             };
             own.clone().with_revision(revision).with_sparse_paths(Vec::new())
         };
+        let needs_checkout = |own: &GitSource, path: &PackagePath| match self.git_content {
+            // Other processes read the copy, so submodules and LFS files go to a checkout of ours.
+            GitContent::Stored => !GitCheckout::new(own.clone(), root).is_complete(path),
+            GitContent::OnDisk => false,
+            GitContent::AsUsersClone => true,
+        };
         let (repository, path) = match (&selected.entry.source, &marketplace.source) {
             (PluginSource::Git { repository, path, .. }, MarketplaceSource::Git(own))
                 if Path::new(repository.url()) == root =>
@@ -111,10 +118,8 @@ impl InstallPlanner<'_> {
                 (own_repository(own, repository.revision()), path)
             }
             (PluginSource::Git { repository, path, .. }, _) => (repository.clone(), path),
-            // Other processes read the copy, so submodules and LFS files go to a checkout of ours.
             (PluginSource::Local(path), MarketplaceSource::Git(own))
-                if self.git_content != GitContent::OnDisk
-                    && !GitCheckout::new(own.clone(), root).is_complete(path) =>
+                if needs_checkout(own, path) =>
             {
                 (own_repository(own, &GitRevision::Default), path)
             }
@@ -147,8 +152,13 @@ impl InstallPlanner<'_> {
         repository: &GitSource,
         paths: Vec<PackagePath>,
     ) -> Result<Checkout, ManagerError> {
+        let mut fetcher = self.installer.marketplaces.fetcher.clone();
+        if self.git_content != GitContent::Stored {
+            fetcher = fetcher.obeying_core_symlinks();
+        }
+        let marketplaces = Marketplaces { fetcher: &fetcher, ..self.installer.marketplaces };
         let fetch = |source: &GitSource| {
-            let (folder, commit) = self.installer.marketplaces.fetch_git(source, self.staging)?;
+            let (folder, commit) = marketplaces.fetch_git(source, self.staging)?;
             let files = Arc::new(Mutex::new(GitCheckout::new(source.clone(), &folder)));
             Ok::<_, ManagerError>(Checkout { folder, commit, files })
         };
@@ -232,7 +242,7 @@ impl InstallPlanner<'_> {
         };
         let fetcher = self.installer.marketplaces.fetcher;
         let mut files = files.lock();
-        if self.git_content == GitContent::OnDiskWithLfs {
+        if self.git_content == GitContent::AsUsersClone {
             files.fetch_lfs_files(fetcher, path, &report)?;
         }
         let warnings = if self.git_content == GitContent::Stored {

@@ -34,8 +34,8 @@ pub(super) enum GitContent {
     Stored,
     /// The files as they lie on disk. A fetch adds nothing to its commit.
     OnDisk,
-    /// The same, but a fetch has its LFS files, as it did where git-lfs was set up as a filter.
-    OnDiskWithLfs,
+    /// The same, but a fetch is like the user's own clone: with LFS files, and by `core.symlinks`.
+    AsUsersClone,
 }
 
 impl<'a> InstallPlanner<'a> {

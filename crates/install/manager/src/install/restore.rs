@@ -64,7 +64,7 @@ impl InstallPlanner<'_> {
         };
         let mut results = self.stage_all(batch.clone());
         let completed = std::mem::take(&mut self.checkouts);
-        for content in [GitContent::OnDisk, GitContent::OnDiskWithLfs] {
+        for content in [GitContent::OnDisk, GitContent::AsUsersClone] {
             let unmet: Vec<_> = (0..batch.len())
                 .filter(|&at| may_be_in_git(&batch[at]) && !is_locked(at, &results[at]))
                 .collect();

@@ -48,6 +48,19 @@ pub(super) fn check_inside(root: &Path, file: &Path) -> Result<(), Diagnostic> {
         .with_hint("the marketplace's owner must commit the file itself"))
 }
 
+/// Without `core.symlinks`, as on Windows, git checks a link out as a file that holds its target.
+/// Returns that target if `content`, of `file`, is nothing but the path of a file inside `root`.
+pub(super) fn plain_link_target(root: &Path, file: &Path, content: &[u8]) -> Option<PathBuf> {
+    let written = str::from_utf8(content).ok().filter(|text| !text.contains(['{', '[', '\n']))?;
+    // An absolute path could name another machine on Windows.
+    if written.starts_with('/') || written.contains(['\\', ':']) {
+        return None;
+    }
+    let target = dunce::canonicalize(file.with_file_name(written)).ok()?;
+    let is_inside = target.starts_with(dunce::canonicalize(root).ok()?);
+    if is_inside && target.is_file() { Some(target) } else { None }
+}
+
 impl Catalog {
     /// The address of the folder that the paths of the catalog at `address` are relative to.
     pub(crate) fn root_address(address: &WebAddress) -> WebAddress {

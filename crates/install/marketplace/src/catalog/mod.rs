@@ -119,7 +119,12 @@ impl Catalog {
     ) -> Result<Self, Diagnostic> {
         let shown =
             address.as_ref().map_or_else(|| file.display().to_string(), ToString::to_string);
-        let bytes = read_bounded(file).map_err(|error| error.at(file.display()))?;
+        let mut bytes = read_bounded(file).map_err(|error| error.at(file.display()))?;
+        if address.is_none()
+            && let Some(target) = find::plain_link_target(root, file, &bytes)
+        {
+            bytes = read_bounded(&target).map_err(|error| error.at(file.display()))?;
+        }
         let mut catalog = Self::empty(root, file);
         let base = Base {
             root,

@@ -28,6 +28,7 @@ pub struct Fetcher {
     pub(crate) marketplace: Option<WebAddress>,
     pub(crate) variables: HostVariables,
     pub(crate) clients: Arc<Clients>,
+    pub(crate) obeys_core_symlinks: bool,
 }
 
 /// A plugin's files on this machine.
@@ -61,6 +62,7 @@ impl Default for Fetcher {
             marketplace: None,
             variables: HostVariables::default(),
             clients: Arc::default(),
+            obeys_core_symlinks: false,
         }
     }
 }
@@ -76,6 +78,13 @@ impl Fetcher {
     pub fn with_stall_timeout(self, stall_timeout: Duration) -> Self {
         // The time-out is part of a client, so this fetcher needs clients of its own.
         Self { stall_timeout, clients: Arc::default(), ..self }
+    }
+
+    /// Lets the user's `core.symlinks` turn a checkout's links into plain files. Otherwise they
+    /// are real wherever the file system has links.
+    #[must_use]
+    pub fn obeying_core_symlinks(self) -> Self {
+        Self { obeys_core_symlinks: true, ..self }
     }
 
     /// How often a download is retried after a transient failure. The pause doubles each time.

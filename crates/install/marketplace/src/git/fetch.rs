@@ -68,6 +68,9 @@ impl GitSource {
             is_unknown_revision: true,
         })?;
         self.check_size(&git, &commit, budget)?;
+        if !fetcher.obeys_core_symlinks {
+            prefer_real_links(into).map_err(|error| self.failure(error))?;
+        }
         git.run(&["checkout", "--progress", "--force", "--detach", &commit])?;
         tracing::info!(commit, elapsed = ?started.elapsed(), "fetched");
         Ok(commit)
@@ -131,6 +134,13 @@ impl GitSource {
             Err(error)
         }
     }
+}
+
+/// Overrides the user's `core.symlinks`. If `git init` has found that the file system has no links,
+/// its own setting follows this one, and wins.
+fn prefer_real_links(checkout: &Path) -> io::Result<()> {
+    let config = checkout.join(".git/config");
+    fs::write(&config, [b"[core]\n\tsymlinks = true\n", &fs::read(&config)?[..]].concat())
 }
 
 pub(super) fn disable_filters(checkout: &Path) -> io::Result<()> {
