@@ -160,6 +160,18 @@ mod tests {
     }
 
     #[test]
+    fn no_group_of_options_replaces_a_command_s_description() {
+        let descriptions = |program: &Command| -> Vec<_> {
+            let description = |name| program.find_subcommand(name)?.get_about().cloned();
+            rows().map(|(name, _)| description(name)).collect()
+        };
+        let mut program = Cli::command();
+        let declared = descriptions(&program);
+        program.build();
+        assert_eq!(descriptions(&program), declared);
+    }
+
+    #[test]
     fn every_example_parses() {
         for (name, example) in rows() {
             let words = shlex::split(&format!("plugwright {example}")).unwrap();

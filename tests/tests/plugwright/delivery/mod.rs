@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use plugwright_tests::{Sandbox, hook, skill};
+use plugwright_tests::{Sandbox, hook};
 use serde_json::Value;
 
 const AGENTS: [&str; 6] = ["claude", "codex", "gemini", "copilot", "opencode", "cursor"];
@@ -23,7 +23,10 @@ const SERVER: &str =
 /// Publishes a plugin with one part of each common kind. `version` shows in its skill.
 fn publish_kitchen(sandbox: &Sandbox, name: &str, version: &str) {
     let files = [
-        ("skills/cook/SKILL.md", &*skill(&format!("Cooks by {name} {version}."))),
+        (
+            "skills/cook/SKILL.md",
+            &*format!("---\nname: cook\ndescription: Cooks by {name} {version}.\n---\nBody.\n"),
+        ),
         (&format!("skills/cook/notes/{version}.md"), "Salt."),
         ("commands/ship.md", "---\ndescription: Ships.\n---\nShip $ARGUMENTS.\n"),
         ("agents/critic.md", "---\ndescription: Criticises.\ntools: Read, Grep\n---\nBe frank.\n"),

@@ -6,7 +6,7 @@ use crate::commands::services::name_unenforced_limits;
 use crate::context::Context;
 use crate::render::text;
 
-/// The options that say where a trusted plugin runs.
+// The options that say where a trusted plugin runs. A doc comment would become the command's help.
 #[derive(Clone, Copy, Default, clap::Args)]
 pub(crate) struct SandboxFlags {
     /// Trust them only inside the sandbox, which hides your files, variables and network
