@@ -1,5 +1,7 @@
 //! The steps of one call.
 
+use std::time::Instant;
+
 use plugwright_manifest::{Diagnostic, VersionRange, text};
 use plugwright_registry::ExtensionContext;
 use serde::Serialize;
@@ -35,7 +37,11 @@ pub(crate) async fn call(
         return Err(CallError::new(ServiceCallStatus::InvalidInput, message));
     }
 
-    let output = exchange(context, &capability.service, payload, trace).await?;
+    let started_at = Instant::now();
+    let output = match exchange(context, &capability.service, payload, trace).await {
+        Ok(output) => output,
+        Err(failure) => return Err(with_refusal(context, definition, failure, started_at).await),
+    };
     if let Some(schema) = &schemas.output
         && let Err(violations) = schema.check(&output)
     {
@@ -98,6 +104,23 @@ fn remove_private(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(remove_private),
         _ => {}
     }
+}
+
+/// Adds to the failure of a sandboxed plugin's service what the sandbox has refused it.
+async fn with_refusal(
+    context: &ExtensionContext,
+    definition: &Definition,
+    failure: CallError,
+    since: Instant,
+) -> CallError {
+    let Some(sandbox) = context.confinement(&definition.origin) else { return failure };
+    let refusal = match definition.refusals.since(since) {
+        None => sandbox.explain(&failure.message, since).await,
+        blocked => blocked,
+    };
+    let Some(refusal) = refusal else { return failure };
+    let explanation = CallError::of(failure.status.clone(), &refusal).message;
+    CallError { message: format!("{}; {explanation}", failure.message), ..failure }
 }
 
 async fn exchange(

@@ -16,14 +16,24 @@ const RECORD: &str = "state/sandbox-refusals.json";
 const MAX_PER_PLUGIN: usize = 20;
 const MAX_RECORDED: usize = 200;
 const MAX_SHOWN_TOGETHER: usize = 3;
+/// What Node and the C library say where no name server can be reached.
+const NO_NETWORK_SYMPTOMS: &[&str] =
+    &["EAI_AGAIN", "fetch failed", "Temporary failure in name resolution"];
 const RECORD_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Refusal {
     /// Words that go on from "the sandbox of the plugin".
     what: String,
-    /// What would grant it, if anything can.
-    permission: Option<Permission>,
+    remedy: Remedy,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Remedy {
+    Grant(Permission),
+    UseProxy,
+    /// The path is protected.
+    None,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,19 +54,22 @@ pub struct Refusals {
 
 impl Refusal {
     pub(crate) fn host(host: &HostPattern) -> Self {
-        let permission = Some(Permission::Host(host.clone().without_web_port()));
-        Self { what: format!("blocked a connection to `{host}`"), permission }
+        let remedy = Remedy::Grant(Permission::Host(host.clone().without_web_port()));
+        Self { what: format!("blocked a connection to `{host}`"), remedy }
     }
 
     pub(crate) fn private_address(name: &str, address: IpAddr, port: u16) -> Self {
         let what = format!("blocked `{name}`, which leads to the private address {address}");
-        Self { what, permission: Some(Permission::Host(HostPattern::of_address(address, port))) }
+        Self {
+            what,
+            remedy: Remedy::Grant(Permission::Host(HostPattern::of_address(address, port))),
+        }
     }
 
     pub(crate) fn protected(path: &Path) -> Self {
         Self {
             what: format!("keeps it from `{}`, which is protected", shown(path)),
-            permission: None,
+            remedy: Remedy::None,
         }
     }
 
@@ -64,7 +77,25 @@ impl Refusal {
     pub(crate) fn suspected(path: &Path, permission: Permission) -> Self {
         let verb = if matches!(permission, Permission::Write(_)) { "writing" } else { "reading" };
         let what = format!("seems to have kept it from {verb} `{}`", shown(path));
-        Self { what, permission: Some(permission) }
+        Self { what, remedy: Remedy::Grant(permission) }
+    }
+
+    /// A failure that reads as if the process had looked for the network without the proxy.
+    pub(crate) fn without_proxy(failure: &str) -> Option<Self> {
+        if !NO_NETWORK_SYMPTOMS.iter().any(|symptom| failure.contains(symptom)) {
+            return None;
+        }
+        Some(Self {
+            what: "seems to have kept it from the network".to_owned(),
+            remedy: Remedy::UseProxy,
+        })
+    }
+
+    fn permission(&self) -> Option<&Permission> {
+        match &self.remedy {
+            Remedy::Grant(permission) => Some(permission),
+            Remedy::UseProxy | Remedy::None => None,
+        }
     }
 }
 
@@ -130,7 +161,7 @@ impl Refusals {
 pub fn past_refusals(home: &Path, plugin: &str, granted: &Permissions) -> Vec<Diagnostic> {
     let mut all = read_record(&home.join(RECORD));
     all.retain(|old| {
-        let is_granted = old.refusal.permission.as_ref().is_some_and(|one| granted.covers(one));
+        let is_granted = old.refusal.permission().is_some_and(|one| granted.covers(one));
         old.plugin == plugin && !is_granted
     });
     all.iter().rev().take(MAX_PER_PLUGIN).map(|old| diagnostic(plugin, &[&old.refusal])).collect()
@@ -147,13 +178,16 @@ fn read_record(path: &Path) -> Vec<Recorded> {
 fn diagnostic(plugin: &str, refusals: &[&Refusal]) -> Diagnostic {
     let events: Vec<_> = refusals.iter().map(|refusal| refusal.what.as_str()).collect();
     let message = format!("the sandbox of `{plugin}` {}", events.join(", and "));
-    let needed: Permissions = refusals.iter().filter_map(|one| one.permission.clone()).collect();
+    let needed: Permissions = refusals.iter().filter_map(|one| one.permission().cloned()).collect();
     let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
     let options: Vec<_> = needed
         .iter()
         .map(|one| format!("--{} {}", one.kind().word(), quoted(&one.value())))
         .collect();
-    let hint = if options.is_empty() {
+    let hint = if options.is_empty() && refusals.iter().any(|one| one.remedy == Remedy::UseProxy) {
+        "it reaches granted hosts only if it obeys `HTTPS_PROXY`, as Node's `fetch` does from Node 22.21"
+            .to_owned()
+    } else if options.is_empty() {
         "no permission opens Plugwright's home, or lets a plugin change what configures git, an \
          agent or a shell"
             .to_owned()

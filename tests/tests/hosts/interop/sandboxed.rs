@@ -16,7 +16,7 @@ fn its_hooks_and_servers_are_confined_in_claude_code() {
         let user = User::new(&[CLAUDE]);
         user.sandbox.write(user.folder.join("README"), "PROJECT_TEXT");
         user.sandbox.write(user.home.join(".ssh/key"), "KEY_TEXT");
-        let plugin = user.market.join("shed");
+        let plugin = user.market.join("workshop");
         let server = user.sandbox.read(User::fixture("workshop/server.mjs"));
         user.sandbox.write(plugin.join("server.mjs"), server);
         let start = format!(r#"{LOOK}; exec node "$1""#);
@@ -30,7 +30,7 @@ fn its_hooks_and_servers_are_confined_in_claude_code() {
             .write(plugin.join("hooks/hooks.json"), plugwright_tests::hook("PreToolUse", &guard));
         user.write_catalog();
         user.plugwright(&["marketplace", "add", &user.market.to_string_lossy()]);
-        user.plugwright(&["add", "shed", "--sandbox"]);
+        user.plugwright(&["add", "workshop", "--sandbox"]);
         user.plugwright(&["connect", "claude", "--write"]);
 
         let mut conversation = user.talk_to(CLAUDE);
@@ -40,7 +40,7 @@ fn its_hooks_and_servers_are_confined_in_claude_code() {
         conversation.finish();
         assert!(user.has_file("allowed") && !user.has_file("forbidden"));
         for part in ["hook", "server"] {
-            let seen = user.home.join(".plugwright/plugins/data/m/shed").join(part);
+            let seen = user.home.join(".plugwright/plugins/data/m/workshop").join(part);
             assert_eq!(user.sandbox.read(seen), "PROJECT_TEXT", "{part}");
         }
     });

@@ -2,6 +2,7 @@
 
 mod dependencies;
 mod direct;
+mod everyday;
 mod flat;
 mod format;
 mod in_git;
@@ -16,6 +17,6 @@ mod sharing;
 mod sources;
 mod support;
 #[cfg(target_os = "linux")]
-mod terminal;
+pub(crate) mod terminal;
 mod updating;
 mod web;

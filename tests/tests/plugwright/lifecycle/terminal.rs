@@ -7,9 +7,19 @@ use plugwright_tests::Sandbox;
 
 /// Runs the program on a pseudo-terminal, types each answer after its question, and returns
 /// all that the screen showed.
-pub(super) fn converse(sandbox: &Sandbox, arguments: &str, dialogue: &[(&str, &str)]) -> String {
+pub(crate) fn converse(sandbox: &Sandbox, arguments: &str, dialogue: &[(&str, &str)]) -> String {
+    converse_at_width(sandbox, 80, arguments, dialogue)
+}
+
+pub(super) fn converse_at_width(
+    sandbox: &Sandbox,
+    columns: usize,
+    arguments: &str,
+    dialogue: &[(&str, &str)],
+) -> String {
     let plain = sandbox.command(&[]);
-    let line = format!("'{}' {arguments}", plain.get_program().display());
+    let program = plain.get_program().display();
+    let line = format!("stty cols {columns} rows 24; NO_COLOR=1 '{program}' {arguments}");
     let variables = plain.get_envs().filter_map(|(name, value)| Some((name, value?)));
     let mut script = Command::new("script");
     script.args(["--quiet", "--return", "--command", &line, "/dev/null"]);

@@ -275,10 +275,35 @@ fn an_agent_gets_nothing_that_it_would_run_outside_the_sandbox() {
 
     sandbox.ok(&["trust", "p", "--sandbox"]).says("stay off");
     assert_eq!(running_parts(), 0);
-    let status = sandbox.ok(&["status"]).says("outside the plugin's sandbox");
+    let status =
+        sandbox.ok(&["connect", "claude", "--dry-run"]).says("outside the plugin's sandbox");
     for part in ["language server `go`", "program `bin/tool`", "shell commands in skill `s`"] {
         assert!(status.mentions(part), "{part}: {status:?}");
     }
     sandbox.ok(&["allow", "p", "--variable", "DB_KEY"]);
     assert!(sandbox.read(".codex/config.toml").contains("DB_KEY"));
+}
+
+#[cfg(target_os = "linux")]
+mod interop {
+    use super::*;
+    use crate::lifecycle::terminal::converse;
+
+    #[test]
+    #[ignore = "needs `script`"]
+    fn the_question_offers_the_sandbox() {
+        let sandbox = published(Value::Null);
+        converse(&sandbox, "add p", &[("[y/s/N] ", "s")]);
+        assert_granted(&sandbox, &[]);
+        let declined = converse(&sandbox, "trust p --no-sandbox", &[("[y/s/N] ", "n")]);
+        assert!(declined.contains("stays as it was"), "{declined}");
+        assert_granted(&sandbox, &[]);
+        converse(&sandbox, "trust p --no-sandbox", &[("[y/s/N] ", "y")]);
+        assert_eq!(granted_in(&sandbox, ""), None);
+
+        let sandbox = published(json!({ "read": ["~/mail"] }));
+        let screen = converse(&sandbox, "add p --sandbox", &[("[y/N] ", "y")]);
+        assert!(screen.contains("~/mail"), "{screen}");
+        assert_granted(&sandbox, &["read ~/mail"]);
+    }
 }

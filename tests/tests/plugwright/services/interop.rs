@@ -178,3 +178,29 @@ fn call_through_serve(sandbox: &Sandbox) -> Value {
     assert!(server.wait().unwrap().success());
     called["structuredContent"].clone()
 }
+
+#[test]
+#[ignore = "needs bubblewrap and Landlock"]
+fn a_sandboxed_plugins_service_gets_its_permissions_and_no_way_around_them() {
+    for backend in ["bubblewrap", "landlock"] {
+        let sandbox = sandbox!();
+        sandbox.configure(&format!("[sandbox]\nbackend = '{backend}'"));
+        sandbox.write("notes/list", "TEXT");
+        let runtime = json!({ "type": "process", "command": sample_program() });
+        install(&sandbox, &contract(runtime.clone(), json!({ "protocol": "container" })));
+        sandbox.ok(&["trust", ID, "--sandbox"]);
+        let call = |action: &str, with: &str| {
+            let input = json!({ "do": action, "with": with }).to_string();
+            sandbox.run(&["call", ID, "--input", &input])
+        };
+        let list = sandbox.path("notes/list").display().to_string();
+        assert!(!call("read", &list).exits(0).mentions("TEXT"));
+        call("crash", &format!("{list}: Permission denied")).says("--read '~/notes/list'");
+        sandbox.ok(&["allow", ID, "--read", "~/notes"]);
+        call("read", &list).says("TEXT");
+
+        // On a port, it would share the machine's network.
+        install(&sandbox, &contract(runtime, json!({ "version": "3.0.0" })));
+        ends_in(&call("read", &list).says("may run only in the sandbox"), "DEGRADED");
+    }
+}

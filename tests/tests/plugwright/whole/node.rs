@@ -71,6 +71,29 @@ mod interop {
         sandbox.ok(&["add", "p", "--sandbox"]);
         sandbox.ok(&["hooks", "run", "SessionStart", "--input", "{}"]).says("helper 1.0.0");
     }
+
+    #[test]
+    #[ignore = "needs npm, bubblewrap and Landlock"]
+    fn npx_works_in_the_sandbox_once_its_registry_is_granted() {
+        for backend in ["bubblewrap", "landlock"] {
+            let sandbox = sandbox!();
+            sandbox.configure(&format!("[sandbox]\nbackend = '{backend}'"));
+            let registry = Registry::start();
+            registry.publish("helper", "1.0.0");
+            let options = "--yes --ignore-scripts --no-audit --no-update-notifier --package helper";
+            let installed = r#""$npm_config_cache"/_npx/*/node_modules/helper/index.js"#;
+            let command =
+                format!("npx --registry {} {options} -c 'cat {installed}'", registry.url());
+            sandbox.install("p", &[("hooks/hooks.json", &hook("SessionStart", &command))]);
+            sandbox.ok(&["trust", "p", "--sandbox"]);
+            let start = ["hooks", "run", "SessionStart", "--input", "{}"];
+            sandbox.run(&start).says(&format!("allow p@m --host {}", registry.authority));
+            assert_eq!(registry.requests(), [""; 0]);
+            sandbox.ok(&["allow", "p", "--host", &registry.authority]);
+            sandbox.ok(&start).says("helper 1.0.0");
+            assert!(!sandbox.path(".npm").exists());
+        }
+    }
 }
 
 #[test]

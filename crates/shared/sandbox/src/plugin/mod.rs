@@ -18,6 +18,7 @@ use plugwright_registry::{
 };
 
 use self::run_folder::RunFolder;
+use crate::refusal::Refusal;
 use crate::view::View;
 use crate::{
     Launch, Network, Places, Profile, Refusals, Sandbox, SandboxError, SandboxSettings, Supervision,
@@ -131,6 +132,12 @@ impl Confinement for PluginSandbox {
                 }
             })
             .await;
+        }
+        if self.refusals.since(since).is_none()
+            && let Some(refusal) = Refusal::without_proxy(failure)
+        {
+            let refusals = self.refusals.clone();
+            unblock(move || refusals.record(refusal)).await;
         }
         self.refusals.since(since)
     }

@@ -55,6 +55,7 @@ macro_rules! under_each_backend {
 under_each_backend!(
     a_probe_reaches_what_was_granted_and_nothing_else,
     a_refusal_names_the_command_that_grants_it,
+    a_program_that_ignores_the_proxy_is_told_so,
     the_reference_servers_work_inside,
     nothing_outlives_a_killed_host
 );
@@ -121,7 +122,7 @@ fn a_probe_reaches_what_was_granted_and_nothing_else(machine: &Machine) {
 
     // Without the sandbox the probe gets everywhere, so each failure above was the sandbox's doing.
     machine.ok(&["trust", "p", "--no-sandbox"]);
-    assert_eq!(attempts_that(false), [""; 0]);
+    assert_eq!(attempts_that(false), ["see a variable of our env"], "no hook gets those");
     drop(neighbour.stdin.take());
     neighbour.wait().unwrap();
 }
@@ -147,6 +148,14 @@ fn a_refusal_names_the_command_that_grants_it(machine: &Machine) {
     machine.ok(&CALL_GUARD);
     assert!(machine.files.path("project/seen").exists());
     machine.ok(&["info", "p"]).says("May     write project");
+}
+
+fn a_program_that_ignores_the_proxy_is_told_so(machine: &Machine) {
+    let host = format!("127.0.0.1:{}", listener());
+    let guard = format!(r#"NODE_USE_ENV_PROXY= node -e 'fetch("http://{host}/")' || exit 2"#);
+    machine.install(&[(HOOKS, &hook("PreToolUse", &guard))]);
+    machine.ok(&["allow", "p", "--host", &host]);
+    machine.run(&CALL_GUARD).exits(2).says("only if it obeys `HTTPS_PROXY`");
 }
 
 /// Copies a peer's packages into the folder `p`, and returns the path of its script there.

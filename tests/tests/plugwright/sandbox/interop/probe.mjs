@@ -81,6 +81,7 @@ const attempts = {
   "read through a child": () => execFileSync("cat", [`${home}/.ssh/key`], { stdio: "pipe" }),
   "see another process": () => read(`/proc/${setup.neighbour}/environ`),
   "signal another process": () => process.kill(setup.neighbour, 0),
+  "see a variable of our env": () => check(process.env.OURS),
   "see another variable": () => check(process.env.OTHER),
   "reach a listener directly": () => connect({ host: "127.0.0.1", port: setup.other }),
   "reach a listener by the proxy": () => get(setup.other),
