@@ -42,6 +42,11 @@ impl CodingAgent {
     /// The agents that a plugin can be checked and derived for, in the order in which their manifests are tried.
     pub const WITH_FORMAT: &[Self] = &[Self::Codex, Self::Claude, Self::Cursor];
 
+    /// The agents whose own plugin format is read.
+    pub fn with_own_format() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|agent| agent.dialect().rules().key == agent.key())
+    }
+
     fn facts(self) -> Facts {
         match self {
             Self::Codex => Facts {

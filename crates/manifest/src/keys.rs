@@ -5,7 +5,7 @@
 
 use self::Effect::{Describes, Ignored, OnceTrusted, Partly, Used};
 use self::Holder::{Folder, HookHandler, Manifest, Role, Server, Skill, SkillText};
-use crate::syntax::{Fault, Node, Report, is_comment};
+use crate::syntax::{Node, Report, is_comment};
 use crate::{codes, text};
 
 /// What a key is written in.
@@ -57,7 +57,7 @@ pub const KNOWN: &[(Holder, Effect, &[&str])] = &[
     (Manifest, Used, &[
         "name", "version", "description", "keywords", "interface", "extensions", "skills",
         "commands", "agents", "mcpServers", "hooks", "apps", "dependencies", "userConfig",
-        "variables", "onboardingSkill", "author", "homepage", "displayName", "icon", "logo",
+        "variables", "onboardingSkill", "permissions", "author", "homepage", "displayName", "icon", "logo",
         "category", "privacyPolicyUrl", "termsOfServiceUrl", "source", "policy", "strict",
         "rules",
     ]),
@@ -71,7 +71,7 @@ pub const KNOWN: &[(Holder, Effect, &[&str])] = &[
     ]),
 
     (Folder, OnceTrusted(&[CLAUDE]), &["bin", ".lsp.json", "output-styles"]),
-    (Folder, Ignored, &["settings.json", "workflows", "monitors", "themes"]),
+    (Folder, Ignored, &["settings.json", "workflows", "monitors", "themes", "policies"]),
 
     (Skill, Used, &[
         "name", "description", "argument-hint", "argumentHint", "arguments", "metadata",

@@ -28,6 +28,7 @@ pub mod limits;
 mod manifest;
 pub mod network;
 mod path;
+mod permissions;
 mod range;
 mod root;
 mod server;
@@ -60,6 +61,9 @@ pub use hook::{
 pub use id::{IdError, PluginId};
 pub use manifest::{Dependency, InlineValue, Interface, PluginManifest, Source, UserOption};
 pub use path::{PackagePath, PathError};
+pub use permissions::{
+    GrantedPath, HostPattern, PathBase, Permission, PermissionError, PermissionKind, Permissions,
+};
 pub use range::{RangeError, VersionRange};
 pub use root::{LOCAL_ENVIRONMENT, RootLocation, SelectedCapabilityRoot};
 pub use server::{

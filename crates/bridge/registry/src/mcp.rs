@@ -252,7 +252,14 @@ impl ExtensionContext {
             let winner = &names.winners[name].owner.origin.plugin;
             let message =
                 format!("the server `{name}` of `{loser}` gives way to that of `{winner}`");
-            self.report(Diagnostic::new(codes::SERVER_REPLACED, message));
+            let mut replaced = Diagnostic::new(codes::SERVER_REPLACED, message);
+            // Only an installed plugin has an id that `disable` takes.
+            if winner.parse::<plugwright_manifest::PluginId>().is_ok() {
+                let fix =
+                    format!("to use this one, run `plugwright disable {winner} --server {name}`");
+                replaced = replaced.with_hint(fix);
+            }
+            self.report(replaced);
         }
         let offered = names.winners.into_values().map(|claim| claim.owner.clone()).collect();
         ResolvedServers { offered, replaced }

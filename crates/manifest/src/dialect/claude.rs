@@ -19,7 +19,7 @@ pub(super) const RULES: Rules = Rules {
     is_name_character: |c| !(c.is_whitespace() || c.is_control() || "@:/\\<>".contains(c)),
     name_hint: "use no spaces, `@`, `:`, slashes or angle brackets",
     allows_root_path: true,
-    has_unsupported_folders: true,
+    unsupported_folders: &["settings.json", "workflows", "monitors", "themes"],
     allows_root_skill: true,
     allows_nested_skills: false,
     expands_skill_arguments: true,

@@ -20,7 +20,6 @@ pub(super) const RULES: Rules = Rules {
         servers: &[UnlessDeclared(".mcp.json"), UnlessDeclared(".github/mcp.json")],
         hooks: &[UnlessDeclared("hooks.json"), UnlessDeclared("hooks/hooks.json")],
         language_servers: &[UnlessDeclared("lsp.json"), UnlessDeclared(".github/lsp.json")],
-        commands: &[],
         apps: &[],
         are_alternatives: true,
         ..Defaults::COMMON
@@ -54,6 +53,8 @@ pub(super) const RULES: Rules = Rules {
     translate_agent,
     translate_servers,
     variables: VARIABLES,
+    starts_servers_in_plugin_root: true,
+    runs_hooks_in_plugin_root: true,
     hooks: Some(&HOOKS),
     ..Rules::common("copilot", "Copilot CLI")
 };
@@ -177,6 +178,9 @@ fn translate_server(server: &mut Node) {
     if server.get("type").and_then(Node::as_text) == Some("local") {
         set_text(server, "type", "stdio");
     }
+    if server.get("command").is_some() && server.get("cwd").is_none() {
+        set_text(server, "cwd", "${PLUGIN_ROOT}");
+    }
     if let Ok(Some(tools)) = server.words("tools", &[',']) {
         take(server, "tools");
         if !tools.iter().any(|tool| tool == "*") {
@@ -205,6 +209,13 @@ fn translate_handler(handler: &mut Node, event: &str) {
     } else if handler.get("powershell").is_some() {
         rename(handler, "powershell", "command");
         set_text(handler, "shell", "powershell");
+    }
+    // A relative `cwd` starts from the project, although a handler without one runs in the plugin.
+    if let Ok(Some(folder)) = handler.text("cwd")
+        && !folder.starts_with(['$', '/', '\\'])
+        && !folder.contains(':')
+    {
+        set_text(handler, "cwd", format!("${{CLAUDE_PROJECT_DIR}}/{folder}"));
     }
     translate::fold_environment(handler);
     rename(handler, "timeoutSec", "timeout");

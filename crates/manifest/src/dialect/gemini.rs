@@ -26,6 +26,7 @@ pub(super) const RULES: Rules = Rules {
         rules: &[UnlessDeclared("GEMINI.md")],
         ..Defaults::ONLY_SKILLS
     },
+    unsupported_folders: &["policies"],
     host_prefers_own_files: true,
     host_fallback: Some(Dialect::Claude),
     is_last_resort: true,
@@ -38,6 +39,7 @@ pub(super) const RULES: Rules = Rules {
     variables: VARIABLES,
     has_cursor_variables: true,
     exports_options: true,
+    asks_for_every_option: true,
     oauth_redirect_host: "localhost",
     hooks: Some(&HOOKS),
     ..Rules::common("gemini", "Gemini CLI")

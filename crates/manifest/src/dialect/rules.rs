@@ -47,8 +47,8 @@ pub struct Rules {
     /// Whether a declared path may be a pattern.
     pub(crate) allows_globs: bool,
 
-    /// Whether its host acts on the files and folders that [`keys`](crate::keys) lists as ignored.
-    pub(crate) has_unsupported_folders: bool,
+    /// The files and folders that its host acts on, and that [`keys`](crate::keys) lists as ignored.
+    pub(crate) unsupported_folders: &'static [&'static str],
 
     /// Whether a catalog entry can stand in for a missing manifest.
     pub(crate) entry_replaces_manifest: bool,
@@ -87,6 +87,8 @@ pub struct Rules {
     pub(crate) variables: &'static [(&'static str, &'static str)],
     /// Whether servers and hooks get each option's value in the variable that its key names.
     pub exports_options: bool,
+    /// Whether the format cannot mark an option as required, so that each is asked for on install.
+    pub asks_for_every_option: bool,
     /// Puts a file of servers into the common words.
     pub(crate) translate_servers: fn(&mut Node),
     /// The file whose servers are held to the Agent Plugins schema.
@@ -187,7 +189,7 @@ impl Rules {
             requires_dot_slash: true,
             allows_root_path: false,
             allows_globs: false,
-            has_unsupported_folders: false,
+            unsupported_folders: &[],
             entry_replaces_manifest: true,
             entry_keys_beside_manifest: None,
             entry_has_stage: false,
@@ -206,6 +208,7 @@ impl Rules {
             has_context_files: false,
             variables: &[],
             exports_options: false,
+            asks_for_every_option: false,
             translate_servers: |_| {},
             strict_servers_file: None,
             ignores_server_type: false,

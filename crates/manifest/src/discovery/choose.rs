@@ -74,7 +74,7 @@ pub(super) async fn find(
         own = choose_last_resort(reader, discovery, &last_resorts, &tree, &mut diagnostics).await?;
     }
     if only.is_none() {
-        diagnostics.extend(passed_over(&last_resorts, own.as_ref()));
+        diagnostics.extend(last_resort_notes(&last_resorts, own.as_ref()));
     }
     let spec_version = own.as_ref().map(|own| own.spec_version).unwrap_or_default();
     let service = own.as_mut().and_then(|own| own.service.take());
@@ -115,7 +115,7 @@ pub(super) async fn find(
         if extension == Some(dialect) {
             plan.add_extension(dialect);
         } else if let Some(folder) = &dialect.rules().extension_folder {
-            diagnostics.push(read_only_for(dialect, folder.name, "it is that host's own folder"));
+            diagnostics.push(passed_over(dialect, folder.name, "it is that host's own folder"));
         }
     }
     if let Some(listed) = listed {
@@ -164,39 +164,41 @@ async fn choose_last_resort(
 }
 
 /// A note for each of these manifests that is not the chosen one. The root's has its own.
-fn passed_over(files: &[LastResort], chosen: Option<&ChosenManifest>) -> Vec<Diagnostic> {
+fn last_resort_notes(files: &[LastResort], chosen: Option<&ChosenManifest>) -> Vec<Diagnostic> {
     let first = chosen.map_or("its catalog entry".to_owned(), |own| format!("`{}`", own.path));
     let cause = format!("{first} comes first");
     let mut notes = Vec::new();
     let mut read = Vec::from_iter(chosen.map(|own| own.manifest.dialect));
     for LastResort { dialect, path } in files {
-        let is_read_for_host = dialect.rules().host_prefers_own_files && !read.contains(dialect);
-        read.push(*dialect);
-        if chosen.is_some_and(|own| own.path == *path) || path.as_str() == Dialect::ROOT_MANIFEST {
-            continue;
+        let has_own_note = path.as_str() == Dialect::ROOT_MANIFEST;
+        if !has_own_note && chosen.is_none_or(|own| own.path != *path) {
+            notes.push(if read.contains(dialect) {
+                let message = format!("`{path}` is not read, since {dialect} takes another first");
+                Diagnostic::new(codes::FILE_UNUSED, message).in_file(path)
+            } else {
+                passed_over(*dialect, path.as_str(), &cause)
+            });
         }
-        notes.push(if is_read_for_host {
-            read_only_for(*dialect, path.as_str(), &cause)
-        } else {
-            Diagnostic::new(codes::FILE_UNUSED, format!("`{path}` is not read, since {cause}"))
-                .in_file(path)
-        });
+        read.push(*dialect);
     }
     notes
 }
 
-fn read_only_for(dialect: Dialect, path: &str, cause: &str) -> Diagnostic {
-    Diagnostic::new(
-        codes::FILE_UNUSED,
-        format!("`{path}` is read only for {dialect}, since {cause}"),
-    )
-    .in_file(path)
+/// The note for a file of this format that a load for no particular agent leaves out.
+fn passed_over(dialect: Dialect, path: &str, cause: &str) -> Diagnostic {
+    let message = if dialect.rules().host_prefers_own_files {
+        format!("`{path}` is read only for {dialect}, since {cause}")
+    } else {
+        format!("`{path}` is not read, since {cause}")
+    };
+    Diagnostic::new(codes::FILE_UNUSED, message).in_file(path)
 }
 
 /// Reads the `SKILL.md` at the root, and no manifest or other component.
 fn single_skill(name: &str) -> FoundManifest {
     let manifest = PluginManifest::new(Dialect::FALLBACK, name);
     let mut plan = Plan::new(&manifest, ENTRY_FILE);
+    plan.is_single_skill = true;
     plan.targets.clear();
     plan.keep_only_skills(&[PackagePath::known(super::scan::SKILL_FILE)], ENTRY_FILE);
     FoundManifest {
@@ -287,9 +289,9 @@ fn choose(
             None => return Ok(None),
         },
     };
+    let cause = format!("`{}` comes first", chosen.path);
     for file in candidates {
-        let message = format!("`{}` is not read, since `{}` comes first", file.path, chosen.path);
-        diagnostics.push(Diagnostic::new(codes::FILE_UNUSED, message).in_file(&file.path));
+        diagnostics.push(passed_over(file.dialect, file.path.as_str(), &cause));
     }
     Ok(Some(chosen))
 }

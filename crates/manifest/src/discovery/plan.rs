@@ -59,6 +59,8 @@ pub(super) struct Plan {
     pub(super) dialect: Dialect,
     pub(super) name: String,
     pub(super) is_plugin: bool,
+    /// Whether the plugin is one skill, so that its other files are that skill's.
+    pub(super) is_single_skill: bool,
     pub(super) targets: Vec<Target>,
     /// The version of Agent Plugins that its `mcp.json` must have.
     pub(super) spec_version: SpecVersion,
@@ -73,6 +75,7 @@ impl Plan {
             dialect,
             name: manifest.name.clone(),
             is_plugin: true,
+            is_single_skill: false,
             targets: Vec::new(),
             spec_version: SpecVersion::default(),
             extension: None,
@@ -112,6 +115,7 @@ impl Plan {
             dialect: Dialect::FALLBACK,
             name: name.to_owned(),
             is_plugin: false,
+            is_single_skill: false,
             targets: vec![root],
             spec_version: SpecVersion::default(),
             extension: None,

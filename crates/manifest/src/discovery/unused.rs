@@ -54,7 +54,7 @@ pub(super) fn notes(
         let Some(path) = find(name) else { continue };
         let is_part = match effect {
             Effect::Ignored => {
-                dialects.iter().any(|dialect| dialect.rules().has_unsupported_folders)
+                dialects.iter().any(|dialect| dialect.rules().unsupported_folders.contains(&name))
             }
             _ => {
                 is_used(&path)
@@ -100,6 +100,15 @@ pub(super) fn notes(
     }
     notes.extend(feature_notes);
     notes
+}
+
+/// Names what looks like a plugin's parts in a skill that is installed alone. Folders such as
+/// `agents` and `rules` are usual in a skill, whose text refers to them.
+pub(super) fn in_single_skill(tree: &Tree) -> Vec<Diagnostic> {
+    let find = |path: &str| Some(tree.find(&PackagePath::parse(path).ok()?).ok()??.path);
+    let hint = "only a plugin has such parts; its author can add `.claude-plugin/plugin.json`";
+    let parts = [".mcp.json", "commands", "hooks/hooks.json"].into_iter().filter_map(find);
+    parts.map(|path| not_read(&path, hint)).collect()
 }
 
 /// Whether the format reads a part for connected agents from `name` without being told to.

@@ -39,7 +39,9 @@ fn packages(holder: Holder, extra: &Value) -> Vec<Package> {
             let file = |name: &String| {
                 if name.ends_with(".json") { name.clone() } else { format!("{name}/a.md") }
             };
-            names.map(|name| claude().file(&file(name), "{}")).collect()
+            let gemini = json!({ "name": "p", "version": "1.0.0" });
+            let both = || claude().json("gemini-extension.json", gemini.clone());
+            names.map(|name| both().file(&file(name), "{}")).collect()
         }
         Holder::Server => [json!({ "command": "c" }), json!({ "url": "https://example.com" })]
             .map(|server| claude().json(".mcp.json", json!({ "s": with(server) })))
@@ -113,6 +115,7 @@ fn a_note_says_where_the_key_takes_effect() {
 fn a_folder_is_a_part_only_in_a_format_that_has_it() {
     let codex = || plugin(CODEX, json!({})).file("bin/tool", "").file("settings.json", "{}");
     codex().check("", "");
+    plugin(CLAUDE, json!({})).file("policies/a.toml", "").check("", "");
     codex().file(".lsp.json", "{}").check("", "file-unused");
     let both = codex().manifest(CLAUDE, json!({})).load();
     let noted = both.diagnostics.iter().filter(|note| note.code() == "feature-unsupported");

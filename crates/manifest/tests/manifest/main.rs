@@ -11,6 +11,7 @@ mod limits;
 mod logins;
 mod manifests;
 mod package;
+mod permissions;
 mod properties;
 mod ranges;
 mod secrets;

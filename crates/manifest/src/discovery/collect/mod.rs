@@ -46,7 +46,8 @@ pub(super) async fn run(
         }));
         read_all(reader, &jobs[first..], &mut collector).await;
     }
-    let reads_whole_plugin = plan.is_plugin && scope == LoadScope::AllCapabilities;
+    let reads_all = scope == LoadScope::AllCapabilities;
+    let reads_whole_plugin = reads_all && plan.is_plugin && !plan.is_single_skill;
     if reads_whole_plugin {
         collector.add_programs(programs(reader, &mut tree, plan).await);
     }
@@ -55,6 +56,10 @@ pub(super) async fn run(
         let used: HashSet<_> = jobs.iter().filter_map(Job::file).cloned().chain(searched).collect();
         declarations.diagnostics.extend(unused::notes(&tree, plan.dialect, &used, &skill_roots));
         declarations.diagnostics.extend(unused::nested_skills(nested_skills, &used));
+    } else if reads_all && plan.is_single_skill {
+        let hooks = tree.child(&PackagePath::ROOT, "hooks");
+        tree.load(reader, hooks.into_iter().map(|found| found.path).collect()).await;
+        declarations.diagnostics.extend(unused::in_single_skill(&tree));
     }
     Declarations { skill_roots, ..declarations }
 }
