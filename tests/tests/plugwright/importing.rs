@@ -217,11 +217,23 @@ fn claudes_servers_skills_and_hooks_are_named_without_their_secrets() {
     let run = sandbox
         .ok(&["import", "claude", "--from", "user/.claude"])
         .says("the server `db`")
+        .says("run `plugwright mcp add db -- COMMAND`")
         .says("the server `local` of the project `/work`")
         .says("the personal skill `mine`")
         .says("each hook on `Stop`");
     assert!(!run.mentions("hunter2") && !run.mentions("`gateway`"));
     sandbox.ok(&["add", "--link", "user/.claude/skills/mine"]).says("1 skill");
+}
+
+#[test]
+fn the_hint_for_a_server_of_codexs_own_works() {
+    let sandbox = sandbox!();
+    let servers = "[mcp_servers.'My Docs']\nurl = 'http://127.0.0.1:1/mcp?key=hunter2'\n\
+        [mcp_servers.index]\nenabled = false";
+    sandbox.write(".codex/config.toml", servers);
+    let run = sandbox.ok(&["import", "codex"]).says("run `plugwright mcp add My-Docs URL`");
+    assert!(!run.mentions("hunter2") && !run.mentions("the server `index`"));
+    sandbox.ok(&["mcp", "add", "My-Docs", "http://127.0.0.1:1/mcp"]).says("1 server");
 }
 
 #[test]
@@ -240,7 +252,7 @@ fn cursors_local_plugins_are_copied_and_the_rest_is_named() {
 }
 
 #[test]
-fn a_gemini_extension_is_taken_if_it_has_a_plugin_manifest() {
+fn a_gemini_extension_is_taken_unless_it_is_disabled() {
     let sandbox = sandbox!();
     let extensions = "user/.gemini/extensions";
     for (folder, name) in [(extensions, "only"), (extensions, "off"), ("elsewhere", "both")] {
@@ -256,7 +268,7 @@ fn a_gemini_extension_is_taken_if_it_has_a_plugin_manifest() {
     sandbox.write(format!("{extensions}/extension-enablement.json"), off.to_string());
     sandbox
         .ok(&["import", "gemini", "--from", sandbox.path("user/.gemini").to_str().unwrap()])
-        .says("`only` is left out: it is a Gemini extension alone")
         .says("`off` is left out: it is disabled there");
+    assert_eq!(sandbox.plugin("only@gemini")["active"], true);
     assert_eq!(sandbox.plugin("both@gemini")["trusted"], false);
 }

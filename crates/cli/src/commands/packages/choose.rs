@@ -2,8 +2,8 @@
 
 use plugwright::manager::{ManagerError, Marketplace, PendingSource, codes};
 use plugwright::manifest::{Diagnostic, text};
-use plugwright::marketplace::codes::ENTRY_SKIPPED;
-use plugwright::marketplace::{CatalogEntry, InstallPolicy};
+use plugwright::marketplace::codes::{ENTRY_SKIPPED, SUBMODULE_SKIPPED};
+use plugwright::marketplace::{Catalog, CatalogEntry, InstallPolicy};
 use serde_json::json;
 
 use crate::context::Context;
@@ -26,12 +26,16 @@ impl Choice<'_> {
         context: &Context,
     ) -> Result<Vec<String>, ManagerError> {
         let marketplace = source.marketplace();
+        warn_of_submodules(marketplace, context);
         // `--skill '*'` is how READMEs ask `npx skills` for everything.
         if self.all || self.skills.iter().any(|skill| skill == "*") {
             if let Some(named) = source.named_plugin() {
                 return Ok(vec![named.to_owned()]);
             }
             return Ok(everything(marketplace, context));
+        }
+        for plugin in self.plugins {
+            check_offered(plugin, source)?;
         }
         let mut names = self.plugins.to_vec();
         for skill in self.skills {
@@ -46,6 +50,36 @@ impl Choice<'_> {
             ref several if context.terminal.can_ask() => Ok(pick(several, context)),
             ref several => Err(undecided(several).into()),
         }
+    }
+}
+
+/// The source is no marketplace yet, so the usual hint, `list --available`, would not show it.
+fn check_offered(plugin: &str, source: &PendingSource) -> Result<(), Diagnostic> {
+    let marketplace = source.marketplace();
+    let names = marketplace.entries().map(|entry| &*entry.name);
+    let is_listed = |catalog: &Catalog| {
+        catalog.entry(plugin).is_some()
+            || catalog.skipped(plugin).is_some()
+            || catalog.renamed(plugin).is_some()
+    };
+    if plugin.contains('@') || marketplace.catalog.iter().any(|catalog| is_listed(catalog)) {
+        return Ok(());
+    }
+    let hint = if source.plugin_for_skill(plugin).is_ok() {
+        format!("that is a skill, so write `--skill {plugin}`")
+    } else {
+        let list = "run the command with `--list` instead, to see what the source offers";
+        text::did_you_mean(plugin, names).unwrap_or_else(|| list.to_owned())
+    };
+    let message = format!("no plugin is named `{plugin}`");
+    Err(Diagnostic::new(codes::NAME_UNKNOWN, message).with_hint(hint))
+}
+
+/// A submodule that could not be searched may hold what the user is looking for.
+fn warn_of_submodules(marketplace: &Marketplace, context: &Context) {
+    let diagnostics = marketplace.catalog.iter().flat_map(|catalog| catalog.diagnostics());
+    for skipped in diagnostics.filter(|diagnostic| diagnostic.code() == SUBMODULE_SKIPPED.name()) {
+        context.terminal.diagnostic(Some(&marketplace.name), skipped);
     }
 }
 
@@ -80,6 +114,7 @@ pub(super) fn everything(marketplace: &Marketplace, context: &Context) -> Vec<St
 
 /// Prints what a source offers.
 pub(super) fn list(source: &PendingSource, context: &Context) {
+    warn_of_submodules(source.marketplace(), context);
     let entries = available(source);
     if context.json {
         let fields = |entry: &&CatalogEntry| json!({ "name": entry.name, "kind": kind(entry), "description": entry.description });

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::{Diagnostic, Dialect, PackagePath};
-use plugwright_marketplace::codes::CATALOG_MISSING;
-use plugwright_marketplace::{Catalog, GitError, GitSource, MarketplaceSource, PluginSource};
+use plugwright_marketplace::codes::{CATALOG_INVALID, CATALOG_MISSING};
+use plugwright_marketplace::{
+    Catalog, GitCheckout, GitError, GitSource, MarketplaceSource, PluginSource,
+};
 use plugwright_store::{Staging, StoreError};
 
 use super::Marketplaces;
@@ -15,6 +17,8 @@ use crate::{ManagerError, Progress, codes};
 
 /// Where the files of an npm package or archive lie in its copy, apart from our mark.
 const PACKAGE_FOLDER: &str = "package";
+/// Where a source with no catalog keeps its plugins and skills.
+const USUAL_PLACES: &[&str] = &["skills", "plugins", ".agents/skills", ".claude/skills"];
 
 /// A catalog that has been read, and its copy if it had to be fetched.
 #[derive(Debug)]
@@ -103,12 +107,48 @@ impl Marketplaces<'_> {
                     }
                     fetched => fetched?,
                 };
+                if folder.join(".gitmodules").is_file() {
+                    self.fetch_submodules_to_search(source, git, &folder, &report)?;
+                }
                 Ok(Files { folder, commit: Some(commit) })
             }
             _ => {
                 let message = format!("`{source}` is a kind of source that is not supported");
                 Err(Diagnostic::new(codes::FETCH_FAILED, message).into())
             }
+        }
+    }
+
+    /// Without a catalog file, plugins and skills are found by looking, so the submodules that
+    /// may hold them are fetched now. Other submodules are often large, and wait for an install.
+    fn fetch_submodules_to_search(
+        &self,
+        source: &MarketplaceSource,
+        git: &GitSource,
+        folder: &Path,
+        report: &(dyn Fn(&str) + Sync),
+    ) -> Result<(), ManagerError> {
+        let places = match read_catalog(folder, source) {
+            Ok(catalog) if !catalog.is_inferred() => return Ok(()),
+            Ok(_) => {
+                let below =
+                    |place| PackagePath::parse(&format!("./{}/{place}", git.folder().as_str()));
+                USUAL_PLACES.iter().flat_map(below).collect()
+            }
+            Err(error) if error.code() == CATALOG_INVALID.name() => return Ok(()),
+            Err(_) => vec![git.folder().clone()],
+        };
+        let mut checkout = GitCheckout::new(git.clone(), folder);
+        let mut failures = Vec::new();
+        for place in &places {
+            failures.extend(checkout.fetch_submodules(self.fetcher, place, report));
+        }
+        for error in &failures {
+            tracing::warn!(%error, "a submodule is not searched");
+        }
+        match failures.into_iter().next() {
+            Some(error) if read_catalog(folder, source).is_err() => Err(error.into()),
+            _ => Ok(()),
         }
     }
 }

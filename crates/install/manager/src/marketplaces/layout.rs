@@ -13,7 +13,7 @@ use plugwright_manifest::variables::ROOT_NAMES;
 use plugwright_manifest::{
     Diagnostic, Dialect, EntryManifest, LoadScope, PackagePath, PluginId, text,
 };
-use plugwright_marketplace::codes::CATALOG_MISSING;
+use plugwright_marketplace::codes::{CATALOG_MISSING, SUBMODULE_SKIPPED};
 use plugwright_marketplace::{Catalog, CatalogEntry, InstallPolicy, PluginSource};
 
 use crate::config::read_bounded;
@@ -54,6 +54,8 @@ pub(crate) struct FoundSkill {
 struct Found {
     plugins: Vec<CatalogEntry>,
     skills: Vec<FoundSkill>,
+    /// In a repository, these are the submodules that have not been fetched.
+    empty_folders: Vec<PackagePath>,
 }
 
 impl Layout<'_> {
@@ -62,7 +64,7 @@ impl Layout<'_> {
         if let Some(plugin) = self.plugin(&self.top) {
             return Ok(Catalog::inferred(self.root, vec![plugin]));
         }
-        let Found { plugins: mut entries, mut skills } = self.search(false)?;
+        let Found { plugins: mut entries, mut skills, empty_folders } = self.search(false)?;
         if entries.is_empty() && self.is_plugin_without_manifest(&skills) {
             let name = plugin_name(&self.name);
             let plugin = CatalogEntry::of_folder(name, self.top.clone(), EntryManifest::blank());
@@ -75,7 +77,8 @@ impl Layout<'_> {
         }
         if entries.is_empty() {
             let hint = "a source needs a `marketplace.json`, a plugin's manifest such as \
-                `.claude-plugin/plugin.json`, or a `SKILL.md`";
+                `.claude-plugin/plugin.json`, or a `SKILL.md`; for a plain MCP server, run \
+                `plugwright mcp add NAME -- COMMAND` with the command that its README gives";
             return Err(Diagnostic::new(
                 CATALOG_MISSING,
                 "the source has no catalog, plugin or skill",
@@ -83,7 +86,22 @@ impl Layout<'_> {
             .in_file(self.top.under(self.root).display())
             .with_hint(hint));
         }
-        Ok(Catalog::inferred(self.root, entries))
+        Ok(Catalog::inferred(self.root, entries).with_diagnostics(self.unsearched(empty_folders)))
+    }
+
+    /// A warning for each submodule that is missing from where a plugin or skill would be listed.
+    fn unsearched(&self, mut empty_folders: Vec<PackagePath>) -> Vec<Diagnostic> {
+        if !self.root.join(".gitmodules").is_file() {
+            return Vec::new();
+        }
+        empty_folders.retain(|folder| self.is_usual(folder));
+        let warnings = empty_folders.iter().map(|folder| {
+            let message =
+                format!("the git submodule `{folder}` is not fetched, so nothing in it is listed");
+            Diagnostic::new(SUBMODULE_SKIPPED, message)
+                .with_hint("to install from it, add the address that `.gitmodules` gives for it")
+        });
+        warnings.collect()
     }
 
     /// Every skill, also those inside plugins, except where `catalog` withholds the plugin.
@@ -107,6 +125,10 @@ impl Layout<'_> {
         while let Some((folder, depth, mut is_in_plugin)) = waiting.pop_front() {
             let listing = fs::read_dir(folder.under(self.root)).into_iter().flatten().flatten();
             let mut listing: Vec<_> = listing.collect();
+            if listing.is_empty() {
+                found.empty_folders.push(folder);
+                continue;
+            }
             listing.sort_by_cached_key(fs::DirEntry::file_name);
             let named = |name: &str| {
                 listing.iter().find(|entry| entry.file_name().eq_ignore_ascii_case(name))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plugwright_manifest::{EntryManifest, PackagePath, ReleaseStage};
+use plugwright_manifest::{Diagnostic, EntryManifest, PackagePath, ReleaseStage};
 
 use super::{Catalog, CatalogEntry, InstallPolicy};
 use crate::PluginSource;
@@ -18,6 +18,13 @@ impl Catalog {
             }
         }
         catalog
+    }
+
+    /// Adds warnings about what the search could not look into.
+    #[must_use]
+    pub fn with_diagnostics(mut self, diagnostics: Vec<Diagnostic>) -> Self {
+        self.diagnostics.extend(diagnostics);
+        self
     }
 
     /// Whether the entries were found by looking, rather than read from a catalog file.

@@ -87,7 +87,7 @@ impl MarketplaceSource {
     /// Every source that the text may mean, which is at least one, in the order in which to try
     /// them. `…/tree/a/b` is the folder `b` of the branch `a`, or else the branch `a/b`.
     pub fn parse_all(text: &str, working_folder: &Path) -> Result<Vec<Self>, SourceError> {
-        let text = text.trim();
+        let text = &repository::without_prefix(text.trim());
         if text.starts_with(NPM_PREFIX) {
             return Ok(vec![Self::Package(PackageSource::parse(text, working_folder)?)]);
         }

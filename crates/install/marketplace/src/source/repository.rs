@@ -8,12 +8,36 @@ use super::{SourceError, folder_described_by};
 use crate::{GitRevision, GitSource};
 
 const GITHUB: &str = "github.com";
+const BITBUCKET: &str = "bitbucket.org";
 /// Each possible length of a branch's name may cost a request.
 const MAX_REF_PARTS: usize = 8;
+
+/// The prefixes of npm and `npx skills`, and what each stands for.
+const HOST_PREFIXES: &[(&str, &str)] =
+    &[("github:", "https://github.com/"), ("gitlab:", "https://gitlab.com/")];
+
+/// The text in a form that git knows, if it is in one that only another installer does.
+pub(super) fn without_prefix(text: &str) -> String {
+    // To git, `github:owner/repo.git` is a repository on the SSH host of that name.
+    let is_ssh_alias = text.split('#').next().is_some_and(|address| address.ends_with(".git"));
+    for (prefix, address) in HOST_PREFIXES {
+        if let Some(path) = text.strip_prefix(prefix)
+            && !is_ssh_alias
+        {
+            return format!("{address}{path}");
+        }
+    }
+    text.strip_prefix("git+").filter(|rest| rest.contains("://")).unwrap_or(text).to_owned()
+}
 
 /// Reads `owner/repo[/folder][@ref]`, `host.example/path` or a git address, each with an optional
 /// `#ref`.
 pub(super) fn written(text: &str) -> Result<GitSource, SourceError> {
+    // Copilot CLI writes a folder as `owner/repo:folder`. No address has a slash before its colon.
+    let text = &match text.split_once(':') {
+        Some((name, folder)) if name.matches('/').count() == 1 => format!("{name}/{folder}"),
+        _ => text.to_owned(),
+    };
     let shorthand_ref =
         || text.split_once('@').filter(|(name, _)| name.contains('/') && !name.contains(':'));
     let (address, reference) = text.split_once('#').or_else(shorthand_ref).unzip();
@@ -44,6 +68,9 @@ pub(super) fn is_github_repository(url: &Url) -> bool {
 /// A branch's name may have slashes, so only the repository knows where the folder begins.
 pub(super) fn on_page(url: &Url) -> Result<Vec<GitSource>, SourceError> {
     let parts: Vec<_> = url.path().split('/').filter(|part| !part.is_empty()).collect();
+    if matches!(parts[..], [.., "_git", _]) && url.query().is_some() {
+        return Ok(vec![on_azure_page(url)?]);
+    }
     let Some((repository, rest)) = split_page(url, &parts) else { return Ok(Vec::new()) };
     let mut address = url.clone();
     address.set_path(&repository.join("/"));
@@ -66,6 +93,21 @@ pub(super) fn on_page(url: &Url) -> Result<Vec<GitSource>, SourceError> {
     Ok(sources)
 }
 
+/// Azure DevOps names the folder and the ref in the query, as in `?path=/skills&version=GBmain`.
+fn on_azure_page(url: &Url) -> Result<GitSource, SourceError> {
+    let value = |name: &str| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value);
+    let version = value("version").unwrap_or_default();
+    // The first two letters say whether it is a branch, a tag or a commit.
+    let reference = ["GB", "GT", "GC"].iter().find_map(|kind| version.strip_prefix(kind));
+    let revision = reference.map_or(Ok(GitRevision::Default), str::parse)?;
+    let folder = value("path").unwrap_or_default();
+    let mut address = url.clone();
+    address.set_query(None);
+    address.set_fragment(None);
+    let source = GitSource::new(address.as_str(), revision)?;
+    Ok(source.with_folder(folder_in_repository(folder.trim_start_matches('/'))?))
+}
+
 /// Divides a page's path into the repository, and the ref with what follows it.
 fn split_page<'a>(url: &Url, parts: &'a [&'a str]) -> Option<(&'a [&'a str], &'a [&'a str])> {
     // GitLab's groups nest, so it marks the end of the repository's path.
@@ -80,6 +122,7 @@ fn split_page<'a>(url: &Url, parts: &'a [&'a str]) -> Option<(&'a [&'a str], &'a
         | [_, _, "releases", "tag", rest @ ..]
         // Gitea and Forgejo.
         | [_, _, "src", "branch" | "tag" | "commit", rest @ ..] => Some((&parts[..2], rest)),
+        [_, _, "src", rest @ ..] if url.host_str() == Some(BITBUCKET) => Some((&parts[..2], rest)),
         _ => None,
     }
 }

@@ -187,4 +187,41 @@ fn typed_sources_are_told_apart() {
         assert_eq!(describe(typed), expected, "{typed}");
     }
     assert!(describe("./absent").ends_with("does not exist"));
+    let alias = MarketplaceSource::parse("github:o/r.git", &scratch.path("")).unwrap();
+    assert_eq!(alias.to_string(), "github:o/r.git");
+}
+
+#[test]
+fn a_marketplace_offers_the_entries_of_all_its_catalogs() {
+    let scratch = Scratch::new();
+    let entry = |name: &str, folder: &str| json!({"name": name, "source": folder});
+    let copilot = ".github/plugin/marketplace.json";
+    let plugins =
+        [entry("A", "other"), entry("withdrawn", "w"), entry("b", "b"), json!({"name": "c"})];
+    scratch.catalog(copilot, json!({"name": "second", "plugins": plugins}));
+    assert_eq!(Catalog::read_file(&scratch.path(copilot)).unwrap().root(), scratch.path(""));
+    let first =
+        json!({"name": "m", "renames": {"withdrawn": null}, "plugins": [entry("a", "./a")]});
+    scratch.catalog(CLAUDE, first);
+    std::fs::write(scratch.path("marketplace.json"), "{").unwrap();
+
+    let catalog = Catalog::read(&scratch.path("")).unwrap();
+    assert_eq!(catalog.name(), Some("m"));
+    assert_eq!(Vec::from_iter(catalog.entries().iter().map(|entry| &entry.name)), ["a", "b"]);
+    let codes = Vec::from_iter(catalog.diagnostics().iter().map(|found| found.code()));
+    assert_eq!(codes, ["catalog-skipped", "entry-skipped"]);
+}
+
+#[test]
+fn a_second_catalog_from_the_network_cannot_name_this_machine_either() {
+    let scratch = Scratch::new();
+    scratch.catalog(CLAUDE, json!({"name": "m", "plugins": []}));
+    let local = json!({"name": "p", "source": {"source": "url", "url": "file:///srv/p"}});
+    scratch.catalog(".plugin/marketplace.json", json!({"name": "m", "plugins": [local]}));
+    let remote = MarketplaceSource::Git(
+        GitSource::new("https://example.com/m.git", GitRevision::Default).unwrap(),
+    );
+    assert_eq!(Catalog::read(&scratch.path("")).unwrap().entries().len(), 1);
+    let copy = Catalog::read_copy(&scratch.path(""), &remote).unwrap();
+    assert!(copy.entries().is_empty() && copy.skipped("p").is_some());
 }
