@@ -180,7 +180,8 @@ impl ExtensionContext {
         key: &str,
         default: Option<&str>,
     ) -> Result<String, Diagnostic> {
-        let is_optional = origin.options.iter().any(|option| option.key == key && !option.required);
+        let declared = origin.options.iter().find(|option| option.key == key);
+        let is_optional = declared.is_some_and(|option| !option.required);
         match (self.option(origin, key)?, default) {
             (Some(value), None) => Ok(value),
             (Some(value), Some(_)) if !value.is_empty() => Ok(value),
@@ -190,10 +191,13 @@ impl ExtensionContext {
                 codes::VARIABLE_MISSING,
                 format!("`{}` needs a value for its option `{key}`", origin.plugin),
             )
-            .with_hint(format!(
-                "set `{key}` under `[plugins.\"{}\".options]` in `config.toml`",
-                origin.plugin
-            ))),
+            .with_hint(match declared {
+                Some(option) => option.how_to_set(&origin.plugin),
+                None => format!(
+                    "set `{key}` under `[plugins.\"{}\".options]` in `config.toml`",
+                    origin.plugin
+                ),
+            })),
         }
     }
 

@@ -64,7 +64,12 @@ pub(crate) fn check(
                 server.item.name, stdio.command
             );
             let missing = Diagnostic::new(plugwright_registry::codes::PROCESS_FAILED, message);
-            check.diagnostics.push(missing.with_hint("install the program and put it on the PATH"));
+            let hint = if stdio.command.starts_with(&server.origin.root) {
+                "the plugin lacks it; if its author publishes a built archive, add that instead"
+            } else {
+                "install the program and put it on the PATH"
+            };
+            check.diagnostics.push(missing.with_hint(hint));
             check.missing_program = Some(stdio.command.clone());
         }
         McpTransport::Http(http) => {

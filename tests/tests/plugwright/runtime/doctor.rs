@@ -74,7 +74,7 @@ fn following_the_fixes_gets_an_option_and_a_secret_to_the_server() {
     sandbox
         .run(&["doctor"])
         .exits(1)
-        .says(r#"`api_key = "${API_KEY}"` under `[plugins."tides@m".options]`"#)
+        .says("run `plugwright config set plugins.tides@m.options.api_key`, which asks")
         .says("2 errors");
 
     sandbox.configure(

@@ -3,6 +3,7 @@
 use plugwright::manager::{Setting, SettingKey};
 use serde_json::{Value, json};
 
+use crate::commands::packages::options;
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 
@@ -23,9 +24,10 @@ enum Action {
     Set {
         /// Such as `updates.min_age` or `plugins.notes.options.workspace`
         key: String,
-        /// The value. Write a list as `a,b`, and a secret as a variable: '${NAME}'
+        /// The value. Write a list as `a,b`, and a secret as a variable: '${NAME}'. Without it, a
+        /// plugin's option is asked for, and a secret goes to the file `env`
         #[arg(allow_hyphen_values = true)]
-        value: String,
+        value: Option<String>,
     },
     /// Remove a setting, so that its default applies
     Unset {
@@ -51,7 +53,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let terminal = &context.terminal;
     match args.action {
         Action::Get { key } => return get(&key, context),
-        Action::Set { key, value } => {
+        Action::Set { key, value: None } => return ask_for_option(&key, context),
+        Action::Set { key, value: Some(value) } => {
             let change = manager.set_setting(&key, &value)?;
             if context.json {
                 terminal.json(&change);
@@ -80,6 +83,30 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
                 terminal.hint("`plugwright config list --keys` shows what can be");
             }
         }
+    }
+    Ok(())
+}
+
+/// A secret that is typed at a prompt stays out of the shell's history and the list of processes.
+fn ask_for_option(key: &str, context: &Context) -> CommandResult {
+    let Some((id, option)) = context.manager.option_of_setting(key)? else {
+        return Err(Failure::Usage("give the setting's value after its key".to_owned()));
+    };
+    if !context.terminal.can_ask() {
+        let message = "there is no terminal to ask on, so give the value after the key; \
+            write a secret as a variable, such as '${NAME}'";
+        return Err(Failure::Usage(message.to_owned()));
+    }
+    let change = options::ask(&id, &option, context);
+    if change.is_some() {
+        context.manager.change_options(&id, change.as_slice())?;
+    }
+    if context.json {
+        context.terminal.json(&json!({ "key": key, "changed": change.is_some() }));
+    } else if change.is_some() {
+        context.terminal.line(format!("Set `{}` of {id}", option.key));
+    } else {
+        context.terminal.say("Nothing is changed");
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ mod key;
 mod secrets;
 
 use plugwright_manifest::variables::option_text;
-use plugwright_manifest::{Diagnostic, LoadScope, UserOption, text};
+use plugwright_manifest::{Diagnostic, LoadScope, PluginId, UserOption, text};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -143,7 +143,8 @@ pub(crate) fn set_setting(
     };
     // No message quotes the value, which may be a secret under the wrong key.
     if is_secret(name, accepts, option.as_ref(), text) {
-        return Err(secret_refused(home, &key, name).into());
+        let can_ask = option.is_some_and(|option| option.is_secret());
+        return Err(secret_refused(home, &key, name, can_ask).into());
     }
     let value = accepts.parse(text).ok_or_else(|| {
         Diagnostic::new(codes::SETTING_REFUSED, format!("`{key}` must be {}", accepts.rule()))
@@ -163,6 +164,18 @@ pub(crate) fn set_setting(
     let changed = home.user_config()?.json() != config.json();
     refresh_guards(loader, &transaction.writer, guards_affected_by(&parts))?;
     Ok(SettingChange { key, changed })
+}
+
+pub(crate) fn option_of_setting(
+    home: &Home,
+    typed: &str,
+) -> Result<Option<(PluginId, UserOption)>, ManagerError> {
+    let config = effective_config(home)?;
+    let parts = key::resolve(home, &config, typed)?;
+    let (_, accepts) = keys::find(&parts).ok_or_else(|| key::unknown(&parts))?;
+    let (Accepts::PluginOption, [_, id, ..]) = (accepts, &parts[..]) else { return Ok(None) };
+    let option = declared_option(home, &config, &parts)?;
+    Ok(id.parse().ok().map(|id| (id, option)))
 }
 
 /// A key that Plugwright does not read can be removed too, since it may be a misspelt one.
@@ -236,11 +249,12 @@ fn declared_option(
     Err(error.with_hint(hint).into())
 }
 
-fn secret_refused(home: &Home, key: &str, name: &str) -> Diagnostic {
+fn secret_refused(home: &Home, key: &str, name: &str, can_ask: bool) -> Diagnostic {
     let variable = name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let message = format!("the value of `{key}` is a secret, so it is not stored in `config.toml`");
+    let asking = if can_ask { "leave the value out, to be asked for it; or " } else { "" };
     Diagnostic::new(codes::SETTING_REFUSED, message).with_hint(format!(
-        "add the line `{variable}=…` to `{}`, which only you may read, and set the key to '${{{variable}}}'",
+        "{asking}add the line `{variable}=…` to `{}`, which only you may read, and set the key to '${{{variable}}}'",
         home.path().join("env").display()
     ))
 }

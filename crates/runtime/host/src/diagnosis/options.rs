@@ -52,17 +52,8 @@ pub(super) fn faults(step: &ExtensionContext, origin: &Origin) -> Vec<Diagnostic
     faults
 }
 
-fn how_to_set(id: &str, UserOption { key, description, sensitive, .. }: &UserOption) -> String {
-    let place = format!("under `[plugins.\"{id}\".options]` in `config.toml`");
-    let purpose = description
-        .as_ref()
-        .map(|text| format!(" ({})", text::shorten(text, 160)))
-        .unwrap_or_default();
-    if !sensitive {
-        return format!("write `{key} = \"…\"` {place}{purpose}");
-    }
-    let variable = key.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    format!(
-        "write `{key} = \"${{{variable}}}\"` {place}, and `{variable}=…` in the file `env` beside it{purpose}"
-    )
+fn how_to_set(id: &str, option: &UserOption) -> String {
+    let purpose =
+        option.description.as_ref().map(|text| format!(" ({})", text::shorten(text, 160)));
+    option.how_to_set(id) + &purpose.unwrap_or_default()
 }
