@@ -7,7 +7,7 @@ use plugwright_registry::ExtensionContext;
 use serde::{Deserialize, Serialize};
 
 use crate::bubblewrap::Bubblewrap;
-use crate::{SandboxError, helper, seatbelt};
+use crate::{SandboxError, helper, probe, seatbelt};
 
 /// A way to confine a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +87,19 @@ impl Sandbox {
             }
         }
         Err(SandboxError::Unavailable(causes.join(", and ")))
+    }
+
+    /// bubblewrap, if it is the first choice and is installed. It has not been tried, since that
+    /// costs as much as a start, and a start that fails tells the same.
+    pub(crate) fn untried(settings: &SandboxSettings) -> Option<Self> {
+        if !cfg!(target_os = "linux")
+            || settings.backend.is_some_and(|one| one != Backend::Bubblewrap)
+        {
+            return None;
+        }
+        let program = probe::find_program(&settings.bubblewrap).ok()?;
+        let mechanism = Mechanism::Bubblewrap(Bubblewrap { program, can_limit_tmp: false });
+        Some(Self { mechanism, helper: settings.helper.clone() })
     }
 
     /// Which backend it is.

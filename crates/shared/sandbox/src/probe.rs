@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use plugwright_manifest::text;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
-/// Short, because the start of every sandboxed hook waits for a probe.
+/// Short, because a start may be waiting for the probe.
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 
 /// What has been found to work. A failure is not kept, so a tool that is installed later is found.

@@ -21,7 +21,8 @@ use self::run_folder::RunFolder;
 use crate::refusal::Refusal;
 use crate::view::View;
 use crate::{
-    Launch, Network, Places, Profile, Refusals, Sandbox, SandboxError, SandboxSettings, Supervision,
+    Backend, Launch, Network, Places, Profile, Refusals, Sandbox, SandboxError, SandboxSettings,
+    Supervision,
 };
 
 /// Lets the hooks and stdio servers of sandboxed plugins run. `home` is the Plugwright home, and
@@ -147,22 +148,50 @@ impl PluginSandbox {
     async fn start_inside(
         &self,
         launcher: &dyn ProcessLauncher,
-        mut request: ProcessRequest,
+        request: ProcessRequest,
     ) -> Result<Process, SandboxError> {
         if let Some(environment) = &self.remote_environment {
             let cause = format!("the environment `{environment}` has none");
             return Err(SandboxError::Unavailable(cause));
         }
-        let input = request.input.take();
-        let files = request.keep_alive.take();
-        let sandbox = self.clone();
-        let (launch, folder) = unblock(move || sandbox.prepare(request)).await?;
+        if self.settings.helper.is_none() {
+            return Err(SandboxError::NoHelper);
+        }
+        let request = Arc::new(request);
+        let mut first_failure = None;
+        if let Some(sandbox) = Sandbox::untried(&self.settings) {
+            match self.start_with(sandbox, launcher, request.clone()).await {
+                Err(failure @ SandboxError::Start(_)) => first_failure = Some(failure),
+                result => return result,
+            }
+        }
+        let settings = self.settings.clone();
+        let sandbox = unblock(move || Sandbox::find(&settings)).await?;
+        match first_failure {
+            Some(failure) if sandbox.backend() == Backend::Bubblewrap => Err(failure),
+            _ => self.start_with(sandbox, launcher, request).await,
+        }
+    }
+
+    async fn start_with(
+        &self,
+        sandbox: Sandbox,
+        launcher: &dyn ProcessLauncher,
+        request: Arc<ProcessRequest>,
+    ) -> Result<Process, SandboxError> {
+        let backend = sandbox.backend();
+        tracing::debug!(plugin = self.plugin, %backend, "starting in the sandbox");
+        let own = self.clone();
+        let inner = request.clone();
+        let (launch, folder) = unblock(move || own.prepare(&sandbox, &inner)).await?;
         let folder = Arc::new(folder);
         // The plugin's variables reach only its own program, where `LD_PRELOAD` can do no harm.
         let mut outer = ProcessRequest::new(&launch.command[0], &launch.command[1..]);
         outer.working_folder = Some("/".to_owned());
-        outer.input = input;
-        outer.keep_alive = Some(Arc::new((files, folder.clone())));
+        outer.input.clone_from(&request.input);
+        outer.keep_alive = Some(Arc::new((request.keep_alive.clone(), folder.clone())));
+        // Its namespace takes them along, so nobody has to search for them.
+        outer.leaves_descendants = backend == Backend::Bubblewrap;
         let mut process = launcher.start(outer).await?;
         let _supervision = launch.supervise(&mut process, &self.refusals).await?;
         process.control =
@@ -170,23 +199,23 @@ impl PluginSandbox {
         Ok(process)
     }
 
-    fn prepare(self, request: ProcessRequest) -> Result<(Launch, RunFolder), SandboxError> {
-        if self.settings.helper.is_none() {
-            return Err(SandboxError::NoHelper);
-        }
-        let sandbox = Sandbox::find(&self.settings)?;
+    fn prepare(
+        self,
+        sandbox: &Sandbox,
+        request: &ProcessRequest,
+    ) -> Result<(Launch, RunFolder), SandboxError> {
         let mut variables = self.variables;
-        variables.extend(request.variables);
+        variables.extend(request.variables.clone());
         let working_folder =
-            request.working_folder.map_or(self.places.package.clone(), PathBuf::from);
+            request.working_folder.as_ref().map_or(self.places.package.clone(), PathBuf::from);
         let program = which::which_in(&request.program, variables.get("PATH"), &working_folder)
-            .map_err(|_| SandboxError::ProgramNotFound(request.program))?;
+            .map_err(|_| SandboxError::ProgramNotFound(request.program.clone()))?;
         let folder = RunFolder::new()?;
         let mut places = self.places;
         variables::point_at_cache(&mut variables, &mut places, folder.path())?;
         let profile = Profile {
             program,
-            arguments: request.arguments,
+            arguments: request.arguments.clone(),
             variables,
             working_folder,
             places,
@@ -195,7 +224,6 @@ impl PluginSandbox {
             tmp_bytes: None,
             needs_unix_socket: false,
         };
-        tracing::debug!(plugin = self.plugin, backend = %sandbox.backend(), "starting in the sandbox");
         Ok((sandbox.prepare(profile, folder.path())?, folder))
     }
 }

@@ -57,7 +57,8 @@ under_each_backend!(
     a_refusal_names_the_command_that_grants_it,
     a_program_that_ignores_the_proxy_is_told_so,
     the_reference_servers_work_inside,
-    nothing_outlives_a_killed_host
+    nothing_outlives_a_killed_host,
+    the_children_of_a_hook_end_with_it
 );
 
 /// The port of a web server that answers every request, for as long as the test runs.
@@ -211,26 +212,50 @@ fn the_reference_servers_work_inside(machine: &Machine) {
     call("mcp__memory__read_graph", json!({})).exits(0).says("Ada");
 }
 
+/// Whether some process has the variable `MARK`, with this user's home as its value.
+fn has_marked_process(machine: &Machine) -> bool {
+    let mark = format!("MARK={}\0", machine.files.path("").components().as_path().display());
+    let processes = fs::read_dir("/proc").unwrap().flatten();
+    let mut variables =
+        processes.filter_map(|process| fs::read(process.path().join("environ")).ok());
+    variables.any(|all| String::from_utf8_lossy(&all).contains(&mark))
+}
+
+fn the_children_of_a_hook_end_with_it(machine: &Machine) {
+    let script = r#"cd "$CLAUDE_PLUGIN_DATA"; MARK="$HOME" sh -c 'touch started; sleep 600' >/dev/null 2>&1 &
+        until [ -e started ]; do sleep 0.01; done"#;
+    machine.install(&[(HOOKS, &hook("SessionStart", script))]);
+    machine.ok(&START_SESSION);
+    assert!(machine.data("started").exists());
+    eventually("the child ends", || !has_marked_process(machine));
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn landlock_stands_in_for_a_bubblewrap_that_does_not_work() {
+    for machine in Machine::for_each_user("auto") {
+        machine.files.configure("[services]\nbubblewrap = 'false'");
+        machine.files.write("notes", "TEXT");
+        machine.install(&[(HOOKS, &hook("PreToolUse", "grep -q Bash && cat ~/notes; exit 2"))]);
+        machine.run(&CALL_GUARD).exits(2).says("notes: Permission denied");
+        machine.ok(&["info", "p"]).says("Sandbox Landlock");
+        machine.ok(&["config", "set", "sandbox.backend", "bubblewrap"]);
+        machine.run(&CALL_GUARD).exits(2).says("bubblewrap does not work here");
+    }
+}
+
 fn nothing_outlives_a_killed_host(machine: &Machine) {
     // Where the sandbox refuses a session of its own, that child never starts.
     let script = r#"export MARK="$HOME"; sleep 600 & setsid sleep 600 & (sleep 600 &)
         touch "$CLAUDE_PLUGIN_DATA/started"; wait"#;
     let server = json!({ "slow": { "command": "sh", "args": ["-c", script] } }).to_string();
     machine.install(&[(HOOKS, &hook("SessionStart", script)), (".mcp.json", &server)]);
-    let mark =
-        format!("MARK={}\0", machine.files.command(&[]).get_current_dir().unwrap().display());
-    let is_running = || {
-        let processes = fs::read_dir("/proc").unwrap().flatten();
-        let mut variables =
-            processes.filter_map(|process| fs::read(process.path().join("environ")).ok());
-        variables.any(|all| String::from_utf8_lossy(&all).contains(&mark))
-    };
     for arguments in [&START_SESSION[..], &["doctor", "--live"]] {
         let mut host = machine.plugwright(arguments).stdout(Stdio::null()).spawn().unwrap();
-        eventually("it starts", || machine.data("started").exists() && is_running());
+        eventually("it starts", || machine.data("started").exists() && has_marked_process(machine));
         host.kill().unwrap();
         host.wait().unwrap();
-        eventually("its processes end", || !is_running());
+        eventually("its processes end", || !has_marked_process(machine));
         fs::remove_file(machine.data("started")).unwrap();
     }
 }
