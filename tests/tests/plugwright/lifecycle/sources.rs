@@ -98,6 +98,18 @@ fn an_npm_package_runs_no_script_and_is_locked_at_its_exact_version() {
 }
 
 #[test]
+fn a_deprecated_npm_package_is_added_with_a_warning() {
+    let (sandbox, web) = (sandbox!(), Web::start());
+    sandbox.write(".npmrc", format!("registry=http://{}\n", web.authority));
+    let mut document = npm_document(&web, &["1.0.0"]);
+    document["versions"]["1.0.0"]["deprecated"] = json!("It leaks.");
+    web.serve("/p", document.to_string());
+    sandbox.ok(&["add", "npm:p"]).says("is deprecated: It leaks.");
+    sandbox.ok(&["remove", "p"]);
+    assert_eq!(sandbox.names_in(sandbox.home().join("marketplaces")), [""; 0]);
+}
+
+#[test]
 fn a_command_source_is_named_as_unsupported() {
     let sandbox = sandbox!();
     let me = with_folder_market(&sandbox);

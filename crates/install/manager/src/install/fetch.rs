@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::catalogs::offline_error;
 use super::planner::{GitContent, InstallPlanner};
 use super::select::SelectedEntry;
-use crate::marketplaces::Marketplaces;
+use crate::marketplaces::{Marketplaces, package_warnings};
 use crate::{ManagerError, Progress, codes, parallel};
 
 /// Where the files of one package lie.
@@ -190,6 +190,9 @@ impl InstallPlanner<'_> {
         let marketplace_commit = marketplace.commit();
         if let PluginSource::Local(path) = source {
             let mut warnings = Vec::from_iter(sparse_warning(&marketplace.source, path));
+            if let MarketplaceSource::Package(_) = marketplace.source {
+                warnings.extend(package_warnings(&marketplace.catalog));
+            }
             if self.git_content == GitContent::OnDisk
                 && let MarketplaceSource::Git(own) = &marketplace.source
             {

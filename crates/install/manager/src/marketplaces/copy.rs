@@ -17,6 +17,8 @@ use crate::{ManagerError, Progress, codes};
 
 /// Where the files of an npm package or archive lie in its copy, apart from our mark.
 const PACKAGE_FOLDER: &str = "package";
+/// Beside that folder: what the registry has said against the package.
+const PACKAGE_WARNINGS: &str = ".plugwright-warnings";
 /// Where a source with no catalog keeps its plugins and skills.
 const USUAL_PLACES: &[&str] = &["skills", "plugins", ".agents/skills", ".claude/skills"];
 
@@ -90,10 +92,17 @@ impl Marketplaces<'_> {
             }
             MarketplaceSource::Package(package) => {
                 let folder = staging.fresh_path();
-                let pinned = package.fetch(self.fetcher, &folder.join(PACKAGE_FOLDER), &report)?;
-                let mark = folder.join(PACKAGE_MARK);
-                fs::write(&mark, serde_json::json!(pinned).to_string())
-                    .map_err(|error| StoreError::io("write", mark, error))?;
+                let fetched = package.fetch(self.fetcher, &folder.join(PACKAGE_FOLDER), &report)?;
+                let write = |name: &str, value: serde_json::Value| {
+                    let file = folder.join(name);
+                    fs::write(&file, value.to_string())
+                        .map_err(|error| StoreError::io("write", file, error))
+                };
+                if !fetched.warnings.is_empty() {
+                    write(PACKAGE_WARNINGS, serde_json::json!(fetched.warnings))?;
+                }
+                // The mark comes last, since a newer file counts as the user's.
+                write(PACKAGE_MARK, serde_json::json!(fetched.pinned))?;
                 Ok(Files { folder, commit: None })
             }
             MarketplaceSource::Git(git) => {
@@ -207,6 +216,12 @@ pub(crate) fn layout_of<'a>(catalog: &'a Catalog, source: &MarketplaceSource) ->
 /// The exact version or digest of the npm package or archive that `catalog` lies in.
 pub(crate) fn package_pin(catalog: &Catalog) -> Option<PluginSource> {
     serde_json::from_slice(&fs::read(catalog.root().with_file_name(PACKAGE_MARK)).ok()?).ok()
+}
+
+/// The warnings of the fetch of the npm package or archive that `catalog` lies in.
+pub(crate) fn package_warnings(catalog: &Catalog) -> Vec<Diagnostic> {
+    let bytes = fs::read(catalog.root().with_file_name(PACKAGE_WARNINGS)).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
 fn content_root(copy: &Path, source: &MarketplaceSource) -> PathBuf {

@@ -15,7 +15,7 @@ use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, GitSource, Marketpl
 
 pub use self::change::MarketplaceChange;
 use self::copy::read_catalog;
-pub(crate) use self::copy::{layout_of, package_pin};
+pub(crate) use self::copy::{layout_of, package_pin, package_warnings};
 pub(crate) use self::layout::{FoundSkill, skill_entry};
 pub use self::pending::PendingSource;
 pub use self::request::MarketplaceRequest;

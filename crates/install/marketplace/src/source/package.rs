@@ -7,7 +7,7 @@ use plugwright_manifest::PackagePath;
 
 use super::{SourceError, is_same_folder};
 use crate::archive::ArchiveLocation;
-use crate::{ArchiveSource, FetchError, Fetcher, NpmSource, PluginSource, WebAddress};
+use crate::{ArchiveSource, FetchError, Fetched, Fetcher, NpmSource, PluginSource, WebAddress};
 
 pub(super) const NPM_PREFIX: &str = "npm:";
 /// The endings by which an address or a missing file is known to be an archive.
@@ -80,14 +80,14 @@ impl PackageSource {
         }
     }
 
-    /// Unpacks it into the new folder `into`, and returns its exact version or digest.
+    /// Unpacks it into the new folder `into`, and pins it to its exact version or digest.
     pub fn fetch(
         &self,
         fetcher: &Fetcher,
         into: &Path,
         progress: &(dyn Fn(&str) + Sync),
-    ) -> Result<PluginSource, FetchError> {
-        Ok(fetcher.fetch(&self.content, &self.folder, into, progress)?.pinned)
+    ) -> Result<Fetched, FetchError> {
+        fetcher.fetch(&self.content, &self.folder, into, progress)
     }
 
     /// This package at the version or digest that an earlier [`fetch`](Self::fetch) returned.
