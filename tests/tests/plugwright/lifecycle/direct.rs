@@ -150,6 +150,10 @@ fn one_skill_is_taken_out_of_a_marketplace() {
     sandbox.run(&["add", "o/r", "--skill", "hidden"]).exits(1).says("no skill is named");
     sandbox.ok(&["add", "o/r", "--skill", "pdf", "--plugin", "q"]);
     assert_eq!(loaded(&sandbox), "pdf.skill@m/pdf:pdf q@m/q:s");
+    let found = sandbox.ok(&["search", "pdf", "--json"]).json();
+    let found = found["plugins"].as_array().unwrap().iter();
+    let found = json!(Vec::from_iter(found.map(|one| [&one["id"], &one["skills"][0]])));
+    assert_eq!(found, json!([["p@m", "pdf"], ["pdf.skill@m", "pdf"]]));
     push(&sandbox, &[("p/skills/pdf/SKILL.md", &skill("New."))]);
     sandbox.ok(&["update", "pdf"]).says("Updated pdf.skill@m");
     sandbox.ok(&["remove", "pdf", "q"]);

@@ -40,3 +40,14 @@ fn an_entry_without_a_description_is_found_by_its_manifest() {
     sandbox.ok(&["marketplace", "add", "./market"]);
     sandbox.ok(&["search", "water"]).says("tides@m  2.0.0    available  Predicts high water.");
 }
+
+#[test]
+fn a_plugin_is_found_by_what_one_of_its_skills_does() {
+    let sandbox = sandbox!();
+    let skill = plugwright_tests::skill("Edits spreadsheets.");
+    sandbox.publish("office", "1.0.0", &[("skills/xlsx/SKILL.md", &skill)]);
+    sandbox.publish("other", "1.0.0", &[]);
+    sandbox.ok(&["marketplace", "add", "./market"]);
+    let run = sandbox.ok(&["search", "spreadsheet"]).says("skill xlsx: Edits spreadsheets.");
+    assert!(run.mentions("office@m") && !run.mentions("other@m"));
+}

@@ -62,7 +62,7 @@ fn check_offered(plugin: &str, source: &PendingSource) -> Result<(), Diagnostic>
             || catalog.skipped(plugin).is_some()
             || catalog.renamed(plugin).is_some()
     };
-    if plugin.contains('@') || marketplace.catalog.iter().any(|catalog| is_listed(catalog)) {
+    if plugin.contains('@') || marketplace.catalog.iter().any(is_listed) {
         return Ok(());
     }
     let hint = if source.plugin_for_skill(plugin).is_ok() {

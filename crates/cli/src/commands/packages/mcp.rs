@@ -26,6 +26,8 @@ pub(crate) struct Args {
 enum Action {
     /// Install and trust a server, given its address or the command that starts it; `list`, `info`
     /// and `remove` then treat it as any plugin
+    #[command(override_usage = "plugwright mcp add [OPTIONS] <NAME> <URL>\n       \
+        plugwright mcp add [OPTIONS] <NAME> -- <COMMAND>...")]
     Add(AddArgs),
 }
 

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 
 use plugwright::loaders::PluginLoader;
 use plugwright::manager::Marketplace;
+use plugwright::manifest::{EntryManifest, PackagePath};
 use plugwright::marketplace::{CatalogEntry, PluginSource};
 use plugwright::outcome::{LoadedPlugin, PluginLoadOutcome};
 use plugwright::search::{Document, Index};
@@ -79,7 +80,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let mut listings = Vec::new();
     for marketplace in &marketplaces {
         let entries = marketplace.ids().zip(marketplace.entries());
-        listings.extend(entries.map(|(id, entry)| listing(id, entry, marketplace, &outcome)));
+        listings.extend(entries.map(|(id, entry)| offered(id, entry, marketplace, &outcome)));
+        listings.extend(unlisted(marketplace, &outcome));
         if let Err(error) = &marketplace.catalog {
             terminal.diagnostic(Some(&marketplace.name), &error.to_diagnostic());
         }
@@ -107,7 +109,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     Ok(())
 }
 
-fn listing(
+fn offered(
     id: String,
     entry: &CatalogEntry,
     marketplace: &Marketplace,
@@ -118,6 +120,35 @@ fn listing(
     let status = text::entry_status(entry, is_installed);
     let installed = || outcome.plugin(&id).cloned();
     let plugin = in_marketplace(&id, entry, marketplace).or_else(installed).unwrap_or_default();
+    listing(id, entry, status, &plugin)
+}
+
+/// The plugins from a marketplace that its catalog does not list, such as a skill that was taken alone.
+fn unlisted(marketplace: &Marketplace, outcome: &PluginLoadOutcome) -> Vec<Listing> {
+    let (Some(source), Ok(catalog)) = (&marketplace.source, &marketplace.catalog) else {
+        return Vec::new();
+    };
+    let mut listings = Vec::new();
+    for plugin in outcome.plugins().iter().filter(|plugin| plugin.root.is_some()) {
+        if let Some(id) = &plugin.id
+            && id.marketplace() == marketplace.name
+            && catalog.entry(id.plugin()).is_none()
+        {
+            let name = id.plugin().to_owned();
+            let entry = CatalogEntry::of_folder(name, PackagePath::ROOT, EntryManifest::blank());
+            let listing = listing(id.to_string(), &entry, "installed", plugin);
+            listings.push(Listing { source: source.to_string(), ..listing });
+        }
+    }
+    listings
+}
+
+fn listing(
+    id: String,
+    entry: &CatalogEntry,
+    status: &'static str,
+    plugin: &LoadedPlugin,
+) -> Listing {
     let manifest = plugin.manifest.as_deref();
     let skills = plugin.skills.iter().map(|skill| {
         let name = &skill.declaration.name;
