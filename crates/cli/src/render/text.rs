@@ -177,10 +177,8 @@ pub(crate) fn review(review: &TrustReview) -> Vec<String> {
 fn sandboxed_review(parts: &[RunningPart], permissions: &Permissions) -> Vec<String> {
     let asked = permissions.iter().map(RunningPart::of_permission);
     let mut lines = running_parts("  ", &asked.chain(parts.iter().cloned()).collect::<Vec<_>>());
-    let more = if permissions.is_empty() { "" } else { ", besides what it asks for above" };
-    lines.push(format!(
-        "  In the sandbox, its commands read the project and write their own data, and have no network{more}."
-    ));
+    let line = "  In the sandbox, its commands read the project and write their own data. All else needs a permission.";
+    lines.push(line.to_owned());
     if parts.iter().any(|part| part.is_run_by_host) {
         let line = "  Its language servers, its programs and what its Markdown files hold stay off, since an agent would run them outside.";
         lines.push(line.to_owned());

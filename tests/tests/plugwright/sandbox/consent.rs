@@ -94,6 +94,7 @@ fn declared_permissions_sandbox_by_default_and_new_ones_lead_the_diff() {
     sandbox.ok(&["add", "p"]);
     sandbox.ok(&["info", "p"]).says("Asks    host example.com");
     sandbox.ok(&["trust", "p"]).says("sandbox  host");
+    sandbox.ok(&["explain", "p"]).says("in the sandbox, with `host example.com`");
     assert_granted(&sandbox, &["host example.com"]);
 
     publish(&sandbox, "2.0.0", "Stop", json!({ "write": ["project"] }));

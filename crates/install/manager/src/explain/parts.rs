@@ -236,7 +236,14 @@ impl<'a> PluginExplainer<'a> {
 
     fn trust(&self) -> Stage {
         if self.projected().trusted {
-            return Stage::passed(StageName::Trusted, "its commands may run");
+            let Some(granted) = &self.projected().sandbox else {
+                return Stage::passed(StageName::Trusted, "its commands may run");
+            };
+            let shown: Vec<_> = granted.iter().map(|one| format!("`{one}`")).collect();
+            let permissions =
+                if shown.is_empty() { "no permission".to_owned() } else { shown.join(", ") };
+            let detail = format!("its commands may run in the sandbox, with {permissions}");
+            return Stage::passed(StageName::Trusted, detail);
         }
         let hint = format!("run `plugwright trust {}`", self.plugin.config_name);
         Stage::failed(
