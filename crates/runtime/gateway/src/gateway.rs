@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::handler::Handler;
 use crate::session::{Session, set};
 use crate::shared::Shared;
-use crate::{Token, codes, endpoint, stream};
+use crate::{Token, codes, endpoint, stdio, stream};
 
 /// With one server there is nothing else to answer with, so only its own start-up timeout counts.
 const ONE_SERVER_LISTING_WAIT_SECONDS: u64 = 3600;
@@ -112,8 +112,8 @@ impl Gateway {
     /// Tokio cannot cancel a read of stdin. To exit while stdin is open, as after a signal, end the
     /// runtime with [`shutdown_background`](tokio::runtime::Runtime::shutdown_background).
     pub async fn serve_stdio(self) -> io::Result<()> {
-        let input = tokio::io::stdin().compat();
-        let output = tokio::io::stdout().compat_write();
+        let input = stdio::input().compat();
+        let output = stdio::output().compat_write();
         // Waking a task is free, where waking the runtime's main future takes two system calls.
         let serving = AbortOnDropHandle::new(tokio::spawn(self.serve(input, output)));
         serving.await.map_err(io::Error::other)?

@@ -30,6 +30,7 @@ mod schema;
 mod search;
 mod session;
 mod shared;
+mod stdio;
 mod stream;
 mod suspended;
 mod tasks;
