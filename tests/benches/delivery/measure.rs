@@ -41,9 +41,9 @@ pub(crate) fn run() {
     let wants_start = arguments.contains(&"start");
     if wants_copy || !wants_start {
         let user = User::new(&hosts);
-        let roots = install_corpus(&user);
+        let plugins = install_corpus(&user);
         for host in &hosts {
-            measure_delivery(&user, *host, &roots);
+            measure_delivery(&user, *host, plugins);
             measure_one_change(&user, *host);
         }
     }
@@ -52,8 +52,9 @@ pub(crate) fn run() {
     }
 }
 
-/// Installs and trusts every plugin that needs no download. Returns their folders.
-fn install_corpus(user: &User) -> Vec<PathBuf> {
+/// Installs every plugin that needs no download, and returns their number. Only generated ones
+/// are trusted.
+fn install_corpus(user: &User) -> usize {
     let mut marketplaces = vec![user.market.clone()];
     generate(user, CHANGED_PLUGIN);
     if let Some(list) = std::env::var_os("PLUGWRIGHT_BENCH_MARKETPLACES") {
@@ -69,8 +70,9 @@ fn install_corpus(user: &User) -> Vec<PathBuf> {
         let folder = std::path::absolute(folder).expect("a path");
         user.plugwright(&["marketplace", "add", &folder.to_string_lossy()]);
     }
+    user.plugwright(&["add", "--all", "--marketplace", "m", "--trust"]);
     let mut add = user.command(User::binary());
-    add.args(["add", "--trust"]);
+    add.arg("add");
     let manager = PluginsManager::new(user.home.join(".plugwright"));
     for marketplace in manager.marketplaces().expect("the config is read") {
         for entry in marketplace.entries() {
@@ -82,11 +84,10 @@ fn install_corpus(user: &User) -> Vec<PathBuf> {
     // A real marketplace may have entries that cannot be installed.
     Run::of(&mut add);
     let outcome = user.plugwright(&["outcome", "--json"]).json();
-    let plugins = outcome["plugins"].as_array().expect("a list of plugins");
-    plugins.iter().filter_map(|plugin| plugin["root"].as_str()).map(PathBuf::from).collect()
+    outcome["plugins"].as_array().expect("a list of plugins").len()
 }
 
-fn measure_delivery(user: &User, host: &dyn Host, roots: &[PathBuf]) {
+fn measure_delivery(user: &User, host: &dyn Host, plugins: usize) {
     let flush = || Run::of(&mut user.command("sync")).exits(0);
     let mut deliveries = Vec::new();
     let mut copies = Vec::new();
@@ -94,21 +95,23 @@ fn measure_delivery(user: &User, host: &dyn Host, roots: &[PathBuf]) {
         flush();
         deliveries.push(seconds(|| user.plugwright(&["connect", host.key(), "--write"])));
         user.plugwright(&["disconnect", host.key()]);
+        // The next run must not find the copies that are kept for running conversations.
+        let _ = std::fs::remove_dir_all(user.home.join(".plugwright/delivered"));
 
+        let store = user.home.join(".plugwright/plugins/cache");
         let target = user.sandbox.path(format!("copy-{run}"));
         std::fs::create_dir(&target).expect("the folder is made");
         flush();
         copies.push(seconds(|| {
-            Run::of(user.command("cp").args(["-a", "--parents"]).args(roots).arg(&target)).exits(0);
+            Run::of(user.command("cp").arg("-a").arg(&store).arg(&target)).exits(0);
             Run::of(user.command("sync").arg("-f").arg(&target)).exits(0)
         }));
         std::fs::remove_dir_all(target).expect("the copy is deleted");
     }
     let delivery = median(deliveries);
     println!(
-        "{:8} delivering {} plugins: {:.0} ms, {:.2}x a durable copy (target: at most 1.5)",
+        "{:8} delivering {plugins} plugins: {:.0} ms, {:.2}x a durable copy (target: at most 1.5)",
         host.key(),
-        roots.len(),
         delivery * 1e3,
         delivery / median(copies),
     );
@@ -237,7 +240,8 @@ fn generate(user: &User, name: &str) {
     write(&format!("commands/{name}-run.md"), &markdown(&format!("{name}-run")));
     write(&format!("agents/{name}-helper.md"), &markdown(&format!("{name}-helper")));
     write("hooks/hooks.json", &hook("SessionStart", &format!("echo {name} is ready")));
-    let arguments = [User::fixture("workshop/server.mjs"), start_log(user)];
+    // Claude Code starts only one of several servers that have the same command line.
+    let arguments = [User::fixture("workshop/server.mjs"), start_log(user), name.into()];
     let servers = json!({ name: { "command": "node", "args": arguments } });
     write(".mcp.json", &json!({ "mcpServers": servers }).to_string());
 }
