@@ -11,9 +11,13 @@ use crate::backend::Mechanism;
 use crate::bubblewrap::{Bubblewrap, INNER_TMP};
 #[cfg(unix)]
 use crate::handshake::Handshake;
-use crate::plan::{HELPER_FLAG, NetworkMode, Plan, Rules, UnixSockets};
+use crate::plan::UnixSockets;
+#[cfg(unix)]
+use crate::plan::{HELPER_FLAG, NetworkMode, Plan, Rules};
+#[cfg(unix)]
+use crate::seatbelt;
 use crate::view::{Access, View};
-use crate::{Network, Profile, Refusals, Sandbox, SandboxError, seatbelt};
+use crate::{Network, Profile, Refusals, Sandbox, SandboxError};
 
 /// The shell stays, because `--die-with-parent` follows the thread that started bubblewrap, and a
 /// host's threads come and go.
