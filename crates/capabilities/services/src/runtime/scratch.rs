@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures::AsyncWriteExt;
 use plugwright_registry::{InheritedVariables, Origin, Process};
-use tempfile::TempDir;
+use plugwright_sandbox::RunFolder;
 
 use super::child;
 use crate::blocking;
@@ -19,8 +19,6 @@ use crate::isolation::engine::Engine;
 use crate::result::CallError;
 
 const PREFIX: &str = "plugwright-service-";
-/// A socket's whole path has to fit in about a hundred bytes.
-const MAX_PARENT_BYTES: usize = 50;
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(20);
 pub(super) const SOCKET_FILE: &str = "service.sock";
 
@@ -52,11 +50,10 @@ echo"#;
 
 /// A private folder whose name is also that of the run's cgroups and container.
 pub(super) struct Scratch {
-    folder: TempDir,
+    folder: RunFolder,
     name: String,
     /// Never contended: the mutex only makes this shareable across an `await`.
     janitor: Option<tokio::sync::Mutex<Process>>,
-    _lock: File,
 }
 
 impl Scratch {
@@ -108,16 +105,9 @@ impl Scratch {
     }
 
     fn create() -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix(PREFIX).rand_bytes(10).tempdir_in(parent())?;
-        // The file is locked before it gets its name, so a sweep never sees it unlocked.
-        let lock = File::create(folder.path().join("lock.new"))?;
-        lock.lock()?;
-        fs::rename(folder.path().join("lock.new"), folder.path().join("lock"))?;
+        let folder = RunFolder::new(PREFIX)?;
         let name = folder.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let scratch = Self { folder, name, janitor: None, _lock: lock };
+        let scratch = Self { folder, name, janitor: None };
         fs::create_dir(scratch.socket_folder())?;
         // An image may run as any user. The folder around this one keeps out the machine's others.
         #[cfg(unix)]
@@ -178,20 +168,11 @@ impl Scratch {
     }
 }
 
-fn parent() -> PathBuf {
-    let folder = std::env::temp_dir();
-    let is_unfit = folder.as_os_str().len() > MAX_PARENT_BYTES || !folder.is_absolute();
-    if cfg!(unix) && is_unfit { "/tmp".into() } else { folder }
-}
-
 /// Clears away the runs that nobody holds, and gives the names of those that had a container.
 /// Without an engine to remove them, those are left for later.
 fn sweep(has_engine: bool) -> Vec<String> {
-    let clear = |entry: fs::DirEntry| {
-        let name = entry.file_name().into_string().ok().filter(|name| name.starts_with(PREFIX))?;
-        let folder = entry.metadata().ok().filter(is_own_folder).map(|_| entry.path())?;
-        let lock = File::open(folder.join("lock")).ok()?;
-        lock.try_lock().ok()?;
+    let clear = |(folder, _lock): (PathBuf, File)| {
+        let name = folder.file_name()?.to_str()?.to_owned();
         let had_container = folder.join("container").exists();
         let groups = fs::read_to_string(folder.join("cgroups")).unwrap_or_default();
         let mut groups = groups.lines().map(Path::new).filter(|group| group.ends_with(&name));
@@ -202,13 +183,5 @@ fn sweep(has_engine: bool) -> Vec<String> {
         }
         if has_engine && had_container { Some(name) } else { None }
     };
-    fs::read_dir(parent()).into_iter().flatten().flatten().filter_map(clear).collect()
-}
-
-fn is_own_folder(metadata: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(metadata) != rustix::process::geteuid().as_raw() {
-        return false;
-    }
-    metadata.is_dir()
+    RunFolder::abandoned(PREFIX).filter_map(clear).collect()
 }

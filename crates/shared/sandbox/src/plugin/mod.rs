@@ -1,13 +1,12 @@
 //! The sandbox of a plugin's hooks and stdio servers, as the registry's [`Confiner`].
 
 mod denied_path;
-mod run_folder;
 mod variables;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -17,13 +16,14 @@ use plugwright_registry::{
     ProcessControl, ProcessLauncher, ProcessRequest, async_trait, unblock,
 };
 
-use self::run_folder::RunFolder;
 use crate::refusal::Refusal;
 use crate::view::View;
 use crate::{
-    Backend, Launch, Network, Places, Profile, Refusals, Sandbox, SandboxError, SandboxSettings,
-    Supervision,
+    Backend, Launch, Network, Places, Profile, Refusals, RunFolder, Sandbox, SandboxError,
+    SandboxSettings, Supervision,
 };
+
+const RUN_FOLDER_PREFIX: &str = "plugwright-sandbox-";
 
 /// Lets the hooks and stdio servers of sandboxed plugins run. `home` is the Plugwright home, and
 /// `is_required` says whether policy holds every plugin to the sandbox.
@@ -210,7 +210,7 @@ impl PluginSandbox {
             request.working_folder.as_ref().map_or(self.places.package.clone(), PathBuf::from);
         let program = which::which_in(&request.program, variables.get("PATH"), &working_folder)
             .map_err(|_| SandboxError::ProgramNotFound(request.program.clone()))?;
-        let folder = RunFolder::new()?;
+        let folder = new_run_folder()?;
         let mut places = self.places;
         variables::point_at_cache(&mut variables, &mut places, folder.path())?;
         let profile = Profile {
@@ -226,6 +226,19 @@ impl PluginSandbox {
         };
         Ok((sandbox.prepare(profile, folder.path())?, folder))
     }
+}
+
+/// The first call also deletes, in the background, the folders that killed hosts have left.
+fn new_run_folder() -> io::Result<RunFolder> {
+    static SWEEP: Once = Once::new();
+    let sweep = || {
+        for (folder, _lock) in RunFolder::abandoned(RUN_FOLDER_PREFIX) {
+            // What cannot be deleted now is tried again by the next host.
+            let _ = std::fs::remove_dir_all(folder);
+        }
+    };
+    SWEEP.call_once(|| drop(std::thread::Builder::new().spawn(sweep)));
+    RunFolder::new(RUN_FOLDER_PREFIX)
 }
 
 #[async_trait]
