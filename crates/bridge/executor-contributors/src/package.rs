@@ -7,7 +7,7 @@ use plugwright_executor::{BoundRoot, InspectedRoot, PathStyle, ResolveError};
 use plugwright_manifest::limits::DECLARATION_BYTES;
 use plugwright_manifest::{PackagePath, Permissions, ReadError};
 use plugwright_registry::{
-    ExtensionContext, Origin, PackageFiles, PluginSummary, ProcessLauncher, Skill, async_trait,
+    Origin, PackageFiles, PluginSummary, ProcessLauncher, Skill, async_trait,
 };
 
 /// What would end the host part of a `skill://` address.
@@ -44,12 +44,12 @@ pub(crate) fn origin(
 /// A root that declares permissions is held to them on this machine. In another environment there
 /// is no sandbox, so a root there runs as it is, or not at all if policy requires one.
 pub(crate) fn sandbox(
-    context: &ExtensionContext,
     inspected: &InspectedRoot,
     origin: &Origin,
+    is_required: bool,
 ) -> Option<Permissions> {
     let declared = inspected.manifest.as_ref().and_then(|manifest| manifest.permissions.clone());
-    if context.requires_sandbox() {
+    if is_required {
         return Some(declared.unwrap_or_default());
     }
     if origin.is_local() { declared } else { None }

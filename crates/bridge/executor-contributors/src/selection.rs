@@ -68,6 +68,8 @@ impl SelectedRoots {
             cache.inspected.insert(root.clone(), result.map_err(|error| error.to_diagnostic()));
         }
 
+        // This reads the policy's files, which most turns have no root to ask about.
+        let requires_sandbox = !roots.is_empty() && context.requires_sandbox();
         let mut contributions = Contributions::default();
         let mut packages = Vec::new();
         let mut skills = Vec::new();
@@ -81,7 +83,7 @@ impl SelectedRoots {
             let Ok(inspected) = result else { continue };
             let launcher = process_launcher(&self.environments, selected.environment_id());
             let mut origin = package::origin(&selected.id, inspected, *is_trusted, launcher);
-            origin.sandbox = package::sandbox(context, inspected, &origin);
+            origin.sandbox = package::sandbox(inspected, &origin, requires_sandbox);
             let origin = Arc::new(origin);
             skills.extend(package::skills(inspected, &origin));
             if let Some(summary) = package::summary(inspected) {

@@ -52,19 +52,19 @@ impl Home {
     }
 
     pub(crate) fn policy(&self) -> MarketplacePolicy {
-        let own = self.path().join("requirements.toml");
-        self.system_requirements.iter().chain([&own]).fold(
-            self.host_policy.clone(),
-            |policy, file| {
-                narrow_policy(policy.clone(), file)
-                    .unwrap_or_else(|cause| policy.with_invalid_rule(cause))
-            },
-        )
+        self.requirements_files().fold(self.host_policy.clone(), |policy, file| {
+            narrow_policy(policy.clone(), &file)
+                .unwrap_or_else(|cause| policy.with_invalid_rule(cause))
+        })
     }
 
     pub(crate) fn requires_sandbox(&self) -> bool {
-        let own = self.path().join("requirements.toml");
-        self.system_requirements.iter().chain([&own]).any(|file| requires_sandbox(file))
+        self.requirements_files().any(|file| requires_sandbox(&file))
+    }
+
+    /// The system's, and then the home's own.
+    fn requirements_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.system_requirements.clone().into_iter().chain([self.path().join("requirements.toml")])
     }
 
     /// The config key that `name` means. A full id also finds a plugin that only the store has.
