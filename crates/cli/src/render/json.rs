@@ -7,7 +7,7 @@ use std::path::Path;
 use plugwright::manifest::text::without_credentials;
 use plugwright::manifest::{
     AppDeclaration, Diagnostic, HookAction, HookHandler, McpServerDeclaration, McpTransport,
-    Permission, PermissionKind, Permissions, ServerPolicy, ServiceContract, SkillKind, StdioServer,
+    PermissionKind, Permissions, ServerPolicy, ServiceContract, SkillKind, StdioServer,
 };
 use plugwright::outcome::{CapabilitySummary, LoadedPlugin, PluginHookSource, PluginLoadOutcome};
 use serde::Serialize;
@@ -130,10 +130,7 @@ enum Action<'a> {
 
 /// Permissions as a manifest lists them.
 pub(crate) fn permissions(permissions: &Permissions) -> Value {
-    let list = |kind| {
-        let of_kind = permissions.iter().filter(|one| one.kind() == kind);
-        of_kind.map(Permission::value).collect::<Value>()
-    };
+    let list = |kind| permissions.values(kind).collect::<Value>();
     PermissionKind::ALL.into_iter().map(|kind| (kind.key(), list(kind))).collect()
 }
 

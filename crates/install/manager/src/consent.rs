@@ -62,8 +62,7 @@ pub(crate) fn change_allowed(
         let is_changed =
             |kind: &PermissionKind| added.iter().chain(removed).any(|one| one.kind() == *kind);
         for kind in PermissionKind::ALL.into_iter().filter(is_changed) {
-            let of_kind = allowed.iter().filter(|one| one.kind() == kind);
-            let list: Array = of_kind.map(Permission::value).collect();
+            let list: Array = allowed.values(kind).collect();
             if list.is_empty() {
                 editor.unset(&table, kind.key());
             } else {

@@ -183,6 +183,11 @@ impl Permissions {
         self.0.iter()
     }
 
+    /// The items of one list of a `permissions` table, such as the names of the variables.
+    pub fn values(&self, kind: PermissionKind) -> impl Iterator<Item = String> {
+        self.iter().filter(move |one| one.kind() == kind).map(Permission::value)
+    }
+
     /// Whether nothing is granted.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Permission, ProcessRuntime};
+use plugwright_manifest::{Permission, PermissionKind, ProcessRuntime};
 use plugwright_registry::{ExtensionContext, InheritedVariables, Origin, Process, ProcessRequest};
 use plugwright_sandbox::cgroup::{Controller, Controls};
 use plugwright_sandbox::{Network, Places, Profile, Sandbox, SandboxError, Supervision};
@@ -160,12 +160,12 @@ impl Launch<'_> {
             })?;
             all.extend(["HOME", "TMPDIR"].map(|name| (name.to_owned(), path_text(&tmp))));
         }
-        for permission in origin.sandbox.iter().flat_map(|granted| granted.iter()) {
-            if let Permission::Variable(name) = permission
-                && let Some(value) = context.variable(name)
-            {
+        for name in
+            origin.sandbox.iter().flat_map(|granted| granted.values(PermissionKind::Variable))
+        {
+            if let Some(value) = context.variable(&name) {
                 self.definition.secrets.add_variable(&value);
-                all.insert(name.clone(), value);
+                all.insert(name, value);
             }
         }
         all.extend(variables::declared(

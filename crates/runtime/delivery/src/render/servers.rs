@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use plugwright_manifest::variables::{self, DATA_NAMES, EDITOR_NAMES, ENV_PREFIX, ROOT_NAMES};
-use plugwright_manifest::{McpServerDeclaration, McpTransport, Permission};
+use plugwright_manifest::{McpServerDeclaration, McpTransport, PermissionKind};
 use plugwright_outcome::LoadedPlugin;
 use serde_json::{Value, json};
 
@@ -65,10 +65,8 @@ impl<'a> Renderer<'a> {
         let is_portable = launcher.home.is_none();
         let options = if is_portable { None } else { self.snapshot.config().plugin_options(id) };
         let mut variables = variables_of(server, &json!(options));
-        for permission in plugin.sandbox.iter().flat_map(|granted| granted.iter()) {
-            if let Permission::Variable(name) = permission {
-                variables.insert(name.clone());
-            }
+        if let Some(granted) = &plugin.sandbox {
+            variables.extend(granted.values(PermissionKind::Variable));
         }
         if is_portable {
             variables.insert("PLUGWRIGHT_HOME".to_owned());

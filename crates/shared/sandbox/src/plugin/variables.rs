@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use plugwright_manifest::network::CA_FILE_VARIABLES;
-use plugwright_manifest::{Permission, Permissions};
+use plugwright_manifest::{Permission, PermissionKind, Permissions};
 use plugwright_registry::ExtensionContext;
 
 use crate::Places;
@@ -30,13 +30,11 @@ pub(super) fn of_user(
     context: &ExtensionContext,
     permissions: &Permissions,
 ) -> BTreeMap<String, String> {
-    let granted = permissions.iter().filter_map(|permission| match permission {
-        Permission::Variable(name) => Some(name.as_str()),
-        _ => None,
-    });
+    let granted: Vec<_> = permissions.values(PermissionKind::Variable).collect();
     let names = BASIC.iter().chain(CA_FILE_VARIABLES).copied().chain([CA_FOLDER_VARIABLE]);
-    let found =
-        names.chain(granted).filter_map(|name| Some((name.to_owned(), context.variable(name)?)));
+    let found = names
+        .chain(granted.iter().map(String::as_str))
+        .filter_map(|name| Some((name.to_owned(), context.variable(name)?)));
     let mut variables: BTreeMap<_, _> = found.collect();
     // git gives up on a settings file that is there and cannot be read.
     if !Permission::from_shown("read ~/.gitconfig").is_some_and(|one| permissions.covers(&one)) {
