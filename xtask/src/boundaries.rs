@@ -23,6 +23,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("search", &[]),
     ("turn", &["manifest", "bridge/registry", "search"]),
     ("shared/sandbox", &["manifest", "bridge/registry", "shared/support"]),
+    ("shared/embeddings", &["manifest", "search", "shared/support"]),
     ("shared/*", &["manifest"]),
     ("capabilities/*", &["manifest", "bridge/registry", "search", "shared/*"]),
     ("runtime/agent", &["manifest", "bridge/registry", "turn", "capabilities/agents"]),
@@ -33,6 +34,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
             "executor",
             "install/*",
             "bridge/*",
+            "search",
             "turn",
             "shared/*",
             "capabilities/*",
@@ -140,7 +142,8 @@ type Graph<'a> = HashMap<&'a str, Crate<'a>>;
 pub(crate) fn run() -> Result<()> {
     let json = process::read(&mut cargo(&["metadata", "--format-version=1", "--all-features"]))?;
     let metadata = serde_json::from_str(&json).context("cannot read `cargo metadata`")?;
-    let violations = violations(&metadata);
+    let mut violations = violations(&metadata);
+    violations.extend(crate::packages::violations()?);
     ensure!(violations.is_empty(), "crate boundaries are broken:\n  {}", violations.join("\n  "));
     println!("crate boundaries hold");
     Ok(())

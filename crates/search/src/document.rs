@@ -1,5 +1,7 @@
 //! What is searched.
 
+use crate::Passage;
+
 /// The texts by which one thing can be found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Document {
@@ -26,5 +28,22 @@ impl Document {
     pub fn with_detail(mut self, detail: &str) -> Self {
         self.details.extend([detail, "\n"]);
         self
+    }
+
+    /// What an [`Embedder`](crate::Embedder) is given. Details would drown the description, so they
+    /// only stand in for a missing one.
+    pub fn passage(&self) -> Passage {
+        let mut name = String::with_capacity(self.name.len());
+        let mut previous = ' ';
+        for character in self.name.chars() {
+            if previous.is_lowercase() && character.is_uppercase() {
+                name.push(' ');
+            }
+            name.push(if character.is_ascii_punctuation() { ' ' } else { character });
+            previous = character;
+        }
+        let description = self.description.trim();
+        let description = if description.is_empty() { self.details.trim() } else { description };
+        Passage { name: name.trim().to_owned(), description: description.to_owned() }
     }
 }

@@ -1,12 +1,13 @@
 //! Building the inverted index, with all of BM25F that does not depend on the query.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use crate::Document;
 use crate::feedback::TermVector;
 use crate::stop_words::StopWordClass;
 use crate::vocabulary::{Term, Vocabulary};
 use crate::words::{for_each_word, name_key};
+use crate::{Document, Embedder, Passage};
 
 /// BM25's term-frequency saturation: how soon repeats of a word stop counting.
 const K1: f32 = 1.5;
@@ -29,6 +30,9 @@ pub struct Index {
     pub(crate) names: Vec<String>,
     /// Positions by [`name_key`].
     pub(crate) named: HashMap<String, Vec<usize>>,
+    /// Each document as an [`Embedder`] reads it.
+    pub(crate) passages: Vec<Passage>,
+    pub(crate) embedder: Option<Arc<dyn Embedder>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,9 +45,11 @@ impl Index {
     /// Indexes the documents.
     pub fn new(documents: impl IntoIterator<Item = Document>) -> Self {
         let mut vocabulary = Vocabulary::default();
+        let mut passages = Vec::new();
         let (names, fields): (Vec<_>, Vec<_>) = documents
             .into_iter()
             .map(|document| {
+                passages.push(document.passage());
                 let texts = [&document.name, &document.description, &document.details];
                 let fields =
                     std::array::from_fn(|field| terms(&mut vocabulary, field, texts[field]));
@@ -59,6 +65,8 @@ impl Index {
             vectors: Vec::new(),
             names: Vec::new(),
             named: HashMap::new(),
+            passages,
+            embedder: None,
         };
         for (position, (name, fields)) in names.iter().zip(&fields).enumerate() {
             for (field, terms) in fields.iter().enumerate() {
@@ -77,9 +85,23 @@ impl Index {
         Self { vectors: index.vectors(), ..index }
     }
 
+    /// Ranks by meaning as well as by words, whenever `embedder` has an answer.
+    #[must_use]
+    pub fn with_embedder(self, embedder: Option<Arc<dyn Embedder>>) -> Self {
+        if let Some(embedder) = &embedder {
+            embedder.prepare(&self.passages);
+        }
+        Self { embedder, ..self }
+    }
+
     /// BM25's inverse document frequency, in the form that is always above zero.
     pub(crate) fn idf(&self, term: Term) -> f32 {
-        ((self.names.len() as f64 + 1.0) / (self.postings[term].len() as f64 + 0.5)).ln() as f32
+        self.idf_of_count(self.postings[term].len())
+    }
+
+    /// The same for a term that `count` documents have.
+    pub(crate) fn idf_of_count(&self, count: usize) -> f32 {
+        ((self.names.len() as f64 + 1.0) / (count as f64 + 0.5)).ln() as f32
     }
 
     fn vectors(&self) -> Vec<TermVector> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::stop_words::StopWordClass;
 use crate::vocabulary::{Term, stem};
 use crate::words::{for_each_word, name_key};
-use crate::{Index, feedback};
+use crate::{Index, feedback, meaning};
 
 /// What a near spelling or a part of a compound is worth, beside the word itself.
 const FUZZY_WEIGHT: f32 = 0.7;
@@ -20,6 +20,11 @@ pub struct Hit {
     pub position: usize,
     /// How well the document matches, above zero. Scores compare within one search only.
     pub score: f32,
+    /// How well the words match, in units of one word that only this document has. It compares
+    /// between searches, and is zero for a document that was found by meaning alone.
+    pub fit: f32,
+    /// The cosine between the query and the document, if the search went by meaning too.
+    pub similarity: Option<f32>,
 }
 
 /// One stem of a query.
@@ -48,8 +53,8 @@ impl Index {
             }
             let weight = query_term.count.sqrt()
                 * if query_term.class == StopWordClass::Vague { VAGUE_WEIGHT } else { 1.0 };
-            for hit in word_scores.drain() {
-                *scores.entry(hit.position) += weight * hit.score;
+            for (position, score) in word_scores.drain() {
+                *scores.entry(position) += weight * score;
             }
         }
         // Grammar words only reorder hits, unless the query has no other words.
@@ -61,12 +66,32 @@ impl Index {
                 }
             }
         }
-        let hits =
-            scores.touched.iter().map(|&position| Hit { position, score: scores.values[position] });
-        let mut hits = top_hits(hits.collect(), limit.max(feedback::RERANK_DEPTH));
-        feedback::rerank(&mut hits, &self.vectors);
+        let mut hits: Vec<_> =
+            scores.touched.iter().map(|&position| self.word_hit(position, &scores)).collect();
+        if let Some(similarities) = self.similarities(query) {
+            hits = meaning::fuse(&hits, &similarities);
+        } else {
+            hits = top_hits(hits, limit.max(feedback::RERANK_DEPTH));
+            feedback::rerank(&mut hits, &self.vectors);
+        }
         self.boost_name_matches(query, &scores, &mut hits);
         top_hits(hits, limit)
+    }
+
+    fn word_hit(&self, position: usize, scores: &Scores) -> Hit {
+        let score = scores.values[position];
+        Hit { position, score, fit: score / self.idf_of_count(1), similarity: None }
+    }
+
+    fn similarities(&self, query: &str) -> Option<Vec<f32>> {
+        let embedder = self.embedder.as_ref()?;
+        if self.passages.is_empty() || !query.contains(char::is_alphanumeric) {
+            return None;
+        }
+        let similarities = embedder.similarities(query, &self.passages)?;
+        let is_usable = similarities.len() == self.passages.len()
+            && similarities.iter().all(|similarity| similarity.is_finite());
+        if is_usable { Some(similarities) } else { None }
     }
 
     /// The terms that may stand for a word of the query, each with its weight.
@@ -98,12 +123,17 @@ impl Index {
         }
         let Some(named) = self.named.get(&key) else { return };
         let step = 1.0 + hits.iter().map(|hit| hit.score).fold(0.0, f32::max);
-        hits.retain(|hit| named.binary_search(&hit.position).is_err());
+        let ranked: Vec<_> =
+            hits.extract_if(.., |hit| named.binary_search(&hit.position).is_ok()).collect();
         for &position in named {
             let is_exact = self.names[position].trim() == query;
             if is_exact || !key.is_empty() {
                 let boost = if is_exact { 2.0 * step } else { step };
-                hits.push(Hit { position, score: scores.values[position] + boost });
+                let hit = ranked.iter().find(|hit| hit.position == position).copied();
+                let hit = hit.unwrap_or_else(|| self.word_hit(position, scores));
+                let own_score =
+                    if hit.similarity.is_some() { hit.score } else { scores.values[position] };
+                hits.push(Hit { score: own_score + boost, ..hit });
             }
         }
     }
@@ -156,9 +186,9 @@ impl Scores {
         &mut self.values[position]
     }
 
-    fn drain(&mut self) -> impl Iterator<Item = Hit> {
+    fn drain(&mut self) -> impl Iterator<Item = (usize, f32)> {
         self.touched
             .drain(..)
-            .map(|position| Hit { position, score: std::mem::take(&mut self.values[position]) })
+            .map(|position| (position, std::mem::take(&mut self.values[position])))
     }
 }

@@ -1,5 +1,6 @@
 //! What a search finds, and in what order.
 
+mod meaning;
 mod properties;
 mod ranking;
 mod words;
