@@ -9,14 +9,17 @@ pub mod codes;
 mod error;
 mod gather;
 mod restrictions;
+mod session;
 mod thread;
 mod tools;
 mod turn;
 mod world;
 
 pub use crate::error::TurnError;
+pub use crate::session::Rejected;
 pub use crate::thread::{Thread, ThreadManager, ThreadState};
 pub use crate::tools::{
-    CallResult, CallStatus, Exposure, ToolCall, ToolIndex, ToolRouter, ToolSpec,
+    CallEvent, CallLayer, CallResult, CallStatus, Exposure, Next, ToolCall, ToolIndex, ToolRouter,
+    ToolRun, ToolSpec,
 };
 pub use crate::turn::{StepContext, TurnContext};

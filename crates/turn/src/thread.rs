@@ -1,18 +1,19 @@
 //! A conversation, and what it keeps from turn to turn.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, ExtensionRegistry, HookEvent, HookOutcome, LifecycleEvent,
-    ThreadSettings, ThreadSource, Tool, TurnInput,
+    Surface, ThreadSettings, ThreadSource, Tool, TurnInput,
 };
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::restrictions::Restrictions;
-use crate::tools::{ToolSetCache, is_valid_dynamic_name};
+use crate::session::Session;
+use crate::tools::{CallLimits, FoundTools, ToolSetCache, is_valid_dynamic_name};
 use crate::world::WorldState;
 use crate::{ToolRouter, TurnContext, TurnError};
 
@@ -42,7 +43,16 @@ pub(crate) struct MutableState {
     context: ExtensionContext,
     pub(crate) settings: Arc<ThreadSettings>,
     pub(crate) world: WorldState,
-    dynamic_tools: Arc<[Tool]>,
+}
+
+/// The tools that the host runs itself. They are in the thread's data, where a context can reach them.
+#[derive(Default)]
+struct DynamicTools(Arc<[Tool]>);
+
+impl DynamicTools {
+    fn of(context: &ExtensionContext) -> Arc<[Tool]> {
+        context.thread_data().get_or_default::<Self>().0.clone()
+    }
 }
 
 /// What a thread needs in order to go on in another process. Save it with the history.
@@ -55,6 +65,10 @@ pub struct ThreadState {
     world_state: WorldState,
     #[serde(default, skip_serializing_if = "Restrictions::is_empty")]
     restrictions: Restrictions,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    found_tools: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    told: BTreeMap<String, String>,
 }
 
 fn deserialize_format<'de, Input: serde::Deserializer<'de>>(
@@ -70,6 +84,13 @@ impl ThreadState {
     /// The id of the thread that was saved.
     pub fn thread_id(&self) -> &str {
         &self.thread_id
+    }
+
+    /// The state that a subagent with these settings has before it starts.
+    #[must_use]
+    pub fn for_subagent(&self, settings: &ThreadSettings) -> Self {
+        let restrictions = Restrictions::of(settings);
+        Self { thread_id: settings.id.clone(), restrictions, ..self.clone() }
     }
 }
 
@@ -96,7 +117,11 @@ impl ThreadManager {
     pub async fn resume(&self, mut settings: ThreadSettings, state: ThreadState) -> Thread {
         settings.id = state.thread_id;
         state.restrictions.narrow(&mut settings);
-        self.open(settings, state.world_state, LifecycleEvent::ThreadResumed).await
+        let thread = self.open(settings, state.world_state, LifecycleEvent::ThreadResumed).await;
+        thread.set_found_tools(state.found_tools);
+        thread.context().told().restore(state.told);
+        Session::of(&thread.context()).mark_resumed();
+        thread
     }
 
     /// Starts a thread whose history begins as a copy of the saved thread's. Restrictions carry
@@ -106,7 +131,17 @@ impl ThreadManager {
         if settings.source == ThreadSource::Host {
             state.restrictions.narrow(&mut settings);
         }
-        self.open(settings, state.world_state, LifecycleEvent::ThreadStarted).await
+        let thread = self.open(settings, state.world_state, LifecycleEvent::ThreadStarted).await;
+        thread.set_found_tools(state.found_tools);
+        thread.context().told().restore(state.told);
+        thread
+    }
+
+    /// Starts a thread with an empty history, and with the dynamic tools of `other`'s thread.
+    pub async fn start_beside(&self, other: &ExtensionContext, settings: ThreadSettings) -> Thread {
+        let thread = self.start(settings).await;
+        thread.context().thread_data().insert(DynamicTools(DynamicTools::of(other)));
+        thread
     }
 
     async fn open(
@@ -118,8 +153,7 @@ impl ThreadManager {
         let settings = Arc::new(settings);
         let context = ExtensionContext::new(self.registry.clone(), settings.clone());
         context.notify(event).await;
-        let current =
-            Mutex::new(MutableState { context, settings, world, dynamic_tools: Arc::new([]) });
+        let current = Mutex::new(MutableState { context, settings, world });
         Thread(Arc::new(ThreadInner {
             tool_sets: self.tool_sets.clone(),
             ended: CancellationToken::new(),
@@ -129,21 +163,24 @@ impl ThreadManager {
 }
 
 impl Thread {
-    /// Begins a turn with the user's message.
+    /// Begins a turn with the user's message. Unlike [`submit`](Self::submit), it fires no hook
+    /// for the message. A skill that the message selects may run commands, which pass hooks and approval.
     pub async fn turn(&self, input: impl Into<TurnInput>) -> TurnContext {
-        let (context, dynamic_tools) = {
+        let context = {
             let mut current = self.current();
             current.context = current.context.next_turn().next_step_with(current.settings.clone());
-            (current.context.clone(), current.dynamic_tools.clone())
+            current.context.clone()
         };
+        let dynamic_tools = DynamicTools::of(&context);
         TurnContext::begin(self.clone(), context, dynamic_tools, input.into()).await
     }
 
     /// The tools as they are now, for calls that no model step asked for.
     pub async fn router(&self) -> ToolRouter {
-        let dynamic_tools = self.current().dynamic_tools.clone();
-        ToolRouter::gather(self.context(), dynamic_tools, self.tool_sets(), self.0.ended.clone())
-            .await
+        let context = self.context();
+        let dynamic_tools = DynamicTools::of(&context);
+        let limits = CallLimits { cancellation: self.0.ended.clone(), stop: None };
+        ToolRouter::gather(context, dynamic_tools, self.tool_sets(), limits).await
     }
 
     /// Fires any event, such as `SessionStart` or `Stop`, and returns the hooks' merged outcome.
@@ -175,11 +212,13 @@ impl Thread {
     }
 
     /// Sets the tools that the host runs itself, from the next turn on.
+    ///
+    /// They are on the menu, except for those that are [`deferred`](Tool::deferred).
     pub fn set_dynamic_tools(
         &self,
         tools: impl IntoIterator<Item = Tool>,
     ) -> Result<(), TurnError> {
-        let tools = Arc::<[Tool]>::from_iter(tools);
+        let mut tools = Vec::from_iter(tools);
         let mut names = HashSet::new();
         for Tool { name, server, .. } in tools.iter() {
             if server.is_some() || !is_valid_dynamic_name(name) {
@@ -189,13 +228,25 @@ impl Thread {
                 return Err(TurnError::ToolNameRepeated(name.clone()));
             }
         }
-        self.current().dynamic_tools = tools;
+        for tool in &mut tools {
+            if tool.surfaces.direct && !tool.prefers_search {
+                tool.surfaces = tool.surfaces.without([Surface::Deferred]);
+            }
+        }
+        self.context().thread_data().insert(DynamicTools(tools.into()));
         Ok(())
+    }
+
+    /// Sets which deferred tools are on the menu, in place of those that `tool_search` has found.
+    pub fn set_found_tools(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+        FoundTools::of(&self.context()).replace(names);
     }
 
     /// Reports which fragments' texts survived a compaction. The other sections are sent again.
     pub fn compacted(&self, retained: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.current().world.retain(retained);
+        let retained = Vec::from_iter(retained);
+        self.current().world.retain(&retained);
+        self.context().told().retain(&retained);
     }
 
     /// The state to save for [`ThreadManager::resume`].
@@ -206,6 +257,8 @@ impl Thread {
             thread_id: current.settings.id.clone(),
             world_state: current.world.clone(),
             restrictions: Restrictions::of(&current.settings),
+            found_tools: FoundTools::of(&current.context).names(),
+            told: current.context.told().save(),
         }
     }
 
@@ -223,6 +276,10 @@ impl Thread {
             is_first
         };
         if is_first {
+            let session = Session::of(&self.context());
+            if session.has_started() {
+                session.keep(&self.fire(&HookEvent::session_end()).await);
+            }
             self.context().notify(LifecycleEvent::ThreadEnded).await;
         }
     }
@@ -231,7 +288,7 @@ impl Thread {
         self.0.current.lock()
     }
 
-    pub(crate) fn tool_sets(&self) -> &ToolSetCache {
+    pub(crate) fn tool_sets(&self) -> &Arc<ToolSetCache> {
         &self.0.tool_sets
     }
 

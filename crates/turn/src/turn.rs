@@ -1,16 +1,17 @@
 //! One turn, and the steps at which the model is sampled.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use plugwright_registry::{
-    ExtensionContext, Fragment, LifecycleEvent, TokenUsage, Tool, TurnEnd, TurnInput,
-    TurnInputContributor,
+    ExtensionContext, Fragment, HookEvent, LifecycleEvent, TokenUsage, Tool, TurnEnd, TurnInput,
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::gather::gather;
+use crate::gather::gather_fragments;
+use crate::session::Session;
+use crate::tools::{CallLimits, Routers};
 use crate::world::World;
 use crate::{Thread, ToolRouter};
 
@@ -22,10 +23,14 @@ pub struct TurnContext(Arc<TurnInner>);
 struct TurnInner {
     thread: Thread,
     context: ExtensionContext,
-    dynamic_tools: Arc<[Tool]>,
+    routers: Arc<Routers>,
     /// The message's fragments, until the first step has delivered them.
     undelivered: Mutex<Option<Vec<Fragment>>>,
     cancellation: CancellationToken,
+    /// Why a hook has stopped the turn.
+    stop: Arc<OnceLock<String>>,
+    /// Whether a `Stop` hook has kept the turn going.
+    was_continued: AtomicBool,
     has_ended: AtomicBool,
 }
 
@@ -43,40 +48,78 @@ impl TurnContext {
         dynamic_tools: Arc<[Tool]>,
         input: TurnInput,
     ) -> Self {
-        context.notify(LifecycleEvent::TurnStarted).await;
-        let answers = gather::<dyn TurnInputContributor, _>(&context, "fragments", |contributor| {
-            contributor.fragments(&context, &input)
-        })
-        .await;
-        let undelivered = Mutex::new(Some(answers.into_iter().flatten().flatten().collect()));
         let cancellation = thread.cancellation();
+        let stop = Arc::<OnceLock<String>>::default();
+        let limits = CallLimits { cancellation: cancellation.clone(), stop: Some(stop.clone()) };
+        let routers =
+            Arc::new(Routers { dynamic_tools, tool_sets: thread.tool_sets().clone(), limits });
+        context.set_turn_tools(routers.clone());
+        context.notify(LifecycleEvent::TurnStarted).await;
+        let undelivered = Mutex::new(Some(gather_fragments(&context, &input).await));
         Self(Arc::new(TurnInner {
             thread,
             context,
-            dynamic_tools,
+            routers,
             undelivered,
             cancellation,
+            stop,
+            was_continued: AtomicBool::new(false),
             has_ended: AtomicBool::new(false),
         }))
     }
 
     /// Takes a step. Its fragments count as sent, so add them to the history.
     pub async fn step(&self) -> StepContext {
-        let TurnInner { thread, context, dynamic_tools, undelivered, cancellation, .. } = &*self.0;
+        let TurnInner { thread, context, routers, undelivered, .. } = &*self.0;
         let settings = thread.settings();
         // The first step shares what was gathered for the message.
         let is_first = undelivered.lock().is_some() && std::ptr::eq(context.settings(), &*settings);
         let context = if is_first { context.clone() } else { context.next_step_with(settings) };
-        let router = ToolRouter::gather(
-            context.clone(),
-            dynamic_tools.clone(),
-            thread.tool_sets(),
-            cancellation.clone(),
-        );
-        let (world, router) = futures::join!(World::gather(&context), router);
+        let (world, router) = futures::join!(World::gather(&context), routers.of(&context));
         let mut fragments = thread.current().world.advance(world);
         fragments.extend(undelivered.lock().take().unwrap_or_default());
+        fragments.extend(Session::of(&context).take_fragments());
         StepContext { fragments, router }
+    }
+
+    /// Takes a step, unless the turn is over. A turn that a hook has stopped ends here.
+    pub async fn next_step(&self) -> Option<StepContext> {
+        if self.stop_reason().is_some() || self.0.cancellation.is_cancelled() {
+            self.end(TurnEnd::Interrupted).await;
+        }
+        if self.has_ended() {
+            return None;
+        }
+        Some(self.step().await)
+    }
+
+    /// Reports that the model has answered without a call, which fires `Stop`.
+    ///
+    /// The turn ends, unless a hook wants more. The next step then has the hook's reason.
+    pub async fn finish(&self, answer: &str) {
+        let event = HookEvent::stop(answer, self.0.was_continued.load(Ordering::Relaxed));
+        let outcome = self.0.thread.fire(&event).await;
+        let session = Session::of(&self.0.context);
+        session.keep(&outcome);
+        if let Some(feedback) = outcome.continuation() {
+            self.0.was_continued.store(true, Ordering::Relaxed);
+            session.add_fragments([feedback]);
+        } else if let Some(reason) = outcome.stop_reason {
+            self.0.stop.get_or_init(|| reason);
+            self.end(TurnEnd::Interrupted).await;
+        } else {
+            self.end(TurnEnd::Completed).await;
+        }
+    }
+
+    /// Whether the turn is over.
+    pub fn has_ended(&self) -> bool {
+        self.0.has_ended.load(Ordering::Relaxed)
+    }
+
+    /// Why a hook has stopped the turn, if one has. The router then refuses the turn's calls.
+    pub fn stop_reason(&self) -> Option<&str> {
+        self.0.stop.get().map(String::as_str)
     }
 
     /// Tells the extensions what a sampling cost.
@@ -92,6 +135,7 @@ impl TurnContext {
         if how != TurnEnd::Completed {
             self.0.cancellation.cancel();
         }
+        self.0.context.revoke_grants();
         self.0.context.notify(LifecycleEvent::TurnEnded(how)).await;
     }
 

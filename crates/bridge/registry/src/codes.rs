@@ -8,5 +8,7 @@ plugwright_manifest::diagnostic_codes! {
     SECRET_IN_ARGUMENTS = Error "secret-in-arguments" "A program is not started, because a secret would be in its arguments, which other users can read.";
     PROCESS_FAILED = Error "process-failed" "A plugin's program could not be started.";
     SERVER_REPLACED = Note "server-replaced" "An MCP server gives way to another of the same name.";
+    TOOL_FAILED = Error "tool-failed" "One of the host's own tools returned an error.";
     TOOL_INPUT_INVALID = Error "tool-input-invalid" "A tool was called with arguments that it cannot use.";
+    THREAD_SETTING_REFUSED = Error "thread-setting-refused" "A host gave a thread a setting that holds only for a whole home.";
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use parking_lot::Mutex;
 
+use crate::call::CallScope;
 use crate::{Diagnostic, ExtensionData, ExtensionRegistry, ThreadSettings, codes};
 
 /// A host that never takes its diagnostics keeps only the latest.
@@ -21,6 +22,7 @@ pub struct ExtensionContext {
     thread: Arc<Thread>,
     turn: Arc<Turn>,
     step: Arc<Step>,
+    pub(crate) call: Option<Arc<CallScope>>,
 }
 
 #[derive(Debug)]
@@ -53,6 +55,7 @@ impl ExtensionContext {
             }),
             turn: Arc::default(),
             step: Arc::new(Step { settings: settings.into(), data: ExtensionData::default() }),
+            call: None,
         }
     }
 
@@ -73,7 +76,12 @@ impl ExtensionContext {
     #[must_use]
     pub fn next_step_with(&self, settings: impl Into<Arc<ThreadSettings>>) -> Self {
         let step = Step { settings: settings.into(), data: ExtensionData::default() };
-        Self { thread: self.thread.clone(), turn: self.turn.clone(), step: Arc::new(step) }
+        Self {
+            thread: self.thread.clone(),
+            turn: self.turn.clone(),
+            step: Arc::new(step),
+            call: None,
+        }
     }
 
     /// Every contributor.

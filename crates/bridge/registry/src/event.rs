@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::{Diagnostic, ExtensionContext, Fragment, Role};
+use crate::{Diagnostic, ExtensionContext, Fragment, Role, hook_event};
 
 /// Can block or change events, such as the tool calls that pass through the router.
 ///
@@ -134,6 +134,27 @@ impl HookEvent {
         let fields = if let Value::Object(fields) = fields { fields } else { Map::new() };
         Self { name: name.into(), fields, tool_aliases: Vec::new() }
     }
+
+    /// `SessionStart`. The source is `startup`, `resume`, `clear` or `compact`.
+    pub fn session_start(source: &str) -> Self {
+        Self::new(hook_event::SESSION_START, json!({ "source": source }))
+    }
+
+    /// `UserPromptSubmit`, for a message that no extension has seen yet.
+    pub fn user_prompt_submit(prompt: &str) -> Self {
+        Self::new(hook_event::USER_PROMPT_SUBMIT, json!({ "prompt": prompt }))
+    }
+
+    /// `Stop`. `is_repeat` says whether a hook has already kept this turn from stopping.
+    pub fn stop(answer: &str, is_repeat: bool) -> Self {
+        let fields = json!({ "stop_hook_active": is_repeat, "last_assistant_message": answer });
+        Self::new(hook_event::STOP, fields)
+    }
+
+    /// `SessionEnd`, for no particular reason.
+    pub fn session_end() -> Self {
+        Self::new(hook_event::SESSION_END, json!({ "reason": "other" }))
+    }
 }
 
 impl HookOutcome {
@@ -145,6 +166,24 @@ impl HookOutcome {
     /// Whether the action must not go ahead.
     pub fn blocks(&self) -> bool {
         self.decision == Some(Decision::Deny) || self.stop_reason.is_some()
+    }
+
+    /// Why the action must not go ahead, if it must not.
+    pub fn block_reason(&self) -> Option<&str> {
+        if !self.blocks() {
+            return None;
+        }
+        let reason = self.stop_reason.as_deref().or(self.reason.as_deref());
+        Some(reason.unwrap_or("no reason was given"))
+    }
+
+    /// What to tell a model that a `Stop` or `SubagentStop` hook keeps working, if one does.
+    pub fn continuation(&self) -> Option<Fragment> {
+        if self.decision != Some(Decision::Deny) || self.stop_reason.is_some() {
+            return None;
+        }
+        let reason = self.reason.as_deref().unwrap_or("Keep working.");
+        Some(Fragment::new(Role::User, "hooks.stop", "hook_feedback", reason))
     }
 
     /// The additional context, as fragments of the kind `hooks.context`.

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use plugwright_manifest::invisible;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, ExtensionContext};
+use crate::{Content, Diagnostic, ExtensionContext};
 
 /// Supplies sections of world state. A section is sent when it appears or changes.
 ///
@@ -52,6 +52,12 @@ pub trait TurnInputContributor: Send + Sync {
         context: &ExtensionContext,
         input: &TurnInput,
     ) -> Result<Vec<Fragment>, Diagnostic>;
+
+    /// Whether it limits its own waiting, so that the turn sets it no time-out. That lets it wait
+    /// for a person's approval.
+    fn has_own_timeouts(&self) -> bool {
+        false
+    }
 }
 
 /// The message that begins a turn.
@@ -62,6 +68,8 @@ pub struct TurnInput {
     pub text: String,
     /// What the user picked from a menu.
     pub selections: Vec<Selection>,
+    /// The images and files that came with it. They are not searched for mentions.
+    pub attachments: Vec<Content>,
 }
 
 /// Something that the user picked rather than typed.
@@ -107,7 +115,16 @@ pub struct Section {
 
 impl<Text: Into<String>> From<Text> for TurnInput {
     fn from(text: Text) -> Self {
-        Self { text: text.into(), selections: Vec::new() }
+        Self { text: text.into(), ..Self::default() }
+    }
+}
+
+impl TurnInput {
+    /// Adds an image or a file.
+    #[must_use]
+    pub fn with_attachment(mut self, attachment: Content) -> Self {
+        self.attachments.push(attachment);
+        self
     }
 }
 

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use futures::FutureExt;
 
 use crate::{
-    ApprovalContributor, ConfigContributor, ContextContributor, Credentials, Interceptor,
-    LifecycleContributor, McpAccess, McpElicitor, McpListener, McpSampler, McpServerContributor,
-    Provider, SkillProvider, ToolContributor, TurnInputContributor,
+    ApprovalContributor, ConfigContributor, ContextContributor, Credentials, HookModel,
+    Interceptor, LifecycleContributor, McpAccess, McpElicitor, McpListener, McpSampler,
+    McpServerContributor, Provider, SkillProvider, ToolContributor, TurnInputContributor,
+    UserVariables,
 };
 
 /// For each trait `Kind`, a `Vec<Arc<Kind>>`.
@@ -44,6 +45,7 @@ impl ExtensionRegistryBuilder {
         add_config: ConfigContributor;
         add_context: ContextContributor;
         add_credentials: Credentials;
+        add_hook_model: HookModel;
         add_interceptor: Interceptor;
         add_lifecycle: LifecycleContributor;
         add_mcp_access: McpAccess;
@@ -54,6 +56,7 @@ impl ExtensionRegistryBuilder {
         add_skills: SkillProvider;
         add_tools: ToolContributor;
         add_turn_input: TurnInputContributor;
+        add_user_variables: UserVariables;
     }
 
     /// Registers a [`Provider`] of hooks, apps, agent roles, services or any other declaration.

@@ -39,13 +39,28 @@ pub trait ChildThread: Send {
     ///
     /// The task reaches the model as mail; `task` is its text, for finding mentions. A `note` is
     /// added to the history first.
-    async fn run(&mut self, task: &str, note: Option<Fragment>) -> Result<String, String>;
+    async fn run(&mut self, task: &str, note: Option<Fragment>) -> Result<String, ChildError>;
 
     /// Closes the turn whose `run` was dropped or panicked, if there is one.
     async fn abandon(&mut self, how: TurnEnd);
 
     /// Ends the thread.
     async fn end(&mut self);
+}
+
+/// Why a child's turn gave no answer. Its parent is told the message.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ChildError {
+    /// A hook stopped the child, for this reason.
+    #[error("a hook stopped it: {0}")]
+    Stopped(String),
+    /// Its thread has ended, or never started.
+    #[error("its thread was ended")]
+    Ended,
+    /// Its model failed, or it reached a limit.
+    #[error("{}", crate::tool_error::with_causes(&**.0))]
+    Failed(Box<dyn std::error::Error + Send + Sync>),
 }
 
 /// A tool that a step offers.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::context::catch_panic;
-use crate::{Diagnostic, ExtensionContext, Origin, codes};
+use crate::{Diagnostic, ExtensionContext, Origin, Surface, Surfaces, codes};
 
 type Handler = dyn Fn(ExtensionContext, Value) -> BoxFuture<'static, Result<ToolOutput, Diagnostic>>
     + Send
@@ -42,6 +42,8 @@ pub struct Tool {
     pub details: Arc<Map<String, Value>>,
     /// Where it may be offered.
     pub surfaces: Surfaces,
+    /// Whether it stays behind `tool_search` even as one of a thread's dynamic tools.
+    pub prefers_search: bool,
     /// Whether a call needs the user's approval.
     pub needs_approval: bool,
     /// Whether one approval may stand for the rest of the thread.
@@ -59,18 +61,6 @@ pub struct Tool {
     /// The package whose code runs.
     pub origin: Option<Arc<Origin>>,
     handler: Arc<Handler>,
-}
-
-/// Where a tool may be offered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Surfaces {
-    /// On the model's menu.
-    pub direct: bool,
-    /// Behind `tool_search`.
-    pub deferred: bool,
-    /// In scripts.
-    pub code_mode: bool,
 }
 
 /// The result of a call, in the shape of MCP's.
@@ -93,7 +83,9 @@ pub struct ToolOutput {
 impl Tool {
     /// A tool on every surface that needs no approval. Its arguments are parsed into `Input`.
     ///
-    /// The handler gets the context of the step that offered the tool.
+    /// The handler gets the context of the step that offered the tool, which also has the
+    /// [id](ExtensionContext::call_id) of the call and takes its
+    /// [progress](ExtensionContext::report_progress).
     pub fn new<Input: DeserializeOwned, Call>(
         name: impl Into<String>,
         description: impl Into<String>,
@@ -126,6 +118,7 @@ impl Tool {
             input_schema: Arc::new(input_schema),
             details: Arc::default(),
             surfaces: Surfaces::ALL,
+            prefers_search: false,
             needs_approval: false,
             remembers_approval: false,
             is_redefined: false,
@@ -138,10 +131,45 @@ impl Tool {
         }
     }
 
+    /// Like [`new`](Self::new), but the schema is derived from `Input`, and any error will do.
+    #[cfg(feature = "schemars")]
+    pub fn typed<Input: DeserializeOwned + schemars::JsonSchema, Call>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        handler: impl Fn(ExtensionContext, Input) -> Call + Send + Sync + 'static,
+    ) -> Self
+    where
+        Call: Future<Output = Result<ToolOutput, crate::ToolError>> + Send + 'static,
+    {
+        // Some providers refuse `$ref` and `$schema`.
+        let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let mut schema = settings.into_generator().into_root_schema_for::<Input>();
+        // The title is the name of the Rust type, which tells a model nothing.
+        schema.remove("title");
+        Self::new(name, description, schema.to_value(), move |context, input| {
+            handler(context, input).map(|result| result.map_err(Self::failure))
+        })
+    }
+
+    /// Has the host approve each call.
+    #[must_use]
+    pub fn needing_approval(self) -> Self {
+        Self { needs_approval: true, ..self }
+    }
+
+    /// Keeps a dynamic tool off the menu until `tool_search` has found it.
+    #[must_use]
+    pub fn deferred(self) -> Self {
+        Self { prefers_search: true, ..self }
+    }
+
     /// Keeps it on the model's menu, and out of `tool_search` and scripts.
     #[must_use]
     pub fn direct_only(self) -> Self {
-        Self { surfaces: Surfaces::ALL.without(["deferred", "code_mode"]), ..self }
+        Self { surfaces: Surfaces::ALL.without([Surface::Deferred, Surface::CodeMode]), ..self }
     }
 
     /// Runs the handler alone. A model's calls go through the router, which adds hooks and approval.
@@ -162,25 +190,6 @@ impl fmt::Debug for Tool {
             .field("server", &self.server)
             .field("name", &self.name)
             .finish_non_exhaustive()
-    }
-}
-
-impl Surfaces {
-    /// Everywhere.
-    pub const ALL: Self = Self { direct: true, deferred: true, code_mode: true };
-
-    /// Subtracts surfaces by their names in `omit_tools_from`: `direct`, `deferred`, `code_mode`.
-    #[must_use]
-    pub fn without(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        for name in names {
-            match name.as_ref().trim().to_ascii_lowercase().replace(['_', '-'], "").as_str() {
-                "direct" => self.direct = false,
-                "deferred" => self.deferred = false,
-                "codemode" => self.code_mode = false,
-                _ => {}
-            }
-        }
-        self
     }
 }
 

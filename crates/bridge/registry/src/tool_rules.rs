@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use plugwright_manifest::{ApprovalMode, ServerPolicy, codes, text};
+use plugwright_manifest::{ApprovalMode, Hint, Remedy, ServerPolicy, codes, text};
 
 use crate::tool_names::sanitize;
 use crate::{Diagnostic, Tool};
@@ -95,8 +95,8 @@ impl ToolRules {
             "the settings for {owner} name tools that it does not have: {}",
             names.join(", ")
         );
-        let default_hint = "use the names that `plugwright tools list` shows";
-        let hint = self.suggestion.as_deref().unwrap_or(default_hint);
+        let default_hint = Remedy::ListTools.worded("use the names that {} shows");
+        let hint = self.suggestion.as_ref().map_or(default_hint, Hint::from);
         Some(Diagnostic::new(codes::RULE_UNMATCHED, message).with_hint(hint))
     }
 }
@@ -125,16 +125,12 @@ fn normalized(name: &str) -> String {
 }
 
 impl Tool {
-    /// One of the hints among its MCP `annotations`, such as `readOnlyHint`.
-    pub fn annotation(&self, hint: &str) -> Option<bool> {
-        self.details.get("annotations")?.get(hint)?.as_bool()
-    }
-
     /// Decides from `mode` and its annotations whether a call needs approval.
     pub fn set_approval_mode(&mut self, mode: ApprovalMode) {
-        let is_read_only = self.annotation("readOnlyHint") == Some(true);
-        let is_harmless = self.annotation("destructiveHint") == Some(false)
-            && self.annotation("openWorldHint") == Some(false);
+        let annotations = self.annotations();
+        let is_read_only = annotations.read_only == Some(true);
+        let is_harmless =
+            annotations.destructive == Some(false) && annotations.open_world == Some(false);
         self.needs_approval = match mode {
             ApprovalMode::Approve => false,
             ApprovalMode::Writes => !is_read_only,

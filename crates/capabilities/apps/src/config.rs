@@ -2,7 +2,7 @@
 
 use plugwright_manifest::syntax::parse_json;
 use plugwright_manifest::{HttpServer, McpServerDeclaration, McpTransport, ServerPolicy, text};
-use plugwright_registry::{Diagnostic, ExtensionContext, Surfaces, async_trait};
+use plugwright_registry::{Diagnostic, ExtensionContext, Surface, async_trait};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -201,7 +201,7 @@ impl Table<'_> {
             }
             _ => self.get(key, wanted)?,
         };
-        let is_unknown = |name: &String| Surfaces::ALL.without([name]) == Surfaces::ALL;
+        let is_unknown = |name: &String| Surface::named(name).is_none();
         if names.iter().flatten().any(is_unknown) {
             Err(self.invalid(key, wanted))
         } else {

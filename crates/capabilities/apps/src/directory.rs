@@ -138,10 +138,9 @@ impl ToolDefaults {
 
     /// A tool without annotations counts as destructive and open-world, which are MCP's defaults.
     pub(crate) fn allow(self, tool: &Tool) -> bool {
-        let is_destructive = tool
-            .annotation("destructiveHint")
-            .unwrap_or(tool.annotation("readOnlyHint") != Some(true));
-        let is_open_world = tool.annotation("openWorldHint").unwrap_or(true);
+        let annotations = tool.annotations();
+        let is_destructive = annotations.destructive.unwrap_or(annotations.read_only != Some(true));
+        let is_open_world = annotations.open_world.unwrap_or(true);
         self.enabled.unwrap_or(true)
             && (!is_destructive || self.destructive_enabled.unwrap_or(true))
             && (!is_open_world || self.open_world_enabled.unwrap_or(true))

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use plugwright_manifest::{AppDeclaration, ApprovalMode, ServerPolicy};
 use plugwright_registry::{
-    Contribution, Diagnostic, ExtensionContext, Tool, ToolContributor, ToolRules, async_trait,
+    Contribution, Diagnostic, ExtensionContext, Surface, Tool, ToolContributor, ToolRules,
+    async_trait,
 };
 
 use crate::Directory;
@@ -156,7 +157,8 @@ impl ConnectorInputs {
         self.positions.iter().map(|position| {
             let mut tool = self.listed.0[*position].clone();
             tool.server = Some(self.namespace.clone());
-            tool.surfaces = tool.surfaces.without(&self.omit_tools_from);
+            let omitted = self.omit_tools_from.iter().filter_map(Surface::named);
+            tool.surfaces = tool.surfaces.without(omitted);
             tool.plugins = self.plugins.iter().cloned().collect();
             tool.keywords.extend(self.keywords.iter().cloned());
             tool

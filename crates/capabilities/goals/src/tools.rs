@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plugwright_registry::{ExtensionContext, Tool, ToolOutput};
+use plugwright_registry::{ExtensionContext, Tool, ToolAnnotations, ToolOutput};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -53,16 +53,14 @@ pub(crate) fn all(goals: &Goals) -> Arc<[Tool]> {
         "token_budget": { "type": "integer", "minimum": 1, "description": "Only if the user gave a budget." },
     });
     let update = json!({ "status": { "type": "string", "enum": ["complete", "blocked", "paused", "active"] } });
-    let mut get = tool(
+    let get = tool(
         goals,
         "get_goal",
         "Gives this thread's goal, with its status, the tokens and time used, and the budget left.",
         schema(json!({}), &[]),
         |goals, context, _: IgnoredAny| goals.get(&context.settings().id),
     );
-    get.details = Arc::new(
-        [("annotations".to_owned(), json!({ "readOnlyHint": true }))].into_iter().collect(),
-    );
+    let get = get.with_annotations(ToolAnnotations::READ_ONLY);
     Arc::from([
         tool(
             goals,

@@ -13,7 +13,6 @@ use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::progress::{self, CallProgress};
 use crate::relay::{McpPeer, Relay};
 use crate::thread::ClientThread;
 
@@ -26,7 +25,6 @@ pub(crate) struct Call {
     server: McpServer,
     pub(crate) thread: Arc<ClientThread>,
     peer: Option<Arc<dyn McpPeer>>,
-    progress_listener: Option<progress::Listener>,
     /// The token under which the peer expects this call's progress.
     peer_progress_token: Option<Value>,
     pub(crate) ended: CancellationToken,
@@ -61,7 +59,6 @@ impl Call {
             server: server.clone(),
             peer: Relay::current().and_then(|relay| relay.peer.clone()).or_else(|| thread.peer()),
             thread,
-            progress_listener: progress::current_listener(),
             peer_progress_token: params
                 .get("_meta")
                 .and_then(|meta| meta.get("progressToken"))
@@ -100,10 +97,9 @@ impl Call {
     }
 
     pub(crate) fn report_progress(&self, mut params: Value) {
-        if let Some(listener) = &self.progress_listener
-            && let Ok(progress) = CallProgress::deserialize(&params)
-        {
-            listener(progress);
+        if let Some(progress) = params["progress"].as_f64() {
+            let total = params["total"].as_f64();
+            self.context.report_progress(progress, total, params["message"].as_str());
         }
         if let (Some(peer), Some(token)) = (&self.peer, &self.peer_progress_token) {
             params["progressToken"] = token.clone();

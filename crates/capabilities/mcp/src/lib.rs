@@ -7,6 +7,13 @@
 //! Its futures need a Tokio runtime with I/O and time enabled.
 //!
 #![doc = include_str!("../README.md")]
+#![cfg_attr(
+    not(feature = "http"),
+    allow(
+        dead_code,
+        reason = "the faults and messages of HTTP are part of the shared protocol code"
+    )
+)]
 
 mod access;
 mod ancestry;
@@ -23,13 +30,16 @@ mod handle;
 mod identity;
 mod launch;
 mod listing;
+#[cfg(feature = "http")]
+mod logins;
 mod model;
+#[cfg(feature = "http")]
 mod oauth;
 mod output;
 mod pool;
-mod progress;
 mod refusal;
 mod relay;
+#[cfg(feature = "http")]
 mod remote;
 mod reporter;
 mod run;
@@ -45,7 +55,8 @@ mod variables;
 pub use crate::check::ServerCheck;
 pub use crate::handle::{Mcp, McpOptions, install};
 pub use crate::listing::ServerOverview;
-pub use crate::progress::{CallProgress, with_progress};
+#[cfg(feature = "http")]
+pub use crate::oauth::{TokenLock, TokenStore};
 pub use crate::relay::{McpPeer, Relay, Relayed};
 pub use crate::reporter::RequestError;
 

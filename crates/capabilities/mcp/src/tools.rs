@@ -4,8 +4,8 @@ use std::sync::{Arc, Weak};
 
 use plugwright_manifest::text;
 use plugwright_registry::{
-    Diagnostic, ExtensionContext, McpServer, Origin, Surfaces, Tool, ToolOutput, ToolRules,
-    async_trait,
+    Diagnostic, ExtensionContext, McpServer, Origin, Surface, Surfaces, Tool, ToolOutput,
+    ToolRules, async_trait,
 };
 
 use serde_json::{Map, Value};
@@ -116,7 +116,8 @@ impl Handler {
         tool.server = Some(server.name.clone());
         tool.input_schema = listed.schema.clone();
         tool.details = listed.details.clone();
-        tool.surfaces = Surfaces::ALL.without(server.policy.omit_tools_from.iter().flatten());
+        let omitted = server.policy.omit_tools_from.iter().flatten();
+        tool.surfaces = Surfaces::ALL.without(omitted.filter_map(Surface::named));
         tool.aliases = vec![hook_alias(&origin.name, &server.name, &listed.name)];
         tool.keywords =
             [title, summary, Some(&origin.name)].into_iter().flatten().map(str::to_owned).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plugwright_registry::{Diagnostic, ExtensionContext, Tool, ToolOutput};
+use plugwright_registry::{Diagnostic, ExtensionContext, Tool, ToolAnnotations, ToolOutput};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -63,12 +63,7 @@ pub(crate) fn all(folder: &Folder) -> Arc<[Tool]> {
         }),
     );
 
-    let read_only = |mut tool: Tool| {
-        tool.details = Arc::new(
-            [("annotations".to_owned(), json!({ "readOnlyHint": true }))].into_iter().collect(),
-        );
-        tool
-    };
+    let read_only = |tool: Tool| tool.with_annotations(ToolAnnotations::READ_ONLY);
     Arc::from([
         read_only(tool(
             folder,

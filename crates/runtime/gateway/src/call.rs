@@ -1,13 +1,15 @@
 //! Sending a client's call through the router, and shaping what comes back.
 
-use plugwright_mcp::{McpPeer, Relay, with_progress};
-use plugwright_registry::{Diagnostic, ToolOutput};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use plugwright_mcp::{McpPeer, Relay};
+use plugwright_registry::{CallProgress, Diagnostic, ToolOutput};
 use plugwright_turn::{CallResult, CallStatus, ToolRouter, ToolSpec};
 use rmcp::ErrorData;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::Catalog;
-use crate::menu::{HOOK_CONTEXT_KEY, ToolHooks};
+use crate::menu::{HOOK_CONTEXT_KEY, RUN_CODE, ToolHooks};
 use crate::request::{Request, server_error};
 use crate::session::Session;
 use crate::version::text_block;
@@ -41,18 +43,28 @@ pub(crate) async fn execute(
         extra.remove("task");
     }
     let relay = relay.with_call(server_name, &tool.name, extra);
-    let calling = router.call(spec.name(), arguments);
     let relayed = match context.mcp_server(server_name).await {
         Some(server) => {
             session.apply_log_level(context, &server).await;
-            relay.run(calling).await
+            relay.run(router.call(spec.name(), arguments)).await
+        }
+        // A request's progress must only grow, and each call of a script counts from its own zero.
+        None if spec.name() == RUN_CODE => {
+            let peer = request.peer.clone();
+            let reports = AtomicU64::new(1);
+            let forward = move |inner: CallProgress| {
+                let progress = reports.fetch_add(1, Ordering::Relaxed);
+                let params = json!({ "progress": progress, "message": inner.message });
+                peer.notify("", "notifications/progress", params);
+            };
+            relay.run(router.with_progress(forward).call(RUN_CODE, arguments)).await
         }
         // An app's tool reaches its server under another name, so the relay does not cover it.
         None => {
             let peer = request.peer.clone();
             let forward =
                 move |progress| peer.notify("", "notifications/progress", json!(progress));
-            relay.run(with_progress(forward, calling)).await
+            relay.run(router.with_progress(forward).call(spec.name(), arguments)).await
         }
     };
 
@@ -88,7 +100,8 @@ async fn may_pass_interim_results(request: &Request, router: &ToolRouter, spec: 
     } else {
         request.raw.params["task"].is_object()
     };
-    can_continue && !ToolHooks::of(router.context()).await.any()
+    // A script would take an interim result for the answer.
+    can_continue && spec.name() != RUN_CODE && !ToolHooks::of(router.context()).await.any()
 }
 
 fn with_hook_context(session: &Session, result: CallResult) -> ToolOutput {

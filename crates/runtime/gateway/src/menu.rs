@@ -2,7 +2,7 @@
 
 use plugwright_manifest::hook_event::{POST_TOOL_USE, POST_TOOL_USE_FAILURE, PRE_TOOL_USE};
 use plugwright_registry::{Diagnostic, ExtensionContext, Tool};
-use plugwright_turn::{ToolRouter, ToolSpec};
+use plugwright_turn::{CallLayer, ToolRouter, ToolSpec};
 use serde_json::{Map, Value, json};
 
 use crate::catalog::Catalog;
@@ -13,6 +13,8 @@ use crate::{Expose, names, schema, search};
 pub(crate) const TOOL_SEARCH: &str = "tool_search";
 pub(crate) const CALL_TOOL: &str = "call_tool";
 pub(crate) const READ_TOOL: &str = "read_tool";
+/// It is on the menu if the host has code mode, and that is on.
+pub(crate) const RUN_CODE: &str = "run_code";
 pub(crate) const SKILL_TOOLS: [&str; 2] = ["skill_search", "skill_read"];
 /// The member of `structuredContent` that repeats what hooks have added to a result.
 pub(crate) const HOOK_CONTEXT_KEY: &str = "hookContext";
@@ -27,10 +29,12 @@ pub(crate) struct ToolHooks {
 
 impl ToolHooks {
     pub(crate) async fn of(context: &ExtensionContext) -> Self {
+        // A layer can replace a result as a hook can, so nothing of a server's may pass it by.
+        let has_layers = !context.registry().all::<dyn CallLayer>().is_empty();
         Self {
             before: context.is_intercepted(PRE_TOOL_USE).await,
-            after_success: context.is_intercepted(POST_TOOL_USE).await,
-            after_failure: context.is_intercepted(POST_TOOL_USE_FAILURE).await,
+            after_success: has_layers || context.is_intercepted(POST_TOOL_USE).await,
+            after_failure: has_layers || context.is_intercepted(POST_TOOL_USE_FAILURE).await,
         }
     }
 
@@ -136,8 +140,9 @@ fn fixed(router: &ToolRouter, client: &Client) -> Vec<Value> {
         "annotations": { "readOnlyHint": false, "destructiveHint": true },
     });
     let mut tools = vec![search::tool(), read_tool, call_tool];
-    let skill_tools = SKILL_TOOLS.iter().filter_map(|name| names::find(router, name));
-    tools.extend(skill_tools.filter_map(|spec| describe_in_router(router, spec, client)));
+    let of_host =
+        SKILL_TOOLS.iter().chain(&[RUN_CODE]).filter_map(|name| names::find(router, name));
+    tools.extend(of_host.filter_map(|spec| describe_in_router(router, spec, client)));
     tools
 }
 
@@ -145,7 +150,7 @@ fn fixed(router: &ToolRouter, client: &Client) -> Vec<Value> {
 pub(crate) fn is_behind_menu(router: &ToolRouter, spec: &ToolSpec) -> bool {
     let name = spec.name();
     names::is_offered(spec)
-        && ![TOOL_SEARCH, READ_TOOL, CALL_TOOL].contains(&name)
+        && ![TOOL_SEARCH, READ_TOOL, CALL_TOOL, RUN_CODE].contains(&name)
         && !SKILL_TOOLS.contains(&name)
         && !names::is_shadowed(router, spec)
 }

@@ -7,7 +7,7 @@ use rmcp::ErrorData;
 use serde_json::Value;
 
 use crate::call::execute;
-use crate::menu::{self, CALL_TOOL, READ_TOOL, SKILL_TOOLS, TOOL_SEARCH};
+use crate::menu::{self, CALL_TOOL, READ_TOOL, RUN_CODE, SKILL_TOOLS, TOOL_SEARCH};
 use crate::request::{Reply, Request};
 use crate::session::Session;
 use crate::{approval, message, names, search, version};
@@ -104,8 +104,7 @@ async fn call_indirectly(
     else {
         return Ok(ToolOutput::error(explain_unknown(&request.session, &router, &name).await));
     };
-    let annotations = spec.tool().details.get("annotations");
-    if outer == READ_TOOL && !annotations.is_some_and(|hints| hints["readOnlyHint"] == true) {
+    if outer == READ_TOOL && spec.tool().annotations().read_only != Some(true) {
         return Ok(ToolOutput::error(format!("`{name}` is not read-only. Use `call_tool`.")));
     }
     // The client sees only the outer tool, so it cannot honour this mark itself.
@@ -134,7 +133,8 @@ async fn router_with(session: &Session, name: &str) -> ToolRouter {
     }
     let router = session.router().await;
     if names::find(&router, name).is_some() {
-        return router;
+        // A script may call any tool, so every server's must be known.
+        return if name == RUN_CODE { session.router_with_all_servers().await } else { router };
     }
     session.router_when(|router| names::find(router, name).is_some()).await
 }

@@ -1,10 +1,10 @@
-//! Getting a call approved: from memory, by a hook, or by the host.
+//! Remembering the tools that the user has approved for a whole thread.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use plugwright_registry::{Approval, ApprovalContributor, ApprovalRequest, ExtensionContext, Tool};
+use plugwright_registry::{ExtensionContext, Tool};
 use serde_json::Value;
 
 /// Identifies an approved tool. A selected root may take over an installed server's name, so
@@ -53,27 +53,7 @@ pub(super) fn is_remembered(context: &ExtensionContext, tool: &Tool) -> bool {
         && approved.is_some_and(|approved| approved.0.lock().contains(&ApprovalKey::of(tool)))
 }
 
-/// Asks each contributor until one answers. The error is the reason for a denial.
-pub(super) async fn review(
-    context: &ExtensionContext,
-    tool: &Tool,
-    request: &ApprovalRequest,
-) -> Result<(), String> {
-    for contributor in context.registry().all::<dyn ApprovalContributor>() {
-        // A failure denies the call, or the next contributor could approve what this one refuses.
-        let answer =
-            context.attempt(async { Ok(contributor.review(context, request).await) }).await;
-        match answer.ok_or("asking for approval failed")? {
-            None => {}
-            Some(Approval::Denied(reason)) => return Err(reason),
-            Some(approval) => {
-                if approval == Approval::ForThread {
-                    let approved = context.thread_data().get_or_default::<ApprovedTools>();
-                    approved.0.lock().insert(ApprovalKey::of(tool));
-                }
-                return Ok(());
-            }
-        }
-    }
-    Err("it needs approval, and this host has nobody to ask".to_owned())
+pub(super) fn remember(context: &ExtensionContext, tool: &Tool) {
+    let approved = context.thread_data().get_or_default::<ApprovedTools>();
+    approved.0.lock().insert(ApprovalKey::of(tool));
 }

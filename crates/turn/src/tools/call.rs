@@ -1,8 +1,10 @@
 //! A request to the router, and its answer.
 
-use plugwright_registry::{Decision, Fragment, HookOutcome, ToolOutput};
+use plugwright_registry::{CallProgress, Decision, Diagnostic, Fragment, HookOutcome, ToolOutput};
 use serde::Serialize;
 use serde_json::Value;
+
+use super::ToolRun;
 
 /// One call of a tool.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +60,24 @@ pub struct CallResult {
     /// Why a hook objects to the result of a tool that ran. The last block of `output` says so too.
     #[serde(skip)]
     pub objection: Option<String>,
+    /// The error, if the tool gave one in place of a result. It is for the host alone, since hooks
+    /// and layers redact only `output`.
+    #[serde(skip)]
+    pub failure: Option<Diagnostic>,
+}
+
+/// A stage of a call. Each call here has its [`id`](ToolCall::id).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum CallEvent<'a> {
+    /// The call has yet to pass its hooks and approval.
+    Started(&'a ToolCall),
+    /// It has passed them with this input, and the tool runs as soon as the listener returns.
+    Running(&'a ToolCall),
+    /// The tool says how far it has got.
+    Progress(&'a CallProgress),
+    /// It is over. A call whose future is dropped has no such event.
+    Ended(&'a ToolCall, &'a CallResult),
 }
 
 impl ToolCall {
@@ -74,12 +94,13 @@ impl ToolCall {
 }
 
 impl CallResult {
-    pub(super) fn new(status: CallStatus, output: ToolOutput, hooks: HookOutcome) -> Self {
+    pub(super) fn new(ToolRun { status, output, failure }: ToolRun, hooks: HookOutcome) -> Self {
         let has_run = !matches!(status, CallStatus::Blocked | CallStatus::Denied);
         let is_objected_to = has_run && hooks.decision == Some(Decision::Deny);
         Self {
             status,
             output,
+            failure,
             objection: if is_objected_to { hooks.reason.clone() } else { None },
             fragments: hooks.fragments(),
             system_messages: hooks.system_messages,
@@ -87,10 +108,14 @@ impl CallResult {
         }
     }
 
-    /// The output with the hooks' context added as text, for a caller that has no history.
+    /// The output with the hooks' context, and their reason to stop, added as text.
     pub fn into_output(mut self) -> ToolOutput {
         for fragment in &self.fragments {
             self.output.content.extend(ToolOutput::text(fragment.text()).content);
+        }
+        if let Some(reason) = self.stop_reason {
+            let stop = ToolOutput::text(format!("A hook asks you to stop here: {reason}"));
+            self.output.content.extend(stop.content);
         }
         self.output
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use plugwright_registry::{ExtensionContext, Surfaces, Tool, ToolMode};
+use plugwright_registry::{ExtensionContext, Surface, Surfaces, Tool, ToolMode};
 use serde::Serialize;
 
 use super::allowed::AllowedTools;
@@ -34,8 +34,8 @@ impl fmt::Display for Exposure {
     }
 }
 
-/// The settings of a step that decide exposure.
-#[derive(Debug, PartialEq, Eq)]
+/// The settings of a step that decide exposure. By default every tool is direct.
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Policy {
     is_search_enabled: bool,
     mode: ToolMode,
@@ -49,7 +49,12 @@ impl Policy {
         Self {
             is_search_enabled: settings.model.searches_tools
                 && context.setting(&["tools", "search"]).unwrap_or(true),
-            mode: settings.model.tool_mode,
+            mode: match settings.model.tool_mode {
+                ToolMode::Direct if context.setting(&["features", "code_mode"]) == Some(true) => {
+                    ToolMode::CodeMode
+                }
+                mode => mode,
+            },
             direct_only: context
                 .setting(&["tools", "direct_only_tool_namespaces"])
                 .unwrap_or_default(),
@@ -60,7 +65,7 @@ impl Policy {
     /// The exposure of a tool that is allowed, and whether scripts may call it.
     pub(super) fn apply(&self, tool: &Tool) -> (Exposure, bool) {
         let Surfaces { direct, deferred, code_mode, .. } = if self.is_direct_only(tool) {
-            tool.surfaces.without(["deferred", "code_mode"])
+            tool.surfaces.without([Surface::Deferred, Surface::CodeMode])
         } else {
             tool.surfaces
         };
@@ -76,7 +81,7 @@ impl Policy {
         } else {
             Exposure::Hidden
         };
-        (exposure, code_mode && self.mode != ToolMode::Direct)
+        (exposure, code_mode && self.mode != ToolMode::Direct && !is_for_a_person(tool))
     }
 
     /// The rule that gave a tool its exposure.
@@ -111,6 +116,15 @@ impl Policy {
             self.direct_only.iter().any(|listed| namespace(listed) == namespace(server))
         })
     }
+}
+
+/// Whether its server keeps it for an app's interface, or has a person confirm each call. Clients
+/// honour these marks, and a client does not see the calls of a script.
+fn is_for_a_person(tool: &Tool) -> bool {
+    let Some(meta) = tool.details.get("_meta") else { return false };
+    let callers = meta["ui"]["visibility"].as_array();
+    meta["anthropic/requiresUserInteraction"] == true
+        || callers.is_some_and(|callers| !callers.iter().any(|caller| caller == "model"))
 }
 
 /// Normalizes a server's name, which config may give with `mcp__` and with `_` for punctuation.

@@ -2,12 +2,17 @@
 
 use plugwright_manifest::hook_event;
 use plugwright_registry::{
-    ApprovalCause, ApprovalRequest, Decision, Diagnostic, ExtensionContext, HookEvent, HookOutcome,
+    Approval, ApprovalCause, ApprovalRequest, Decision, ExtensionContext, HookEvent, HookOutcome,
     Round, Ruling, ToolOutput,
 };
 use serde_json::{Value, json};
 
-use super::{CallStatus, ToolSpec, approval};
+use super::{CallStatus, Next, ToolCall, ToolRun, ToolSpec, approval};
+
+/// Ends a call whose approver and hooks keep undoing each other's changes.
+const MAX_EDITS: usize = 8;
+/// It does not show the new arguments, because a host may have added a secret to them.
+const EDIT_NOTE: &str = "The arguments of this call were edited when it was approved.";
 
 /// A call that did not end with the tool's own output, and what the model is told.
 pub(super) type Refusal = (CallStatus, String);
@@ -15,8 +20,8 @@ pub(super) type Refusal = (CallStatus, String);
 pub(super) struct PendingCall<'a> {
     pub(super) context: &'a ExtensionContext,
     pub(super) spec: &'a ToolSpec,
-    pub(super) id: String,
-    pub(super) input: Value,
+    /// It has an id, and its input is an object.
+    pub(super) call: ToolCall,
     /// The merged outcome of the hooks that have run for this call.
     pub(super) hooks: &'a mut HookOutcome,
 }
@@ -24,13 +29,47 @@ pub(super) struct PendingCall<'a> {
 impl PendingCall<'_> {
     /// Succeeds once every guard has passed the final input, and it has the approval that it needs.
     pub(super) async fn authorize(&mut self) -> Result<(), Refusal> {
-        let mut guards = self.run_pre_hooks(hook_event::PRE_TOOL_USE, Round::First).await?;
-        if !self.tool_needs_approval(&guards) && guards.asked_by.is_empty() {
-            return Ok(());
+        // The last request, with the input that the approver wrote in place of its own.
+        let mut edited: Option<ApprovalRequest> = None;
+        for _ in 0..=MAX_EDITS {
+            let round = if edited.is_some() { Round::Repeat } else { Round::First };
+            let Some(request) = self.run_guards(round).await? else { return Ok(()) };
+            if edited.as_ref().is_some_and(|edited| covers(edited, &request)) {
+                return Ok(());
+            }
+            match self.context.ask_approval(&request).await {
+                Approval::Once => return Ok(()),
+                Approval::ForThread => {
+                    approval::remember(self.context, self.spec.tool());
+                    return Ok(());
+                }
+                Approval::Edited(input) if input == request.input => return Ok(()),
+                Approval::Edited(input @ Value::Object(_)) => {
+                    if edited.is_none() {
+                        self.hooks.additional_context.push(EDIT_NOTE.to_owned());
+                    }
+                    self.call.input = input.clone();
+                    edited.insert(request).input = input;
+                }
+                Approval::Edited(_) => {
+                    return Err(self.denied("the edited input is not a JSON object"));
+                }
+                Approval::Denied(reason) => return Err(self.denied(&reason)),
+                _ => return Err(self.denied("the answer is of an unknown kind")),
+            }
         }
-        let guarded_input = self.input.clone();
-        let permission = self.run_pre_hooks(hook_event::PERMISSION_REQUEST, Round::First).await?;
-        if self.input != guarded_input {
+        Err(self.denied("the approver and a hook keep changing each other's input"))
+    }
+
+    /// Shows the input to every guard, and returns what must still be approved, if anything must.
+    async fn run_guards(&mut self, round: Round) -> Result<Option<ApprovalRequest>, Refusal> {
+        let mut guards = self.run_pre_hooks(hook_event::PRE_TOOL_USE, round).await?;
+        if !self.tool_needs_approval(&guards) && guards.asked_by.is_empty() {
+            return Ok(None);
+        }
+        let guarded_input = self.call.input.clone();
+        let permission = self.run_pre_hooks(hook_event::PERMISSION_REQUEST, round).await?;
+        if self.call.input != guarded_input {
             self.guard_changed_input(&mut guards).await?;
         }
 
@@ -39,16 +78,18 @@ impl PendingCall<'_> {
         let is_asked = !permission.asked_by.is_empty() || !guards.asked_by.iter().all(allows);
         let is_allowed_by_host = allows(&None) && permission.asked_by.is_empty();
         if is_allowed_by_host || !(is_asked || self.tool_needs_approval(&guards)) {
-            return Ok(());
+            return Ok(None);
         }
 
-        let name = self.spec.name();
         let tool = self.spec.tool();
-        let mut request = ApprovalRequest::new(name, self.input.clone());
+        let mut request = ApprovalRequest::new(self.spec.name(), self.call.input.clone());
+        request.call_id = self.call.id.clone().unwrap_or_default();
+        request.annotations = tool.annotations();
         request.plugin = tool.origin.as_ref().map(|origin| origin.plugin.clone());
         request.server.clone_from(&tool.server);
         request.is_allowed_by_plugin =
-            guards.allowed_by.iter().chain(&permission.allowed_by).any(Option::is_some);
+            guards.allowed_by.iter().chain(&permission.allowed_by).any(Option::is_some)
+                || self.is_granted();
         if is_asked {
             request.cause = ApprovalCause::Hook;
             guards.outcome.merge(permission.outcome);
@@ -58,24 +99,35 @@ impl PendingCall<'_> {
         } else if tool.is_redefined {
             request.cause = ApprovalCause::Redefined;
         }
-        let reviewed = approval::review(self.context, tool, &request).await;
-        reviewed.map_err(|reason| {
-            (CallStatus::Denied, format!("The call of `{name}` was denied: {reason}"))
-        })
+        Ok(Some(request))
     }
 
-    /// Whether the tool's own need for approval stands. Only the host can waive it.
+    fn denied(&self, reason: &str) -> Refusal {
+        (CallStatus::Denied, format!("The call of `{}` was denied: {reason}", self.spec.name()))
+    }
+
+    /// Whether the tool's own need for approval stands. The host can waive it, and so can the
+    /// `allowed-tools` of a skill that the user has trusted.
     fn tool_needs_approval(&self, guards: &Ruling) -> bool {
         let tool = self.spec.tool();
-        let is_waived = guards.allowed_by.contains(&None);
+        // A plugin's tool that asks every time does so by the user's setting, or for a good reason.
+        let is_hosts = tool.origin.is_none() && tool.server.is_none();
+        let may_be_granted = !tool.is_redefined && (is_hosts || tool.remembers_approval);
+        let is_waived = guards.allowed_by.contains(&None) || (may_be_granted && self.is_granted());
         tool.needs_approval && !is_waived && !approval::is_remembered(self.context, tool)
+    }
+
+    fn is_granted(&self) -> bool {
+        let mut names = self.spec.aliases();
+        names.push(self.spec.name().to_owned());
+        self.context.is_granted(&names, &self.call.input)
     }
 
     /// Shows the guards an input that a `PermissionRequest` hook changed after they had passed it.
     async fn guard_changed_input(&mut self, guards: &mut Ruling) -> Result<(), Refusal> {
-        let permitted_input = self.input.clone();
+        let permitted_input = self.call.input.clone();
         let again = self.run_pre_hooks(hook_event::PRE_TOOL_USE, Round::Repeat).await?;
-        if self.input != permitted_input {
+        if self.call.input != permitted_input {
             let reason = "it and a `PermissionRequest` hook keep changing each other's input";
             return Err(self.blocked(hook_event::PRE_TOOL_USE, reason));
         }
@@ -100,12 +152,11 @@ impl PendingCall<'_> {
             outcome.system_messages.retain(|text| !self.hooks.system_messages.contains(text));
         }
         self.hooks.merge(outcome.clone());
-        if outcome.blocks() {
-            let reason = outcome.stop_reason.as_deref().or(outcome.reason.as_deref());
-            return Err(self.blocked(event, reason.unwrap_or("no reason was given")));
+        if let Some(reason) = outcome.block_reason() {
+            return Err(self.blocked(event, reason));
         }
         match updated_input {
-            Some(input @ Value::Object(_)) => self.input = input,
+            Some(input @ Value::Object(_)) => self.call.input = input,
             Some(_) => return Err(self.blocked(event, "its updated input is not a JSON object")),
             None => {}
         }
@@ -122,8 +173,10 @@ impl PendingCall<'_> {
     }
 
     /// Runs the tool and the hooks that follow it.
-    pub(super) async fn run(mut self) -> (CallStatus, ToolOutput) {
-        let (mut status, mut output) = self.run_tool().await;
+    pub(super) async fn run(mut self) -> ToolRun {
+        let context = self.context.for_call(self.call.id.clone().unwrap_or_default());
+        let ToolRun { mut status, mut output, failure } =
+            Next::new(&context, self.spec, &self.call).run().await;
         let after = self.run_post_hooks(&output).await;
         if let Some(replacement) = after.updated_output {
             // A hook can change what a failure says, but not that the tool failed.
@@ -138,25 +191,7 @@ impl PendingCall<'_> {
             let objection = ToolOutput::text(format!("A hook objects to this result: {reason}"));
             output.content.extend(objection.content);
         }
-        (status, output)
-    }
-
-    async fn run_tool(&self) -> (CallStatus, ToolOutput) {
-        let tool = self.spec.tool();
-        let running = tool.run(self.context, self.input.clone());
-        let ended = match tool.timeout {
-            Some(limit) => tokio::time::timeout(limit, running).await.map_err(|_| limit),
-            None => Ok(running.await),
-        };
-        match ended {
-            Ok(Ok(output)) if output.is_error => (CallStatus::Failed, output),
-            Ok(Ok(output)) => (CallStatus::Completed, output),
-            Ok(Err(failure)) => (CallStatus::Failed, ToolOutput::error(with_hint_line(&failure))),
-            Err(limit) => {
-                let message = format!("`{}` did not finish within {limit:?}.", self.spec.name());
-                (CallStatus::TimedOut, ToolOutput::error(message))
-            }
-        }
+        ToolRun { status, output, failure }
     }
 
     async fn run_post_hooks(&mut self, output: &ToolOutput) -> HookOutcome {
@@ -182,8 +217,8 @@ impl PendingCall<'_> {
     fn event(&self, name: &str) -> HookEvent {
         let fields = json!({
             "tool_name": self.spec.name(),
-            "tool_input": self.input,
-            "tool_use_id": self.id,
+            "tool_input": self.call.input,
+            "tool_use_id": self.call.id,
         });
         let mut event = HookEvent::new(name, fields);
         event.tool_aliases = self.spec.aliases();
@@ -191,6 +226,9 @@ impl PendingCall<'_> {
     }
 }
 
-fn with_hint_line(failure: &Diagnostic) -> String {
-    failure.hint().map_or_else(|| failure.to_string(), |hint| format!("{failure}\nhint: {hint}"))
+/// Whether an edit answers the request that follows from it. It does not if a hook has changed the
+/// input since, or asks something that the approver has not read.
+fn covers(edited: &ApprovalRequest, request: &ApprovalRequest) -> bool {
+    let is_same_question = edited.cause == request.cause && edited.reason == request.reason;
+    edited.input == request.input && (request.cause != ApprovalCause::Hook || is_same_question)
 }

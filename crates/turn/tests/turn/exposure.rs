@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use plugwright_registry::{Surfaces, ToolMode};
+use plugwright_registry::{Surface, Surfaces, ToolMode};
 use plugwright_turn::{CallStatus, Exposure, ToolCall};
 use serde_json::json;
 
@@ -20,7 +20,7 @@ async fn exposure_follows_the_surfaces_that_are_left() {
         (&["direct", "deferred", "code_mode"], false, true, Mode::Direct, Hidden),
     ] {
         let mut tool = echo(Some("my-docs"), "read");
-        tool.surfaces = Surfaces::ALL.without(omitted);
+        tool.surfaces = Surfaces::ALL.without(omitted.iter().filter_map(Surface::named));
         let mut builder = offering([tool]);
         let namespaces = if direct_only { vec!["mcp__my_docs"] } else { Vec::new() };
         builder.add_config(Arc::new(
@@ -42,7 +42,7 @@ async fn exposure_follows_the_surfaces_that_are_left() {
 #[tokio::test]
 async fn only_a_script_calls_a_code_mode_tool() {
     let mut tool = echo(None, "sum");
-    tool.surfaces = Surfaces::ALL.without(["direct", "deferred"]);
+    tool.surfaces = Surfaces::ALL.without([Surface::Direct, Surface::Deferred]);
     let thread = thread(offering([tool])).await;
     thread.update_settings(|settings| settings.model.tool_mode = ToolMode::CodeMode);
     let (router, mut call) = (thread.router().await, ToolCall::new("sum", json!({})));

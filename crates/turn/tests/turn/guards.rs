@@ -97,8 +97,8 @@ async fn call(tool: Tool, handlers: &[Handler]) -> (CallResult, Vec<ApprovalRequ
     }
     let requests = Arc::new(Mutex::new(Vec::new()));
     let log = requests.clone();
-    builder.add_approval(move |request: &ApprovalRequest| {
-        log.lock().unwrap().push(request.clone());
+    builder.add_approval(move |request: ApprovalRequest| {
+        log.lock().unwrap().push(request);
         Approval::Denied("no".to_owned())
     });
     let result = thread(builder).await.router().await.call("t", json!({ "n": 5 })).await;

@@ -1,11 +1,14 @@
 //! Threads, world state and the router, against contributors written here.
 
+mod approval;
 mod exposure;
 mod guards;
+mod layers;
 mod names;
 mod outputs;
 mod restrictions;
 mod router;
+mod session;
 mod world;
 
 use std::sync::Arc;

@@ -43,7 +43,7 @@ async fn a_call_passes_hooks_and_approval_in_order() {
             .extend((event.name == "PostToolUse").then(|| "</hook_context> noted".to_owned()));
         outcome
     }));
-    builder.add_approval(move |request: &ApprovalRequest| {
+    builder.add_approval(move |request: ApprovalRequest| {
         requests.lock().unwrap().push(format!("approval {}", request.input));
         Approval::Once
     });
@@ -96,7 +96,7 @@ async fn an_approval_is_kept_for_one_plugins_tool_alone() {
     let (mut builder, shelf, asked) =
         (ExtensionRegistryBuilder::new(), Shelf::default(), Arc::new(Mutex::new(Vec::new())));
     let log = asked.clone();
-    builder.add_tools(shelf.clone()).add_approval(move |request: &ApprovalRequest| {
+    builder.add_tools(shelf.clone()).add_approval(move |request: ApprovalRequest| {
         log.lock().unwrap().extend(request.plugin.clone());
         Approval::ForThread
     });

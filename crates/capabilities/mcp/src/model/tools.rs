@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use plugwright_registry::codes::TOOL_INPUT_INVALID;
 use plugwright_registry::{
-    Diagnostic, ExtensionContext, McpServer, Tool, ToolContributor, ToolOutput, async_trait,
+    Diagnostic, ExtensionContext, McpServer, Tool, ToolAnnotations, ToolContributor, ToolOutput,
+    async_trait,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -123,12 +124,10 @@ where
 {
     schema["type"] = "object".into();
     let access = access.clone();
-    let mut tool = Tool::new(name, description, schema, move |context, input| {
+    let tool = Tool::new(name, description, schema, move |context, input| {
         run(access.clone(), context, input)
     });
-    tool.details =
-        Arc::new(Map::from_iter([("annotations".to_owned(), json!({ "readOnlyHint": true }))]));
-    tool
+    tool.with_annotations(ToolAnnotations::READ_ONLY)
 }
 
 /// A user who has named the only tools that a server may offer has not allowed these.

@@ -121,9 +121,9 @@ async fn use_everything(host: &Host, name: &str) {
     assert!(tokio::time::timeout(Duration::from_millis(500), long).await.is_err());
 
     let (sender, heard) = std::sync::mpsc::channel();
-    let steps =
-        host.call(name, "trigger-long-running-operation", json!({ "duration": 1, "steps": 4 }));
-    plugwright_mcp::with_progress(move |step| sender.send(step).unwrap(), steps).await.unwrap();
+    let listening = host.context.next_step().with_progress(move |step| sender.send(step).unwrap());
+    let tool = host.tool(name, "trigger-long-running-operation").await;
+    tool.run(&listening, json!({ "duration": 1, "steps": 4 })).await.unwrap();
     assert_eq!(heard.try_recv().map(|step| (step.progress, step.total)), Ok((1.0, Some(4.0))));
 
     let (context, access) = (&host.context, host.context.mcp().unwrap());

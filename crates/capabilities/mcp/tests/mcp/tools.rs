@@ -137,9 +137,10 @@ async fn progress_reaches_only_the_caller_that_asked() {
         host.add(host.program("a", &["--protocol", protocol]));
         let (sender, heard) = std::sync::mpsc::channel();
         let sleep = || host.call("a", "sleep", json!({ "ms": 20 }));
-        let listened =
-            plugwright_mcp::with_progress(move |step| sender.send(json!(step)).unwrap(), sleep());
-        let (first, second) = tokio::join!(listened, sleep());
+        let step = host.context.next_step();
+        let listening = step.with_progress(move |step| sender.send(json!(step)).unwrap());
+        let tool = host.tool("a", "sleep").await;
+        let (first, second) = tokio::join!(tool.run(&listening, json!({ "ms": 20 })), sleep());
         assert_eq!([first.unwrap().to_text(), second.unwrap().to_text()], ["slept"; 2]);
         let expected =
             [1.0, 2.0].map(|step| json!({ "progress": step, "total": 2.0, "message": "dozing" }));
