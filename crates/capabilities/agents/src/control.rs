@@ -52,7 +52,7 @@ impl AgentControl {
         let membership = context.thread_data().get_or_insert_with(|| {
             let handle = AgentHandle::new(TaskPath::root(), CancellationToken::new());
             let tree = Arc::new(Tree::default());
-            tree.lock().add(handle.clone());
+            tree.lock().add(handle.clone(), None);
             AgentMembership::new(Self { tree, handle }, None)
         });
         membership.control.clone()

@@ -11,6 +11,7 @@
 
 mod config;
 mod control;
+mod delegate;
 mod error;
 mod extension;
 mod mail;
@@ -18,6 +19,7 @@ mod models;
 mod narrowing;
 mod path;
 mod roles;
+mod saving;
 mod spawn;
 mod tools;
 mod tree;
@@ -27,6 +29,8 @@ pub use crate::control::{AgentControl, WaitEnd};
 pub use crate::error::{ControlError, codes};
 pub use crate::extension::install;
 pub use crate::mail::{Mail, MailKind};
+pub use crate::models::model_named;
 pub use crate::path::TaskPath;
+pub use crate::saving::SavedTree;
 pub use crate::spawn::SpawnRequest;
 pub use crate::tree::AgentStatus;

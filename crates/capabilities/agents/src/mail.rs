@@ -1,7 +1,7 @@
 //! Messages between agents.
 
 use plugwright_registry::{Fragment, Role};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{ControlError, TaskPath};
 
@@ -10,7 +10,7 @@ pub(crate) const MAX_MESSAGE_BYTES: usize = 256 * 1024;
 pub(crate) const MAX_UNREAD_MESSAGES: usize = 4096;
 
 /// A message from one agent to another.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Mail {
     /// The sender.
@@ -22,7 +22,7 @@ pub struct Mail {
 }
 
 /// What a [`Mail`] is for. Each turn of a child ends with one of the last three.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MailKind {

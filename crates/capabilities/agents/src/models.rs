@@ -52,6 +52,15 @@ pub(crate) fn choose(
     Ok(model)
 }
 
+/// The model that a plugin means by `name`. If the host has none such, it is the step's own.
+pub fn model_named(step: &ExtensionContext, choices: &[ModelChoice], name: &str) -> ModelInfo {
+    let own = &step.settings().model;
+    let chosen = find(step, choices, name).ok().flatten();
+    let mut model = chosen.map_or(own, |choice| &choice.info).clone();
+    model.tool_mode = own.tool_mode;
+    model
+}
+
 /// The model of this name or alias; `None` if that is the parent's own.
 fn find<'a>(
     step: &ExtensionContext,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::ControlError;
 use crate::error::quoted;
@@ -12,7 +12,8 @@ const ROOT: &str = "/root";
 const MAX_NAME_BYTES: usize = 64;
 
 /// An agent's place in its tree. The thread that the host started is `/root`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 pub struct TaskPath(Arc<str>);
 
 impl TaskPath {
@@ -76,6 +77,18 @@ impl TaskPath {
             return Some(Self::root());
         }
         Some(Self(format!("/{}", names.join("/")).into()))
+    }
+}
+
+impl TryFrom<String> for TaskPath {
+    type Error = ControlError;
+
+    fn try_from(path: String) -> Result<Self, ControlError> {
+        let mut names = path.split('/');
+        if (names.next(), names.next()) != (Some(""), Some("root")) {
+            return Err(ControlError::UnknownAgent(quoted(&path)));
+        }
+        names.try_fold(Self::root(), |parent, name| parent.child(name))
     }
 }
 

@@ -5,7 +5,7 @@ use plugwright_registry::{
 };
 
 use crate::roles::{self, AgentRole};
-use crate::tree::AgentHandle;
+use crate::tree::{AgentHandle, ChildFacts};
 use crate::worker::Worker;
 use crate::{AgentControl, ControlError, Mail, MailKind, TaskPath, config, models, narrowing};
 
@@ -64,6 +64,12 @@ impl AgentControl {
         settings.model = models::choose(step, &runner.models(), &request, declared)?;
         settings.allowed_tools = Some(narrowing::allowed_tools(step, &*runner, declared));
         let max_steps = declared.and_then(|role| role.max_turns);
+        let facts = ChildFacts {
+            thread_id: settings.id.clone(),
+            role: role_name,
+            identity: identity(&path, parent.path(), role.as_ref()),
+            has_started: false,
+        };
         let thread = runner.child(step, ChildRequest::new(settings, request.fork, max_steps));
 
         let handle = AgentHandle::new(path.clone(), parent.handle.ended.child_token());
@@ -77,18 +83,12 @@ impl AgentControl {
                 return Err(ControlError::NameTaken(path));
             }
             state.require_capacity(max_threads)?;
-            state.add(handle.clone());
+            state.add(handle.clone(), Some(facts.clone()));
             state.assign(&path, task, max_threads)?;
             parent.handle.children.token()
         };
-        tracing::info!(agent = %path, role = role_name, "spawned a subagent");
-        let identity = identity(&path, parent.path(), role.as_ref());
-        let control = Self { tree: parent.tree.clone(), handle };
-        let worker = Worker::new(control, thread, role_name, identity);
-        tokio::spawn(async move {
-            worker.serve().await;
-            drop(tracked);
-        });
+        tracing::info!(agent = %path, role = facts.role, "spawned a subagent");
+        Worker::spawn(Self { tree: parent.tree.clone(), handle }, thread, facts, tracked);
         Ok(path)
     }
 }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use plugwright_manifest::text;
-use plugwright_registry::{Diagnostic, ExtensionContext, ForkTurns, Tool, ToolOutput, codes};
+use plugwright_registry::{
+    Diagnostic, ExtensionContext, ForkTurns, Tool, ToolAnnotations, ToolOutput, codes,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -95,7 +97,9 @@ pub(crate) fn for_leaves() -> [Tool; 3] {
     let schema =
         object(json!({ "path_prefix": string("Only this agent and those below it.") }), &[]);
     let list = Tool::new(list_name, "Lists the agents and what each is doing.", schema, list);
-    [send, wait, list].map(Tool::direct_only)
+    // A wait that a restart has cut short begins again.
+    let repeatable = ToolAnnotations { idempotent: Some(true), ..ToolAnnotations::default() };
+    [send, wait.with_annotations(repeatable), list].map(Tool::direct_only)
 }
 
 fn string(description: &str) -> Value {

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::Serialize;
+use plugwright_registry::Fragment;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -16,7 +17,7 @@ use crate::mail::MAX_UNREAD_MESSAGES;
 use crate::{ControlError, Mail, MailKind, TaskPath};
 
 /// What an agent is doing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AgentStatus {
@@ -52,6 +53,20 @@ pub(crate) struct Node {
     pub(crate) has_task: bool,
     /// A child's turn, from when it is granted until its parent is told. Cancelling interrupts it.
     pub(crate) turn: Option<CancellationToken>,
+    /// `None` for the root.
+    pub(crate) child: Option<ChildFacts>,
+}
+
+/// What a child's worker knows beside its thread.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ChildFacts {
+    pub(crate) thread_id: String,
+    pub(crate) role: Option<String>,
+    /// What the child is told about itself.
+    pub(crate) identity: Fragment,
+    /// Whether the `SubagentStart` hooks have let it start.
+    pub(crate) has_started: bool,
 }
 
 /// The parts of an agent that are used without the lock.
@@ -88,7 +103,7 @@ impl Node {
         self.handle.mail_arrived.notify_waiters();
     }
 
-    fn grant_turn(&mut self) {
+    pub(crate) fn grant_turn(&mut self) {
         self.turn = Some(self.handle.ended.child_token());
         self.status = AgentStatus::Running;
         self.handle.turn_granted.notify_one();
@@ -96,13 +111,14 @@ impl Node {
 }
 
 impl TreeState {
-    pub(crate) fn add(&mut self, handle: Arc<AgentHandle>) {
+    pub(crate) fn add(&mut self, handle: Arc<AgentHandle>, child: Option<ChildFacts>) {
         let node = Node {
             handle,
             status: AgentStatus::Idle,
             mailbox: Vec::new(),
             has_task: false,
             turn: None,
+            child,
         };
         self.agents.insert(node.handle.path.clone(), node);
     }

@@ -4,13 +4,13 @@ use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
 use plugwright_manifest::hook_event;
-use plugwright_registry::{
-    ChildThread, Decision, ExtensionContext, Fragment, HookEvent, Role, TurnEnd,
-};
+use plugwright_registry::{ChildThread, ExtensionContext, HookEvent, TurnEnd};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::control::AgentMembership;
+use crate::tree::ChildFacts;
 use crate::{AgentControl, AgentStatus, MailKind};
 
 /// A backstop for a native interceptor that always blocks stopping. Plugins' hooks hit a lower limit.
@@ -19,26 +19,27 @@ const MAX_CONTINUATIONS: usize = 32;
 pub(crate) struct Worker {
     control: AgentControl,
     thread: Box<dyn ChildThread>,
-    agent_type: String,
-    identity: Fragment,
+    facts: ChildFacts,
     /// Set once the thread has started.
     context: Option<ExtensionContext>,
-    has_fired_start: bool,
 }
 
 impl Worker {
-    pub(crate) fn new(
+    /// Starts the task. The parent's end waits for as long as `tracked` lives.
+    pub(crate) fn spawn(
         control: AgentControl,
         thread: Box<dyn ChildThread>,
-        role: Option<String>,
-        identity: Fragment,
-    ) -> Self {
-        let agent_type = role.unwrap_or_else(|| "default".to_owned());
-        Self { control, thread, agent_type, identity, context: None, has_fired_start: false }
+        facts: ChildFacts,
+        tracked: TaskTrackerToken,
+    ) {
+        tokio::spawn(async move {
+            Self { control, thread, facts, context: None }.serve().await;
+            drop(tracked);
+        });
     }
 
     /// Takes turns until an ancestor ends.
-    pub(crate) async fn serve(mut self) {
+    async fn serve(mut self) {
         while let Some((turn, task)) = next_turn(&self.control).await {
             let status = match turn.run_until_cancelled(catch_panic(self.run_turn(&task))).await {
                 Some(Ok(Ok(answer))) => AgentStatus::Completed(answer),
@@ -62,30 +63,28 @@ impl Worker {
 
     async fn run_turn(&mut self, task: &str) -> Result<String, String> {
         let context = self.started().await?;
-        let fields = json!({ "agent_id": context.settings().id, "agent_type": self.agent_type });
-        if !self.has_fired_start {
+        let agent_type = self.facts.role.as_deref().unwrap_or("default");
+        let fields = json!({ "agent_id": context.settings().id, "agent_type": agent_type });
+        if !self.facts.has_started {
             let outcome =
                 self.thread.fire(&HookEvent::new(hook_event::SUBAGENT_START, fields.clone())).await;
-            if outcome.blocks() {
-                let reason = outcome.stop_reason.or(outcome.reason);
-                let reason = reason.as_deref().unwrap_or("no reason was given");
+            if let Some(reason) = outcome.block_reason() {
                 return Err(format!("a hook kept it from starting: {reason}"));
             }
-            self.has_fired_start = true;
+            self.facts.has_started = true;
+            if let Ok(node) = self.control.tree.lock().node(self.control.path()) {
+                node.child = Some(self.facts.clone());
+            }
         }
-        let mut answer = self.thread.run(task, None).await?;
+        let mut answer = self.thread.run(task, None).await.map_err(|error| error.to_string())?;
         for continuations in 0..MAX_CONTINUATIONS {
             let mut event = HookEvent::new(hook_event::SUBAGENT_STOP, fields.clone());
             event.fields.insert("stop_hook_active".to_owned(), (continuations > 0).into());
             event.fields.insert("last_assistant_message".to_owned(), answer.as_str().into());
             event.fields.insert("agent_transcript_path".to_owned(), "".into());
             let outcome = self.thread.fire(&event).await;
-            if outcome.decision != Some(Decision::Deny) || outcome.stop_reason.is_some() {
-                return Ok(answer);
-            }
-            let reason = outcome.reason.unwrap_or_else(|| "Keep working.".to_owned());
-            let note = Fragment::new(Role::User, "hooks.stop", "hook_feedback", &reason);
-            answer = self.thread.run("", Some(note)).await?;
+            let Some(note) = outcome.continuation() else { return Ok(answer) };
+            answer = self.thread.run("", Some(note)).await.map_err(|error| error.to_string())?;
         }
         Err(format!(
             "hooks kept it from stopping {MAX_CONTINUATIONS} times; it last said: {answer}"
@@ -99,7 +98,7 @@ impl Worker {
         let context = self.thread.start().await.map_err(|failure| failure.to_string())?;
         context
             .thread_data()
-            .insert(AgentMembership::new(self.control.clone(), Some(self.identity.clone())));
+            .insert(AgentMembership::new(self.control.clone(), Some(self.facts.identity.clone())));
         Ok(self.context.insert(context).clone())
     }
 }

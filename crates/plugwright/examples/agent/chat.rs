@@ -5,7 +5,9 @@ use async_openai::config::OpenAIConfig;
 use async_openai::types::chat::{
     ChatCompletionMessageToolCalls, CreateChatCompletionRequest, FinishReason,
 };
-use plugwright::agent::{Call, History, Item, Model, ModelError, Reply, Request, async_trait};
+use plugwright::agent::{
+    Call, History, Item, Model, ModelError, Purpose, Reply, Request, async_trait,
+};
 use plugwright::registry::{Role, TokenUsage};
 use serde_json::{Value, json};
 
@@ -35,7 +37,7 @@ impl Model for Chat {
         let body: CreateChatCompletionRequest = serde_json::from_value(json!({
             "model": request.settings.model.name,
             "reasoning_effort": request.settings.model.reasoning_effort,
-            "messages": messages(request.history),
+            "messages": messages(request.history, request.purpose),
             // Some endpoints refuse an empty list.
             "tools": (!tools.is_empty()).then_some(tools),
         }))?;
@@ -69,8 +71,9 @@ impl Model for Chat {
     }
 }
 
-fn messages(history: &History) -> Vec<Value> {
-    let mut messages = vec![json!({ "role": "system", "content": INSTRUCTIONS })];
+fn messages(history: &History, purpose: Purpose) -> Vec<Value> {
+    let instructions = if purpose == Purpose::Turn { INSTRUCTIONS } else { "" };
+    let mut messages = vec![json!({ "role": "system", "content": instructions })];
     for item in history.items() {
         match item {
             Item::User { text, .. } => add_text(&mut messages, "user", text),

@@ -4,19 +4,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use plugwright::manifest::text;
-use plugwright::registry::{ExtensionContext, Tool, ToolOutput};
+use plugwright::registry::{ExtensionContext, Tool, ToolAnnotations, ToolOutput};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 use tokio::io::AsyncReadExt;
 
 const READ_BYTES: u64 = 256 * 1024;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Read {
     file_path: PathBuf,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Write {
     file_path: PathBuf,
     content: String,
@@ -24,28 +24,18 @@ struct Write {
 
 /// The aliases and parameters are those that plugins' roles and hooks expect.
 pub(crate) fn tools() -> [Tool; 2] {
-    let string = json!({ "type": "string" });
-    let schema = json!({ "type": "object", "properties": { "file_path": string }, "required": ["file_path"] });
     let mut reader =
-        Tool::new("read_file", "Reads a file of the project.", schema, |step, input| async {
-            Ok(output(read(step, input).await))
+        Tool::typed("read_file", "Reads a file of the project.", |step, input| async {
+            Ok(ToolOutput::text(read(step, input).await?))
         });
     reader.aliases.push("Read".to_owned());
 
-    let properties = json!({ "file_path": string, "content": string });
-    let schema =
-        json!({ "type": "object", "properties": properties, "required": ["file_path", "content"] });
     let about = "Writes a file in a folder of the project, and gives its full path.";
-    let mut writer = Tool::new("write_file", about, schema, |step, input| async {
-        Ok(output(write(step, input).await))
+    let mut writer = Tool::typed("write_file", about, |step, input| async {
+        Ok(ToolOutput::text(write(step, input).await?))
     });
     writer.aliases.push("Write".to_owned());
-    writer.needs_approval = true;
-    [reader, writer].map(Tool::direct_only)
-}
-
-fn output(result: io::Result<String>) -> ToolOutput {
-    result.map_or_else(|error| ToolOutput::error(error.to_string()), ToolOutput::text)
+    [reader.with_annotations(ToolAnnotations::READ_ONLY), writer.needing_approval()]
 }
 
 async fn read(step: ExtensionContext, input: Read) -> io::Result<String> {

@@ -1,7 +1,7 @@
 //! Compacting, saving and resuming.
 
 use plugwright::agent::*;
-use plugwright::registry::ThreadSettings;
+use plugwright::registry::{ThreadSettings, ToolOutput, TurnInput};
 use serde_json::json;
 
 use crate::rig::*;
@@ -79,4 +79,59 @@ async fn the_saved_form_stays_as_it_is_and_a_newer_one_is_refused() {
     assert_eq!(saved["history"], json!([turn]));
     saved["thread"]["format"] = 2.into();
     assert!(serde_json::from_value::<SavedAgent>(saved).unwrap_err().to_string().contains("newer"));
+}
+
+/// The form in which release 0.1 saves an agent.
+const SAVED_BY_0_1: &str = r#"{
+  "thread": {"format": 1, "threadId": "old", "worldState": {}},
+  "history": [[
+    {"fragment": {"role": "developer", "kind": "note", "text": "<note>\nhi\n</note>"}},
+    {"user": {"text": "go"}},
+    {"reply": {"text": "", "providerData": {"signature": "abc"}, "calls": [[
+      {"id": "c1", "name": "tool_search", "input": {"query": "weather"}},
+      {"content": [], "structuredContent": {"tools": [{"name": "weather"}]}, "isError": false}
+    ]]}},
+    {"reply": {"text": "done", "calls": []}}
+  ]]
+}"#;
+
+#[tokio::test]
+async fn what_the_first_release_saved_opens_whole() {
+    let rig = Rig::new([]).await;
+    let saved: SavedAgent = serde_json::from_str(SAVED_BY_0_1).unwrap();
+    assert_eq!(json!(saved), serde_json::from_str::<serde_json::Value>(SAVED_BY_0_1).unwrap());
+    let mut agent =
+        Agent::resume(&rig.threads, ThreadSettings::new(""), rig.model.clone(), saved).await;
+    agent.run("more").await.unwrap();
+    assert_eq!(outline(agent.history()), "<note> go [tool_search] done | <tide> more done");
+    assert_eq!(rig.model.seen("/root")[0].tools.last().unwrap(), "weather");
+}
+
+#[tokio::test]
+async fn images_and_files_reach_the_model_and_are_saved() {
+    let attachments =
+        [Content::image("image/png", b"PNG"), Content::file("a.pdf", "application/pdf", b"%PDF")];
+    let [image, file] = attachments.clone();
+    let mut rig = Rig::new([]).await;
+    rig.agent.run(TurnInput::from("").with_attachment(image).with_attachment(file)).await.unwrap();
+    let message = Item::user_with("", attachments);
+    assert_eq!(rig.model.seen("/root")[0].history.latest().next(), Some(&message));
+    let saved = json!(rig.agent.save());
+    let image = json!({ "type": "image", "mediaType": "image/png", "data": "UE5H" });
+    assert_eq!(saved["history"][0][1]["user"]["attachments"][0], image);
+    assert_eq!(*serde_json::from_value::<SavedAgent>(saved).unwrap().history.items()[1], message);
+}
+
+#[tokio::test]
+async fn an_agent_takes_over_a_conversation_from_elsewhere() {
+    let mut rig = Rig::new([]).await;
+    rig.run("forgotten").await;
+    let call = (Call::new("echo", json!({})), ToolOutput::text("echoed"));
+    let items =
+        [Item::user("one"), Item::reply("", [call]), Item::user("two"), Item::reply("ok", [])];
+    rig.agent.set_history(items.into_iter().collect()).await;
+    rig.run("three").await;
+    assert_eq!(rig.outline(), "one [echo] | two ok | <tide> three done");
+    let Item::Reply { calls, .. } = rig.agent.history().items()[1] else { panic!() };
+    assert!(calls[0].0.id.starts_with("call_"));
 }

@@ -27,7 +27,7 @@ async fn a_turn_samples_until_there_are_no_calls_and_reports_each_thing() {
     let name = |event: Event| format!("{:?}", event.kind).split('(').next().unwrap().to_owned();
     assert_eq!(
         events.map(name).collect::<Vec<_>>().await.join(" "),
-        "TurnStarted Context Usage CallStarted CallEnded TextDelta TextDelta Text TurnEnded"
+        "TurnStarted Context Usage CallStarted CallRunning CallEnded TextDelta TextDelta Text TurnEnded"
     );
 }
 

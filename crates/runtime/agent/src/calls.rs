@@ -1,85 +1,51 @@
 //! Running the calls of one reply.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use futures::StreamExt;
-use plugwright_registry::ToolOutput;
-use plugwright_turn::{CallResult, CallStatus, ToolCall, ToolRouter, TurnContext};
+use plugwright_turn::{CallEvent, CallResult, CallStatus, ToolCall, ToolRouter};
 
+use super::checkpoint::{CallState, Checkpoint, PendingReply};
 use super::event::Reporter;
-use super::history::TOOL_SEARCH;
-use super::{Call, EventKind, History, Item, Outcome, Reply};
+use super::{Call, EventKind, Outcome};
 
 const MAX_CONCURRENT_CALLS: usize = 8;
+const TOOL_SEARCH: &str = "tool_search";
 
-/// A reply whose calls are running. Dropping it adds it to the history, finished or not.
-struct PendingReply<'a> {
-    history: &'a mut History,
-    reply: Reply,
-    /// How many calls, counted from the first, may have reached their tools.
-    started: usize,
-    results: Vec<Option<CallResult>>,
-}
-
-impl Drop for PendingReply<'_> {
-    fn drop(&mut self) {
-        let Reply { text, calls, provider_data, .. } = std::mem::take(&mut self.reply);
-        let mut fragments = Vec::new();
-        let outputs = self.results.drain(..).enumerate().map(|(position, result)| match result {
-            Some(result) => {
-                fragments.extend(result.fragments);
-                result.output
-            }
-            None if position < self.started => {
-                ToolOutput::error("The call was interrupted. It may have had some effect.")
-            }
-            None => ToolOutput::error("The call was not made, because the turn was stopped."),
-        });
-        let calls = calls.into_iter().zip(outputs).collect();
-        self.history.push(Item::Reply { text, calls, provider_data });
-        for fragment in fragments {
-            self.history.push(Item::Fragment(fragment));
-        }
-    }
-}
-
-/// Records a reply's usage, runs its calls and adds it to the history. Returns an outcome if the
-/// turn must end here.
+/// Runs the calls that are still to be made, and keeps their states in the checkpoint. Returns an
+/// outcome if the turn must end here.
 ///
 /// Consecutive read-only calls run concurrently. Any other call runs alone, in order.
 pub(super) async fn route(
-    mut reply: Reply,
-    turn: &TurnContext,
+    reply: &PendingReply,
     router: &ToolRouter,
-    history: &mut History,
+    checkpoint: &Arc<Checkpoint>,
     reporter: &Reporter,
 ) -> Option<Outcome> {
-    assign_ids(&mut reply.calls);
-    let can_run_concurrently = |call: &Call| can_run_concurrently(router, call);
-    let groups =
-        reply.calls.chunk_by(|one, next| can_run_concurrently(one) && can_run_concurrently(next));
-    let sizes: Vec<_> = groups.map(<[Call]>::len).collect();
-    let mut pending =
-        PendingReply { history, started: 0, results: vec![None; reply.calls.len()], reply };
-    // The draft must exist before this await, so that an interruption here keeps the reply.
-    if let Some(usage) = pending.reply.usage {
-        turn.record_usage(usage).await;
+    let mut due = Vec::new();
+    for (call, state) in &reply.calls {
+        match state {
+            CallState::Waiting => due.push(call),
+            // Its process ended while it ran, so nobody knows how far it got.
+            CallState::Running if is_safe_to_repeat(router, call) => due.push(call),
+            CallState::Finished { stop_reason: Some(reason), .. } => {
+                return Some(Outcome::Stopped(reason.clone()));
+            }
+            CallState::Running | CallState::Finished { .. } => {}
+        }
     }
+    follow(router, checkpoint.clone(), reporter.clone());
     let mut outcome = None;
-    for size in sizes {
-        let group = pending.started..pending.started + size;
-        pending.started = group.end;
-        let calls = &pending.reply.calls;
-        let running = futures::stream::iter(group).map(|position| async move {
-            (position, run(&calls[position], router, reporter).await)
-        });
-        let mut running = running.buffer_unordered(MAX_CONCURRENT_CALLS);
-        while let Some((position, result)) = running.next().await {
-            outcome = outcome.or(result.stop_reason.clone().map(Outcome::Stopped));
+    for group in due.chunk_by(|one, next| is_concurrent(router, one) && is_concurrent(router, next))
+    {
+        let running: Vec<_> = group.iter().map(|call| run(call, router, reporter)).collect();
+        let mut running = futures::stream::iter(running).buffer_unordered(MAX_CONCURRENT_CALLS);
+        while let Some(result) = running.next().await {
+            outcome = outcome.or(result.stop_reason.map(Outcome::Stopped));
             if outcome.is_none() && result.status == CallStatus::Cancelled {
                 outcome = Some(Outcome::Interrupted);
             }
-            pending.results[position] = Some(result);
         }
         if outcome.is_some() {
             break;
@@ -89,10 +55,7 @@ pub(super) async fn route(
 }
 
 async fn run(call: &Call, router: &ToolRouter, reporter: &Reporter) -> CallResult {
-    reporter.emit(|| EventKind::CallStarted(call.clone()));
-    let result =
-        router.route(ToolCall::new(&call.name, call.input.clone()).with_id(&call.id)).await;
-    reporter.emit(|| EventKind::CallEnded(call.clone(), result.clone()));
+    let result = router.route(call.into()).await;
     for fragment in &result.fragments {
         reporter.emit(|| EventKind::Context(fragment.clone()));
     }
@@ -100,17 +63,52 @@ async fn run(call: &Call, router: &ToolRouter, reporter: &Reporter) -> CallResul
     result
 }
 
+/// Records each stage of a call before it is emitted, so that a listener that saves has it.
+fn follow(router: &ToolRouter, checkpoint: Arc<Checkpoint>, reporter: Reporter) {
+    let record = move |call: &ToolCall, state: &dyn Fn() -> CallState| {
+        if let Some(id) = &call.id
+            && !call.is_from_script
+        {
+            checkpoint.set_call_state(id, state());
+        }
+    };
+    router.on_call(move |event| match event {
+        CallEvent::Started(call) => reporter.emit(|| EventKind::CallStarted(call.into())),
+        CallEvent::Running(call) => {
+            record(call, &|| CallState::Running);
+            reporter.emit(|| EventKind::CallRunning(call.into()));
+        }
+        CallEvent::Progress(progress) => {
+            reporter.emit(|| EventKind::CallProgress(progress.clone()));
+        }
+        CallEvent::Ended(call, result) => {
+            record(call, &|| CallState::Finished {
+                output: Box::new(result.output.clone()),
+                fragments: result.fragments.clone(),
+                stop_reason: result.stop_reason.clone(),
+            });
+            reporter.emit(|| EventKind::CallEnded(call.into(), result.clone()));
+        }
+        _ => {}
+    });
+}
+
 /// A tool that needs approval runs alone too, so that the user is asked one thing at a time.
-fn can_run_concurrently(router: &ToolRouter, call: &Call) -> bool {
+fn is_concurrent(router: &ToolRouter, call: &Call) -> bool {
     router.tool(&call.name).is_some_and(|spec| {
-        let annotations = spec.tool().details.get("annotations");
-        let is_read_only = annotations.is_some_and(|hints| hints["readOnlyHint"] == true);
+        let is_read_only = spec.tool().annotations().read_only == Some(true);
         spec.name() == TOOL_SEARCH || is_read_only && !spec.tool().needs_approval
     })
 }
 
+fn is_safe_to_repeat(router: &ToolRouter, call: &Call) -> bool {
+    let spec = router.tool(&call.name);
+    call.name == TOOL_SEARCH
+        || spec.is_some_and(|spec| spec.tool().annotations().is_safe_to_repeat())
+}
+
 /// Providers match a result to its call by id, and some models leave ids out or repeat them.
-fn assign_ids(calls: &mut [Call]) {
+pub(super) fn assign_ids<'a>(calls: impl IntoIterator<Item = &'a mut Call>) {
     let mut seen = HashSet::new();
     for call in calls {
         if call.id.is_empty() || !seen.insert(call.id.clone()) {

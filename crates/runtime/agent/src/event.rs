@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use plugwright_agents::{AgentControl, Mail, TaskPath};
-use plugwright_registry::{Diagnostic, ExtensionContext, Fragment, TokenUsage, TurnEnd};
+use plugwright_registry::{
+    CallProgress, Diagnostic, ExtensionContext, Fragment, TokenUsage, TurnEnd,
+};
 use plugwright_turn::CallResult;
 
 use super::Call;
@@ -41,6 +43,10 @@ pub enum EventKind {
     Usage(TokenUsage),
     /// A call has started, and has yet to pass its hooks and approval.
     CallStarted(Call),
+    /// A call has passed them with this input. Its tool runs once the listeners have returned.
+    CallRunning(Call),
+    /// A running call says how far it has got.
+    CallProgress(CallProgress),
     /// A call has ended. An interrupted call has no such event: it ends with its turn.
     CallEnded(Call, CallResult),
     /// A message from a hook for the user.
@@ -71,6 +77,7 @@ impl Listeners {
 }
 
 /// Sends the events of one thread.
+#[derive(Clone)]
 pub(super) struct Reporter {
     pub(super) listeners: Listeners,
     pub(super) context: ExtensionContext,

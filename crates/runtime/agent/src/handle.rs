@@ -5,16 +5,17 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures::Stream;
+use futures::channel::oneshot;
 use futures::future::{Either, select};
 use plugwright_agents::AgentControl;
-use plugwright_registry::{HookEvent, ThreadSettings, Tool, TurnEnd, TurnInput, hook_event};
-use plugwright_turn::{Thread, ThreadManager, ThreadState, TurnError};
-use serde::{Deserialize, Serialize};
+use plugwright_registry::{HookEvent, ThreadSettings, Tool, TurnEnd, TurnInput};
+use plugwright_turn::{Exposure, Thread, ThreadManager, TurnError};
 use serde_json::json;
 
-use super::children::SharedRuntime;
+use super::checkpoint::{Snapshot, TurnPoint};
+use super::children::{Inherited, SharedRuntime};
 use super::sampling::{Sampler, TurnOpening};
-use super::{AgentError, Compaction, Event, History, Model};
+use super::{AgentError, Compaction, Event, History, Item, Model, SavedAgent, Saver};
 
 /// A thread with its history and its model.
 ///
@@ -24,6 +25,8 @@ pub struct Agent {
     sampler: Sampler,
     /// The `source` for `SessionStart`, until that event has fired.
     session_start_source: Option<&'static str>,
+    /// Sets restored subagents going, at the first run.
+    restored: Option<oneshot::Sender<Inherited>>,
 }
 
 /// How a turn ended, if it did not fail.
@@ -40,18 +43,6 @@ pub enum Outcome {
     Interrupted,
 }
 
-/// What an agent needs to resume in another process. Subagents are not included.
-///
-/// Store it as JSON. Later releases can read it, and an earlier release refuses a newer format.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct SavedAgent {
-    /// The thread's id, restrictions and world state.
-    pub thread: ThreadState,
-    /// The conversation.
-    pub history: History,
-}
-
 impl Agent {
     /// Starts an agent. `SessionStart` fires with its first turn, when the host is listening.
     pub async fn start(
@@ -60,11 +51,15 @@ impl Agent {
         model: impl Model + 'static,
     ) -> Self {
         let thread = threads.start(settings).await;
-        let sampler = Sampler::new(SharedRuntime::new(threads, model), thread, History::default());
-        Self { sampler, session_start_source: Some("startup") }
+        let sampler =
+            root_sampler(SharedRuntime::new(threads, model), thread, History::default(), None);
+        Self { sampler, session_start_source: Some("startup"), restored: None }
     }
 
     /// Resumes a saved agent under its saved id. Set its tools and listeners again.
+    ///
+    /// Its subagents go on at its first [`run`](Self::run). If it was saved within a turn, an empty
+    /// message continues that turn, and any other gives it up.
     pub async fn resume(
         threads: &ThreadManager,
         settings: ThreadSettings,
@@ -72,8 +67,17 @@ impl Agent {
         saved: SavedAgent,
     ) -> Self {
         let thread = threads.resume(settings, saved.thread).await;
-        let sampler = Sampler::new(SharedRuntime::new(threads, model), thread, saved.history);
-        Self { sampler, session_start_source: Some("resume") }
+        let runtime = SharedRuntime::new(threads, model);
+        let restored = Some(runtime.restore(&thread.context(), saved.subagents));
+        let sampler = root_sampler(runtime, thread, saved.history, saved.turn);
+        Self { sampler, session_start_source: Some("resume"), restored }
+    }
+
+    /// Replaces the conversation, such as with one that began elsewhere. A saved turn is given up.
+    pub async fn set_history(&mut self, history: History) {
+        self.sampler.close_turn(TurnEnd::Interrupted).await;
+        self.sampler.give_up_suspended_turn();
+        self.sampler.set_history(history);
     }
 
     /// Calls `listener` synchronously at each event of this agent and its subagents.
@@ -131,30 +135,61 @@ impl Agent {
     }
 
     async fn run_turn(&mut self, input: TurnInput) -> Result<Outcome, AgentError> {
-        self.sampler.history.begin_turn();
+        self.wake_subagents().await;
+        let has_message = !input.text.trim().is_empty() || !input.attachments.is_empty();
+        if has_message {
+            self.sampler.give_up_suspended_turn();
+        }
+        if !self.sampler.is_suspended() {
+            self.sampler.history.begin_turn();
+        }
+        let mut opening = TurnOpening::default();
         if let Some(source) = self.session_start_source {
-            let event = HookEvent::new(hook_event::SESSION_START, json!({ "source": source }));
-            let outcome = self.sampler.fire(&event).await;
+            let outcome = self.thread().fire(&HookEvent::session_start(source)).await;
             self.session_start_source = None;
+            if self.sampler.is_suspended() {
+                // It follows the reply whose calls are still to be made.
+                opening.fragments = outcome.fragments();
+            } else {
+                self.sampler.add_context(outcome.fragments());
+            }
+            self.sampler.reporter.emit_notices(&outcome.system_messages);
             if let Some(reason) = outcome.stop_reason {
                 return Ok(Outcome::Stopped(reason));
             }
         }
-        if input.text.trim().is_empty() {
-            return self.sampler.take_turn(input, TurnOpening::default()).await;
+        if has_message {
+            // Hooks see the message before any extension does, but need the number of the coming turn.
+            let event = HookEvent::user_prompt_submit(&input.text);
+            let outcome = self.thread().context().next_turn().fire(&event).await;
+            self.sampler.reporter.emit_notices(&outcome.system_messages);
+            if let Some(reason) = outcome.block_reason() {
+                return Ok(Outcome::Rejected(reason.to_owned()));
+            }
+            opening.fragments = outcome.fragments();
+            opening.message = Some(Item::user_with(&input.text, input.attachments.clone()));
         }
-        // Hooks see the message before any extension does, but need the number of the coming turn.
-        let event = HookEvent::new(hook_event::USER_PROMPT_SUBMIT, json!({ "prompt": input.text }));
-        let outcome = self.thread().context().next_turn().fire(&event).await;
-        self.sampler.reporter.emit_notices(&outcome.system_messages);
-        if outcome.blocks() {
-            let reason = outcome.stop_reason.or(outcome.reason);
-            let reason = reason.unwrap_or_else(|| "no reason was given".to_owned());
-            return Ok(Outcome::Rejected(reason));
-        }
-        let opening =
-            TurnOpening { fragments: outcome.fragments(), message: Some(input.text.clone()) };
         self.sampler.take_turn(input, opening).await
+    }
+
+    /// Gives restored subagents the root's present settings and tools, which bound their own.
+    async fn wake_subagents(&mut self) {
+        if self.restored.is_none() {
+            return;
+        }
+        let mut settings = ThreadSettings::clone(&self.thread().settings());
+        if settings.allowed_tools.is_some() {
+            // The root's list may have aliases, and the lists that it narrows have qualified names.
+            let router = self.thread().router().await;
+            let allowed = router.tools().iter().filter(|spec| spec.exposure() != Exposure::Hidden);
+            let names = allowed.map(|spec| spec.name().to_owned());
+            settings.allowed_tools = Some(Arc::new(names.collect()));
+        }
+        let tools = self.sampler.runner.tools.lock().clone();
+        if let Some(restored) = self.restored.take() {
+            // It fails only if no subagent is left to listen.
+            let _ = restored.send(Inherited { settings, tools });
+        }
     }
 
     /// Replaces all but the latest turns with a summary. World state that is dropped is sent again.
@@ -183,19 +218,41 @@ impl Agent {
 
     /// The state to save for [`resume`](Self::resume).
     pub fn save(&self) -> SavedAgent {
-        SavedAgent { thread: self.thread().state(), history: self.history().clone() }
+        self.sampler.checkpoint();
+        self.saver().save()
+    }
+
+    /// A handle that can save the agent while [`run`](Self::run) has borrowed it.
+    pub fn saver(&self) -> Saver {
+        Saver { root: self.sampler.runner.checkpoint.clone(), control: self.control() }
     }
 
     /// Fires `SessionEnd`, then ends the thread and the subagents, and waits for them.
     pub async fn end(mut self) {
         self.sampler.close_turn(TurnEnd::Interrupted).await;
         if self.session_start_source.is_none() {
-            self.sampler
-                .fire(&HookEvent::new(hook_event::SESSION_END, json!({ "reason": "other" })))
-                .await;
+            self.sampler.fire(&HookEvent::session_end()).await;
         }
         self.sampler.end().await;
     }
+}
+
+fn root_sampler(
+    runtime: SharedRuntime,
+    thread: Thread,
+    history: History,
+    turn: Option<TurnPoint>,
+) -> Sampler {
+    let checkpoint = runtime.checkpoints.add(Snapshot {
+        thread: thread.state(),
+        history,
+        turn,
+        // The host chooses these again each time that it resumes the root.
+        model: None,
+        reasoning_effort: None,
+        max_steps: None,
+    });
+    Sampler::new(runtime, thread, checkpoint)
 }
 
 impl fmt::Debug for Agent {

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use plugwright_registry::{Fragment, ToolOutput};
+use plugwright_registry::{Content, Fragment, ToolOutput};
+use plugwright_turn::ToolCall;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::Call;
-
-pub(super) const TOOL_SEARCH: &str = "tool_search";
+use super::calls::assign_ids;
 
 /// One entry of a [`History`]. The enum is exhaustive, since a [`Model`](super::Model) must send
 /// every kind.
@@ -21,6 +21,9 @@ pub enum Item {
     User {
         /// What the user wrote.
         text: String,
+        /// The images and files that came with it.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Content>,
     },
     /// Context, or a message from another agent. Send its text in a message of its role.
     Fragment(Fragment),
@@ -35,6 +38,40 @@ pub enum Item {
         #[serde(default, skip_serializing_if = "Value::is_null")]
         provider_data: Value,
     },
+}
+
+impl Item {
+    /// A message from the user.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::user_with(text, [])
+    }
+
+    /// A message from the user, with images or files.
+    pub fn user_with(
+        text: impl Into<String>,
+        attachments: impl IntoIterator<Item = Content>,
+    ) -> Self {
+        Self::User { text: text.into(), attachments: attachments.into_iter().collect() }
+    }
+
+    /// A reply of the model, with the result of each of its calls. A call without an id gets one.
+    pub fn reply(
+        text: impl Into<String>,
+        calls: impl IntoIterator<Item = (Call, ToolOutput)>,
+    ) -> Self {
+        let mut calls = Vec::from_iter(calls);
+        assign_ids(calls.iter_mut().map(|(call, _)| call));
+        Self::Reply { text: text.into(), calls, provider_data: Value::Null }
+    }
+
+    /// Sets a reply's provider data. Any other item is unchanged.
+    #[must_use]
+    pub fn with_provider_data(mut self, data: Value) -> Self {
+        if let Self::Reply { provider_data, .. } = &mut self {
+            *provider_data = data;
+        }
+        self
+    }
 }
 
 /// A conversation. Cloning copies no item. As JSON it is a list of turns, each a list of items.
@@ -130,7 +167,9 @@ impl History {
         shorter
     }
 
-    fn from_turns(turns: impl IntoIterator<Item = Vec<Item>>) -> Self {
+    /// A conversation from its turns, the oldest first. To have each of the user's messages begin
+    /// a turn, collect the items instead.
+    pub fn from_turns(turns: impl IntoIterator<Item = Vec<Item>>) -> Self {
         let mut history = Self::default();
         for turn in turns {
             history.begin_turn();
@@ -156,10 +195,20 @@ impl History {
 
 fn tools_found_by(item: &Item) -> impl Iterator<Item = &str> {
     let calls = if let Item::Reply { calls, .. } = item { calls.as_slice() } else { &[] };
-    let searches = calls.iter().filter(|(call, _)| call.name == TOOL_SEARCH);
-    let lists =
-        searches.filter_map(|(_, output)| output.structured_content.as_ref()?["tools"].as_array());
-    lists.flatten().filter_map(|tool| tool["name"].as_str())
+    calls.iter().flat_map(|(call, output)| ToolCall::tools_found(&call.name, output))
+}
+
+impl FromIterator<Item> for History {
+    fn from_iter<Items: IntoIterator<Item = Item>>(items: Items) -> Self {
+        let mut history = Self::default();
+        for item in items {
+            if history.is_empty() || matches!(item, Item::User { .. }) {
+                history.begin_turn();
+            }
+            history.push(item);
+        }
+        history
+    }
 }
 
 impl fmt::Debug for History {

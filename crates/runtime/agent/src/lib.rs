@@ -4,21 +4,26 @@
 #![doc = include_str!("../README.md")]
 
 mod calls;
+mod checkpoint;
 mod children;
 mod error;
 mod event;
 mod handle;
 mod history;
+mod hook_model;
 mod model;
 mod sampling;
+mod saved;
 
 pub use plugwright_agents::{
     AgentControl, AgentStatus, ControlError, Mail, MailKind, SpawnRequest, TaskPath, WaitEnd,
 };
-pub use plugwright_registry::{ForkTurns, ModelChoice, async_trait};
+pub use plugwright_registry::{CallProgress, Content, ForkTurns, ModelChoice, async_trait};
 
 pub use self::error::AgentError;
 pub use self::event::{Event, EventKind};
-pub use self::handle::{Agent, Outcome, SavedAgent};
+pub use self::handle::{Agent, Outcome};
 pub use self::history::{History, Item};
-pub use self::model::{Call, Compaction, Model, ModelError, Reply, Request};
+pub use self::hook_model::ModelForHooks;
+pub use self::model::{Call, Compaction, Model, ModelError, Purpose, Reply, Request};
+pub use self::saved::{SavedAgent, Saver};

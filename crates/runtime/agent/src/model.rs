@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugwright_agents::TaskPath;
 use plugwright_registry::{ModelChoice, ThreadSettings, TokenUsage, async_trait};
-use plugwright_turn::ToolSpec;
+use plugwright_turn::{ToolCall, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -52,7 +52,20 @@ pub struct Request<'a> {
     pub history: &'a History,
     /// The step's menu, then the tools that `tool_search` has found, in the order found.
     pub tools: &'a [&'a ToolSpec],
-    pub(super) reporter: &'a Reporter,
+    /// What the reply is for.
+    pub purpose: Purpose,
+    /// `None` if the text is not for the user.
+    pub(super) reporter: Option<&'a Reporter>,
+}
+
+/// Why a model is sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To go on with the agent's turn.
+    Turn,
+    /// To answer a `prompt` or `agent` hook. The history has the instructions, so add none.
+    Hook,
 }
 
 /// What a model answered. A reply with no calls ends the turn.
@@ -96,7 +109,9 @@ pub struct Compaction {
 impl Request<'_> {
     /// Shows the host a piece of text as it arrives. The reply must still hold the full text.
     pub fn stream(&self, delta: &str) {
-        self.reporter.emit(|| EventKind::TextDelta(delta.to_owned()));
+        if let Some(reporter) = self.reporter {
+            reporter.emit(|| EventKind::TextDelta(delta.to_owned()));
+        }
     }
 }
 
@@ -131,6 +146,19 @@ impl Call {
             text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
         };
         Self { id: id.into(), name: name.into(), input }
+    }
+}
+
+impl From<&Call> for ToolCall {
+    fn from(call: &Call) -> Self {
+        Self::new(&call.name, call.input.clone()).with_id(&call.id)
+    }
+}
+
+impl From<&ToolCall> for Call {
+    fn from(call: &ToolCall) -> Self {
+        let id = call.id.clone().unwrap_or_default();
+        Self { id, name: call.name.clone(), input: call.input.clone() }
     }
 }
 

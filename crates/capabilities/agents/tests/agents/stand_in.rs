@@ -85,7 +85,7 @@ impl ChildThread for Child {
         self.context.fire(event).await
     }
 
-    async fn run(&mut self, task: &str, note: Option<Fragment>) -> Result<String, String> {
+    async fn run(&mut self, task: &str, note: Option<Fragment>) -> Result<String, ChildError> {
         let control = AgentControl::of(&self.context);
         self.context.thread_data().insert(Seated);
         {
@@ -99,7 +99,7 @@ impl ChildThread for Child {
         let last = task.lines().last().unwrap_or_default();
         match last.split(' ').next() {
             Some("hang") => std::future::pending().await,
-            Some("fail") => Err("it broke".to_owned()),
+            Some("fail") => Err(ChildError::Failed("it broke".into())),
             // Unlike `panic!`, this prints nothing.
             Some("panic") => std::panic::resume_unwind(Box::new("boom")),
             _ => Ok(format!("did {last}")),
