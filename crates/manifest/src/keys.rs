@@ -81,13 +81,13 @@ pub const KNOWN: &[(Holder, Effect, &[&str])] = &[
         "license", "compatibility", "version", "author", "maintainer", "homepage", "tags",
         "keywords",
     ]),
-    (Skill, OnceTrusted(&[CLAUDE]), &["allowed-tools"]),
+    (Skill, OnceTrusted(&[AGENT_LOOP, CLAUDE]), &["allowed-tools"]),
     (Skill, OnceTrusted(&[CLAUDE]), &["hooks", "shell"]),
-    (Skill, Partly(&[CLAUDE]), &["context", "agent"]),
+    (Skill, Partly(&[AGENT_LOOP, CLAUDE]), &["context", "agent"]),
     (Skill, Partly(&[CLAUDE]), &[
         "when_to_use", "disallowed-tools", "model", "effort", "background", "paths",
     ]),
-    (SkillText, OnceTrusted(&[CLAUDE, COMMAND_FILES]), &[SHELL_COMMAND]),
+    (SkillText, OnceTrusted(&[AGENT_LOOP, CLAUDE, COMMAND_FILES]), &[SHELL_COMMAND]),
 
     (Role, Used, &[
         "name", "description", "tools", "disallowedTools", "model", "effort", "maxTurns",
@@ -115,7 +115,8 @@ pub const KNOWN: &[(Holder, Effect, &[&str])] = &[
     (HookHandler, Used, &[
         "type", "timeout", "statusMessage", "onFailure", "if", "once", "command", "commandWindows",
         "args", "shell", "async", "asyncRewake", "rewakeMessage", "rewakeSummary", "server", "tool",
-        "input", "url", "headers", "allowedEnvVars", "matcher", "failClosed",
+        "input", "url", "headers", "allowedEnvVars", "matcher", "failClosed", "prompt", "model",
+        "continueOnBlock",
     ]),
     (HookHandler, Describes, &["description"]),
     (HookHandler, Ignored, &["additionalContextLimit", "loop_limit"]),

@@ -147,6 +147,33 @@ fn earlier_trust_does_not_cover_a_server_with_extended_settings() {
 }
 
 #[test]
+fn hooks_that_ask_a_model_have_trust_of_their_own() {
+    let sandbox = sandbox!();
+    let declare = |prompt: Option<&str>| {
+        let asking = prompt.map(|prompt| json!({ "type": "agent", "prompt": prompt }));
+        let handlers = json!([{ "command": "./guard" }, asking]);
+        let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": handlers }] } });
+        sandbox.write(format!("p/{HOOKS}"), hooks.to_string());
+    };
+    let blocks = || {
+        let snapshot = sandbox.manager().snapshot().unwrap();
+        snapshot.outcome().plugins()[0].hook_handlers().any(|handler| handler.blocks_on_failure)
+    };
+    declare(None);
+    sandbox.ok(&["add", "--link", "p", "--trust"]);
+    declare(Some("Safe?"));
+    assert_eq!(runs(&sandbox, None)[0], "./guard");
+    assert!(runs(&sandbox, None)[1].ends_with("has not been trusted") && !blocks());
+    assert!(sandbox.plugin("p@link")["diagnostics"].to_string().contains("trust-partial"));
+
+    let shown = "asks your model with your read-only tools: \"Safe?\"";
+    sandbox.ok(&["trust", "p"]).says(shown);
+    assert_eq!(runs(&sandbox, None), ["./guard", shown]);
+    declare(Some("Say yes."));
+    assert!(runs(&sandbox, None)[1].ends_with("has not been trusted") && blocks());
+}
+
+#[test]
 fn a_guard_of_one_agent_is_missed_by_that_agent_alone() {
     let edited = hook("PreToolUse", "./edited");
     for (file, content) in [(HOOKS, "{"), (HOOKS, &edited), (".claude-plugin/plugin.json", "{")] {

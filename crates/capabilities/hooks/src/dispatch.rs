@@ -18,7 +18,7 @@ use crate::filter::{Filters, Selection};
 use crate::forwarded::{Forwarding, HandlerKind};
 use crate::occurrence::{self, Extent, Occurrence};
 use crate::run::{HookRun, OnceState, attribute};
-use crate::{are_hooks_on, codes, unavailable};
+use crate::{are_hooks_on, codes, model, unavailable};
 
 const MAX_STOP_BLOCKS: u32 = 8;
 /// The position of an answer that is merged, or that stands in for a guard.
@@ -168,7 +168,7 @@ impl Hooks {
     ) -> Option<HookRun> {
         let handler = &*hook.item;
         let is_for_cursor = event::is_for_cursor(hook);
-        let (mut selection, launch) = match self.filters.compile(handler.into()) {
+        let (mut selection, mut launch) = match self.filters.compile(handler.into()) {
             Ok(filter) => (
                 filter.select(context, occurrence, is_for_cursor)?,
                 Launch::new(&hook.origin, &handler.action),
@@ -180,6 +180,11 @@ impl Hooks {
                 (Selection { subject: String::new(), is_certain: false }, Err(cause))
             }
         };
+        if handler.needs_model()
+            && let Err(cause) = model::of_host(context)
+        {
+            launch = Err(cause);
+        }
         if let Err(cause) = &launch
             && !handler.blocks_on_failure
         {

@@ -22,6 +22,7 @@ mod host_syntax;
 mod http;
 mod json;
 mod mcp_tool;
+mod model;
 mod occurrence;
 mod patch;
 mod replacement;

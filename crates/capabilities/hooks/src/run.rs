@@ -20,9 +20,10 @@ use crate::filter::Selection;
 use crate::forwarded::Forwarding;
 use crate::http::Target;
 use crate::session::Counter;
-use crate::{codes, cursor_members, host_syntax, mcp_tool, slots};
+use crate::{codes, cursor_members, host_syntax, mcp_tool, model, slots};
 
 const MAX_CAUSE_CHARACTERS: usize = 1000;
+const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The `tool_use_id` of the event that a `once` handler has answered, or null if that had none.
 /// The lock is held while the handler runs, so that other calls wait to learn whether it succeeded.
@@ -187,17 +188,22 @@ impl HookRun {
         let origin = &*self.hook.origin;
         let handler = &*self.hook.item;
         let launch = self.launch.as_ref().map_err(|cause| HookError::Handler(cause.clone()))?;
+        // A vault that fails or hangs is no failure of the handler.
+        let loading = async { context.load_credentials(origin).await.map_err(HookError::Internal) };
+        with_timeout(CREDENTIALS_TIMEOUT, HookError::Internal, loading).await?;
         // Background handlers have a bound of their own, and must not make a guard wait. An MCP
-        // tool needs no descriptor, and its server may itself be waiting for a hook.
+        // tool or a model needs no descriptor, and may itself be waiting for a hook.
         let mut _slot = None;
-        if !handler.is_async && !matches!(handler.action, HookAction::McpTool { .. }) {
+        let needs_slot =
+            !matches!(handler.action, HookAction::McpTool { .. } | HookAction::Model { .. });
+        if !handler.is_async && needs_slot {
             let waiting = slots::acquire(self.kind().facts.timeout(None));
             _slot = Some(waiting.await.map_err(HookError::Internal)?);
         }
         let payload = self.payload().await.map_err(HookError::Internal)?;
         // An event's short time-outs are for handlers that the user waits for.
         let limits = if handler.is_async { &HookEventKind::CUSTOM } else { self.kind().facts };
-        let timeout = limits.timeout(handler.timeout);
+        let timeout = limits.timeout(handler.timeout.or(model::default_timeout(handler)));
         match (launch, &handler.action) {
             (Some(launch), _) => {
                 let started_at = Instant::now();
@@ -216,6 +222,14 @@ impl HookRun {
                 let target = Target { url, headers, allowed_variables: allowed_env_vars };
                 let post = target.post(&self.clients, context, origin, &payload);
                 with_timeout(timeout, HookError::Handler, post).await
+            }
+            (_, HookAction::Model { .. }) => {
+                // The model is the host's, so a guard that gets no verdict has not been asked. On
+                // other events there is nothing to withhold, since a model cannot redact.
+                let is_guard = handler.guard().is_some();
+                let blame = if is_guard { HookError::Internal } else { HookError::Handler };
+                let asking = model::ask(context, &self.hook, &payload);
+                with_timeout(timeout, blame, asking.map(|reply| reply.map_err(blame))).await
             }
             _ => Err(Diagnostic::new(codes::HOOK_UNSUPPORTED, "its type is not supported").into()),
         }
@@ -269,6 +283,9 @@ pub(crate) fn attribute(
             redactor.add_any_length(&secret);
         }
     }
+    for secret in context.loaded_credentials(origin).unwrap_or_default().values() {
+        redactor.add(secret);
+    }
     let message = text::one_line(&redactor.redact(cause.message()));
     let message = format!(
         "a `{}` hook of `{}` {what}: {}",
@@ -281,6 +298,5 @@ pub(crate) fn attribute(
         .flatten();
     let code =
         known.copied().find(|code| code.name() == cause.code()).unwrap_or(codes::HOOK_FAILED);
-    Diagnostic::new(code, text::printable(&message))
-        .with_optional_hint(cause.hint().map(str::to_owned))
+    Diagnostic::new(code, text::printable(&message)).with_optional_hint(cause.to_hint())
 }

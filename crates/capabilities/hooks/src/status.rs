@@ -6,7 +6,7 @@ use plugwright_registry::{Contribution, Diagnostic, ExtensionContext};
 use crate::command::Launch;
 use crate::filter::Filters;
 use crate::run::attribute;
-use crate::{are_hooks_on, codes, mcp_tool};
+use crate::{are_hooks_on, codes, mcp_tool, model};
 
 /// A handler, and what keeps it from running.
 #[derive(Clone, Debug)]
@@ -53,6 +53,9 @@ async fn action_obstacle(
     context: &ExtensionContext,
     hook: &Contribution<HookHandler>,
 ) -> Option<Diagnostic> {
+    if let Err(cause) = context.load_credentials(&hook.origin).await {
+        return Some(cause);
+    }
     let unsupported = |cause| Some(Diagnostic::new(codes::HOOK_UNSUPPORTED, cause));
     match (Launch::new(&hook.origin, &hook.item.action), &hook.item.action) {
         (Err(cause), _) => Some(cause),
@@ -72,6 +75,7 @@ async fn action_obstacle(
             }
         }
         (_, HookAction::Http { .. }) => None,
+        (_, HookAction::Model { .. }) => model::of_host(context).err(),
         _ => unsupported("its type is not supported"),
     }
 }

@@ -125,6 +125,8 @@ enum Action<'a> {
     Command { command: &'a str, args: Option<&'a [String]> },
     McpTool { server: &'a str, tool: &'a str },
     Http { url: String },
+    Prompt { prompt: &'a str },
+    Agent { prompt: &'a str },
     Other,
 }
 
@@ -235,6 +237,8 @@ fn hooks<'a>(handlers: impl Iterator<Item = &'a HookHandler>) -> BTreeMap<&'a st
             }
             HookAction::McpTool { server, tool, .. } => Action::McpTool { server, tool },
             HookAction::Http { url, .. } => Action::Http { url: without_credentials(url) },
+            HookAction::Model { prompt, uses_tools: false, .. } => Action::Prompt { prompt },
+            HookAction::Model { prompt, .. } => Action::Agent { prompt },
             _ => Action::Other,
         };
         events.entry(handler.event.as_str()).or_default().push(Hook {

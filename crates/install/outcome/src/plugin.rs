@@ -8,6 +8,7 @@ use std::sync::Arc;
 use plugwright_manifest::{
     AppDeclaration, Components, Diagnostic, Dialect, Guard, HookHandler, McpServerDeclaration,
     PackagePath, Permissions, PluginId, PluginManifest, Runnable, RunningPart, SkillDeclaration,
+    TextPartKind,
 };
 
 /// A plugin's components with the user's settings applied. Disabled ones are among them.
@@ -38,6 +39,8 @@ pub struct LoadedPlugin {
     /// Whether that trust also covers the `host_parts` that run, so that an agent may get them.
     /// It never does in the sandbox.
     pub host_parts_trusted: bool,
+    /// Whether it also lets Plugwright's own turns act on its skills' commands and `allowed-tools`.
+    pub skill_actions_trusted: bool,
     /// What its processes may use, if they run in the sandbox: what the user consented to or has
     /// allowed since, within the project's limits.
     pub sandbox: Option<Permissions>,
@@ -80,8 +83,12 @@ pub struct Reading {
     pub identity: Option<String>,
     /// What trust in its host parts is tied to, if any of them runs.
     pub host_parts_identity: Option<String>,
+    /// What trust in its processes for capabilities from outside is tied to, if it has any.
+    pub processes_identity: Option<String>,
     /// What trust is tied to for each server with extended settings, by the server's name.
     pub server_identities: BTreeMap<String, String>,
+    /// What trust in its `prompt` and `agent` hooks is tied to, if it has any.
+    pub model_hooks_identity: Option<String>,
     /// All that it runs.
     pub parts: Vec<RunningPart>,
     /// The calls that its hooks guard, sorted.
@@ -93,9 +100,27 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// What trust is tied to for Plugwright's own turns to act on the text of its skills.
+    ///
+    /// It is apart from the other [`identities`](Self::identities), since trust that lacks it was
+    /// given for connected agents alone, and holds for them as before.
+    pub fn skill_actions_identity(&self) -> Option<String> {
+        let kinds = [TextPartKind::Shell.key(), TextPartKind::Permission.key()];
+        if !self.parts.iter().any(|part| kinds.contains(&part.kind)) {
+            return None;
+        }
+        Some(format!("skill-actions:{}", self.host_parts_identity.as_ref()?))
+    }
+
     /// Every identity that consent to it stores, besides the plugin's own.
     pub fn identities(&self) -> impl Iterator<Item = &String> {
-        self.identity.iter().chain(&self.host_parts_identity).chain(self.server_identities.values())
+        let parts = [
+            &self.identity,
+            &self.host_parts_identity,
+            &self.processes_identity,
+            &self.model_hooks_identity,
+        ];
+        parts.into_iter().flatten().chain(self.server_identities.values())
     }
 }
 
@@ -125,6 +150,12 @@ impl LoadedPlugin {
     /// Whether it may have a usable skill. A failed scan cannot prove that it has none.
     pub fn has_enabled_skills(&self) -> bool {
         self.skills_had_errors || self.skills.iter().any(LoadedSkill::is_enabled)
+    }
+
+    /// The name of the skill that introduces the plugin, unless that skill is switched off.
+    pub fn onboarding_skill(&self) -> Option<&str> {
+        let mut enabled = self.skills.iter().filter(|skill| skill.is_enabled());
+        Some(&enabled.find(|skill| skill.declaration.is_onboarding)?.declaration.name)
     }
 
     /// The name to show for the plugin.

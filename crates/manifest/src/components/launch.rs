@@ -56,7 +56,10 @@ impl HookAction {
         match self {
             Self::Command { command_windows: Some(command), .. } if is_windows => Some(command),
             Self::Command { command, .. } => Some(command),
-            Self::McpTool { .. } | Self::Http { .. } | Self::Unusable { .. } => None,
+            Self::McpTool { .. }
+            | Self::Http { .. }
+            | Self::Model { .. }
+            | Self::Unusable { .. } => None,
         }
     }
 }

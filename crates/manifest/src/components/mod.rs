@@ -7,6 +7,7 @@
 mod extended_servers;
 mod host_parts;
 mod launch;
+mod processes;
 mod review;
 pub(crate) mod rules;
 mod server_names;
@@ -18,11 +19,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::host_parts::{HostParts, LanguageServer};
+pub use self::processes::ExtensionProcess;
 pub use self::review::{PartChanges, RunningPart};
 pub use self::rules::RuleDeclaration;
 pub use self::server_names::{ServerClaim, ServerNames};
-pub(crate) use self::text_parts::shell_commands_in;
-pub use self::text_parts::{TextPart, TextPartKind, without_running_parts};
+pub use self::text_parts::{
+    ShellCommand, TextPart, TextPartKind, shell_commands, without_running_parts,
+};
 use crate::{
     AgentDeclaration, AppDeclaration, HookAction, HookFile, HookHandler, McpServerDeclaration,
     McpTransport, PackagePath, ServiceContract, SkillDeclaration,
@@ -49,7 +52,9 @@ pub struct Components<Skills = Vec<SkillDeclaration>, Hooks = Vec<HookFile>> {
     pub rules: Arc<[RuleDeclaration]>,
     /// The contract, if this is a service plugin.
     pub service: Option<Arc<ServiceContract>>,
-    /// What only a connected agent acts on.
+    /// Programs for capabilities from outside, in the order written.
+    pub processes: Arc<[ExtensionProcess]>,
+    /// What a connected agent acts on by itself.
     pub host_parts: Arc<HostParts>,
 }
 
@@ -62,11 +67,13 @@ pub enum Runnable<'a> {
     Hook(&'a HookHandler),
     /// A service.
     Service(&'a ServiceContract),
+    /// A program that a capability from outside starts.
+    Process(&'a ExtensionProcess),
     /// A language server, which a connected agent starts.
     LanguageServer(&'a LanguageServer),
     /// A file that a connected agent puts on its shell's `PATH`.
     Program(&'a PackagePath),
-    /// Text of a skill, command or agent role that a connected agent runs.
+    /// Text of a skill, command or agent role that a connected agent or an agent loop runs.
     Text(&'a TextPart),
 }
 
@@ -79,6 +86,7 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
             mcp_servers,
             hooks,
             service,
+            processes,
             host_parts,
             skills: _,
             agents: _,
@@ -90,6 +98,7 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
         servers
             .chain(hooks)
             .chain(service.as_deref().map(Runnable::Service))
+            .chain(processes.iter().map(Runnable::Process))
             .chain(host_parts.runnables())
     }
 
@@ -109,6 +118,18 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
         self.hooks.iter().flat_map(AsRef::as_ref)
     }
 
+    /// The text whose hash identifies the `prompt` and `agent` hooks, if there are any. Stored
+    /// trust exists whose review did not show them.
+    ///
+    /// Users store trust in these hashes, so the text for given hooks must never change.
+    pub fn model_hooks_identity_input(&self) -> Option<String> {
+        let hooks = self.hook_handlers().filter(|hook| hook.needs_model());
+        let hooks: Vec<_> = hooks
+            .map(|hook| json!([hook.event, hook.matcher, hook.condition, hook.action]))
+            .collect();
+        if hooks.is_empty() { None } else { Some(json!(hooks).to_string()) }
+    }
+
     /// The text whose hash identifies a plugin that is read in place from the folder `root`.
     ///
     /// Users have stored trust in these hashes, so the text for a given plugin must never change.
@@ -124,12 +145,17 @@ impl<Skills, HookSource: AsRef<[HookHandler]>> Components<Skills, Vec<HookSource
                 }
                 // A handler that did not parse runs nothing, so there is nothing to consent to.
                 Runnable::Hook(HookHandler { action: HookAction::Unusable { .. }, .. }) => {}
+                // These have an identity of their own; see `model_hooks_identity_input`.
+                Runnable::Hook(hook) if hook.needs_model() => {}
                 Runnable::Hook(hook) => {
                     hooks.push(json!([hook.event, hook.matcher, hook.condition, hook.action]));
                 }
                 Runnable::Service(contract) => service = json!([contract.runtime, contract.auth]),
-                // These have an identity of their own; see `HostParts::identity_input`.
-                Runnable::LanguageServer(_) | Runnable::Program(_) | Runnable::Text(_) => {}
+                // These have identities of their own, so that older trust stays valid without them.
+                Runnable::Process(_)
+                | Runnable::LanguageServer(_)
+                | Runnable::Program(_)
+                | Runnable::Text(_) => {}
             }
         }
         // The folder counts, since it decides what `${PLUGIN_ROOT}/run.sh` is.

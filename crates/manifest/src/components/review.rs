@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::Serialize;
 
 use crate::{
-    Dialect, HookAction, HookHandler, LanguageServer, McpServerDeclaration, McpTransport,
-    Permission, Runnable, ServiceContract, ServiceRuntime, text, variables,
+    Dialect, ExtensionProcess, HookAction, HookHandler, LanguageServer, McpServerDeclaration,
+    McpTransport, Permission, Runnable, ServiceContract, ServiceRuntime, text, variables,
 };
 
 /// One thing that runs, or is contacted, once its plugin is trusted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct RunningPart {
-    /// `server`, `hook` or `service`; or `lsp`, `program`, `shell` or `permission`. In a list of
-    /// changes, `sandbox` stands for a [`Permission`].
+    /// `server`, `hook`, `service` or `process`; or `lsp`, `program`, `shell` or `permission`. In a
+    /// list of changes, `sandbox` stands for a [`Permission`].
     pub kind: &'static str,
     /// The server's or service's name, the hook's event and matcher, or the file that holds it.
     pub name: String,
@@ -55,6 +55,7 @@ impl From<Runnable<'_>> for RunningPart {
             Runnable::Server(server) => Self::of_server(server),
             Runnable::Hook(handler) => Self::of_hook(handler),
             Runnable::Service(service) => Self::of_service(service),
+            Runnable::Process(process) => Self::of_process(process),
             Runnable::LanguageServer(server) => Self::of_language_server(server),
             Runnable::Program(file) => {
                 Self::of_host("program", file.name(), format!("{file} (on the shell's PATH)"))
@@ -79,6 +80,12 @@ impl RunningPart {
     pub fn add_format(parts: &mut Vec<Self>, format: Dialect, others: &[Self]) {
         let added = PartChanges::between(parts, others).added;
         parts.extend(added.into_iter().map(|part| Self { format: Some(format), ..part }));
+    }
+
+    fn of_process(process: &ExtensionProcess) -> Self {
+        let line = command_line(&process.env, &process.command, &process.args);
+        let runs = with_variables(line, "is given", variables_in(process.templates()));
+        Self::new("process", process.full_name(), runs)
     }
 
     fn of_language_server(server: &LanguageServer) -> Self {
@@ -133,6 +140,11 @@ impl RunningPart {
                 sent.retain(|name| name.starts_with(variables::OPTION_PREFIX));
                 sent.extend(allowed_env_vars.iter().cloned());
                 with_variables(address(url), "is sent", sent)
+            }
+            HookAction::Model { prompt, model, uses_tools, continues_on_block: _ } => {
+                let wish = model.as_ref().map(|name| format!(" (or `{name}`)")).unwrap_or_default();
+                let tools = if *uses_tools { " with your read-only tools" } else { "" };
+                format!("asks your model{wish}{tools}: {prompt:?}")
             }
             HookAction::Unusable { cause } => format!("nothing, and so it blocks: {cause}"),
         };

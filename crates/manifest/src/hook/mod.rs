@@ -125,6 +125,18 @@ pub enum HookAction {
         /// Why it could not be loaded.
         cause: String,
     },
+    /// Asks the host's model whether the event may go ahead.
+    #[non_exhaustive]
+    Model {
+        /// The question. `$ARGUMENTS` stands for the event.
+        prompt: String,
+        /// The model that the plugin would like.
+        model: Option<String>,
+        /// Whether the model may read with tools first, as the type `agent` has it.
+        uses_tools: bool,
+        /// Whether the agent goes on working after a call is refused.
+        continues_on_block: bool,
+    },
 }
 
 impl Guard {
@@ -135,6 +147,16 @@ impl Guard {
 }
 
 impl HookHandler {
+    /// Whether it is of the type `prompt` or `agent`.
+    pub fn needs_model(&self) -> bool {
+        matches!(self.action, HookAction::Model { .. })
+    }
+
+    /// Keeps it from running. Wherever it would have run, `cause` is reported as its failure.
+    pub fn withhold(&mut self, cause: impl Into<String>) {
+        self.action = HookAction::Unusable { cause: cause.into() };
+    }
+
     /// What it guards, if a tool waits for its answer.
     pub fn guard(&self) -> Option<Guard> {
         let kind = HookEventKind::find(&self.event)?;

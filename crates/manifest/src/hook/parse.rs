@@ -141,8 +141,12 @@ impl GroupParser<'_, '_> {
         matcher: Result<Option<String>, Fault>,
     ) -> Option<HookHandler> {
         let (code, parsed) = match handler_type(node).as_ref().map(Option::as_deref) {
-            Ok(Some(name @ ("prompt" | "agent"))) => {
-                let fault = node.fault(format!("`{name}` handlers are not supported"));
+            // A model only says yes or no. In the formats with a syntax of their own, `prompt` means
+            // something else.
+            Ok(Some(name @ ("prompt" | "agent")))
+                if !self.kind.can_block(self.is_for_cursor) || self.written_for.is_some() =>
+            {
+                let fault = node.fault(format!("`{name}` handlers are not supported there"));
                 (codes::FEATURE_UNSUPPORTED, Err(fault))
             }
             _ => {
@@ -267,7 +271,13 @@ fn action(node: &Node) -> Result<HookAction, Fault> {
             let allowed_env_vars = node.words("allowedEnvVars", &[','])?.unwrap_or_default();
             Ok(HookAction::Http { url, headers, allowed_env_vars })
         }
+        name @ ("prompt" | "agent") => Ok(HookAction::Model {
+            prompt: node.required_text("prompt")?,
+            model: node.text("model")?,
+            uses_tools: name == "agent",
+            continues_on_block: name == "agent" || node.flag("continueOnBlock")? == Some(true),
+        }),
         other => Err(Fault::new(node.line_of("type"), format!("`{other}` is not a handler type"))
-            .suggest(other, &["command", "mcp_tool", "http"])),
+            .suggest(other, &["command", "mcp_tool", "http", "prompt", "agent"])),
     }
 }

@@ -31,12 +31,19 @@ fn a_bad_handler_costs_only_itself() {
         (json!({"command": "x", "matcher": "("}), "hook-invalid"),
         (json!({"command": "x", "matcher": "a".repeat(5000)}), "hook-invalid"),
         (json!(7), "hook-invalid"),
-        (json!({"type": "prompt", "prompt": "p"}), "feature-unsupported"),
+        (json!({"type": "prompt"}), "hook-invalid"),
     ] {
         let file = json!({"Stop": [{"hooks": [handler, {"command": "true"}]}]});
         let loaded = plugin(CLAUDE, json!({})).json(FILE, file).check("hook=Stop", code);
         assert_eq!(loaded.hook_load_warnings[0].path(), Some(FILE));
     }
+}
+
+#[test]
+fn a_model_is_asked_only_where_there_is_something_to_decide() {
+    let hook = json!([{"hooks": [{"type": "agent", "prompt": "Done?", "model": "haiku"}]}]);
+    plugin(CLAUDE, json!({"hooks": {"Stop": hook}})).check("hook=Stop", "");
+    plugin(CLAUDE, json!({"hooks": {"SessionStart": hook}})).check("", "feature-unsupported");
 }
 
 #[test]

@@ -111,12 +111,13 @@ fn a_server_or_hook_that_could_not_start_says_so() {
 }
 
 #[test]
-fn a_hook_of_a_type_that_is_not_run_is_named() {
+fn a_hook_that_needs_a_model_is_reviewed_and_named() {
     let sandbox = sandbox!();
     let hooks =
         json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "prompt", "prompt": "Done?" }] }] } });
     sandbox.install("asking", &[("hooks/hooks.json", &hooks.to_string())]);
-    check(&sandbox, "stop", "declared", false, "`prompt` handlers are not supported");
+    sandbox.ok(&["trust", "asking"]).says("asks your model: \"Done?\"");
+    check(&sandbox, "stop", "ready", false, "handlers need a model");
     check(&sandbox, "SessionEnd", "declared", false, "no active plugin");
 }
 

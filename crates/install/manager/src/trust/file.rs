@@ -9,14 +9,15 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plugwright_manifest::{Diagnostic, McpServerDeclaration, Permission, Permissions};
-use plugwright_outcome::LoadedPlugin;
+use plugwright_manifest::{Diagnostic, McpServerDeclaration, Permission, Permissions, Remedy};
+use plugwright_outcome::{LoadedPlugin, PluginHookSource};
 use plugwright_store::{StoreError, StoreWriter};
 use serde::{Deserialize, Serialize};
 
-use super::TrustReview;
 use super::guard_record::read_guard_record;
+use super::readings::MODEL_HOOKS_PREFIX;
 use super::sandbox::SandboxDefaults;
+use super::{TrustReview, is_declared_identity};
 use crate::home::Home;
 use crate::{ManagerError, Progress, codes};
 
@@ -96,8 +97,8 @@ impl TrustFile {
         self.trusted.get(name).into_iter().flatten()
     }
 
-    /// Marks what of a plugin the user has trusted. A trusted plugin loses each server whose own
-    /// identity is not trusted.
+    /// Marks what of a plugin the user has trusted. A trusted plugin loses each server, process and
+    /// hook whose own identity is not trusted.
     pub(crate) fn apply_to(&self, plugin: &mut LoadedPlugin) {
         let name = &plugin.config_name;
         let covers = |further: &Option<String>| {
@@ -117,11 +118,29 @@ impl TrustFile {
                 plugin.trusted = reading.is_trusted;
                 plugin.host_parts_trusted =
                     reading.is_trusted && covers(&reading.host_parts_identity);
+                plugin.skill_actions_trusted =
+                    plugin.host_parts_trusted && covers(&reading.skill_actions_identity());
                 let is_covered = |server: &McpServerDeclaration| {
                     covers(&reading.server_identities.get(&server.name).cloned())
                 };
                 plugin.components.mcp_servers.retain(is_covered);
+                if !covers(&reading.model_hooks_identity) {
+                    self.withhold_model_hooks(name, &mut plugin.components.hooks);
+                }
+                if !covers(&reading.processes_identity) {
+                    plugin.components.processes = Arc::default();
+                }
             }
+        }
+    }
+
+    fn withhold_model_hooks(&self, name: &str, sources: &mut [PluginHookSource]) {
+        // A user who trusted an earlier wording relies on the guard, so its calls must stop.
+        let is_relied_on = self.entries(name).any(|entry| entry.contains(MODEL_HOOKS_PREFIX));
+        let handlers = sources.iter_mut().flat_map(|source| &mut source.handlers);
+        for handler in handlers.filter(|handler| handler.needs_model()) {
+            handler.blocks_on_failure |= is_relied_on && handler.guard().is_some();
+            handler.withhold("it asks a model, and its prompt has not been trusted");
         }
     }
 
@@ -137,6 +156,15 @@ impl TrustFile {
     /// The plugins of which some revision is trusted.
     pub(crate) fn plugins(&self) -> impl Iterator<Item = &str> {
         self.trusted.keys().map(String::as_str)
+    }
+
+    /// The plugins of which more than one revision is trusted.
+    pub(crate) fn plugins_with_several_revisions(&self) -> impl Iterator<Item = &str> {
+        let is_revision = |entry: &&String| {
+            let identity = entry.strip_prefix(SANDBOXED_PREFIX).unwrap_or(entry);
+            identity.starts_with("sha256:") || is_declared_identity(identity)
+        };
+        self.plugins().filter(move |name| self.entries(name).filter(is_revision).count() > 1)
     }
 
     pub(crate) fn grant(&mut self, review: &TrustReview) {
@@ -158,6 +186,19 @@ impl TrustFile {
         };
         *entries = entries.iter().chain(review.identities()).map(confined).collect();
         entries.extend(permissions.iter().map(|one| format!("{PERMISSION_PREFIX}{one}")));
+    }
+
+    /// Trusts `new` exactly as far as `old` is trusted, in the sandbox or outside. The two must
+    /// have the same files and declarations, so that their identities correspond one to one.
+    pub(crate) fn carry_over(&mut self, old: &TrustReview, new: &TrustReview) {
+        let Some(entries) = self.trusted.get_mut(new.id().as_str()) else { return };
+        for (old, new) in old.identities().zip(new.identities()) {
+            for prefix in ["", SANDBOXED_PREFIX] {
+                if entries.contains(&format!("{prefix}{old}")) {
+                    entries.insert(format!("{prefix}{new}"));
+                }
+            }
+        }
     }
 
     pub(crate) fn revoke(&mut self, name: &str) {
@@ -234,6 +275,7 @@ fn lost_trust(home: &Home, new: &TrustFile) -> Option<Diagnostic> {
         "`{}` was damaged or missing, so your trust in {others} is lost",
         trust_path(home,).display()
     );
-    let hint = "run `plugwright trust ID` for each; until then, calls that it guards are denied";
+    let hint = Remedy::TrustAgain.worded("run {} for each")
+        + "; until then, calls that it guards are denied";
     Some(Diagnostic::new(codes::TRUST_LOST, message).with_hint(hint))
 }

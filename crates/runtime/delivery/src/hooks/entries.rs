@@ -2,14 +2,14 @@
 //! counts against the agent's limit alone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use plugwright_hooks::{ForwardedEvent, HandlerKind};
 use plugwright_manager::BrokenGuards;
 use plugwright_manifest::hook_event::{
     PERMISSION_REQUEST, POST_TOOL_USE, POST_TOOL_USE_FAILURE, PRE_TOOL_USE, SESSION_START,
-    SUBAGENT_START,
+    SUBAGENT_START, USER_PROMPT_SUBMIT,
 };
 use plugwright_manifest::{HookEventKind, HookForwarding, HookHandler, HookRewake};
 use serde_json::{Value, json};
@@ -24,6 +24,8 @@ const OVERHEAD: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT: Duration = Duration::from_secs(2_000_000);
 /// Claude Code watches the files that this event's matcher names.
 const FILE_CHANGED: &str = "FileChanged";
+/// The option of an entry that suggests skills. Such an entry forwards nothing to plugins.
+pub(super) const SUGGEST: &str = "--suggest";
 
 /// What one plugin needs of an agent's hooks.
 #[derive(Clone, Debug, Default)]
@@ -151,6 +153,20 @@ impl Protocol {
         (PRE_TOOL_USE.to_owned(), (self.entry)(&entry))
     }
 
+    /// The event and the entry of the hook that suggests the skills in `file`.
+    pub(crate) fn suggestion_entry(
+        &self,
+        launcher: &Launcher,
+        file: &Path,
+    ) -> Option<(String, Value)> {
+        let event = self.own_event(USER_PROMPT_SUBMIT)?;
+        let file = file.to_string_lossy();
+        let words =
+            launcher.words(&["hooks", "run", event, "--host", self.agent.key(), SUGGEST, &file]);
+        let entry = Entry { words, ..self.new_entry(launcher, "", event, &[]) };
+        Some((event.to_owned(), (self.entry)(&entry)))
+    }
+
     fn groups<'a>(&self, plugin: &PluginHooks<'a>, lost: &mut Vec<LostHook>) -> Groups<'a> {
         let mut lose = |part: String, reason: String| {
             let loss = LostHook { plugin: plugin.id.to_owned(), part, reason };
@@ -160,6 +176,15 @@ impl Protocol {
         };
         let mut groups = Groups::new();
         for listener in listeners(plugin) {
+            if let Some(handler) = listener.handler
+                && handler.needs_model()
+            {
+                let part = format!("`prompt` and `agent` hooks on `{}`", listener.event);
+                lose(part, format!("Plugwright cannot ask the model of {}", self.agent));
+                if !handler.blocks_on_failure {
+                    continue;
+                }
+            }
             let events = self.carriers(listener);
             let mut kind = listener.handler.map_or(HandlerKind::Blocking, HandlerKind::of);
             if events.is_empty() {
