@@ -5,9 +5,14 @@ mod goals;
 mod history;
 mod hooks;
 #[cfg(unix)]
+mod manual;
+#[cfg(unix)]
+mod model_hooks;
+#[cfg(unix)]
 mod plugins;
 mod properties;
 mod rig;
+mod saving;
 mod turns;
 
 #[cfg(unix)]
