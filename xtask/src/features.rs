@@ -19,5 +19,8 @@ pub(crate) fn run() -> Result<()> {
             cargo(&["clippy", "--quiet", "--package", "plugwright", "--no-default-features"]);
         process::run(check.args(["--features", feature, "--", "-D", "warnings"]))?;
     }
-    Ok(())
+    println!("a stdio server with [mcp, turn]");
+    let mut example =
+        cargo(&["run", "--quiet", "--package", "plugwright", "--no-default-features"]);
+    process::run(example.args(["--features", "mcp,turn", "--example", "one_server"]))
 }

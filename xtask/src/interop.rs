@@ -21,12 +21,18 @@ const SYSTEM_PROGRAMS: &[(&str, &str)] = &[
 ];
 /// The tests in any module named `interop`.
 const FILTER: &str = "test(/(^|::)interop::/)";
+/// The filter that picks the rig example alone, and its folder.
+const RIG: &str = "rig";
 
 pub(crate) fn run(nextest_arguments: &[OsString]) -> Result<()> {
+    if nextest_arguments == [RIG] {
+        return test_rig_example();
+    }
     let mut nextest = test::nextest()?;
     for peer in peers::AGENTS.into_iter().chain([
         peers::CONFORMANCE,
         peers::MCP_APP,
+        peers::TSC,
         peers::TYPESCRIPT_SDK,
         peers::MCP_EVERYTHING,
         peers::MCP_FILESYSTEM,
@@ -36,7 +42,24 @@ pub(crate) fn run(nextest_arguments: &[OsString]) -> Result<()> {
         nextest.env(peer.variable, peer.provide()?);
     }
     provide_system_programs()?;
-    process::run(nextest.args(["--run-ignored", "only", "-E", FILTER]).args(nextest_arguments))
+    if nextest_arguments.is_empty() && cfg!(unix) {
+        test::run_example("many_users", &[])?;
+    }
+    process::run(nextest.args(["--run-ignored", "only", "-E", FILTER]).args(nextest_arguments))?;
+    if nextest_arguments.is_empty() {
+        test_rig_example()?;
+    }
+    Ok(())
+}
+
+/// The example is outside the workspace. With the workspace's lock file and build folder, it uses
+/// the same versions of the other crates, and shares what it can of their builds.
+fn test_rig_example() -> Result<()> {
+    let example = process::workspace_root().join("examples").join(RIG);
+    std::fs::copy(process::workspace_root().join("Cargo.lock"), example.join("Cargo.lock"))?;
+    let mut test = process::cargo(&["test", "--manifest-path"]);
+    test.arg(example.join("Cargo.toml")).arg("--target-dir").arg(process::target_folder(""));
+    process::run(&mut test)
 }
 
 pub(crate) fn provide_system_programs() -> Result<()> {

@@ -5,9 +5,11 @@
 mod bench;
 mod boundaries;
 mod demo;
+mod dist;
 mod features;
 mod interop;
 mod new_capability;
+mod packages;
 mod peers;
 mod process;
 mod ship;
@@ -38,8 +40,10 @@ enum Task {
     },
     /// Measure every figure of docs/performance.md
     Bench(bench::Args),
-    /// Check that the committed tree installs from git and from packaged crates
-    Ship,
+    /// Build an archive, a wheel and npm packages for this system, under target/packages
+    Dist,
+    /// Check that the program installs and works from git, from crates and from each package
+    Ship(ship::Args),
 }
 
 #[derive(clap::Args)]
@@ -58,7 +62,8 @@ fn main() -> ExitCode {
         Task::Features => features::run(),
         Task::NewCapability { name } => new_capability::run(&name),
         Task::Bench(args) => bench::run(&args),
-        Task::Ship => ship::run(),
+        Task::Dist => dist::run(),
+        Task::Ship(args) => ship::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -28,6 +28,17 @@ pub(crate) fn build_binary(profile: &str) -> Result<PathBuf> {
         .context("cargo built no `plugwright` binary")
 }
 
+/// Builds an example as the tests are built, and returns its path.
+pub(crate) fn build_example(name: &str) -> Result<PathBuf> {
+    let mut build = cargo(&["build", "--workspace", "--example", name]);
+    read(build.arg("--message-format=json-render-diagnostics"))?
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|message| message["target"]["name"] == name)
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .with_context(|| format!("cargo built no example `{name}`"))
+}
+
 pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.current_dir(workspace_root());

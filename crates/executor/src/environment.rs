@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use plugwright_manifest::LOCAL_ENVIRONMENT;
+use plugwright_manifest::{HostVariables, LOCAL_ENVIRONMENT};
 
 use crate::{
     EnvironmentCommand, EnvironmentError, EnvironmentPath, EnvironmentProcess, ExecServer,
@@ -18,7 +18,8 @@ pub struct Environment(Kind);
 
 #[derive(Clone)]
 enum Kind {
-    Local,
+    /// With what its processes inherit.
+    Local(HostVariables),
     ExecServer(Arc<ExecServer>),
     FilesOnly(Arc<dyn ExecutorFileSystem>),
 }
@@ -26,7 +27,7 @@ enum Kind {
 impl Environment {
     /// The machine that the host runs on.
     pub fn local() -> Self {
-        Self(Kind::Local)
+        Self(Kind::Local(HostVariables::default()))
     }
 
     /// The machine at the other end of an exec-server.
@@ -42,7 +43,7 @@ impl Environment {
     /// Its files.
     pub fn file_system(&self) -> Arc<dyn ExecutorFileSystem> {
         match &self.0 {
-            Kind::Local => Arc::new(LocalFileSystem),
+            Kind::Local(_) => Arc::new(LocalFileSystem),
             Kind::ExecServer(server) => server.clone(),
             Kind::FilesOnly(files) => files.clone(),
         }
@@ -52,7 +53,7 @@ impl Environment {
     pub async fn path_style(&self) -> Result<PathStyle, EnvironmentError> {
         match self.0 {
             // This holds even where the working folder has been deleted.
-            Kind::Local => Ok(PathStyle::HOST),
+            Kind::Local(_) => Ok(PathStyle::HOST),
             _ => Ok(self.file_system().working_folder().await?.style()),
         }
     }
@@ -71,17 +72,27 @@ impl Environment {
         request: EnvironmentCommand,
     ) -> Result<EnvironmentProcess, EnvironmentError> {
         match &self.0 {
-            Kind::Local => process::start_local(request).await,
+            Kind::Local(inherited) => process::start_local(request, inherited).await,
             Kind::ExecServer(server) => server.start(request).await,
             Kind::FilesOnly(_) => Err(request.failure("its environment does not run processes")),
         }
+    }
+
+    fn inheriting(self, variables: &HostVariables) -> Self {
+        match &self.0 {
+            _ if !variables.replaces_process() => {}
+            Kind::Local(_) => return Self(Kind::Local(variables.clone())),
+            Kind::ExecServer(server) => server.variables.lock().clone_from(variables),
+            Kind::FilesOnly(_) => {}
+        }
+        self
     }
 }
 
 impl fmt::Debug for Environment {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Kind::Local => formatter.write_str("Local"),
+            Kind::Local(_) => formatter.write_str("Local"),
             Kind::ExecServer(server) => server.fmt(formatter),
             Kind::FilesOnly(_) => formatter.write_str("FilesOnly"),
         }
@@ -92,6 +103,7 @@ impl fmt::Debug for Environment {
 #[derive(Clone, Debug, Default)]
 pub struct EnvironmentManager {
     environments: Arc<Mutex<BTreeMap<String, Environment>>>,
+    variables: HostVariables,
 }
 
 impl EnvironmentManager {
@@ -107,9 +119,20 @@ impl EnvironmentManager {
         manager
     }
 
+    /// A manager with the same environments, in which whatever starts on this machine inherits these
+    /// variables. That includes an exec-server's command, and environments that are added later.
+    #[must_use]
+    pub fn with_host_variables(self, variables: HostVariables) -> Self {
+        let manager = Self { variables, ..Self::default() };
+        for (id, environment) in self.environments.lock().clone() {
+            manager.insert(id, environment);
+        }
+        manager
+    }
+
     /// Adds an environment, or replaces the one with this id.
     pub fn insert(&self, id: impl Into<String>, environment: Environment) {
-        self.environments.lock().insert(id.into(), environment);
+        self.environments.lock().insert(id.into(), environment.inheriting(&self.variables));
     }
 
     /// Forgets an environment. Roots that are bound to it already stay readable.

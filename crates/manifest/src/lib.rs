@@ -19,8 +19,10 @@ mod dialect;
 mod discovery;
 mod entry;
 mod excerpt;
+mod hint;
 mod hook;
 pub mod hook_event;
+mod host_variables;
 mod id;
 pub mod invisible;
 pub mod keys;
@@ -30,6 +32,7 @@ pub mod network;
 mod path;
 mod permissions;
 mod range;
+mod remedy;
 mod root;
 mod server;
 mod service;
@@ -44,8 +47,9 @@ pub use agent::AgentDeclaration;
 pub use app::AppDeclaration;
 pub use coding_agent::CodingAgent;
 pub use components::{
-    Components, HostParts, LanguageServer, PartChanges, RuleDeclaration, Runnable, RunningPart,
-    ServerClaim, ServerNames, TextPart, TextPartKind, without_running_parts,
+    Components, ExtensionProcess, HostParts, LanguageServer, PartChanges, RuleDeclaration,
+    Runnable, RunningPart, ServerClaim, ServerNames, ShellCommand, TextPart, TextPartKind,
+    shell_commands, without_running_parts,
 };
 pub use diagnostic::{Code, Diagnostic, Severity, Subject};
 pub use dialect::{Dialect, Rules};
@@ -54,17 +58,22 @@ pub use discovery::{
     ReadError,
 };
 pub use entry::EntryManifest;
+pub use hint::Hint;
 pub use hook::{
     Guard, HookAction, HookCall, HookEventKind, HookFile, HookForwarding, HookHandler, HookMatcher,
     HookRewake, HookSyntax, HostTool,
 };
+pub use host_variables::HostVariables;
 pub use id::{IdError, PluginId};
-pub use manifest::{Dependency, InlineValue, Interface, PluginManifest, Source, UserOption};
+pub use manifest::{
+    Dependency, InlineValue, Interface, OtherKeys, PluginManifest, Source, UserOption,
+};
 pub use path::{PackagePath, PathError};
 pub use permissions::{
     GrantedPath, HostPattern, PathBase, Permission, PermissionError, PermissionKind, Permissions,
 };
 pub use range::{RangeError, VersionRange};
+pub use remedy::Remedy;
 pub use root::{LOCAL_ENVIRONMENT, RootLocation, SelectedCapabilityRoot};
 pub use server::{
     ApprovalMode, ClientSecret, HttpServer, McpServerDeclaration, McpTransport, OAuthSettings,
@@ -74,6 +83,6 @@ pub use service::{
     ContainerRuntime, LambdaRuntime, ProcessRuntime, ServiceAuth, ServiceCapability,
     ServiceContract, ServiceEndpoints, ServiceProtocol, ServiceRuntime,
 };
-pub use skill::{SkillDeclaration, SkillKind};
+pub use skill::{SkillDeclaration, SkillFork, SkillKind};
 pub use stage::{ReleaseStage, ReleaseStageError};
 pub use version::{Version, VersionError};

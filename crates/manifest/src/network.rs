@@ -28,6 +28,8 @@ pub const STANDARD_CA_VARIABLE: &str = "SSL_CERT_FILE";
 pub struct NetworkSettings {
     /// The first that matches a request is used. If there is none, the system's proxies apply.
     pub proxies: Vec<ProxySetting>,
+    /// Whether the system's proxies, and those in this process's environment, are never used.
+    pub ignores_system_proxies: bool,
     /// The hosts that are reached without a proxy, as `NO_PROXY` lists them.
     pub no_proxy: Option<String>,
     /// Certificate authorities to trust besides the system's.

@@ -104,3 +104,154 @@ async fn the_host_can_fire_an_event_of_its_own() {
     assert_eq!(outcome.additional_context.len(), 1);
     assert_eq!(host.take_diagnostics(), []);
 }
+
+/// A command that saves its variables in the file `seen` of `folder`, and then fails.
+fn save_variables(folder: &Path) -> String {
+    format!("env > '{}'; exit 1", folder.join("seen").display())
+}
+
+/// Checks that the command got the variable `GIVEN`, and not one that cargo gives to this process.
+fn assert_saw_only_given(folder: &Path) -> String {
+    assert!(std::env::var_os("CARGO_MANIFEST_DIR").is_some());
+    let seen = std::fs::read_to_string(folder.join("seen")).unwrap();
+    assert!(seen.contains("GIVEN=yes") && !seen.contains("CARGO_MANIFEST_DIR"), "{seen}");
+    seen
+}
+
+fn given(more: &[(&'static str, String)]) -> Vec<(&'static str, String)> {
+    [&[("PATH", std::env::var("PATH").unwrap()), ("GIVEN", "yes".to_owned())], more].concat()
+}
+
+#[test]
+fn git_gets_only_the_hosts_variables_and_the_users_proxy() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let ssh = ("GIT_SSH_COMMAND", format!("{} #", save_variables(folder.path())));
+    let proxy = ("NO_PROXY", "of-operator".to_owned());
+    let (home, host) = open(|builder| builder.with_variables(given(&[ssh, proxy])));
+    let env_file = home.path().join("env");
+    std::fs::write(&env_file, "NO_PROXY=of-user\n").unwrap();
+    std::fs::set_permissions(&env_file, PermissionsExt::from_mode(0o600)).unwrap();
+    let request = MarketplaceRequest::new("ssh://git@git.invalid/plugins.git");
+    host.manager().add_marketplace(&request).unwrap_err();
+    let seen = assert_saw_only_given(folder.path());
+    assert!(seen.contains("HOME=/dev/null") && seen.contains("NO_PROXY=of-user"), "{seen}");
+}
+
+#[tokio::test]
+async fn npm_settings_come_from_the_hosts_variables_and_home() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let (sender, mut tokens) = tokio::sync::mpsc::unbounded_channel();
+    let registry = axum::Router::new().fallback(async move |headers: axum::http::HeaderMap| {
+        sender.send(headers["authorization"].clone()).unwrap();
+        axum::http::StatusCode::NOT_FOUND
+    });
+    tokio::spawn(axum::serve(listener, registry).into_future());
+    let folder = tempfile::tempdir().unwrap();
+    let npmrc = format!("//{address}/:_authToken=${{GIVEN}}${{CARGO_MANIFEST_DIR?}}\n");
+    std::fs::write(folder.path().join(".npmrc"), npmrc).unwrap();
+    let variables = given(&[
+        ("HOME", folder.path().display().to_string()),
+        ("npm_config_registry", format!("http://{address}/")),
+    ]);
+    let (_home, host) = open(|builder| builder.with_variables(variables));
+    let add =
+        move || host.manager().add_marketplace(&MarketplaceRequest::new("npm:notes")).is_err();
+    assert!(tokio::task::spawn_blocking(add).await.unwrap());
+    assert_eq!(tokens.try_recv().unwrap(), "Bearer yes");
+}
+
+#[tokio::test]
+async fn an_exec_server_gets_only_the_hosts_variables() {
+    use plugwright::executor::{Environment, ExecServer};
+
+    let folder = tempfile::tempdir().unwrap();
+    let (_home, host) = open(|builder| builder.with_variables(given(&[])));
+    let server = ExecServer::new("sh", ["-c", &save_variables(folder.path())]);
+    host.environments().insert("box", Environment::exec_server(server));
+    host.environments().get("box").unwrap().path_style().await.unwrap_err();
+    assert_saw_only_given(folder.path());
+}
+
+#[test]
+fn a_shared_manager_must_have_the_hosts_variables() {
+    use plugwright::manifest::HostVariables;
+
+    let home = tempfile::tempdir().unwrap();
+    let plain = std::sync::Arc::new(Host::default_manager(home.path()));
+    let refusal = HostBuilder::new(plain.clone()).with_variables(given(&[])).build().unwrap_err();
+    assert!(refusal.to_string().contains("other variables"), "{refusal}");
+
+    let variables = HostVariables::only(given(&[]));
+    let manager = Host::default_manager(home.path()).with_host_variables(variables.clone());
+    let host = HostBuilder::new(manager.into()).build().unwrap();
+    assert_eq!(host.threads().registry().all::<HostVariables>(), [variables.into()]);
+}
+
+#[tokio::test]
+async fn a_setting_that_cannot_hold_for_a_thread_is_an_error() {
+    let (home, host) = open(|builder| builder);
+    install(&host, "browser");
+    let mut settings = host.thread_settings();
+    settings.config.insert("plugins".to_owned(), json!({ "browser@desk": { "sandbox": true } }));
+    let refusal = host.start_thread_with(settings.clone()).await.unwrap_err();
+    assert_eq!(refusal.code(), "thread-setting-refused");
+    let config = settings.config.clone();
+    let builder =
+        Host::builder(home.path()).with_thread_defaults(|defaults| defaults.config = config);
+    assert!(builder.build().unwrap_err().to_string().contains(refusal.message()));
+
+    // A thread that gets it unchecked must not run the plugin outside the sandbox.
+    let thread = host.threads().start(settings).await;
+    let router = thread.router().await;
+    assert!(router.tools().iter().all(|tool| tool.name() != CHECK_PAGE));
+    assert!(thread.take_diagnostics().contains(&refusal));
+    thread.update_settings(|settings| settings.config.clear());
+    assert!(thread.router().await.tools().iter().any(|tool| tool.name() == CHECK_PAGE));
+    host.shut_down().await;
+}
+
+#[tokio::test]
+async fn a_plugin_whose_credentials_fail_runs_nothing_and_its_guard_denies() {
+    use plugwright::registry::{
+        Credentials, Decision, Diagnostic, ExtensionContext, Origin, codes,
+    };
+
+    struct Sealed;
+    #[async_trait::async_trait]
+    impl Credentials for Sealed {
+        async fn variables(
+            &self,
+            _: &ExtensionContext,
+            _: &Origin,
+        ) -> Result<std::collections::BTreeMap<String, String>, Diagnostic> {
+            Err(Diagnostic::new(codes::CONTRIBUTOR_FAILED, "the vault is sealed"))
+        }
+    }
+    let plugin = tempfile::tempdir().unwrap();
+    let command = save_variables(plugin.path());
+    let manifest = json!({
+        "name": "guard",
+        "hooks": { "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": command }] }] } },
+        "mcpServers": { "server": { "command": "sh", "args": ["-c", command] } },
+    });
+    std::fs::create_dir(plugin.path().join(".claude-plugin")).unwrap();
+    std::fs::write(plugin.path().join(".claude-plugin/plugin.json"), manifest.to_string()).unwrap();
+    let (_home, host) = open(|builder| builder.with_credentials(Sealed));
+    let root = plugwright::manifest::SelectedCapabilityRoot::new(
+        "guard",
+        "local",
+        plugin.path().to_string_lossy(),
+    );
+    let settings = host.thread_settings().with_root(root, plugwright::registry::Trust::Trusted);
+    let thread = host.start_thread_with(settings).await.unwrap();
+
+    thread.router().await;
+    assert!(thread.take_diagnostics().iter().any(|found| found.message() == "the vault is sealed"));
+    let outcome = thread.fire(&HookEvent::new("PreToolUse", json!({ "tool_name": "Bash" }))).await;
+    assert_eq!(outcome.decision, Some(Decision::Deny));
+    assert!(outcome.reason.unwrap().contains("the vault is sealed"));
+    assert!(!plugin.path().join("seen").exists());
+}

@@ -14,7 +14,7 @@ use plugwright_manifest::{
 };
 use plugwright_mcp::{Mcp, McpOptions};
 use plugwright_registry::{
-    ExtensionContext, ExtensionRegistryBuilder, McpServer, Origin, ThreadSettings,
+    ExtensionContext, ExtensionRegistryBuilder, McpServer, Origin, ThreadSettings, UserConfig,
 };
 use plugwright_services::{ServiceSettings, unenforced_limits};
 use serde_json::Value;
@@ -82,7 +82,7 @@ impl LiveCheck {
         let data = tempfile::tempdir().map_err(temporary_folder_error)?;
         let origin = Arc::new(self.origin(data.path()));
         let mut builder = ExtensionRegistryBuilder::new();
-        install_env_file(builder.add_config(config), home.join("env"));
+        install_env_file(builder.add_config(UserConfig(config)), home.join("env"));
         let mcp = plugwright_mcp::install(&mut builder, McpOptions::default());
         let services = plugwright_services::install(&mut builder, Some(home));
         let context = ExtensionContext::new(builder.build(), ThreadSettings::new("validate"));

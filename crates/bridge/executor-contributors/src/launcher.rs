@@ -6,19 +6,11 @@ use std::sync::Arc;
 use plugwright_executor::{
     EnvironmentCommand, EnvironmentError, EnvironmentManager, EnvironmentProcess,
 };
+use plugwright_manifest::LOCAL_ENVIRONMENT;
 use plugwright_registry::{Process, ProcessControl, ProcessLauncher, ProcessRequest, async_trait};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 /// Starts processes in the environment with this id, and fails while there is none.
-///
-/// ```
-/// use plugwright_executor::EnvironmentManager;
-/// use plugwright_executor_contributors::process_launcher;
-/// use plugwright_manifest::LOCAL_ENVIRONMENT;
-///
-/// let mut origin = plugwright_registry::Origin::host("built-in");
-/// origin.launcher = Some(process_launcher(&EnvironmentManager::with_local(), LOCAL_ENVIRONMENT));
-/// ```
 pub fn process_launcher(
     environments: &EnvironmentManager,
     environment_id: &str,
@@ -27,6 +19,16 @@ pub fn process_launcher(
         environments: environments.clone(),
         environment_id: environment_id.to_owned(),
     })
+}
+
+/// Starts processes on this machine, with this process's environment to inherit from.
+///
+/// ```
+/// let mut origin = plugwright_registry::Origin::host("built-in");
+/// origin.launcher = Some(plugwright_executor_contributors::local_launcher());
+/// ```
+pub fn local_launcher() -> Arc<dyn ProcessLauncher> {
+    process_launcher(&EnvironmentManager::with_local(), LOCAL_ENVIRONMENT)
 }
 
 struct Launcher {

@@ -15,7 +15,7 @@ mod selection;
 use plugwright_executor::EnvironmentManager;
 use plugwright_registry::ExtensionRegistryBuilder;
 
-pub use crate::launcher::process_launcher;
+pub use crate::launcher::{local_launcher, process_launcher};
 use crate::selection::SelectedRoots;
 
 /// Registers the servers, packages, skills, hooks, apps, agent roles and services of selected

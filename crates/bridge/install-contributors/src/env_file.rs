@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use plugwright_manifest::limits::DECLARATION_BYTES;
 use plugwright_manifest::text::decode_strictly;
 use plugwright_registry::{
-    Credentials, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor,
-    LifecycleEvent, async_trait, unblock,
+    Diagnostic, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor, LifecycleEvent,
+    UserVariables, async_trait, unblock,
 };
 
 use self::syntax::Parsed;
@@ -25,7 +25,7 @@ use crate::codes;
 /// A file that other users can read or write is not used, and each new thread is told so.
 pub fn install_env_file(builder: &mut ExtensionRegistryBuilder, path: impl Into<PathBuf>) {
     let file = EnvFile { path: path.into(), cache: Arc::default() };
-    builder.add_credentials(file.clone()).add_lifecycle(file);
+    builder.add_user_variables(file.clone()).add_lifecycle(file);
 }
 
 /// Looks variables up in the same file, for what runs outside a thread, such as downloads.
@@ -109,7 +109,7 @@ impl EnvFile {
     }
 }
 
-impl Credentials for EnvFile {
+impl UserVariables for EnvFile {
     fn variable(&self, name: &str) -> Option<String> {
         self.content().ok()?.variables.get(name).cloned()
     }

@@ -44,6 +44,7 @@ struct LocalPlugins {
 /// The home as one step sees it.
 struct StepHome {
     view: Result<Arc<HomeView>, Diagnostic>,
+    config: Result<Arc<Value>, Diagnostic>,
     /// The view's contributions or, without a view, the guards that the home has on record.
     contributions: Arc<Contributions>,
 }
@@ -54,12 +55,19 @@ struct ReportedView(Weak<HomeView>);
 impl LocalPlugins {
     /// This blocks only if the step has not been prepared.
     fn home(&self, context: &ExtensionContext) -> Arc<StepHome> {
-        context.step_data().get_or_insert_with(|| match self.load_view(context) {
-            Ok(view) => StepHome { contributions: view.contributions.clone(), view: Ok(view) },
-            Err(fault) => {
-                let broken_guards = self.manager.guards_broken_by(&fault.clone().into());
-                let contributions = Arc::new(contributions_of_broken_guards(&broken_guards));
-                StepHome { view: Err(fault), contributions }
+        context.step_data().get_or_insert_with(|| {
+            let loaded = self.load_view(context);
+            let config = loaded.clone().map(|view| view.config.clone());
+            // The host may believe that it has disabled or confined a plugin, so none is offered.
+            match context.settings().check().and(loaded) {
+                Ok(view) => {
+                    StepHome { contributions: view.contributions.clone(), config, view: Ok(view) }
+                }
+                Err(fault) => {
+                    let broken_guards = self.manager.guards_broken_by(&fault.clone().into());
+                    let contributions = Arc::new(contributions_of_broken_guards(&broken_guards));
+                    StepHome { view: Err(fault), config, contributions }
+                }
             }
         })
     }
@@ -108,7 +116,11 @@ impl LifecycleContributor for LocalPlugins {
 
 impl ConfigContributor for LocalPlugins {
     fn config(&self, context: &ExtensionContext) -> Result<Arc<Value>, Diagnostic> {
-        Ok(self.home(context).view.clone()?.config.clone())
+        self.home(context).config.clone()
+    }
+
+    fn expands_options(&self) -> bool {
+        true
     }
 }
 

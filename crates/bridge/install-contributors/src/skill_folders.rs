@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use plugwright_loaders::PackageFolder;
 use plugwright_manager::delivered;
-use plugwright_manifest::{Severity, SkillDeclaration, codes as manifest_codes};
+use plugwright_manifest::{PackagePath, Severity, SkillDeclaration, codes as manifest_codes};
 use plugwright_registry::{
     Authority, Diagnostic, ExtensionContext, ExtensionRegistryBuilder, Skill, SkillProvider,
     async_trait, unblock,
@@ -110,9 +110,11 @@ fn roots(context: &ExtensionContext, host_folders: &[PathBuf]) -> Vec<PathBuf> {
         project.flat_map(|folder| PROJECT_FOLDERS.map(|name| folder.join(name).join("skills")));
     let listed =
         context.setting::<Vec<PathBuf>>(&["skills", "folders"]).unwrap_or_default().into_iter();
-    let listed = listed.map(|folder| match (folder.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => working_folder.join(folder),
+    let listed = listed.map(|folder| {
+        match (folder.strip_prefix("~"), context.host_variables().home_folder()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => working_folder.join(folder),
+        }
     });
     let folders = project.chain(listed).chain(host_folders.iter().cloned());
     let mut seen = HashSet::new();
@@ -155,11 +157,21 @@ fn read(context: &ExtensionContext, root: &Path) -> Vec<FoundSkill> {
         .components
         .skills
         .into_iter()
-        .map(|declaration| FoundSkill { root: root.to_owned(), declaration })
+        .map(|declaration| FoundSkill::new(root, declaration))
         .collect()
 }
 
 impl FoundSkill {
+    /// A skill of a plugin that lies below `root` has that plugin's folder as its own root.
+    fn new(root: &Path, mut declaration: SkillDeclaration) -> Self {
+        let file = declaration.path.under(root);
+        let root = std::mem::take(&mut declaration.root).under(root);
+        if let Some(path) = PackagePath::between(&root, &file) {
+            declaration.path = path;
+        }
+        Self { root, declaration }
+    }
+
     fn file(&self) -> PathBuf {
         self.declaration.path.under(&self.root)
     }

@@ -21,6 +21,26 @@ pub trait ConfigContributor: Send + Sync {
     /// The layer at this step. It is asked for once, and must not itself read a setting. Read files
     /// beforehand, in [`prepare_step`](crate::LifecycleContributor::prepare_step).
     fn config(&self, context: &ExtensionContext) -> Result<Arc<Value>, Diagnostic>;
+
+    /// Whether `${VAR}` in the value of a plugin's option reads a variable, as it does in the user's
+    /// own file. Otherwise the value is literal, so a host may pass on whatever somebody typed.
+    fn expands_options(&self) -> bool {
+        false
+    }
+}
+
+/// A layer that the user wrote, in which an option's value may be `${VAR}`.
+#[derive(Clone)]
+pub struct UserConfig(pub Arc<Value>);
+
+impl ConfigContributor for UserConfig {
+    fn config(&self, _: &ExtensionContext) -> Result<Arc<Value>, Diagnostic> {
+        Ok(self.0.clone())
+    }
+
+    fn expands_options(&self) -> bool {
+        true
+    }
 }
 
 impl ConfigContributor for Arc<Value> {
@@ -29,7 +49,12 @@ impl ConfigContributor for Arc<Value> {
     }
 }
 
-struct Layers(Vec<Arc<Value>>);
+struct Layers(Vec<Layer>);
+
+struct Layer {
+    settings: Arc<Value>,
+    expands_options: bool,
+}
 
 impl ExtensionContext {
     /// The setting at a path of keys, with the tables of all layers merged.
@@ -38,7 +63,7 @@ impl ExtensionContext {
     /// counts as absent.
     pub fn setting<T: DeserializeOwned>(&self, path: &[&str]) -> Option<T> {
         let layers = self.step_data().get_or_insert_with(|| self.layers());
-        let values = layers.0.iter().filter_map(|layer| self.value_at(layer, path));
+        let values = layers.0.iter().filter_map(|layer| self.value_at(&layer.settings, path));
         let value = values.cloned().reduce(merge).filter(|value| !value.is_null())?;
         let parsed = T::deserialize(&value).map_err(|error| {
             // Serde quotes the value, which may be a secret, before it says what it expected.
@@ -49,6 +74,15 @@ impl ExtensionContext {
             self.ignore_setting(path, &cause);
         });
         parsed.ok()
+    }
+
+    /// Whether `${VAR}` in the value that is set for this option reads a variable. A value from the
+    /// host is literal.
+    pub fn expands_option(&self, plugin: &str, key: &str) -> bool {
+        let layers = self.step_data().get_or_insert_with(|| self.layers());
+        let path = ["plugins", plugin, "options", key];
+        let winner = layers.0.iter().rfind(|layer| self.value_at(&layer.settings, &path).is_some());
+        winner.is_some_and(|layer| layer.expands_options)
     }
 
     fn value_at<'a>(&self, layer: &'a Value, path: &[&str]) -> Option<&'a Value> {
@@ -70,9 +104,12 @@ impl ExtensionContext {
 
     fn layers(&self) -> Layers {
         let contributors = self.registry().all::<dyn ConfigContributor>().iter();
-        let layers =
-            contributors.filter_map(|contributor| self.attempt_sync(|| contributor.config(self)));
-        Layers(layers.chain([Arc::new(self.settings().config.clone().into())]).collect())
+        let layers = contributors.filter_map(|contributor| {
+            let settings = self.attempt_sync(|| contributor.config(self))?;
+            Some(Layer { settings, expands_options: contributor.expands_options() })
+        });
+        let settings = Arc::new(self.settings().config.clone().into());
+        Layers(layers.chain([Layer { settings, expands_options: false }]).collect())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Fills a plugin's options, its folders and the host's variables into a text.
 
 use plugwright_manifest::variables::{self, ENV_PREFIX, OPTION_PREFIX, option_text};
+use plugwright_manifest::{Hint, Remedy};
 
 use crate::{Diagnostic, ExtensionContext, Origin, codes};
 
@@ -21,11 +22,12 @@ pub(crate) enum Reference<'a> {
 impl ExtensionContext {
     /// The user's value for one of a plugin's `userConfig` options, else its default.
     ///
-    /// Values lie under `[plugins."<id>".options]`, and may be `${VAR}` to keep a secret out of there.
+    /// Values lie under `[plugins."<id>".options]`, where the user's own file may have `${VAR}`
+    /// to keep a secret out of there. A value from the host is literal.
     /// A default is the plugin's text, so it may name the plugin's folders but reads no variable.
     pub fn option(&self, origin: &Origin, key: &str) -> Result<Option<String>, Diagnostic> {
         if let Some(set) = self.setting(&["plugins", &origin.plugin, "options", key]) {
-            return self.expand_option_value(origin, &set).map(Some);
+            return self.expand_option_value(origin, key, &set).map(Some);
         }
         let declared = origin.options.iter().find(|option| option.key == key);
         let default = declared.and_then(|option| option.default.as_ref());
@@ -56,7 +58,7 @@ impl ExtensionContext {
         let defaults = option.default_items.as_ref()?;
         Some(match self.setting(&["plugins", &origin.plugin, "options", key]) {
             Some(serde_json::Value::Array(items)) => {
-                items.iter().map(|item| self.expand_option_value(origin, item)).collect()
+                items.iter().map(|item| self.expand_option_value(origin, key, item)).collect()
             }
             None if !option.required => {
                 defaults.iter().map(|item| self.expand_option_default(origin, item)).collect()
@@ -68,8 +70,12 @@ impl ExtensionContext {
     fn expand_option_value(
         &self,
         origin: &Origin,
+        key: &str,
         value: &serde_json::Value,
     ) -> Result<String, Diagnostic> {
+        if !self.expands_option(&origin.plugin, key) {
+            return Ok(option_text(value));
+        }
         substitute(&option_text(value), |name, default| {
             let name = name.strip_prefix(ENV_PREFIX).unwrap_or(name);
             if name == "/" { None } else { Some(self.required_variable(origin, name, default)) }
@@ -89,6 +95,7 @@ impl ExtensionContext {
     /// Cursor's format also has `${env:VAR}`, names such as `${workspaceFolder}`, and `${KEY}` for
     /// an option.
     ///
+    /// Call [`load_credentials`](Self::load_credentials) first.
     /// The result may hold secrets. A variable that is not set is an error that names it.
     pub fn expand(&self, origin: &Origin, text: &str) -> Result<String, Diagnostic> {
         substitute(text, |name, default| match self.reference(origin, name) {
@@ -109,7 +116,7 @@ impl ExtensionContext {
             Reference::Option(key) if self.has_option_value(origin, key) => {
                 self.option(origin, key).ok()?
             }
-            Reference::Variable(name) if !is_folder(name) => self.variable(name),
+            Reference::Variable(name) if !is_folder(name) => self.plugin_variable(origin, name),
             _ => None,
         }
     }
@@ -130,7 +137,9 @@ impl ExtensionContext {
         }
         // The user's value for an option comes first, then the environment, then its default.
         let is_option = !is_folder(name) && origin.options.iter().any(|option| option.key == name);
-        if is_option && (self.has_option_value(origin, name) || self.variable(name).is_none()) {
+        if is_option
+            && (self.has_option_value(origin, name) || self.plugin_variable(origin, name).is_none())
+        {
             Reference::Option(name)
         } else {
             Reference::Variable(name)
@@ -153,7 +162,7 @@ impl ExtensionContext {
         let path = match name {
             "workspaceFolder" => project.clone(),
             "workspaceFolderBasename" => project.file_name()?.into(),
-            _ => std::env::home_dir()?,
+            _ => self.host_variables().home_folder()?,
         };
         Some(path.to_string_lossy().into_owned())
     }
@@ -196,7 +205,8 @@ impl ExtensionContext {
                 None => format!(
                     "set `{key}` under `[plugins.\"{}\".options]` in `config.toml`",
                     origin.plugin
-                ),
+                )
+                .into(),
             })),
         }
     }
@@ -212,7 +222,10 @@ impl ExtensionContext {
         let is_folder = is_folder(name);
         let value = match folder {
             None if is_folder => None,
-            None => self.variable(name),
+            None => {
+                self.loaded_credentials(origin)?;
+                self.plugin_variable(origin, name)
+            }
             Some((_, folder)) => Some(folder),
         };
         match (value, default) {
@@ -235,7 +248,7 @@ fn missing_folder(origin: &Origin, name: &str) -> Diagnostic {
         origin.plugin
     );
     Diagnostic::new(codes::VARIABLE_MISSING, message)
-        .with_hint("install the plugin, or link it with `plugwright add --link DIR`")
+        .with_hint(Hint::from("install the plugin, or ") + Remedy::Link.worded("link it with {}"))
 }
 
 fn is_folder(name: &str) -> bool {

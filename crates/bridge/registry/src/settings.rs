@@ -33,9 +33,19 @@ pub struct ThreadSettings {
     /// The host's name for how freely it acts. Hooks get it as `permission_mode`.
     pub permission_mode: String,
     /// Settings laid over those of every [`ConfigContributor`](crate::ConfigContributor).
+    /// [`check`](Self::check) refuses those that cannot hold for one thread.
     pub config: Map<String, Value>,
     /// The only MCP server whose tools it is offered; `None` means all. Hooks can still call others.
     pub only_server: Option<ServerSelector>,
+}
+
+/// Whether the servers, hooks and services of a selected root may run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Its skills are offered, and nothing of it is started or contacted.
+    Untrusted,
+    /// They may run.
+    Trusted,
 }
 
 /// Names one MCP server.
@@ -132,10 +142,10 @@ impl ThreadSettings {
         }
     }
 
-    /// Selects a root. With `trusted`, its servers, hooks and services may run.
+    /// Selects a root.
     #[must_use]
-    pub fn with_root(mut self, root: SelectedCapabilityRoot, trusted: bool) -> Self {
-        if trusted {
+    pub fn with_root(mut self, root: SelectedCapabilityRoot, trust: Trust) -> Self {
+        if trust == Trust::Trusted {
             self.trusted_roots.insert(root.id.clone());
         }
         self.roots.push(root);

@@ -163,6 +163,7 @@ impl Filter {
             input: decoded.as_ref().unwrap_or(input),
             project: &context.settings().working_folder,
             folder: event::current_folder(context, event),
+            home: context.host_variables().home_folder().as_deref(),
         });
         if verdict == Match::No {
             return None;

@@ -61,10 +61,13 @@ impl Access {
     async fn gather(&self, context: &ExtensionContext) -> StepServers {
         let thread = context.thread_data().get_or_default::<ThreadState>();
         let mut admitted = Vec::new();
-        for declared in context.mcp_servers().await {
+        let servers = context.mcp_servers().await;
+        let pooled =
+            servers.iter().map(|declared| self.pool.current(context, declared, Demand::Offered));
+        for (pooled, declared) in join_all(pooled).await.into_iter().zip(&servers) {
             let origin = &declared.origin;
-            match self.pool.current(context, &declared, Demand::Offered) {
-                Ok(server) => admitted.push((declared, server)),
+            match pooled {
+                Ok(server) => admitted.push((declared.clone(), server)),
                 Err(_)
                     if !origin.is_trusted
                         && !thread.untrusted.lock().insert(origin.plugin.clone()) => {}
@@ -142,7 +145,7 @@ impl McpAccess for Access {
         context: &ExtensionContext,
         declared: &McpServer,
     ) -> Result<Arc<[Tool]>, Diagnostic> {
-        let server = self.pool.current(context, declared, Demand::Backend)?;
+        let server = self.pool.current(context, declared, Demand::Backend).await?;
         self.pool.tools(context, declared, &server).await
     }
 
@@ -152,7 +155,7 @@ impl McpAccess for Access {
         declared: &McpServer,
         cursor: Option<&str>,
     ) -> Result<McpResourcePage, Diagnostic> {
-        self.pool.current(context, declared, Demand::Backend)?;
+        self.pool.current(context, declared, Demand::Backend).await?;
         let params = cursor.map_or(Value::Null, |cursor| json!({ "cursor": cursor }));
         let page = self
             .pool

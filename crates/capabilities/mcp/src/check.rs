@@ -7,7 +7,7 @@ use plugwright_registry::{Diagnostic, ExtensionContext, McpServer};
 
 use crate::arguments;
 use crate::launch::{self, Launch};
-use crate::oauth::Logins;
+use crate::shared::Shared;
 
 /// The result of [`Mcp::check`](crate::Mcp::check).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,8 +25,8 @@ pub struct ServerCheck {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-pub(crate) fn check(
-    logins: &Logins,
+pub(crate) async fn check(
+    shared: &Shared,
     context: &ExtensionContext,
     server: &McpServer,
 ) -> ServerCheck {
@@ -36,6 +36,10 @@ pub(crate) fn check(
     }
     if let Some(fault) = server.item.policy.fault() {
         check.diagnostics.push(fault.clone());
+    }
+    if let Err(failure) = context.load_credentials(&server.origin).await {
+        check.diagnostics.push(failure);
+        return check;
     }
     if let McpTransport::Stdio(stdio) = &server.item.transport
         && let Err(refusal) = arguments::without_secrets(context, server, stdio)
@@ -76,11 +80,11 @@ pub(crate) fn check(
             if let Some(name) = http
                 .bearer_token_env_var
                 .as_ref()
-                .filter(|name| launch::set_variable(context, name).is_none())
+                .filter(|name| launch::set_variable(context, server, name).is_none())
             {
                 check.add_missing(name, launch::missing_token(server, name));
             }
-            let url = match Launch::resolve(context, server) {
+            let url = match Launch::resolve(context, server).await {
                 Ok(Launch::Http(address)) => {
                     if address.has_credentials() {
                         None
@@ -95,7 +99,9 @@ pub(crate) fn check(
                 _ if http.bearer_token_env_var.is_some() => None,
                 _ => launch::resolve_url(context, server, http).ok(),
             };
-            check.has_login = url.map(|url| logins.id(&url).is_some());
+            if let Some(url) = url {
+                check.has_login = Some(shared.login_id(&url).await.is_some());
+            }
         }
         _ => {}
     }
@@ -115,8 +121,12 @@ impl ServerCheck {
 fn lacks_program(context: &ExtensionContext, server: &McpServer, stdio: &StdioServer) -> bool {
     let expand = |text: &String| launch::expand(context, server, text).ok();
     let Some(command) = expand(&stdio.command) else { return false };
-    let path =
-        stdio.env.get("PATH").and_then(expand).map(Into::into).or_else(|| std::env::var_os("PATH"));
+    let path = stdio
+        .env
+        .get("PATH")
+        .and_then(expand)
+        .map(Into::into)
+        .or_else(|| context.host_variables().get_os("PATH"));
     let folder = stdio.cwd.as_ref().and_then(expand);
     which::which_in(
         command,

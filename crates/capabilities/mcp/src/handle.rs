@@ -1,12 +1,11 @@
 //! Installing the capability, and what a host can do besides calling tools.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use plugwright_manifest::McpTransport;
 use plugwright_registry::{
     Diagnostic, ExtensionContext, ExtensionRegistryBuilder, LifecycleContributor, McpAccess,
     McpServer, ToolContributor,
@@ -18,7 +17,8 @@ use crate::cache::ToolCache;
 use crate::connection::Request;
 use crate::definitions::Definitions;
 use crate::listing::Listing;
-use crate::oauth::{self, Logins};
+#[cfg(feature = "http")]
+use crate::oauth::{Logins, TokenStore};
 use crate::pool::Pool;
 use crate::run::RunKey;
 use crate::server::Demand;
@@ -30,11 +30,13 @@ use crate::{
 };
 
 /// Where things are kept. What has no folder is kept in memory until the host ends.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct McpOptions {
     cache_folder: Option<PathBuf>,
     definition_folder: Option<PathBuf>,
     login_folder: Option<PathBuf>,
+    #[cfg(feature = "http")]
+    token_store: Option<Arc<dyn TokenStore>>,
 }
 
 impl McpOptions {
@@ -58,6 +60,24 @@ impl McpOptions {
     pub fn with_login_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { login_folder: Some(folder.into()), ..self }
     }
+
+    /// Keeps OAuth tokens in this store, and not in the login folder.
+    #[cfg(feature = "http")]
+    #[must_use]
+    pub fn with_token_store(self, store: impl TokenStore + 'static) -> Self {
+        Self { token_store: Some(Arc::new(store)), ..self }
+    }
+}
+
+impl fmt::Debug for McpOptions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("McpOptions")
+            .field("cache_folder", &self.cache_folder)
+            .field("definition_folder", &self.definition_folder)
+            .field("login_folder", &self.login_folder)
+            .finish_non_exhaustive()
+    }
 }
 
 /// Registers what every declared server offers to a model, the [`McpAccess`] to them, and their shutdown.
@@ -68,7 +88,8 @@ pub fn install(builder: &mut ExtensionRegistryBuilder, options: McpOptions) -> M
     let pool = Arc::new(Pool::new(Shared::new(
         ToolCache::new(options.cache_folder, key_file),
         Definitions::new(options.definition_folder),
-        Logins::new(options.login_folder),
+        #[cfg(feature = "http")]
+        Logins::new(options.token_store, options.login_folder),
     )));
     let access = Arc::new(Access::new(pool.clone()));
     builder
@@ -84,56 +105,16 @@ pub fn install(builder: &mut ExtensionRegistryBuilder, options: McpOptions) -> M
 /// A server is found by its name with [`ExtensionContext::mcp_server`].
 #[derive(Clone)]
 pub struct Mcp {
-    pool: Arc<Pool>,
+    pub(crate) pool: Arc<Pool>,
 }
 
 impl Mcp {
-    /// Logs in with OAuth. `open` gets the address to show or open in a browser, and must not
-    /// block; the future then waits for the browser to come back to a loopback port.
-    pub async fn login(
-        &self,
-        context: &ExtensionContext,
-        server: &McpServer,
-        open: impl FnOnce(&str) + Send,
-    ) -> Result<(), Diagnostic> {
-        // The pool has to know the server under its old login, to drop that login's list.
-        self.pool.server(context, server);
-        oauth::log_in(&self.pool.shared.oauth, context, server, open).await?;
-        self.pool.forget(server).await;
-        Ok(())
-    }
-
-    /// Removes a login, and says whether there was one. It contacts nothing and needs no trust.
-    pub async fn logout(
-        &self,
-        context: &ExtensionContext,
-        server: &McpServer,
-    ) -> Result<bool, Diagnostic> {
-        let McpTransport::Http(http) = &server.item.transport else { return Ok(false) };
-        let url = launch::resolve_url(context, server, http)?;
-        // The pool has to know the server under this login, to drop the login's list.
-        self.pool.server(context, server);
-        let was_there = self.pool.shared.oauth.logins.remove(&url).await.map_err(|error| {
-            Diagnostic::new(
-                codes::LOGIN_FAILED,
-                format!(
-                    "the login to the server `{}` cannot be removed: {error}",
-                    server.item.name
-                ),
-            )
-        })?;
-        if was_there {
-            self.pool.forget(server).await;
-        }
-        Ok(was_there)
-    }
-
     /// What would keep a server from working, found without starting or contacting it.
     ///
     /// Settings that have no effect are reported to the context, as far as a cached list shows them.
-    pub fn check(&self, context: &ExtensionContext, server: &McpServer) -> ServerCheck {
-        self.pool.known_tools(context, server, &self.pool.server(context, server));
-        check::check(&self.pool.shared.oauth.logins, context, server)
+    pub async fn check(&self, context: &ExtensionContext, server: &McpServer) -> ServerCheck {
+        self.pool.known_tools(context, server, &*self.pool.server(context, server).await);
+        check::check(&self.pool.shared, context, server).await
     }
 
     /// Drops a server's cached tool list, starts the server anew and waits for its list.
@@ -142,7 +123,7 @@ impl Mcp {
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Result<(), Diagnostic> {
-        let pooled = self.pool.current(context, server, Demand::Backend)?;
+        let pooled = self.pool.current(context, server, Demand::Backend).await?;
         pooled.forget().await;
         // The handshake, the tool list and the end of an earlier run may each take that long.
         pooled.list(context, server, 3 * settings::startup_timeout(&server.item)).await?;
@@ -159,7 +140,7 @@ impl Mcp {
     ) -> Result<Vec<Diagnostic>, Diagnostic> {
         let name = &server.item.name;
         let changes =
-            self.pool.server(context, server).accept_changes().await.map_err(|error| {
+            self.pool.server(context, server).await.accept_changes().await.map_err(|error| {
                 let message = format!("the tools of the server `{name}` cannot be saved: {error}");
                 Diagnostic::new(codes::REQUEST_FAILED, message)
             })?;
@@ -176,7 +157,7 @@ impl Mcp {
         server: &McpServer,
         tool: &str,
     ) -> Result<bool, Diagnostic> {
-        let pooled = self.pool.current(context, server, Demand::Backend)?;
+        let pooled = self.pool.current(context, server, Demand::Backend).await?;
         let has_tool =
             |listing: Arc<Listing>| listing.tools.iter().any(|listed| listed.name == tool);
         if has_tool(Pool::listing(context, server, &pooled).await?) {
@@ -192,24 +173,24 @@ impl Mcp {
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Result<Arc<ServerOverview>, Diagnostic> {
-        let pooled = self.pool.current(context, server, Demand::Backend)?;
+        let pooled = self.pool.current(context, server, Demand::Backend).await?;
         Ok(Pool::listing(context, server, &pooled).await?.overview.clone())
     }
 
     /// The [`overview`](Self::overview), if it is known without starting or contacting the server.
-    pub fn cached_overview(
+    pub async fn cached_overview(
         &self,
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Option<Arc<ServerOverview>> {
         launch::admit(server).ok()?;
-        Some(self.pool.server(context, server).listing()?.overview.clone())
+        Some(self.pool.server(context, server).await.listing()?.overview.clone())
     }
 
     /// Whether a request of this thread would find the server started.
-    pub fn is_running(&self, context: &ExtensionContext, server: &McpServer) -> bool {
-        RunKey::resolve(context, server)
-            .is_ok_and(|key| self.pool.server(context, server).is_running(&key))
+    pub async fn is_running(&self, context: &ExtensionContext, server: &McpServer) -> bool {
+        let Ok(key) = RunKey::resolve(context, server).await else { return false };
+        self.pool.server(context, server).await.is_running(&key)
     }
 
     /// Sends a request such as `prompts/get`, `resources/read` or `completion/complete`, and gives
@@ -239,11 +220,6 @@ impl Mcp {
     /// The thread keeps the peer, so the peer must not hold the thread or one of its contexts.
     pub fn attach(&self, context: &ExtensionContext, peer: Arc<dyn McpPeer>) {
         ClientThread::of(context).attach(peer);
-    }
-
-    /// Has `listener` told of the lock file whenever a login is held up by another process.
-    pub fn on_lock_wait(&self, listener: impl Fn(&Path) + Send + Sync + 'static) {
-        self.pool.shared.oauth.logins.set_wait_listener(Arc::new(listener));
     }
 
     /// A number that grows whenever a server gives new or different lists, or loses its lists.

@@ -7,7 +7,7 @@ use plugwright_registry::McpServer;
 use serde_json::json;
 
 use crate::launch::Launch;
-use crate::oauth::Logins;
+use crate::shared::Shared;
 
 /// All that decides which tools a server has. It holds secrets, so it is not `Debug`.
 pub(crate) struct Identity {
@@ -32,9 +32,11 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub(crate) fn new(launch: &Launch, logins: &Logins) -> Self {
+    pub(crate) async fn of(launch: &Launch, shared: &Shared) -> Self {
         let login = match launch {
-            Launch::Http(address) if !address.has_credentials() => logins.id(&address.url),
+            Launch::Http(address) if !address.has_credentials() => {
+                shared.login_id(&address.url).await
+            }
             _ => None,
         };
         Self { launch: launch.without_project(), login }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use plugwright_manifest::network::NetworkSettings;
+use plugwright_manifest::variables::BASIC_NAMES;
 use plugwright_manifest::{HttpServer, McpTransport, OAuthSettings, Permissions, StdioServer};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, InheritedVariables, McpServer, ProcessRequest,
 };
 use url::Url;
 
-use crate::variables::{self, Defaults, INHERITED};
+use crate::variables::{self, Defaults};
 use crate::{ancestry, arguments, codes};
 
 const TRANSPORT_HEADERS: &[&str] = &[
@@ -53,11 +54,12 @@ pub(crate) struct Address {
 
 impl Launch {
     /// Fails for an untrusted plugin, so nothing can be started or contacted without this check.
-    pub(crate) fn resolve(
+    pub(crate) async fn resolve(
         context: &ExtensionContext,
         server: &McpServer,
     ) -> Result<Self, Diagnostic> {
         admit(server)?;
+        context.load_credentials(&server.origin).await?;
         match &server.item.transport {
             McpTransport::Stdio(stdio) => Program::resolve(context, server, stdio).map(Self::Stdio),
             McpTransport::Http(http) => Address::resolve(context, server, http).map(Self::Http),
@@ -85,6 +87,10 @@ pub(crate) fn admit(server: &McpServer) -> Result<(), Diagnostic> {
     if let Some(fault) = server.item.policy.fault() {
         return Err(fault.clone());
     }
+    if !cfg!(feature = "http") && matches!(server.item.transport, McpTransport::Http(_)) {
+        return Err(invalid(server, "this program is built without HTTP servers")
+            .with_hint("its author can turn on the cargo feature `mcp-http`"));
+    }
     ancestry::refuse_own(server)
 }
 
@@ -99,8 +105,8 @@ impl Program {
         let overrides = &server.item.policy.overrides;
         let mut variables = BTreeMap::new();
         let pass = |names: &[String], variables: &mut BTreeMap<String, String>| {
-            for name in names.iter().filter(|name| !INHERITED.contains(&name.as_str())) {
-                if let Some(value) = context.variable(name) {
+            for name in names.iter().filter(|name| !BASIC_NAMES.contains(&name.as_str())) {
+                if let Some(value) = context.plugin_variable(&server.origin, name) {
                     variables.insert(name.clone(), value);
                 }
             }
@@ -147,9 +153,9 @@ impl Program {
             .and_then(|project| project.to_str());
         request.working_folder = self.folder.clone().or(project.map(str::to_owned));
         let declared: Vec<_> = self.variables.keys().collect();
-        let mut inherited = INHERITED.to_vec();
+        let mut inherited = BASIC_NAMES.to_vec();
         if server.origin.is_local() {
-            request.variables = Defaults::read(context, &declared).values;
+            request.variables = Defaults::read(context, &server.origin, &declared).values;
             if self.sandbox.is_some() {
                 request.variables.retain(|name, _| variables::names_a_registry(name));
             }
@@ -182,13 +188,13 @@ impl Address {
             headers.insert(name.to_ascii_lowercase(), expand(context, server, value)?);
         }
         for (name, variable) in &http.env_headers {
-            if let Some(value) = set_variable(context, variable) {
+            if let Some(value) = set_variable(context, server, variable) {
                 headers.insert(name.to_ascii_lowercase(), value);
             }
         }
         if let Some(variable) = &http.bearer_token_env_var {
-            let token =
-                set_variable(context, variable).ok_or_else(|| missing_token(server, variable))?;
+            let token = set_variable(context, server, variable)
+                .ok_or_else(|| missing_token(server, variable))?;
             headers.insert("authorization".to_owned(), format!("Bearer {}", token.trim()));
         }
         for value in headers.values_mut() {
@@ -278,8 +284,12 @@ pub(crate) fn expand(
     }
 }
 
-pub(crate) fn set_variable(context: &ExtensionContext, name: &str) -> Option<String> {
-    context.variable(name).filter(|value| !value.trim().is_empty())
+pub(crate) fn set_variable(
+    context: &ExtensionContext,
+    server: &McpServer,
+    name: &str,
+) -> Option<String> {
+    context.plugin_variable(&server.origin, name).filter(|value| !value.trim().is_empty())
 }
 
 pub(crate) fn missing_token(server: &McpServer, variable: &str) -> Diagnostic {
@@ -307,7 +317,7 @@ pub(crate) fn omissions(context: &ExtensionContext, server: &McpServer) -> Vec<D
             if server.origin.is_local() {
                 let declared = stdio.env.keys().chain(overrides.env.keys());
                 let declared: Vec<_> = declared.chain(server.item.passed_variables()).collect();
-                for variable in Defaults::read(context, &declared).stripped {
+                for variable in Defaults::read(context, &server.origin, &declared).stripped {
                     let message =
                         format!("the server `{name}` gets `{variable}` without its credentials");
                     let hint =
@@ -335,7 +345,7 @@ pub(crate) fn omissions(context: &ExtensionContext, server: &McpServer) -> Vec<D
         }
         _ => {}
     }
-    unset.retain(|variable| context.variable(variable).is_none());
+    unset.retain(|variable| context.plugin_variable(&server.origin, variable).is_none());
     if !unset.is_empty() {
         let unset: Vec<_> = unset.into_iter().map(String::as_str).collect();
         let message = format!(

@@ -31,17 +31,25 @@ impl Pool {
     }
 
     /// The server for a declaration, which may be that of an earlier step.
-    pub(crate) fn server(&self, context: &ExtensionContext, declared: &McpServer) -> Arc<Server> {
-        self.server_with(context, declared, Launch::resolve(context, declared).ok().as_ref())
+    pub(crate) async fn server(
+        &self,
+        context: &ExtensionContext,
+        declared: &McpServer,
+    ) -> Arc<Server> {
+        let launch = Launch::resolve(context, declared).await;
+        self.server_with(context, declared, launch.ok().as_ref()).await
     }
 
-    fn server_with(
+    async fn server_with(
         &self,
         context: &ExtensionContext,
         declared: &McpServer,
         launch: Option<&Launch>,
     ) -> Arc<Server> {
-        let caller = launch.map(|launch| Caller::new(launch, &self.shared.oauth.logins));
+        let caller = match launch {
+            Some(launch) => Some(Caller::of(launch, &self.shared).await),
+            None => None,
+        };
         let peer_key = Profile::cache_key(context, declared);
         let mut by_plugin = self.by_plugin.lock();
         let siblings = by_plugin.entry(declared.origin.plugin.clone()).or_default();
@@ -62,14 +70,14 @@ impl Pool {
     }
 
     /// The server for a declaration of this step, whose revision therefore replaces all others.
-    pub(crate) fn current(
+    pub(crate) async fn current(
         &self,
         context: &ExtensionContext,
         declared: &McpServer,
         demand: Demand,
     ) -> Result<Arc<Server>, Diagnostic> {
         launch::admit(declared)?;
-        let server = self.server(context, declared);
+        let server = self.server(context, declared).await;
         for sibling in self.by_plugin.lock().get(&declared.origin.plugin).into_iter().flatten() {
             if Arc::ptr_eq(sibling, &server) {
                 sibling.set_demand(demand);
@@ -123,8 +131,8 @@ impl Pool {
         request: Request<'_>,
         read: impl FnOnce(Value) -> Result<T, Fault>,
     ) -> Result<T, RequestError> {
-        let key = RunKey::resolve(context, declared)?;
-        let server = self.server_with(context, declared, Some(&key.launch));
+        let key = RunKey::resolve(context, declared).await?;
+        let server = self.server_with(context, declared, Some(&key.launch)).await;
         let run = server.run(context, declared, &key).await?;
         let result = run.request(context, declared, request).await;
         run.reporter.report_notes(context);

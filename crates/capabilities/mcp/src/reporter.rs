@@ -4,9 +4,9 @@ use parking_lot::Mutex;
 use std::error::Error;
 use std::time::Duration;
 
-use plugwright_manifest::{Code, text};
+use plugwright_manifest::{Code, Remedy, text};
 use plugwright_registry::{Diagnostic, ExtensionContext, McpError};
-use plugwright_support::{Redactor, http};
+use plugwright_support::Redactor;
 
 use crate::codes;
 
@@ -25,7 +25,7 @@ pub(crate) enum Fault {
     Unanswered(String),
     /// Any other HTTP status that is no success.
     Status {
-        status: reqwest::StatusCode,
+        status: http::StatusCode,
         body: String,
     },
     /// HTTP 401.
@@ -120,9 +120,9 @@ impl Reporter {
     pub(crate) fn explain(&self, fault: &Fault) -> Diagnostic {
         let refused = |what: &str| {
             let hint = if self.has_credentials {
-                "check the token that its declaration names".to_owned()
+                "check the token that its declaration names".into()
             } else {
-                format!("run `plugwright login {}`", self.name)
+                Remedy::Login { server: self.name.clone() }.run()
             };
             self.diagnostic(codes::LOGIN_REQUIRED, what).with_hint(hint)
         };
@@ -197,7 +197,9 @@ impl Reporter {
 /// An error and its sources on one line, without those that an outer message already quotes.
 pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
     let mut messages: Vec<String> = Vec::new();
-    for cause in http::causes(error).map(ToString::to_string) {
+    for cause in
+        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string)
+    {
         if !messages.iter().any(|message| message.contains(&cause)) {
             messages.push(cause);
         }

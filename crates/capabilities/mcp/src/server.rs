@@ -176,7 +176,7 @@ impl Server {
         declared: &McpServer,
         wait: Duration,
     ) -> Result<(), Diagnostic> {
-        let key = RunKey::resolve(context, declared)?;
+        let key = RunKey::resolve(context, declared).await?;
         let run = loop {
             match self.enter(context, declared, &key) {
                 Entry::Running(run) => break run,
@@ -311,7 +311,7 @@ impl ListingSink for Server {
 
     async fn publish(self: Arc<Self>, listing: Listing, run: &Run) {
         // A login or a variable may have changed meanwhile, which makes the lists somebody else's.
-        if self.identity.caller != Some(Caller::new(&run.key.launch, &self.shared.oauth.logins)) {
+        if self.identity.caller != Some(Caller::of(&run.key.launch, &self.shared).await) {
             return;
         }
         let listing = Arc::new(listing);

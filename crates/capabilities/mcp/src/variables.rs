@@ -6,37 +6,8 @@
 use std::collections::BTreeMap;
 
 use plugwright_manifest::network::{CA_FILE_VARIABLES, PROXY_VARIABLES};
-use plugwright_registry::ExtensionContext;
+use plugwright_registry::{ExtensionContext, Origin};
 
-/// What every process needs: first on Unix, then on Windows. Both are asked for, since the
-/// environment need not be the host's.
-pub(crate) const INHERITED: &[&str] = &[
-    "HOME",
-    "LOGNAME",
-    "PATH",
-    "SHELL",
-    "USER",
-    "LANG",
-    "LC_ALL",
-    "TERM",
-    "TZ",
-    "TMPDIR",
-    "__CF_USER_TEXT_ENCODING",
-    "APPDATA",
-    "COMSPEC",
-    "HOMEDRIVE",
-    "HOMEPATH",
-    "LOCALAPPDATA",
-    "PATHEXT",
-    "PROGRAMDATA",
-    "PROGRAMFILES",
-    "SYSTEMDRIVE",
-    "SYSTEMROOT",
-    "TEMP",
-    "TMP",
-    "USERNAME",
-    "USERPROFILE",
-];
 /// Single programs' own settings for proxies and certificates.
 const NETWORK: &[&str] = &[
     "NODE_USE_ENV_PROXY",
@@ -103,9 +74,11 @@ pub(crate) struct Defaults {
 
 impl Defaults {
     /// Reads them from the environment or the home's `env`, apart from those in `declared`.
-    pub(crate) fn read(context: &ExtensionContext, declared: &[&String]) -> Self {
+    pub(crate) fn read(context: &ExtensionContext, origin: &Origin, declared: &[&String]) -> Self {
         let mut defaults = Self::default();
-        let value_of = |name| if is_among(name, declared) { None } else { context.variable(name) };
+        let value_of = |name| {
+            if is_among(name, declared) { None } else { context.plugin_variable(origin, name) }
+        };
         for name in plain_names() {
             if let Some(value) = value_of(name) {
                 defaults.values.insert(name.to_owned(), value);

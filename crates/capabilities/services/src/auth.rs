@@ -1,13 +1,13 @@
 //! The token that goes with a call.
 
-use plugwright_manifest::ServiceAuth;
+use plugwright_manifest::{ServiceAuth, text};
 use plugwright_registry::{ExtensionContext, Origin, Token};
 use reqwest::header::HeaderValue;
 use serde::Deserialize;
 
-use crate::ServiceCallStatus;
 use crate::definition::Definition;
 use crate::result::CallError;
+use crate::{ServiceCallStatus, jwt};
 
 /// `[services.tokens."<plugin id>"]`, for a host that has no tokens of its own.
 #[derive(Deserialize)]
@@ -38,6 +38,15 @@ pub(crate) async fn bearer(
     }
     let secret = token.secret().trim();
     definition.secrets.add_token(secret);
+    if let Some(audience) = jwt::audience(secret)
+        && !audience.contains(wanted)
+    {
+        let given = audience.join("`, `");
+        return Err(failed(format!(
+            "the token from `{provider}` is a JWT whose `aud` is `{}`, not `{wanted}`, so it was not sent",
+            text::printable(&text::shorten(&given, 200))
+        )));
+    }
     let mut header = HeaderValue::try_from(format!("Bearer {secret}")).map_err(|_| {
         failed(format!("the token from `{provider}` has characters that a header cannot hold"))
     })?;
@@ -60,7 +69,7 @@ fn configured(
         ))
     })?;
     // The name is left out, since a token is easily pasted in its place.
-    let secret = context.variable(&variable).filter(|secret| !secret.trim().is_empty()).ok_or_else(|| {
+    let secret = context.plugin_variable(origin, &variable).filter(|secret| !secret.trim().is_empty()).ok_or_else(|| {
         failed(format!(
             "the variable that {table} names is not set; set it in the environment, or in the file `env` in the Plugwright home"
         ))

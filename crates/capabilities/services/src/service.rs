@@ -118,6 +118,7 @@ impl Service {
         context: &ExtensionContext,
     ) -> Result<(Arc<Lease>, Arc<ServiceClient>), CallError> {
         self.definition.origin.require_trust()?;
+        context.load_credentials(&self.definition.origin).await?;
         let values = runtime::values(&self.definition, context);
         let lease = {
             let mut current = self.run.lock();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use plugwright_registry::ExtensionContext;
+use plugwright_registry::{ExtensionContext, HostVariables};
 use plugwright_sandbox::{Backend, SandboxSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -36,6 +36,8 @@ pub struct ServiceSettings {
     pub ca_file: Option<PathBuf>,
     /// How long a local service may take to become healthy: `start_timeout_sec`.
     pub start_timeout: Duration,
+    /// What the engine's command inherits, and where `~` is.
+    pub(crate) variables: HostVariables,
 }
 
 impl Default for ServiceSettings {
@@ -52,6 +54,7 @@ impl Default for ServiceSettings {
             allow_docker_hub: false,
             ca_file: None,
             start_timeout: Duration::from_secs(30),
+            variables: HostVariables::default(),
         }
     }
 }
@@ -60,6 +63,8 @@ impl ServiceSettings {
     /// The settings of this step. An invalid setting is reported, and the others still apply.
     pub fn read(context: &ExtensionContext) -> Self {
         let default = Self::default();
+        let variables = context.host_variables();
+        let with_home = |path| with_home(path, &variables);
         let sandbox = SandboxSettings::read(context);
         let paths: Vec<PathBuf> = setting(context, "readable_paths").unwrap_or_default();
         let start_timeout = setting(context, "start_timeout_sec")
@@ -78,6 +83,7 @@ impl ServiceSettings {
             allow_docker_hub: setting(context, "allow_docker_hub").unwrap_or(false),
             ca_file: setting(context, "ca_file").map(with_home),
             start_timeout: start_timeout.unwrap_or(default.start_timeout),
+            variables,
         }
     }
 
@@ -101,8 +107,8 @@ fn setting<T: DeserializeOwned>(context: &ExtensionContext, key: &str) -> Option
     context.setting(&["services", key])
 }
 
-fn with_home(path: PathBuf) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
+fn with_home(path: PathBuf, variables: &HostVariables) -> PathBuf {
+    match (path.strip_prefix("~"), variables.home_folder()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path,
     }

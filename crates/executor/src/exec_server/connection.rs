@@ -59,7 +59,8 @@ impl Session {
     ) -> Result<Arc<Self>, EnvironmentError> {
         let request = EnvironmentCommand::new(&server.program).args(&server.args).piped_stdin();
         tracing::info!(program = ?server.program, "connecting to an exec-server");
-        let process = start_local(request).await?;
+        let variables = server.variables.lock().clone();
+        let process = start_local(request, &variables).await?;
         let inbox = Arc::new(Inbox::new(sharing));
         let (outbox, lines) = mpsc::unbounded_channel();
         tokio::spawn(drive(process, inbox.clone(), lines));

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use plugwright_manifest::HostVariables;
 use tokio::sync::OnceCell;
 
 use self::connection::Session;
@@ -37,6 +38,8 @@ pub struct ExecServer {
     program: String,
     args: Vec<String>,
     timeout: Duration,
+    /// What its command inherits.
+    pub(crate) variables: Mutex<HostVariables>,
     attempt: Mutex<Attempt>,
 }
 
@@ -50,6 +53,7 @@ impl ExecServer {
             program: program.into(),
             args: args.into_iter().map(Into::into).collect(),
             timeout: DEFAULT_TIMEOUT,
+            variables: Mutex::default(),
             attempt: Mutex::default(),
         }
     }

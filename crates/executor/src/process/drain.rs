@@ -25,6 +25,8 @@ impl<Pipe: AsFd> Drained<Pipe> {
         let pipe = self.pipe.as_fd().try_clone_to_owned()?;
         rustix::io::ioctl_fionbio(&pipe, false)?;
         let mut reader = Command::new("cat")
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .current_dir("/")
             .stdin(pipe)
             .stdout(Stdio::null())

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
+use plugwright_manifest::HostVariables;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -14,6 +15,7 @@ use crate::InheritedVariables;
 
 pub(crate) async fn start_local(
     request: EnvironmentCommand,
+    inherited: &HostVariables,
 ) -> Result<EnvironmentProcess, EnvironmentError> {
     // The system gives one error for a missing folder and a missing program.
     if let Some(cwd) = &request.cwd
@@ -21,7 +23,7 @@ pub(crate) async fn start_local(
     {
         return Err(request.failure(format!("its working folder `{cwd}` does not exist")));
     }
-    let starting = Tree::start(command(&request), request.leaves_descendants);
+    let starting = Tree::start(command(&request, inherited), request.leaves_descendants);
     let mut tree = starting.await.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => EnvironmentError::ProgramNotFound(request.program.clone()),
         _ => request.failure(error),
@@ -64,13 +66,15 @@ fn exit(status: ExitStatus) -> ProcessExit {
     status.code().map_or(ProcessExit::KILLED, ProcessExit)
 }
 
-fn command(request: &EnvironmentCommand) -> Command {
-    let mut command = Command::new(tree::program(request));
-    if request.inherit != InheritedVariables::All {
+fn command(request: &EnvironmentCommand, inherited: &HostVariables) -> Command {
+    let mut command = Command::new(tree::program(request, inherited));
+    if request.inherit == InheritedVariables::All {
+        inherited.pass_to(command.as_std_mut());
+    } else {
         command.env_clear();
     }
     if let InheritedVariables::Only(names) = &request.inherit {
-        command.envs(names.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs(names.iter().filter_map(|name| Some((name, inherited.get_os(name)?))));
     }
     if let Some(cwd) = &request.cwd {
         command.current_dir(cwd);

@@ -11,6 +11,7 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
 
+use plugwright_manifest::HostVariables;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
@@ -45,7 +46,7 @@ impl Drop for Watchdog {
     }
 }
 
-pub(super) fn program(request: &EnvironmentCommand) -> OsString {
+pub(super) fn program(request: &EnvironmentCommand, _: &HostVariables) -> OsString {
     request.program.clone().into()
 }
 

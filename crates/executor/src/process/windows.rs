@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::ExitStatus;
 
+use plugwright_manifest::HostVariables;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 use tokio::io::AsyncRead;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
@@ -19,9 +20,9 @@ pub(super) struct Tree {
 }
 
 /// Windows itself looks only for `.exe`, yet `npx` and its like are `.cmd` files.
-pub(super) fn program(request: &EnvironmentCommand) -> OsString {
+pub(super) fn program(request: &EnvironmentCommand, inherited: &HostVariables) -> OsString {
     let set = request.variables.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
-    let path = set.map(|(_, path)| OsString::from(path)).or_else(|| std::env::var_os("PATH"));
+    let path = set.map(|(_, path)| OsString::from(path)).or_else(|| inherited.get_os("PATH"));
     which::which_in(&request.program, path, request.cwd.as_deref().unwrap_or("."))
         .map_or_else(|_| request.program.clone().into(), Into::into)
 }

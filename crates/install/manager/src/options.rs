@@ -17,7 +17,8 @@ use crate::{ManagerError, codes};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant says what its fields are")]
 pub enum OptionChange {
-    /// Writes the `value` of the option `key` into the config.
+    /// Writes the `value` of the option `key` into the config. The value is literal, so one with
+    /// `${` in it goes to the `env` file instead.
     Set { key: String, value: String },
     /// Keeps the `value` of the option `key` in the `env` file.
     SetSecret { key: String, value: String },
@@ -32,6 +33,8 @@ pub(crate) fn change_options(
     id: &PluginId,
     changes: &[OptionChange],
 ) -> Result<(), ManagerError> {
+    let changes: Vec<_> = changes.iter().map(keeping_literal).collect();
+    let changes = &changes;
     let mut outdated = Vec::new();
     let mut lines = String::new();
     for change in changes {
@@ -68,6 +71,16 @@ pub(crate) fn change_options(
             }
         }
     })
+}
+
+/// The config would read `${VAR}` as a variable. The `env` file keeps it as it is.
+fn keeping_literal(change: &OptionChange) -> OptionChange {
+    match change.clone() {
+        OptionChange::Set { key, value } if value.contains("${") => {
+            OptionChange::SetSecret { key, value }
+        }
+        other => other,
+    }
 }
 
 /// Deletes the secrets that were saved for these plugins. The user's own lines stay.

@@ -47,7 +47,8 @@ impl Catalog {
         };
         for server in router.context().mcp_servers().await {
             if server.origin.is_trusted
-                && let Some(overview) = session.mcp().cached_overview(router.context(), &server)
+                && let Some(overview) =
+                    session.mcp().cached_overview(router.context(), &server).await
             {
                 catalog.add(Entry { server, overview });
             }

@@ -128,7 +128,7 @@ async fn answer_for_one_server(request: &Request, list: List) -> Reply {
     let (context, server) = session.only_server().await?;
     let is_cache_enough = request.raw.params["cursor"].is_null()
         && (list != List::Resources || overview.has_all_resources)
-        && !session.mcp().is_running(&context, &server);
+        && !session.mcp().is_running(&context, &server).await;
     if list == List::Tools || is_cache_enough {
         return Ok(json!({ list.key(): items }));
     }

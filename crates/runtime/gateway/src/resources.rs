@@ -67,7 +67,9 @@ async fn read_page(
     let mcp = request.session.mcp();
     let cached = || json!({ "resources": overview.resources });
     let params = match bookmarks {
-        None if overview.has_all_resources && !mcp.is_running(context, server) => return cached(),
+        None if overview.has_all_resources && !mcp.is_running(context, server).await => {
+            return cached();
+        }
         None => json!({}),
         Some(bookmarks) => match bookmarks.iter().find(|mark| mark.server == server.item.name) {
             Some(bookmark) => json!({ "cursor": bookmark.cursor }),

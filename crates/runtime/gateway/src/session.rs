@@ -103,7 +103,7 @@ impl Session {
             }
             json!({ "level": logging.level })
         };
-        let overview = self.mcp().cached_overview(context, server);
+        let overview = self.mcp().cached_overview(context, server).await;
         if overview.is_some_and(|overview| overview.capabilities.contains_key("logging")) {
             // If the server refuses, its messages are still filtered on their way.
             let _ = self.mcp().request(context, server, "logging/setLevel", params).await;

@@ -4,12 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plugwright_executor::EnvironmentManager;
+#[cfg(feature = "goals")]
 use plugwright_goals::Goals;
 use plugwright_install_contributors::env_file_lookup;
 use plugwright_manager::{ManagerError, PluginsManager};
 use plugwright_marketplace::Fetcher;
+#[cfg(feature = "mcp")]
 use plugwright_mcp::Mcp;
 use plugwright_registry::{Diagnostic, HookEvent, HookOutcome, ThreadSettings};
+#[cfg(feature = "services")]
 use plugwright_services::Services;
 use plugwright_turn::{CallResult, Thread, ThreadManager, ToolRouter};
 use serde_json::Value;
@@ -20,6 +23,9 @@ use crate::{HostBuilder, check_package};
 /// A plugin system over one home. Clones are the same host. Its futures need a Tokio runtime.
 ///
 /// Every step sees the home as it is then, so installs and updates need no restart.
+///
+/// One host is one user: its threads share plugins, servers, logins and memories. A service with
+/// many users gives each a host and a home, and calls [`HostBuilder::with_variables`].
 #[derive(Clone, Debug)]
 pub struct Host(pub(crate) Arc<Shared>);
 
@@ -28,8 +34,11 @@ pub(crate) struct Shared {
     pub(crate) manager: Arc<PluginsManager>,
     pub(crate) environments: EnvironmentManager,
     pub(crate) threads: ThreadManager,
+    #[cfg(feature = "mcp")]
     pub(crate) mcp: Mcp,
+    #[cfg(feature = "services")]
     pub(crate) services: Services,
+    #[cfg(feature = "goals")]
     pub(crate) goals: Goals,
     pub(crate) defaults: ThreadSettings,
     /// The thread of calls and events that belong to no conversation.
@@ -58,6 +67,12 @@ impl Host {
     /// Starts a thread with [`thread_settings`](Self::thread_settings).
     pub async fn start_thread(&self) -> Thread {
         self.threads().start(self.thread_settings()).await
+    }
+
+    /// Starts a thread with these settings, unless one of them [cannot hold](ThreadSettings::check).
+    pub async fn start_thread_with(&self, settings: ThreadSettings) -> Result<Thread, Diagnostic> {
+        settings.check()?;
+        Ok(self.threads().start(settings).await)
     }
 
     /// Starts an [`Agent`](plugwright_agent::Agent) with this host's plugins and
@@ -123,16 +138,19 @@ impl Host {
     }
 
     /// Logins and checks of MCP servers.
+    #[cfg(feature = "mcp")]
     pub fn mcp(&self) -> &Mcp {
         &self.0.mcp
     }
 
     /// Calls and states of service plugins.
+    #[cfg(feature = "services")]
     pub fn services(&self) -> &Services {
         &self.0.services
     }
 
     /// Each thread's goal, for the host to show, pause or clear.
+    #[cfg(feature = "goals")]
     pub fn goals(&self) -> &Goals {
         &self.0.goals
     }

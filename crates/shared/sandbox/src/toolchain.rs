@@ -14,7 +14,7 @@ const BESIDE_BIN: &[&str] = &["bin", "lib", "lib64", "libexec", "conf", "pyvenv.
 const MAX_LINKS: usize = 16;
 
 /// The files and folders from which `program` and the usual interpreters on the `PATH` run.
-pub(crate) fn paths(program: Option<&Path>, user_home: Option<&Path>) -> BTreeSet<PathBuf> {
+pub(crate) fn paths(program: Option<&Path>, homes: &[PathBuf]) -> BTreeSet<PathBuf> {
     let names = INTERPRETERS
         .iter()
         .map(|name| (*name).to_owned())
@@ -28,17 +28,17 @@ pub(crate) fn paths(program: Option<&Path>, user_home: Option<&Path>) -> BTreeSe
         links.take(MAX_LINKS).chain(fs::canonicalize(program))
     });
     spellings
-        .flat_map(|file| installation(&file, user_home))
+        .flat_map(|file| installation(&file, homes))
         .filter(|path| path.is_absolute() && path.exists())
         .collect()
 }
 
-fn installation(file: &Path, user_home: Option<&Path>) -> Vec<PathBuf> {
+fn installation(file: &Path, homes: &[PathBuf]) -> Vec<PathBuf> {
     let folder = file.parent().unwrap_or(file);
     let prefix = folder.parent().unwrap_or(folder);
     // `~/bin` and `~/.local/bin` are the user's own collections, not one tool's.
     let is_shared =
-        user_home.is_some_and(|home| home.starts_with(prefix) || prefix == home.join(".local"));
+        homes.iter().any(|home| home.starts_with(prefix) || prefix == home.join(".local"));
     match folder.file_name().and_then(|name| name.to_str()) {
         // A version manager, such as pyenv, keeps its versions and itself beside its shims.
         Some("shims") if !is_shared => vec![prefix.to_owned()],

@@ -82,6 +82,8 @@ pub(crate) struct View {
     pub(crate) protected: Vec<PathBuf>,
     pub(crate) project: Option<PathBuf>,
     pub(crate) user_home: Option<PathBuf>,
+    /// The user's home and that of this process's account. They differ in a service with many users.
+    homes: Vec<PathBuf>,
     pub(crate) private: Option<PathBuf>,
     /// The folders in which a plugin or a repository may have planted a link.
     untrusted: Vec<PathBuf>,
@@ -96,10 +98,15 @@ impl View {
             private: places.private.as_ref().and_then(real),
             ..Self::default()
         };
+        view.homes.extend(view.user_home.clone());
+        // An account without a home has the root in its place, which cannot be hidden.
+        let of_account = std::env::home_dir().as_ref().and_then(real);
+        view.homes.extend(of_account.filter(|home| home.parent().is_some()));
+        view.homes.dedup();
         for folder in SYSTEM_FOLDERS {
             view.show(Path::new(folder));
         }
-        for hidden in view.user_home.iter().chain(&view.private) {
+        for hidden in view.homes.iter().chain(&view.private) {
             view.rules.insert(hidden.clone(), Access::Hidden);
         }
         view.add_untrusted(&places.package, Access::Read);
@@ -126,7 +133,7 @@ impl View {
             fs::canonicalize(folder).is_ok_and(|real| self.access(&real) == Access::Own)
         };
         let program = if program.ancestors().any(is_own) { None } else { Some(program) };
-        for path in toolchain::paths(program, self.user_home.as_deref()) {
+        for path in toolchain::paths(program, &self.homes) {
             self.show(&path);
         }
         let mut secrets = Vec::new();
@@ -199,7 +206,7 @@ impl View {
         let shared = [std::env::temp_dir(), "/tmp".into()];
         let shared = shared.iter().filter_map(|folder| fs::canonicalize(folder).ok());
         let holds_too_much =
-            shared.chain(self.user_home.clone()).any(|folder| folder.starts_with(project));
+            shared.chain(self.homes.clone()).any(|folder| folder.starts_with(project));
         !holds_too_much && self.can_be_granted(project)
     }
 
@@ -224,8 +231,7 @@ impl View {
         }
         if !self.writable.is_empty() {
             self.protected.extend(self.project.iter().flat_map(|root| protected::aliases_in(root)));
-            self.protected
-                .extend(self.user_home.iter().flat_map(|root| protected::in_user_home(root)));
+            self.protected.extend(self.homes.iter().flat_map(|root| protected::in_user_home(root)));
         }
     }
 

@@ -111,6 +111,9 @@ impl ClientConfig {
     }
 
     fn add_proxies(&self, mut builder: ClientBuilder) -> Result<ClientBuilder, ClientError> {
+        if self.network.ignores_system_proxies {
+            builder = builder.no_proxy();
+        }
         for setting in &self.network.proxies {
             let proxy = match setting.scheme {
                 ProxyScheme::Http => Proxy::http(&setting.address),

@@ -9,6 +9,7 @@ use plugwright_executor_contributors::install_executor_plugins;
 use plugwright_manifest::SelectedCapabilityRoot;
 use plugwright_registry::{
     ExtensionContext, ExtensionRegistry, ExtensionRegistryBuilder, SkillProvider, ThreadSettings,
+    Trust,
 };
 
 const SKILL: &str = "---\ndescription: Does it.\n---\nBody";
@@ -38,7 +39,10 @@ fn host() -> (MemoryFileSystem, ExtensionRegistry) {
 /// Each root is an id, a path in `box` and whether it is trusted.
 fn settings(roots: &[(&str, &str, bool)]) -> ThreadSettings {
     roots.iter().fold(ThreadSettings::new("t"), |settings, (id, path, trusted)| {
-        settings.with_root(SelectedCapabilityRoot::new(*id, "box", *path), *trusted)
+        settings.with_root(
+            SelectedCapabilityRoot::new(*id, "box", *path),
+            if *trusted { Trust::Trusted } else { Trust::Untrusted },
+        )
     })
 }
 

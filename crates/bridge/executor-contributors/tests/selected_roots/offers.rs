@@ -1,7 +1,7 @@
 use plugwright_manifest::{
     AgentDeclaration, AppDeclaration, HookHandler, McpTransport, ServiceContract,
 };
-use plugwright_registry::Authority;
+use plugwright_registry::{Authority, Trust};
 
 use super::*;
 
@@ -84,7 +84,7 @@ async fn a_failed_root_costs_only_itself() {
     let (files, registry) = host();
     files.write("/broken/.codex-plugin/plugin.json", "{").unwrap();
     let settings = settings(&[("x", "/broken", true), ("y", "/none", true), ("b", "/b", true)])
-        .with_root(SelectedCapabilityRoot::new("z", "elsewhere", "/a"), true);
+        .with_root(SelectedCapabilityRoot::new("z", "elsewhere", "/a"), Trust::Trusted);
     let context = ExtensionContext::new(registry, settings);
     assert_eq!(servers(&context).await, [("b".into(), true)]);
     let said = context.take_diagnostics();

@@ -11,6 +11,8 @@ use crate::codes;
 
 const MAX_DIAGNOSTICS: usize = 100;
 const BLANKS: [char; 2] = [' ', '\t'];
+/// The process's own names are not consulted, since they may be an operator's and not the user's.
+const USUAL_NAMES: [&str; 6] = ["HOME", "PATH", "PWD", "SHELL", "TMPDIR", "USER"];
 const QUOTING_HINT: &str = "to have a value taken exactly as written, put it between single quotes";
 
 #[derive(Default)]
@@ -130,7 +132,7 @@ impl Parsed {
             let name = name.unwrap_or_default();
             after.starts_with('{')
                 || self.variables.contains_key(name)
-                || (!name.is_empty() && std::env::var_os(name).is_some())
+                || USUAL_NAMES.contains(&name)
         };
         if text.split('$').skip(1).any(is_reference) {
             return Some("a value seems to name a variable, which is not expanded");

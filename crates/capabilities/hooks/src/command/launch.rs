@@ -1,7 +1,7 @@
 //! From a command handler to a process request.
 
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use plugwright_manifest::variables::{self, OPTION_PREFIX};
 use plugwright_manifest::{HookAction, PackagePath};
@@ -110,6 +110,11 @@ impl Launch {
         };
         request.working_folder = working_folder(context, hook, payload);
         request.inherited = InheritedVariables::All;
+        // A hook declares no variables. The sandbox passes those that are granted.
+        if origin.is_local() && origin.sandbox.is_none() {
+            let credentials = context.loaded_credentials(origin).map_err(HookError::Internal)?;
+            request.variables.extend(Arc::unwrap_or_clone(credentials));
+        }
         for (name, value) in context.folder_variables(origin) {
             request.variables.insert(name.to_owned(), value);
         }
@@ -170,13 +175,14 @@ impl Launch {
                     .first()
                     .and_then(|argument| substitute(context, origin, argument).ok());
                 program::obstacle(
+                    context,
                     origin,
                     &substitute(context, origin, program).ok()?,
                     script.as_deref(),
                 )
             }
             Self::Posix { shell, command } => {
-                program::obstacle(origin, shell, None).or_else(|| {
+                program::obstacle(context, origin, shell, None).or_else(|| {
                     // Among several commands, one may well be allowed to fail, or change the `PATH`.
                     let script = Script::read(command);
                     let [words] = script.commands.as_slice() else {
@@ -189,10 +195,10 @@ impl Launch {
                         return None;
                     }
                     let argument = words.get(1).and_then(|word| word.value(&folders));
-                    program::obstacle(origin, &program, argument.as_deref())
+                    program::obstacle(context, origin, &program, argument.as_deref())
                 })
             }
-            Self::PowerShell { shell, .. } => program::obstacle(origin, shell, None),
+            Self::PowerShell { shell, .. } => program::obstacle(context, origin, shell, None),
         }
     }
 }

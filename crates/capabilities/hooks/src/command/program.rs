@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use plugwright_registry::{Diagnostic, Origin};
+use plugwright_registry::{Diagnostic, ExtensionContext, Origin};
 
 use crate::codes;
 use crate::shell::POSIX_SHELLS;
@@ -22,6 +22,7 @@ pub(super) fn is_builtin(program: &str) -> bool {
 
 /// Why the program cannot start or, if it is an interpreter, cannot find the plugin's script.
 pub(super) fn obstacle(
+    context: &ExtensionContext,
     origin: &Origin,
     program: &str,
     first_argument: Option<&str>,
@@ -33,7 +34,7 @@ pub(super) fn obstacle(
         let is_known = Path::new(program).is_absolute() || path.is_file();
         return if is_known { file_obstacle(&path) } else { None };
     }
-    if which::which(program).is_err() {
+    if which::which_in(program, context.host_variables().get_os("PATH"), root).is_err() {
         return unusable(
             format!("the program `{program}` is not on the PATH"),
             "install it and put it on the PATH",

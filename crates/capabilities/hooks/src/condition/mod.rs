@@ -7,6 +7,7 @@ mod reading;
 
 use std::path::Path;
 
+use plugwright_manifest::text::{wildcard_match, wildcard_match_words};
 use serde_json::Value;
 
 use self::path::PathRule;
@@ -36,6 +37,8 @@ pub(crate) struct Call<'a> {
     pub(crate) project: &'a Path,
     /// The folder that the agent is in.
     pub(crate) folder: &'a Path,
+    /// The folder that `~` stands for.
+    pub(crate) home: Option<&'a Path>,
 }
 
 /// Whether a call meets a rule. A handler is skipped only for `No`.
@@ -144,30 +147,4 @@ fn has_balanced_parentheses(pattern: &str) -> bool {
         _ => Some(depth),
     });
     depth.is_some()
-}
-
-/// Like [`wildcard_match`], but a final ` *` or `:*` stands for any further words, or none.
-fn wildcard_match_words(pattern: &str, text: &str) -> bool {
-    match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")) {
-        Some(start) => {
-            wildcard_match(start, text)
-                || wildcard_match(&format!("{start} *"), text)
-                || wildcard_match(pattern, text)
-        }
-        None => wildcard_match(pattern, text),
-    }
-}
-
-/// Whether the whole text matches a pattern in which only `*` is special.
-fn wildcard_match(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else {
-        return pattern == text;
-    };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    between
-        .and_then(|text| {
-            middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
-        })
-        .is_some()
 }

@@ -53,15 +53,20 @@ impl PathRule {
     }
 
     pub(super) fn evaluate(&self, call: &Call<'_>) -> Match {
+        // A guard must not be skipped because nobody has said where the home is.
+        if call.home.is_none() && matches!(self.base, Base::Home) {
+            return Match::Maybe;
+        }
         let folder = call.project.join(call.folder);
-        let bases: Vec<_> = self.bases(call.project, &folder).iter().flat_map(spellings).collect();
+        let bases: Vec<_> = self.bases(call, &folder).iter().flat_map(spellings).collect();
         let evaluate_path = |path: &str| {
             if path.len() > MAX_PATH_BYTES {
                 return Match::Maybe;
             }
-            let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
+            let path = match (path.strip_prefix("~/"), call.home) {
                 (Some(rest), Some(home)) => home.join(rest),
-                _ => folder.join(path),
+                (Some(_), None) => return Match::Maybe,
+                (None, _) => folder.join(path),
             };
             Match::from(spellings(&path).iter().any(|path| self.matches(path, &bases)))
         };
@@ -69,13 +74,14 @@ impl PathRule {
     }
 
     /// The folders that the pattern may start at.
-    fn bases(&self, project: &Path, folder: &Path) -> Vec<PathBuf> {
+    fn bases(&self, call: &Call<'_>, folder: &Path) -> Vec<PathBuf> {
+        let project = call.project;
         // A host that does not name its project runs its hooks wherever the agent has gone.
         let repository = project.ancestors().find(|folder| folder.join(".git").exists());
         let projects = std::iter::once(project).chain(repository).map(Path::to_owned);
         match self.base {
             Base::FileSystem => Vec::new(),
-            Base::Home => std::env::home_dir().into_iter().collect(),
+            Base::Home => call.home.map(Path::to_owned).into_iter().collect(),
             Base::Project => projects.collect(),
             Base::CurrentFolder => projects.chain([folder.to_owned()]).collect(),
             Base::Anywhere => vec![project.to_owned()],

@@ -8,6 +8,7 @@ use rmcp::model::{
 };
 use rmcp::service::PeerRequestOptions;
 use rmcp::transport::DynamicTransportError;
+#[cfg(feature = "http")]
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Map, Value};
@@ -122,6 +123,7 @@ fn service_fault(error: ServiceError) -> Fault {
 }
 
 /// Only HTTP can fail to send one message and then send the next.
+#[cfg(feature = "http")]
 pub(super) fn transport_fault(error: DynamicTransportError) -> Fault {
     match error.error.downcast::<StreamableHttpError<TransportFault>>().map(|error| *error) {
         Ok(StreamableHttpError::Client(TransportFault(fault))) => fault,
@@ -129,6 +131,11 @@ pub(super) fn transport_fault(error: DynamicTransportError) -> Fault {
         Ok(StreamableHttpError::TransportChannelClosed) | Err(_) => Fault::Closed,
         Ok(other) => Fault::Malformed(other.to_string()),
     }
+}
+
+#[cfg(not(feature = "http"))]
+pub(super) fn transport_fault(_: DynamicTransportError) -> Fault {
+    Fault::Closed
 }
 
 struct CancelOnDrop<'a> {

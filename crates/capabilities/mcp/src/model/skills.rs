@@ -45,7 +45,7 @@ impl ServedSkills {
             if launch::admit(&declared).is_err() {
                 continue;
             }
-            let server = self.access.pool.server(context, &declared);
+            let server = self.access.pool.server(context, &declared).await;
             server.load_cache().await;
             let Some(listing) = server.listing() else { continue };
             for entry in &listing.overview.skills {

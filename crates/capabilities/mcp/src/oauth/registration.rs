@@ -1,6 +1,7 @@
 //! The client that a login is made as: a declared one, a metadata document, or a new registration.
 
 use plugwright_manifest::OAuthSettings;
+use plugwright_manifest::address::is_loopback_address;
 use rmcp::transport::AuthorizationManager;
 use rmcp::transport::auth::OAuthClientConfig;
 use url::Url;
@@ -60,6 +61,12 @@ pub(super) async fn choose_client(
         );
     }
     let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
+    if Url::parse(redirect_uri).is_ok_and(|url| !is_loopback_address(&url)) {
+        // OpenID providers refuse such a redirect to a `native` client, which is rmcp's default.
+        // rmcp takes the type only from a configured client, which registering then replaces.
+        let placeholder = OAuthClientConfig::new(CLIENT_NAME, redirect_uri);
+        manager.configure_client(placeholder.with_application_type("web"))?;
+    }
     let registered = manager.register_client(CLIENT_NAME, redirect_uri, &scopes).await;
     registered.map_err(|error| LoginError::from(error).with_hint(KNOWN_CLIENT_HINT))
 }

@@ -34,12 +34,12 @@ pub(super) fn may_be_used(server: &Url, url: &Url) -> bool {
     is_secure_address(url) && (is_loopback_address(server) || !is_loopback_address(url))
 }
 
-/// A query or form with another value for `resource`.
-pub(super) fn with_resource(form: &[u8], resource: &str) -> String {
-    let others = form_urlencoded::parse(form).filter(|(name, _)| name != "resource");
+/// A query or form with another value for one parameter.
+pub(super) fn with_parameter(form: &[u8], name: &str, value: &str) -> String {
+    let others = form_urlencoded::parse(form).filter(|(other, _)| other != name);
     form_urlencoded::Serializer::new(String::new())
         .extend_pairs(others)
-        .append_pair("resource", resource)
+        .append_pair(name, value)
         .finish()
 }
 
@@ -122,7 +122,7 @@ impl OAuthHttpClient for Requests {
         let is_form = kind
             .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));
         if is_form && let Some(resource) = &self.resource {
-            *request.body_mut() = with_resource(request.body(), resource).into_bytes();
+            *request.body_mut() = with_parameter(request.body(), "resource", resource).into_bytes();
         }
         Box::pin(async move {
             let mut request = reqwest::Request::try_from(request).map_err(describe)?;

@@ -1,28 +1,25 @@
-//! Where logins are kept: one owner-only file for each server address.
+//! The records of logins, one for each server address, over any token store.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use plugwright_support::{AtomicWrite, create_private_folder};
 use rmcp::transport::auth::AuthorizationMetadata;
 use rmcp::transport::{AuthError, StoredCredentials};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::challenge::Challenge;
+use super::pending::PendingLogin;
+use super::token_store::{FolderStore, MemoryStore, TokenLock, TokenStore, WaitListener};
 use crate::digest::digest;
 
 /// A token is renewed this long before it expires, or half way through a shorter life.
 const REFRESH_MARGIN_SECONDS: u64 = 30;
-const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
-/// A shorter wait is not worth a message.
-const LOCK_NOTICE_DELAY: Duration = Duration::from_secs(1);
-const LOCK_RETRY: Duration = Duration::from_millis(20);
 
 /// All that a renewal needs, so that it never depends on what a server says later.
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,13 +46,6 @@ pub(super) struct AccessToken {
 }
 
 impl Login {
-    /// `None` for a damaged file, or for one that belongs to another address.
-    fn parse(json: &[u8], url: &Url) -> Option<Self> {
-        serde_json::from_slice(json)
-            .ok()
-            .filter(|login: &Self| login.address == digest(url.as_str()))
-    }
-
     /// Whether it was made with this authorisation server.
     pub(super) fn is_from(&self, metadata: &AuthorizationMetadata) -> bool {
         match (&self.metadata.issuer, &metadata.issuer) {
@@ -96,140 +86,134 @@ impl Login {
         else {
             return false;
         };
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        now.saturating_sub(received) >= life - REFRESH_MARGIN_SECONDS.min(life / 2)
+        unix_seconds().saturating_sub(received) >= life - REFRESH_MARGIN_SECONDS.min(life / 2)
     }
 }
 
-type WaitListener = Arc<dyn Fn(&Path) + Send + Sync>;
+pub(super) fn unix_seconds() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
 
-/// Without a folder, logins last as long as the host.
 pub(crate) struct Logins {
-    folder: Option<PathBuf>,
-    in_memory: Mutex<HashMap<String, Login>>,
-    challenges_in_memory: Mutex<HashMap<String, Challenge>>,
-    wait_listener: Mutex<Option<WaitListener>>,
+    store: Arc<dyn TokenStore>,
+    /// By the store's key. This host's own tasks take turns here, whether or not the store has locks.
+    turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    wait_listener: Arc<Mutex<Option<WaitListener>>>,
 }
 
 impl Logins {
-    pub(crate) fn new(folder: Option<PathBuf>) -> Self {
-        Self {
-            folder,
-            in_memory: Mutex::default(),
-            challenges_in_memory: Mutex::default(),
-            wait_listener: Mutex::default(),
-        }
+    /// With neither a store nor a folder, logins last as long as the host.
+    pub(crate) fn new(store: Option<Arc<dyn TokenStore>>, folder: Option<PathBuf>) -> Self {
+        let wait_listener = Arc::default();
+        let store: Arc<dyn TokenStore> = match (store, folder) {
+            (Some(store), _) => store,
+            (None, Some(folder)) => {
+                Arc::new(FolderStore { folder, wait_listener: Arc::clone(&wait_listener) })
+            }
+            (None, None) => Arc::new(MemoryStore::default()),
+        };
+        Self { store, turns: Mutex::default(), wait_listener }
     }
 
     pub(crate) fn set_wait_listener(&self, listener: WaitListener) {
         *self.wait_listener.lock() = Some(listener);
     }
 
-    /// The file is read each time, since another process may log in, refresh or log out.
-    pub(super) async fn load(&self, url: &Url) -> Option<Login> {
-        match self.path(url, "json") {
-            Some(path) => Login::parse(&tokio::fs::read(path).await.ok()?, url),
-            None => self.in_memory.lock().get(url.as_str()).cloned(),
-        }
+    /// The store is read each time, since another process may log in, refresh or log out.
+    pub(super) async fn load(&self, url: &Url) -> io::Result<Option<Login>> {
+        let login: Option<Login> = self.read(&key(url, "json")).await?;
+        Ok(login.filter(|login| login.address == digest(url.as_str())))
     }
 
-    /// The id of the stored login. This reads one small file, and blocks for that long.
-    pub(crate) fn id(&self, url: &Url) -> Option<String> {
-        match self.path(url, "json") {
-            Some(path) => Some(Login::parse(&std::fs::read(path).ok()?, url)?.id),
-            None => Some(self.in_memory.lock().get(url.as_str())?.id.clone()),
-        }
+    /// The id of the stored login. A store that fails is reported when the server wants a token.
+    pub(crate) async fn id(&self, url: &Url) -> Option<String> {
+        Some(self.load(url).await.ok()??.id)
     }
 
-    pub(super) async fn save(&self, url: &Url, login: Login) -> io::Result<()> {
-        let Some(path) = self.path(url, "json") else {
-            self.in_memory.lock().insert(url.to_string(), login);
-            return Ok(());
-        };
-        let json = serde_json::to_vec_pretty(&login)?;
-        tokio::task::spawn_blocking(move || AtomicWrite::PRIVATE.replace(&path, &json)).await?
+    pub(super) async fn save(&self, url: &Url, login: &Login) -> io::Result<()> {
+        self.write(&key(url, "json"), login).await
     }
 
     /// The server's last refusal since the login, if one was recorded.
-    pub(super) async fn challenge(&self, url: &Url) -> Option<Challenge> {
-        match self.path(url, "challenge") {
-            Some(path) => serde_json::from_slice(&tokio::fs::read(path).await.ok()?).ok(),
-            None => self.challenges_in_memory.lock().get(url.as_str()).cloned(),
-        }
+    pub(super) async fn challenge(&self, url: &Url) -> io::Result<Option<Challenge>> {
+        self.read(&key(url, "challenge")).await
     }
 
     pub(super) async fn record_challenge(&self, url: &Url, challenge: Challenge) -> io::Result<()> {
-        let earlier = self.challenge(url).await;
+        let earlier = self.challenge(url).await?;
         let challenge = challenge.after(earlier.as_ref());
         if earlier.as_ref() == Some(&challenge) {
             return Ok(());
         }
-        let Some(path) = self.path(url, "challenge") else {
-            self.challenges_in_memory.lock().insert(url.to_string(), challenge);
-            return Ok(());
-        };
-        let json = serde_json::to_vec_pretty(&challenge)?;
-        tokio::task::spawn_blocking(move || AtomicWrite::PRIVATE.replace(&path, &json)).await?
+        self.write(&key(url, "challenge"), &challenge).await
     }
 
     pub(super) async fn remove_challenge(&self, url: &Url) -> io::Result<()> {
-        let Some(path) = self.path(url, "challenge") else {
-            self.challenges_in_memory.lock().remove(url.as_str());
-            return Ok(());
+        self.store.remove(&key(url, "challenge")).await
+    }
+
+    /// A server has at most one, so logins that nobody finishes do not pile up.
+    pub(super) async fn save_pending(&self, pending: &PendingLogin) -> io::Result<()> {
+        let slot = digest(&pending.server);
+        let _lock = self.lock_key(format!("{slot}.lock")).await?;
+        self.write(&format!("{slot}.pending"), pending).await
+    }
+
+    /// Removes and returns the login in `slot` that waits for this `state`. Any other one stays.
+    pub(super) async fn take_pending(
+        &self,
+        slot: &str,
+        state: &str,
+    ) -> io::Result<Option<PendingLogin>> {
+        let key = format!("{slot}.pending");
+        let awaited = async || {
+            let pending: Option<PendingLogin> = self.read(&key).await?;
+            io::Result::Ok(pending.filter(|pending| pending.awaits(state)))
         };
-        match tokio::fs::remove_file(path).await {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed,
-        }
-    }
-
-    pub(crate) async fn remove(&self, url: &Url) -> io::Result<bool> {
-        self.remove_challenge(url).await?;
-        match self.path(url, "json") {
-            Some(path) if !path.exists() => Ok(false),
-            Some(path) => {
-                let _guard = self.lock(url).await?;
-                match tokio::fs::remove_file(path).await {
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-                    removed => removed.map(|()| true),
-                }
-            }
-            None => Ok(self.in_memory.lock().remove(url.as_str()).is_some()),
-        }
-    }
-
-    /// Keeps other processes from changing this login. A refresh token may work only once.
-    pub(super) async fn lock(&self, url: &Url) -> io::Result<Option<File>> {
-        let (Some(folder), Some(path)) = (&self.folder, self.path(url, "lock")) else {
+        // Anybody can send a callback, so one that matches nothing must leave no lock behind.
+        if awaited().await?.is_none() {
             return Ok(None);
-        };
-        create_private_folder(folder)?;
-        let file = File::options().create(true).append(true).open(&path)?;
-        let began = tokio::time::Instant::now();
-        let mut listener = self.wait_listener.lock().clone();
-        while let Err(error) = file.try_lock() {
-            if let std::fs::TryLockError::Error(error) = error {
-                return Err(error);
-            }
-            if began.elapsed() > LOCK_TIMEOUT {
-                return Err(io::Error::other(format!(
-                    "another process has held the lock `{}` for {} s",
-                    path.display(),
-                    LOCK_TIMEOUT.as_secs()
-                )));
-            }
-            if began.elapsed() > LOCK_NOTICE_DELAY
-                && let Some(listener) = listener.take()
-            {
-                tracing::info!(lock = %path.display(), "waiting for the lock of a login");
-                listener(&path);
-            }
-            tokio::time::sleep(LOCK_RETRY).await;
         }
-        Ok(Some(file))
+        let _lock = self.lock_key(format!("{slot}.lock")).await?;
+        let Some(pending) = awaited().await? else { return Ok(None) };
+        self.store.remove(&key).await?;
+        Ok(Some(pending))
     }
 
-    fn path(&self, url: &Url, extension: &str) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(digest(url.as_str())).with_extension(extension))
+    /// Removes all that is kept for a server, and says whether a login was among it.
+    pub(crate) async fn remove(&self, server: &str, url: &Url) -> io::Result<bool> {
+        self.remove_challenge(url).await?;
+        self.store.remove(&format!("{}.pending", digest(server))).await?;
+        let key = key(url, "json");
+        if self.store.load(&key).await?.is_none() {
+            return Ok(false);
+        }
+        let _lock = self.lock(url).await?;
+        self.store.remove(&key).await?;
+        Ok(true)
     }
+
+    /// Keeps other tasks and hosts from changing this login. A refresh token may work only once.
+    pub(super) async fn lock(&self, url: &Url) -> io::Result<TokenLock> {
+        self.lock_key(key(url, "lock")).await
+    }
+
+    async fn lock_key(&self, key: String) -> io::Result<TokenLock> {
+        let turn = self.turns.lock().entry(key.clone()).or_default().clone();
+        let turn = turn.lock_owned().await;
+        Ok(Box::new((self.store.lock(&key).await?, turn)))
+    }
+
+    /// A damaged record counts as absent.
+    async fn read<T: DeserializeOwned>(&self, key: &str) -> io::Result<Option<T>> {
+        Ok(self.store.load(key).await?.and_then(|json| serde_json::from_slice(&json).ok()))
+    }
+
+    async fn write(&self, key: &str, record: &(impl Serialize + Sync)) -> io::Result<()> {
+        self.store.save(key, serde_json::to_vec_pretty(record)?).await
+    }
+}
+
+fn key(url: &Url, extension: &str) -> String {
+    format!("{}.{extension}", digest(url.as_str()))
 }

@@ -1,5 +1,6 @@
 //! The access token for one server, renewed when it expires or is refused.
 
+use std::io;
 use std::sync::Arc;
 
 use http::StatusCode;
@@ -21,30 +22,23 @@ pub(crate) struct Tokens {
     reporter: Arc<Reporter>,
     /// The last token that the reporter was told to hide.
     hidden: Mutex<String>,
-    renewing: tokio::sync::Mutex<()>,
 }
 
 impl Tokens {
     pub(crate) fn new(oauth: Arc<OAuth>, address: Address, reporter: Arc<Reporter>) -> Arc<Self> {
-        Arc::new(Self {
-            oauth,
-            address,
-            reporter,
-            hidden: Mutex::default(),
-            renewing: tokio::sync::Mutex::default(),
-        })
+        Arc::new(Self { oauth, address, reporter, hidden: Mutex::default() })
     }
 
-    pub(crate) async fn current(self: &Arc<Self>) -> Option<String> {
-        let login = self.oauth.logins.load(&self.address.url).await?;
-        let token = login.token()?;
+    pub(crate) async fn current(self: &Arc<Self>) -> io::Result<Option<String>> {
+        let Some(login) = self.oauth.logins.load(&self.address.url).await? else { return Ok(None) };
+        let Some(token) = login.token() else { return Ok(None) };
         // If renewing fails, the old token may still do. If not, its refusal brings the cause out.
         if login.is_expiring(&token)
             && let Ok(Some(renewed)) = self.renew(token.access_token.clone()).await
         {
-            return Some(renewed);
+            return Ok(Some(renewed));
         }
-        Some(self.hide(token.access_token))
+        Ok(Some(self.hide(token.access_token)))
     }
 
     /// A token in place of `stale`, or `None` if only a new login can give one.
@@ -70,7 +64,7 @@ impl Tokens {
         };
         let Some(challenge) = challenge else { return };
         let logins = &self.oauth.logins;
-        let login = logins.load(url).await;
+        let login = logins.load(url).await.unwrap_or_default();
         let granted = login.map(|login| login.credentials.granted_scopes);
         self.reporter.set_granted_scopes(granted.unwrap_or_default());
         if let Err(error) = logins.record_challenge(url, challenge).await {
@@ -82,11 +76,11 @@ impl Tokens {
     async fn replace(&self, stale: &str) -> Result<Option<String>, AuthError> {
         let logins = &self.oauth.logins;
         let url = &self.address.url;
-        let save_failed =
-            |error: std::io::Error| AuthError::CredentialStoreError(error.to_string());
-        let _task_guard = self.renewing.lock().await;
-        let _process_guard = logins.lock(url).await.map_err(save_failed)?;
-        let Some(mut login) = logins.load(url).await else { return Ok(None) };
+        let store_failed = |error: io::Error| AuthError::CredentialStoreError(error.to_string());
+        let _lock = logins.lock(url).await.map_err(store_failed)?;
+        let Some(mut login) = logins.load(url).await.map_err(store_failed)? else {
+            return Ok(None);
+        };
         if let Some(token) = login.token().filter(|token| token.access_token != stale) {
             return Ok(Some(token.access_token));
         }
@@ -101,7 +95,7 @@ impl Tokens {
             refreshed => refreshed?,
         }
         let token = login.token();
-        logins.save(url, login).await.map_err(save_failed)?;
+        logins.save(url, &login).await.map_err(store_failed)?;
         Ok(token.map(|token| token.access_token))
     }
 

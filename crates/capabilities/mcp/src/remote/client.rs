@@ -38,13 +38,17 @@ impl Authorized {
             }
             request.send().map_err(|error| Fault::Unreachable(describe(error)))
         };
-        let token = match &self.tokens {
+        let stored = match &self.tokens {
             Some(tokens) => tokens.current().await,
-            None => None,
+            None => Ok(None),
         };
-        let mut response = send(token.as_ref()).await?;
+        // A store that fails matters only to a server that wants a login.
+        let mut response = send(stored.as_ref().ok().and_then(Option::as_ref)).await?;
+        if let (StatusCode::UNAUTHORIZED, Err(error)) = (response.status(), &stored) {
+            return Err(Fault::Unreachable(format!("its stored login cannot be read: {error}")));
+        }
         if response.status() == StatusCode::UNAUTHORIZED
-            && let (Some(tokens), Some(stale)) = (&self.tokens, token)
+            && let (Some(tokens), Ok(Some(stale))) = (&self.tokens, stored)
             && let Some(fresh) =
                 tokens.renew(stale).await.map_err(|error| Fault::Unreachable(causes(&error)))?
         {

@@ -90,12 +90,12 @@ pub(crate) struct InUse(Arc<Run>);
 
 impl RunKey {
     /// Fails for a server that may not or cannot be started.
-    pub(crate) fn resolve(
+    pub(crate) async fn resolve(
         context: &ExtensionContext,
         declared: &McpServer,
     ) -> Result<Self, Diagnostic> {
         Ok(Self {
-            launch: Launch::resolve(context, declared)?,
+            launch: Launch::resolve(context, declared).await?,
             profile: Profile::of(context, declared),
         })
     }

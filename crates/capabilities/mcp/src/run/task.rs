@@ -13,7 +13,9 @@ use super::{ListingSink, Run};
 use crate::connection::{self, Connection, Handshake, Interests, Link};
 use crate::launch::{Address, Launch};
 use crate::listing::Listing;
+#[cfg(feature = "http")]
 use crate::oauth::Tokens;
+#[cfg(feature = "http")]
 use crate::remote::{self, Authorized, SseTransport};
 use crate::reporter::Fault;
 use crate::shared::Shared;
@@ -160,8 +162,14 @@ impl Task {
         })
     }
 
+    #[cfg(not(feature = "http"))]
+    async fn connect_http(&self, _: &Address, _: Attempt) -> Result<Connection, Fault> {
+        Err(Fault::Unreachable("this program is built without HTTP servers".to_owned()))
+    }
+
+    #[cfg(feature = "http")]
     async fn connect_http(&self, address: &Address, attempt: Attempt) -> Result<Connection, Fault> {
-        let client = self.shared.http.client_for(&address.url, &address.network).await;
+        let client = self.shared.oauth.http.client_for(&address.url, &address.network).await;
         let client = client.map_err(|cause| Fault::Unreachable(cause.to_string()))?;
         let tokens = if address.has_credentials() {
             None

@@ -14,7 +14,7 @@ async fn a_check_names_all_that_is_missing() {
     let server = host.add_with(program("a", "no-such-program-here", &arguments), |origin| {
         (origin.is_trusted, origin.options) = (false, vec![option("port", true)]);
     });
-    let check = host.mcp.check(&host.context, &server);
+    let check = host.mcp.check(&host.context, &server).await;
     assert_eq!(
         (check.is_trusted, check.missing_program.as_deref(), check.has_login),
         (false, Some("no-such-program-here"), None)
@@ -30,7 +30,7 @@ async fn a_check_starts_nothing_and_leaves_other_environments_alone() {
         origin.environment_id = "box".to_owned()
     });
     for server in [host.add(host.program("a", &[])), elsewhere] {
-        assert_eq!(host.mcp.check(&host.context, &server).diagnostics, []);
+        assert_eq!(host.mcp.check(&host.context, &server).await.diagnostics, []);
     }
     assert_eq!(host.starts("a").len(), 0);
 }
@@ -41,8 +41,14 @@ async fn a_check_of_an_address_names_its_token_or_its_fault() {
     let server = host.add(remote("${ADDRESS}", |http| {
         http.bearer_token_env_var = Some("TIDE_TOKEN".to_owned())
     }));
-    assert_eq!(host.mcp.check(&host.context, &server).missing_variables, ["ADDRESS", "TIDE_TOKEN"]);
+    assert_eq!(
+        host.mcp.check(&host.context, &server).await.missing_variables,
+        ["ADDRESS", "TIDE_TOKEN"]
+    );
     host.set("ADDRESS", "not an address");
     host.set("TIDE_TOKEN", "token");
-    assert_eq!(host.mcp.check(&host.context, &server).diagnostics[0].code(), "mcp-server-invalid");
+    assert_eq!(
+        host.mcp.check(&host.context, &server).await.diagnostics[0].code(),
+        "mcp-server-invalid"
+    );
 }

@@ -40,7 +40,7 @@ impl McpServerContributor for User {
     }
 }
 
-impl Credentials for User {
+impl UserVariables for User {
     fn variable(&self, name: &str) -> Option<String> {
         self.variables.lock().unwrap().get(name).cloned()
     }
@@ -86,8 +86,8 @@ impl Host {
         extend(&mut builder);
         builder
             .add_mcp_servers(user.clone())
-            .add_credentials(user.clone())
-            .add_config(Arc::new(config));
+            .add_user_variables(user.clone())
+            .add_config(UserConfig(Arc::new(config)));
         let options = McpOptions::default()
             .with_cache_folder(home.path().join("cache"))
             .with_login_folder(home.path().join("logins"));

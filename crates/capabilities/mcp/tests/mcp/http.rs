@@ -64,7 +64,7 @@ async fn an_untrusted_address_is_never_contacted() {
         host.mcp.login(&host.context, &server, |_| {}).await.unwrap_err().code(),
         "untrusted"
     );
-    assert_eq!(host.mcp.check(&host.context, &server).has_login, Some(false));
+    assert_eq!(host.mcp.check(&host.context, &server).await.has_login, Some(false));
     assert_eq!(site.state().seen.len(), 0);
 }
 

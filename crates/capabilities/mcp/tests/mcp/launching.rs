@@ -154,7 +154,7 @@ async fn a_secret_is_not_put_into_arguments_unless_the_user_agrees() {
             if is_secret && !has_agreed {
                 let refusal = host.listing_failure().await;
                 assert_eq!((refusal.code(), host.starts("a").len()), ("secret-in-arguments", 0));
-                assert_eq!(host.mcp.check(&host.context, &server).diagnostics, [refusal]);
+                assert_eq!(host.mcp.check(&host.context, &server).await.diagnostics, [refusal]);
             } else {
                 assert!(host.has_tool("echo").await, "{template}");
             }
@@ -188,7 +188,7 @@ async fn the_users_variables_replace_the_plugins_in_every_format() {
         declaration.policy.overrides.env = pairs([("KEY", "${TIDE_KEY}")]);
         declaration.policy.overrides.env_vars = vec!["PASSED".to_owned()];
         let server = host.add(declaration);
-        assert_eq!(host.mcp.check(&host.context, &server).missing_variables, [""; 0]);
+        assert_eq!(host.mcp.check(&host.context, &server).await.missing_variables, [""; 0]);
         let variables = &host.facts("a").await["variables"];
         assert_eq!([&variables["KEY"], &variables["PASSED"]], ["s3cret", "mine"]);
     }
@@ -224,7 +224,7 @@ async fn cursors_variables_are_filled_in_its_format_alone() {
     host.set("PAT", "s3cret");
     for (template, hint) in [("${OTHER}", "options"), ("${env:PAT}", "allow_secrets_in_args")] {
         let server = host.add_with(host.program("a", &[template]), as_cursor);
-        let diagnostics = host.mcp.check(&host.context, &server).diagnostics;
+        let diagnostics = host.mcp.check(&host.context, &server).await.diagnostics;
         assert!(diagnostics[0].hint().unwrap().contains(hint), "{diagnostics:?}");
     }
 

@@ -40,10 +40,7 @@ async fn log_in(host: &Host, server: &McpServer) -> Result<(), Diagnostic> {
 async fn a_login_opens_the_server_until_the_logout() {
     let (host, site, server) = guarded().await;
     let refusal = host.listing_failure().await;
-    assert_eq!(
-        (refusal.code(), refusal.hint()),
-        ("mcp-login-required", Some("run `plugwright login web`"))
-    );
+    assert_eq!((refusal.code(), refusal.hint()), ("mcp-login-required", Some("log in to `web`")));
     log_in(&host, &server).await.unwrap();
     assert_eq!(host.echo("web").await.unwrap(), "hello");
     assert_eq!(host.twin().echo("web").await.unwrap(), "hello");
@@ -51,7 +48,7 @@ async fn a_login_opens_the_server_until_the_logout() {
         (site.sent("/authorize", "scope"), site.sent("/token", "resource")),
         (vec!["tides".to_owned()], vec![site.url()])
     );
-    assert_eq!(host.mcp.check(&host.context, &server).has_login, Some(true));
+    assert_eq!(host.mcp.check(&host.context, &server).await.has_login, Some(true));
     assert!(host.files("cache").iter().all(|(_, text)| !text.contains("access-1")));
     #[cfg(unix)]
     for (path, _) in host.files("logins").iter().filter(|(_, text)| !text.is_empty()) {
@@ -138,7 +135,7 @@ async fn a_revoked_or_damaged_login_asks_for_a_new_one() {
     host.echo("web").await.unwrap();
     site.state().access_token = None;
     site.state().refresh_token = None;
-    assert_eq!(host.echo("web").await.unwrap_err().hint(), Some("run `plugwright login web`"));
+    assert_eq!(host.echo("web").await.unwrap_err().hint(), Some("log in to `web`"));
     host.files("logins").iter().for_each(|(path, _)| std::fs::write(path, "{").unwrap());
     assert_eq!(host.listing_failure().await.code(), "mcp-login-required");
     log_in(&host, &server).await.unwrap();
@@ -225,7 +222,7 @@ async fn a_login_after_a_403_adds_the_scope_to_those_it_had() {
         for scope in ["write", "admin"] {
             site.state().scope_for_calls = Some(scope);
             let refusal = host.echo("web").await.unwrap_err();
-            assert_eq!(refusal.hint(), Some("run `plugwright login web`"));
+            assert_eq!(refusal.hint(), Some("log in to `web`"));
             log_in(&host.twin(), &server).await.unwrap();
             assert_eq!(host.echo("web").await.unwrap(), "hello");
         }
@@ -281,7 +278,7 @@ async fn the_users_client_replaces_the_plugins_and_its_secret() {
     });
     declaration.policy.overrides.oauth.client_id = Some("mine".to_owned());
     let server = host.add(declaration);
-    assert_eq!(host.mcp.check(&host.context, &server).diagnostics, []);
+    assert_eq!(host.mcp.check(&host.context, &server).await.diagnostics, []);
     log_in(&host, &server).await.unwrap();
     assert_eq!(site.sent("/token", "client_id"), ["mine"]);
     assert_eq!(site.sent("/token", "client_secret"), [""]);

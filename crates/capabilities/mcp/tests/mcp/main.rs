@@ -17,3 +17,4 @@ mod sharing;
 mod site;
 mod stage;
 mod tools;
+mod web_logins;

@@ -50,6 +50,8 @@ pub(crate) struct State {
     pub(crate) forbids_calls: bool,
     /// The scopes that every token gets, whatever was asked for.
     pub(crate) fixed_grant: Option<&'static str>,
+    /// The body of the latest request to register a client.
+    pub(crate) registration: Value,
     granted: String,
     challenge: String,
 }
@@ -137,6 +139,7 @@ impl State {
                 metadata
             }
             "/register" => {
+                self.registration = body.clone();
                 json!({ "client_id": "registered", "client_secret": "its-secret", "redirect_uris": body["redirect_uris"] })
             }
             _ => return StatusCode::NOT_FOUND.into_response(),

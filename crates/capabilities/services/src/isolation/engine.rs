@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use plugwright_manifest::network::PROXY_VARIABLES;
 use plugwright_sandbox::probe::{self, ProbeCache};
 use serde_json::Value;
 
@@ -17,6 +18,10 @@ const VARIABLES: &[&str] = &[
     "REGISTRY_AUTH_FILE",
     "DBUS_SESSION_BUS_ADDRESS",
     "SSH_AUTH_SOCK",
+    "XDG_RUNTIME_DIR",
+    "DOCKER_HOST",
+    "DOCKER_CONFIG",
+    "CONTAINER_HOST",
 ];
 const VARIABLE_PREFIXES: &[&str] =
     &["XDG_", "DOCKER_", "CONTAINER", "PODMAN_", "STORAGE_", "SSL_CERT_"];
@@ -45,6 +50,7 @@ impl Engine {
         CACHE.get_or_try(command.clone(), || {
             let failed = |cause: String| format!("`{} info` fails: {cause}", path.display());
             let mut query = Command::new(&path);
+            settings.variables.pass_to(&mut query);
             query.args(&settings.engine_args).args(["info", "--format", "{{json .}}"]);
             let info = probe::output(&mut query).map_err(failed)?;
             let info = serde_json::from_str(&info).map_err(|error| failed(error.to_string()))?;
@@ -93,11 +99,12 @@ impl Engine {
     pub(crate) fn variables() -> Vec<String> {
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let is_needed = |name: &String| {
-            VARIABLES.contains(&name.as_str())
-                || VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
                 || name.to_ascii_uppercase().ends_with("_PROXY")
         };
-        names.filter(is_needed).collect()
+        // The launcher looks the names up, in the variables that may replace this process's.
+        let always = VARIABLES.iter().chain(PROXY_VARIABLES).map(|name| (*name).to_owned());
+        always.chain(names.filter(is_needed)).collect()
     }
 
     pub(super) fn enforces(

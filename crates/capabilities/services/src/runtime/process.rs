@@ -148,8 +148,10 @@ impl Launch<'_> {
         origin: &Origin,
         context: &ExtensionContext,
     ) -> Result<BTreeMap<String, String>, CallError> {
-        let path =
-            std::env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".to_owned());
+        let path = context
+            .host_variables()
+            .get("PATH")
+            .unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
         let mut all =
             BTreeMap::from([("PATH".to_owned(), path), ("LANG".into(), "C.UTF-8".into())]);
         // A sandbox sets these two itself.
@@ -163,7 +165,7 @@ impl Launch<'_> {
         for name in
             origin.sandbox.iter().flat_map(|granted| granted.values(PermissionKind::Variable))
         {
-            if let Some(value) = context.variable(&name) {
+            if let Some(value) = context.plugin_variable(origin, &name) {
                 self.definition.secrets.add_variable(&value);
                 all.insert(name, value);
             }
@@ -213,7 +215,7 @@ impl Launch<'_> {
             own,
             // One run serves every thread, so it has no project.
             project: None,
-            user_home: std::env::home_dir(),
+            user_home: self.definition.settings.variables.home_folder(),
             private: self.definition.home.clone(),
         }
     }

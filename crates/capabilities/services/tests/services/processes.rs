@@ -3,7 +3,9 @@
 use std::net::TcpStream;
 use std::path::Path;
 
-use plugwright_registry::{Contribution, Credentials, ThreadSettings};
+use plugwright_registry::{
+    Contribution, Credentials, Diagnostic, ExtensionContext, Origin, ThreadSettings, async_trait,
+};
 use plugwright_services::{Limit, ServiceCall, ServiceSettings, ServiceState, unenforced_limits};
 use serde_json::{Value, json};
 
@@ -46,9 +48,14 @@ async fn a_service_that_crashes_is_started_again() {
 
 struct Vault;
 
+#[async_trait]
 impl Credentials for Vault {
-    fn variable(&self, name: &str) -> Option<String> {
-        (name == "SAMPLE_KEY").then(|| "hunter2".to_owned())
+    async fn variables(
+        &self,
+        _: &ExtensionContext,
+        _: &Origin,
+    ) -> Result<std::collections::BTreeMap<String, String>, Diagnostic> {
+        Ok([("SAMPLE_KEY".to_owned(), "hunter2".to_owned())].into())
     }
 }
 

@@ -87,7 +87,7 @@ async fn a_turn_asks_once_and_again_only_where_its_roots_change() {
     assert_eq!(asked(), [1, 1]);
     let rooted = context.next_step_with(
         ThreadSettings::new("test")
-            .with_root(SelectedCapabilityRoot::new("r", "local", "/r"), false),
+            .with_root(SelectedCapabilityRoot::new("r", "local", "/r"), Trust::Untrusted),
     );
     assert!(catalog(&rooted).await.contains("p:version1"));
     assert_eq!(asked(), [1, 2]);

@@ -164,7 +164,7 @@ impl Audited {
                 if !ids.is_empty() && !ids.contains(owner) {
                     continue;
                 }
-                host.mcp().check(&step, server);
+                host.mcp().check(&step, server).await;
                 let plugin = if self.plugins.contains(owner) { Some(owner) } else { None };
                 for diagnostic in thread.take_diagnostics() {
                     if has_code(&diagnostic, SERVER_CODES) {

@@ -6,7 +6,7 @@ use plugwright::executor::{
     Environment, EnvironmentManager, ExecServer, ExecutorPluginProvider, ResolveError,
 };
 use plugwright::manifest::{Diagnostic, LOCAL_ENVIRONMENT, SelectedCapabilityRoot};
-use plugwright::registry::ThreadSettings;
+use plugwright::registry::{ThreadSettings, Trust};
 
 use crate::failure::Failure;
 
@@ -52,7 +52,10 @@ impl Roots {
                         }
                         root.id = format!("{name}-{number}");
                     }
-                    settings = settings.with_root(root, self.trust);
+                    settings = settings.with_root(
+                        root,
+                        if self.trust { Trust::Trusted } else { Trust::Untrusted },
+                    );
                 }
                 Err(failure) if failures.contains(&failure) => {}
                 Err(failure) => failures.push(failure),

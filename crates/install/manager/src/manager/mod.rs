@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use plugwright_loaders::Package;
-use plugwright_manifest::{CodingAgent, Diagnostic};
+use plugwright_manifest::{CodingAgent, Diagnostic, HostVariables};
 use plugwright_marketplace::{Fetcher, MarketplacePolicy};
 use plugwright_store::PluginStore;
 
@@ -26,6 +26,7 @@ use crate::snapshot::{SnapshotCache, Snapshots};
 pub struct PluginsManager {
     home: Home,
     fetcher: Fetcher,
+    host_variables: HostVariables,
     package_check: Box<PackageCheck>,
     load_cache: LoadCache,
     snapshot_cache: Mutex<SnapshotCache>,
@@ -48,6 +49,7 @@ impl PluginsManager {
                 progress: Box::new(|_| {}),
             },
             fetcher: Fetcher::new(),
+            host_variables: HostVariables::default(),
             package_check: Box::new(|_| Ok(())),
             load_cache: LoadCache::default(),
             snapshot_cache: Mutex::default(),
@@ -111,7 +113,26 @@ impl PluginsManager {
     /// Downloads with these timeouts, retries and npm settings.
     #[must_use]
     pub fn with_fetcher(self, fetcher: Fetcher) -> Self {
+        if self.host_variables.replaces_process() {
+            return Self {
+                fetcher: fetcher.with_host_variables(self.host_variables.clone()),
+                ..self
+            };
+        }
         Self { fetcher, ..self }
+    }
+
+    /// Downloads and runs git with these variables in place of this process's. A host over this
+    /// manager uses them for everything else.
+    #[must_use]
+    pub fn with_host_variables(self, host_variables: HostVariables) -> Self {
+        let fetcher = self.fetcher.with_host_variables(host_variables.clone());
+        Self { fetcher, host_variables, ..self }
+    }
+
+    /// This process's environment, or what has been put in its place.
+    pub fn host_variables(&self) -> &HostVariables {
+        &self.host_variables
     }
 
     /// Refuses to install or link a package that fails this check of the host's.

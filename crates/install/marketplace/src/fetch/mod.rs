@@ -10,10 +10,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plugwright_manifest::limits::{CATALOG_BYTES, PACKAGE_BYTES};
-use plugwright_manifest::{Diagnostic, PackagePath};
+use plugwright_manifest::{Diagnostic, HostVariables, PackagePath};
 
 pub use self::error::FetchError;
-use self::variables::HostVariables;
+pub(crate) use self::variables::FetchVariables;
 use crate::web::{Clients, Download};
 use crate::{Catalog, GitCheckout, GitRevision, MarketplaceSource, PluginSource, WebAddress};
 
@@ -26,7 +26,7 @@ pub struct Fetcher {
     pub(crate) first_delay: Duration,
     pub(crate) npmrc: Option<PathBuf>,
     pub(crate) marketplace: Option<WebAddress>,
-    pub(crate) variables: HostVariables,
+    pub(crate) variables: FetchVariables,
     pub(crate) clients: Arc<Clients>,
     pub(crate) obeys_core_symlinks: bool,
 }
@@ -60,7 +60,7 @@ impl Default for Fetcher {
             first_delay: Duration::from_millis(250),
             npmrc: None,
             marketplace: None,
-            variables: HostVariables::default(),
+            variables: FetchVariables::default(),
             clients: Arc::default(),
             obeys_core_symlinks: false,
         }
@@ -97,10 +97,18 @@ impl Fetcher {
     /// apply to downloads and to git.
     #[must_use]
     pub fn with_variables(
-        self,
+        mut self,
         lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        Self { variables: HostVariables(Some(Arc::new(lookup))), ..self }
+        self.variables.user = Some(Arc::new(lookup));
+        self
+    }
+
+    /// Downloads, reads npm's settings and runs git with these variables in place of this process's.
+    #[must_use]
+    pub fn with_host_variables(mut self, variables: HostVariables) -> Self {
+        self.variables.host = variables;
+        self
     }
 
     /// Takes npm's settings from this file alone, instead of the user's.

@@ -12,12 +12,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use plugwright_manifest::limits::PACKAGE_BYTES;
-use plugwright_manifest::text;
+use plugwright_manifest::{HostVariables, text};
 
 use super::process::ProcessTree;
 use super::remote::{PasswordSource, Remote};
 use super::{GitError, GitSource};
 use crate::Fetcher;
+use crate::fetch::FetchVariables;
 
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
@@ -64,8 +65,7 @@ pub(super) struct Git<'a> {
     pub(super) folder: &'a Path,
     pub(super) progress: &'a (dyn Fn(&str) + Sync),
     remote: Remote,
-    /// Proxies and certificates that this process's environment does not have.
-    variables: Vec<(&'static str, String)>,
+    variables: FetchVariables,
     password_source: Cell<PasswordSource>,
 }
 
@@ -74,14 +74,24 @@ pub(super) type Visitor<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), GitError> 
 
 /// A command that works on the repository in `folder`, and never on one above it.
 pub(crate) fn git_in(folder: &Path) -> Command {
-    let mut command = git_as_configured(folder);
+    git_inheriting(folder, &HostVariables::default())
+}
+
+/// Like [`git_in`], with these variables to inherit.
+pub(crate) fn git_inheriting(folder: &Path, variables: &HostVariables) -> Command {
+    let mut command = plain_git(folder, variables);
     command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     command
 }
 
 /// Like [`git_in`], but with no setting overridden. It is safe only for reading the config.
 pub(crate) fn git_as_configured(folder: &Path) -> Command {
+    plain_git(folder, &HostVariables::default())
+}
+
+fn plain_git(folder: &Path, variables: &HostVariables) -> Command {
     let mut command = Command::new("git");
+    variables.pass_to(&mut command);
     for variable in REPOSITORY_VARIABLES {
         command.env_remove(variable);
     }
@@ -102,9 +112,9 @@ impl<'a> Git<'a> {
         folder: &'a Path,
         progress: &'a (dyn Fn(&str) + Sync),
     ) -> Self {
-        let remote = Remote::of(source, folder);
+        let remote = Remote::of(source, folder, &fetcher.variables);
         let password_source = Cell::new(PasswordSource::Address);
-        let variables = fetcher.variables.for_git();
+        let variables = fetcher.variables.clone();
         Self { source, folder, progress, remote, variables, password_source }
     }
 
@@ -158,9 +168,8 @@ impl<'a> Git<'a> {
         visit: Visitor<'_>,
     ) -> Result<(), GitError> {
         let unavailable = |error: io::Error| GitError::Unavailable(error.to_string());
-        let mut command = git_in(self.folder);
-        command.envs(self.variables.iter().cloned());
-        self.remote.configure(&mut command, self.password_source.get());
+        let mut command = self.variables.git_in(self.folder);
+        self.remote.configure(&mut command, self.password_source.get(), &self.variables);
         if !input.is_empty() {
             command.stdin(self.input_file(input).map_err(|error| self.source.failure(error))?);
         }

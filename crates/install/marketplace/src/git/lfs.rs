@@ -10,7 +10,7 @@ use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use super::checkout::slashed;
-use super::command::{Git, git_in};
+use super::command::Git;
 use super::fetch::{allow_filter_attributes, disable_filters};
 use super::measure::Budget;
 use super::{GitError, GitRevision, GitSource};
@@ -127,7 +127,7 @@ impl GitSource {
             return Err(file.failure(self.failure("it needs an LFS extension, which is not run")));
         }
         let scratch = tempfile::tempdir_in(scratch).map_err(|error| self.failure(error))?;
-        let version = git_in(scratch.path()).args(["lfs", "version"]).output();
+        let version = fetcher.variables.git_in(scratch.path()).args(["lfs", "version"]).output();
         if !version.is_ok_and(|output| output.status.success()) {
             return Err(GitError::LfsUnavailable { path: first.shown.clone() });
         }

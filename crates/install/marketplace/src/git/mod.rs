@@ -21,7 +21,7 @@ use plugwright_manifest::{PackagePath, text};
 use url::Url;
 
 pub use self::checkout::GitCheckout;
-pub(crate) use self::command::{git_as_configured, git_in};
+pub(crate) use self::command::{git_as_configured, git_in, git_inheriting};
 pub use self::tags::VersionTag;
 
 /// A repository at a revision, whole or in part.

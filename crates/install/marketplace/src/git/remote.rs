@@ -10,7 +10,7 @@ use std::process::Command;
 use percent_encoding::percent_decode_str;
 
 use super::GitSource;
-use super::command::git_in;
+use crate::fetch::FetchVariables;
 
 const USER_VARIABLE: &str = "PLUGWRIGHT_GIT_USER";
 const PASSWORD_VARIABLE: &str = "PLUGWRIGHT_GIT_PASSWORD";
@@ -39,12 +39,15 @@ pub(super) enum PasswordSource {
 
 impl Remote {
     /// `folder` holds no settings of the source's, so that only the user's own apply.
-    pub(super) fn of(source: &GitSource, folder: &Path) -> Self {
+    pub(super) fn of(source: &GitSource, folder: &Path, variables: &FetchVariables) -> Self {
         let written = Self::as_written(source);
         if written.login.is_some() {
             return written;
         }
-        written.rewritten(folder).filter(|remote| remote.login.is_some()).unwrap_or(written)
+        written
+            .rewritten(folder, variables)
+            .filter(|remote| remote.login.is_some())
+            .unwrap_or(written)
     }
 
     fn as_written(source: &GitSource) -> Self {
@@ -60,9 +63,9 @@ impl Remote {
     }
 
     /// The remote after the user's `url.<base>.insteadOf` rules, a common way to add a token.
-    fn rewritten(&self, folder: &Path) -> Option<Self> {
-        let mut command = git_in(folder);
-        self.configure(&mut command, PasswordSource::Address);
+    fn rewritten(&self, folder: &Path, variables: &FetchVariables) -> Option<Self> {
+        let mut command = variables.git_in(folder);
+        self.configure(&mut command, PasswordSource::Address, variables);
         let output = command.args(["ls-remote", "--get-url", "origin"]).output().ok()?;
         let address = str::from_utf8(&output.stdout).ok()?.trim_end();
         Some(Self::as_written(&GitSource::new(address, super::GitRevision::Default).ok()?))
@@ -74,7 +77,12 @@ impl Remote {
     }
 
     /// The remote is given on each run, and so is never written to disk.
-    pub(super) fn configure(&self, command: &mut Command, password_source: PasswordSource) {
+    pub(super) fn configure(
+        &self,
+        command: &mut Command,
+        password_source: PasswordSource,
+        variables: &FetchVariables,
+    ) {
         command.args(["-c", &format!("remote.origin.url={}", self.url)]);
         let Some(login) = &self.login else { return };
         // Map the address to itself. The longest match wins, so no shorter `insteadOf` rule applies.
@@ -95,7 +103,7 @@ impl Remote {
                 settings.push((format!("credential.{}.username", login.origin), &login.user));
             }
         }
-        set_in_environment(command, &settings);
+        set_in_environment(command, &settings, variables);
     }
 }
 
@@ -118,8 +126,12 @@ impl Login {
 }
 
 /// Adds git settings after those that the user's environment has.
-fn set_in_environment(command: &mut Command, settings: &[(String, &str)]) {
-    let count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok());
+fn set_in_environment(
+    command: &mut Command,
+    settings: &[(String, &str)],
+    variables: &FetchVariables,
+) {
+    let count = variables.host.get("GIT_CONFIG_COUNT").and_then(|count| count.parse::<u16>().ok());
     let first = usize::from(count.unwrap_or(0));
     for (index, (key, value)) in (first..).zip(settings) {
         command.env(format!("GIT_CONFIG_KEY_{index}"), key);

@@ -52,7 +52,7 @@ impl NodeDependencies {
         fs::create_dir_all(into).map_err(disk)?;
         let Some(first) = self.packages.values().next() else { return Ok(()) };
         tracing::info!(packages = self.packages.len(), "downloading Node dependencies");
-        let settings = Settings::read(fetcher.npmrc.as_deref());
+        let settings = Settings::read(fetcher.npmrc.as_deref(), &fetcher.variables.host);
         let scratch = tempfile::tempdir_in(into).map_err(disk)?;
         let installation = Installation {
             fetcher,

@@ -149,8 +149,8 @@ impl NpmSource {
 
     /// The user's npm settings, and the address of the package's document.
     fn address(&self, fetcher: &Fetcher) -> Result<(Settings, WebAddress), FetchError> {
-        let settings =
-            Settings::read(fetcher.npmrc.as_deref()).map_err(|cause| self.failed(cause))?;
+        let settings = Settings::read(fetcher.npmrc.as_deref(), &fetcher.variables.host)
+            .map_err(|cause| self.failed(cause))?;
         let registry = self.registry.clone().map_or_else(|| settings.registry(&self.package), Ok);
         let registry =
             registry.map_err(|error| self.failed(format!("its registry is refused: {error}")))?;

@@ -6,12 +6,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use fancy_regex::{Captures, Regex};
-use plugwright_manifest::text;
+use plugwright_manifest::{HostVariables, text};
 
 use crate::{AddressError, WebAddress};
 
@@ -26,29 +26,31 @@ pub(super) struct Settings(HashMap<String, String>);
 impl Settings {
     /// Reads the file `only` if it is given. Otherwise the variables beat the user's file, and
     /// that beats the global one.
-    pub(super) fn read(only: Option<&Path>) -> Result<Self, String> {
+    pub(super) fn read(only: Option<&Path>, variables: &HostVariables) -> Result<Self, String> {
         let mut settings = Self(HashMap::new());
         if let Some(file) = only {
-            settings.add_file(file)?;
+            settings.add_file(file, variables)?;
             return Ok(settings);
         }
-        settings.0.extend(
-            env::vars_os()
-                .filter_map(|(name, value)| setting_in_variable(name.to_str()?, value.to_str()?)),
-        );
-        let own = settings.path("userconfig").or_else(|| Some(env::home_dir()?.join(".npmrc")));
+        settings.0.extend(variables.all().into_iter().filter_map(|(name, value)| {
+            setting_in_variable(name.to_str()?, value.to_str()?, variables)
+        }));
+        let own = settings
+            .path("userconfig", variables)
+            .or_else(|| Some(variables.home_folder()?.join(".npmrc")));
         if let Some(file) = own {
-            settings.add_file(&file)?;
+            settings.add_file(&file, variables)?;
         }
         // A packager of npm may move the global file, in a file that comes with npm.
         let mut builtin = Self(HashMap::new());
-        if let Some(file) = builtin_file() {
-            builtin.add_file(&file)?;
+        if let Some(file) = builtin_file(variables) {
+            builtin.add_file(&file, variables)?;
         }
-        let path = |key: &str| settings.path(key).or_else(|| builtin.path(key));
-        let prefix = || path("prefix").or_else(default_prefix);
+        let path =
+            |key: &str| settings.path(key, variables).or_else(|| builtin.path(key, variables));
+        let prefix = || path("prefix").or_else(|| default_prefix(variables));
         if let Some(file) = path("globalconfig").or_else(|| Some(prefix()?.join("etc/npmrc"))) {
-            settings.add_file(&file)?;
+            settings.add_file(&file, variables)?;
         }
         for (key, value) in builtin.0 {
             settings.0.entry(key).or_insert(value);
@@ -57,23 +59,25 @@ impl Settings {
     }
 
     /// Adds the settings that are not set yet.
-    fn add_file(&mut self, file: &Path) -> Result<(), String> {
+    fn add_file(&mut self, file: &Path, variables: &HostVariables) -> Result<(), String> {
         let bytes = match fs::read(file) {
             Ok(bytes) => bytes,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             Err(error) => return Err(format!("cannot read `{}`: {error}", file.display())),
         };
         // Within one file, the last line wins.
-        for (key, value) in text::decode(&bytes).0.lines().rev().filter_map(setting) {
+        for (key, value) in
+            text::decode(&bytes).0.lines().rev().filter_map(|line| setting(line, variables))
+        {
             self.0.entry(key).or_insert(value);
         }
         Ok(())
     }
 
-    fn path(&self, key: &str) -> Option<PathBuf> {
+    fn path(&self, key: &str, variables: &HostVariables) -> Option<PathBuf> {
         let written = self.0.get(key)?;
         match written.strip_prefix("~/") {
-            Some(rest) => Some(env::home_dir()?.join(rest)),
+            Some(rest) => Some(variables.home_folder()?.join(rest)),
             None => Some(written.into()),
         }
     }
@@ -103,17 +107,17 @@ impl Settings {
 }
 
 /// Where npm keeps its global files unless `prefix` is set: with the `node` on the `PATH`.
-fn default_prefix() -> Option<PathBuf> {
-    if let Some(prefix) = env::var_os("PREFIX").filter(|prefix| !prefix.is_empty()) {
+fn default_prefix(variables: &HostVariables) -> Option<PathBuf> {
+    if let Some(prefix) = variables.get_os("PREFIX").filter(|prefix| !prefix.is_empty()) {
         return Some(prefix.into());
     }
-    let node = dunce::canonicalize(which::which("node").ok()?).ok()?;
+    let node = find_program("node", variables)?;
     node.ancestors().nth(if cfg!(windows) { 1 } else { 2 }).map(Path::to_owned)
 }
 
 /// The `npmrc` in the folder of the `npm` on the `PATH`.
-fn builtin_file() -> Option<PathBuf> {
-    let npm = dunce::canonicalize(which::which("npm").ok()?).ok()?;
+fn builtin_file(variables: &HostVariables) -> Option<PathBuf> {
+    let npm = find_program("npm", variables)?;
     let folder = npm.parent()?;
     if cfg!(windows) {
         Some(folder.join("node_modules/npm/npmrc"))
@@ -122,7 +126,15 @@ fn builtin_file() -> Option<PathBuf> {
     }
 }
 
-fn setting_in_variable(name: &str, value: &str) -> Option<(String, String)> {
+fn find_program(name: &str, variables: &HostVariables) -> Option<PathBuf> {
+    dunce::canonicalize(which::which_in(name, variables.get_os("PATH"), ".").ok()?).ok()
+}
+
+fn setting_in_variable(
+    name: &str,
+    value: &str,
+    variables: &HostVariables,
+) -> Option<(String, String)> {
     const PREFIX: &str = "npm_config_";
     let (prefix, key) = name.split_at_checked(PREFIX.len())?;
     if !prefix.eq_ignore_ascii_case(PREFIX) || value.is_empty() {
@@ -130,18 +142,18 @@ fn setting_in_variable(name: &str, value: &str) -> Option<(String, String)> {
     }
     let key =
         if key.starts_with("//") { key.to_owned() } else { key.replace('_', "-").to_lowercase() };
-    Some((key, expand(value)))
+    Some((key, expand(value, variables)))
 }
 
 /// As in npm, an unset `${NAME}` stays as it is written, and an unset `${NAME?}` is empty.
-fn expand(text: &str) -> String {
+fn expand(text: &str, variables: &HostVariables) -> String {
     let Some(pattern) = &*VARIABLE else { return text.to_owned() };
     let replaced = pattern.replace_all(text.trim(), |found: &Captures<'_, str>| {
         let (backslashes, written) = found[0].split_at(found[1].len());
         let is_escaped = backslashes.len() % 2 == 1;
-        let value = match env::var(&found[2]) {
-            Ok(value) if !is_escaped => value,
-            Err(_) if !is_escaped && found.get(3).is_some() => String::new(),
+        let value = match variables.get(&found[2]) {
+            Some(value) if !is_escaped => value,
+            None if !is_escaped && found.get(3).is_some() => String::new(),
             _ => written.to_owned(),
         };
         format!("{}{value}", &backslashes[..backslashes.len() / 2])
@@ -149,7 +161,7 @@ fn expand(text: &str) -> String {
     replaced.into_owned()
 }
 
-fn setting(line: &str) -> Option<(String, String)> {
+fn setting(line: &str, variables: &HostVariables) -> Option<(String, String)> {
     if line.trim_start().starts_with(['#', ';']) {
         return None;
     }
@@ -158,5 +170,5 @@ fn setting(line: &str) -> Option<(String, String)> {
     let quoted =
         ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split(quote).next());
     let value = quoted.or_else(|| value.split(['#', ';']).next())?;
-    Some((expand(key), expand(value))).filter(|(_, value)| !value.is_empty())
+    Some((expand(key, variables), expand(value, variables))).filter(|(_, value)| !value.is_empty())
 }

@@ -73,6 +73,9 @@ fn with_network(
     mut builder: ClientBuilder,
     network: &NetworkSettings,
 ) -> Result<ClientBuilder, ClientError> {
+    if network.ignores_system_proxies {
+        builder = builder.no_proxy();
+    }
     for setting in &network.proxies {
         let proxy = match setting.scheme {
             ProxyScheme::Http => continue,

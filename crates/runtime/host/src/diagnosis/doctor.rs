@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use futures::future::join_all;
 use plugwright_manager::ManagerError;
-use plugwright_manifest::{Diagnostic, Severity};
+use plugwright_manifest::{Diagnostic, Hint, Remedy, Severity};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_registry::{ExtensionContext, McpServer};
 use plugwright_services::{Enforcement, ServiceSettings, ServiceState, check_isolation};
@@ -70,6 +70,8 @@ impl<'a> Doctor<'a> {
         let thread = self.host.start_thread().await;
         let step = thread.context();
         for plugin in step.plugins().await {
+            findings
+                .about(&plugin.origin.plugin, step.load_credentials(&plugin.origin).await.err());
             findings.about(&plugin.origin.plugin, options::faults(&step, &plugin.origin));
             let home = self.host.manager().home();
             findings
@@ -111,9 +113,14 @@ impl<'a> Doctor<'a> {
         for marketplace in manager.marketplaces()? {
             findings.general(marketplace.catalog.err().map(|error| {
                 let name = &marketplace.name;
-                let fix = format!("run `plugwright marketplace update {name}`, or `plugwright marketplace remove {name}`");
-                let cause = Diagnostic::new(codes::MARKETPLACE_UNUSABLE, format!("the marketplace `{name}` cannot be used: {error}"));
-                cause.with_hint(error.hint().unwrap_or(fix))
+                let fix = Remedy::UpdateMarketplace { name: name.clone() }.run()
+                    + ", or "
+                    + Remedy::RemoveMarketplace { name: name.clone() }.worded("{}");
+                let cause = Diagnostic::new(
+                    codes::MARKETPLACE_UNUSABLE,
+                    format!("the marketplace `{name}` cannot be used: {error}"),
+                );
+                cause.with_hint(error.to_diagnostic().to_hint().unwrap_or(fix))
             }));
         }
         let outcome = manager.plugins_for_config(&config);
@@ -150,7 +157,7 @@ impl<'a> Doctor<'a> {
     async fn server(&self, step: &ExtensionContext, server: &McpServer) -> Vec<Diagnostic> {
         let mcp = self.host.mcp();
         let name = &server.item.name;
-        let mut check = mcp.check(step, server);
+        let mut check = mcp.check(step, server).await;
         if check.diagnostics.iter().any(|diagnostic| diagnostic.severity() > Severity::Note) {
             return check.diagnostics;
         }
@@ -161,9 +168,10 @@ impl<'a> Doctor<'a> {
                 codes::LOGIN_ABSENT,
                 format!("no login is stored for the server `{name}`"),
             );
-            let fix = format!(
-                "if it needs one, which `plugwright doctor --live` tells, run `plugwright login {name}`"
-            );
+            let fix = Remedy::CheckServers
+                .worded_or("if it needs one, which {} tells", "if it needs one")
+                + ", "
+                + Remedy::Login { server: name.to_string() }.run();
             check.diagnostics.push(absent.with_hint(fix));
         }
         check.diagnostics
@@ -172,12 +180,15 @@ impl<'a> Doctor<'a> {
     async fn hooks(&self, step: &ExtensionContext, findings: &mut Findings) {
         let hooks = plugwright_hooks::list(step).await;
         if self.has_outside_client && !hooks.is_empty() {
-            let message = "a client's own tools and events fire no hooks, unless it forwards them to `plugwright hooks run`";
+            let unless = Remedy::ForwardHooks.worded_or("forwards them to {}", "forwards them");
+            let message =
+                format!("a client's own tools and events fire no hooks, unless it {unless}");
+            let connect = Remedy::Connect { agent: None, is_project: false };
             findings.general([Diagnostic::new(
                 plugwright_hooks::codes::HOOKS_NOT_FORWARDED,
                 message,
             )
-            .with_hint("`plugwright connect HOST --write` adds the entries that do so")]);
+            .with_hint(connect.worded("{} adds the entries that do so"))]);
         }
         for status in hooks {
             let is_general = |diagnostic: &Diagnostic| {
@@ -200,7 +211,8 @@ impl<'a> Doctor<'a> {
             if status.state == ServiceState::Refused {
                 let message =
                     format!("its service cannot run: {}", status.message.unwrap_or_default());
-                let hint = "`plugwright services status` shows what is lacking; the settings are under `[services]`";
+                let hint = Remedy::CheckServices.worded("{} shows what is lacking")
+                    + "; the settings are under `[services]`";
                 let refusal = Diagnostic::new(plugwright_services::codes::UNAVAILABLE, message);
                 findings.about(id, [refusal.with_hint(hint)]);
                 continue;
@@ -253,17 +265,17 @@ impl Findings {
     }
 
     fn about(&mut self, id: &str, diagnostics: impl IntoIterator<Item = Diagnostic>) {
-        let fix = format!(
-            "see `plugwright explain {id}`; then mend or update the plugin, or run `plugwright disable {id}`"
-        );
+        let fix = Remedy::Explain { name: id.to_owned() }.worded("see {}")
+            + "; then mend or update the plugin, or "
+            + Remedy::Disable { plugin: id.to_owned() }.run();
         for diagnostic in diagnostics {
-            self.add(Some(id.to_owned()), diagnostic, &fix);
+            self.add(Some(id.to_owned()), diagnostic, fix.clone());
         }
     }
 
-    fn add(&mut self, plugin: Option<String>, diagnostic: Diagnostic, usual_fix: &str) {
+    fn add(&mut self, plugin: Option<String>, diagnostic: Diagnostic, usual_fix: impl Into<Hint>) {
         if self.seen.insert((plugin.clone(), diagnostic.to_string())) {
-            let fix = diagnostic.hint().unwrap_or(usual_fix).to_owned();
+            let fix = diagnostic.to_hint().unwrap_or_else(|| usual_fix.into());
             self.all.push(Finding { plugin, diagnostic: diagnostic.with_hint(fix) });
         }
     }

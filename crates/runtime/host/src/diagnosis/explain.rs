@@ -24,7 +24,7 @@ pub(super) fn push_readiness(
 }
 
 pub(super) fn stopped(stage: StageName, cause: &Diagnostic) -> Stage {
-    Stage::failed(stage, cause.message(), cause.hint().map(str::to_owned))
+    Stage::failed(stage, cause.message(), cause.to_hint())
 }
 
 /// Explains everything that `name` names, as `thread` sees it: what
@@ -115,7 +115,7 @@ pub(super) async fn check_server(
         let cause = "the plugin's app of this name has a route, and is used instead";
         return explanation.push(Stage::failed(StageName::Offered, cause, None));
     }
-    let check = host.mcp().check(step, &server);
+    let check = host.mcp().check(step, &server).await;
     let otherwise = match check.has_login {
         Some(true) => "nothing is lacking, and a login is stored",
         Some(false) => "nothing is lacking, unless it wants a login",

@@ -76,7 +76,7 @@ impl Confiner for Sandboxes {
         let refusals = refusals
             .entry(origin.plugin.clone())
             .or_insert_with(|| Arc::new(Refusals::new(&origin.plugin, Some(&self.home))));
-        let variables = variables::of_user(context, permissions);
+        let variables = variables::of_user(context, origin, permissions);
         let mut readable: Vec<_> = origin.support_folders.iter().map(PathBuf::from).collect();
         readable.extend(variables::certificate_paths(&variables));
         Arc::new(PluginSandbox {
@@ -92,7 +92,7 @@ impl Confiner for Sandboxes {
                 readable,
                 own: origin.data_root.iter().map(PathBuf::from).collect(),
                 project: Some(context.settings().working_folder.clone()),
-                user_home: std::env::home_dir(),
+                user_home: context.host_variables().home_folder(),
                 private: Some(self.home.clone()),
             },
             permissions: permissions.clone(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use plugwright_manifest::network::CA_FILE_VARIABLES;
 use plugwright_manifest::{Permission, PermissionKind, Permissions};
-use plugwright_registry::ExtensionContext;
+use plugwright_registry::{ExtensionContext, Origin};
 
 use crate::Places;
 
@@ -28,13 +28,14 @@ const CACHES: &[(&str, &str)] = &[
 /// The user's variables that every process needs, and those that are granted.
 pub(super) fn of_user(
     context: &ExtensionContext,
+    origin: &Origin,
     permissions: &Permissions,
 ) -> BTreeMap<String, String> {
     let granted: Vec<_> = permissions.values(PermissionKind::Variable).collect();
     let names = BASIC.iter().chain(CA_FILE_VARIABLES).copied().chain([CA_FOLDER_VARIABLE]);
     let found = names
         .chain(granted.iter().map(String::as_str))
-        .filter_map(|name| Some((name.to_owned(), context.variable(name)?)));
+        .filter_map(|name| Some((name.to_owned(), context.plugin_variable(origin, name)?)));
     let mut variables: BTreeMap<_, _> = found.collect();
     // git gives up on a settings file that is there and cannot be read.
     if !Permission::from_shown("read ~/.gitconfig").is_some_and(|one| permissions.covers(&one)) {

@@ -1,5 +1,6 @@
 //! Real clients in front of the gateway, and real servers behind it.
 
+mod manual;
 mod protocol;
 
 use std::net::TcpListener;
@@ -8,7 +9,7 @@ use std::process::{Command, Stdio};
 use plugwright::Host;
 use plugwright::executor::{Environment, ExecServer};
 use plugwright::manifest::SelectedCapabilityRoot;
-use plugwright::registry::Approval;
+use plugwright::registry::{Approval, Trust};
 use plugwright_tests::{Run, Sandbox, eventually, hook, sandbox};
 use serde_json::{Value, json};
 
@@ -209,11 +210,17 @@ async fn a_remote_root_s_server_runs_in_its_environment() {
         sandbox.path("market/plugins/notes").to_str().unwrap(),
     );
 
-    let untrusted =
-        host.threads().start(host.thread_settings().with_root(root.clone(), false)).await;
+    let untrusted = host
+        .threads()
+        .start(host.thread_settings().with_root(root.clone(), Trust::Untrusted))
+        .await;
     assert!(untrusted.router().await.tool("mcp__notes__echo").is_none());
-    let router =
-        host.threads().start(host.thread_settings().with_root(root, true)).await.router().await;
+    let router = host
+        .threads()
+        .start(host.thread_settings().with_root(root, Trust::Trusted))
+        .await
+        .router()
+        .await;
     let long = "é".repeat(20_000);
     assert!(
         router.call("mcp__notes__echo", json!({ "message": long })).await.output.to_text()

@@ -32,7 +32,7 @@ pub(super) async fn of_plugins(
 }
 
 async fn cached_tools(host: &Host, step: &ExtensionContext, server: &McpServer) -> Vec<String> {
-    if host.mcp().cached_overview(step, server).is_some()
+    if host.mcp().cached_overview(step, server).await.is_some()
         && let Some(access) = step.mcp()
         && let Ok(tools) = access.tools(step, server).await
     {
