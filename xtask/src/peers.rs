@@ -16,13 +16,18 @@ const OPENCODE_VERSION: &str = "1.19.5";
 const CODEX_VERSION: &str = "0.177.3";
 const CONFORMANCE_VERSION: &str = "0.2.0-alpha.12";
 const FASTMCP_VERSION: &str = "4.1.6";
+const MATURIN_VERSION: &str = "1.17.3";
 const MCP_APP_VERSION: &str = "2.0.3";
+const TYPESCRIPT_VERSION: &str = "5.9.3";
+const ONNX_RUNTIME_VERSION: &str = "1.32.0";
 const TYPESCRIPT_SDK_VERSION: &str = "1.32.3";
 const EVERYTHING_VERSION: &str = "2026.8.31";
 const FILESYSTEM_VERSION: &str = "2026.8.31";
 const MEMORY_VERSION: &str = "2026.8.31";
 const SANDBOX_RUNTIME_VERSION: &str = "0.0.84";
+const TOKENIZER_VERSION: &str = "1.0.21";
 const PYTHON_MCP_VERSION: &str = "2.4.1";
+const PYTHON_IN_ENVIRONMENT: &str = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
 
 /// The agents that plugins are delivered to.
 pub(crate) const AGENTS: [Peer; 5] = [
@@ -43,7 +48,11 @@ pub(crate) const MCP_EVERYTHING: Peer =
 pub(crate) const CONFORMANCE: Peer =
     Peer { variable: "PLUGWRIGHT_CONFORMANCE", install: conformance };
 pub(crate) const FASTMCP: Peer = Peer { variable: "PLUGWRIGHT_FASTMCP_PYTHON", install: fastmcp };
+pub(crate) const MATURIN: Peer = Peer { variable: "PLUGWRIGHT_MATURIN_PYTHON", install: maturin };
+pub(crate) const ONNX_RUNTIME: Peer =
+    Peer { variable: "PLUGWRIGHT_ONNX_PYTHON", install: onnx_runtime };
 pub(crate) const MCP_APP: Peer = Peer { variable: "PLUGWRIGHT_MCP_APP", install: mcp_app };
+pub(crate) const TSC: Peer = Peer { variable: "PLUGWRIGHT_TSC", install: tsc };
 pub(crate) const TYPESCRIPT_SDK: Peer =
     Peer { variable: "PLUGWRIGHT_TYPESCRIPT_SDK", install: typescript_sdk };
 pub(crate) const MCP_FILESYSTEM: Peer =
@@ -51,6 +60,7 @@ pub(crate) const MCP_FILESYSTEM: Peer =
 pub(crate) const MCP_MEMORY: Peer = Peer { variable: "PLUGWRIGHT_MCP_MEMORY", install: mcp_memory };
 pub(crate) const SANDBOX_RUNTIME: Peer =
     Peer { variable: "PLUGWRIGHT_SANDBOX_RUNTIME", install: sandbox_runtime };
+pub(crate) const TOKENIZER: Peer = Peer { variable: "PLUGWRIGHT_TOKENIZER", install: tokenizer };
 pub(crate) const PYTHON: Peer = Peer { variable: "PLUGWRIGHT_PYTHON", install: python };
 
 pub(crate) struct Peer {
@@ -149,10 +159,22 @@ fn mcp_app(peers: &Path) -> Result<PathBuf> {
     Ok(modules.join(".bin").join(script("mcp-system-monitor-server")))
 }
 
+fn tsc(peers: &Path) -> Result<PathBuf> {
+    let package = format!("typescript@{TYPESCRIPT_VERSION}");
+    let modules = npm(&peers.join(format!("typescript-{TYPESCRIPT_VERSION}")), &package)?;
+    Ok(modules.join(".bin").join(script("tsc")))
+}
+
 /// A folder in which Node finds the SDK.
 fn typescript_sdk(peers: &Path) -> Result<PathBuf> {
     let folder = peers.join(format!("typescript-sdk-{TYPESCRIPT_SDK_VERSION}"));
     npm(&folder, &format!("@modelcontextprotocol/sdk@{TYPESCRIPT_SDK_VERSION}"))?;
+    Ok(folder)
+}
+
+fn tokenizer(peers: &Path) -> Result<PathBuf> {
+    let folder = peers.join(format!("js-tiktoken-{TOKENIZER_VERSION}"));
+    npm(&folder, &format!("js-tiktoken@{TOKENIZER_VERSION}"))?;
     Ok(folder)
 }
 
@@ -189,17 +211,31 @@ fn python(peers: &Path) -> Result<PathBuf> {
     python_with(peers, "mcp", PYTHON_MCP_VERSION)
 }
 
+fn onnx_runtime(peers: &Path) -> Result<PathBuf> {
+    python_with(peers, "onnxruntime", ONNX_RUNTIME_VERSION)
+}
+
 fn fastmcp(peers: &Path) -> Result<PathBuf> {
     python_with(peers, "fastmcp", FASTMCP_VERSION)
+}
+
+fn maturin(peers: &Path) -> Result<PathBuf> {
+    python_with(peers, "maturin", MATURIN_VERSION)
+}
+
+/// Makes an empty virtual environment, and returns its interpreter.
+pub(crate) fn virtual_environment(folder: &Path) -> Result<PathBuf> {
+    let system = if cfg!(windows) { "python" } else { "python3" };
+    process::run(command(system).args(["-m", "venv"]).arg(folder))?;
+    Ok(folder.join(PYTHON_IN_ENVIRONMENT))
 }
 
 /// The interpreter of a virtual environment that has this package.
 fn python_with(peers: &Path, package: &str, version: &str) -> Result<PathBuf> {
     let folder = peers.join(format!("{package}-{version}"));
-    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let python = folder.join(PYTHON_IN_ENVIRONMENT);
     once(&folder, || {
-        let system = if cfg!(windows) { "python" } else { "python3" };
-        process::run(command(system).args(["-m", "venv"]).arg(&folder))?;
+        virtual_environment(&folder)?;
         process::run(command(&python).args([
             "-m",
             "pip",
@@ -220,7 +256,7 @@ fn npm(folder: &Path, package: &str) -> Result<PathBuf> {
     Ok(folder.join("node_modules"))
 }
 
-fn script(name: &str) -> String {
+pub(crate) fn script(name: &str) -> String {
     if cfg!(windows) { format!("{name}.cmd") } else { name.to_owned() }
 }
 

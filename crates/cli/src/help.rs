@@ -46,6 +46,7 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
             ("enable", "enable notes"),
             ("disable", "disable --skill notes:file"),
             ("config", "config set updates.min_age 3d"),
+            ("model", "model download"),
             ("allow", "allow notes --host example.com"),
             ("audit", "audit"),
             ("verify", "verify"),

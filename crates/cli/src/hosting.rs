@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use plugwright::manager::PluginsManager;
+use plugwright::search::Wait;
 use plugwright::{Host, HostBuilder};
 
 use crate::approval::Approver;
@@ -22,9 +23,11 @@ pub(crate) fn builder_for_calls(context: &Context, has_yes: bool) -> HostBuilder
 }
 
 fn builder_with(manager: &Arc<PluginsManager>, approver: Approver) -> HostBuilder {
-    let builder = HostBuilder::new(manager.clone()).extend(|registry| {
-        registry.add_approval(approver);
-    });
+    // Most commands end before work in the background would.
+    let builder =
+        HostBuilder::new(manager.clone()).with_search_wait(Wait::ForModel).extend(|registry| {
+            registry.add_approval(approver);
+        });
     match std::env::home_dir() {
         Some(home) => builder.with_skill_folder(home.join(".agents").join("skills")),
         None => builder,

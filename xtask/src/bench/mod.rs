@@ -48,7 +48,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     for peer in peers::AGENTS.into_iter().chain(peers::INSTALLERS).chain([
         peers::FASTMCP,
         peers::MCP_EVERYTHING,
+        peers::ONNX_RUNTIME,
         peers::SANDBOX_RUNTIME,
+        peers::TOKENIZER,
     ]) {
         benches.env(peer.variable, peer.provide()?);
     }

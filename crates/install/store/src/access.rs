@@ -24,11 +24,12 @@ mod unix {
     const STICKY: u32 = 0o1000;
     const DEFAULT_NAME: &str = ".plugwright";
     /// What Plugwright writes in a home.
-    const WRITTEN: [&str; 7] = [
+    const WRITTEN: [&str; 8] = [
         "config.toml",
         "goals",
         "marketplaces",
         "memories",
+        "models",
         "plugins/cache",
         "plugins/data",
         "state",

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use plugwright_manifest::text;
 use plugwright_registry::{ExtensionContext, Tool, ToolOutput};
-use plugwright_search::{Document, Index};
+use plugwright_search::{Document, Embedder, Index};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -30,14 +31,14 @@ impl ToolIndex {
         })))
     }
 
-    pub(super) fn of_specs(specs: &[ToolSpec]) -> Self {
-        Self(Index::new(specs.iter().map(ToolSpec::tool).map(|tool| {
-            let mut document = document(&tool.name, &tool.description, &tool.input_schema);
-            for detail in tool.server.iter().chain(&tool.keywords) {
-                document = document.with_detail(detail);
-            }
-            document
-        })))
+    pub(super) fn of_specs(specs: &[ToolSpec], context: &ExtensionContext) -> Self {
+        Self(Index::new(specs.iter().map(spec_document))).with_embedder(embedder(context))
+    }
+
+    /// Ranks by meaning as well as by words, whenever `embedder` has an answer.
+    #[must_use]
+    pub fn with_embedder(self, embedder: Option<Arc<dyn Embedder>>) -> Self {
+        Self(self.0.with_embedder(embedder))
     }
 
     /// The positions of the best tools, the best first.
@@ -50,6 +51,27 @@ impl fmt::Debug for ToolIndex {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("ToolIndex").finish_non_exhaustive()
     }
+}
+
+/// Tells the host's embedder of the tools, so that their vectors are ready for the first search.
+pub(super) fn prepare(specs: &[ToolSpec], context: &ExtensionContext) {
+    if let Some(embedder) = embedder(context) {
+        let passages: Vec<_> = specs.iter().map(|spec| spec_document(spec).passage()).collect();
+        embedder.prepare(&passages);
+    }
+}
+
+fn embedder(context: &ExtensionContext) -> Option<Arc<dyn Embedder>> {
+    context.registry().all::<dyn Embedder>().first().cloned()
+}
+
+fn spec_document(spec: &ToolSpec) -> Document {
+    let tool = spec.tool();
+    let mut document = document(&tool.name, &tool.description, &tool.input_schema);
+    for detail in tool.server.iter().chain(&tool.keywords) {
+        document = document.with_detail(detail);
+    }
+    document
 }
 
 fn document(name: &str, description: &str, schema: &Value) -> Document {

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use plugwright_registry::{Diagnostic, Tool};
+use plugwright_registry::{Diagnostic, ExtensionContext, Tool};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
@@ -47,6 +47,11 @@ impl ToolSpec {
         self.exposure
     }
 
+    /// Whether a script may call the tool at this step.
+    pub fn runs_in_scripts(&self) -> bool {
+        self.runs_in_scripts
+    }
+
     /// The tool as its contributor declared it.
     pub fn tool(&self) -> &Tool {
         &self.tool
@@ -86,7 +91,7 @@ pub(super) struct ToolSet {
 }
 
 impl ToolSet {
-    fn new(sources: Vec<Arc<[Tool]>>, policy: Policy) -> Self {
+    pub(super) fn new(sources: Vec<Arc<[Tool]>>, policy: Policy) -> Self {
         let mut seen = HashSet::new();
         let (tools, mut skipped): (Vec<_>, Vec<_>) =
             sources.iter().flat_map(|source| source.iter()).partition(|tool| {
@@ -141,22 +146,15 @@ impl ToolSet {
     /// The best tools for `query` among those that `is_wanted` accepts.
     pub(super) fn search(
         &self,
+        context: &ExtensionContext,
         query: &str,
         limit: usize,
         is_wanted: impl Fn(&ToolSpec) -> bool,
     ) -> Vec<&ToolSpec> {
-        let index = self.index.get_or_init(|| ToolIndex::of_specs(&self.specs));
-        let mut requested = limit.min(self.specs.len());
-        loop {
-            let found = index.search(query, requested);
-            let wanted =
-                found.iter().map(|position| &self.specs[*position]).filter(|spec| is_wanted(spec));
-            let wanted: Vec<_> = wanted.take(limit).collect();
-            if wanted.len() == limit || found.len() < requested || requested >= self.specs.len() {
-                return wanted;
-            }
-            requested *= 2;
-        }
+        let index = self.index.get_or_init(|| ToolIndex::of_specs(&self.specs, context));
+        let found = index.search(query, self.specs.len()).into_iter();
+        let found = found.map(|position| &self.specs[position]);
+        found.filter(|spec| is_wanted(spec)).take(limit).collect()
     }
 
     fn is_built_from(&self, sources: &[Arc<[Tool]>], policy: &Policy) -> bool {
@@ -179,13 +177,19 @@ struct Recent {
 }
 
 impl ToolSetCache {
-    pub(super) fn tool_set(&self, mut sources: Vec<Arc<[Tool]>>, policy: Policy) -> Arc<ToolSet> {
+    pub(super) fn tool_set(
+        &self,
+        mut sources: Vec<Arc<[Tool]>>,
+        context: &ExtensionContext,
+    ) -> Arc<ToolSet> {
+        let policy = Policy::of(context);
         sources.retain(|source| !source.is_empty());
         let mut recent = self.0.lock();
         let mut known = recent.in_use.iter().filter_map(Weak::upgrade);
         let tool_set =
             known.find(|tool_set| tool_set.is_built_from(&sources, &policy)).unwrap_or_else(|| {
                 let tool_set = Arc::new(ToolSet::new(sources, policy));
+                search::prepare(&tool_set.specs, context);
                 recent.in_use.retain(|tool_set| tool_set.strong_count() > 0);
                 recent.in_use.push_front(Arc::downgrade(&tool_set));
                 recent.in_use.truncate(MAX_CACHED_TOOL_SETS);

@@ -61,7 +61,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let manager =
         project.as_ref().map_or(context.manager.clone(), |folder| context.manager_in(folder));
     manager.set_agent(args.host);
-    let mut builder = hosting::builder(&manager);
+    let mut builder = hosting::builder(&manager).with_search_wait(plugwright::search::Wait::Never);
     if let Some(folder) = project {
         builder = builder.with_thread_defaults(|settings| settings.working_folder = folder);
     }

@@ -5,6 +5,7 @@ mod hooks;
 mod input;
 mod inspect;
 mod login;
+mod model;
 mod report;
 mod roots;
 mod search;
@@ -22,6 +23,8 @@ use crate::failure::CommandResult;
 pub(crate) enum Command {
     /// Find plugins in the marketplaces
     Search(search::Args),
+    /// Download, check or remove the model for search by meaning
+    Model(model::Args),
     /// Show what a folder declares, without installing or running it
     Inspect(inspect::Args),
     /// Show what a model would be given for a message
@@ -42,6 +45,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> CommandResult {
         match self {
             Self::Search(args) => search::run(args, context),
+            Self::Model(args) => model::run(args, context),
             Self::Inspect(args) => inspect::run(args, context),
             Self::Turn(args) => turn::run(args, context),
             Self::Tools(args) => tools::run(args, context),

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use plugwright::loaders::PluginLoader;
 use plugwright::manager::Marketplace;
 use plugwright::manifest::{EntryManifest, PackagePath};
 use plugwright::marketplace::{CatalogEntry, PluginSource};
 use plugwright::outcome::{LoadedPlugin, PluginLoadOutcome};
-use plugwright::search::{Document, Index};
+use plugwright::search::{Document, Embedder, Index};
 use serde::Serialize;
 use serde_json::json;
 
@@ -86,7 +87,9 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
             terminal.diagnostic(Some(&marketplace.name), &error.to_diagnostic());
         }
     }
-    let found = ranked(&listings, query.trim(), args.limit.get());
+    let model = super::model::for_search(context)?;
+    let found = ranked(&listings, query.trim(), args.limit.get(), model.embedder());
+    terminal.diagnostics(&model.take_problem());
     if context.json {
         terminal.json(&json!({ "query": query, "plugins": found }));
     } else if marketplaces.is_empty() {
@@ -195,8 +198,13 @@ fn in_marketplace(
 }
 
 /// The exact name first, then a skill's exact name, then by rank, and then the names that merely
-/// hold the query, as `postg` does.
-fn ranked<'a>(listings: &'a [Listing], query: &str, limit: usize) -> Vec<Found<'a>> {
+/// hold the query, as `postg` does. Those still come before any match by meaning alone.
+fn ranked<'a>(
+    listings: &'a [Listing],
+    query: &str,
+    limit: usize,
+    embedder: Option<Arc<dyn Embedder>>,
+) -> Vec<Found<'a>> {
     // Each skill is a document of its own, so that a plugin with many is found by any one.
     let mut subjects = Vec::new();
     for listing in listings {
@@ -207,11 +215,12 @@ fn ranked<'a>(listings: &'a [Listing], query: &str, limit: usize) -> Vec<Found<'
         Some(skill) => Document::new(&skill.name).with_description(&skill.description),
         None => listing.document.clone(),
     }));
-    let mut hits = index.search(query, subjects.len());
+    let mut hits = index.with_embedder(embedder).search(query, subjects.len());
     for hit in hits.iter_mut().filter(|hit| subjects[hit.position].1.is_some()) {
         hit.score *= SKILL_WEIGHT;
     }
     hits.sort_by(|one, other| other.score.total_cmp(&one.score));
+    let first_by_meaning = hits.iter().position(|hit| hit.fit == 0.0).unwrap_or(hits.len());
     let hits: Vec<_> = hits.iter().map(|hit| subjects[hit.position]).collect();
     let mut matching_skills = HashMap::<_, Vec<_>>::new();
     for (listing, skill) in &hits {
@@ -235,7 +244,8 @@ fn ranked<'a>(listings: &'a [Listing], query: &str, limit: usize) -> Vec<Found<'
         None => listing.name.contains(&lower),
     });
     let mut seen = HashSet::new();
-    let ordered = exact.chain(exact_skills).chain(&hits).chain(partial);
+    let (by_words, others) = hits.split_at(first_by_meaning);
+    let ordered = exact.chain(exact_skills).chain(by_words).chain(partial).chain(others);
     let found = ordered.filter(|(listing, _)| seen.insert(&listing.id)).take(limit);
     let found = found.map(|&(listing, found_by)| {
         let skills = matching_skills.remove(&listing.id).unwrap_or_default();

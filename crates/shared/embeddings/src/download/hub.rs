@@ -7,7 +7,7 @@ use plugwright_manifest::address::is_secure_address;
 use plugwright_manifest::network::NetworkSettings;
 use plugwright_support::http::{ClientConfig, Clients, describe};
 use reqwest::header::{ETAG, LOCATION};
-use reqwest::{Response, Url};
+use reqwest::{Method, Response, Url};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
@@ -75,10 +75,15 @@ impl Hub {
         on_progress: &impl Fn(DownloadProgress),
     ) -> Result<Fetched, DownloadError> {
         let failed = |cause: &str| DownloadError::Transfer { file, cause: cause.to_owned() };
-        let url = self.endpoint.join(&format!("{model}/resolve/{revision}/{file}"));
-        let (mut response, stated) =
-            self.get(url.map_err(|_| DownloadError::Endpoint)?, file).await?;
+        let url = |revision: &str| {
+            let url = self.endpoint.join(&format!("{model}/resolve/{revision}/{file}"));
+            url.map_err(|_| DownloadError::Endpoint)
+        };
+        // Some mirrors describe a file only in their answer to HEAD.
+        let (_, stated) = self.request(Method::HEAD, url(revision)?, file).await?;
         let expected = stated.checksum.ok_or_else(|| failed("the hub gave no checksum"))?;
+        let revision = stated.commit.as_deref().unwrap_or(revision);
+        let (mut response, _) = self.request(Method::GET, url(revision)?, file).await?;
 
         let path = folder.join(file);
         let parent = path.parent().unwrap_or(folder);
@@ -113,10 +118,11 @@ impl Hub {
         Ok(Fetched { commit: stated.commit, sha256 })
     }
 
-    /// Follows redirects by hand, since the checksum is in the first answer, and the token must not
+    /// Follows redirects by hand, since the checksum is in the hub's own answer, and the token must not
     /// reach the storage that the hub redirects to.
-    async fn get(
+    async fn request(
         &self,
+        method: Method,
         mut url: Url,
         file: &'static str,
     ) -> Result<(Response, Stated), DownloadError> {
@@ -124,7 +130,9 @@ impl Hub {
         let mut stated = Stated::default();
         for _ in 0..=MAX_REDIRECTS {
             let client = self.clients.client_for(&url, &self.network).await;
-            let mut request = client.map_err(|error| failed(error.to_string()))?.get(url.clone());
+            let mut request = client
+                .map_err(|error| failed(error.to_string()))?
+                .request(method.clone(), url.clone());
             if let Some(token) = &self.token
                 && url.origin() == self.endpoint.origin()
             {
@@ -137,6 +145,9 @@ impl Hub {
             match response.status().as_u16() {
                 200 => {
                     stated.checksum = stated.checksum.or_else(|| hex_id(header(ETAG.as_str())?));
+                    return Ok((response, stated));
+                }
+                301..=308 if method == Method::HEAD && stated.checksum.is_some() => {
                     return Ok((response, stated));
                 }
                 301 | 302 | 303 | 307 | 308 => {

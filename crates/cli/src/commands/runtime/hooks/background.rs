@@ -1,7 +1,8 @@
-//! The process in which `async` handlers run on after `hooks run` has answered its host.
+//! The processes that go on after `hooks run` has answered its host.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use plugwright::hooks::HandlerKind;
@@ -24,6 +25,15 @@ pub(super) fn start(members: &Value) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }
+}
+
+/// Makes the vectors of the skills in `list`, so that later prompts are matched by meaning too.
+pub(super) fn index_skills(home: &Path, list: &Path) -> io::Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("--home").arg(home).args(["model", "index", "--skill-list"]).arg(list);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    detach(&mut command);
+    command.spawn().map(drop)
 }
 
 /// A host may end its hook's process group.

@@ -42,9 +42,12 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         return Err(empty.with_hint("for a call without arguments, leave `--input` out").into());
     }
     let elicitor = TerminalElicitor::new(terminal.clone());
-    let builder = hosting::builder_for_calls(context, args.yes).extend(|registry| {
-        registry.add_mcp_elicitor(elicitor);
-    });
+    let builder = hosting::builder_for_calls(context, args.yes);
+    // The tool may be `tool_search` or `skill_search`.
+    let builder =
+        builder.with_search_wait(plugwright::search::Wait::ForVectors).extend(|registry| {
+            registry.add_mcp_elicitor(elicitor);
+        });
     hosting::run(builder, async |host| {
         let thread = host.threads().start(args.roots.select_all(host).await?).await;
         let result = router_for(host.mcp(), &thread, name).await.call(name, input).await;
@@ -91,7 +94,8 @@ async fn router_for(mcp: &Mcp, thread: &Thread, tool: &str) -> ToolRouter {
             step.report(diagnostic);
         }
     }
-    if has_server || router.tool(tool).is_some() && tool != "tool_search" {
+    let needs_every_server = ["tool_search", plugwright::code_mode::RUN_CODE].contains(&tool);
+    if has_server || router.tool(tool).is_some() && !needs_every_server {
         return router;
     }
     thread.update_settings(|settings| settings.clone_from(&usual));

@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use plugwright::SearchModel;
 use plugwright::manifest::Diagnostic;
 use plugwright::turn::{ToolIndex, codes};
 use serde_json::{Value, json};
 
 use crate::commands::runtime::roots::Roots;
-use crate::commands::runtime::{input, report};
+use crate::commands::runtime::{input, model, report};
 use crate::context::Context;
 use crate::failure::{CommandResult, Failure};
 use crate::hosting;
@@ -48,31 +49,40 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     };
 
     if let Some(tools) = listing {
-        let index = ToolIndex::of_listing(&tools);
+        // A file of tools can be searched by words even if the config is unreadable.
+        let model = model::for_search(context).ok();
+        let index = ToolIndex::of_listing(&tools)
+            .with_embedder(model.as_ref().and_then(SearchModel::embedder));
         for query in queries {
             let found = index.search(query, limit.min(tools.len())).into_iter();
             show(query, found.map(|position| tools[position].clone()).collect(), is_batch, context);
         }
+        context.terminal.diagnostics(&model.and_then(|model| model.take_problem()));
         return Ok(());
     }
-    hosting::run(hosting::builder(&context.manager), async |host| {
-        let (settings, failures) = args.roots.select(host).await?;
-        let thread = host.threads().start(settings).await;
-        let router = thread.router().await;
-        for query in queries {
-            show(
-                query,
-                router.search(query, limit).into_iter().map(|spec| json!(spec)).collect(),
-                is_batch,
-                context,
+    let model = model::for_search(context)?;
+    hosting::run(
+        hosting::builder(&context.manager).with_search_model(model.clone()),
+        async |host| {
+            let (settings, failures) = args.roots.select(host).await?;
+            let thread = host.threads().start(settings).await;
+            let router = thread.router().await;
+            for query in queries {
+                show(
+                    query,
+                    router.search(query, limit).into_iter().map(|spec| json!(spec)).collect(),
+                    is_batch,
+                    context,
+                );
+            }
+            context.terminal.diagnostics(&model.take_problem());
+            report::diagnostics(
+                &context.terminal,
+                &[failures.clone(), thread.take_diagnostics()].concat(),
             );
-        }
-        report::diagnostics(
-            &context.terminal,
-            &[failures.clone(), thread.take_diagnostics()].concat(),
-        );
-        report::status(failures.is_empty())
-    })
+            report::status(failures.is_empty())
+        },
+    )
 }
 
 /// The tools of a result, of the whole JSON-RPC response, or of the bare list.
