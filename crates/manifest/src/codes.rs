@@ -33,5 +33,6 @@ crate::diagnostic_codes! {
     HOOK_EVENT_UNKNOWN = Warning "hook-event-unknown" "No host fires this event, so its handlers are skipped.";
     SERVICE_MANY_CAPABILITIES = Warning "service-many-capabilities" "A service has more than one capability, so they cannot be versioned apart.";
     SERVICE_SCHEMA_EMPTY = Warning "service-schema-empty" "A capability's schema has no JSON Schema keyword, so it checks nothing.";
+    SERVICE_IMAGE_REFUSED = Error "service-image-refused" "A service's image is on Docker Hub, and `services.allow_docker_hub` is off.";
     SERVICE_DEBUG = Warning "service-debug" "A service has `debug` on, so its raw input and output are logged.";
 }

@@ -88,6 +88,19 @@ impl EntryManifest {
         fields.get("stage").and_then(|stage| stage.as_text()?.parse().ok()).unwrap_or_default()
     }
 
+    /// Whether the two are entries of a flat catalog that say the same, but for their stages.
+    pub fn differs_only_in_stage(&self, other: &Self) -> bool {
+        let without_stage = |entry: &Self| {
+            let fields = entry.fields();
+            let pairs = fields.pairs().iter().filter(|(key, _)| key != "stage").cloned();
+            let rest = Node { line: 0, kind: Kind::Map(pairs.collect()) };
+            Self::from_node(entry.dialect, entry.at_catalog_root, &rest)
+        };
+        self.stage() != other.stage()
+            && self.skill == other.skill
+            && without_stage(self) == without_stage(other)
+    }
+
     pub(crate) fn is_blank(&self) -> bool {
         self.fields.get() == RawValue::NULL.get()
     }

@@ -11,6 +11,7 @@ mod scan;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use plugwright_manifest::codes::SERVICE_IMAGE_REFUSED;
 use plugwright_manifest::{CodingAgent, Diagnostic, PackagePath, Severity};
 use serde::Serialize;
 
@@ -29,6 +30,8 @@ pub struct ValidateOptions {
     pub hosts: Vec<CodingAgent>,
     /// A flat catalog, whose entry must have the service's version and checksum.
     pub catalog: Option<PathBuf>,
+    /// Whether a service's image may come from Docker Hub.
+    pub allows_docker_hub: bool,
 }
 
 /// What [`validate`] found. Relative paths in it start at [`root`](Self::root).
@@ -99,6 +102,11 @@ pub fn validate(path: &Path, options: &ValidateOptions) -> Result<Validation, Di
         && let Err(error) = release::check_entry(&files, catalog)
     {
         validation.diagnostics.push(error);
+    }
+    if options.allows_docker_hub {
+        for plugin in &mut validation.plugins {
+            plugin.diagnostics.retain(|fault| fault.code() != SERVICE_IMAGE_REFUSED.name());
+        }
     }
     Ok(validation)
 }

@@ -172,6 +172,9 @@ impl<'a> Target<'a> {
                 faults.extend(check_contract_json(&bytes));
             }
             faults.extend(check_schemas(contract));
+            faults.extend(
+                contract.refuse_docker_hub().err().map(|fault| fault.in_file(parsed.file_name())),
+            );
         }
         faults.extend(references::check(self.files, parsed));
         faults

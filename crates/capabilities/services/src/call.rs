@@ -32,7 +32,7 @@ pub(crate) async fn call(
     let schemas = capability.schemas()?;
 
     let payload = payload(request, trace)?;
-    if let Err(violations) = schemas.input.check(&request.parameters) {
+    if let Err(violations) = schemas.check_input(&request.parameters) {
         let message = format!("the parameters are invalid: {violations}");
         return Err(CallError::new(ServiceCallStatus::InvalidInput, message));
     }

@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use plugwright_manifest::{Diagnostic, ServiceContract, text};
-use plugwright_registry::{Contribution, Tool};
+use plugwright_manifest::{Diagnostic, Hint, Remedy, ServiceContract, text};
+use plugwright_registry::{Contribution, ExtensionContext, Tool, unblock};
 
 use crate::result::CallError;
 use crate::service::{Capability, Service};
 use crate::{ServiceCallStatus, ServiceSettings, codes, tools};
+
+/// Knows of capabilities that no active plugin has. Register it with `add::<dyn CapabilityIndex>`.
+pub trait CapabilityIndex: Send + Sync {
+    /// Where the capability can be had and how, as the end of a `NOT_FOUND` message. It may block.
+    fn locate(&self, capability_id: &str) -> Option<String>;
+}
 
 /// The services of a step. The catalog is reused until one of them changes.
 pub(crate) struct Catalog {
@@ -50,21 +56,30 @@ impl Catalog {
                 .all(|(service, declared)| service.matches(declared, settings))
     }
 
-    pub(crate) fn find(&self, capability_id: &str) -> Result<&Capability, CallError> {
-        let diagnostic = match self.capabilities.get(capability_id).map(Vec::as_slice) {
-            Some([only]) => return Ok(only),
-            Some(rivals) => conflict(capability_id, rivals),
-            None => {
-                let id = text::shorten(capability_id, 200);
-                let hint = text::did_you_mean(&id, self.capabilities.keys().map(String::as_str));
-                let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
-                return Err(CallError::new(
-                    ServiceCallStatus::NotFound,
-                    format!("no active plugin has the capability `{id}`{hint}"),
-                ));
+    pub(crate) async fn find(
+        &self,
+        context: &ExtensionContext,
+        capability_id: &str,
+    ) -> Result<&Capability, CallError> {
+        match self.capabilities.get(capability_id).map(Vec::as_slice) {
+            Some([only]) => Ok(only),
+            Some(rivals) => {
+                Err(CallError::of(ServiceCallStatus::NotFound, &conflict(capability_id, rivals)))
             }
-        };
-        Err(CallError::of(ServiceCallStatus::NotFound, &diagnostic))
+            None => Err(self.not_found(context, capability_id).await),
+        }
+    }
+
+    async fn not_found(&self, context: &ExtensionContext, capability_id: &str) -> CallError {
+        let indexes = context.registry().all::<dyn CapabilityIndex>().to_vec();
+        let wanted = capability_id.to_owned();
+        let located = unblock(move || indexes.iter().find_map(|index| index.locate(&wanted))).await;
+        let id = text::shorten(capability_id, 200);
+        let hint = located
+            .or_else(|| text::did_you_mean(&id, self.capabilities.keys().map(String::as_str)));
+        let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+        let message = format!("no active plugin has the capability `{id}`{hint}");
+        CallError::new(ServiceCallStatus::NotFound, message)
     }
 
     pub(crate) fn tool_list(&self) -> &ToolList {
@@ -95,6 +110,7 @@ fn conflict(capability_id: &str, rivals: &[Capability]) -> Diagnostic {
         "the capability `{capability_id}` is offered by {}, so none of them is called",
         plugins.join(" and ")
     );
-    Diagnostic::new(codes::CAPABILITY_CONFLICT, message)
-        .with_hint("keep one, and turn off the rest with `plugwright disable`")
+    Diagnostic::new(codes::CAPABILITY_CONFLICT, message).with_hint(
+        Hint::from("keep one, and ") + Remedy::DisableOthers.worded("turn off the rest with {}"),
+    )
 }

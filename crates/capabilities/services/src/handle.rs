@@ -64,7 +64,7 @@ impl Services {
     ) -> ServiceCallResult {
         let trace = Trace::begin();
         let catalog = self.0.catalog(context).await;
-        let outcome = match catalog.find(&request.capability_id) {
+        let outcome = match catalog.find(context, &request.capability_id).await {
             Ok(capability) => call::call(context, capability, &mut request, &trace).await,
             Err(failure) => Err(failure),
         };
@@ -84,7 +84,7 @@ impl Services {
     ) -> ServiceCallResult {
         let trace = Trace::begin();
         let catalog = self.0.catalog(context).await;
-        let capability = catalog.find(&request.capability_id);
+        let capability = catalog.find(context, &request.capability_id).await;
         if let Err(failure) = capability.and_then(|capability| tools::check(capability, &request)) {
             return trace.end(request.capability_id, Err(failure));
         }

@@ -13,6 +13,8 @@ pub mod codes;
 mod definition;
 mod handle;
 mod isolation;
+mod jwt;
+mod parameters;
 mod reply;
 mod request;
 mod result;
@@ -25,6 +27,7 @@ mod status;
 mod supervisor;
 mod tools;
 
+pub use crate::catalog::CapabilityIndex;
 pub use crate::handle::{Services, install};
 pub use crate::isolation::{Enforcement, Limit, LimitStatus, check_isolation, unenforced_limits};
 pub use crate::request::{ServiceCall, ServicePlan};

@@ -5,13 +5,16 @@ use plugwright_manifest::{Diagnostic, ServiceCapability, ServiceContract, text};
 use serde_json::Value;
 
 use crate::codes;
+use crate::parameters::ParameterNames;
 
 const MAX_VIOLATIONS_PER_VALUE: usize = 5;
 const MAX_VIOLATIONS_PER_CONTRACT: usize = 50;
 
 /// A capability's schemas, compiled.
 pub(crate) struct Schemas {
-    pub(crate) input: Schema,
+    input: Schema,
+    /// `None` if any name is admitted.
+    parameter_names: Option<ParameterNames>,
     pub(crate) output: Option<Schema>,
 }
 
@@ -28,12 +31,25 @@ impl Schemas {
         };
         Ok(Self {
             input: compile("input_schema", &capability.input_schema)?,
+            parameter_names: serde_json::from_str(&capability.input_schema)
+                .ok()
+                .and_then(|schema| ParameterNames::of(&schema)),
             output: capability
                 .output_schema
                 .as_ref()
                 .map(|schema| compile("output_schema", schema))
                 .transpose()?,
         })
+    }
+
+    /// The unknown parameters, and the first violations of the input schema.
+    pub(crate) fn check_input(&self, parameters: &Value) -> Result<(), String> {
+        let mut violations = Vec::new();
+        if let Some(names) = &self.parameter_names {
+            violations = names.violations(parameters);
+        }
+        violations.extend(self.input.check(parameters).err());
+        if violations.is_empty() { Ok(()) } else { Err(violations.join("; ")) }
     }
 }
 

@@ -51,6 +51,13 @@ impl FileList {
     }
 }
 
+impl FileList {
+    /// The identity that these files have with this catalog entry.
+    pub fn identity_with(&self, entry: &plugwright_manifest::EntryManifest) -> String {
+        crate::copy::identity(&self.0, entry)
+    }
+}
+
 impl StagedPackage {
     /// The hashes of the staged files.
     pub fn files(&self) -> FileList {

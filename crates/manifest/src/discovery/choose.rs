@@ -444,7 +444,11 @@ impl EntryDeclarations {
             manifest.rules.extend(listed.rules);
             manifest.output_styles.extend(listed.output_styles);
             manifest.language_servers.extend(listed.language_servers);
-            manifest.dependencies.extend(listed.dependencies);
+            for dependency in listed.dependencies {
+                if !manifest.dependencies.contains(&dependency) {
+                    manifest.dependencies.push(dependency);
+                }
+            }
             manifest.user_config.extend(listed.user_config);
         }
         Ok(())

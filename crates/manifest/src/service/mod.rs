@@ -1,6 +1,7 @@
 //! The contract of a service plugin: what it can do, and how it is started and reached.
 
 mod fields;
+mod image;
 pub(crate) mod parse;
 mod published;
 mod runtime;
@@ -11,8 +12,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::Report;
-use crate::{Diagnostic, Dialect, PackagePath, PluginId, PluginManifest, Version, codes};
+use crate::syntax::{Fault, Report};
+use crate::{
+    Dependency, Diagnostic, Dialect, PackagePath, PluginId, PluginManifest, Version, VersionRange,
+    codes,
+};
 
 /// The `plugin.json` of a service plugin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +47,8 @@ pub struct ServiceContract {
     pub auth: Option<ServiceAuth>,
     /// Whether raw input and output are logged.
     pub debug: bool,
+    /// The services that it needs, besides those that its catalog's entry names.
+    pub dependencies: Vec<Dependency>,
 }
 
 /// One thing that a service can do.
@@ -116,7 +122,7 @@ pub struct ProcessRuntime {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ContainerRuntime {
-    /// The image, which starts with its registry.
+    /// The image, which starts with its registry. A name that was written without one has `docker.io`.
     pub image: String,
     /// The ports that it listens on inside the container. Empty only with the socket.
     pub ports: Vec<u16>,
@@ -166,6 +172,22 @@ impl ServiceContract {
             && !id.split('.').any(|part| part.starts_with('-'))
     }
 
+    /// Reads a dependency: `id`, `id@version` or `id@range`. The fault has no line.
+    pub fn parse_dependency(text: &str) -> Result<(String, Option<VersionRange>), Fault> {
+        let (id, range) = text.split_once('@').unzip();
+        let id = id.unwrap_or(text).trim();
+        if !Self::is_valid_id(id) {
+            let fault =
+                Fault::new(0, format!("the dependency `{text}` does not start with a valid id"));
+            return Err(fault.hint("write `id@version` or `id@range`, with no wildcard in the id"));
+        }
+        let range = range.map(str::parse::<VersionRange>).transpose();
+        let range = range.map_err(|error| {
+            Fault::new(0, format!("in the dependency `{text}`, {error}")).hint(error.hint())
+        })?;
+        Ok((id.to_owned(), range))
+    }
+
     /// The draft-07 JSON Schema of the contract's file, as indented JSON text.
     pub fn json_schema() -> String {
         format!("{:#}\n", published::schema())
@@ -176,12 +198,28 @@ impl ServiceContract {
         self.capabilities.iter().find(|capability| capability.id == id)
     }
 
+    /// Refuses an image on Docker Hub, for a user who has not allowed those.
+    pub fn refuse_docker_hub(&self) -> Result<(), Diagnostic> {
+        let ServiceRuntime::Container(container) = &self.runtime else { return Ok(()) };
+        if !container.is_on_docker_hub() {
+            return Ok(());
+        }
+        let message = format!(
+            "`{}` has its image `{}` on Docker Hub, which is not allowed",
+            self.id, container.image
+        );
+        Err(Diagnostic::new(codes::SERVICE_IMAGE_REFUSED, message).with_hint(
+            "start the image's name with another registry, or set `services.allow_docker_hub = true`",
+        ))
+    }
+
     pub(crate) fn manifest(&self) -> PluginManifest<PackagePath> {
         let mut manifest = PluginManifest::new(Dialect::Service, &self.id);
         manifest.version = Some(self.version.to_string());
         manifest.description =
             self.description.clone().or_else(|| self.capabilities.first()?.description.clone());
         manifest.interface.display_name = Some(self.name.clone());
+        manifest.dependencies.clone_from(&self.dependencies);
         manifest
     }
 }

@@ -9,7 +9,7 @@ use super::{
     schema,
 };
 use crate::syntax::{Fault, Kind, Node, Report};
-use crate::{Version, codes, text};
+use crate::{Dependency, Version, codes, text};
 
 pub(super) const DEFAULT_TIMEOUT_MS: u32 = 5000;
 pub(super) const DEFAULT_DISK_USAGE_MB: u32 = 128;
@@ -27,6 +27,7 @@ const KEYS: &[&str] = &[
     "disk_usage_mb",
     "auth",
     "debug",
+    "dependencies",
 ];
 const METADATA_KEYS: &[&str] = &["author", "homepage", "repository", "license"];
 const CAPABILITY_KEYS: &[&str] = &["id", "name", "description", "input_schema", "output_schema"];
@@ -73,7 +74,22 @@ pub(crate) fn contract(node: &Node, report: &mut Report<'_>) -> Result<ServiceCo
         disk_usage_mb: fields.positive("disk_usage_mb")?.unwrap_or(DEFAULT_DISK_USAGE_MB),
         auth: node.get("auth").map(|_| auth(&fields.object("auth")?, report)).transpose()?,
         debug,
+        dependencies: dependencies(&fields)?,
     })
+}
+
+fn dependencies(fields: &Fields<'_>) -> Result<Vec<Dependency>, Fault> {
+    let mut dependencies = Vec::new();
+    for text in fields.read("dependencies", Node::texts)?.unwrap_or_default() {
+        let (name, range) = ServiceContract::parse_dependency(&text).map_err(|fault| Fault {
+            line: fields.node.line_of("dependencies"),
+            message: format!("`dependencies` is invalid: {}", fault.message),
+            ..fault
+        })?;
+        let range = range.map(|range| range.as_str().to_owned());
+        dependencies.push(Dependency { name, marketplace: None, range });
+    }
+    Ok(dependencies)
 }
 
 fn id(fields: &Fields<'_>) -> Result<String, Fault> {

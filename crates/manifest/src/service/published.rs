@@ -6,6 +6,7 @@ use super::parse::{DEFAULT_DISK_USAGE_MB, DEFAULT_TIMEOUT_MS, PROTOCOLS};
 use super::runtime::TYPES;
 use crate::Version;
 
+const ID: &str = r"[a-z0-9][a-z0-9-]*(\.[a-z0-9][a-z0-9-]*)+";
 const NUMBER: &str = "(0|[1-9][0-9]*)";
 const LABELS: &str = r"[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*";
 
@@ -51,6 +52,11 @@ pub(super) fn schema() -> Value {
                 },
             },
             "debug": {"description": "Log raw input and output.", "type": "boolean", "default": false},
+            "dependencies": {
+                "description": "The services that it needs, each as `id`, `id@version` or `id@range`.",
+                "type": "array",
+                "items": {"type": "string", "pattern": format!("^{ID}(@.+)?$")},
+            },
         },
         "if": {"properties": {"protocol": {"const": "container"}}},
         "then": {"properties": {"runtime": {"not": is_type("lambda")}}},
@@ -66,7 +72,7 @@ fn text(description: &str) -> Value {
 }
 
 fn id(description: &str) -> Value {
-    let pattern = r"^[a-z0-9][a-z0-9-]*(\.[a-z0-9][a-z0-9-]*)+$";
+    let pattern = format!("^{ID}$");
     json!({"description": description, "type": "string", "maxLength": 128, "pattern": pattern})
 }
 
@@ -107,9 +113,9 @@ fn runtime() -> Value {
             "env": {"type": "object", "additionalProperties": {"type": "string"}},
             "network": {"description": "Whether it may use the network.", "type": "boolean", "default": false},
             "image": {
-                "description": "An image name that starts with its registry.",
+                "description": "An image name. Without a registry, it is on Docker Hub.",
                 "type": "string",
-                "pattern": r"^(localhost|[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9._-]*|[A-Za-z0-9._-]*:[0-9]+))/[A-Za-z0-9._/:@-]+$",
+                "pattern": super::image::PATTERN,
             },
             "ports": {
                 "description": "The ports inside the container.",

@@ -65,23 +65,10 @@ fn env(fields: &Fields<'_>) -> Result<BTreeMap<String, String>, Fault> {
 }
 
 fn image(fields: &Fields<'_>) -> Result<String, Fault> {
-    let image = fields.text("image")?;
-    // The first character also keeps an engine from taking the image for an option.
-    let is_plain = image.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && image.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c));
-    let names_registry = image.split_once('/').is_some_and(|(registry, rest)| {
-        let (host, port) = registry.split_once(':').unzip();
-        // Anything but a port after the colon would be one of Podman's transports, such as `dir:`.
-        !rest.is_empty()
-            && port.is_none_or(|port| port.parse::<u16>().is_ok())
-            && (host.is_some() || registry.contains('.') || registry == "localhost")
-    });
-    if is_plain && names_registry {
-        return Ok(image);
-    }
-    let hint =
-        "write it in full, such as `registry.example/team/weather:1.0` or `localhost/weather`";
-    Err(fields.fault("image", "must be an image name that starts with its registry").hint(hint))
+    super::image::qualified(&fields.text("image")?).ok_or_else(|| {
+        let hint = "write it in lower case, such as `registry.example/team/weather:1.0` or `localhost/weather`";
+        fields.fault("image", "must be the name of an image").hint(hint)
+    })
 }
 
 fn ports(fields: &Fields<'_>) -> Result<Vec<u16>, Fault> {

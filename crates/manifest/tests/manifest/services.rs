@@ -104,7 +104,7 @@ fn the_parser_names_each_wrong_field_and_the_schema_agrees() {
         ("/runtime/env", json!({"A": []}), "runtime.env.A"),
         (
             "/runtime",
-            json!({"type": "container", "image": "team/tide", "ports": [80]}),
+            json!({"type": "container", "image": "team/Tide", "ports": [80]}),
             "runtime.image",
         ),
         (
@@ -114,6 +114,8 @@ fn the_parser_names_each_wrong_field_and_the_schema_agrees() {
         ),
         ("/runtime", json!({"type": "container", "image": "localhost/tide"}), "runtime.ports"),
         ("/runtime", json!({"type": "lambda", "url": "http://host.example"}), "runtime.url"),
+        ("/dependencies", json!(["tide.*"]), "dependencies"),
+        ("/dependencies", json!(["*@1.0.0"]), "dependencies"),
         ("/timeout", json!(0), "timeout"),
         ("/auth", json!({"provider": "sso"}), "auth.audience"),
     ];
@@ -139,6 +141,39 @@ fn every_runtime_is_accepted_by_both() {
         let contract = contract("/runtime", runtime);
         assert!(meets_schema(&contract), "{contract}");
         service(contract).check("", "");
+    }
+}
+
+#[test]
+fn an_image_gets_its_registry_and_a_name_that_no_engine_takes_is_refused() {
+    let pinned = format!("a.example/b:1@sha256:{}", "0".repeat(64));
+    for (written, expected) in [
+        ("org/name:tag", Some("docker.io/org/name:tag")),
+        ("python:3.12", Some("docker.io/library/python:3.12")),
+        ("localhost/a__b--c.d", Some("localhost/a__b--c.d")),
+        ("host:5000/a/b:V_1", Some("host:5000/a/b:V_1")),
+        (&pinned, Some(&pinned)),
+        ("a.example/Upper", None),
+        ("a.example/a//b", None),
+        ("a.example/", None),
+        ("a.example/b:", None),
+        ("a.example/b:1:2", None),
+        ("a.example/b@sha256:12", None),
+        ("docker://a/b", None),
+        ("--privileged", None),
+    ] {
+        let json =
+            contract("/runtime", json!({"type": "container", "image": written, "ports": [1]}));
+        let parsed = ServiceContract::parse(json.to_string().as_bytes(), &mut Vec::new());
+        let image = match parsed.map(|contract| contract.runtime) {
+            Ok(ServiceRuntime::Container(container)) => Some(container.image),
+            _ => None,
+        };
+        assert_eq!(
+            (image.as_deref(), meets_schema(&json)),
+            (expected, expected.is_some()),
+            "{written}"
+        );
     }
 }
 

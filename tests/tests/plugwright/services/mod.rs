@@ -9,5 +9,6 @@ mod killing;
 #[path = "../../../../crates/capabilities/services/tests/services/parts/mod.rs"]
 mod parts;
 mod refusals;
+mod releases;
 mod status;
 mod support;

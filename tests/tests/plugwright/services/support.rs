@@ -13,7 +13,7 @@ pub(super) fn contract(runtime: Value, changes: Value) -> Value {
     });
     contract.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     if contract["capabilities"].is_null() {
-        let schema = json!({ "type": "object", "properties": { "do": { "type": "string" } } });
+        let schema = json!({ "type": "object", "properties": { "do": { "type": "string" } }, "additionalProperties": true });
         contract["capabilities"] = json!([{ "id": contract["id"], "input_schema": schema }]);
     }
     contract

@@ -32,26 +32,18 @@ const MAX_OUTPUT_CHARACTERS: usize = 600;
 /// Refuses a service that cannot run, as far as that is known without probing the machine.
 pub(crate) fn check_allowed(definition: &Definition) -> Result<(), Diagnostic> {
     let origin = &definition.origin;
-    let (cause, hint) = match &definition.contract.runtime {
-        ServiceRuntime::Lambda(_) => return Ok(()),
-        _ if !origin.is_local() => (
-            format!(
-                "lies in the environment `{}`, and only a package on this machine can run a local service",
-                origin.environment_id
-            ),
-            "install it here, or give it the runtime `lambda`",
-        ),
-        ServiceRuntime::Container(container)
-            if container.is_on_docker_hub() && !definition.settings.allow_docker_hub =>
-        {
-            (
-                format!("has its image `{}` on Docker Hub, which is not allowed", container.image),
-                "use another registry, or set `services.allow_docker_hub = true`",
-            )
-        }
-        _ => return Ok(()),
-    };
-    Err(Diagnostic::new(codes::UNAVAILABLE, format!("`{}` {cause}", origin.plugin)).with_hint(hint))
+    if definition.is_local() && !origin.is_local() {
+        let message = format!(
+            "`{}` lies in the environment `{}`, and only a package on this machine can run a local service",
+            origin.plugin, origin.environment_id
+        );
+        return Err(Diagnostic::new(codes::UNAVAILABLE, message)
+            .with_hint("install it here, or give it the runtime `lambda`"));
+    }
+    if definition.settings.allow_docker_hub {
+        return Ok(());
+    }
+    definition.contract.refuse_docker_hub()
 }
 
 /// One process or container, and all that was made for it.

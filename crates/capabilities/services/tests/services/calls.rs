@@ -154,6 +154,84 @@ async fn each_request_of_a_plan_gets_its_own_result() {
     }
 }
 
+#[tokio::test]
+async fn a_parameter_that_the_schema_does_not_name_is_refused_unless_it_allows_others() {
+    let (runtime, seen) = lambda();
+    let city = json!({ "city": {} });
+    let mut sent = 0;
+    for (schema, is_admitted) in [
+        (json!({ "properties": city }), false),
+        (json!({ "properties": {} }), false),
+        (json!({ "properties": city, "patternProperties": { "^x-": {} } }), false),
+        (json!({ "allOf": [{ "properties": city }, { "properties": { "day": {} } }] }), false),
+        (
+            json!({ "$ref": "#/definitions/a", "definitions": { "a": { "properties": city } } }),
+            false,
+        ),
+        (json!({ "properties": city, "additionalProperties": { "type": "string" } }), false),
+        (json!({ "properties": city, "additionalProperties": { "type": "integer" } }), true),
+        (json!({ "properties": city, "additionalProperties": true }), true),
+        (json!({ "properties": city, "patternProperties": { "^cit": {} } }), true),
+        (json!({ "properties": city, "anyOf": [{ "properties": { "citty": {} } }] }), true),
+        (json!({ "properties": city, "required": ["citty"] }), true),
+        (json!({ "type": "object" }), true),
+    ] {
+        let contract = contract(runtime.clone(), with_schemas(schema.clone(), json!(true)));
+        let result = Host::new(contract, json!({})).call(json!({ "citty": 1, "_mine": 1 })).await;
+        assert_eq!(result.is_success(), is_admitted, "{schema}");
+        if is_admitted {
+            sent += 1;
+        } else {
+            assert_fails(&result, "INVALID_INPUT", "citty");
+        }
+    }
+    assert_eq!(seen.calls.lock().unwrap().len(), sent);
+}
+
+/// Gives this token, and says that it is for whichever audience is asked for.
+struct Careless(String);
+
+#[async_trait]
+impl Credentials for Careless {
+    async fn token(
+        &self,
+        _: &Origin,
+        _: &str,
+        audience: &str,
+    ) -> Result<Option<Token>, Diagnostic> {
+        Ok(Some(Token::new(self.0.clone(), audience)))
+    }
+}
+
+#[tokio::test]
+async fn a_jwt_goes_only_to_an_audience_that_it_names() {
+    use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+
+    for (claims, is_sent) in [
+        (json!({ "aud": "sample-api" }), true),
+        (json!({ "aud": ["other", "sample-api"] }), true),
+        (json!({ "sub": "me" }), true),
+        (json!({ "aud": "Sample-API" }), false),
+        (json!({ "aud": ["other"] }), false),
+        (json!({ "aud": [] }), false),
+        (json!({ "aud": 7 }), false),
+    ] {
+        let token = format!("e30.{}.c2ln", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
+        let (runtime, seen) = lambda();
+        let auth = json!({ "auth": { "provider": "sso", "audience": "sample-api" } });
+        let host = Host::build(json!({}), |builder, home| {
+            let service = Contribution::new(contract(runtime, auth), origin(home, "sample"));
+            builder.add_credentials(Careless(token.clone())).add_provider(vec![service]);
+        });
+        let result = host.call(json!({})).await;
+        assert_eq!(seen.calls.lock().unwrap().len(), usize::from(is_sent), "{claims}");
+        if !is_sent {
+            assert_fails(&result, "AUTH_FAILED", "`aud`");
+            assert!(!json!(result).to_string().contains(&token));
+        }
+    }
+}
+
 /// Gives each plugin its own token, always for the audience `sample-api`.
 struct Vault;
 

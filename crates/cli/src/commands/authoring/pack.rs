@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use plugwright::authoring::{ValidateOptions, codes, validate};
+use plugwright::authoring::{codes, validate};
 use plugwright::manifest::{Diagnostic, ReleaseStage, ServiceContract, Severity, text};
 use plugwright::marketplace::{PackError, PackOptions, pack};
 use serde_json::json;
@@ -33,7 +33,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     let folder = &args.folder;
     let terminal = &context.terminal;
     // A published version never changes, so a fault must be found before it is published.
-    let validation = validate(folder, &ValidateOptions::default())?;
+    let validation = validate(folder, &super::validate::options(context))?;
     let has_contract = folder.join(ServiceContract::FILE).exists();
     let own = validation.plugins.iter().find(|plugin| {
         has_contract

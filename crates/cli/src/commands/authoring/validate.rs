@@ -41,8 +41,16 @@ struct Outcome<'a> {
     validation: &'a Validation,
 }
 
-pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
+/// What the user's settings say about validation. An unreadable config allows nothing.
+pub(super) fn options(context: &Context) -> ValidateOptions {
     let mut options = ValidateOptions::default();
+    let config = context.manager.config();
+    options.allows_docker_hub = config.is_ok_and(|config| config.allows_docker_hub());
+    options
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
+    let mut options = options(context);
     options.hosts = args.hosts;
     options.catalog = args.catalog;
     let mut validation = validate(&args.path, &options)?;

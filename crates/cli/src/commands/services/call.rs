@@ -114,8 +114,13 @@ impl<'a> Caller<'a> {
     async fn new(host: &'a Host, context: &'a Context) -> Self {
         let caller = Self { host, context, router: host.router().await };
         // These say why some tool is not offered. If it is the one called, so does the result.
-        let absences =
-            [UNTRUSTED, codes::UNAVAILABLE, codes::CAPABILITY_CONFLICT, codes::SCHEMA_INVALID];
+        let absences = [
+            UNTRUSTED,
+            plugwright::manifest::codes::SERVICE_IMAGE_REFUSED,
+            codes::UNAVAILABLE,
+            codes::CAPABILITY_CONFLICT,
+            codes::SCHEMA_INVALID,
+        ];
         caller.report(|diagnostic| absences.iter().all(|code| diagnostic.code() != code.name()));
         caller
     }

@@ -92,6 +92,7 @@ const TABLES: &[(&str, Keys)] = &[
             ("agents", Flag),
             ("goals", Flag),
             ("memories", Flag),
+            ("code_mode", Flag),
             ("remote_plugin", Flag),
         ],
     ),
@@ -146,6 +147,9 @@ const TABLES: &[(&str, Keys)] = &[
             ("pinned", List),
             ("folders", List),
             ("always_search", Flag),
+            ("suggestion_budget", Count),
+            ("run_commands", Flag),
+            ("grant_tools", Flag),
             ("max_body_bytes", Count),
             ("timeout_sec", Seconds),
             ("orchestrator", Flag),
@@ -153,9 +157,20 @@ const TABLES: &[(&str, Keys)] = &[
             ("config", Command("disable --skill")),
         ],
     ),
+    ("search", &[("model", Text)]),
     ("rules", &[("budget", Count)]),
     ("tools", &[("search", Flag), ("direct_only_tool_namespaces", List)]),
     ("memories", &[("dedicated_tools", Flag)]),
+    (
+        "code_mode",
+        &[
+            ("timeout_sec", Seconds),
+            ("compute_sec", Seconds),
+            ("memory_mb", Count),
+            ("max_calls", Count),
+            ("max_output_chars", Count),
+        ],
+    ),
     (
         "agents",
         &[

@@ -143,6 +143,22 @@ impl PluginsConfig {
         })
     }
 
+    /// Whether a service's image may come from Docker Hub: `services.allow_docker_hub`.
+    pub fn allows_docker_hub(&self) -> bool {
+        let services = self.tree.get("services");
+        services.is_some_and(|table| matches!(table.flag("allow_docker_hub"), Ok(Some(true))))
+    }
+
+    /// The folder or name of the model for search by meaning: `search.model`.
+    pub fn search_model(&self) -> Result<Option<String>, Diagnostic> {
+        let Some(table) = self.tree.get("search") else { return Ok(None) };
+        let model = table.expect_map("it").and_then(|_| table.text("model"));
+        model.map_err(|_| {
+            Diagnostic::new(codes::SETTING_IGNORED, "`model` under `[search]` must be text")
+                .with_hint("correct it in `config.toml`")
+        })
+    }
+
     /// The folder of the project that is laid over the user's settings.
     pub fn project(&self) -> Option<&Path> {
         self.project.as_ref().map(|layer| &*layer.root)

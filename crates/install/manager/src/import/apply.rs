@@ -129,7 +129,7 @@ fn candidate_from_copy(
     let entry = EntryManifest::blank();
     let staged = staging.copy_package(copy, copy, entry.clone())?;
     let package = PluginLoader::new(id.clone(), staged.root()).with_entry(Some(&entry)).read()?;
-    (installer.package_check)(&package)?;
+    installer.check_package(&package)?;
     let review = TrustReview::of_content(
         &id,
         staged.identity(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use plugwright_loaders::Package;
-use plugwright_manifest::{Diagnostic, LoadScope, PluginId, Version};
+use plugwright_manifest::{Diagnostic, EntryManifest, LoadScope, PluginId, Version};
 use plugwright_marketplace::{PluginSource, Requirement};
 use plugwright_store::{FileList, Pins, Publication, Revision, StoreError};
 
@@ -54,6 +54,8 @@ pub(crate) struct CurrentRevision {
     pub(crate) diff: Option<RevisionDiff>,
     /// Whether it is trusted and has running parts, while the candidate is not trusted.
     pub(crate) needs_consent: bool,
+    /// Its review, if the candidate is the same package at another stage, and so shares its trust.
+    pub(crate) before_promotion: Option<TrustReview>,
 }
 
 impl Candidate {
@@ -169,6 +171,18 @@ impl Candidate {
         self.has_consent = true;
     }
 
+    /// The review of the revision in use, if this is that package at another stage.
+    pub(super) fn before_promotion(&self) -> Option<&TrustReview> {
+        self.current.as_ref()?.before_promotion.as_ref()
+    }
+
+    fn entry(&self) -> Option<&EntryManifest> {
+        match &self.content {
+            Content::Staged(publication) => Some(publication.package().entry()),
+            Content::Stored(revision) | Content::Previous(revision) => revision.entry(),
+        }
+    }
+
     pub(super) fn files(&self) -> Result<FileList, StoreError> {
         match &self.content {
             Content::Staged(publication) => Ok(publication.package().files()),
@@ -214,9 +228,15 @@ pub(crate) fn compare_with_current(
             requirements,
             diff: None,
             needs_consent: false,
+            before_promotion: None,
         });
     }
-    let files = old.files().ok()?.changes_to(&new.files().ok()?);
+    let new_files = new.files().ok()?;
+    let is_promotion = old.entry().zip(new.entry()).is_some_and(|(old_entry, new_entry)| {
+        old_entry.differs_only_in_stage(new_entry)
+            && old.identity() == Some(&new_files.identity_with(old_entry))
+    });
+    let files = old.files().ok()?.changes_to(&new_files);
     let located = Located::stored(new.id().clone(), old.clone());
     let package = read_package(&located, LoadScope::AllCapabilities).ok()?;
     let review = TrustReview::of_folder(&located, &package, trust);
@@ -230,6 +250,7 @@ pub(crate) fn compare_with_current(
             review.changes_to(&new.review),
             files,
         )),
-        needs_consent: review.needs_consent_for(&new.review, trust),
+        needs_consent: !is_promotion && review.needs_consent_for(&new.review, trust),
+        before_promotion: if is_promotion { Some(review) } else { None },
     })
 }

@@ -93,6 +93,11 @@ impl InstallPlan<'_> {
 
         // Step 3: record consent first, so that a guard is on at every moment of an update.
         let trust = edit_trust(home, &transaction.writer, |trust| {
+            for candidate in attempts.iter().flat_map(|attempt| &attempt.result) {
+                if let Some(old) = candidate.before_promotion() {
+                    trust.carry_over(old, &candidate.review);
+                }
+            }
             for review in &consents {
                 trust.grant(review);
             }

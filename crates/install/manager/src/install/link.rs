@@ -26,7 +26,7 @@ impl<'a> Installer<'a> {
         };
         let by_folder = locate(&folder.file_name().unwrap_or_default().to_string_lossy())?;
         let package = read_package(&by_folder, LoadScope::AllCapabilities)?;
-        (self.package_check)(&package)?;
+        self.check_package(&package)?;
         let located = locate(&package.manifest.name)?;
         let name = located.id.as_str();
 

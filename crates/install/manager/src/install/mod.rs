@@ -61,6 +61,19 @@ pub(crate) struct Installer<'a> {
     pub(crate) min_age: Duration,
 }
 
+impl Installer<'_> {
+    /// Refuses a package that could be installed but never used.
+    pub(crate) fn check_package(&self, package: &Package) -> Result<(), crate::ManagerError> {
+        if let Some(contract) = &package.declarations.service
+            && let Err(refusal) = contract.refuse_docker_hub()
+            && !self.home.user_config()?.allows_docker_hub()
+        {
+            return Err(refusal.into());
+        }
+        Ok((self.package_check)(package)?)
+    }
+}
+
 impl fmt::Debug for Installer<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Installer").field("home", &self.home.path()).finish_non_exhaustive()

@@ -88,6 +88,13 @@ impl<'a> InstallPlanner<'a> {
             candidate.current =
                 old.and_then(|old| compare_with_current(candidate, old, &self.trust));
             candidate.is_in_project = pins.is_some();
+            if let Some(old) = candidate.before_promotion() {
+                let mut trust = self.trust.clone();
+                trust.carry_over(old, &candidate.review);
+                let identity = candidate.review.identity();
+                candidate.review =
+                    TrustReview::of_content(candidate.id(), identity, &candidate.package, &trust);
+            }
         });
     }
 }
@@ -124,7 +131,7 @@ fn stage(
     })?;
     warnings.extend(ignored);
     selected.entry.check_manifest(&package.manifest)?;
-    (installer.package_check)(&package)?;
+    installer.check_package(&package)?;
     let version = match package.manifest.version.as_deref().map(str::parse::<Version>).transpose() {
         Ok(version) => version,
         Err(error) => {

@@ -118,15 +118,23 @@ impl VersionIndex<'_, '_> {
         Ok(())
     }
 
-    /// Fetches the chosen versions, and returns whether all arrived. The next search avoids the rest.
+    /// Fetches the chosen versions, and returns whether the solution stands. If not, the next search
+    /// avoids those that failed, and knows what a service's contract needs beyond its entry.
     fn fetch_chosen(&mut self, solution: &[Resolved]) -> bool {
         let chosen = || {
             let moving = solution.iter().filter(|chosen| !chosen.is_kept);
             moving.map(|chosen| (&chosen.plugin, &chosen.version))
         };
+        let knew_requirements = !chosen().any(|(id, version)| {
+            matches!(self.candidate_mut(id, version), Some(VersionCandidate::Listed(_)))
+        });
         self.stage_versions(chosen());
-        !chosen().any(|(id, version)| {
-            matches!(self.candidate_mut(id, version), Some(VersionCandidate::Ready(Err(_))))
+        chosen().all(|(id, version)| match self.candidate_mut(id, version) {
+            Some(VersionCandidate::Ready(Ok(candidate))) => {
+                knew_requirements || candidate.requirements.is_empty()
+            }
+            Some(VersionCandidate::Ready(Err(_))) => false,
+            _ => true,
         })
     }
 

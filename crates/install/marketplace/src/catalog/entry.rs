@@ -2,8 +2,8 @@
 
 use plugwright_manifest::syntax::{Fault, Node};
 use plugwright_manifest::{
-    Diagnostic, Dialect, EntryManifest, IdError, PackagePath, PluginId, PluginManifest,
-    ReleaseStage, ServiceContract, text,
+    Diagnostic, Dialect, EntryManifest, Hint, IdError, PackagePath, PluginId, PluginManifest,
+    ReleaseStage, Remedy, ServiceContract, text,
 };
 
 use super::flat::Release;
@@ -56,6 +56,11 @@ impl CatalogEntry {
         })
     }
 
+    /// Whether this is a service that has the capability, as far as its entry says.
+    pub fn has_capability(&self, id: &str) -> bool {
+        self.release.iter().flat_map(|release| &release.capabilities).any(|listed| listed == id)
+    }
+
     /// What an entry of a flat catalog needs, given the name of that catalog's marketplace.
     ///
     /// `None` in other catalogs, where only the [fetched manifest](Requirement::of_manifest) knows.
@@ -92,7 +97,10 @@ impl CatalogEntry {
         }
         Err(Diagnostic::new(codes::ENTRY_MISMATCH, differences.join("; "))
             .in_file(ServiceContract::FILE)
-            .with_hint("the catalog's owner must publish it again with `plugwright pack`"))
+            .with_hint(
+                Hint::from("the catalog's owner must ")
+                    + Remedy::Pack.worded("publish it again with {}"),
+            ))
     }
 
     pub(super) fn parse(item: &Node, dialect: Dialect, base: &Base<'_>) -> Result<Self, Fault> {

@@ -2,7 +2,7 @@
 
 use plugwright_manifest::syntax::{Fault, Node, Report, parse_json};
 use plugwright_manifest::{
-    Dialect, EntryManifest, ReleaseStage, ServiceContract, Version, VersionRange,
+    Dialect, EntryManifest, ReleaseStage, Remedy, ServiceContract, Version, VersionRange,
 };
 use serde_json::json;
 
@@ -17,6 +17,7 @@ const KEYS: &[&str] = &[
     "plugin_url",
     "checksum",
     "dependencies",
+    "capabilities",
     "stage",
     "description",
     "category",
@@ -28,6 +29,8 @@ const KEYS: &[&str] = &[
 pub(super) struct Release {
     pub(super) version: Version,
     pub(super) dependencies: Vec<(String, Option<VersionRange>)>,
+    /// The ids of its capabilities. An entry that names none has one, with the plugin's id.
+    pub(super) capabilities: Vec<String>,
 }
 
 pub(super) fn parse(
@@ -48,16 +51,21 @@ pub(super) fn parse(
         let fault = at("version", format!("`{written}` is not a semantic version"));
         return Err(fault.hint("write three numbers, such as `1.0.0`"));
     };
-    item.required_text("checksum").map_err(|fault| fault.hint("`plugwright pack` writes it"))?;
+    item.required_text("checksum")
+        .map_err(|fault| fault.hint(Remedy::Pack.worded("{} writes it")))?;
     let source = base.flat_source(item)?;
     let stage =
         item.text("stage")?.map_or(Ok(ReleaseStage::Stable), |stage| stage.parse::<ReleaseStage>());
     let stage = stage.map_err(|error| at("stage", error.to_string()).hint(error.hint()))?;
     let dependencies = item.words("dependencies", &[','])?.unwrap_or_default();
-    let dependencies =
-        dependencies.iter().map(|text| dependency(text)).collect::<Result<Vec<_>, _>>();
+    let dependencies = dependencies
+        .iter()
+        .map(|text| ServiceContract::parse_dependency(text))
+        .collect::<Result<Vec<_>, _>>();
     let dependencies =
         dependencies.map_err(|fault| Fault { line: item.line_of("dependencies"), ..fault })?;
+
+    let capabilities = item.words("capabilities", &[','])?.unwrap_or_else(|| vec![id.clone()]);
 
     // Keep only what loading needs with the revision, so that moving the ZIP is not an update.
     let needed: Vec<_> =
@@ -75,22 +83,6 @@ pub(super) fn parse(
         products: None,
         stage,
         manifest: EntryManifest::from_node(Dialect::Service, false, &kept),
-        release: Some(Release { version, dependencies }),
+        release: Some(Release { version, dependencies, capabilities }),
     })
-}
-
-/// `id`, `id@version` or `id@range`.
-pub(crate) fn dependency(text: &str) -> Result<(String, Option<VersionRange>), Fault> {
-    let (id, range) = text.split_once('@').unzip();
-    let id = id.unwrap_or(text).trim();
-    if !ServiceContract::is_valid_id(id) {
-        let fault =
-            Fault::new(0, format!("the dependency `{text}` does not start with a valid id"));
-        return Err(fault.hint("write `id@version` or `id@range`, with no wildcard in the id"));
-    }
-    let range = range.map(str::parse::<VersionRange>).transpose();
-    let range = range.map_err(|error| {
-        Fault::new(0, format!("in the dependency `{text}`, {error}")).hint(error.hint())
-    })?;
-    Ok((id.to_owned(), range))
 }

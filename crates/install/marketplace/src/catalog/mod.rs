@@ -18,7 +18,7 @@ use plugwright_manifest::{Diagnostic, Dialect, EntryManifest, ReleaseStage};
 
 pub use self::choose::ChoiceError;
 pub use self::entry::{CatalogEntry, InstallPolicy};
-pub(crate) use self::{find::read_bounded, flat::dependency};
+pub(crate) use self::find::read_bounded;
 use crate::location::Location;
 use crate::plugin_source::Base;
 use crate::{MarketplaceSource, WebAddress, codes};

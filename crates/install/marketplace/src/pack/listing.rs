@@ -84,6 +84,13 @@ impl CatalogEditor {
         let mut entry = before.clone();
         let of_capability = || contract.capabilities.first()?.description.as_ref();
         let description = contract.description.as_ref().or_else(of_capability);
+        let needed = contract.dependencies.iter().map(|needed| match &needed.range {
+            Some(range) => format!("{}@{range}", needed.name),
+            None => needed.name.clone(),
+        });
+        let needed: Vec<_> = needed.collect();
+        let ids: Vec<_> = contract.capabilities.iter().map(|capability| &capability.id).collect();
+        let capabilities = if ids == [&contract.id] { Value::Null } else { json!(ids) };
         // `given` overwrites a key. `default` is used only where the key is absent.
         for (key, given, default) in [
             ("id", None, json!(contract.id)),
@@ -92,7 +99,12 @@ impl CatalogEditor {
             ("version", None, json!(contract.version)),
             ("plugin_url", None, json!(archive)),
             ("checksum", Some(json!(checksum.labelled_hex())), Value::Null),
-            ("dependencies", options.dependencies.as_ref().map(|needed| json!(needed)), json!([])),
+            (
+                "dependencies",
+                options.dependencies.as_ref().map(|needed| json!(needed)),
+                json!(needed),
+            ),
+            ("capabilities", None, capabilities),
             ("stage", options.stage.map(|stage| json!(stage)), json!("stable")),
         ] {
             let existing_key =

@@ -17,7 +17,7 @@ use tempfile::NamedTempFile;
 use self::listing::CatalogEditor;
 use self::package::Contents;
 use crate::ArchiveError;
-use crate::catalog::{dependency, read_bounded};
+use crate::catalog::read_bounded;
 use crate::checksum::{Algorithm, Checksum};
 use crate::summary::abbreviate;
 
@@ -154,7 +154,8 @@ pub fn pack(folder: &Path, catalog: &Path, options: &PackOptions) -> Result<Pack
     let mut diagnostics = Vec::new();
     let contract = read_contract(&folder, &mut diagnostics)?;
     for text in options.dependencies.iter().flatten() {
-        dependency(text).map_err(|fault| PackError::Dependency(fault.message))?;
+        ServiceContract::parse_dependency(text)
+            .map_err(|fault| PackError::Dependency(fault.message))?;
     }
 
     let catalog = canonical_catalog_path(catalog).map_err(disk_error(catalog))?;

@@ -59,6 +59,11 @@ impl StagedPackage {
         &self.identity
     }
 
+    /// The catalog entry that is kept with it.
+    pub fn entry(&self) -> &EntryManifest {
+        &self.entry
+    }
+
     /// The files and folders that its [`SourceView`] left out, as sorted `/`-separated paths.
     pub fn ignored(&self) -> &[String] {
         &self.ignored
