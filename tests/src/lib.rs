@@ -9,6 +9,7 @@
 //! assert_eq!(sandbox.plugin("notes@m")["skills"][0]["name"], "notes:file");
 //! ```
 
+pub mod bench;
 mod peer;
 mod run;
 mod sandbox;
@@ -22,6 +23,7 @@ pub use crate::sandbox::Sandbox;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/extensions.md")]
 struct ExamplesInTheManual;
 
 /// A [`Sandbox`] for this package's build of the program.

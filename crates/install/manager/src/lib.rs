@@ -63,7 +63,7 @@ pub use crate::install::{
     Candidate, FileDiff, FileKind, InstallOptions, InstallPlan, Installed, PartChange, PartDiff,
     PartKind, RevisionDiff, SyncOptions, UpdateOptions,
 };
-pub use crate::load::RemotePlugin;
+pub use crate::load::{HookListener, RemotePlugin};
 pub use crate::manager::PluginsManager;
 pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest, PendingSource};
 pub use crate::options::OptionChange;

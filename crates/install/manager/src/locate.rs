@@ -130,16 +130,14 @@ pub(crate) fn locate_configured(
     name: &str,
 ) -> Result<Located, ManagerError> {
     let settings = config.plugins.get(name).cloned().unwrap_or_default();
-    locate_admitted(home, Admission::new(home, config).admit(name, &settings)?, &settings, config)
+    let id = Admission::new(home, config).admit(name, &settings)?;
+    admit_stage(locate_files(home, id, &settings)?, config)
 }
 
-pub(crate) fn locate_admitted(
-    home: &Home,
-    id: PluginId,
-    settings: &PluginSettings,
+pub(crate) fn admit_stage(
+    located: Located,
     config: &PluginsConfig,
 ) -> Result<Located, ManagerError> {
-    let located = locate_files(home, id, settings)?;
     if let Some(entry) = located.revision().and_then(Revision::entry) {
         check_stage(&located.id, entry.stage(), config.stage)?;
     }

@@ -12,7 +12,7 @@ use plugwright_store::{Lease, StoreError};
 
 use crate::guards::{catch_up_guards, find_broken_guards};
 use crate::home::Home;
-use crate::load::{HostState, Loader};
+use crate::load::{HookIndex, HookListener, HostState, Loader};
 use crate::project::effective_config;
 use crate::{BrokenGuards, ManagerError, PluginsConfig, codes};
 
@@ -171,6 +171,26 @@ impl Snapshots<'_> {
         let leased = Arc::new(Leased { snapshot, lease });
         cache.leased = Arc::downgrade(&leased);
         Ok(LeasedSnapshot(leased))
+    }
+
+    pub(crate) fn narrow_to_listeners(
+        &self,
+        is_wanted: impl Fn(&HookListener) -> bool,
+    ) -> Option<Vec<HookListener>> {
+        self.loader.set_listeners(None);
+        if self.loader.has_remote_plugins() {
+            return None;
+        }
+        let index = HookIndex::new(self.home, self.loader.agent);
+        let Some(mut listeners) = index.read() else {
+            // Every plugin is loaded now, so there is nothing to gain by narrowing.
+            let listeners = index.renew(|| self.recheck(&mut self.cache.lock()).ok())?;
+            return Some(listeners.into_iter().filter(is_wanted).collect());
+        };
+        listeners.retain(is_wanted);
+        let plugins = listeners.iter().map(|listener| listener.plugin.clone());
+        self.loader.set_listeners(Some(plugins.collect()));
+        Some(listeners)
     }
 
     /// Nothing that this user runs can delete a revision from such a home.

@@ -6,7 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plugwright_manifest::{
-    Diagnostic, HookAction, HookHandler, McpServerDeclaration, ServerClaim, ServerNames, text,
+    Diagnostic, Hint, HookAction, HookHandler, McpServerDeclaration, Remedy, ServerClaim,
+    ServerNames, text,
 };
 use serde::Serialize;
 
@@ -166,17 +167,15 @@ impl PluginLoadOutcome {
         self.active_plugins().flat_map(|plugin| &plugin.hook_load_warnings).collect()
     }
 
-    /// Whether these hooks, loaded alone, might act otherwise than after a full load.
+    /// Whether these hooks cannot run without every plugin's servers.
     ///
-    /// An `mcp_tool` hook calls a server, Cursor's `beforeMCPExecution` is told a server's command,
-    /// and trust in a folder that can change covers its servers too.
-    pub fn hooks_need_all_capabilities(&self) -> bool {
+    /// An `mcp_tool` hook calls a server, and Cursor's `beforeMCPExecution` is told a server's command.
+    pub fn hooks_need_servers(&self) -> bool {
         let needs_servers = |hook: &HookHandler| {
             hook.event.eq_ignore_ascii_case("beforeMCPExecution")
                 || matches!(hook.action, HookAction::McpTool { .. })
         };
-        self.active_plugins()
-            .any(|plugin| !plugin.is_immutable() || plugin.hook_handlers().any(needs_servers))
+        self.active_plugins().any(|plugin| plugin.hook_handlers().any(needs_servers))
     }
 
     /// A summary of each plugin that has a skill, a server or an app.
@@ -209,7 +208,8 @@ fn shadowing_warnings(plugins: &[LoadedPlugin]) -> Vec<(usize, Diagnostic)> {
         let message = format!(
             "the server `{name}` of `{loser}` is not used: `{winner}` has a different one of that name"
         );
-        let hint = format!("to use this one, run `plugwright disable {winner} --server {name}`");
+        let hint = Hint::from("to use this one, ")
+            + Remedy::DisableServer { plugin: winner.to_string(), server: name.to_string() }.run();
         warnings
             .push((claim.owner, Diagnostic::new(codes::SERVER_SHADOWED, message).with_hint(hint)));
     }

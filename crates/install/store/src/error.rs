@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use plugwright_manifest::Remedy;
+
 /// A failure of the store. The revisions that were active before the failure are intact.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -92,7 +94,9 @@ impl StoreError {
             Self::DamagedReceipt { .. } | Self::DamagedFileList { .. } => {
                 Some("add the plugin again to repair it")
             }
-            Self::DamagedPins { .. } => Some("run `plugwright sync` in the project"),
+            Self::DamagedPins { .. } => {
+                return Some(Remedy::Sync.worded("run {} in the project").text);
+            }
             Self::LockTimeout { .. } => Some(
                 "another Plugwright process holds it; let that finish or end it, and try again",
             ),

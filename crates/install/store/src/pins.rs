@@ -101,7 +101,8 @@ impl PluginStore {
         self.state("projects").join(hex::encode(&digest[..12]))
     }
 
-    fn pins_path(&self, project: &Path) -> PathBuf {
+    /// The file with a project's pins.
+    pub fn pins_path(&self, project: &Path) -> PathBuf {
         self.project_state(project).join(FILE_NAME)
     }
 }

@@ -7,8 +7,6 @@ use std::time::Duration;
 
 use crate::{FileLock, LockMode, PluginStore, Staging, StoreError};
 
-const STAMP: &str = "stamp";
-
 /// The right to change a home. There is one at a time, across processes.
 #[derive(Debug)]
 pub struct StoreWriter<'a> {
@@ -53,7 +51,12 @@ impl PluginStore {
 
     /// A value that changes whenever a writer finishes. It is much cheaper to read than the receipts.
     pub fn stamp(&self) -> Vec<u8> {
-        fs::read(self.state(STAMP)).unwrap_or_default()
+        fs::read(self.stamp_path()).unwrap_or_default()
+    }
+
+    /// The file that holds the [`stamp`](Self::stamp).
+    pub fn stamp_path(&self) -> PathBuf {
+        self.state("stamp")
     }
 }
 
@@ -80,7 +83,7 @@ impl Drop for StoreWriter<'_> {
     fn drop(&mut self) {
         // The stamp only hurries readers, who look at everything again soon in any case.
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let _ = fs::write(self.store.state(STAMP), format!("{now} {}", std::process::id()));
+        let _ = fs::write(self.store.stamp_path(), format!("{now} {}", std::process::id()));
         self.store.restrict_access();
     }
 }

@@ -1,6 +1,7 @@
 //! A trusted guard holds, or the calls that it covers stop, whatever happens to the home.
 
 mod damage;
+mod index;
 mod projects;
 
 use plugwright_tests::{Run, Sandbox, sandbox};

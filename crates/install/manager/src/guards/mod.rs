@@ -38,7 +38,7 @@ fn missing_from(present: &[Guard], expected: &[Guard]) -> Vec<Guard> {
 }
 
 /// Whether a whole file of hooks was skipped, so that what it guards is not known.
-fn has_unreadable_hooks(plugin: &LoadedPlugin) -> bool {
+pub(crate) fn has_unreadable_hooks(plugin: &LoadedPlugin) -> bool {
     plugin.hook_load_warnings.iter().any(Diagnostic::is_about_unreadable_file)
 }
 

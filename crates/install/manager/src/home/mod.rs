@@ -63,7 +63,7 @@ impl Home {
     }
 
     /// The system's, and then the home's own.
-    fn requirements_files(&self) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn requirements_files(&self) -> impl Iterator<Item = PathBuf> {
         self.system_requirements.clone().into_iter().chain([self.path().join("requirements.toml")])
     }
 

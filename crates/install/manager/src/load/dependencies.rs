@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plugwright_manifest::{Diagnostic, Version};
+use plugwright_manifest::{Diagnostic, Hint, Remedy, Version};
 use plugwright_marketplace::Requirement;
 use plugwright_outcome::LoadedPlugin;
 
@@ -81,31 +81,36 @@ pub(crate) fn disabled_dependencies(
         .collect()
 }
 
-fn warning((message, hint): (String, String)) -> Diagnostic {
+fn warning((message, hint): (String, Hint)) -> Diagnostic {
     Diagnostic::new(codes::DEPENDENCY_MISSING, message).with_hint(hint)
 }
 
-fn switched_off(needed: &Requirement) -> (String, String) {
-    let hint = format!("run `plugwright enable {}`", needed.plugin);
+fn switched_off(needed: &Requirement) -> (String, Hint) {
+    let hint = Remedy::Enable { plugin: needed.plugin.to_string() }.run();
     (format!("it needs `{needed}`, which is disabled"), hint)
 }
 
 /// The message and hint, if `provider` does not meet the need.
-fn fault(needed: &Requirement, provider: Option<&LoadedPlugin>) -> Option<(String, String)> {
+fn fault(needed: &Requirement, provider: Option<&LoadedPlugin>) -> Option<(String, Hint)> {
     let id = &needed.plugin;
     let name = if id.marketplace() == LINK_MARKETPLACE { id.plugin() } else { id.as_str() };
-    let range = needed.range.iter().map(|range| format!(" --version '{range}'"));
-    let add = format!("run `plugwright add {name}{}`", range.collect::<String>());
+    let install = match &needed.range {
+        Some(range) => {
+            Remedy::InstallMatching { plugin: name.to_owned(), range: range.to_string() }
+        }
+        None => Remedy::Install { plugin: name.to_owned() },
+    };
     let (state, hint) = match provider {
         Some(plugin) if !plugin.enabled => return Some(switched_off(needed)),
-        Some(plugin) if plugin.error.is_some() => {
-            ("cannot be loaded".to_owned(), format!("`plugwright explain {name}` says why"))
-        }
+        Some(plugin) if plugin.error.is_some() => (
+            "cannot be loaded".to_owned(),
+            Remedy::Explain { name: name.to_owned() }.worded("{} says why"),
+        ),
         Some(plugin) => match version_of(plugin.version.as_deref()) {
             version if needed.accepts(&version) => return None,
-            version => (format!("is at {version}"), add),
+            version => (format!("is at {version}"), install.run()),
         },
-        None => ("is not installed".to_owned(), add),
+        None => ("is not installed".to_owned(), install.run()),
     };
     Some((format!("it needs `{needed}`, which {state}"), hint))
 }

@@ -1,39 +1,34 @@
 //! The parsed declarations of installed revisions, in one disposable file.
 //!
-//! The file is a checksum, the program's build, and one encoded package for each revision.
-//! Anything wrong with it means that packages are read from their folders again.
+//! Its head says where each revision's package lies, so a load reads only those that it wants.
+//! Anything wrong with a package means that it is read from its folder again.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::path::Path;
 
 use plugwright_loaders::Package;
 use plugwright_manifest::codes::FILE_UNREADABLE;
+use serde::{Deserialize, Serialize};
 
+use super::cache_file::{Body, CacheFile};
 use crate::home::Home;
 use crate::locate::Located;
 
-/// The executable's size and time of change: another build may parse or encode differently.
-static BUILD: LazyLock<Option<(u64, u128)>> = LazyLock::new(|| {
-    // On Linux this path is the running file, even after an upgrade has replaced it.
-    let metadata =
-        fs::metadata("/proc/self/exe").or_else(|_| fs::metadata(std::env::current_exe()?)).ok()?;
-    Some((
-        metadata.len(),
-        metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos(),
-    ))
-});
-
-#[derive(Default)]
 pub(crate) struct Inventory {
-    path: PathBuf,
-    bytes: Vec<u8>,
-    /// By root: the identity, and where in `bytes` the package is.
-    entries: HashMap<String, (String, Range<usize>)>,
-    has_changed: bool,
+    file: CacheFile,
+    /// By the revision's folder.
+    entries: HashMap<String, Entry>,
+    body: Option<Body>,
+    added: Vec<InventoryRecord>,
+}
+
+/// Where in the body one package is.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    identity: String,
+    offset: u64,
+    length: usize,
+    checksum: u32,
 }
 
 /// One package, encoded for the inventory.
@@ -62,35 +57,24 @@ impl InventoryRecord {
 }
 
 pub(crate) fn read_inventory(home: &Home) -> Inventory {
-    let path = home.state("cache").join("inventory");
-    let bytes = fs::read(&path).unwrap_or_default();
-    Inventory { entries: index(&bytes).unwrap_or_default(), path, bytes, has_changed: false }
-}
-
-fn index(bytes: &[u8]) -> Option<HashMap<String, (String, Range<usize>)>> {
-    let (checksum, body) = bytes.split_first_chunk()?;
-    let (build, mut rest) = postcard::take_from_bytes(body).ok()?;
-    if Some(build) != *BUILD || u32::from_le_bytes(*checksum) != crc32fast::hash(body) {
-        return None;
-    }
-    let mut entries = HashMap::new();
-    while !rest.is_empty() {
-        let ((root, identity, length), after): ((String, String, usize), _) =
-            postcard::take_from_bytes(rest).ok()?;
-        let start = bytes.len() - after.len();
-        rest = after.get(length..)?;
-        entries.insert(root, (identity, start..start + length));
-    }
-    Some(entries)
+    let file = CacheFile::new(home, "inventory");
+    let (entries, body) = file.read().unzip();
+    Inventory { file, entries: entries.unwrap_or_default(), body, added: Vec::new() }
 }
 
 impl Inventory {
+    /// The package as it was, whether or not its folder is still there.
     pub(crate) fn get(&self, located: &Located) -> Option<Package> {
-        let (identity, range) = self.entries.get(located.root().to_str()?)?;
-        if located.content_identity() != Some(identity) || !located.root().is_dir() {
+        let entry = self.entries.get(located.root().to_str()?)?;
+        if located.content_identity() != Some(&entry.identity) {
             return None;
         }
-        postcard::from_bytes(self.bytes.get(range.clone())?).ok()
+        postcard::from_bytes(&self.encoded(entry)?).ok()
+    }
+
+    fn encoded(&self, entry: &Entry) -> Option<Vec<u8>> {
+        let bytes = self.body.as_ref()?.read_at(entry.offset, entry.length);
+        bytes.filter(|bytes| crc32fast::hash(bytes) == entry.checksum)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -98,47 +82,32 @@ impl Inventory {
     }
 
     pub(crate) fn extend(&mut self, records: impl IntoIterator<Item = InventoryRecord>) {
-        for InventoryRecord { root, identity, encoded } in records {
-            let start = self.bytes.len();
-            self.bytes.extend(encoded);
-            self.entries.insert(root, (identity, start..self.bytes.len()));
-            self.has_changed = true;
+        for record in records {
+            self.entries.remove(&record.root);
+            self.added.push(record);
         }
     }
 
-    /// Writes the file if it has changed. A failure costs only time, as on a read-only home.
-    pub(crate) fn save(self) {
-        if self.has_changed
-            && let Some(body) = self.encode()
-            && let Err(error) = self.write(&body)
-        {
-            tracing::debug!(%error, "the inventory is not saved");
+    /// Writes the file if it has changed, without the revisions that have been deleted.
+    pub(crate) fn save(mut self) {
+        if self.added.is_empty() {
+            return;
         }
-    }
-
-    fn encode(&self) -> Option<Vec<u8>> {
-        let mut body = postcard::to_stdvec(&(*BUILD)?).ok()?;
-        for (root, (identity, range)) in
-            self.entries.iter().filter(|(root, _)| Path::new(root).is_dir())
-        {
-            body = postcard::to_extend(&(root, identity, range.len()), body).ok()?;
-            body.extend_from_slice(self.bytes.get(range.clone())?);
+        let added = std::mem::take(&mut self.added);
+        let kept = self.entries.iter().filter_map(|(root, entry)| {
+            let encoded = self.encoded(entry)?;
+            Some(InventoryRecord { root: root.clone(), identity: entry.identity.clone(), encoded })
+        });
+        let mut entries = HashMap::new();
+        let mut body = Vec::new();
+        for InventoryRecord { root, identity, encoded } in kept.chain(added) {
+            if Path::new(&root).is_dir() {
+                let offset = body.len() as u64;
+                let checksum = crc32fast::hash(&encoded);
+                entries.insert(root, Entry { identity, offset, length: encoded.len(), checksum });
+                body.extend(encoded);
+            }
         }
-        Some(body)
-    }
-
-    fn write(&self, body: &[u8]) -> io::Result<()> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(self.path.parent().unwrap_or(&self.path))?;
-        // One fixed name, so that killed processes leave nothing that piles up.
-        let temporary = self.path.with_extension("new");
-        let mut file = File::options().write(true).create(true).truncate(false).open(&temporary)?;
-        file.try_lock()?;
-        file.set_len(0)?;
-        file.write_all(&crc32fast::hash(body).to_le_bytes())?;
-        file.write_all(body)?;
-        fs::rename(temporary, &self.path)
+        self.file.save(&entries, &body);
     }
 }

@@ -1,13 +1,16 @@
 //! Loading the configured plugins once, however many callers ask.
 
+mod cache_file;
 mod dependencies;
+mod hook_index;
 mod inventory;
 mod key;
 mod overlay;
 mod preference;
 mod read;
+mod receipts;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -18,6 +21,8 @@ use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 pub(crate) use self::dependencies::{
     check_dependencies, disabled_dependencies, requirements_of, version_of,
 };
+pub(crate) use self::hook_index::HookIndex;
+pub use self::hook_index::HookListener;
 pub(crate) use self::inventory::{Inventory, InventoryRecord, read_inventory};
 use self::key::LoadKey;
 use crate::home::Home;
@@ -77,8 +82,10 @@ struct CacheState {
     host: HostState,
     /// The latest load for each agent.
     cached: HashMap<Option<CodingAgent>, Arc<Loaded>>,
-    /// A load of hooks alone, in which no plugin failed or can be edited.
+    /// A load that was found to be enough for firing hooks.
     cached_hooks: Option<Arc<Loaded>>,
+    /// The only plugins whose hooks the host wants.
+    listeners: Option<BTreeSet<String>>,
     remote: Vec<RemotePlugin>,
 }
 
@@ -133,17 +140,34 @@ impl Loader<'_> {
         if !wants_hooks_only || !has_hooks || self.cached().is_some() {
             return None;
         }
-        let key = self.key(config);
+        let listeners = self.cache.state.lock().listeners.clone();
+        // Trust in a folder that can change covers its servers too, and a few plugins are cheap.
+        let is_whole = listeners.is_some();
+        let scope = if is_whole { LoadScope::AllCapabilities } else { LoadScope::HooksOnly };
+        let key = self.key_among(config, listeners);
         let cached = self.cache.state.lock().cached_hooks.clone().filter(|hooks| hooks.key == key);
-        let loaded =
-            cached.unwrap_or_else(|| Arc::new(self.load(config, key, LoadScope::HooksOnly)));
+        let loaded = cached.unwrap_or_else(|| Arc::new(self.load(config, key, scope)));
         let outcome = self.overlay(loaded.plugins.clone(), config);
         let has_failure = outcome.plugins().iter().any(|plugin| plugin.error.is_some());
-        if has_failure || outcome.hooks_need_all_capabilities() {
+        let can_change = outcome.active_plugins().any(|plugin| !plugin.is_immutable());
+        if has_failure || outcome.hooks_need_servers() || (can_change && !is_whole) {
             return None;
         }
-        self.cache.state.lock().cached_hooks = Some(loaded);
+        if !can_change {
+            self.cache.state.lock().cached_hooks = Some(loaded);
+        }
         Some(outcome)
+    }
+
+    pub(crate) fn set_listeners(&self, plugins: Option<BTreeSet<String>>) {
+        let mut state = self.cache.state.lock();
+        state.listeners = plugins;
+        state.host.generation += 1;
+    }
+
+    /// The index of hooks knows only the plugins that the home itself names.
+    pub(crate) fn has_remote_plugins(&self) -> bool {
+        !self.cache.state.lock().remote.is_empty()
     }
 
     pub(crate) fn set_snapshot_scope(&self, scope: LoadScope) {
@@ -205,7 +229,7 @@ impl Loader<'_> {
             if !read.missed_a_folder {
                 break;
             }
-            let newer = self.key(config);
+            let newer = self.key_among(config, key.among.clone());
             if newer == key {
                 break;
             }

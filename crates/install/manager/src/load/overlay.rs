@@ -1,6 +1,6 @@
 //! Trust, auth and features, laid over loaded plugins last of all.
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, Remedy};
 use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
 use super::Loader;
@@ -47,12 +47,12 @@ impl Loader<'_> {
 fn outdated(name: &str) -> Diagnostic {
     let message = format!("`{name}` has changed since it was trusted, so nothing of it runs");
     Diagnostic::new(codes::TRUST_OUTDATED, message)
-        .with_hint(format!("review it with `plugwright trust {name}`"))
+        .with_hint(Remedy::Trust { plugin: name.to_owned() }.worded("review it with {}"))
 }
 
 fn partly_trusted(name: &str) -> Diagnostic {
     let message =
         format!("`{name}` has parts that were not shown when it was trusted, and those do not run");
     Diagnostic::new(codes::TRUST_PARTIAL, message)
-        .with_hint(format!("review them with `plugwright trust {name}`"))
+        .with_hint(Remedy::Trust { plugin: name.to_owned() }.worded("review them with {}"))
 }

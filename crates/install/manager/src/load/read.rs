@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use plugwright_loaders::{Package, PluginLoader, SkillRules};
-use plugwright_manifest::{Diagnostic, LoadScope, ServerPolicy};
+use plugwright_manifest::{Diagnostic, LoadScope, Remedy, ServerPolicy};
 use plugwright_outcome::LoadedPlugin;
 
-use super::inventory::{Inventory, InventoryRecord, read_inventory};
+use super::inventory::{InventoryRecord, read_inventory};
 use super::key::{LoadKey, WantedPlugin};
 use super::preference::Preference;
 use super::{Loader, PARALLEL_FOLDERS_THRESHOLD, PARALLEL_PLUGINS_THRESHOLD};
@@ -47,13 +47,10 @@ impl LoadKey {
 
 impl Loader<'_> {
     pub(super) fn read_all(&self, key: &LoadKey, scope: LoadScope) -> ReadPass {
-        let to_load = || key.wanted.iter().filter_map(WantedPlugin::to_load);
-        let uses_inventory = to_load().next().is_some();
         // Whether trust covers a host's own manifest can be told only from all that it declares.
         let read_scope = if key.preference.is_some() { LoadScope::AllCapabilities } else { scope };
         let reads_everything = read_scope == LoadScope::AllCapabilities;
-        let mut inventory =
-            if uses_inventory { read_inventory(self.home) } else { Inventory::default() };
+        let mut inventory = read_inventory(self.home);
         let threshold = if inventory.is_empty() {
             PARALLEL_FOLDERS_THRESHOLD
         } else {
@@ -63,7 +60,8 @@ impl Loader<'_> {
         let read = parallel::map(key.wanted.iter().collect(), threshold, |wanted| {
             let Some(located) = wanted.to_load() else { return (unread(wanted), None) };
             let mut record = None;
-            let package = inventory.get(located).map(Ok).unwrap_or_else(|| {
+            let known = if wanted.is_in_place { inventory.get(located) } else { None };
+            let package = known.map(Ok).unwrap_or_else(|| {
                 let package = read_package(located, read_scope);
                 // A revision leaves by one rename, so if it is there afterwards it was read whole.
                 if !located.root().is_dir() {
@@ -146,9 +144,9 @@ impl Loader<'_> {
                 .push(Diagnostic::new(codes::REVISION_HIDDEN, message).with_hint(hint));
         }
         if let Some(error) = plugin.error.take_if(|error| error.hint().is_none()) {
-            plugin.error = Some(
-                error.with_hint(format!("`plugwright add {}` installs it afresh", located.id)),
-            );
+            plugin.error = Some(error.with_hint(
+                Remedy::Install { plugin: located.id.to_string() }.worded("{} installs it afresh"),
+            ));
         }
         plugin
     }

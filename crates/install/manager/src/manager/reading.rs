@@ -17,8 +17,8 @@ use crate::project::effective_config;
 use crate::trust::trust_to_change;
 use crate::verify::verify_plugins;
 use crate::{
-    Attempt, BrokenGuards, Explanation, Fingerprint, LeasedSnapshot, ManagerError, Marketplace,
-    PluginsConfig, RemotePlugin, Snapshot, TrustReview, Verified,
+    Attempt, BrokenGuards, Explanation, Fingerprint, HookListener, LeasedSnapshot, ManagerError,
+    Marketplace, PluginsConfig, RemotePlugin, Snapshot, TrustReview, Verified,
 };
 
 impl PluginsManager {
@@ -82,6 +82,18 @@ impl PluginsManager {
     /// They still have everything if a hook needs a server, or if a plugin is linked or fails.
     pub fn set_snapshot_scope(&self, scope: LoadScope) {
         self.loader().set_snapshot_scope(scope)
+    }
+
+    /// The plugins with hooks that `is_wanted` accepts, for a process that fires one event and ends.
+    /// Snapshots of [hooks alone](Self::set_snapshot_scope) may leave out all others from here on.
+    ///
+    /// While the home is unchanged, this reads one small index and no plugin. With `None`, nothing
+    /// is known or left out, and only a snapshot can tell which hooks and guards there are.
+    pub fn narrow_to_listeners(
+        &self,
+        is_wanted: impl Fn(&HookListener) -> bool,
+    ) -> Option<Vec<HookListener>> {
+        self.snapshots().narrow_to_listeners(is_wanted)
     }
 
     /// Reads each plugin by the manifest and catalog entry that were written for `agent`, in every

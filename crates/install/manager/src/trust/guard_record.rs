@@ -91,7 +91,7 @@ impl GuardRecord {
     }
 }
 
-fn guard_record_path(home: &Home) -> PathBuf {
+pub(crate) fn guard_record_path(home: &Home) -> PathBuf {
     home.state("guards.json")
 }
 

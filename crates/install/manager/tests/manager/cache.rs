@@ -3,9 +3,11 @@
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier, Weak};
+use std::time::Duration;
 
-use plugwright_manager::{PluginsManager, Progress, RemotePlugin};
+use plugwright_manager::{MarketplaceRequest, PluginsManager, Progress, RemotePlugin};
 use plugwright_outcome::AuthMode;
+use serde_json::json;
 
 use crate::home::Home;
 
@@ -158,4 +160,44 @@ fn the_inventory_gives_what_the_folders_give_and_is_dropped_when_damaged() {
     *bytes.last_mut().unwrap() ^= 1;
     fs::write(&inventory, bytes).unwrap();
     assert_eq!(fresh().plugins()[0].skills[0].declaration.description, "Edited");
+}
+
+#[test]
+fn the_copies_of_many_receipts_give_way_to_any_change_by_hand() {
+    let home = Home::new();
+    let names: Vec<_> = (0..40).map(|number| format!("p{number:02}")).collect();
+    let entry = |name: &String| json!({ "name": name, "source": format!("./{name}") });
+    let catalog = json!({ "name": "m", "plugins": names.iter().map(entry).collect::<Vec<_>>() });
+    home.write("market/.agents/plugins/marketplace.json", catalog.to_string());
+    for name in &names {
+        let manifest = json!({ "name": name, "version": "1.0.0" }).to_string();
+        home.write(&format!("market/{name}/.codex-plugin/plugin.json"), manifest);
+    }
+    let request = MarketplaceRequest::new(home.path("market").to_string_lossy());
+    home.manager.add_marketplace(&request).unwrap();
+    home.manager.plan_install(&names).unwrap().commit().unwrap();
+
+    let fresh = || home.other_manager().snapshot().unwrap().outcome().clone();
+    let from_receipts = fresh();
+    // No copy is made of a receipt that was written a moment ago.
+    let copies = home.path("home/state/cache/receipts");
+    let has_copies = || fs::read(&copies).is_ok_and(|all| all.windows(3).any(|id| id == b"p39"));
+    for _ in 0..100 {
+        std::thread::sleep(Duration::from_millis(30));
+        if fresh() == from_receipts && has_copies() {
+            break;
+        }
+    }
+    assert!(has_copies());
+    assert_eq!(fresh(), from_receipts);
+
+    let receipt = "home/plugins/cache/m/p00/.receipt.json";
+    home.write(receipt, " ".repeat(fs::read(home.path(receipt)).unwrap().len()));
+    home.write("home/plugins/cache/m/p01/local/.codex-plugin/plugin.json", r#"{"name": "p01"}"#);
+    fs::remove_dir_all(home.path("home/plugins/cache/m/p02/1.0.0")).unwrap();
+    let changed = fresh();
+    assert!(changed.plugins()[0].error.is_some());
+    assert_eq!(changed.plugins()[1].revision.as_deref(), Some("local"));
+    assert!(changed.plugins()[2].error.is_some());
+    assert_eq!(changed.plugins()[3..], from_receipts.plugins()[3..]);
 }

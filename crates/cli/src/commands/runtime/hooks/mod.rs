@@ -5,6 +5,8 @@ mod list;
 mod read_only;
 mod run;
 mod servers;
+mod suggest;
+mod unhandled;
 
 use crate::context::Context;
 use crate::failure::CommandResult;

@@ -13,7 +13,7 @@ use plugwright::manifest::{CodingAgent, Diagnostic, HookHandler, LoadScope, text
 use plugwright::registry::{Decision, ExtensionContext, HookEvent, HookOutcome};
 use serde_json::{Value, json};
 
-use super::{background, servers};
+use super::{background, servers, suggest, unhandled};
 use crate::commands::runtime::roots::Roots;
 use crate::commands::runtime::{input, report};
 use crate::commands::{agents, delivery};
@@ -40,6 +40,9 @@ pub(crate) struct Args {
     /// Run no handler, and give the model the text of this file
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
+    /// Run no handler, and name those of the skills in this file that fit the prompt
+    #[arg(long, value_name = "FILE", conflicts_with = "context")]
+    suggest: Option<PathBuf>,
     /// Another event under which the host forwards the same call; may be repeated
     #[arg(long, value_name = "EVENT")]
     forwarded: Vec<String>,
@@ -78,6 +81,11 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         return answer(protocol, &forwarded, Fired::default(), context);
     }
     let fired = members.map_err(Failure::from).and_then(|members| {
+        if let Some(file) = &args.suggest {
+            let manager = manager_for(forwarded.event(), context);
+            let outcome = suggest::run(&in_project(file, &manager), &forwarded, &manager)?;
+            return Ok(Fired { outcome, ..Fired::default() });
+        }
         let mut fired = match &args.context {
             Some(file) => {
                 // A session starts, so the edits in linked plugins are due.
@@ -136,6 +144,10 @@ fn forwarded_event(
 /// for the same event.
 fn is_forwarded_twice(args: &Args, sender: &Protocol, event: &str, context: &Context) -> bool {
     let is_borrowed = args.host.is_some_and(|host| host != sender.agent);
+    // Skills are listed under the names that they have in the entry's own host.
+    if args.suggest.is_some() {
+        return is_borrowed;
+    }
     let home = context.manager.home();
     (args.fallback || is_borrowed)
         && sender.forwards(event, home, args.plugin.as_deref(), args.context.is_some())
@@ -157,10 +169,15 @@ fn denial(failure: Failure) -> Fired {
     Fired { outcome: HookOutcome::decided(Decision::Deny, reason), diagnostics, ..Fired::default() }
 }
 
-/// A relative path starts at the project. A teammate who has not run `sync` has no file yet.
-fn read_context(file: &Path, manager: &PluginsManager) -> Result<Fired, Diagnostic> {
+/// A relative path starts at the project.
+fn in_project(file: &Path, manager: &PluginsManager) -> PathBuf {
     let project = manager.project_root().or_else(|| manager.working_folder().map(Path::to_owned));
-    let file = project.unwrap_or_default().join(file);
+    project.unwrap_or_default().join(file)
+}
+
+/// A teammate who has not run `sync` has no file yet.
+fn read_context(file: &Path, manager: &PluginsManager) -> Result<Fired, Diagnostic> {
+    let file = in_project(file, manager);
     let mut fired = Fired::default();
     if file.exists() {
         let text = input::text(&file)?;
@@ -206,6 +223,11 @@ fn fire(forwarded: &mut ForwardedEvent, args: &Args, context: &Context) -> Resul
     // The hook of a selected root may call the server of an installed plugin.
     if args.roots.is_empty() && !forwarded.is_mcp_call() {
         manager.set_snapshot_scope(LoadScope::HooksOnly);
+    }
+    if args.roots.is_empty()
+        && let Some(diagnostics) = unhandled::check(forwarded, args.plugin.as_deref(), &manager)
+    {
+        return Ok(Fired { diagnostics, ..Fired::default() });
     }
     let mut builder = hosting::builder(&manager);
     if let Some(folder) = project(forwarded.event()) {
