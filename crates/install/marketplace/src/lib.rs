@@ -5,6 +5,7 @@
 //! of the store.
 //!
 #![doc = include_str!("../README.md")]
+#![cfg_attr(not(feature = "network"), expect(dead_code, reason = "the settings of downloads"))]
 
 mod archive;
 mod catalog;

@@ -3,16 +3,15 @@
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use plugwright_manifest::text;
 use reqwest::blocking::Response;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderValue, LOCATION, RETRY_AFTER};
 
-use super::WebAddress;
+use super::{Download, WebAddress};
+use crate::FetchError;
 use crate::location::Location;
-use crate::{FetchError, Fetcher};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
@@ -20,18 +19,6 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 const CONNECTION_HINT: &str = "check the connection, and `HTTPS_PROXY` if you need a proxy";
 const REDIRECT_HINT: &str = "ask the address's owner to correct it";
 const CERTIFICATE_HINT: &str = "add the certificate's issuer to the system's trusted roots, or name its file in `SSL_CERT_FILE`";
-
-pub(crate) struct Download<'a> {
-    pub(crate) fetcher: &'a Fetcher,
-    pub(crate) address: &'a WebAddress,
-    /// Sent to the address's own origin, and to no other.
-    pub(crate) authorization: Option<String>,
-    pub(crate) accept: &'static str,
-    pub(crate) limit: u64,
-    /// The folder for the temporary file.
-    pub(crate) folder: &'a Path,
-    pub(crate) progress: &'a (dyn Fn(&str) + Sync),
-}
 
 enum AttemptError {
     /// Worth a retry, after the server's `Retry-After` if there is one.

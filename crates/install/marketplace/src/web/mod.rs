@@ -1,9 +1,14 @@
 //! Addresses on the web, and downloading from them.
 
+#[cfg(feature = "network")]
 mod client;
+#[cfg(feature = "network")]
 mod download;
+#[cfg(not(feature = "network"))]
+mod refusal;
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use base64::Engine;
@@ -12,8 +17,11 @@ use plugwright_manifest::address::is_secure_address;
 use plugwright_manifest::text;
 use url::Url;
 
+#[cfg(feature = "network")]
 pub(crate) use self::client::Clients;
-pub(crate) use self::download::Download;
+#[cfg(not(feature = "network"))]
+pub(crate) use self::refusal::Clients;
+use crate::Fetcher;
 
 /// A query parameter with one of these in its name is taken for a credential.
 const SECRET_NAMES: &[&str] =
@@ -24,6 +32,18 @@ const WHOLE_SECRET_NAMES: &[&str] = &["sig", "key", "jwt"];
 /// An HTTPS address, or an HTTP one on loopback. It is shown without its credentials.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct WebAddress(Box<Url>);
+
+pub(crate) struct Download<'a> {
+    pub(crate) fetcher: &'a Fetcher,
+    pub(crate) address: &'a WebAddress,
+    /// Sent to the address's own origin, and to no other.
+    pub(crate) authorization: Option<String>,
+    pub(crate) accept: &'static str,
+    pub(crate) limit: u64,
+    /// The folder for the temporary file.
+    pub(crate) folder: &'a Path,
+    pub(crate) progress: &'a (dyn Fn(&str) + Sync),
+}
 
 /// Why a text is not an address to download from. No message holds a credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
