@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::components::shell_commands_in;
 use crate::keys::{Describe, Effect, Holder, SHELL_COMMAND};
 use crate::manifest::portable;
 use crate::syntax::{Fault, Node, Report, parse_yaml, split_front_matter};
-use crate::{Dialect, PackagePath, codes, text};
+use crate::{Dialect, PackagePath, ShellCommand, codes, shell_commands, text};
 
 /// Most hosts set no limit, and the name of a nested command holds its folders.
 pub(crate) const MAX_NAME_CHARACTERS: usize = 256;
@@ -39,7 +38,8 @@ pub struct SkillDeclaration {
     pub short_description: Option<String>,
     /// The file with its instructions.
     pub path: PackagePath,
-    /// The folder that was searched to find it.
+    /// The folder that was searched to find it. For a standalone skill with a namespace, the folder
+    /// of the plugin that gives it.
     pub root: PackagePath,
     /// Which kind of file that is.
     #[serde(rename = "origin")]
@@ -54,12 +54,28 @@ pub struct SkillDeclaration {
     pub products: Option<Vec<String>>,
     /// The instructions of a command that the manifest holds itself.
     pub inline_body: Option<String>,
+    /// The rules of `allowed-tools`, such as `Bash(git status:*)`. They need the user's trust.
+    pub allowed_tools: Vec<String>,
+    /// Set by `context: fork`, with which the skill runs in a subagent.
+    pub fork: Option<SkillFork>,
+    /// Whether the manifest names it as the skill that introduces the plugin.
+    pub is_onboarding: bool,
+}
+
+/// The subagent that a skill asks to run in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SkillFork {
+    /// The agent role, from the key `agent`.
+    pub role: Option<String>,
 }
 
 /// Where a skill was found, and under which rules.
 pub(crate) struct SkillLocation<'a> {
     pub(crate) dialect: Dialect,
     pub(crate) namespace: Option<&'a str>,
+    /// Whether it is read by itself, even if it lies in a plugin's folder and has its namespace.
+    pub(crate) is_standalone: bool,
     pub(crate) default_name: &'a str,
     pub(crate) path: &'a PackagePath,
     pub(crate) root: &'a PackagePath,
@@ -87,7 +103,7 @@ impl SkillDeclaration {
             file.fields(report)?
         };
         let describe: Describe =
-            if place.namespace.is_some() { Effect::describe } else { Effect::describe_standalone };
+            if place.is_standalone { Effect::describe_standalone } else { Effect::describe };
         Holder::Skill.report_unknown(&fields, report);
         Holder::Skill.report_unused_with(describe, &fields, report);
         report_shell_commands(text, file.body, describe, report);
@@ -124,6 +140,11 @@ impl SkillDeclaration {
         let short = fields.get("metadata").and_then(|node| node.text("short-description").ok()?);
         let hint = report.optional(fields.text("argument-hint"));
         let hint = hint.or_else(|| fields.text("argumentHint").ok()?);
+        let context = report.optional(fields.text("context"));
+        let mut fork = None;
+        if context.is_some_and(|context| context.eq_ignore_ascii_case("fork")) {
+            fork = Some(SkillFork { role: report.optional(fields.text("agent")) });
+        }
         Ok(Self {
             name: qualified(place.namespace, &name),
             description: text::one_line(description),
@@ -137,6 +158,9 @@ impl SkillDeclaration {
             argument_hint: hint.as_deref().map(text::one_line),
             products: None,
             inline_body: None,
+            allowed_tools: allowed_tools(fields, report),
+            fork,
+            is_onboarding: false,
         })
     }
 
@@ -169,16 +193,22 @@ impl SkillDeclaration {
     }
 }
 
+/// Front matter has `allowed-tools`, and an entry of a manifest's `commands` has `allowedTools`.
+pub(crate) fn allowed_tools(fields: &Node, report: &mut Report<'_>) -> Vec<String> {
+    let mut keys = ["allowed-tools", "allowedTools"].into_iter();
+    keys.find_map(|key| report.optional(fields.words(key, &[',', ' ']))).unwrap_or_default()
+}
+
 pub(crate) fn qualified(namespace: Option<&str>, name: &str) -> String {
     namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}:{name}"))
 }
 
 /// One note for all the shell commands in the `body` of `markdown`, at the line of the first.
 fn report_shell_commands(markdown: &str, body: &str, describe: Describe, report: &mut Report<'_>) {
-    let commands = shell_commands_in(body);
-    let Some((first_offset, _)) = commands.first() else { return };
-    let quote = |(_, command): &(usize, &str)| {
-        let command = text::without_credentials(&text::one_line(command));
+    let commands = shell_commands(body);
+    let Some(first) = commands.first() else { return };
+    let quote = |found: &ShellCommand<'_>| {
+        let command = text::without_credentials(&text::one_line(found.command));
         format!("!`{}`", text::shorten(&command, MAX_COMMAND_CHARACTERS))
     };
     let quoted: Vec<_> = commands.iter().take(MAX_QUOTED_COMMANDS).map(quote).collect();
@@ -186,7 +216,7 @@ fn report_shell_commands(markdown: &str, body: &str, describe: Describe, report:
     let subject = format!("shell syntax in the text ({}{more})", quoted.join(", "));
     let effect = Holder::SkillText.effect(SHELL_COMMAND);
     if let Some(message) = effect.and_then(|effect| describe(effect, &subject)) {
-        let before = &markdown[..markdown.len() - body.len() + first_offset];
+        let before = &markdown[..markdown.len() - body.len() + first.span.start];
         let line = u32::try_from(before.matches('\n').count() + 1).unwrap_or(0);
         report.add(codes::FEATURE_UNSUPPORTED, Fault::new(line, message));
     }

@@ -158,3 +158,29 @@ pub fn without_credentials(text: &str) -> String {
     }
     masked
 }
+
+/// Like [`wildcard_match`], but a final ` *` or `:*` stands for any further words, or none.
+pub fn wildcard_match_words(pattern: &str, text: &str) -> bool {
+    match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")) {
+        Some(start) => {
+            wildcard_match(start, text)
+                || wildcard_match(&format!("{start} *"), text)
+                || wildcard_match(pattern, text)
+        }
+        None => wildcard_match(pattern, text),
+    }
+}
+
+/// Whether the whole text matches a pattern in which only `*` is special.
+pub fn wildcard_match(pattern: &str, text: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    between
+        .and_then(|text| {
+            middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
+        })
+        .is_some()
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use plugwright_executor::{BoundRoot, InspectedRoot, PathStyle, ResolveError};
 use plugwright_manifest::limits::DECLARATION_BYTES;
-use plugwright_manifest::{PackagePath, Permissions, ReadError};
+use plugwright_manifest::{FolderListing, PackagePath, Permissions, ReadError};
 use plugwright_registry::{
     Origin, PackageFiles, PluginSummary, ProcessLauncher, Skill, async_trait,
 };
@@ -18,7 +18,11 @@ pub(crate) fn summary(inspected: &InspectedRoot) -> Option<PluginSummary> {
     let manifest = inspected.manifest.as_ref()?;
     let declarations = &inspected.declarations;
     let has_skills = declarations.skills_had_errors || !declarations.skills.is_empty();
-    Some(PluginSummary::new(manifest.display_name(), manifest.description.clone(), has_skills))
+    let mut summary =
+        PluginSummary::new(manifest.display_name(), manifest.description.clone(), has_skills);
+    let onboarding = declarations.skills.iter().find(|skill| skill.is_onboarding);
+    summary.onboarding_skill = onboarding.map(|skill| skill.name.clone());
+    Some(summary)
 }
 
 pub(crate) fn origin(
@@ -32,6 +36,7 @@ pub(crate) fn origin(
         origin.name.clone_from(&manifest.name);
         origin.dialect = Some(manifest.dialect);
         origin.options.clone_from(&manifest.user_config);
+        origin.other_keys = manifest.other_keys.clone();
     }
     origin.environment_id = inspected.root.environment_id().to_owned();
     origin.is_selected = true;
@@ -82,9 +87,17 @@ struct RootFiles(BoundRoot);
 #[async_trait]
 impl PackageFiles for RootFiles {
     async fn read(&self, path: &PackagePath) -> Result<Vec<u8>, ReadError> {
-        self.0.read_file(path, DECLARATION_BYTES).await.map_err(|error| match error {
-            ResolveError::UnreadableFile { cause, .. } => cause,
-            other => ReadError::Other(other.to_string()),
-        })
+        self.0.read_file(path, DECLARATION_BYTES).await.map_err(read_error)
+    }
+
+    async fn list(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
+        self.0.list_folder(folder).await.map_err(read_error)
+    }
+}
+
+fn read_error(error: ResolveError) -> ReadError {
+    match error {
+        ResolveError::UnreadableFile { cause, .. } => cause,
+        other => ReadError::Other(other.to_string()),
     }
 }

@@ -84,6 +84,9 @@ impl SelectedRoots {
             let launcher = process_launcher(&self.environments, selected.environment_id());
             let mut origin = package::origin(&selected.id, inspected, *is_trusted, launcher);
             origin.sandbox = package::sandbox(inspected, &origin, requires_sandbox);
+            if origin.is_trusted && origin.sandbox.is_none() && inspected.manifest.is_some() {
+                origin.trusted_parts = Some(inspected.declarations.host_parts.clone());
+            }
             let origin = Arc::new(origin);
             skills.extend(package::skills(inspected, &origin));
             if let Some(summary) = package::summary(inspected) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plugwright_manager::{BrokenGuards, LeasedSnapshot};
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, Remedy};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_registry::{
     Contribution, Contributions, Origin, PluginSummary, ProcessLauncher, Skill, UnavailableGuard,
@@ -44,8 +44,9 @@ impl HomeView {
             }
             let description =
                 plugin.manifest.as_ref().and_then(|manifest| manifest.description.clone());
-            let summary =
+            let mut summary =
                 PluginSummary::new(plugin.display_name(), description, plugin.has_enabled_skills());
+            summary.onboarding_skill = plugin.onboarding_skill().map(str::to_owned);
             summaries.push(Contribution::new(summary, origin));
         }
         Self {
@@ -93,6 +94,9 @@ fn origin_of(plugin: &LoadedPlugin) -> Origin {
     }
     origin.data_root = plugin.data_root.as_ref().map(|root| root.to_string_lossy().into_owned());
     origin.is_trusted = plugin.trusted;
+    if plugin.skill_actions_trusted {
+        origin.trusted_parts = Some(plugin.host_parts.clone());
+    }
     origin.sandbox.clone_from(&plugin.sandbox);
     origin
         .support_folders
@@ -100,6 +104,7 @@ fn origin_of(plugin: &LoadedPlugin) -> Origin {
     if let Some(manifest) = &plugin.manifest {
         origin.dialect = Some(manifest.dialect);
         origin.options.clone_from(&manifest.user_config);
+        origin.other_keys = manifest.other_keys.clone();
     }
     origin
 }
@@ -107,6 +112,6 @@ fn origin_of(plugin: &LoadedPlugin) -> Origin {
 fn load_failure(plugin: &LoadedPlugin) -> Option<Diagnostic> {
     let id = &plugin.config_name;
     let message = format!("`{id}` is not loaded: {}", plugin.error.as_ref()?.message());
-    let hint = format!("see `plugwright explain {id}`");
+    let hint = Remedy::Explain { name: id.clone() }.worded("see {}");
     Some(Diagnostic::new(codes::PLUGIN_INACTIVE, message).with_hint(hint))
 }

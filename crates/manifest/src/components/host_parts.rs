@@ -1,4 +1,5 @@
-//! The parts of a plugin that Plugwright only hands to a connected agent.
+//! The parts of a plugin that Plugwright hands to a connected agent. Of these, its own turns act
+//! on the shell commands and `allowed-tools` of skills.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +9,7 @@ use serde_json::json;
 use crate::syntax::{Fault, Node, Report, is_comment};
 use crate::{PackagePath, Runnable, TextPart, codes};
 
-/// What only a connected agent acts on.
+/// What a connected agent acts on by itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HostParts {

@@ -1,4 +1,4 @@
-//! What another host runs of the text of a skill, a command or an agent role.
+//! What a host runs of the text of a skill, a command or an agent role.
 //!
 //! Invariant: [`without_running_parts`] takes out all that [`TextPart`] lists, since both ask the
 //! same two functions. The syntax is that of Claude Code 2.1.
@@ -193,21 +193,20 @@ fn inert_front_matter(fields: &Node) -> String {
     format!("---\n{}---\n", yaml.replace("---", r"-\u002d-"))
 }
 
-/// Each shell command in the body of a skill, with the offset of its markup.
-pub(crate) fn shell_commands_in(body: &str) -> Vec<(usize, &str)> {
-    shell_commands(body).into_iter().map(|found| (found.span.start, found.command)).collect()
-}
-
-/// A command in a body, and the whole of its markup.
-struct ShellCommand<'a> {
-    span: Range<usize>,
-    command: &'a str,
+/// A command in the body of a skill.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ShellCommand<'a> {
+    /// The bytes of the whole markup. Those of an inline command and of a block can overlap.
+    pub span: Range<usize>,
+    /// The command, as it is written.
+    pub command: &'a str,
 }
 
 /// Finds `` !`command` `` at the start of a word, and a block that opens with a fence and `!`.
 ///
 /// A host fills in arguments first, so a placeholder inside the markup counts as empty.
-fn shell_commands(body: &str) -> Vec<ShellCommand<'_>> {
+pub fn shell_commands(body: &str) -> Vec<ShellCommand<'_>> {
     let mut found = Vec::new();
     let mut block_end = 0;
     for (at, _) in body.match_indices('!') {

@@ -153,7 +153,8 @@ impl Discovery {
         Some(own)
     }
 
-    /// Reads the skills of a folder that is not a plugin. Their names have no namespace.
+    /// Reads the skills of a folder that is not a plugin. Their names have no namespace, unless they
+    /// lie in a plugin below it.
     pub async fn standalone_skills(&self, reader: &impl PackageReader) -> Declarations {
         let plan = Plan::standalone(&self.fallback_name);
         collect::run(reader, Tree::default(), &plan, LoadScope::AllCapabilities, Vec::new()).await

@@ -1,9 +1,12 @@
 //! The places to look in: the dialect's defaults, and what the manifest declares.
 
+use super::scan::{SKILL_FILE, markdown_stem};
+use std::collections::HashSet;
+
 use super::tree::Tree;
 use crate::dialect::DefaultPath;
 use crate::manifest::portable::SpecVersion;
-use crate::{Dialect, InlineValue, PackagePath, PluginManifest, Source};
+use crate::{Dialect, ExtensionProcess, InlineValue, PackagePath, PluginManifest, Source};
 
 /// A kind of thing that a package can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +65,9 @@ pub(super) struct Plan {
     /// Whether the plugin is one skill, so that its other files are that skill's.
     pub(super) is_single_skill: bool,
     pub(super) targets: Vec<Target>,
+    pub(super) processes: Vec<ExtensionProcess>,
+    /// The skill that introduces the plugin. It need not lie where the others do.
+    pub(super) onboarding: Option<PackagePath>,
     /// The version of Agent Plugins that its `mcp.json` must have.
     pub(super) spec_version: SpecVersion,
     /// The format whose folder in an Agent Plugins package is read too.
@@ -77,6 +83,8 @@ impl Plan {
             is_plugin: true,
             is_single_skill: false,
             targets: Vec::new(),
+            onboarding: manifest.onboarding_skill.as_ref().and_then(skill_file),
+            processes: Vec::new(),
             spec_version: SpecVersion::default(),
             extension: None,
         };
@@ -117,6 +125,8 @@ impl Plan {
             is_plugin: false,
             is_single_skill: false,
             targets: vec![root],
+            onboarding: None,
+            processes: Vec::new(),
             spec_version: SpecVersion::default(),
             extension: None,
         }
@@ -133,6 +143,10 @@ impl Plan {
         self.declare(rules_in(manifest.dialect), as_sources(&manifest.rules), file);
         self.declare(Component::OutputStyles, as_sources(&manifest.output_styles), file);
         self.declare(Component::LanguageServers, manifest.language_servers.iter().cloned(), file);
+        // A catalog entry often repeats its manifest, whose declaration then stands.
+        let taken: HashSet<_> = self.processes.iter().map(ExtensionProcess::full_name).collect();
+        let added = manifest.processes.iter().filter(|added| !taken.contains(&added.full_name()));
+        self.processes.extend(added.cloned());
     }
 
     /// Adds the places in the folder that `dialect`'s host has in an Agent Plugins package.
@@ -237,6 +251,11 @@ impl Target {
             Source::Inline(value) => Some(value),
         }
     }
+}
+
+/// The file of the skill that `path` names by its file or by its folder.
+fn skill_file(path: &PackagePath) -> Option<PackagePath> {
+    if markdown_stem(path.name()).is_some() { Some(path.clone()) } else { path.child(SKILL_FILE) }
 }
 
 fn rules_in(dialect: Dialect) -> Component {

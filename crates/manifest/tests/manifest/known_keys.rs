@@ -102,7 +102,7 @@ fn a_known_key_is_used_or_reported() {
 fn a_note_says_where_the_key_takes_effect() {
     assert_eq!(
         notes(Holder::Skill, "context")[0].message(),
-        "`context: fork` takes effect in a connected Claude Code; Plugwright's agent loop and gateway ignore it"
+        "`context: fork` takes effect in Plugwright's agent loop and in a connected Claude Code; Plugwright's gateway ignores it"
     );
     assert_eq!(
         notes(Holder::Manifest, "channels")[0].message(),

@@ -215,3 +215,41 @@ fn a_skill_that_links_put_under_two_roots_is_one_skill() {
         .link("more/a", "skills/a")
         .check("p:a", "");
 }
+
+#[test]
+fn a_plugin_among_standalone_skills_keeps_its_namespace() {
+    let text = "---\ndescription: Does.\n---\nText.";
+    let folder = Package::default()
+        .file("review/SKILL.md", text)
+        .file("one/.claude-plugin/plugin.json", "\u{feff}{\"name\": \"tides\"}")
+        .file("one/skills/review/SKILL.md", text)
+        .file("two/.codex-plugin/plugin.json", "{}")
+        .file("two/skills/review/SKILL.md", text)
+        .file("broken/.claude-plugin/plugin.json", "{")
+        .file("broken/skills/mend/SKILL.md", text);
+    let found = ready(Discovery::new("folder").standalone_skills(&folder));
+    assert_eq!(contents(&found), "mend review tides:review two:review");
+    let problems: Vec<_> = found.diagnostics.iter().map(|it| (it.code(), it.path())).collect();
+    assert_eq!(problems, [("field-ignored", Some("broken"))]);
+}
+
+#[test]
+fn the_onboarding_skill_loads_once_wherever_it_lies() {
+    let text = "---\ndescription: Does.\n---\nText.";
+    let naming = |path: &str| {
+        plugin(CODEX, json!({ "extensions": { "com.openai": { "onboardingSkill": path } } }))
+            .file("skills/a/SKILL.md", text)
+            .file("intro/SKILL.md", text)
+    };
+    for (path, loads, onboarding) in [
+        ("./skills/a/SKILL.md", "p:a", "p:a"),
+        ("Skills/A/skill.md", "p:a", "p:a"),
+        ("intro/SKILL.md", "p:a p:intro", "p:intro"),
+        ("./intro", "p:a p:intro", "p:intro"),
+    ] {
+        naming(path).check(loads, "");
+        let found = naming(path).load();
+        let marked = found.skills.iter().filter(|skill| skill.is_onboarding);
+        assert_eq!(marked.map(|skill| &*skill.name).collect::<Vec<_>>(), [onboarding], "{path}");
+    }
+}

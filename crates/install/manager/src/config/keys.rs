@@ -2,7 +2,7 @@
 //!
 //! The crates that use a setting read it themselves. This table only lets a command check one.
 
-use plugwright_manifest::{CodingAgent, VersionRange};
+use plugwright_manifest::{CodingAgent, Remedy, VersionRange};
 use toml_edit::{Array, Value};
 
 use self::Accepts::{
@@ -37,13 +37,13 @@ pub(crate) enum Accepts {
     /// One of the options that the plugin declares.
     PluginOption,
     /// None: this command changes the key, and checks more than its value.
-    Command(&'static str),
+    Command(&'static Remedy),
 }
 
 type Keys = &'static [(&'static str, Accepts)];
 
 const APPROVAL: Accepts = OneOf(&["auto", "prompt", "writes", "approve"]);
-const MARKETPLACE: Accepts = Command("marketplace add");
+const MARKETPLACE: Accepts = Command(&Remedy::ManageMarketplaces);
 
 /// What restricts the tools of a server or an app.
 const TOOL_RULES: Keys = &[
@@ -114,8 +114,8 @@ const TABLES: &[(&str, Keys)] = &[
         &[
             ("enabled", Flag),
             ("version", Range),
-            ("path", Command("add --link")),
-            ("sandbox", Command("trust --sandbox")),
+            ("path", Command(&Remedy::ManageLinks)),
+            ("sandbox", Command(&Remedy::ManageSandbox)),
             ("allow_secrets_in_args", Flag),
             ("options.NAME", PluginOption),
         ],
@@ -154,7 +154,7 @@ const TABLES: &[(&str, Keys)] = &[
             ("timeout_sec", Seconds),
             ("orchestrator", Flag),
             ("orchestrator_servers", List),
-            ("config", Command("disable --skill")),
+            ("config", Command(&Remedy::ManageSkills)),
         ],
     ),
     ("search", &[("model", Text)]),
@@ -275,7 +275,7 @@ impl Accepts {
             ListOf(words) => format!("a list of {}", choices(words)),
             Secret => "a variable, as `${NAME}`".to_owned(),
             Variable | PluginOption => "text, or `${NAME}` for a secret".to_owned(),
-            Command(command) => format!("what `plugwright {command}` writes"),
+            Command(remedy) => remedy.clone().worded_or("what {} writes", "not set directly").text,
         }
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use plugwright_loaders::Package;
-use plugwright_manifest::{Diagnostic, Permissions};
+use plugwright_manifest::{Diagnostic, Permissions, Remedy};
 use plugwright_outcome::LoadedPlugin;
 
 use super::TrustFile;
@@ -109,7 +109,8 @@ impl TrustFile {
             let shown: Vec<_> = pending.iter().map(|one| format!("`{one}`")).collect();
             let message =
                 format!("`{name}` asks for {}, and does not get that yet", shown.join(", "));
-            let hint = format!("review it with `plugwright trust {name} --sandbox`");
+            let hint =
+                Remedy::TrustInSandbox { plugin: name.to_string() }.worded("review it with {}");
             plugin
                 .diagnostics
                 .push(Diagnostic::new(codes::PERMISSIONS_PENDING, message).with_hint(hint));
@@ -117,5 +118,6 @@ impl TrustFile {
         plugin.sandbox = Some(permissions);
         // An agent would run those parts itself, with all the user's rights.
         plugin.host_parts_trusted = false;
+        plugin.skill_actions_trusted = false;
     }
 }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use super::budget::Budget;
 use super::jobs::Job;
+use super::plugin_folders::PluginFolder;
 use crate::components::rules;
 use crate::discovery::Declarations;
 use crate::discovery::plan::{Component, Plan};
 use crate::keys::Holder;
-use crate::skill::{SkillLocation, first_paragraph, qualified};
+use crate::skill::{SkillLocation, allowed_tools, first_paragraph, qualified};
 use crate::syntax::{Fault, Node, Report};
 use crate::{
     AgentDeclaration, AppDeclaration, Diagnostic, HookFile, HostParts, LanguageServer,
@@ -31,6 +32,8 @@ pub(super) struct Collector<'a> {
     context_files: HashSet<PackagePath>,
     imports: Vec<PackagePath>,
     host_parts: HostParts,
+    /// The plugins that lie among standalone skills, outer ones first.
+    plugin_folders: Vec<PluginFolder>,
     handler_budget: hook::Budget,
     budget: Budget,
     /// Hooks have their own budget, so that other files cannot crowd out a guard, and so that every
@@ -51,6 +54,7 @@ impl<'a> Collector<'a> {
             context_files: HashSet::new(),
             imports: Vec::new(),
             host_parts: HostParts::default(),
+            plugin_folders: Vec::new(),
             handler_budget: hook::Budget::default(),
             budget: Budget::new(),
             hook_budget: Budget::new(),
@@ -70,12 +74,23 @@ impl<'a> Collector<'a> {
         self.host_parts.programs = programs;
     }
 
+    pub(super) fn add_plugin_folder(&mut self, folder: PluginFolder) {
+        self.plugin_folders.push(folder);
+    }
+
+    pub(super) fn folder_name<'p>(&self, folder: &'p PackagePath) -> &'p str
+    where
+        'a: 'p,
+    {
+        if folder.is_root() { &self.plan.name } else { folder.name() }
+    }
+
     /// The files that context files have imported since the last call.
     pub(super) fn take_imports(&mut self) -> Vec<PackagePath> {
         std::mem::take(&mut self.imports)
     }
 
-    fn report(&mut self, component: Component, diagnostic: Diagnostic) {
+    pub(super) fn report(&mut self, component: Component, diagnostic: Diagnostic) {
         let Some(diagnostic) = self.budget(component).diagnostics.admit(diagnostic) else { return };
         if component == Component::Hooks {
             self.found.hook_load_warnings.push(diagnostic.clone());
@@ -322,7 +337,7 @@ impl<'a> Collector<'a> {
         }
         let stem = self.name_by_file(path, root);
         let folder = path.parent().unwrap_or_default();
-        let folder = if folder.is_root() { &self.plan.name } else { folder.name() };
+        let folder = self.folder_name(&folder);
         let (what, code, parsed) = match component {
             Component::OutputStyles => {
                 self.host_parts.output_styles.push(path.clone());
@@ -347,11 +362,13 @@ impl<'a> Collector<'a> {
                     Component::Skills => ("skill", SkillKind::Skill, folder),
                     _ => ("command", SkillKind::Command, stem.as_str()),
                 };
-                let skill = SkillDeclaration::parse(
-                    text,
-                    &place(self.plan, kind, name, path, root),
-                    report,
-                );
+                let mut place = place(self.plan, kind, name, path, root);
+                let holds_it = |plugin: &&PluginFolder| path.below(&plugin.path).is_some();
+                if let Some(plugin) = self.plugin_folders.iter().rfind(holds_it) {
+                    place.namespace = Some(&plugin.name);
+                    place.root = &plugin.path;
+                }
+                let skill = SkillDeclaration::parse(text, &place, report);
                 (what, codes::SKILL_INVALID, skill.map(|skill| self.found.skills.push(skill)))
             }
         };
@@ -390,11 +407,14 @@ impl<'a> Collector<'a> {
         if let Ok(Some(hint)) = fields.text("argumentHint") {
             command.argument_hint = Some(crate::text::one_line(&hint));
         }
+        if text.is_some() {
+            command.allowed_tools.extend(allowed_tools(fields, report));
+        }
         Ok(command)
     }
 
     pub(super) fn finish(self) -> Declarations {
-        let Self { mut found, servers, agents, rules, mut host_parts, mut budget, .. } = self;
+        let Self { plan, mut found, servers, agents, rules, mut host_parts, mut budget, .. } = self;
         let mut report_duplicate = |code, name: &str, first: &PackagePath, later: &PackagePath| {
             let message = format!("`{later}` is skipped: `{first}` already has the name `{name}`");
             let diagnostic =
@@ -415,6 +435,11 @@ impl<'a> Collector<'a> {
                 report_duplicate(code, &later.name, &first.path, &later.path);
             },
         );
+        if let Some(onboarding) = &self.plan.onboarding {
+            for skill in &mut components.skills {
+                skill.is_onboarding = skill.path.as_str().eq_ignore_ascii_case(onboarding.as_str());
+            }
+        }
         components.agents = first_of_each_name(
             agents,
             |agent| &agent.name,
@@ -424,6 +449,7 @@ impl<'a> Collector<'a> {
         )
         .into();
         components.rules = rules.into();
+        components.processes = plan.processes.as_slice().into();
         components.mcp_servers = servers.into_values().collect();
         // Of two language servers with one name, the later stays.
         host_parts.language_servers.reverse();
@@ -444,6 +470,7 @@ fn place<'a>(
     SkillLocation {
         dialect: plan.dialect,
         namespace: plan.namespace(),
+        is_standalone: !plan.is_plugin,
         default_name,
         path,
         root,

@@ -6,9 +6,9 @@ use super::collector::Collector;
 use crate::discovery::plan::{Component, Plan, Target};
 use crate::discovery::scan::{self, SKILL_FILE, Search};
 use crate::discovery::tree::Tree;
-use crate::discovery::{EntryKind, PackageReader};
+use crate::discovery::{EntryKind, LoadScope, PackageReader};
 use crate::syntax::Node;
-use crate::{Diagnostic, InlineValue, PackagePath, Subject, codes};
+use crate::{Diagnostic, InlineValue, PackagePath, Remedy, Subject, codes};
 
 /// Each pattern costs a search of its own.
 const MAX_GLOBS: usize = 64;
@@ -62,6 +62,7 @@ pub(super) async fn find<'a>(
     tree: &mut Tree,
     plan: &Plan,
     targets: &[&'a Target],
+    scope: LoadScope,
     collector: &mut Collector<'_>,
 ) -> Jobs<'a> {
     let paths: Vec<_> = targets.iter().filter_map(|target| target.path().cloned()).collect();
@@ -125,6 +126,14 @@ pub(super) async fn find<'a>(
     let searched = searches.iter().map(|search| search.root.clone()).collect();
     let skill_searches = searches.iter().filter(|search| search.component == Component::Skills);
     let skill_roots: BTreeSet<_> = skill_searches.map(|search| search.root.clone()).collect();
+    if let Some(onboarding) = &plan.onboarding
+        && scope == LoadScope::AllCapabilities
+    {
+        tree.open_towards(reader, std::slice::from_ref(onboarding)).await;
+        if let Ok(Some(found)) = tree.find(onboarding) {
+            searches.push(Search::of_file(Component::Skills, found.path));
+        }
+    }
     let files = found_files(searches, tree, collector);
     let metadata_paths: Vec<_> = files.iter().filter_map(FoundFile::metadata_path).collect();
     tree.open_towards(reader, &metadata_paths).await;
@@ -177,7 +186,8 @@ fn locate(
         (_, Some("mcpb" | "dxt")) if component == Component::Servers => {
             let message = format!("`{path}` is skipped: a bundle inside a plugin is not unpacked");
             let diagnostic = Diagnostic::new(codes::SERVER_UNSUPPORTED, message).in_file(path);
-            return Err(diagnostic.with_hint("install that file by itself, with `plugwright add`"));
+            return Err(diagnostic
+                .with_hint(Remedy::InstallAlone.worded("install that file by itself, with {}")));
         }
         _ if !is_searched => return Ok(Some(Located::File(found.path))),
         (EntryKind::Folder, _) => {

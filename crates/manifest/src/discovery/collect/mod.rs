@@ -3,6 +3,7 @@
 mod budget;
 mod collector;
 mod jobs;
+mod plugin_folders;
 
 use std::collections::HashSet;
 
@@ -31,7 +32,10 @@ pub(super) async fn run(
         plan.targets.iter().filter(|target| is_wanted(target.component)).collect();
     let mut collector = Collector::new(plan, diagnostics);
     let Jobs { mut jobs, skill_roots, searched, nested_skills } =
-        jobs::find(reader, &mut tree, plan, &targets, &mut collector).await;
+        jobs::find(reader, &mut tree, plan, &targets, scope, &mut collector).await;
+    if !plan.is_plugin {
+        plugin_folders::find(reader, &tree, &jobs, &mut collector).await;
+    }
     read_all(reader, &jobs, &mut collector).await;
     for _ in 0..MAX_IMPORT_DEPTH {
         let imports = collector.take_imports();
