@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use plugwright_manifest::{
-    Dialect, LOCAL_ENVIRONMENT, PackagePath, Permissions, ReadError, UserOption,
+    Dialect, FolderListing, Hint, HostParts, LOCAL_ENVIRONMENT, OtherKeys, PackagePath,
+    Permissions, ReadError, Remedy, UserOption,
 };
 
 use crate::{Diagnostic, Process, ProcessLauncher, ProcessRequest, codes, unblock};
@@ -20,6 +21,9 @@ pub trait PackageFiles: Send + Sync {
     /// A regular file of at most [`DECLARATION_BYTES`](plugwright_manifest::limits::DECLARATION_BYTES).
     /// A link that leaves the package is refused.
     async fn read(&self, path: &PackagePath) -> Result<Vec<u8>, ReadError>;
+
+    /// The entries of a folder. A link that leaves the package is refused.
+    async fn list(&self, folder: &PackagePath) -> Result<FolderListing, ReadError>;
 }
 
 /// The package that a skill, server, hook, app, agent role or service comes from.
@@ -44,12 +48,17 @@ pub struct Origin {
     pub is_selected: bool,
     /// Whether its servers, hooks and services may run.
     pub is_trusted: bool,
+    /// The shell commands and permissions in its skills, as the user reviewed them. `None` means
+    /// that a turn acts on none of them.
+    pub trusted_parts: Option<Arc<HostParts>>,
     /// What its processes may use, if they must run in the sandbox.
     pub sandbox: Option<Permissions>,
     /// Folders outside `root` that belong to the package, such as its Node dependencies.
     pub support_folders: Vec<String>,
     /// The values that it asks the user for.
     pub options: Vec<UserOption>,
+    /// What its manifest says that Plugwright itself does not read.
+    pub other_keys: OtherKeys,
     /// Reads its files.
     pub files: Option<Arc<dyn PackageFiles>>,
     /// Starts processes in its environment.
@@ -72,9 +81,11 @@ impl Origin {
             data_root: None,
             is_selected: false,
             is_trusted: false,
+            trusted_parts: None,
             sandbox: None,
             support_folders: Vec::new(),
             options: Vec::new(),
+            other_keys: OtherKeys::default(),
             files: None,
             launcher: None,
             keep_alive: None,
@@ -100,17 +111,26 @@ impl Origin {
             "`{}` is not trusted, so its servers, hooks and services are not used",
             self.plugin
         );
-        let hint = if self.is_selected {
-            "select the root with `--trust`".to_owned()
+        Err(Diagnostic::new(codes::UNTRUSTED, message).with_hint(self.trust_hint()))
+    }
+
+    /// How the user can come to trust it.
+    pub fn trust_hint(&self) -> Hint {
+        if self.is_selected {
+            Remedy::TrustRoot.worded("select the root with {}")
         } else {
-            format!("review them with `plugwright trust {}`", self.plugin)
-        };
-        Err(Diagnostic::new(codes::UNTRUSTED, message).with_hint(hint))
+            Remedy::Trust { plugin: self.plugin.clone() }.worded("review them with {}")
+        }
     }
 
     /// Reads one of its files.
     pub async fn read(&self, path: &PackagePath) -> Result<Vec<u8>, ReadError> {
         self.files.as_ref().ok_or(ReadError::NotFound)?.read(path).await
+    }
+
+    /// Lists one of its folders. [`PackagePath::ROOT`] is the package itself.
+    pub async fn list(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
+        self.files.as_ref().ok_or(ReadError::NotFound)?.list(folder).await
     }
 
     /// Starts a process in its environment, if it is trusted. The process holds its files in place.

@@ -52,6 +52,8 @@ pub struct PluginSummary {
     pub description: Option<String>,
     /// Whether the plugin may have a usable skill.
     pub has_skills: bool,
+    /// The name of the skill that introduces the plugin and sets it up.
+    pub onboarding_skill: Option<String>,
 }
 
 /// An app of a plugin whose connector is accessible and enabled.
@@ -109,7 +111,7 @@ impl PluginSummary {
         description: Option<String>,
         has_skills: bool,
     ) -> Self {
-        Self { display_name: display_name.into(), description, has_skills }
+        Self { display_name: display_name.into(), description, has_skills, onboarding_skill: None }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::{PackagePath, ReadError, SkillDeclaration, SkillKind};
+use plugwright_manifest::{PackagePath, ReadError, SkillDeclaration, SkillFork, SkillKind};
 use serde::Serialize;
 
 use crate::{Diagnostic, ExtensionContext, Origin};
@@ -98,6 +98,10 @@ pub struct Skill {
     pub user_invocable: bool,
     /// What to type after its name.
     pub argument_hint: Option<String>,
+    /// The rules of its `allowed-tools`. They count only with [`Origin::trusted_parts`].
+    pub allowed_tools: Vec<String>,
+    /// The subagent that it asks to run in.
+    pub fork: Option<SkillFork>,
     /// Its instructions, if they are at hand already.
     pub body: Option<String>,
     /// Its package, and the path of its instructions there.
@@ -119,6 +123,8 @@ impl Skill {
             allows_implicit_use: true,
             user_invocable: true,
             argument_hint: None,
+            allowed_tools: Vec::new(),
+            fork: None,
             body: None,
             package: None,
         }
@@ -135,6 +141,8 @@ impl Skill {
             allows_implicit_use: declaration.allows_implicit_use,
             user_invocable: declaration.user_invocable,
             argument_hint: declaration.argument_hint.clone(),
+            allowed_tools: declaration.allowed_tools.clone(),
+            fork: declaration.fork.clone(),
             body: declaration.inline_body.clone(),
             package: Some((origin.clone(), declaration.path.clone())),
             ..Self::new(&declaration.name, &declaration.description, locator)

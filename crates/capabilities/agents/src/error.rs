@@ -9,6 +9,8 @@ use crate::mail::{MAX_MESSAGE_BYTES, MAX_UNREAD_MESSAGES};
 pub mod codes {
     plugwright_manifest::diagnostic_codes! {
         AGENT_REFUSED = Error "agent-refused" "A subagent cannot be started, reached or interrupted as asked.";
+        DELEGATION_FAILED = Warning "agent-delegation-failed" "The subagent of a skill with `context: fork` could not start, or gave no answer.";
+        ROLE_UNKNOWN = Warning "agent-role-unknown" "A skill names an agent role that no plugin has, so its subagent runs without one.";
         ROLE_TOOL_WITHHELD = Note "role-tool-withheld" "An agent role lists a tool that its parent lacks, or a rule that cannot be enforced.";
         ROLE_RULE_UNMATCHED = Note "role-rule-unmatched" "An entry of an agent role's `disallowedTools` names none of its parent's tools.";
         ROLE_MODEL_IGNORED = Note "role-model-ignored" "An agent role asks for a model or effort that the host lacks, so its parent's applies.";

@@ -4,12 +4,12 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use plugwright_registry::{
-    ContextContributor, Diagnostic, ExtensionContext, ExtensionRegistryBuilder,
+    ContextContributor, Delegator, Diagnostic, ExtensionContext, ExtensionRegistryBuilder,
     LifecycleContributor, LifecycleEvent, Section, Tool, ToolContributor, async_trait,
 };
 
 use crate::control::AgentMembership;
-use crate::{AgentControl, AgentStatus, config, roles, tools};
+use crate::{AgentControl, AgentStatus, config, delegate, roles, tools};
 
 /// Adds the subagent tools and the catalog of roles, unless the config has `agents = false` under
 /// `[features]`. A thread without a [`ThreadRunner`](plugwright_registry::ThreadRunner) gets neither.
@@ -20,6 +20,7 @@ pub fn install(builder: &mut ExtensionRegistryBuilder) {
         roots: Mutex::default(),
     });
     builder
+        .add::<dyn Delegator>(Arc::new(delegate::Subagents))
         .add::<dyn ToolContributor>(agents.clone())
         .add::<dyn ContextContributor>(agents.clone())
         .add::<dyn LifecycleContributor>(agents);

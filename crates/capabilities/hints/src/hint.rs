@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use parking_lot::Mutex;
-use plugwright_manifest::text;
+use plugwright_manifest::{Remedy, text};
 use plugwright_registry::{
     Contribution, Diagnostic, ExtensionContext, Fragment, PluginSummary, Role, Selection,
     TurnInput, TurnInputContributor, UsableApp, async_trait,
@@ -116,19 +116,33 @@ async fn hint(context: &ExtensionContext, plugin: &Plugin) -> Option<Fragment> {
     let id = &plugin.origin.plugin;
     let servers = context.mcp_servers().await;
     let apps = context.provided::<UsableApp>().await;
-    let servers = servers.iter().filter(|server| {
-        server.origin.plugin == *id && server.origin.is_trusted && server.item.name != APPS_SERVER
-    });
+    let mut servers: Vec<_> = servers
+        .iter()
+        .filter(|server| {
+            server.origin.plugin == *id
+                && server.origin.is_trusted
+                && server.item.name != APPS_SERVER
+        })
+        .map(|server| server.item.name.clone())
+        .collect();
+    if !servers.is_empty()
+        && let Some(router) = context.turn_tools()
+    {
+        let tools = router.offered(context).await;
+        servers.retain(|name| tools.iter().any(|tool| tool.server.as_ref() == Some(name)));
+    }
     let apps = apps.iter().filter(|app| app.origin.plugin == *id);
     let mut lines = String::new();
     if plugin.item.has_skills {
         lines +=
             &line("Its skills have names that start with", [format!("{}:", plugin.origin.name)]);
     }
-    lines += &line("Its MCP servers:", servers.map(|server| server.item.name.clone()));
+    lines +=
+        &line("To set it up or introduce it, use the skill", plugin.item.onboarding_skill.clone());
+    lines += &line("Its MCP servers:", servers);
     lines += &line("Its apps:", apps.map(|app| app.item.name.clone()));
     if lines.is_empty() {
-        let hint = format!("`plugwright explain {id}` says why");
+        let hint = Remedy::Explain { name: id.to_string() }.worded("{} says why");
         let message = format!("`{id}` has nothing that the model can use");
         context.report(Diagnostic::new(codes::NOTHING_VISIBLE, message).with_hint(hint));
         return None;

@@ -2,7 +2,7 @@
 //! a message mentions.
 //!
 //! Invariant: a hint names only what the model can use at this step, and is at most 4 KiB. It
-//! starts nothing and reads no file.
+//! reads no file, and starts no server that the step would not start.
 //!
 #![doc = include_str!("../README.md")]
 
@@ -20,7 +20,7 @@ pub mod codes {
     plugwright_manifest::diagnostic_codes! {
         AMBIGUOUS = Warning "plugin-mention-ambiguous" "A mention fits several plugins, so it gives no hint.";
         UNKNOWN = Warning "plugin-mention-unknown" "A link or selection names no active plugin.";
-        NOTHING_VISIBLE = Note "plugin-hint-empty" "A mentioned plugin has no skill, trusted server or usable app.";
+        NOTHING_VISIBLE = Note "plugin-hint-empty" "A mentioned plugin has no skill, server with tools or usable app.";
         HINT_CUT = Warning "plugin-hint-cut" "A plugin's hint is over 4 KiB, so its end is cut off.";
         RULES_CUT = Warning "plugin-rules-cut" "The plugins have more rules than their budget can name, so the last are left out.";
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::discovery::with_timeout;
 use crate::library::Library;
-use crate::substitution::{self, Arguments};
+use crate::substitution::Arguments;
 use crate::{codes, locator};
 
 const KIND: &str = "skills.selected_skill_instructions";
@@ -29,9 +29,8 @@ pub(crate) async fn read(
     };
     let bytes =
         with_timeout(context, library.catalog(id).provider.read(context, skill, file)).await;
-    let bytes = bytes.map_err(|cause| {
-        unreadable(cause.message()).with_optional_hint(cause.hint().map(str::to_owned))
-    })?;
+    let bytes =
+        bytes.map_err(|cause| unreadable(cause.message()).with_optional_hint(cause.to_hint()))?;
     let text = text::decode_visible(&bytes);
     if text.contains('\0') {
         return Err(unreadable(&format!("`{}` is not text", file.unwrap_or(&skill.locator))));
@@ -39,27 +38,17 @@ pub(crate) async fn read(
     Ok(text.replace("\r\n", "\n"))
 }
 
-/// A skill's text with its arguments and folders filled in.
-pub(crate) async fn instructions(
+/// The fragment for a selected skill whose instructions are `text`.
+pub(crate) fn fragment(
     context: &ExtensionContext,
     library: &Library,
     id: usize,
+    mut text: String,
     arguments: Arguments<'_>,
-) -> Result<String, Diagnostic> {
-    let text = read(context, library, id, None).await?;
-    Ok(substitution::apply(context, library.skill(id), &text, arguments))
-}
-
-pub(crate) async fn fragment(
-    context: &ExtensionContext,
-    library: &Library,
-    id: usize,
-    arguments: Arguments<'_>,
-) -> Result<Fragment, Diagnostic> {
+) -> Fragment {
     let skill = library.skill(id);
     let authority = library.catalog(id).authority;
     let origin = skill.package.as_ref().map(|(origin, _)| origin);
-    let mut text = instructions(context, library, id, arguments).await?;
     let has_host_limit = authority == Authority::Host
         && origin
             .and_then(|origin| origin.dialect)
@@ -96,7 +85,7 @@ pub(crate) async fn fragment(
         }
         head += &format!("<resource_access>{access}</resource_access>\n");
     }
-    Ok(Fragment::new(Role::User, KIND, "skill", &(head + &text)))
+    Fragment::new(Role::User, KIND, "skill", &(head + &text))
 }
 
 /// Shortens and escapes a value so that it stays on one line and cannot close its tag.

@@ -14,5 +14,10 @@ plugwright_manifest::diagnostic_codes! {
     NOT_INVOCABLE = Warning "skill-not-invocable" "A skill's author lets only the model choose it.";
     UNREADABLE = Warning "skill-unreadable" "A skill's text or one of its files could not be read.";
     BODY_CUT = Warning "skill-body-cut" "A skill is too long, so only its start enters the context.";
+    BUNDLE_FAILED = Warning "skill-bundle-failed" "A file of the skills that the host ships cannot be written to the home.";
+    ACTIONS_UNTRUSTED = Warning "skill-actions-untrusted" "A skill's shell commands and `allowed-tools` have no effect, since trust does not cover them.";
+    COMMAND_FAILED = Warning "skill-command-failed" "A shell command in a skill was refused or failed. The model is told why, and gets the rest of the skill.";
+    GRANT_IGNORED = Note "skill-grant-ignored" "A rule of a skill's `allowed-tools` has a pattern that is not supported, so its calls still need approval.";
+    NOT_FORKED = Note "skill-not-forked" "A skill with `context: fork` enters the conversation, since the thread cannot have subagents.";
     OPTION_WITHHELD = Warning "skill-option-withheld" "An option in a skill's text is unset or may be secret, so it stays as written.";
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use plugwright_registry::{Authority, ExtensionContext, Skill};
-use plugwright_search::{Document, Index};
+use plugwright_search::{Document, Embedder, Hit, Index};
 
 use crate::catalog::Layout;
 use crate::discovery::{Catalog, discover};
@@ -119,17 +119,28 @@ impl Library {
             .get_or_insert_with(|layout| layout.settings == *settings, || Layout::new(self))
     }
 
-    /// The visible skills that fit a query best.
-    pub(crate) fn search(&self, query: &str, limit: usize) -> Vec<usize> {
+    /// The visible skills that fit a query best. Each hit's position is a skill's id.
+    pub(crate) fn search(&self, context: &ExtensionContext, query: &str, limit: usize) -> Vec<Hit> {
         let (index, ids) = self.derived.index.get_or_init(|| {
             let ids: Vec<_> = self.ids().filter(|id| self.is_visible(*id)).collect();
-            let skills = ids.iter().map(|id| self.skill(*id));
-            let documents =
-                skills.map(|skill| Document::new(&skill.name).with_description(&skill.description));
-            (Index::new(documents), ids)
+            (index(context, ids.iter().map(|id| self.skill(*id))), ids)
         });
-        index.search(query, limit).into_iter().map(|hit| ids[hit.position]).collect()
+        let mut hits = index.search(query, limit);
+        for hit in &mut hits {
+            hit.position = ids[hit.position];
+        }
+        hits
     }
+}
+
+/// An index that also ranks by meaning, if the host has a model.
+pub(crate) fn index<'a>(
+    context: &ExtensionContext,
+    skills: impl IntoIterator<Item = &'a Skill>,
+) -> Index {
+    let document = |skill: &Skill| Document::new(&skill.name).with_description(&skill.description);
+    let embedder = context.registry().all::<dyn Embedder>().first().cloned();
+    Index::new(skills.into_iter().map(document)).with_embedder(embedder)
 }
 
 impl Derived {

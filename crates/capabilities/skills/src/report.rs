@@ -22,7 +22,8 @@ pub struct Report {
     pub ambiguous: Vec<AmbiguousName>,
     /// Whether config lets the model have a catalog. If not, its skills count as left out.
     pub is_catalog_included: bool,
-    /// The tokens that the catalog may cost.
+    /// The tokens that the catalog may cost. If neither the window nor a budget is given, each stands
+    /// for four characters, and a catalog outside ASCII can cost more.
     pub budget: usize,
     /// The tokens that the catalog does cost.
     pub cost: usize,
@@ -150,6 +151,7 @@ pub async fn list(context: &ExtensionContext) -> Vec<Skill> {
 /// The text of one skill or command, as if a person had typed `/skill arguments`.
 ///
 /// `skill` is a name or a locator. The text is whole, and has no front matter and no markers.
+/// Its shell commands stay as they are written.
 pub async fn render(
     context: &ExtensionContext,
     skill: &str,
@@ -157,8 +159,9 @@ pub async fn render(
 ) -> Result<String, Diagnostic> {
     let library = Library::of(context).await;
     let id = library.require_one(skill, &library.find(context, skill).await)?;
-    let text =
-        body::instructions(context, &library, id, Arguments::Explicit(arguments.trim())).await?;
+    let text = body::read(context, &library, id, None).await?;
+    let arguments = Arguments::Explicit(arguments.trim());
+    let text = substitution::apply(context, library.skill(id), &text, arguments);
     Ok(substitution::body_of(&text).trim().to_owned())
 }
 

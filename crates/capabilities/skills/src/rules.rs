@@ -59,6 +59,12 @@ impl<'a> RuleIndex<'a> {
 
     pub(crate) fn allow(&self, skill: &Skill) -> bool {
         let mut last_rule = self.by_name.get(skill.name.as_str());
+        // A plugin's folder gives a standalone skill a namespace, which its user need not write.
+        if skill.package.as_ref().is_some_and(|(origin, _)| origin.dialect.is_none())
+            && let Some((_, own_name)) = skill.name.split_once(':')
+        {
+            last_rule = last_rule.max(self.by_name.get(own_name));
+        }
         if !self.by_locator.is_empty() {
             // A selected root on this machine has a `skill://` locator, but the user knows its path.
             let local = skill.package.as_ref().filter(|(origin, _)| origin.is_local());

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use plugwright_registry::{
-    Authority, Diagnostic, ExtensionContext, Fragment, Selection, TurnInput, TurnInputContributor,
-    async_trait,
+    Authority, Diagnostic, ExtensionContext, Fragment, Selection, ThreadSource, TurnInput,
+    TurnInputContributor, async_trait,
 };
 
+use crate::invocation::{self, Invoker};
 use crate::library::{Library, run_blocking};
 use crate::mention::{self, Form, Mention};
 use crate::substitution::Arguments;
-use crate::{body, codes, locator};
+use crate::{body, codes, fork, locator, suggestion};
 
 /// How many unknown names in one message get a diagnostic. Each suggestion scans every skill.
 const MAX_REPORTED_MISSES: usize = 16;
@@ -41,32 +42,87 @@ impl TurnInputContributor for Selector {
         input: &TurnInput,
     ) -> Result<Vec<Fragment>, Diagnostic> {
         let mentions = mention::find(&input.text);
-        if mentions.is_empty() && input.selections.is_empty() {
+        let fork = fork::of_task(context, &input.text);
+        if mentions.is_empty() && input.selections.is_empty() && fork.is_none() {
             return Ok(Vec::new());
         }
         let library = Library::of(context).await;
-        let mut resolver = MentionResolver { context, library: &library, misses: 0 };
-        let chosen = resolver.choose(input, &mentions).await;
-        let read =
-            chosen.iter().map(|(id, arguments)| body::fragment(context, &library, *id, *arguments));
-        let results = join_all(read.collect::<Vec<_>>()).await;
-        let mut read = Vec::new();
-        for ((id, _), result) in chosen.iter().zip(results) {
-            match result {
-                Ok(fragment) => read.push((*id, fragment)),
-                Err(failure) => context.report(failure),
-            }
-        }
-        let context = context.clone();
-        Ok(run_blocking(move || not_yet_injected(&context, &library, read)).await)
+        let Some(fork) = fork else {
+            let mut resolver = MentionResolver { context, library: &library, misses: 0 };
+            let chosen = resolver.choose(input, &mentions).await;
+            let is_users = context.settings().source == ThreadSource::Host;
+            let invoker = if is_users { Invoker::User } else { Invoker::Model };
+            return Ok(inject(context, &library, &chosen, invoker).await);
+        };
+        let is_forked = |id: &usize| {
+            let skill = library.skill(*id);
+            skill.name == fork.skill_name && skill.locator == fork.locator
+        };
+        let found = Vec::from_iter(library.ids().find(is_forked));
+        let id = library.require_one(&fork.skill_name, &found)?;
+        let invoker = Invoker::Fork { may_use_shell: fork.may_use_shell };
+        Ok(inject(context, &library, &[(id, Arguments::Explicit(&fork.arguments))], invoker).await)
     }
+
+    /// Providers and commands have time-outs. An approval and a subagent take as long as they take.
+    fn has_own_timeouts(&self) -> bool {
+        true
+    }
+}
+
+/// Whether the message says which skill it wants.
+pub(crate) fn names_a_skill(library: &Library, input: &TurnInput) -> bool {
+    let is_skill = |mention: &Mention<'_>| {
+        let mut names = mention::candidate_names(mention.target);
+        mention.form == Form::Link || names.any(|name| !library.named(name).is_empty())
+    };
+    input.selections.iter().any(|selection| matches!(selection, Selection::Skill(_)))
+        || mention::find(&input.text).iter().any(is_skill)
+}
+
+/// The fragments of the chosen skills. One that fails is reported, and the others go on.
+async fn inject(
+    context: &ExtensionContext,
+    library: &Arc<Library>,
+    chosen: &[(usize, Arguments<'_>)],
+    invoker: Invoker,
+) -> Vec<Fragment> {
+    let reads = chosen.iter().map(|(id, _)| body::read(context, library, *id, None));
+    let results = join_all(reads.collect::<Vec<_>>()).await;
+    let mut read = Vec::new();
+    for ((id, _), result) in chosen.iter().zip(results) {
+        match result {
+            Ok(text) => read.push((*id, text)),
+            Err(failure) => context.report(failure),
+        }
+    }
+    let filter = {
+        let context = context.clone();
+        let library = library.clone();
+        move || not_yet_injected(&context, &library, read)
+    };
+    let arguments: HashMap<_, _> = chosen.iter().copied().collect();
+    let mut fragments = Vec::new();
+    // One after the other, so that the user is asked one thing at a time.
+    for (id, text) in run_blocking(filter).await {
+        let skill = library.skill(id);
+        match invocation::invoke(context, skill, &text, arguments[&id], invoker).await {
+            Ok(text) => {
+                let fragment = body::fragment(context, library, id, text, arguments[&id]);
+                context.told().insert(suggestion::topic(skill), &fragment);
+                fragments.push(fragment);
+            }
+            Err(failure) => context.report(failure),
+        }
+    }
+    fragments
 }
 
 fn not_yet_injected(
     context: &ExtensionContext,
     library: &Library,
-    read: Vec<(usize, Fragment)>,
-) -> Vec<Fragment> {
+    read: Vec<(usize, String)>,
+) -> Vec<(usize, String)> {
     let injected = context.turn_data().get_or_default::<Injected>();
     let mut injected_keys = injected.0.lock();
     for (id, _) in &read {
@@ -74,8 +130,8 @@ fn not_yet_injected(
             injected_keys.insert(InjectionKey::ShadowedName(library.skill(*id).name.clone()));
         }
     }
-    let mut fragments = Vec::new();
-    for (id, fragment) in read {
+    let mut new = Vec::new();
+    for (id, text) in read {
         let skill = library.skill(id);
         let is_host = library.catalog(id).authority == Authority::Host;
         if is_host && injected_keys.contains(&InjectionKey::ShadowedName(skill.name.clone())) {
@@ -95,10 +151,10 @@ fn not_yet_injected(
             is_new &= injected_keys.insert(InjectionKey::Locator(place, name.clone()));
         }
         if is_new {
-            fragments.push(fragment);
+            new.push((id, text));
         }
     }
-    fragments
+    new
 }
 
 struct MentionResolver<'a> {

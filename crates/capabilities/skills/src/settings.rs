@@ -8,8 +8,10 @@ use serde::de::DeserializeOwned;
 
 use crate::rules::{self, Rule};
 
-/// In tokens: 8,000 bytes, and so at most as many characters.
-const DEFAULT_BUDGET: u64 = 2000;
+/// The budget for a window of unknown size, in tokens of four characters.
+const FALLBACK_BUDGET: u64 = 2000;
+/// In tokens.
+const SUGGESTION_BUDGET: usize = 400;
 const WINDOW_PERCENT: u64 = 2;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -19,7 +21,29 @@ pub(crate) struct CatalogSettings {
     pub(crate) is_included: bool,
     /// In tokens.
     pub(crate) budget: usize,
+    pub(crate) unit: Unit,
     pub(crate) pinned: Vec<String>,
+}
+
+/// What a token of the budget is four of.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unit {
+    Bytes,
+    /// The fallback budget is a number of characters, so that every script has the same room.
+    Characters,
+}
+
+impl Unit {
+    pub(crate) fn count(self, text: &str) -> usize {
+        match self {
+            Self::Bytes => text.len(),
+            Self::Characters => text.chars().count(),
+        }
+    }
+
+    pub(crate) fn sum(self, pieces: &[&str]) -> usize {
+        pieces.iter().map(|piece| self.count(piece)).sum()
+    }
 }
 
 pub(crate) struct Settings {
@@ -33,12 +57,16 @@ impl Settings {
     pub(crate) fn read(context: &ExtensionContext) -> Self {
         let window = context.settings().model.context_window;
         let share = window.map(|window| window.saturating_mul(WINDOW_PERCENT) / 100);
-        let budget = setting(context, "budget").or(share).unwrap_or(DEFAULT_BUDGET);
+        let (budget, unit) = match setting(context, "budget").or(share) {
+            Some(tokens) => (tokens, Unit::Bytes),
+            None => (FALLBACK_BUDGET, Unit::Characters),
+        };
         let allowed_tools = context.settings().allowed_tools.as_ref();
         let can_read = allowed_tools.is_none_or(|tools| tools.contains("skill_read"));
         let catalog = CatalogSettings {
             is_included: can_read && setting(context, "include_instructions").unwrap_or(true),
             budget: usize::try_from(budget).unwrap_or(usize::MAX),
+            unit,
             pinned: names(context, "pinned").unwrap_or_default(),
         };
         Self {
@@ -52,6 +80,11 @@ impl Settings {
 
 pub(crate) fn setting<T: DeserializeOwned>(context: &ExtensionContext, key: &str) -> Option<T> {
     context.setting(&["skills", key])
+}
+
+/// The tokens that one suggestion may cost.
+pub(crate) fn suggestion_budget(context: &ExtensionContext) -> usize {
+    setting(context, "suggestion_budget").unwrap_or(SUGGESTION_BUDGET)
 }
 
 /// A list of names, or one name alone.

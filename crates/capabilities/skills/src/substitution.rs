@@ -34,64 +34,142 @@ pub(crate) fn body_of(text: &str) -> &str {
     split_front_matter(text).map_or(text, |file| file.body)
 }
 
-/// Substitutes in one pass: a substituted argument or folder is not searched for placeholders.
+/// What a placeholder stands for.
+pub(crate) enum Replacement<'a> {
+    /// All arguments, which a shell command takes as several words.
+    Arguments(&'a str),
+    /// One argument, a folder or an option.
+    Word(&'a str),
+}
+
+/// Fills the placeholders of one skill for one call, a piece of its body at a time.
+///
+/// There is one pass: a substituted argument or folder is not searched for placeholders.
+pub(crate) struct Template<'a> {
+    context: &'a ExtensionContext,
+    skill: &'a Skill,
+    pub(crate) front_matter: &'a str,
+    pub(crate) body: &'a str,
+    arguments: Arguments<'a>,
+    call: Invocation<'a>,
+    has_arguments: bool,
+    has_variables: bool,
+    takes_arguments: bool,
+    has_placeholder: bool,
+    substituted_bytes: usize,
+}
+
+/// The whole text with its placeholders filled.
 pub(crate) fn apply(
     context: &ExtensionContext,
     skill: &Skill,
     text: &str,
     arguments: Arguments<'_>,
 ) -> String {
-    let origin = skill.package.as_ref().map(|(origin, _)| &**origin);
-    let is_command = skill.kind == SkillKind::Command;
-    let rules = origin.map(|origin| origin.dialect.unwrap_or(Dialect::FALLBACK).rules());
-    // A command has placeholders in every format.
-    let has_arguments = is_command || rules.is_some_and(|rules| rules.expands_skill_arguments);
-    let has_variables = is_command || rules.is_some_and(|rules| rules.expands_skill_variables);
-    let expand = |piece: &str| match origin {
-        Some(origin) if has_variables => {
-            variables::expand(piece, |name, _| variable(context, skill, origin, name))
-        }
-        _ => piece.to_owned(),
-    };
-    let body = body_of(text);
-    let front_matter = &text[..text.len() - body.len()];
-    let names = argument_names(front_matter);
-    let expects_arguments = is_command
-        || skill.argument_hint.is_some()
-        || !names.is_empty()
-        || body.contains("$ARGUMENTS");
-    let takes_arguments = match arguments {
-        Arguments::Absent => false,
-        Arguments::AfterMention(_) => has_arguments && expects_arguments,
-        Arguments::Explicit(_) => has_arguments,
-    };
-    let mut filled = front_matter.to_owned();
-    let mut copied = 0;
-    let mut has_placeholder = false;
-    if has_arguments {
-        let call = Invocation { all: arguments.text(), words: words(arguments.text()), names };
-        for (sign, _) in body.match_indices('$') {
-            let after = &body[sign + 1..];
-            if ends_with_escape(&body[..sign]) && call.looks_like_placeholder(after) {
-                filled += &expand(&body[copied..sign - 1]);
-                copied = sign;
-            } else if takes_arguments
-                && filled.len() < MAX_SUBSTITUTED_BYTES
-                && let Some((value, length)) = call.placeholder(after)
-            {
-                filled += &expand(&body[copied..sign]);
-                filled += value;
-                copied = sign + 1 + length;
-                has_placeholder = true;
-            }
+    let mut template = Template::new(context, skill, text, arguments);
+    let body = template.fill(template.body);
+    template.finish(&body)
+}
+
+impl<'a> Template<'a> {
+    pub(crate) fn new(
+        context: &'a ExtensionContext,
+        skill: &'a Skill,
+        text: &'a str,
+        arguments: Arguments<'a>,
+    ) -> Self {
+        let origin = skill.package.as_ref().map(|(origin, _)| origin);
+        let is_command = skill.kind == SkillKind::Command;
+        let rules = origin.map(|origin| origin.dialect.unwrap_or(Dialect::FALLBACK).rules());
+        // A command has placeholders in every format.
+        let has_arguments = is_command || rules.is_some_and(|rules| rules.expands_skill_arguments);
+        let has_variables = is_command || rules.is_some_and(|rules| rules.expands_skill_variables);
+        let body = body_of(text);
+        let front_matter = &text[..text.len() - body.len()];
+        let names = argument_names(front_matter);
+        let expects_arguments = is_command
+            || skill.argument_hint.is_some()
+            || !names.is_empty()
+            || body.contains("$ARGUMENTS");
+        let takes_arguments = match arguments {
+            Arguments::Absent => false,
+            Arguments::AfterMention(_) => has_arguments && expects_arguments,
+            Arguments::Explicit(_) => has_arguments,
+        };
+        Self {
+            context,
+            skill,
+            front_matter,
+            body,
+            arguments,
+            call: Invocation { all: arguments.text(), words: words(arguments.text()), names },
+            has_arguments,
+            has_variables,
+            takes_arguments,
+            has_placeholder: false,
+            substituted_bytes: 0,
         }
     }
-    filled += &expand(&body[copied..]);
-    match arguments {
-        Arguments::Explicit(given) if !has_placeholder && !given.is_empty() => {
-            format!("{}\n\nARGUMENTS: {given}", filled.trim_end())
+
+    /// A piece of prose, with each value as it is.
+    pub(crate) fn fill(&mut self, piece: &str) -> String {
+        self.fill_with(piece, |(Replacement::Arguments(text) | Replacement::Word(text))| {
+            text.to_owned()
+        })
+    }
+
+    /// A piece with what `write` makes of each value.
+    pub(crate) fn fill_with(
+        &mut self,
+        piece: &str,
+        mut write: impl FnMut(Replacement<'_>) -> String,
+    ) -> String {
+        let mut filled = String::new();
+        let mut copied = 0;
+        if self.has_arguments {
+            for (sign, _) in piece.match_indices('$') {
+                let after = &piece[sign + 1..];
+                if ends_with_escape(&piece[..sign]) && self.call.looks_like_placeholder(after) {
+                    filled += &self.expand(&piece[copied..sign - 1], &mut write);
+                    copied = sign;
+                } else if self.takes_arguments
+                    && self.substituted_bytes < MAX_SUBSTITUTED_BYTES
+                    && let Some((value, length)) = self.call.placeholder(after)
+                {
+                    filled += &self.expand(&piece[copied..sign], &mut write);
+                    filled += &write(if &after[..length] == "ARGUMENTS" {
+                        Replacement::Arguments(value)
+                    } else {
+                        Replacement::Word(value)
+                    });
+                    copied = sign + 1 + length;
+                    self.substituted_bytes += value.len();
+                    self.has_placeholder = true;
+                }
+            }
         }
-        _ => filled,
+        filled + &self.expand(&piece[copied..], &mut write)
+    }
+
+    /// The whole text around a filled body. Arguments that found no placeholder follow it.
+    pub(crate) fn finish(self, body: &str) -> String {
+        let text = [self.front_matter, body].concat();
+        match self.arguments {
+            Arguments::Explicit(given) if !self.has_placeholder && !given.is_empty() => {
+                format!("{}\n\nARGUMENTS: {given}", text.trim_end())
+            }
+            _ => text,
+        }
+    }
+
+    fn expand(&self, piece: &str, write: &mut impl FnMut(Replacement<'_>) -> String) -> String {
+        match &self.skill.package {
+            Some((origin, _)) if self.has_variables => variables::expand(piece, |name, _| {
+                let value = variable(self.context, self.skill, origin, name)?;
+                Some(write(Replacement::Word(&value)))
+            }),
+            _ => piece.to_owned(),
+        }
     }
 }
 
@@ -146,7 +224,7 @@ impl<'a> Invocation<'a> {
 }
 
 /// Splits at white space outside quotes. Unlike in a shell, `#12`, `it's` and `C:\x` stay as typed.
-fn words(mut text: &str) -> Vec<&str> {
+pub(crate) fn words(mut text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     loop {
         text = text.trim_start();

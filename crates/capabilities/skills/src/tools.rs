@@ -9,8 +9,9 @@ use plugwright_registry::{
 use serde::Deserialize;
 use serde_json::{Map, json};
 
+use crate::invocation::{self, Invoker};
 use crate::library::Library;
-use crate::substitution::Arguments;
+use crate::substitution::{self, Arguments};
 use crate::{body, codes, locator};
 
 const PAGE_BYTES: usize = 32_000;
@@ -106,8 +107,8 @@ async fn search(context: ExtensionContext, input: SearchInput) -> Result<ToolOut
     // A query that is a name finds that skill first, and is the only way to an unlisted one.
     let mut found = library.named(input.query.trim().trim_start_matches('$'));
     found.truncate(limit);
-    let ranked: Vec<_> =
-        library.search(&input.query, limit).into_iter().filter(|id| !found.contains(id)).collect();
+    let ranked = library.search(&context, &input.query, limit).into_iter().map(|hit| hit.position);
+    let ranked: Vec<_> = ranked.filter(|id| !found.contains(id)).collect();
     let describe = |id| {
         let skill = library.skill(id);
         json!({
@@ -137,15 +138,18 @@ async fn read(context: ExtensionContext, input: ReadInput) -> Result<ToolOutput,
     let id = library.require_one(&input.skill, &found)?;
     let skill = library.skill(id);
     let file = file.map(|file| relative_file(&library, skill, file.trim())).transpose()?.flatten();
-    let text = match &file {
-        Some(file) => body::read(&context, &library, id, Some(file)).await?,
-        None => {
-            let arguments =
-                input.arguments.as_deref().map_or(Arguments::Absent, Arguments::Explicit);
-            body::instructions(&context, &library, id, arguments).await?
-        }
-    };
     let offset = input.offset.unwrap_or(0);
+    let arguments = input.arguments.as_deref().map_or(Arguments::Absent, Arguments::Explicit);
+    let text = body::read(&context, &library, id, file.as_deref()).await?;
+    let text = if file.is_some() {
+        text
+    } else if offset == 0 {
+        invocation::invoke(&context, skill, &text, arguments, Invoker::Model).await?
+    } else {
+        // A later page continues the first, and runs nothing again.
+        invocation::last_result(&context, skill)
+            .unwrap_or_else(|| substitution::apply(&context, skill, &text, arguments))
+    };
     if offset > text.len() {
         let message = format!("`offset` {offset} is past the end, which is at {}", text.len());
         return Err(Diagnostic::new(plugwright_registry::codes::TOOL_INPUT_INVALID, message));

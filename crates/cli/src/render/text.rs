@@ -171,6 +171,10 @@ pub(crate) fn review(review: &TrustReview) -> Vec<String> {
         let line = "  A connected agent itself runs its language servers, its programs and what its Markdown files hold.";
         lines.push(line.to_owned());
     }
+    if review.parts().iter().any(|part| matches!(part.kind, "shell" | "permission")) {
+        let line = "  An agent built on Plugwright runs its skills' commands once you approve each, and their `allowed-tools` unasked.";
+        lines.push(line.to_owned());
+    }
     lines
 }
 

@@ -15,7 +15,8 @@ pub(super) struct Allocation<'a> {
     is_root_used: Vec<bool>,
     has_roots: Vec<bool>,
     whole_pins: usize,
-    remaining_bytes: usize,
+    /// In the unit of the budget.
+    remaining: usize,
 }
 
 impl<'a> Allocation<'a> {
@@ -29,7 +30,7 @@ impl<'a> Allocation<'a> {
             is_root_used: Vec::new(),
             has_roots: Vec::new(),
             whole_pins: 0,
-            remaining_bytes: 0,
+            remaining: 0,
         };
         allocation.reset(false);
         if (0..draft.rows.len())
@@ -60,10 +61,10 @@ impl<'a> Allocation<'a> {
         self.shown = vec![None; draft.rows.len()];
         self.is_root_used = vec![false; self.aliases.roots.len()];
         self.has_roots = vec![false; draft.parts.len()];
-        self.remaining_bytes = draft.capacity;
+        self.remaining = draft.capacity;
         self.parts = 0;
         for part in &draft.parts {
-            if !self.try_spend(render::frame_cost(part, omits_rows)) {
+            if !self.try_spend(render::frame_cost(part, omits_rows, draft.unit)) {
                 break;
             }
             self.parts += 1;
@@ -77,8 +78,8 @@ impl<'a> Allocation<'a> {
     }
 
     fn try_spend(&mut self, cost: usize) -> bool {
-        let Some(remaining_bytes) = self.remaining_bytes.checked_sub(cost) else { return false };
-        self.remaining_bytes = remaining_bytes;
+        let Some(remaining) = self.remaining.checked_sub(cost) else { return false };
+        self.remaining = remaining;
         true
     }
 
@@ -87,10 +88,11 @@ impl<'a> Allocation<'a> {
         let row = &self.draft.rows[position];
         let new_root = self.aliases.root_of(position).filter(|root| !self.is_root_used[*root]);
         let root_cost = new_root.map_or(0, |root| {
-            render::root_cost(&self.aliases.roots[root], !self.has_roots[row.part])
+            render::root_cost(&self.aliases.roots[root], !self.has_roots[row.part], self.draft.unit)
         });
         let line = render::line(self.draft, position, &self.aliases, description_bytes);
-        let is_kept = row.part < self.parts && self.try_spend(root_cost + render::cost(&line));
+        let is_kept =
+            row.part < self.parts && self.try_spend(root_cost + self.draft.unit.sum(&line));
         if is_kept {
             self.shown[position] = Some(description_bytes);
             if let Some(root) = new_root {
@@ -101,14 +103,14 @@ impl<'a> Allocation<'a> {
         is_kept
     }
 
-    /// Shares the remaining bytes round-robin, one character of each description at a time.
+    /// Shares what remains round-robin, one character of each description at a time.
     fn allocate_descriptions(&mut self) {
-        let rows = &self.draft.rows;
+        let Draft { rows, unit, .. } = self.draft;
         let mut unfinished: Vec<_> =
             (0..rows.len()).filter(|row| self.shown[*row] == Some(0)).collect();
         let text = |row: usize| &*rows[row].description().text;
         let all: usize =
-            unfinished.iter().map(|row| render::description_cost(text(*row).len())).sum();
+            unfinished.iter().map(|row| render::description_cost(text(*row), 0, *unit)).sum();
         if self.try_spend(all) {
             for row in unfinished {
                 self.shown[row] = Some(text(row).len());
@@ -121,8 +123,11 @@ impl<'a> Allocation<'a> {
                 let before = self.shown[*row].unwrap_or(0);
                 let Some(next) = text(*row)[before..].chars().next() else { return false };
                 let after = before + next.len_utf8();
-                let is_paid = self
-                    .try_spend(render::description_cost(after) - render::description_cost(before));
+                let is_paid = self.try_spend(render::description_cost(
+                    &text(*row)[before..after],
+                    before,
+                    *unit,
+                ));
                 if is_paid {
                     self.shown[*row] = Some(after);
                 }
@@ -131,7 +136,7 @@ impl<'a> Allocation<'a> {
         }
     }
 
-    /// Shares the remaining bytes round-robin, one bare line for each plugin at a time.
+    /// Shares what remains round-robin, one bare line for each plugin at a time.
     fn allocate_lines(&mut self) {
         let mut queues: Vec<_> = self.draft.plugins.iter().map(|plugin| plugin.iter()).collect();
         while !queues.is_empty() {

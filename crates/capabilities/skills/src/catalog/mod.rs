@@ -17,10 +17,10 @@ use plugwright_registry::{
 use self::aliases::Aliases;
 use self::allocation::Allocation;
 use crate::library::Library;
-use crate::settings::CatalogSettings;
+use crate::settings::{CatalogSettings, Unit};
 use crate::{Listing, codes};
 
-const BYTES_PER_TOKEN: usize = 4;
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
 
 pub(crate) struct Sections;
 
@@ -60,8 +60,9 @@ struct Draft<'a> {
     rows: Vec<Row<'a>>,
     /// The rows of each plugin, in the order in which they are kept.
     plugins: Vec<Vec<usize>>,
-    /// The bytes that all sections may have together.
+    /// How many of `unit` all sections may have together.
     capacity: usize,
+    unit: Unit,
 }
 
 /// One section of the catalog, before the budget is applied.
@@ -162,16 +163,18 @@ impl Layout {
         if best.is_complete {
             return;
         }
-        let budget = self.settings.budget;
+        let budget = match draft.unit {
+            Unit::Bytes => format!("{} tokens", self.settings.budget),
+            Unit::Characters => format!("{} characters", draft.capacity),
+        };
         let count = draft.rows.len();
         let left_out = best.shown.iter().filter(|shown| shown.is_none()).count();
         let diagnostic = if left_out == 0 {
-            let message = format!("skill descriptions are shortened to fit {budget} tokens");
+            let message = format!("skill descriptions are shortened to fit {budget}");
             Diagnostic::new(codes::DESCRIPTIONS_SHORTENED, message)
         } else {
-            let message = format!(
-                "{left_out} of {count} skills are left out of the catalog to fit {budget} tokens"
-            );
+            let message =
+                format!("{left_out} of {count} skills are left out of the catalog to fit {budget}");
             Diagnostic::new(codes::LEFT_OUT, message)
         };
         let hint = "under `[skills]`, raise `budget` or list the ones that matter in `pinned`";
@@ -229,15 +232,18 @@ impl<'a> Draft<'a> {
         }
         // Where not every plugin can have a line, the user's own skills come before installed ones.
         plugins.sort_by_key(|plugin| (rows[plugin[0]].part, rows[plugin[0]].name.contains(':')));
-        // Each section is rounded up to whole tokens by itself.
-        let rounding = parts.len().saturating_sub(1) * (BYTES_PER_TOKEN - 1);
-        let budget = library.settings.catalog.budget;
+        let CatalogSettings { budget, unit, .. } = library.settings.catalog;
+        let rounding = match unit {
+            // Each section is rounded up to whole tokens by itself.
+            Unit::Bytes => parts.len().saturating_sub(1) * (BYTES_PER_TOKEN - 1),
+            Unit::Characters => 0,
+        };
         let capacity = budget.saturating_mul(BYTES_PER_TOKEN).saturating_sub(rounding);
         // The host's section outlives the others, so it carries the shared usage instructions.
         let guide = parts.iter().position(|part| part.authority == Authority::Host).unwrap_or(0);
         if let Some(part) = parts.get_mut(guide) {
             part.usage = render::usage(capacity);
         }
-        Self { parts, rows, plugins, capacity }
+        Self { parts, rows, plugins, capacity, unit }
     }
 }

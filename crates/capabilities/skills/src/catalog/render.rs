@@ -8,6 +8,7 @@ use plugwright_registry::{Authority, Fragment, Role, Section};
 use super::aliases::{Aliases, Root};
 use super::allocation::Allocation;
 use super::{Draft, DraftSection};
+use crate::settings::Unit;
 use crate::{Listing, locator};
 
 const KIND: &str = "skills.catalog";
@@ -93,23 +94,20 @@ pub(super) fn part(authority: Authority, provider: &str, first_row: usize) -> Dr
     DraftSection { id, authority, title, usage: "", rows: first_row..first_row }
 }
 
-pub(super) fn cost(pieces: &[&str]) -> usize {
-    pieces.iter().map(|piece| piece.len()).sum()
-}
-
 /// The cost of a section without its lines, assuming the longest notice of left-out skills.
-pub(super) fn frame_cost(part: &DraftSection, omits_rows: bool) -> usize {
+pub(super) fn frame_cost(part: &DraftSection, omits_rows: bool, unit: Unit) -> usize {
     let notice = if omits_rows { notice(part.rows.len(), part.rows.len()).len() } else { 0 };
-    cost(&["<", MARKER, ">\n", "</", MARKER, ">"]) + cost(&opening(part)) + notice
+    unit.sum(&["<", MARKER, ">\n", "</", MARKER, ">"]) + unit.sum(&opening(part)) + notice
 }
 
-pub(super) fn root_cost(root: &Root<'_>, is_first: bool) -> usize {
-    cost(&root_line(root)) + if is_first { ROOTS_HEADING.len() } else { 0 }
+pub(super) fn root_cost(root: &Root<'_>, is_first: bool, unit: Unit) -> usize {
+    unit.sum(&root_line(root)) + if is_first { ROOTS_HEADING.len() } else { 0 }
 }
 
-/// What a description of this length adds to a bare line.
-pub(super) fn description_cost(bytes: usize) -> usize {
-    bytes + usize::from(bytes > 0)
+/// What more of a description adds to a line that shows `shown_bytes` of it. The first of it
+/// brings a space along.
+pub(super) fn description_cost(more: &str, shown_bytes: usize, unit: Unit) -> usize {
+    unit.count(more) + usize::from(shown_bytes == 0 && !more.is_empty())
 }
 
 pub(super) fn line<'r>(

@@ -178,6 +178,12 @@ impl<'a> Report<'a> {
         let place = if plugin.trusted && plugin.sandbox.is_some() { " in the sandbox" } else { "" };
         let line = format!("{verb} {}{place}{reason}: {}", title, text::contents(plugin));
         self.batch.done(id, line, fields);
+        if change == Change::Installed
+            && let Some(skill) = plugin.onboarding_skill()
+        {
+            terminal
+                .hint(format!("to get started with {id}, ask your agent for the skill `{skill}`"));
+        }
         let mut notes = text::report_problems(terminal, plugin);
         for finding in &findings {
             terminal.diagnostic(Some(id), finding);
@@ -243,6 +249,7 @@ fn trust_hint(plugin: &LoadedPlugin) -> String {
             "shell" => "shell command",
             "permission" => "tool permission",
             "lsp" => "language server",
+            "process" => "program",
             kind => kind,
         };
         *counts.entry(noun).or_default() += 1;

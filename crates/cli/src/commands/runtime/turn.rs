@@ -35,6 +35,8 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     hosting::run(hosting::builder(&context.manager), async |host| {
         let (mut settings, failures) = args.roots.select(host).await?;
         settings.model.context_window = args.context_window;
+        // A preview fires no hook, and so runs nothing that a hook could guard.
+        settings.config.entry("skills").or_insert(json!({}))["run_commands"] = false.into();
         let thread = match saved {
             Some(saved) => host.threads().resume(settings, saved).await,
             None => host.threads().start(settings).await,
