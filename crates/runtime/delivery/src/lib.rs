@@ -31,4 +31,5 @@ pub use crate::delivery::{Delivery, Outcome};
 pub use crate::error::DeliveryError;
 pub use crate::gateway::Snippet;
 pub use crate::launcher::Launcher;
+pub use crate::render::{ListedSkill, SkillList};
 pub use crate::report::{Action, Change, Delivered, Loss, Report};

@@ -19,8 +19,10 @@ macro_rules! test_each_host {
 
 mod background;
 mod checks;
+mod code_mode;
 mod parts;
 mod projects;
 mod sandboxed;
+mod suggestions;
 mod table;
 mod together;

@@ -107,6 +107,21 @@ impl ForwardedEvent {
         self
     }
 
+    /// Whether [`remember`](Self::remember) was given this topic in the sender's session.
+    pub async fn remembers(&self, topic: &str) -> bool {
+        let Some(session) = &self.forwarding.session else { return false };
+        session.counter(("topic", topic)).await.is_some_and(|counter| counter.value > 0)
+    }
+
+    /// Notes a topic for the other processes of the sender's session, if the event names one.
+    pub async fn remember(&self, topic: &str) {
+        if let Some(session) = &self.forwarding.session
+            && let Some(counter) = session.counter(("topic", topic)).await
+        {
+            counter.set(1).await;
+        }
+    }
+
     /// Gives an MCP call the names that it has in Claude Code, if one of these servers takes it.
     pub fn set_servers(&mut self, servers: &[PluginServer]) {
         self.translate_call(servers);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Agent, Document, Format, Links, RuleFormat, enabled_in};
+use super::{Agent, Document, Format, Links, RuleFormat, SkillRation, enabled_in};
 use crate::render::{Rule, markdown};
 use crate::{hooks, settings};
 
@@ -20,6 +20,11 @@ pub(super) static AGENT: Agent = Agent {
         is_for_projects_only: false,
     }),
     parts: None,
+    // It gives them 1% of the window, which is this much of its smallest.
+    skill_ration: Some(SkillRation {
+        characters: 8000,
+        usage: |_| "Load one with the `Skill` tool before you use it.".to_owned(),
+    }),
     protocol: &hooks::CLAUDE,
     hook_advice: None,
     project_advice: Some("Claude Code loads a project's plugins once you trust the folder"),

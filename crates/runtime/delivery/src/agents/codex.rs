@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{
-    Agent, Document, Format, HookPlace, Links, ManualSkills, Parts, ServerSettings, enabled_in,
+    Agent, Document, Format, HookPlace, Links, ManualSkills, Parts, ServerSettings, SkillRation,
+    enabled_in,
 };
 use crate::render::{Role, Server};
 use crate::{hooks, read_only, settings};
@@ -37,6 +38,14 @@ pub(super) static AGENT: Agent = Agent {
             entry: server,
         },
         hooks: HookPlace::Settings { file: "hooks.json", seed: "{}\n" },
+    }),
+    // It lists no descriptions at all. While skills are few, a model does well with their names,
+    // and the user is spared the review of a hook.
+    skill_ration: Some(SkillRation {
+        characters: 8000,
+        usage: |skills| {
+            format!("Read `{}` before you use one.", skills.join("NAME").join("SKILL.md").display())
+        },
     }),
     protocol: &hooks::CODEX,
     hook_advice: Some(

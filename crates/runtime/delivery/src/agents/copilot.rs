@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Agent, Document, Format, HookPlace, Links, ManualSkills, Overlap, Parts, RuleFormat,
-    ServerSettings, enabled_in,
+    ServerSettings, SkillRation, enabled_in,
 };
 use crate::render::{Role, Rule, Server, ToolNames, markdown};
 use crate::{hooks, settings};
@@ -51,6 +51,11 @@ pub(super) static AGENT: Agent = Agent {
             entry: server,
         },
         hooks: HookPlace::File("hooks/plugwright.json"),
+    }),
+    // It has about 15,000 characters for them, of which its markup takes a third.
+    skill_ration: Some(SkillRation {
+        characters: 10_000,
+        usage: |_| "Load one with the `skill` tool before you use it.".to_owned(),
     }),
     protocol: &hooks::COPILOT,
     hook_advice: None,

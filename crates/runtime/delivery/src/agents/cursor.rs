@@ -52,6 +52,7 @@ pub(super) static AGENT: Agent = Agent {
         },
         hooks: HookPlace::Settings { file: "hooks.json", seed: "{\n  \"version\": 1\n}\n" },
     }),
+    skill_ration: None,
     protocol: &hooks::CURSOR,
     hook_advice: None,
     project_advice: None,

@@ -68,6 +68,7 @@ pub(super) static AGENT: Agent = Agent {
         },
         hooks: HookPlace::Settings { file: "settings.json", seed: "{}\n" },
     }),
+    skill_ration: None,
     protocol: &hooks::GEMINI,
     hook_advice: None,
     project_advice: Some(

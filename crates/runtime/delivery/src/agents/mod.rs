@@ -30,11 +30,20 @@ pub(crate) struct Agent {
     pub(crate) rules: Option<RuleFormat>,
     /// How it takes each part; `None` if it loads a whole plugin from its `skills` folder.
     pub(crate) parts: Option<Parts>,
+    /// Its limit on skills in the prompt, if it has one.
+    pub(crate) skill_ration: Option<SkillRation>,
     pub(crate) protocol: &'static Protocol,
     /// What the user must do before new hooks run.
     pub(crate) hook_advice: Option<&'static str>,
     /// What the user must do before a project's folder is read.
     pub(crate) project_advice: Option<&'static str>,
+}
+
+pub(crate) struct SkillRation {
+    /// Past this many characters of names and descriptions, its model is given suggestions.
+    pub(crate) characters: usize,
+    /// Tells its model how to load a skill by name, given the folder of skills.
+    pub(crate) usage: fn(&Path) -> String,
 }
 
 pub(crate) struct Parts {

@@ -51,6 +51,7 @@ pub(super) static AGENT: Agent = Agent {
         },
         hooks: HookPlace::Module("plugins/plugwright.js"),
     }),
+    skill_ration: None,
     protocol: &hooks::OPENCODE,
     hook_advice: None,
     project_advice: None,

@@ -9,6 +9,7 @@ use plugwright_manifest::text;
 use serde_json::Value;
 
 use super::Protocol;
+use super::entries::SUGGEST;
 use crate::Connection;
 
 /// One `hooks run` command in an agent's settings.
@@ -90,6 +91,9 @@ fn commands_of(event: &str, entry: &Value) -> Vec<Command> {
     let command = |handler: &Value| {
         let mut words = shlex::split(handler["command"].as_str().or(handler["bash"].as_str())?)?;
         let start = words.windows(3).position(|call| call == ["hooks", "run", event])?;
+        if words.iter().any(|word| word == SUGGEST) {
+            return None;
+        }
         words.remove(start + 2);
         Some(Command { event: event.to_owned(), words, is_for_every_tool })
     };

@@ -64,7 +64,7 @@ impl<'a> Renderer<'a> {
                 }
             }
         }
-        let skill_folders = self.bundle_skills(&mut source);
+        let skill_folders = self.bundle_skills(&mut source, name);
         if !skill_folders.is_empty() {
             manifest["skills"] = json!(skill_folders);
         }
@@ -113,17 +113,19 @@ impl<'a> Renderer<'a> {
     }
 
     /// Returns the skills' folders, for the manifest.
-    fn bundle_skills(&mut self, source: &mut PluginSource<'a>) -> Vec<String> {
+    fn bundle_skills(&mut self, source: &mut PluginSource<'a>, namespace: &str) -> Vec<String> {
         let plugin = source.plugin;
         let mut folders = Vec::new();
         for skill in plugin.skills.iter().filter(|skill| skill.is_enabled()) {
             let declaration = &skill.declaration;
             let Some((part, mut markdown)) = self.read_skill(source, skill) else { continue };
             self.withhold_if_untrusted(plugin, &part, &mut markdown);
-            if !declaration.allows_implicit_use {
+            let name = short_name(plugin, &declaration.name);
+            if declaration.allows_implicit_use {
+                self.list_skill(format!("{namespace}:{name}"), &declaration.description);
+            } else {
                 markdown.set("disable-model-invocation", true);
             }
-            let name = short_name(plugin, &declaration.name);
             let Some(folder) = skill_folder(&declaration.path) else {
                 let path = free_path(source, "commands", name);
                 source.add(path, Source::Text(markdown.text()));

@@ -68,6 +68,7 @@ impl<'a> Renderer<'a> {
         if parts.needs_read_only_hook && self.has_read_only_roles {
             entries.events.insert(0, self.agent.protocol.read_only_entry(&launcher));
         }
+        entries.events.extend(self.suggestion_entry(&launcher));
         let folder = &self.connection.folder;
         match place {
             HookPlace::Settings { file, seed } => {

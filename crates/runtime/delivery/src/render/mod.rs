@@ -10,6 +10,7 @@ mod rules;
 mod servers;
 mod skills;
 mod source;
+mod suggestions;
 pub(crate) mod template;
 mod tree;
 
@@ -19,7 +20,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use plugwright_manager::Snapshot;
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, Remedy};
 use plugwright_outcome::LoadedPlugin;
 use serde_json::{Value, json};
 
@@ -30,6 +31,7 @@ pub(crate) use self::rules::Rule;
 pub(crate) use self::servers::Server;
 pub(crate) use self::skills::Command;
 use self::source::PluginSource;
+pub use self::suggestions::{ListedSkill, SkillList};
 use crate::agents::{Agent, Format, HookPlace, Parts};
 use crate::copy::PluginCopy;
 use crate::ledger::Ledger;
@@ -79,6 +81,8 @@ struct Renderer<'a> {
     /// The file that is read to the model at the start of a session, by plugin.
     contexts: BTreeMap<&'a str, PathBuf>,
     has_read_only_roles: bool,
+    /// The delivered skills that the model may choose.
+    listed_skills: Vec<ListedSkill>,
     /// The count of the plugin that is being rendered.
     delivered: Delivered,
     rendered: Rendered,
@@ -115,6 +119,7 @@ pub(crate) fn render<'a>(input: &Input<'a>, report: &'a mut Report) -> Rendered 
         plugins,
         contexts: BTreeMap::new(),
         has_read_only_roles: false,
+        listed_skills: Vec::new(),
         delivered: Delivered::default(),
         rendered: Rendered::default(),
         report,
@@ -183,6 +188,7 @@ impl<'a> Renderer<'a> {
             for guards in self.unlisted_guards() {
                 self.bundle_of_guards(guards);
             }
+            self.bundle_of_suggestions();
         }
     }
 
@@ -326,7 +332,8 @@ impl<'a> Renderer<'a> {
         if plugin.trusted && plugin.sandbox.is_some() {
             return self.lose(id, part, "the agent would run it outside the plugin's sandbox");
         }
-        self.lose(id, part, format!("not trusted; run `plugwright trust {id}`"));
+        let trust = Remedy::Trust { plugin: id.clone() }.run();
+        self.lose(id, part, format!("not trusted; {trust}"));
     }
 
     fn lose_running_keys(&mut self, plugin: &LoadedPlugin, part: &str) {

@@ -7,8 +7,8 @@ use crate::agents::Format;
 use crate::placement::Placement;
 use plugwright_outcome::LoadedPlugin;
 
-/// The folder, below the agent's, with each plugin's text for the start of a session.
-const CONTEXT_FOLDER: &str = "plugwright";
+/// The folder, below the agent's, with the texts that hooks read to the model.
+pub(super) const CONTEXT_FOLDER: &str = "plugwright";
 
 pub(crate) struct Rule {
     pub(crate) text: String,

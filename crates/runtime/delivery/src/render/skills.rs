@@ -158,6 +158,8 @@ impl<'a> Renderer<'a> {
             (is_command && !parts.offers_commands_to_model) || !declaration.allows_implicit_use;
         if is_manual {
             markdown.set("disable-model-invocation", true);
+        } else {
+            self.list_skill(named.name.clone(), &declaration.description);
         }
         markdown.body = template::as_plain_text(&markdown.body, plugin.host_parts_trusted);
         if is_command && markdown.body.contains("$ARGUMENTS") {
