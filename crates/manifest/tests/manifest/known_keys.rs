@@ -51,6 +51,7 @@ fn packages(holder: Holder, extra: &Value) -> Vec<Package> {
             json!({ "type": "command", "command": "c", "asyncRewake": true }),
             json!({ "type": "http", "url": "https://example.com" }),
             json!({ "type": "mcp_tool", "server": "s", "tool": "t" }),
+            json!({ "type": "prompt", "prompt": "p" }),
         ]
         .map(|handler| claude().json("hooks/hooks.json", json!({ "PreToolUse": [with(handler)] })))
         .into(),
