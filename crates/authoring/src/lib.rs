@@ -15,6 +15,8 @@ mod manifests;
 mod scaffold;
 mod validate;
 
+use plugwright_manifest::{Hint, Remedy};
+
 pub use self::audit::{AUDIT_CODES, audit, audit_commands};
 pub use self::hosts::HostVerdict;
 pub use self::manifests::{
@@ -23,8 +25,9 @@ pub use self::manifests::{
 pub use self::scaffold::{NewPlugin, Template, create_plugin};
 pub use self::validate::{PluginValidation, ValidateOptions, Validation, validate};
 
-const DERIVE_HINT: &str =
-    "`plugwright manifests --write` gives each host a manifest in its own terms";
+fn derive_hint() -> Hint {
+    Remedy::WriteManifests.worded("{} gives each host a manifest in its own terms")
+}
 
 /// Up to three names in backticks, and how many more there are.
 fn some_of<T: std::fmt::Display>(names: impl IntoIterator<Item = T>) -> String {

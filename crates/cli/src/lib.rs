@@ -16,6 +16,7 @@ mod failure;
 mod help;
 mod hosting;
 mod logging;
+mod remedies;
 mod render;
 mod terminal;
 
@@ -48,6 +49,7 @@ struct Cli {
 ///
 /// The status is 0 on success, 1 if something asked for failed, and 2 for wrong usage.
 pub fn main() -> ExitCode {
+    plugwright::manifest::Remedy::set_commands(remedies::command);
     plugwright::sandbox::run_helper_if_asked();
     let Cli { home, json, verbose, command } = parse();
     let terminal = Terminal::default();

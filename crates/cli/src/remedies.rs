@@ -30,6 +30,7 @@ pub(crate) fn command(remedy: &Remedy) -> Option<String> {
         Remedy::InstallFromSource { plugin } => format!("add SOURCE --plugin {plugin}"),
         Remedy::Link => "add --link DIR".to_owned(),
         Remedy::LinkFolder { folder } => format!("add --link {folder}"),
+        Remedy::LinkAgain => "add --link FOLDER".to_owned(),
         Remedy::AddStdioServer { name } => {
             format!("mcp add {} -- COMMAND", name.as_deref().unwrap_or("NAME"))
         }
@@ -51,6 +52,10 @@ pub(crate) fn command(remedy: &Remedy) -> Option<String> {
             format!("config set {key} {}", example.as_deref().unwrap_or("VALUE"))
         }
         Remedy::SetSecret { key } => format!("config set {key}"),
+        Remedy::ManageMarketplaces => "marketplace add".to_owned(),
+        Remedy::ManageLinks => "add --link".to_owned(),
+        Remedy::ManageSandbox => "trust --sandbox".to_owned(),
+        Remedy::ManageSkills => "disable --skill".to_owned(),
         Remedy::ShowSetting { key } => format!("config get {key}"),
         Remedy::ListSettings => "config list".to_owned(),
         Remedy::ListSettingKeys => "config list --keys".to_owned(),

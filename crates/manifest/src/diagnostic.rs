@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::excerpt::excerpt;
+use crate::{Hint, Remedy};
 
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -106,8 +107,8 @@ impl Subject {
 
 /// One thing that was skipped or looks wrong, with its cause.
 ///
-/// Its JSON form leaves out the [`subject`](Self::subject) and the [`cause`](Self::cause). Binary
-/// formats, which caches use, keep them.
+/// Its JSON form leaves out the [`subject`](Self::subject), the [`cause`](Self::cause) and the
+/// [`remedies`](Self::remedies). Binary formats, which caches use, keep them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(Box<Fields>);
 
@@ -124,6 +125,8 @@ struct Fields {
     subject: Option<Subject>,
     #[serde(skip)]
     cause: Option<String>,
+    #[serde(skip)]
+    remedies: Vec<Remedy>,
 }
 
 impl Diagnostic {
@@ -139,6 +142,7 @@ impl Diagnostic {
             excerpt: None,
             subject: None,
             cause: None,
+            remedies: Vec::new(),
         }))
     }
 
@@ -172,14 +176,16 @@ impl Diagnostic {
 
     /// Says how to mend it.
     #[must_use]
-    pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        self.with_optional_hint(Some(hint.into()))
+    pub fn with_hint(self, hint: impl Into<Hint>) -> Self {
+        self.with_optional_hint(Some(hint))
     }
 
     /// Says how to mend it, where that is known.
     #[must_use]
-    pub fn with_optional_hint(mut self, hint: Option<String>) -> Self {
-        self.0.hint = hint;
+    pub fn with_optional_hint(mut self, hint: Option<impl Into<Hint>>) -> Self {
+        let (text, remedies) = hint.map(Into::into).map(|hint| (hint.text, hint.remedies)).unzip();
+        self.0.hint = text;
+        self.0.remedies = remedies.unwrap_or_default();
         self
     }
 
@@ -237,6 +243,16 @@ impl Diagnostic {
         self.0.hint.as_deref()
     }
 
+    /// The actions that the hint names, for a host to offer in its own way.
+    pub fn remedies(&self) -> &[Remedy] {
+        &self.0.remedies
+    }
+
+    /// The hint with its remedies, to pass on to another diagnostic.
+    pub fn to_hint(&self) -> Option<Hint> {
+        Some(Hint { text: self.0.hint.clone()?, remedies: self.0.remedies.clone() })
+    }
+
     /// The text of that line.
     pub fn excerpt(&self) -> Option<&str> {
         self.0.excerpt.as_deref()
@@ -267,7 +283,7 @@ impl Serialize for Diagnostic {
         if serializer.is_human_readable() {
             return self.0.serialize(serializer);
         }
-        (&self.0, &self.0.subject, &self.0.cause).serialize(serializer)
+        (&self.0, &self.0.subject, &self.0.cause, &self.0.remedies).serialize(serializer)
     }
 }
 
@@ -276,8 +292,8 @@ impl<'de> Deserialize<'de> for Diagnostic {
         if deserializer.is_human_readable() {
             return Box::deserialize(deserializer).map(Self);
         }
-        let (fields, subject, cause) = Deserialize::deserialize(deserializer)?;
-        Ok(Self(Box::new(Fields { subject, cause, ..fields })))
+        let (fields, subject, cause, remedies) = Deserialize::deserialize(deserializer)?;
+        Ok(Self(Box::new(Fields { subject, cause, remedies, ..fields })))
     }
 }
 

@@ -123,6 +123,8 @@ pub enum Remedy {
         /// The folder.
         folder: String,
     },
+    /// Name the folder of a linked plugin that has none.
+    LinkAgain,
     /// Add an MCP server by its command.
     AddStdioServer {
         /// Its name, where that is known.
@@ -187,6 +189,14 @@ pub enum Remedy {
         /// The dotted key in `config.toml`.
         key: String,
     },
+    /// Change a marketplace's settings, by adding it.
+    ManageMarketplaces,
+    /// Change a linked plugin's path, by linking it.
+    ManageLinks,
+    /// Change whether a plugin is sandboxed, by trusting it.
+    ManageSandbox,
+    /// Change the rules for skills, by turning one on or off.
+    ManageSkills,
     /// Look at one setting or table.
     ShowSetting {
         /// The dotted key in `config.toml`.
@@ -317,6 +327,7 @@ impl fmt::Display for Remedy {
             }
             Self::Link => write!(formatter, "link its folder"),
             Self::LinkFolder { folder } => write!(formatter, "link the folder `{folder}`"),
+            Self::LinkAgain => write!(formatter, "link its folder again"),
             Self::AddStdioServer { .. } => write!(formatter, "add the server by its command"),
             Self::AddHttpServer { name } => {
                 write!(formatter, "add the server `{name}` by its address")
@@ -345,6 +356,10 @@ impl fmt::Display for Remedy {
             }
             Self::Set { key, example: None } => write!(formatter, "give `{key}` a value"),
             Self::SetSecret { key } => write!(formatter, "give the secret `{key}` a value"),
+            Self::ManageMarketplaces => write!(formatter, "add the marketplace again"),
+            Self::ManageLinks => write!(formatter, "link the plugin again"),
+            Self::ManageSandbox => write!(formatter, "trust the plugin again"),
+            Self::ManageSkills => write!(formatter, "turn the skill on or off"),
             Self::ShowSetting { key } => write!(formatter, "look at `{key}` in the settings"),
             Self::ListSettings => write!(formatter, "look at the settings"),
             Self::ListSettingKeys => write!(formatter, "look at the list of keys"),

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use plugwright::manifest::Remedy;
 use plugwright_tests::{Run, Sandbox, hook, sandbox, skill};
 
 /// A command between backticks in a message.
@@ -39,6 +40,81 @@ fn mentions_under(path: &Path, found: &mut Vec<Mention>) {
     }
 }
 
+fn source(path: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates").join(path)).unwrap()
+}
+
+/// The commands in the program's table of remedies.
+fn mentions_in_remedies() -> Vec<Mention> {
+    let table = source("cli/src/remedies.rs");
+    let (_, table) = table.split_once("match remedy {").unwrap();
+    let (table, _) = table.split_once("_ => return None").unwrap();
+    let literals = table.split('"').skip(1).step_by(2);
+    let commands =
+        literals.filter(|text| text.starts_with(|first: char| first.is_ascii_lowercase()));
+    let commands = commands.filter(|text| *text != "generic");
+    let mention = |text: &str| {
+        // These two only name an option, which does not parse without a value.
+        let value = if text.ends_with("--link") || text.ends_with("--skill") { " X" } else { "" };
+        Mention { arguments: text.replace('\'', "") + value, is_instruction: text.contains('{') }
+    };
+    commands.map(mention).collect()
+}
+
+#[test]
+fn no_library_names_a_command_of_the_program() {
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates");
+    let mut mentions = Vec::new();
+    for entry in fs::read_dir(crates).unwrap() {
+        let folder = entry.unwrap().path();
+        if !folder.ends_with("cli") {
+            mentions_under(&folder, &mut mentions);
+        }
+    }
+    // Comments in three files that are written for a repository, and so must be the same from every host.
+    let mut found: Vec<_> = mentions.iter().map(|mention| mention.arguments.as_str()).collect();
+    found.sort_unstable();
+    assert_eq!(found, ["hooks read-only", "sync", "update"], "give the hint a `Remedy`");
+}
+
+#[test]
+fn the_program_has_a_command_for_every_remedy() {
+    let table = source("cli/src/remedies.rs");
+    let remedies = source("manifest/src/remedy.rs");
+    let arms: Vec<_> = remedies
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("Self::")?.split(' ').next())
+        .collect();
+    assert!(arms.len() > 50, "{arms:?}");
+    for name in arms {
+        assert!(table.contains(&format!("Remedy::{name} ")), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_host_gets_a_remedy_as_data_and_the_program_gives_its_command() {
+    let sandbox = sandbox!();
+    sandbox.write("p/hooks/hooks.json", hook("PreToolUse", "./one"));
+    sandbox.ok(&["add", "--link", "p", "--trust"]);
+    sandbox.write("p/hooks/hooks.json", hook("PreToolUse", "./two"));
+
+    let host = plugwright::Host::open(sandbox.home()).unwrap();
+    let thread = host.start_thread().await;
+    thread.context().plugins().await;
+    let diagnostics = thread.take_diagnostics();
+    let broken = diagnostics.iter().find(|one| one.code() == "guard-broken").unwrap();
+    assert_eq!(broken.hint(), Some("review and trust `p@link`; or disable `p@link`"));
+    let plugin = "p@link".to_owned();
+    assert_eq!(
+        broken.remedies(),
+        [Remedy::Trust { plugin: plugin.clone() }, Remedy::Disable { plugin }]
+    );
+    assert!(serde_json::json!(broken).get("remedies").is_none());
+
+    let command = "run `plugwright trust p@link`; or do without it by `plugwright disable p@link`";
+    sandbox.run(&["doctor"]).says(command);
+}
+
 fn is_placeholder_start(first: char) -> bool {
     first == '{' || first.is_ascii_uppercase()
 }
@@ -66,6 +142,7 @@ fn typed(arguments: &str) -> Vec<&str> {
 fn every_command_in_a_message_is_one_that_the_program_takes() {
     let mut mentions = Vec::new();
     mentions_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates"), &mut mentions);
+    mentions.extend(mentions_in_remedies());
     mentions.retain(|mention| !mention.arguments.starts_with(is_placeholder_start));
     mentions.sort();
     mentions.dedup();

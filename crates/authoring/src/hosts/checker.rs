@@ -11,7 +11,7 @@ use super::{HostVerdict, hooks, servers, shape};
 use crate::catalogs::{ENTRY_FILE, Entry};
 use crate::files::{ParsedPlugin, PluginFiles};
 use crate::validate::plugin::{Target, View};
-use crate::{DERIVE_HINT, codes, some_of};
+use crate::{codes, derive_hint, some_of};
 
 /// The keys of features that one host alone has.
 const OWN_FEATURES: [(CodingAgent, &[&str]); 2] = [
@@ -225,8 +225,7 @@ impl<'a> CompatChecker<'a> {
             ),
             ("hooks in", hooks.filter(|file| !has_own_hooks && unseen(file)).collect()),
         ];
-        let hint =
-            if self.files.has(host.manifest()) { None } else { Some(DERIVE_HINT.to_owned()) };
+        let hint = if self.files.has(host.manifest()) { None } else { Some(derive_hint().text) };
         for (kind, names) in out_of_reach.into_iter().filter(|(_, names)| !names.is_empty()) {
             let message = format!("does not find the {kind} {}", some_of(names));
             self.report(codes::HOST_LOSES, ".", Fault { line: 0, message, hint: hint.clone() });

@@ -5,7 +5,7 @@ use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, Version};
 
 use super::checker::CompatChecker;
 use super::shape::{self, Shape, exact_text};
-use crate::DERIVE_HINT;
+use crate::derive_hint;
 
 const MANIFEST: &shape::Shapes = &[
     (&["name", "version", "description"], Shape::Text),
@@ -20,7 +20,7 @@ pub(super) fn read(checker: &mut CompatChecker<'_>) -> Result<(), Diagnostic> {
     } else if checker.files.is_portable() {
         Dialect::AgentPlugins
     } else {
-        return Err(checker.refusal(&format!("it has no `{file}`")).with_hint(DERIVE_HINT));
+        return Err(checker.refusal(&format!("it has no `{file}`")).with_hint(derive_hint()));
     };
     let discovery = checker.target.discovery(None).with_only_manifests(&[dialect]);
     let Some(parsed) =

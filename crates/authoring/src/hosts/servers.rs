@@ -8,7 +8,7 @@ use plugwright_manifest::variables::{self, DATA_NAMES, ROOT_NAMES};
 
 use super::claude_schema;
 use super::shape::{self, Shape, exact, exact_text};
-use crate::{DERIVE_HINT, some_of};
+use crate::{derive_hint, some_of};
 
 const SHARED: &shape::Shapes =
     &[(&["command", "url"], Shape::Text), (&["args"], Shape::Texts), (&["env"], Shape::TextMap)];
@@ -59,7 +59,7 @@ pub(crate) fn check(
     };
     let mut losses: Vec<_> = shape::present(server, ignored)
         .map(|(key, value)| {
-            value.fault(format!("ignores `{key}` of the server `{name}`")).hint(DERIVE_HINT)
+            value.fault(format!("ignores `{key}` of the server `{name}`")).hint(derive_hint())
         })
         .collect();
     let is_known = |variable: &str| match host {
@@ -78,7 +78,7 @@ pub(crate) fn check(
         losses.push(
             server
                 .fault(format!("does not fill in {} for the server `{name}`", some_of(literal)))
-                .hint(DERIVE_HINT),
+                .hint(derive_hint()),
         );
     }
     if let Some(kind @ ("sse" | "ws")) = exact_text(server, "type")

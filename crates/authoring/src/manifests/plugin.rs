@@ -1,7 +1,7 @@
 //! Checking or writing the manifests of one plugin.
 
 use plugwright_manifest::codes::MANIFEST_MISSING;
-use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, Discovery};
+use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, Discovery, Remedy};
 
 use super::derive::SourceManifest;
 use super::document::Document;
@@ -147,8 +147,7 @@ fn update(
             ),
         };
         diagnostics.push(
-            at(codes::MANIFEST_STALE, first, message)
-                .with_hint("run `plugwright manifests --write`"),
+            at(codes::MANIFEST_STALE, first, message).with_hint(Remedy::WriteManifests.run()),
         );
     }
     for key in &merge.kept {
@@ -160,9 +159,9 @@ fn update(
                     "every host needs the same {key}: change it there, or {derive}"
                 )),
             _ if recorded.kept.contains(key) => continue,
-            Mode::Check => at(codes::MANIFEST_STALE, key, differs).with_hint(format!(
-                "`plugwright manifests --write` accepts it as this host's own; {derive}"
-            )),
+            Mode::Check => at(codes::MANIFEST_STALE, key, differs).with_hint(
+                Remedy::WriteManifests.worded("{} accepts it as this host's own") + "; " + derive,
+            ),
             Mode::Write => {
                 at(codes::VALUE_KEPT, key, format!("{differs}; it is kept")).with_hint(derive)
             }

@@ -8,7 +8,7 @@ use plugwright_marketplace::CatalogEntry;
 use super::plugin::View;
 use crate::catalogs::{API_CATALOG, CatalogFile};
 use crate::files::{ParsedPlugin, PluginFiles};
-use crate::{DERIVE_HINT, codes, some_of};
+use crate::{codes, derive_hint, some_of};
 
 /// Each manifest against the first, and each entry against the manifest that goes with it.
 pub(super) fn of_plugin(files: &PluginFiles, views: &[View<'_>]) -> Vec<Diagnostic> {
@@ -49,7 +49,7 @@ fn between(files: &PluginFiles, first: &ParsedPlugin, other: &ParsedPlugin) -> V
         Diagnostic::new(code, message)
             .in_file(other.file_name())
             .at_line(line)
-            .with_hint(DERIVE_HINT)
+            .with_hint(derive_hint())
     };
     let mut diagnostics = Vec::new();
     let values = |parsed: &ParsedPlugin| {

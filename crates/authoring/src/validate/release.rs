@@ -4,7 +4,9 @@ use std::io;
 use std::path::Path;
 
 use plugwright_manager::codes::FETCH_FAILED;
-use plugwright_manifest::{Diagnostic, PackagePath, ReadError, ReleaseStage, ServiceContract};
+use plugwright_manifest::{
+    Diagnostic, PackagePath, ReadError, ReleaseStage, Remedy, ServiceContract,
+};
 use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, PluginSource, check_pack};
 use tempfile::TempDir;
 
@@ -139,7 +141,7 @@ pub(super) fn check_entry(files: &PluginFiles, catalog: &Path) -> Result<(), Dia
                     "`{id}` has the version `{version}`, but the catalog lists only {others}"
                 ),
             };
-            mismatch(message).with_hint("`plugwright pack` adds the entry")
+            mismatch(message).with_hint(Remedy::Pack.worded("{} adds the entry"))
         })?;
     match check_pack(&files.root, &file) {
         Ok(()) if local_archive(entry).is_some() => {

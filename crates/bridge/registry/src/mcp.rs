@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::{AppDeclaration, McpServerDeclaration, ServerClaim, ServerNames};
+use plugwright_manifest::{
+    AppDeclaration, Hint, McpServerDeclaration, Remedy, ServerClaim, ServerNames,
+};
 use serde_json::{Map, Value};
 
 use crate::{Contribution, Diagnostic, ExtensionContext, Origin, PluginSummary, Tool, codes};
@@ -255,8 +257,12 @@ impl ExtensionContext {
             let mut replaced = Diagnostic::new(codes::SERVER_REPLACED, message);
             // Only an installed plugin has an id that `disable` takes.
             if winner.parse::<plugwright_manifest::PluginId>().is_ok() {
-                let fix =
-                    format!("to use this one, run `plugwright disable {winner} --server {name}`");
+                let fix = Hint::from("to use this one, ")
+                    + Remedy::DisableServer {
+                        plugin: winner.to_string(),
+                        server: name.to_string(),
+                    }
+                    .run();
                 replaced = replaced.with_hint(fix);
             }
             self.report(replaced);

@@ -177,9 +177,7 @@ impl ListedServer {
         let tools = match context.mcp() {
             Some(mcp) => {
                 let tools = mcp.tools(context, &server).await;
-                tools.map_err(|cause| {
-                    failed(cause.message()).with_optional_hint(cause.hint().map(str::to_owned))
-                })
+                tools.map_err(|cause| failed(cause.message()).with_optional_hint(cause.to_hint()))
             }
             None => Err(failed("this host has no MCP client")),
         };

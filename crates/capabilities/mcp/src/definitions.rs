@@ -8,7 +8,7 @@ use std::io;
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
-use plugwright_manifest::text;
+use plugwright_manifest::{Hint, Remedy, text};
 use plugwright_registry::Diagnostic;
 use plugwright_support::{AtomicWrite, Redactor};
 use serde::{Deserialize, Serialize};
@@ -216,7 +216,8 @@ impl ToolChange {
         let message = format!(
             "the server `{server}` has changed its tool `{tool}` with no new revision: {difference}"
         );
-        let hint = format!("if that is fine, run `plugwright audit --accept {server}`");
+        let hint = Hint::from("if that is fine, ")
+            + Remedy::AcceptToolChanges { server: server.to_owned() }.run();
         Diagnostic::new(codes::TOOL_CHANGED, message).with_hint(hint)
     }
 }

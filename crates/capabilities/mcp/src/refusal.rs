@@ -18,7 +18,7 @@ pub(crate) async fn explain_failure(
     let code = codes::ALL.iter().copied().find(|code| code.name() == failure.code());
     let message = format!("{}; {}", failure.message(), refusal.message());
     Diagnostic::new(code.unwrap_or(codes::SERVER_FAILED), message)
-        .with_optional_hint(refusal.hint().map(str::to_owned))
+        .with_optional_hint(refusal.to_hint())
 }
 
 /// Ends the result of a tool that failed with the refusal.

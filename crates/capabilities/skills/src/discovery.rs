@@ -76,7 +76,7 @@ async fn fetch_skills(
         let message =
             format!("the skill catalog `{}` is unavailable: {}", provider.name(), cause.message());
         let failure = Diagnostic::new(codes::CATALOG_UNAVAILABLE, message)
-            .with_optional_hint(cause.hint().map(str::to_owned));
+            .with_optional_hint(cause.to_hint());
         context.report(failure.clone());
         catalog(CatalogStatus::Unavailable(failure), Arc::default())
     })

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plugwright_manifest::{Diagnostic, IdError};
+use plugwright_manifest::{Diagnostic, Hint, IdError, Remedy};
 use plugwright_marketplace::{
     ChoiceError, DependencyError, FetchError, GitError, PolicyError, SourceError,
 };
@@ -122,52 +122,53 @@ impl fmt::Display for NameKind {
 }
 
 impl ManagerError {
-    /// The next thing to try, when one is known.
+    /// The next thing to try, when one is known. [`to_diagnostic`](Self::to_diagnostic) has it as data.
     pub fn hint(&self) -> Option<String> {
-        let fixed = match self {
-            Self::Invalid(diagnostic) => diagnostic.hint(),
-            Self::Id(error) => Some(error.hint()),
-            Self::Policy(error) => return error.hint(),
-            Self::Source(error) => return error.hint(),
-            Self::Git(error) => return error.hint(),
-            Self::Fetch(error) => return error.hint(),
-            Self::Choice(error) => return error.hint(),
+        self.to_hint().map(String::from)
+    }
+
+    pub(crate) fn to_hint(&self) -> Option<Hint> {
+        Some(match self {
+            Self::Invalid(diagnostic) => diagnostic.to_hint()?,
+            Self::Id(error) => error.hint().into(),
+            Self::Policy(error) => error.hint()?.into(),
+            Self::Source(error) => error.hint()?.into(),
+            Self::Git(error) => error.hint()?.into(),
+            Self::Fetch(error) => error.hint()?.into(),
+            Self::Choice(error) => error.hint()?.into(),
             Self::Resolve(error) => match &**error {
-                DependencyError::Index { cause, .. } => {
-                    return cause.downcast_ref::<Self>()?.hint();
-                }
-                error => return error.hint(),
+                DependencyError::Index { cause, .. } => cause.downcast_ref::<Self>()?.to_hint()?,
+                error => error.hint()?.into(),
             },
-            Self::Store(error) => return error.hint(),
-            Self::EditedMeanwhile { .. } => Some("run the command again"),
+            Self::Store(error) => error.hint()?.into(),
+            Self::EditedMeanwhile { .. } => "run the command again".into(),
             Self::ForeignFolder { .. } => {
-                Some("move that folder away, or add the marketplace under another `--name`")
+                "move that folder away, or add the marketplace under another `--name`".into()
             }
-            Self::Unknown { closest: Some(name), .. } => {
-                return Some(format!("did you mean `{name}`?"));
-            }
-            Self::Unknown { kind, .. } => Some(match kind {
-                NameKind::Marketplace => "add it with `plugwright marketplace add SOURCE`",
+            Self::Unknown { closest: Some(name), .. } => format!("did you mean `{name}`?").into(),
+            Self::Unknown { kind, .. } => match kind {
+                NameKind::Marketplace => Remedy::AddMarketplace.worded("add it with {}"),
                 NameKind::AvailablePlugin => {
-                    "`plugwright list --available` shows what the marketplaces offer"
+                    Remedy::ListAvailable.worded("{} shows what the marketplaces offer")
                 }
-                NameKind::InstalledPlugin => "`plugwright list` shows what is installed",
-                NameKind::ProjectPlugin => "`plugwright.toml` lists them",
-                _ => "`plugwright outcome` shows what is loaded",
-            }),
-            Self::Ambiguous { .. } => Some("say which one you mean"),
+                NameKind::InstalledPlugin => {
+                    Remedy::ListInstalled.worded("{} shows what is installed")
+                }
+                NameKind::ProjectPlugin => "`plugwright.toml` lists them".into(),
+                _ => Remedy::ListLoaded.worded("{} shows what is loaded"),
+            },
+            Self::Ambiguous { .. } => "say which one you mean".into(),
             Self::NameInUse { kind: NameKind::Marketplace, .. } => {
-                Some("choose another name with `--name`")
+                "choose another name with `--name`".into()
             }
             Self::NameInUse { name, .. } => {
-                return Some(format!("run `plugwright remove {name}` first"));
+                Remedy::Remove { plugin: name.clone() }.run() + " first"
             }
-            Self::NotInstallable { .. } => None,
+            Self::NotInstallable { .. } => return None,
             Self::ConsentNeeded { .. } => {
-                Some("to accept that revision, run the command again with `--trust`")
+                "to accept that revision, run the command again with `--trust`".into()
             }
-        };
-        fixed.map(str::to_owned)
+        })
     }
 
     /// The same failure with a stable code, and with its file and line where it has them.
@@ -187,6 +188,6 @@ impl ManagerError {
             Self::NotInstallable { .. } | Self::Choice(_) => codes::NOT_INSTALLABLE,
             Self::ConsentNeeded { .. } => codes::CONSENT_NEEDED,
         };
-        Diagnostic::new(code, self.to_string()).with_optional_hint(self.hint())
+        Diagnostic::new(code, self.to_string()).with_optional_hint(self.to_hint())
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use plugwright_loaders::{Package, PluginLoader};
 use plugwright_manifest::codes::MANIFEST_MISSING;
-use plugwright_manifest::{Diagnostic, EntryManifest, LoadScope, PluginId, ReleaseStage};
+use plugwright_manifest::{Diagnostic, EntryManifest, LoadScope, PluginId, ReleaseStage, Remedy};
 use plugwright_marketplace::{MarketplacePolicy, MarketplaceSource};
 use plugwright_store::{Revision, StoreError};
 
@@ -154,22 +154,20 @@ pub(crate) fn locate_files(
     if is_link && let Some(folder) = &settings.path {
         return Ok(Located { id, place: Place::Linked(folder.clone()) });
     }
+    let reinstall = || {
+        if settings.is_pinned { Remedy::Sync } else { Remedy::Install { plugin: id.to_string() } }
+    };
     let revision = stored_revision(home, &id, settings).map_err(|error| match error {
         StoreError::DamagedReceipt { .. } => {
-            let command = if settings.is_pinned { "sync".to_owned() } else { format!("add {id}") };
-            let hint = format!("run `plugwright {command}` to repair it");
+            let hint = reinstall().run() + " to repair it";
             ManagerError::from(error).to_diagnostic().with_hint(hint).into()
         }
         error => ManagerError::from(error),
     })?;
     let Some(revision) = revision else {
-        let command = match (is_link, settings.is_pinned) {
-            (true, _) => "add --link FOLDER".to_owned(),
-            (_, true) => "sync".to_owned(),
-            _ => format!("add {id}"),
-        };
+        let remedy = if is_link { Remedy::LinkAgain } else { reinstall() };
         let error = Diagnostic::new(codes::NOT_INSTALLED, format!("`{id}` is not installed"));
-        return Err(error.with_hint(format!("run `plugwright {command}`")).into());
+        return Err(error.with_hint(remedy.run()).into());
     };
     Ok(Located::stored(id, revision))
 }

@@ -1,6 +1,7 @@
 //! What a plugin says about itself.
 
 mod interface;
+mod other_keys;
 pub(crate) mod portable;
 pub(crate) mod resources;
 pub(crate) mod vendor;
@@ -8,9 +9,12 @@ pub(crate) mod vendor;
 use serde::{Deserialize, Serialize};
 
 pub use self::interface::Interface;
+pub use self::other_keys::OtherKeys;
 use crate::dialect::DefaultPath;
 use crate::syntax::Node;
-use crate::{Dialect, PackagePath, Permissions, RangeError, VersionRange};
+use crate::{
+    Dialect, ExtensionProcess, Hint, PackagePath, Permissions, RangeError, Remedy, VersionRange,
+};
 
 /// A plugin's manifest, generic over how it points at the files of its package.
 ///
@@ -56,6 +60,10 @@ pub struct PluginManifest<Resource> {
     pub user_config: Vec<UserOption>,
     /// What it needs inside a sandbox. A plugin that declares this is sandboxed by default.
     pub permissions: Option<Permissions>,
+    /// Programs for capabilities from outside.
+    pub processes: Vec<ExtensionProcess>,
+    /// What it says that Plugwright itself does not read.
+    pub other_keys: OtherKeys,
 }
 
 /// A declaration that lies in a file of its own, or in the manifest.
@@ -145,18 +153,19 @@ impl UserOption {
     }
 
     /// A hint that says how to give it a value in `plugin`, which is an id or a folder's name.
-    pub fn how_to_set(&self, plugin: &str) -> String {
+    pub fn how_to_set(&self, plugin: &str) -> Hint {
         let key = &self.key;
         // The plugin chooses the key, and the user pastes the command into a shell.
         let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         if !is_plain || plugin.parse::<crate::PluginId>().is_err() {
-            return format!("set `{key}` under `[plugins.\"{plugin}\".options]` in `config.toml`");
+            return format!("set `{key}` under `[plugins.\"{plugin}\".options]` in `config.toml`")
+                .into();
         }
         let setting = format!("plugins.{plugin}.options.{key}");
         if self.is_secret() {
-            format!("run `plugwright config set {setting}`, which asks for the value")
+            Remedy::SetSecret { key: setting }.worded("run {}, which asks for the value")
         } else {
-            format!("run `plugwright config set {setting} VALUE`")
+            Remedy::Set { key: setting, example: None }.run()
         }
     }
 }
@@ -184,6 +193,8 @@ impl<Resource> PluginManifest<Resource> {
             dependencies: Vec::new(),
             user_config: Vec::new(),
             permissions: None,
+            processes: Vec::new(),
+            other_keys: OtherKeys::default(),
         }
     }
 
@@ -238,6 +249,8 @@ impl<Resource> PluginManifest<Resource> {
             dependencies: self.dependencies,
             user_config: self.user_config,
             permissions: self.permissions,
+            processes: self.processes,
+            other_keys: self.other_keys,
         })
     }
 
@@ -245,6 +258,7 @@ impl<Resource> PluginManifest<Resource> {
         let lists = [&self.mcp_servers, &self.hooks, &self.commands];
         !(self.skills.is_empty()
             && self.agents.is_empty()
+            && self.processes.is_empty()
             && lists.iter().all(|list| list.is_empty()))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use plugwright_manager::ManagerError;
-use plugwright_manifest::{CodingAgent, Diagnostic};
+use plugwright_manifest::{CodingAgent, Diagnostic, Remedy};
 use plugwright_store::StoreError;
 
 use crate::codes;
@@ -53,7 +53,9 @@ impl DeliveryError {
                 "delete it and connect again; what is in place and unchanged is taken over"
             }
             Self::NoUserFolder(_) => "set `HOME`",
-            Self::NoProject => "`plugwright add --project ID` begins a project",
+            Self::NoProject => {
+                return Some(Remedy::BeginProject.worded("{} begins a project").text);
+            }
             Self::NotUtf8(_) => "move it to a path that is UTF-8",
             Self::OutsideProject(_) => "replace the link on that path with a folder or file",
             Self::Contended(_) => "close the agent, and run the command again",

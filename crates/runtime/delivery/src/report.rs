@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{CodingAgent, Diagnostic, Severity};
+use plugwright_manifest::{CodingAgent, Diagnostic, Hint, Remedy, Severity};
 use serde::Serialize;
 
 use crate::codes;
@@ -115,10 +115,9 @@ impl Report {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error)
     }
 
-    /// The command that brings this connection up to date.
-    pub fn repair_command(&self) -> String {
-        let scope = if self.project.is_some() { " --project" } else { "" };
-        format!("plugwright connect {}{scope} --write", self.agent.key())
+    /// What brings this connection up to date.
+    pub fn remedy(&self) -> Remedy {
+        Remedy::Connect { agent: Some(self.agent), is_project: self.project.is_some() }
     }
 
     /// The diagnostics of a status, with one more if there are changes to be made.
@@ -128,7 +127,7 @@ impl Report {
             let message = format!("{} is not up to date with the installed plugins", self.agent);
             let finding = Diagnostic::new(codes::DELIVERY_STALE, message)
                 .in_file(first.path.display())
-                .with_hint(format!("run `{}`", self.repair_command()));
+                .with_hint(self.remedy().run());
             findings.push(finding);
         }
         findings
@@ -152,7 +151,7 @@ impl Report {
         let message = format!("{what} was not written by Plugwright, which needs its name");
         let diagnostic = Diagnostic::new(codes::DELIVERY_NAME_TAKEN, message)
             .in_file(path.display())
-            .with_hint(format!("rename it, and run `{}`", self.repair_command()));
+            .with_hint(Hint::from("rename it, and ") + self.remedy().run());
         self.diagnostics.push(diagnostic);
     }
 }

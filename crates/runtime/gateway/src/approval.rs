@@ -1,6 +1,6 @@
 //! Asking the user of a client whether a call may run.
 
-use plugwright_manifest::text;
+use plugwright_manifest::{Remedy, text};
 use plugwright_mcp::McpPeer;
 use plugwright_registry::{
     Approval, ApprovalCause, ApprovalContributor, ApprovalRequest, ExtensionContext, async_trait,
@@ -28,7 +28,8 @@ impl ApprovalContributor for ClientApproval {
             (ApprovalCause::Hook, Some(reason)) => format!("A hook asks for approval: {reason}"),
             (ApprovalCause::Hook, None) => "A hook asks for approval.".to_owned(),
             (ApprovalCause::Redefined, _) => {
-                "Its server has changed the tool; `plugwright audit` shows how.".to_owned()
+                let review = Remedy::ReviewToolChanges.worded("{} shows how");
+                format!("Its server has changed the tool; {review}.")
             }
             _ => "Its approval mode asks for approval of each call.".to_owned(),
         };

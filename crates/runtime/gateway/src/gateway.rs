@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use futures::{AsyncRead, AsyncWrite};
 use plugwright_host::Host;
-use plugwright_manifest::McpTransport;
+use plugwright_manifest::{McpTransport, Remedy};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, McpServer, ServerSelector, ThreadSettings,
 };
@@ -171,7 +171,8 @@ impl Gateway {
             Some(plugin) => format!("no active plugin `{plugin}` has an enabled server `{name}`"),
             None => format!("no active plugin has an enabled server `{name}`"),
         };
-        let hint = format!("`plugwright explain {name}` says why a server is absent");
+        let hint =
+            Remedy::Explain { name: name.to_string() }.worded("{} says why a server is absent");
         Err(Diagnostic::new(codes::SERVER_UNKNOWN, message).with_hint(hint))
     }
 }

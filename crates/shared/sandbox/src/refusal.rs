@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
-use plugwright_manifest::{Diagnostic, HostPattern, Permission, Permissions, text};
+use plugwright_manifest::{Diagnostic, Hint, HostPattern, Permission, Permissions, Remedy, text};
 use plugwright_support::AtomicWrite;
 use serde::{Deserialize, Serialize};
 
@@ -25,11 +25,11 @@ const RECORD_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 pub(crate) struct Refusal {
     /// Words that go on from "the sandbox of the plugin".
     what: String,
-    remedy: Remedy,
+    way_out: WayOut,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Remedy {
+enum WayOut {
     Grant(Permission),
     UseProxy,
     /// The path is protected.
@@ -54,22 +54,22 @@ pub struct Refusals {
 
 impl Refusal {
     pub(crate) fn host(host: &HostPattern) -> Self {
-        let remedy = Remedy::Grant(Permission::Host(host.clone().without_web_port()));
-        Self { what: format!("blocked a connection to `{host}`"), remedy }
+        let way_out = WayOut::Grant(Permission::Host(host.clone().without_web_port()));
+        Self { what: format!("blocked a connection to `{host}`"), way_out }
     }
 
     pub(crate) fn private_address(name: &str, address: IpAddr, port: u16) -> Self {
         let what = format!("blocked `{name}`, which leads to the private address {address}");
         Self {
             what,
-            remedy: Remedy::Grant(Permission::Host(HostPattern::of_address(address, port))),
+            way_out: WayOut::Grant(Permission::Host(HostPattern::of_address(address, port))),
         }
     }
 
     pub(crate) fn protected(path: &Path) -> Self {
         Self {
             what: format!("keeps it from `{}`, which is protected", shown(path)),
-            remedy: Remedy::None,
+            way_out: WayOut::None,
         }
     }
 
@@ -77,7 +77,7 @@ impl Refusal {
     pub(crate) fn suspected(path: &Path, permission: Permission) -> Self {
         let verb = if matches!(permission, Permission::Write(_)) { "writing" } else { "reading" };
         let what = format!("seems to have kept it from {verb} `{}`", shown(path));
-        Self { what, remedy: Remedy::Grant(permission) }
+        Self { what, way_out: WayOut::Grant(permission) }
     }
 
     /// A failure that reads as if the process had looked for the network without the proxy.
@@ -87,14 +87,14 @@ impl Refusal {
         }
         Some(Self {
             what: "seems to have kept it from the network".to_owned(),
-            remedy: Remedy::UseProxy,
+            way_out: WayOut::UseProxy,
         })
     }
 
     fn permission(&self) -> Option<&Permission> {
-        match &self.remedy {
-            Remedy::Grant(permission) => Some(permission),
-            Remedy::UseProxy | Remedy::None => None,
+        match &self.way_out {
+            WayOut::Grant(permission) => Some(permission),
+            WayOut::UseProxy | WayOut::None => None,
         }
     }
 }
@@ -179,20 +179,16 @@ fn diagnostic(plugin: &str, refusals: &[&Refusal]) -> Diagnostic {
     let events: Vec<_> = refusals.iter().map(|refusal| refusal.what.as_str()).collect();
     let message = format!("the sandbox of `{plugin}` {}", events.join(", and "));
     let needed: Permissions = refusals.iter().filter_map(|one| one.permission().cloned()).collect();
-    let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
-    let options: Vec<_> = needed
-        .iter()
-        .map(|one| format!("--{} {}", one.kind().word(), quoted(&one.value())))
-        .collect();
-    let hint = if options.is_empty() && refusals.iter().any(|one| one.remedy == Remedy::UseProxy) {
+    let hint = if needed.is_empty() && refusals.iter().any(|one| one.way_out == WayOut::UseProxy) {
         "it reaches granted hosts only if it obeys `HTTPS_PROXY`, as Node's `fetch` does from Node 22.21"
-            .to_owned()
-    } else if options.is_empty() {
+            .into()
+    } else if needed.is_empty() {
         "no permission opens Plugwright's home, or lets a plugin change what configures git, an \
          agent or a shell"
-            .to_owned()
+            .into()
     } else {
-        format!("if it should have that, run `plugwright allow {plugin} {}`", options.join(" "))
+        let allow = Remedy::Allow { plugin: plugin.to_owned(), permissions: needed };
+        Hint::from("if it should have that, ") + allow.run()
     };
     Diagnostic::new(codes::SANDBOX_REFUSED, message).with_hint(hint)
 }

@@ -1,6 +1,6 @@
 //! From the merged outcome to what the sender obeys.
 
-use plugwright_manifest::hook_event;
+use plugwright_manifest::{CodingAgent, Remedy, hook_event};
 use plugwright_registry::{Decision, HookEvent, HookOutcome, ToolOutput};
 use serde_json::{Map, Value, json};
 
@@ -142,10 +142,15 @@ impl ForwardedEvent {
     }
 
     /// A handler's new arguments in the sender's terms, or why the call cannot be made with them.
-    fn own_input(&self, mut updated: Value) -> Result<Value, &'static str> {
+    fn own_input(&self, mut updated: Value) -> Result<Value, String> {
         if self.guards_a_tool() && !self.is(hook_event::PRE_TOOL_USE) {
-            return Err("a hook changes this call's input, which the host takes only on \
-                `preToolUse`\nhint: forward that event too, as `plugwright connect cursor` shows");
+            let settings = Remedy::ShowClientSettings { agent: Some(CodingAgent::Cursor) };
+            let hint =
+                settings.worded_or("forward that event too, as {} shows", "forward that event too");
+            return Err(format!(
+                "a hook changes this call's input, which the host takes only on \
+                `preToolUse`\nhint: {hint}"
+            ));
         }
         let input_of = |event: &HookEvent| {
             event.fields.get("tool_input").map(event::decoded).unwrap_or_default()

@@ -45,7 +45,7 @@ impl Child {
             let cause = format!("did not start: {}", failure.message());
             let diagnostic =
                 inbox.reporter.diagnostic(plugwright_registry::codes::PROCESS_FAILED, &cause);
-            diagnostic.with_optional_hint(failure.hint().map(str::to_owned))
+            diagnostic.with_optional_hint(failure.to_hint())
         })?;
         let stderr = OutputTail::default();
         let child = Self {

@@ -4,7 +4,9 @@ pub(crate) mod engine;
 mod limit;
 mod monitor;
 
-use plugwright_manifest::{Diagnostic, ServiceContract, ServiceProtocol, ServiceRuntime};
+use plugwright_manifest::{
+    Diagnostic, Hint, Remedy, ServiceContract, ServiceProtocol, ServiceRuntime,
+};
 use plugwright_sandbox::cgroup::Controls;
 use plugwright_sandbox::{Backend, Sandbox};
 
@@ -88,9 +90,8 @@ pub(crate) fn admit(definition: &Definition, limits: &[LimitStatus]) -> Result<(
         let message = format!(
             "`{plugin}` may run only in the sandbox, and its service cannot be held to that: {missing}"
         );
-        let hint = format!(
-            "to hold it only to a service's own limits, run `plugwright trust {plugin} --no-sandbox`"
-        );
+        let hint = Hint::from("to hold it only to a service's own limits, ")
+            + Remedy::TrustWithoutSandbox { plugin: plugin.to_string() }.run();
         return Err(Diagnostic::new(codes::UNAVAILABLE, message).with_hint(hint));
     }
     check_isolation(&origin.plugin, limits, settings)

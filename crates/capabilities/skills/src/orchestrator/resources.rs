@@ -40,7 +40,7 @@ pub(super) async fn fetch_skills(
             Ok(Ok(page)) => page,
             Ok(Err(cause)) => {
                 let failure = incomplete(&format!("cannot list its skills: {}", cause.message()));
-                answer.failure = Some(failure.with_optional_hint(cause.hint().map(str::to_owned)));
+                answer.failure = Some(failure.with_optional_hint(cause.to_hint()));
                 return answer;
             }
             Err(_) => {

@@ -73,10 +73,11 @@ fn print_report(report: &Report, tense: Tense, terminal: &Terminal) {
     terminal.lines(change_lines(&report.changes));
     if tense == Tense::Present {
         if !report.changes.is_empty() {
-            terminal.hint(format_args!("`{}` makes these changes", report.repair_command()));
+            terminal.hint(report.remedy().worded("{} makes these changes"));
         }
         if !report.lost.is_empty() {
-            let command = report.repair_command().replace("--write", "--dry-run");
+            let command = crate::remedies::command(&report.remedy()).unwrap_or_default();
+            let command = command.replace("--write", "--dry-run");
             let lost = count(report.lost.len(), "part");
             terminal.line(format_args!("  {lost} not delivered whole; `{command}` says why"));
         }

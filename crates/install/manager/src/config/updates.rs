@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use plugwright_manifest::Diagnostic;
 use plugwright_manifest::syntax::Kind;
+use plugwright_manifest::{Diagnostic, Remedy};
 
 use super::PluginsConfig;
 use crate::codes;
@@ -27,7 +27,13 @@ impl PluginsConfig {
             Diagnostic::new(codes::SETTING_REFUSED, message)
                 .in_file(self.base.join("config.toml").display())
                 .at_line(node.line)
-                .with_hint("run `plugwright config set updates.min_age 3d`")
+                .with_hint(
+                    Remedy::Set {
+                        key: "updates.min_age".to_owned(),
+                        example: Some("3d".to_owned()),
+                    }
+                    .run(),
+                )
         })
     }
 }

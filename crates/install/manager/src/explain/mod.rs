@@ -5,7 +5,7 @@ mod plugin;
 
 use std::collections::BTreeSet;
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, Hint, Remedy};
 use serde::Serialize;
 
 use crate::home::Home;
@@ -89,22 +89,32 @@ pub struct Stage {
     pub detail: String,
     /// How to make the condition hold.
     pub hint: Option<String>,
+    /// The actions that the hint names. They are left out of the JSON form.
+    #[serde(skip)]
+    pub remedies: Vec<Remedy>,
 }
 
 impl Stage {
     /// A condition that holds.
     pub fn passed(name: StageName, detail: impl Into<String>) -> Self {
-        Self { name, passed: true, detail: detail.into(), hint: None }
+        Self { name, passed: true, detail: detail.into(), hint: None, remedies: Vec::new() }
     }
 
     /// A condition that does not hold.
-    pub fn failed(name: StageName, detail: impl Into<String>, hint: Option<String>) -> Self {
-        Self { name, passed: false, detail: detail.into(), hint }
+    pub fn failed(name: StageName, detail: impl Into<String>, hint: Option<Hint>) -> Self {
+        let (hint, remedies) = hint.map(|hint| (hint.text, hint.remedies)).unzip();
+        Self {
+            name,
+            passed: false,
+            detail: detail.into(),
+            hint,
+            remedies: remedies.unwrap_or_default(),
+        }
     }
 
     fn stopped_by(name: StageName, error: impl Into<ManagerError>) -> Self {
         let error = error.into();
-        Self::failed(name, error.to_string(), error.hint())
+        Self::failed(name, error.to_string(), error.to_hint())
     }
 }
 

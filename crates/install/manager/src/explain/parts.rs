@@ -1,7 +1,7 @@
 //! The further stages of a plugin's skills, servers, hooks, apps and agents.
 
 use plugwright_manifest::{
-    Diagnostic, HookHandler, McpServerDeclaration, PackagePath, Runnable, Severity,
+    Diagnostic, HookHandler, McpServerDeclaration, PackagePath, Remedy, Runnable, Severity,
 };
 use plugwright_outcome::{LoadedPlugin, LoadedSkill, PluginLoadOutcome, SkillState};
 
@@ -183,7 +183,7 @@ impl<'a> PluginExplainer<'a> {
                 Stage::passed(StageName::SwitchedOn, "it is used only when asked for by name")
             }
             SkillState::DisabledByConfig => {
-                let hint = format!("run `plugwright enable --skill {name}`");
+                let hint = Remedy::EnableSkill { name: name.to_string() }.run();
                 Stage::failed(
                     StageName::SwitchedOn,
                     "a rule under `[[skills.config]]` turns it off",
@@ -204,13 +204,18 @@ impl<'a> PluginExplainer<'a> {
             Stage::failed(
                 StageName::SwitchedOn,
                 "it is turned off",
-                Some(format!("run `plugwright enable {id} --server {name}`")),
+                Some(
+                    Remedy::EnableServer { plugin: id.to_string(), server: name.to_string() }.run(),
+                ),
             )
         };
         let choice = match self.outcome.effective_mcp_servers().get(name) {
             Some((winner, _)) if winner.config_name != *id => {
-                let hint =
-                    format!("run `plugwright disable {} --server {name}`", winner.config_name);
+                let hint = Remedy::DisableServer {
+                    plugin: winner.config_name.clone(),
+                    server: name.to_string(),
+                }
+                .run();
                 Stage::failed(
                     StageName::Chosen,
                     format!("the server of `{}` has this name", winner.config_name),
@@ -229,7 +234,7 @@ impl<'a> PluginExplainer<'a> {
         if !plugin.trusted || plugin.is_wholly_trusted() {
             return self.trust();
         }
-        let hint = format!("run `plugwright trust {}`", plugin.config_name);
+        let hint = Remedy::Trust { plugin: plugin.config_name.clone() }.run();
         let detail = "only the parts that were shown when it was trusted may run";
         Stage::failed(StageName::Trusted, detail, Some(hint))
     }
@@ -245,7 +250,7 @@ impl<'a> PluginExplainer<'a> {
             let detail = format!("its commands may run in the sandbox, with {permissions}");
             return Stage::passed(StageName::Trusted, detail);
         }
-        let hint = format!("run `plugwright trust {}`", self.plugin.config_name);
+        let hint = Remedy::Trust { plugin: self.plugin.config_name.clone() }.run();
         Stage::failed(
             StageName::Trusted,
             "its servers, hooks and services do not run; skills need no trust",

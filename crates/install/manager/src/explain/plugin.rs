@@ -1,6 +1,6 @@
 //! The stages that a plugin passes before any part of it can be used.
 
-use plugwright_manifest::PluginId;
+use plugwright_manifest::{PluginId, Remedy};
 use plugwright_marketplace::InstallPolicy;
 use plugwright_outcome::LoadedPlugin;
 
@@ -41,7 +41,7 @@ impl Explainer<'_> {
                 explanation.push(Stage::stopped_by(StageName::Installed, error));
             }
         }
-        let enable = Some(format!("run `plugwright enable {id}`"));
+        let enable = Some(Remedy::Enable { plugin: id.to_string() }.run());
         let decider =
             if settings.is_in_project { "in this project, a switch" } else { "the config" };
         explanation.push(match (plugin, settings.fault) {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, Guard, HookAction};
+use plugwright_manifest::{CodingAgent, Diagnostic, Dialect, Guard, Hint, HookAction, Remedy};
 use plugwright_outcome::{LoadedPlugin, PluginLoadOutcome};
 
 use super::{BrokenGuards, declared_guards, has_unreadable_hooks, hook_error, missing_from};
@@ -55,8 +55,7 @@ pub(crate) fn guards_broken_by(
 ) -> Vec<BrokenGuards> {
     let fault = error.to_diagnostic();
     let broken = |plugin: &str, guards: Vec<Guard>| {
-        let fix = fault.hint().unwrap_or("correct that file");
-        BrokenGuards::new(plugin, guards, &fault.to_string(), fix)
+        BrokenGuards::new(plugin, guards, &fault.to_string(), repair_of(&fault))
     };
     let Some(record) = read_guard_record(home) else {
         // Which plugins guard what is not known, so any trusted one may guard anything.
@@ -117,9 +116,8 @@ impl GuardCheck<'_> {
                 }
                 (None, _) => return None,
             };
-            let repair = error.hint().unwrap_or("correct that file");
-            let fix = format!("{repair}; or do without it by `plugwright disable {name}`");
-            return Some(BrokenGuards::new(name, guards, &error.to_string(), &fix));
+            let fix = or_disable(repair_of(error), name);
+            return Some(BrokenGuards::new(name, guards, &error.to_string(), fix));
         }
         if plugin.trusted { self.trusted(plugin, entry) } else { self.untrusted(plugin, entry) }
     }
@@ -168,7 +166,7 @@ impl GuardCheck<'_> {
             name,
             missing_from(&declared, own.guards_in(self.format)),
             "this project pins a revision that lacks a guard of your own",
-            &format!("to accept that revision, run `plugwright trust {name}` in the project"),
+            Hint::from("to accept that revision, ") + trust_hint(name) + " in the project",
         ))
     }
 
@@ -187,10 +185,8 @@ impl GuardCheck<'_> {
         }
         let name = &plugin.config_name;
         let cause = format!("what it declares for {format} has changed since it was trusted");
-        let fix = format!(
-            "run `plugwright trust {name}`; or do without it by `plugwright disable {name}`"
-        );
-        Some(BrokenGuards::new(name, lost, &cause, &fix))
+        let fix = or_disable(trust_hint(name), name);
+        Some(BrokenGuards::new(name, lost, &cause, fix))
     }
 
     /// An emptied script exits with 0, so the files that a guard's command names are hashed.
@@ -213,12 +209,12 @@ impl GuardCheck<'_> {
 
     fn damaged(&self, name: &str, guards: Vec<Guard>, file: &Path) -> BrokenGuards {
         let cause = format!("`{}` is not as it was installed", file.display());
-        let command = if self.config.has_pin(name) {
-            "sync --repair".to_owned()
+        let repair = if self.config.has_pin(name) {
+            Remedy::RepairProject
         } else {
-            format!("add {name}")
+            Remedy::Install { plugin: name.to_owned() }
         };
-        BrokenGuards::new(name, guards, &cause, &format!("run `plugwright {command}` to repair it"))
+        BrokenGuards::new(name, guards, &cause, repair.run() + " to repair it")
     }
 
     fn untrusted(&self, plugin: &LoadedPlugin, entry: Option<&GuardEntry>) -> Option<BrokenGuards> {
@@ -234,27 +230,27 @@ impl GuardCheck<'_> {
             None if has_unreadable_hooks(plugin) => vec![Guard::every_tool()],
             None => declared_guards(plugin),
         };
-        let review = format!("run `plugwright trust {name}`");
+        let review = trust_hint(name);
         let (cause, repair) = match (&self.trust, hook_error(plugin)) {
-            (Err(fault), _) => (fault.cause(), fault.hint().unwrap_or(review)),
+            (Err(fault), _) => (fault.cause(), fault.hint().map_or(review, Hint::from)),
             (Ok(trust), _) if !trust.knows(name) => {
                 let file = trust_path(self.home);
                 (format!("its trust is gone from `{}`", file.display()), review)
             }
             (Ok(_), Some(error)) => {
                 let root = plugin.root.clone().unwrap_or_default();
-                (format!("in `{}`, {error}", root.display()), "correct that file".to_owned())
+                (format!("in `{}`, {error}", root.display()), "correct that file".into())
             }
             (Ok(_), None) if !is_link && self.has_no_receipt(plugin) => {
                 let root = plugin.root.clone().unwrap_or_default();
                 let cause =
                     format!("no receipt says that `{}` is what you trusted", root.display());
-                (cause, format!("run `plugwright add {name}`, or {review}"))
+                (cause, Remedy::Install { plugin: name.clone() }.run() + ", or " + review)
             }
             (Ok(_), None) => ("it has changed since it was trusted".to_owned(), review),
         };
-        let fix = format!("{repair}; or do without it by `plugwright disable {name}`");
-        Some(BrokenGuards::new(name, guards, &cause, &fix))
+        let fix = or_disable(repair, name);
+        Some(BrokenGuards::new(name, guards, &cause, fix))
     }
 
     fn has_no_receipt(&self, plugin: &LoadedPlugin) -> bool {
@@ -271,14 +267,13 @@ impl GuardCheck<'_> {
                 continue;
             }
             let cause = format!("it is gone from `{}`", self.home.config_path().display());
-            let fix = format!(
-                "restore that file or add the plugin again; or do without it by `plugwright trust --revoke {name}`"
-            );
+            let fix = Hint::from("restore that file or add the plugin again; or ")
+                + Remedy::RevokeTrust { plugin: name.clone() }.worded("do without it by {}");
             broken.push(BrokenGuards::new(
                 name,
                 entry.guards_in(self.format).to_vec(),
                 &cause,
-                &fix,
+                fix,
             ));
         }
         broken
@@ -299,15 +294,27 @@ impl GuardCheck<'_> {
                 name,
                 entry.guards_in(self.format).to_vec(),
                 &cause,
-                "run `plugwright sync`",
+                Remedy::Sync.run(),
             )
         };
         entries.iter().map(broken).collect()
     }
 }
 
+fn repair_of(fault: &Diagnostic) -> Hint {
+    fault.to_hint().unwrap_or_else(|| "correct that file".into())
+}
+
+fn trust_hint(plugin: &str) -> Hint {
+    Remedy::Trust { plugin: plugin.to_owned() }.run()
+}
+
+fn or_disable(repair: Hint, plugin: &str) -> Hint {
+    repair + "; or " + Remedy::Disable { plugin: plugin.to_owned() }.worded("do without it by {}")
+}
+
 impl BrokenGuards {
-    fn new(plugin: &str, guards: Vec<Guard>, cause: &str, fix: &str) -> Self {
+    fn new(plugin: &str, guards: Vec<Guard>, cause: &str, fix: Hint) -> Self {
         let message = format!("the guards of `{plugin}` cannot run: {cause}");
         let cause = Diagnostic::new(codes::GUARD_BROKEN, message).with_hint(fix);
         Self { plugin: plugin.to_owned(), guards, cause }

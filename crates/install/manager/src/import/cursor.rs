@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plugwright_manifest::CodingAgent;
+use plugwright_manifest::{CodingAgent, Remedy};
 
 use super::files::{folders_in, has_manifest};
 use super::{Import, left_out, personal};
@@ -21,9 +21,8 @@ pub(super) fn read(home: &Path) -> Import {
         for (name, _) in folders_in(&cache) {
             let cause =
                 "no file of Cursor's says whether it is enabled, or where its marketplace is";
-            let hint = format!(
-                "run `plugwright add SOURCE --plugin {name}` with its marketplace's repository"
-            );
+            let hint = Remedy::InstallFromSource { plugin: name.to_string() }
+                .worded("run {} with its marketplace's repository");
             import
                 .diagnostics
                 .push(left_out(&format!("{name}@{marketplace}"), cause).with_hint(hint));

@@ -5,8 +5,8 @@
 
 use std::path::Path;
 
-use plugwright_manifest::Diagnostic;
 use plugwright_manifest::syntax::Node;
+use plugwright_manifest::{Diagnostic, Hint, Remedy};
 
 use super::files::{entries_in, folders_in, has_manifest, object_in, pairs};
 use crate::codes;
@@ -31,15 +31,16 @@ pub(super) fn servers_of(owner: &str, servers: &[(String, Node)]) -> Vec<Diagnos
     for (name, server) in servers.iter().filter(|(_, server)| !is_ours(server)) {
         // The user fills in the rest, since a command line or an address may hold a secret.
         let plugin = plugin_name(name);
-        let command = if server.get("command").is_some() {
-            format!("`plugwright mcp add {plugin} -- COMMAND`, with `--env` for each variable")
+        let add = if server.get("command").is_some() {
+            Remedy::AddStdioServer { name: Some(plugin) }
+                .worded("run {}, with `--env` for each variable")
         } else if ["url", "httpUrl"].iter().any(|key| server.get(key).is_some()) {
-            format!("`plugwright mcp add {plugin} URL`, with `--header` for each header")
+            Remedy::AddHttpServer { name: plugin }.worded("run {}, with `--header` for each header")
         } else {
             // It only holds settings for a plugin's server.
             continue;
         };
-        let hint = format!("to give it to every agent, run {command}, and remove it there");
+        let hint = Hint::from("to give it to every agent, ") + add + ", and remove it there";
         notes.push(stays(format!("the server `{name}` of {owner}")).with_hint(hint));
     }
     notes
@@ -67,10 +68,9 @@ pub(super) fn skills(home: &Path) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     for (name, folder) in folders_in(&home.join("skills")) {
         if folder.join("SKILL.md").is_file() || has_manifest(&folder) {
-            let hint = format!(
-                "to give it to every agent, run `plugwright add --link DIR` on `{}`",
-                folder.display()
-            );
+            let hint = Hint::from("to give it to every agent, ")
+                + Remedy::Link.worded_or("run {} on", "link")
+                + format!(" `{}`", folder.display());
             notes.push(stays(format!("the personal skill `{name}`")).with_hint(hint));
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use plugwright_manifest::{Diagnostic, PackagePath};
+use plugwright_manifest::{Diagnostic, Hint, PackagePath, Remedy};
 use plugwright_marketplace::{
     Catalog, GitCheckout, GitError, GitRevision, GitSource, MarketplaceSource, PluginSource,
 };
@@ -289,7 +289,7 @@ fn incomplete_warning(checkout: &GitCheckout, path: &PackagePath) -> Option<Diag
         return None;
     }
     let message = "the lock file pins it without its submodules or its Git LFS files";
-    let hint = "`plugwright update` fetches them, and locks the plugin again";
+    let hint = Remedy::UpdateAll.worded("{} fetches them, and locks the plugin again");
     Some(Diagnostic::new(codes::PACKAGE_INCOMPLETE, message).with_hint(hint))
 }
 
@@ -303,9 +303,8 @@ fn sparse_warning(marketplace: &MarketplaceSource, path: &PackagePath) -> Option
     }
     let message =
         "only the marketplace's sparse paths are installed, and the plugin's folder has more";
-    let hint = format!(
-        "for all of it, run `plugwright marketplace add {git} --sparse {}`, and add the plugin again",
-        if path.is_root() { "." } else { path.as_str() }
-    );
+    let path = if path.is_root() { "." } else { path.as_str() };
+    let widen = Remedy::WidenMarketplace { source: git.to_string(), path: path.to_owned() };
+    let hint = Hint::from("for all of it, ") + widen.run() + ", and add the plugin again";
     Some(Diagnostic::new(codes::PACKAGE_INCOMPLETE, message).with_hint(hint))
 }

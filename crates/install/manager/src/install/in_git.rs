@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use plugwright_loaders::{Package, PluginLoader};
-use plugwright_manifest::{Diagnostic, EntryManifest, PackagePath, PluginId};
+use plugwright_manifest::{Diagnostic, EntryManifest, PackagePath, PluginId, Remedy};
 use plugwright_marketplace::{
     GitError, MarketplaceSource, PluginSource, WorkTreeSurvey, abbreviate,
 };
@@ -158,10 +158,9 @@ pub(super) fn ignored_files(
     else {
         return Some(Diagnostic::new(codes::FILES_IGNORED, left_out));
     };
-    let hint = format!(
-        "use the folder in place with `plugwright add --link {}`, or track those files with `git add --force`",
-        folder.display()
-    );
+    let hint = Remedy::LinkFolder { folder: folder.display().to_string() }
+        .worded("use the folder in place with {}")
+        + ", or track those files with `git add --force`";
     let message = format!("{need}, and {left_out}");
     Some(Diagnostic::new(codes::NEEDED_FILE_IGNORED, message).with_hint(hint))
 }

@@ -1,7 +1,7 @@
 //! Getting exactly the revisions that a lock names.
 
 use plugwright_loaders::PluginLoader;
-use plugwright_manifest::{Diagnostic, EntryManifest, PluginId};
+use plugwright_manifest::{Diagnostic, EntryManifest, PluginId, Remedy};
 use plugwright_marketplace::PluginSource;
 
 use super::candidate::{Candidate, Content, stored_candidate};
@@ -130,7 +130,7 @@ fn as_locked(
         let mut omissions = candidate.omissions().iter();
         if let Some(gap) = omissions.find(|gap| gap.code() == codes::WORK_TREE_INCOMPLETE.name()) {
             let error = lock_unmet(id, gap.message()).to_diagnostic();
-            return Err(error.with_optional_hint(gap.hint().map(str::to_owned)).into());
+            return Err(error.with_optional_hint(gap.to_hint()).into());
         }
         let cause = format!("its source now gives {identity}, not {}", locked.identity);
         return Err(lock_unmet(id, &cause));
@@ -154,6 +154,8 @@ fn as_locked(
 
 fn lock_unmet(id: &PluginId, cause: &str) -> ManagerError {
     Diagnostic::new(codes::LOCK_UNMET, format!("`{id}` cannot be had as `{LOCK}` pins it: {cause}"))
-        .with_hint(format!("`plugwright update {id}` locks what is on offer now"))
+        .with_hint(
+            Remedy::Update { plugin: id.to_string() }.worded("{} locks what is on offer now"),
+        )
         .into()
 }

@@ -1,6 +1,6 @@
 //! Planning to go back to the revision that was active before. Nothing is fetched.
 
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{Diagnostic, Hint, PluginId, Remedy};
 
 use super::candidate::{Candidate, Content, compare_with_current, stored_candidate};
 use super::{Additions, InstallPlan, Installer};
@@ -31,14 +31,16 @@ fn previous_candidate(
     id: &PluginId,
     trust: &TrustFile,
 ) -> Result<Candidate, ManagerError> {
-    let refuse = |message: String, hint: String| {
-        Diagnostic::new(codes::NO_ROLLBACK, message).with_hint(hint)
-    };
+    let refuse =
+        |message: String, hint: Hint| Diagnostic::new(codes::NO_ROLLBACK, message).with_hint(hint);
     if config.is_pinned(id) {
-        let hint = "bring back the earlier `plugwright.lock`, then run `plugwright sync`";
-        return Err(refuse(format!("the project pins `{id}`"), hint.to_owned()).into());
+        let hint =
+            Hint::from("bring back the earlier `plugwright.lock`, then ") + Remedy::Sync.run();
+        return Err(refuse(format!("the project pins `{id}`"), hint).into());
     }
-    let afresh = || format!("`plugwright add {id} --version VERSION` installs another version");
+    let afresh = || {
+        Remedy::InstallOtherVersion { plugin: id.to_string() }.worded("{} installs another version")
+    };
     let previous = home.store.previous(id)?;
     let previous =
         previous.ok_or_else(|| refuse(format!("`{id}` has no previous revision"), afresh()))?;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{Diagnostic, Hint, PluginId, Remedy};
 use plugwright_marketplace::{Catalog, CatalogEntry, InstallPolicy};
 
 use super::catalogs::{CatalogCache, OpenMarketplace};
@@ -92,13 +92,15 @@ impl CatalogCache<'_> {
         let working_folder = self.marketplaces.home.working_folder.as_ref();
         let hint = match (&error, broken) {
             _ if working_folder.is_some_and(|folder| folder.join(name).is_dir()) => {
-                format!("to install the folder of that name, run `plugwright add ./{name}`")
+                Hint::from("to install the folder of that name, ")
+                    + Remedy::Install { plugin: format!("./{name}") }.run()
             }
             (ManagerError::Unknown { closest: None, .. }, Some((name, cause))) => {
-                format!("it may be in `{name}`, which cannot be used: {cause}")
+                format!("it may be in `{name}`, which cannot be used: {cause}").into()
             }
             _ if searched.is_empty() => {
-                "give a source such as `owner/repo`, or first run `plugwright marketplace add SOURCE`".to_owned()
+                Hint::from("give a source such as `owner/repo`, or first ")
+                    + Remedy::AddMarketplace.run()
             }
             _ => return error,
         };
@@ -130,7 +132,7 @@ impl CatalogCache<'_> {
                 let error = Diagnostic::new(codes::NOT_INSTALLABLE, skipped.message())
                     .in_file(skipped.path().unwrap_or_default())
                     .at_line(skipped.line().unwrap_or(0));
-                return Err(error.with_optional_hint(skipped.hint().map(Into::into)).into());
+                return Err(error.with_optional_hint(skipped.to_hint()).into());
             }
             (None, None, Some(Some(new))) => {
                 format!("it is now called `{new}@{}`", id.marketplace())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{Diagnostic, PluginId, Remedy};
 use plugwright_marketplace::{InstalledVersion, Requirement};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_store::Staging;
@@ -59,7 +59,12 @@ impl<'a> Installer<'a> {
             let message = format!("`{LOCK}` does not match `{MANIFEST}`: {cause}");
             let error = Diagnostic::new(codes::LOCK_OUTDATED, message);
             return Err(error
-                .with_hint("run `plugwright sync` without `--locked`, and commit the lock")
+                .with_hint(
+                    Remedy::Sync.worded_or(
+                        "run {} without `--locked`",
+                        "sync the project so that it may change the lock",
+                    ) + ", and commit the lock",
+                )
                 .into());
         }
         let mut catalogs = CatalogCache::new(self.marketplaces, &project.config, options.offline);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{Diagnostic, Hint, PluginId, Remedy};
 use plugwright_marketplace::codes::CATALOG_MISSING;
 use plugwright_marketplace::{GitSource, MarketplaceSource};
 use plugwright_store::{Change, FileLock, LockMode, Staging};
@@ -118,9 +118,11 @@ impl Marketplaces<'_> {
                 CATALOG_MISSING,
                 format!("`{source}` has no catalog any more"),
             )
-            .with_hint(format!(
-                "to use it without one, run `plugwright marketplace remove {name}` and add it again"
-            )));
+            .with_hint(
+                Hint::from("to use it without one, ")
+                    + Remedy::RemoveMarketplace { name: name.to_string() }.run()
+                    + " and add it again",
+            ));
         }
         Ok(())
     }

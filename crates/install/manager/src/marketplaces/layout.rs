@@ -11,7 +11,7 @@ use plugwright_manifest::codes::MANIFEST_MISSING;
 use plugwright_manifest::syntax::{Node, Report, split_front_matter};
 use plugwright_manifest::variables::ROOT_NAMES;
 use plugwright_manifest::{
-    Diagnostic, Dialect, EntryManifest, LoadScope, PackagePath, PluginId, text,
+    Diagnostic, Dialect, EntryManifest, Hint, LoadScope, PackagePath, PluginId, Remedy, text,
 };
 use plugwright_marketplace::codes::{CATALOG_MISSING, SUBMODULE_SKIPPED};
 use plugwright_marketplace::{Catalog, CatalogEntry, InstallPolicy, PluginSource};
@@ -76,9 +76,11 @@ impl Layout<'_> {
             entries.retain(|entry| self.is_in_usual_place(entry));
         }
         if entries.is_empty() {
-            let hint = "a source needs a `marketplace.json`, a plugin's manifest such as \
-                `.claude-plugin/plugin.json`, or a `SKILL.md`; for a plain MCP server, run \
-                `plugwright mcp add NAME -- COMMAND` with the command that its README gives";
+            let needed = "a source needs a `marketplace.json`, a plugin's manifest such as \
+                `.claude-plugin/plugin.json`, or a `SKILL.md`; for a plain MCP server, ";
+            let add = Remedy::AddStdioServer { name: None };
+            let hint =
+                Hint::from(needed) + add.worded("run {} with the command that its README gives");
             return Err(Diagnostic::new(
                 CATALOG_MISSING,
                 "the source has no catalog, plugin or skill",

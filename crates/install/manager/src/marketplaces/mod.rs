@@ -10,7 +10,7 @@ mod servers;
 
 use std::path::PathBuf;
 
-use plugwright_manifest::{Diagnostic, ReleaseStage};
+use plugwright_manifest::{Diagnostic, ReleaseStage, Remedy};
 use plugwright_marketplace::{Catalog, CatalogEntry, Fetcher, GitSource, MarketplaceSource};
 
 pub use self::change::MarketplaceChange;
@@ -100,7 +100,7 @@ impl Marketplaces<'_> {
                 codes::FETCH_FAILED,
                 format!("the marketplace `{name}` has not been fetched"),
             )
-            .with_hint(format!("run `plugwright marketplace update {name}`"))
+            .with_hint(Remedy::UpdateMarketplace { name: name.to_string() }.run())
         })?;
         sources.policy.admit_checkout(name, &checkout)?;
         Ok(read_catalog(&checkout, source)?)

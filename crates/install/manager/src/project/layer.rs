@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use plugwright_loaders::SkillRules;
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{Diagnostic, Hint, PluginId, Remedy};
 use plugwright_marketplace::MarketplaceSource;
 use plugwright_store::{Pins, StoreWriter};
 
@@ -22,7 +22,7 @@ pub(crate) fn with_project(home: &Home, mut config: PluginsConfig) -> PluginsCon
     let Some(root) = home.project_root() else { return config };
     let path = root.join(MANIFEST);
     let diagnostic = |code, message: &str| {
-        Diagnostic::new(code, message).in_file(path.display()).with_hint("run `plugwright sync`")
+        Diagnostic::new(code, message).in_file(path.display()).with_hint(Remedy::Sync.run())
     };
     let pins = match home.pins_in_effect(&root) {
         Ok(Some(pins)) => pins,
@@ -209,9 +209,11 @@ impl PluginsConfig {
 fn overruled(manifest: &Path, id: &PluginId) -> Diagnostic {
     let message =
         format!("this project turns off `{id}`, which stays on as a guard that you trust");
-    Diagnostic::new(codes::PROJECT_OVERRULED, message)
-        .in_file(manifest.display())
-        .with_hint(format!("to agree, run `plugwright disable {id}` in the project"))
+    Diagnostic::new(codes::PROJECT_OVERRULED, message).in_file(manifest.display()).with_hint(
+        Hint::from("to agree, ")
+            + Remedy::Disable { plugin: id.to_string() }.run()
+            + " in the project",
+    )
 }
 
 fn limits_overruled(manifest: &Path, id: &PluginId) -> Diagnostic {
@@ -219,7 +221,9 @@ fn limits_overruled(manifest: &Path, id: &PluginId) -> Diagnostic {
         "this project's sandbox for `{id}` does not apply, since that is a guard that you trust"
     );
     Diagnostic::new(codes::PROJECT_OVERRULED, message).in_file(manifest.display()).with_hint(
-        format!("to agree, remove your own copy with `plugwright remove {id}` outside the project"),
+        Hint::from("to agree, ")
+            + Remedy::Remove { plugin: id.to_string() }.worded("remove your own copy with {}")
+            + " outside the project",
     )
 }
 
@@ -231,9 +235,10 @@ fn rebinding(
 ) -> Diagnostic {
     let message =
         format!("the project's marketplace `{name}` is `{theirs}`, but yours is `{users}`");
-    Diagnostic::new(codes::NAME_IN_USE, message)
-        .in_file(root.join(MANIFEST).display())
-        .with_hint(format!("rename one of them, or run `plugwright marketplace remove {name}`"))
+    Diagnostic::new(codes::NAME_IN_USE, message).in_file(root.join(MANIFEST).display()).with_hint(
+        Hint::from("rename one of them, or ")
+            + Remedy::RemoveMarketplace { name: name.to_string() }.run(),
+    )
 }
 
 pub(crate) fn effective_config(home: &Home) -> Result<PluginsConfig, ManagerError> {

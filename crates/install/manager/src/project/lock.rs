@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use plugwright_manifest::syntax::{Fault, Node, Report};
-use plugwright_manifest::{Diagnostic, EntryManifest, PackagePath, PluginId, Version};
+use plugwright_manifest::{
+    Diagnostic, EntryManifest, Hint, PackagePath, PluginId, Remedy, Version,
+};
 use plugwright_marketplace::{GitRevision, PluginSource};
 use plugwright_store::StoreError;
 use serde_json::{Value, json};
@@ -16,8 +18,10 @@ use crate::{ManagerError, codes};
 
 const FORMAT: u32 = 1;
 const HEADER: &str = "# Written by Plugwright. Commit this file; `plugwright update` moves it.";
-const RESTORE_HINT: &str =
-    "restore it from version control, or delete it and run `plugwright sync`";
+
+fn restore_hint() -> Hint {
+    Hint::from("restore it from version control, or delete it and ") + Remedy::Sync.run()
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ProjectLock(pub(crate) BTreeMap<PluginId, LockedPlugin>);
@@ -82,12 +86,12 @@ impl LockedPlugin {
 
 impl ProjectLock {
     pub(crate) fn parse(file: &TomlFile) -> Result<Self, ManagerError> {
-        let tree = file.parse().map_err(|error| error.with_hint(RESTORE_HINT))?;
+        let tree = file.parse().map_err(|error| error.with_hint(restore_hint()))?;
         let shown = file.path.to_string_lossy();
         let mut unused = Vec::new();
         let report = Report::new(&shown, &file.text, &mut unused);
         let invalid = |fault: Fault| -> Diagnostic {
-            report.diagnostic(codes::LOCK_INVALID, fault.hint(RESTORE_HINT))
+            report.diagnostic(codes::LOCK_INVALID, fault.hint(restore_hint()))
         };
         match tree.number::<u32>("format").map_err(invalid)? {
             Some(format) if format > FORMAT => {

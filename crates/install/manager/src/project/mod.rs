@@ -11,7 +11,7 @@ mod save;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{Diagnostic, PluginId, Remedy};
 use plugwright_store::{Pins, StoreError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -73,7 +73,7 @@ pub(crate) fn required_project(home: &Home) -> Result<PathBuf, ManagerError> {
     home.project_root().ok_or_else(|| {
         let message = format!("there is no `{MANIFEST}` in this folder or above it");
         Diagnostic::new(codes::PROJECT_MISSING, message)
-            .with_hint("`plugwright add --project ID` begins one")
+            .with_hint(Remedy::BeginProject.worded("{} begins one"))
             .into()
     })
 }

@@ -5,7 +5,7 @@ mod project;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use plugwright_manifest::{Diagnostic, PluginId};
+use plugwright_manifest::{Diagnostic, PluginId, Remedy};
 use plugwright_store::StoreError;
 use serde::Serialize;
 
@@ -114,7 +114,7 @@ fn resolve_for_removal(
         if let Ok(id) = project_only.resolve(given) {
             let error =
                 Diagnostic::new(codes::NOT_INSTALLED, format!("only the project has `{id}`"));
-            Err(error.with_hint(format!("run `plugwright remove --project {id}`")).into())
+            Err(error.with_hint(Remedy::RemoveFromProject { plugin: id.to_string() }.run()).into())
         } else if id.is_some_and(|id| home.store.contains(&id)) {
             Ok(given.to_owned())
         } else {

@@ -1,6 +1,6 @@
 //! Keys as people type them, such as `plugins.notes@team.options.workspace`.
 
-use plugwright_manifest::{Diagnostic, text};
+use plugwright_manifest::{Diagnostic, Remedy, text};
 use serde_json::Value;
 
 use crate::config::keys::{self, ID, NAME};
@@ -98,8 +98,8 @@ pub(super) fn unknown(parts: &[String]) -> Diagnostic {
     let known = known.iter().map(String::as_str);
     let misplaced = known.clone().find(|known| known.ends_with(&format!(".{key}")));
     let hint = match text::closest(&key, known).or(misplaced) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "`plugwright config list --keys` shows every key".to_owned(),
+        Some(meant) => format!("did you mean `{meant}`?").into(),
+        None => Remedy::ListSettingKeys.worded("{} shows every key"),
     };
     Diagnostic::new(codes::SETTING_UNKNOWN, format!("`{key}` is not a setting")).with_hint(hint)
 }

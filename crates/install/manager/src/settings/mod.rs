@@ -4,7 +4,7 @@ mod key;
 mod secrets;
 
 use plugwright_manifest::variables::option_text;
-use plugwright_manifest::{Diagnostic, LoadScope, PluginId, UserOption, text};
+use plugwright_manifest::{Diagnostic, Hint, LoadScope, PluginId, Remedy, UserOption, text};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -157,7 +157,9 @@ pub(crate) fn set_setting(
     if is_blocked {
         let message = format!("`config.toml` has something of another shape where `{key}` belongs");
         let error = Diagnostic::new(codes::SETTING_REFUSED, message);
-        return Err(error.with_hint("`plugwright config list` shows it; remove it first").into());
+        return Err(error
+            .with_hint(Remedy::ListSettings.worded("{} shows it") + "; remove it first")
+            .into());
     }
     let table: Vec<_> = table.iter().map(String::as_str).collect();
     transaction.edit_config(|editor| editor.set(&table, name, value))?;
@@ -198,7 +200,7 @@ pub(crate) fn unset_setting(
     if value.is_object() {
         let error = Diagnostic::new(codes::SETTING_REFUSED, format!("`{key}` is a whole table"));
         return Err(error
-            .with_hint(format!("`plugwright config get {key}` shows its keys"))
+            .with_hint(Remedy::ShowSetting { key: key.to_string() }.worded("{} shows its keys"))
             .into());
     }
     let changed = !value.is_null();
@@ -222,10 +224,10 @@ fn guards_affected_by(parts: &[String]) -> GuardRefresh {
 }
 
 fn refuse_if_managed(key: &str, accepts: Accepts) -> Result<(), Diagnostic> {
-    let Accepts::Command(command) = accepts else { return Ok(()) };
+    let Accepts::Command(remedy) = accepts else { return Ok(()) };
     let message = format!("`{key}` has a command of its own");
     Err(Diagnostic::new(codes::SETTING_REFUSED, message)
-        .with_hint(format!("use `plugwright {command}`, or edit `config.toml`")))
+        .with_hint(remedy.clone().worded("use {}") + ", or edit `config.toml`"))
 }
 
 /// The declaration behind `plugins.ID.options.NAME`, in any of the plugin's manifests.
@@ -244,7 +246,10 @@ fn declared_option(
         return Ok((*option).clone());
     }
     let hint = text::did_you_mean(name, declared.iter().map(|option| option.key.as_str()));
-    let hint = hint.unwrap_or_else(|| format!("`plugwright info {id}` shows its options"));
+    let hint = hint.map_or_else(
+        || Remedy::ShowPlugin { plugin: id.to_string() }.worded("{} shows its options"),
+        Hint::from,
+    );
     let error = Diagnostic::new(codes::SETTING_UNKNOWN, format!("`{id}` has no option `{name}`"));
     Err(error.with_hint(hint).into())
 }

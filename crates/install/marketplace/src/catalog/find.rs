@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use plugwright_manifest::limits::CATALOG_BYTES;
-use plugwright_manifest::{Diagnostic, Dialect, ReadError};
+use plugwright_manifest::{Diagnostic, Dialect, Hint, ReadError, Remedy};
 
 use super::Catalog;
 use crate::{WebAddress, codes};
@@ -79,11 +79,11 @@ impl Catalog {
 
 fn missing(root: &Path) -> Diagnostic {
     let hint = if Dialect::manifest_files().any(|(_, manifest)| root.join(manifest).exists()) {
-        "this is a single plugin; install it with `plugwright add`".to_owned()
+        Hint::from("this is a single plugin; ") + Remedy::InstallAlone.worded("install it with {}")
     } else {
         let places = Dialect::ALL.iter().filter_map(|dialect| dialect.rules().catalogs.first());
         let places: Vec<_> = places.map(|place| format!("`{place}`")).collect();
-        format!("a marketplace has {} or `{}`", places.join(", "), Dialect::ROOT_CATALOG)
+        format!("a marketplace has {} or `{}`", places.join(", "), Dialect::ROOT_CATALOG).into()
     };
     let cause = if root.exists() { "has no catalog" } else { "does not exist" };
     Diagnostic::new(codes::CATALOG_MISSING, format!("the marketplace folder {cause}"))

@@ -37,8 +37,7 @@ impl Catalog {
                     let warning = Diagnostic::new(codes::CATALOG_SKIPPED, message);
                     let warning =
                         warning.in_file(file.display()).at_line(cause.line().unwrap_or(0));
-                    self.diagnostics
-                        .push(warning.with_optional_hint(cause.hint().map(str::to_owned)));
+                    self.diagnostics.push(warning.with_optional_hint(cause.to_hint()));
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use plugwright_manifest::Diagnostic;
+use plugwright_manifest::{Diagnostic, Remedy};
 
 use crate::{ArchiveError, GitError};
 
@@ -121,7 +121,10 @@ impl FetchError {
                 "check the entry's `package` and `version`, and the registry in `.npmrc`"
             }
             Self::Unsupported(_) => {
-                "installing runs nothing; get the plugin's folder yourself and use `plugwright add --link DIR`"
+                let link = Remedy::Link.worded("use {}");
+                return Some(format!(
+                    "installing runs nothing; get the plugin's folder yourself and {link}"
+                ));
             }
             Self::Status { .. } | Self::TooLarge { .. } | Self::Disk { .. } => return None,
         };

@@ -1,6 +1,6 @@
 //! The parts that only Claude Code takes, and those that no agent does.
 
-use plugwright_manifest::PackagePath;
+use plugwright_manifest::{PackagePath, Remedy};
 use plugwright_outcome::LoadedPlugin;
 use serde_json::{Map, Value};
 
@@ -8,8 +8,6 @@ use super::markdown::map_strings;
 use super::source::PluginSource;
 use super::{Renderer, pretty};
 use crate::copy::Source;
-
-const ONLY_IN_GATEWAY: &str = "only the gateway offers it; see `plugwright connect generic`";
 
 impl Renderer<'_> {
     /// Adds output styles and, once they are trusted, language servers and programs.
@@ -74,7 +72,8 @@ impl Renderer<'_> {
             lose(format!("output style `{}`", style.name()), plugin.trusted);
         }
         if plugin.service.is_some() {
-            self.lose(id, "its service", ONLY_IN_GATEWAY);
+            let settings = Remedy::ShowClientSettings { agent: None }.worded("see {}");
+            self.lose(id, "its service", format!("only the gateway offers it; {settings}"));
         }
         if plugin.declared_apps().next().is_some() {
             self.lose(id, "apps", "they run in the backend of the agent that they were made for");

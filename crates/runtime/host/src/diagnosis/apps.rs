@@ -19,7 +19,7 @@ pub(super) async fn stage(step: &ExtensionContext, app: &AppDeclaration) -> Stag
         Stage::failed(
             StageName::Routed,
             detail,
-            route.hint().map(|hint| hint.replace("<connector id>", &app.connector_id)),
+            route.hint().map(|hint| hint.replace("<connector id>", &app.connector_id).into()),
         )
     }
 }

@@ -1,7 +1,7 @@
 //! What is wrong with the values of a plugin's `userConfig`.
 
 use plugwright_manifest::variables::OPTION_PREFIX;
-use plugwright_manifest::{UserOption, text};
+use plugwright_manifest::{Hint, UserOption, text};
 use plugwright_registry::{Diagnostic, ExtensionContext, Origin};
 use serde_json::{Map, Value};
 
@@ -52,8 +52,8 @@ pub(super) fn faults(step: &ExtensionContext, origin: &Origin) -> Vec<Diagnostic
     faults
 }
 
-fn how_to_set(id: &str, option: &UserOption) -> String {
+fn how_to_set(id: &str, option: &UserOption) -> Hint {
     let purpose =
         option.description.as_ref().map(|text| format!(" ({})", text::shorten(text, 160)));
-    option.how_to_set(id) + &purpose.unwrap_or_default()
+    option.how_to_set(id) + purpose.unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! How the catalog shows a skill, and whether its name selects it.
 
 use plugwright_manager::{Stage, StageName, SubjectKind};
+use plugwright_manifest::Hint;
 use plugwright_registry::{Authority, ExtensionContext, Skill};
 use plugwright_skills::{Listing, Report, SkillReport};
 use serde_json::json;
@@ -75,7 +76,7 @@ impl Skills {
                 explanation.stages.extend([switch, self.listing(entry), self.naming(entry, asked)]);
             }
             None => {
-                let hint = Some("remove that rule from `config.toml`".to_owned());
+                let hint = Some("remove that rule from `config.toml`".into());
                 explanation.push(Stage::failed(
                     StageName::SwitchedOn,
                     "a rule under `[[skills.config]]` turns it off",
@@ -101,7 +102,8 @@ impl Skills {
             Listing::Shortened { .. } | Listing::NameOnly | Listing::LeftOut => Some(more_room()),
             _ => None,
         };
-        let mut stage = Stage::failed(StageName::Catalogued, listing.to_string(), hint);
+        let mut stage =
+            Stage::failed(StageName::Catalogued, listing.to_string(), hint.map(Hint::from));
         stage.passed =
             matches!(listing, Listing::Whole | Listing::Shortened { .. } | Listing::NameOnly);
         stage
@@ -142,7 +144,11 @@ impl Skills {
                 } else {
                     format!("[${}]({own})", skill.name)
                 };
-                Stage::failed(StageName::Selectable, detail, Some(format!("write `{mention}`")))
+                Stage::failed(
+                    StageName::Selectable,
+                    detail,
+                    Some(format!("write `{mention}`").into()),
+                )
             }
             None => Stage::passed(
                 StageName::Selectable,

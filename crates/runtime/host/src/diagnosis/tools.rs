@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plugwright_manager::{Stage, StageName, SubjectKind};
-use plugwright_manifest::{McpServerDeclaration, ServerPolicy, text};
+use plugwright_manifest::{Hint, McpServerDeclaration, Remedy, ServerPolicy, text};
 use plugwright_registry::ExtensionContext;
 use plugwright_turn::{Exposure, ToolRouter, ToolSpec};
 
@@ -88,9 +88,13 @@ async fn offered(host: &Host, router: &ToolRouter, spec: &ToolSpec) -> Explanati
         explanation.runs = of_server.runs;
     }
     let detail = format!("{}: {}", spec.exposure(), router.reason_for_exposure(spec));
-    if !matches!(spec.exposure(), Exposure::Direct | Exposure::Deferred) {
-        let hint = "a model cannot call it by name until that setting is changed".to_owned();
-        explanation.stages.push(Stage::failed(StageName::Exposed, detail, Some(hint)));
+    if !spec.runs_in_scripts() && !matches!(spec.exposure(), Exposure::Direct | Exposure::Deferred)
+    {
+        let mut hint = "a model cannot call it by name until that setting is changed".to_owned();
+        if spec.exposure() == Exposure::CodeModeOnly {
+            hint += "; scripts need `code_mode = true` under `[features]`";
+        }
+        explanation.stages.push(Stage::failed(StageName::Exposed, detail, Some(hint.into())));
         return explanation;
     }
     let approval = if !tool.needs_approval {
@@ -130,12 +134,14 @@ async fn absent(
                 server.name
             );
             let cause = "`enabled_tools`, `disabled_tools` or `tools` rules it out";
-            Stage::failed(StageName::Allowed, cause, Some(hint))
+            Stage::failed(StageName::Allowed, cause, Some(hint.into()))
         }
         Ok(tools) => {
             let near = text::did_you_mean(tool, tools.iter().map(|tool| &*tool.name));
-            let hint = near
-                .unwrap_or_else(|| "`plugwright doctor --live` renews the cached list".to_owned());
+            let hint = near.map_or_else(
+                || Remedy::CheckServers.worded("{} renews the cached list"),
+                Hint::from,
+            );
             Stage::failed(
                 StageName::Offered,
                 format!("`{}` has no tool `{tool}`", server.name),
