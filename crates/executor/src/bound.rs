@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use plugwright_manifest::{
-    Declarations, Discovery, FoundManifest, LoadScope, PackagePath, PluginManifest, ReadError,
+    Declarations, Discovery, FolderListing, FoundManifest, LoadScope, PackagePath, PackageReader,
+    PluginManifest, ReadError,
 };
 
 use crate::reader::{RootReader, query_batch};
@@ -51,6 +52,16 @@ impl BoundRoot {
         bytes
             .unwrap_or(Err(ReadError::NotFound))
             .map_err(|cause| ResolveError::UnreadableFile { path: file.to_string(), cause })
+    }
+
+    /// Lists a folder. A link that leaves the root is refused.
+    pub async fn list_folder(&self, folder: &PackagePath) -> Result<FolderListing, ResolveError> {
+        let reader = RootReader::new(self, Vec::new());
+        let listing = reader.list(std::slice::from_ref(folder)).await.pop();
+        reader.finish()?;
+        listing
+            .unwrap_or(Err(ReadError::NotFound))
+            .map_err(|cause| ResolveError::UnreadableFile { path: folder.to_string(), cause })
     }
 
     /// Reads the folder as one that is not a plugin: skills alone, with no namespace.

@@ -16,6 +16,36 @@ pub const ENV_PREFIX: &str = "env:";
 pub const EDITOR_NAMES: &[&str] =
     &["workspaceFolder", "workspaceFolderBasename", "userHome", "pathSeparator", "/"];
 
+/// What every process needs: first on Unix, then on Windows. Both are asked for, since the
+/// environment need not be the host's.
+pub const BASIC_NAMES: &[&str] = &[
+    "HOME",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "USER",
+    "LANG",
+    "LC_ALL",
+    "TERM",
+    "TZ",
+    "TMPDIR",
+    "__CF_USER_TEXT_ENCODING",
+    "APPDATA",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "TMP",
+    "USERNAME",
+    "USERPROFILE",
+];
+
 /// Which of its environment's variables a process gets.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

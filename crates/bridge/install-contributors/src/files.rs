@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plugwright_loaders::PackageFolder;
-use plugwright_manifest::{PackagePath, ReadError};
+use plugwright_manifest::{FolderListing, PackagePath, ReadError};
 use plugwright_registry::{Origin, PackageFiles, async_trait, unblock};
 
 struct LocalFiles(PathBuf);
@@ -22,5 +22,11 @@ impl PackageFiles for LocalFiles {
         let root = self.0.clone();
         let path = path.clone();
         unblock(move || PackageFolder::open(&root)?.read_file(&path)).await
+    }
+
+    async fn list(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
+        let root = self.0.clone();
+        let folder = folder.clone();
+        unblock(move || PackageFolder::open(&root)?.list_folder(&folder)).await
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use plugwright_manifest::{
-    AgentDeclaration, AppDeclaration, Components, HookHandler, RuleDeclaration, ServiceContract,
+    AgentDeclaration, AppDeclaration, Components, ExtensionProcess, HookHandler, RuleDeclaration,
+    ServiceContract,
 };
 
 use crate::{
@@ -24,6 +25,7 @@ pub struct Contributions {
     agents: Vec<Contribution<AgentDeclaration>>,
     rules: Vec<Contribution<RuleDeclaration>>,
     services: Vec<Contribution<ServiceContract>>,
+    processes: Vec<Contribution<ExtensionProcess>>,
 }
 
 /// Supplies plugins' components. See [`ExtensionRegistryBuilder::add_components`].
@@ -55,6 +57,7 @@ impl Contributions {
             agents,
             rules,
             service,
+            processes,
             skills: _,
             host_parts: _,
         } = components;
@@ -64,6 +67,7 @@ impl Contributions {
         append(&mut self.agents, agents.iter(), origin);
         append(&mut self.rules, rules.iter(), origin);
         append(&mut self.services, service.as_deref(), origin);
+        append(&mut self.processes, processes.iter(), origin);
     }
 }
 
@@ -76,8 +80,8 @@ fn append<'a, T: Clone + 'a>(
 }
 
 impl ExtensionRegistryBuilder {
-    /// Registers a [`Provider`] for each of hooks, unavailable guards, apps, agent roles, rules and
-    /// services.
+    /// Registers a [`Provider`] for each of hooks, unavailable guards, apps, agent roles, rules,
+    /// services and processes.
     pub fn add_components(&mut self, source: impl ComponentSource + 'static) -> &mut Self {
         let source: Arc<dyn ComponentSource> = Arc::new(source);
         self.add_provider(ListProvider { source: source.clone(), list: |all| &all.hooks })
@@ -85,6 +89,7 @@ impl ExtensionRegistryBuilder {
             .add_provider(ListProvider { source: source.clone(), list: |all| &all.agents })
             .add_provider(ListProvider { source: source.clone(), list: |all| &all.rules })
             .add_provider(ListProvider { source: source.clone(), list: |all| &all.services })
+            .add_provider(ListProvider { source: source.clone(), list: |all| &all.processes })
             .add_provider(ListProvider { source, list: |all| &all.unavailable_guards })
     }
 }

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use plugwright_manifest::{PackagePath, ReadError};
+use plugwright_manifest::{EntryKind, FolderListing, PackagePath, ReadError};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
@@ -40,6 +40,16 @@ struct Folder(PathBuf);
 impl PackageFiles for Folder {
     async fn read(&self, path: &PackagePath) -> Result<Vec<u8>, ReadError> {
         Ok(std::fs::read(path.under(&self.0))?)
+    }
+
+    async fn list(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
+        let mut entries = Vec::new();
+        for entry in std::fs::read_dir(folder.under(&self.0))? {
+            let entry = entry?;
+            let kind = if entry.path().is_dir() { EntryKind::Folder } else { EntryKind::File };
+            entries.push((entry.file_name().to_string_lossy().into_owned(), kind));
+        }
+        Ok(FolderListing::new(folder.clone(), entries))
     }
 }
 

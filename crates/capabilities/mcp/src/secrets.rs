@@ -1,11 +1,11 @@
 //! The values that must not be shown, even when a server quotes them.
 
+use plugwright_manifest::variables::BASIC_NAMES;
 use plugwright_manifest::{McpTransport, variables};
 use plugwright_registry::{ExtensionContext, McpServer};
 use plugwright_support::Redactor;
 
 use crate::launch::Launch;
-use crate::variables::INHERITED;
 
 const SECRET_WORDS: &[&str] = &["key", "token", "secret", "pass", "auth", "credential", "cookie"];
 
@@ -18,7 +18,7 @@ pub(crate) fn redactor(
     let mut secrets = Redactor::default();
     let passed = server.item.passed_variables();
     let names = variable_names(server).into_iter().chain(passed.into_iter().cloned());
-    for name in names.filter(|name| !INHERITED.contains(&name.as_str())) {
+    for name in names.filter(|name| !BASIC_NAMES.contains(&name.as_str())) {
         secrets.add(&context.user_value(&server.origin, &name).unwrap_or_default());
     }
     // The user's own config may hold a secret as plain text.

@@ -71,7 +71,8 @@ impl PackageFolder {
         }
     }
 
-    fn list_folder(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
+    /// The entries of a folder.
+    pub fn list_folder(&self, folder: &PackagePath) -> Result<FolderListing, ReadError> {
         let real = self.real_folder(folder)?;
         let mut entries = Vec::new();
         for entry in fs::read_dir(&real)? {

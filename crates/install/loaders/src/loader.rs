@@ -199,6 +199,7 @@ impl<'a> PluginLoader<'a> {
             agents: declared.agents,
             rules: declared.rules,
             service: declared.service,
+            processes: declared.processes,
             host_parts: declared.host_parts,
         };
         plugin.version.clone_from(&manifest.version);

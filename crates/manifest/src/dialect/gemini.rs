@@ -13,8 +13,8 @@ use crate::manifest::resources::Resources;
 use crate::manifest::vendor;
 use crate::syntax::{Fault, Kind, Node, Report};
 use crate::{
-    Dialect, HookCall, HookSyntax, HostTool, PackagePath, PluginManifest, UserOption, codes,
-    variables,
+    Dialect, ExtensionProcess, HookCall, HookSyntax, HostTool, OtherKeys, PackagePath,
+    PluginManifest, UserOption, codes, variables,
 };
 
 pub(super) const RULES: Rules = Rules {
@@ -133,6 +133,8 @@ fn parse_manifest(
     manifest.version = report.optional(node.text("version"));
     manifest.description = report.optional(node.text("description"));
     manifest.keywords = report.optional(node.words("keywords", &[','])).unwrap_or_default();
+    manifest.processes = ExtensionProcess::parse_all(node, report);
+    manifest.other_keys = OtherKeys::of(node);
     manifest.rules = Resources { dialect, file }.paths(node, "contextFileName", report);
     for setting in node.get("settings").map_or(&[][..], Node::one_or_many) {
         let option = option(setting).map_err(|fault| fault.within("a setting is ignored"));

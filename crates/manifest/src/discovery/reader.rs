@@ -68,6 +68,11 @@ impl FolderListing {
         Self { real_path, entries, folded_order }
     }
 
+    /// Each name with what it is, sorted by name.
+    pub fn entries(&self) -> &[(String, EntryKind)] {
+        &self.entries
+    }
+
     /// The entry `name`, or failing that the first that differs from it in letter case.
     pub(super) fn entry(&self, name: &str) -> Option<&(String, EntryKind)> {
         let exact = self.entries.binary_search_by(|(entry, _)| entry.as_str().cmp(name));

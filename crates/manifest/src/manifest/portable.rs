@@ -3,7 +3,7 @@
 use super::resources::Resources;
 use super::{Dialect, PluginManifest, vendor};
 use crate::syntax::{Fault, Kind, Node, Report};
-use crate::{PackagePath, Permissions};
+use crate::{ExtensionProcess, OtherKeys, PackagePath, Permissions};
 
 pub(crate) const SCHEMA_HOST: &str = "agent-plugins.org";
 const TEXT_KEYS: &[&str] = &["name", "version", "description", "homepage", "repository", "license"];
@@ -87,6 +87,8 @@ pub(crate) fn parse(node: &Node, file: &str, report: &mut Report<'_>) -> Result<
     manifest.description = node.text("description")?;
     manifest.keywords = node.texts("keywords")?.unwrap_or_default();
     manifest.permissions = Permissions::of_manifest(node, report);
+    manifest.processes = ExtensionProcess::parse_all(node, report);
+    manifest.other_keys = OtherKeys::of(node);
 
     if is_newer {
         let resources = Resources { dialect: Dialect::AgentPlugins, file };

@@ -6,7 +6,7 @@ use super::resources::Resources;
 use super::{Dependency, Dialect, PluginManifest, UserOption, interface};
 use crate::keys::Holder;
 use crate::syntax::{Fault, Kind, Node, Report};
-use crate::{PackagePath, Permissions, PluginId, codes};
+use crate::{ExtensionProcess, OtherKeys, PackagePath, Permissions, PluginId, codes};
 
 /// Reads a manifest. Only a bad shape or name is fatal; after any other fault, that field is ignored.
 pub(crate) fn parse(
@@ -54,6 +54,8 @@ pub(crate) fn fields(
         dependencies: dependencies(node, report),
         user_config: user_config(node, report),
         permissions: Permissions::of_manifest(node, report),
+        processes: ExtensionProcess::parse_all(node, report),
+        other_keys: OtherKeys::of(node),
         ..manifest
     }
 }

@@ -82,12 +82,30 @@ fn as_plugin(
     plugin.root = Some(root.as_str().into());
     plugin.version = manifest.as_ref().and_then(|manifest| manifest.version.clone());
     plugin.manifest = manifest.map(Arc::new);
-    let Components { skills, mcp_servers, apps, hooks: files, agents, rules, service, host_parts } =
-        found.components;
+    let Components {
+        skills,
+        mcp_servers,
+        apps,
+        hooks: files,
+        agents,
+        rules,
+        service,
+        processes,
+        host_parts,
+    } = found.components;
     let skills = skills.into_iter().map(skill).collect();
     let hooks = files.into_iter().map(hooks).collect();
-    plugin.components =
-        Components { skills, mcp_servers, apps, hooks, agents, rules, service, host_parts };
+    plugin.components = Components {
+        skills,
+        mcp_servers,
+        apps,
+        hooks,
+        agents,
+        rules,
+        service,
+        processes,
+        host_parts,
+    };
     plugin.diagnostics = found.diagnostics;
     plugin
 }

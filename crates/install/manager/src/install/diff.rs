@@ -21,6 +21,7 @@ keyword_enum! {
         Hook = "hook",
         LanguageServer = "lsp",
         OutputStyle = "output-style",
+        Process = "process",
         Program = "program",
         Rule = "rule",
         Server = "server",
@@ -110,8 +111,17 @@ impl RevisionDiff {
 }
 
 fn parts_of(package: &Package) -> Parts {
-    let Components { skills, agents, mcp_servers, hooks, service, apps, rules, host_parts } =
-        &package.declarations.components;
+    let Components {
+        skills,
+        agents,
+        mcp_servers,
+        hooks,
+        service,
+        apps,
+        rules,
+        processes,
+        host_parts,
+    } = &package.declarations.components;
     let mut parts = Parts::new();
     let mut add = |kind, name: &str, declared: Value, place: Option<PackagePath>| {
         parts.entry((kind, name.to_owned())).or_insert((Vec::new(), place)).0.push(declared);
@@ -135,6 +145,9 @@ fn parts_of(package: &Package) -> Parts {
     }
     if let Some(service) = service {
         add(PartKind::Service, &service.id, json!(service), None);
+    }
+    for process in processes.iter() {
+        add(PartKind::Process, &process.full_name(), json!(process), None);
     }
     for app in apps {
         add(PartKind::App, &app.name, json!(app), None);
