@@ -11,9 +11,10 @@ use crate::tools::without_prefix;
 
 /// Boolean keys of a thread's config, each with its restrictive value. Only these are saved,
 /// because the rest of the config may hold secrets.
-const SWITCHES: [(&str, bool); 6] = [
+const SWITCHES: [(&str, bool); 7] = [
     ("features.agents", false),
     ("features.apps", false),
+    ("features.code_mode", false),
     ("features.goals", false),
     ("features.hooks", true),
     ("features.memories", false),

@@ -13,4 +13,5 @@ mod user;
 
 pub(crate) use conversation::Conversation;
 pub(crate) use hosts::{CLAUDE, CODEX, COPILOT, GEMINI, HOSTS, Host, OPENCODE};
+pub(crate) use protocols::Reply;
 pub(crate) use user::User;

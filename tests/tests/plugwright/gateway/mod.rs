@@ -4,6 +4,7 @@
 
 mod changes;
 mod client;
+mod code_mode;
 mod connect;
 mod fixture;
 mod guards;
