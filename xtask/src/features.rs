@@ -19,6 +19,9 @@ pub(crate) fn run() -> Result<()> {
             cargo(&["clippy", "--quiet", "--package", "plugwright", "--no-default-features"]);
         process::run(check.args(["--features", feature, "--", "-D", "warnings"]))?;
     }
+    println!("a host with [host-core, mcp]");
+    let mut test = cargo(&["test", "--quiet", "--package", "plugwright", "--no-default-features"]);
+    process::run(test.args(["--features", "host-core,mcp", "--test", "slim"]))?;
     println!("a stdio server with [mcp, turn]");
     let mut example =
         cargo(&["run", "--quiet", "--package", "plugwright", "--no-default-features"]);

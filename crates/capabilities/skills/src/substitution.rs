@@ -286,9 +286,10 @@ fn option(context: &ExtensionContext, origin: &Origin, key: &str) -> Option<Stri
     let declared = origin.options.iter().find(|option| option.key == key)?;
     let configured = context.setting::<Value>(&["plugins", &origin.plugin, "options", key]);
     let configured = configured.map(|value| variables::option_text(&value));
+    let is_literal = configured.is_some() && !context.expands_option(&origin.plugin, key);
     let cause = match configured.or_else(|| declared.default.clone()) {
         _ if declared.sensitive => "is sensitive",
-        Some(value) if value.contains("${") => "takes its value from a variable",
+        Some(value) if value.contains("${") && !is_literal => "takes its value from a variable",
         Some(value) => return Some(value),
         None if declared.required => "has no value",
         None => return Some(String::new()),

@@ -13,7 +13,7 @@ use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use plugwright::Host;
 use plugwright::manager::{MarketplaceRequest, OptionChange};
-use plugwright::registry::HookEvent;
+use plugwright::registry::{Approval, HookEvent};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -69,6 +69,8 @@ impl Service {
             .with_variables(variables)
             .with_credentials(self.database.rows_of(user))
             .with_token_store(self.database.rows_of(user))
+            // Each call is the user's own request. A model's calls would be put to the user here.
+            .with_approval(|_| Approval::Once)
             .with_thread_defaults(|settings| settings.working_folder = files)
             .build()?;
         hosts.insert(user.to_owned(), host.clone());

@@ -26,7 +26,9 @@ use serde_json::{Value, json};
 pub(crate) use self::exchange::{Request, exchange};
 pub(crate) use self::inbox::Inbox;
 pub(crate) use self::interests::Interests;
-pub(crate) use self::link::{Link, TransportFault};
+pub(crate) use self::link::Link;
+#[cfg(feature = "http")]
+pub(crate) use self::link::TransportFault;
 pub(crate) use self::replies::ReplyReader;
 pub(crate) use self::routes::Routes;
 use crate::reporter::Fault;

@@ -132,11 +132,14 @@ async fn no_secret_enters_a_skill() {
     ];
     let body = "${user_config.set} ${user_config.unset} ${user_config.key} ${user_config.indirect} ${user_config.stray}";
     let mut builder = builder([host([on_disk(&origin, "a", body)])], json!({}));
-    builder.add_config(Arc::new(json!({ "plugins": { "p@test": { "options": { "set": 3, "key": "secret", "indirect": "${PATH}", "stray": "secret" } } } })));
+    let options = |options| Arc::new(json!({ "plugins": { "p@test": { "options": options } } }));
+    let of_user = json!({ "key": "secret", "indirect": "${PATH}", "stray": "secret" });
+    builder.add_config(plugwright_registry::UserConfig(options(of_user)));
+    builder.add_config(options(json!({ "set": "${HOME}" })));
     let context = testing::context(builder);
     assert_eq!(
         render(&context, "a", "").await.unwrap(),
-        "3 d ${user_config.key} ${user_config.indirect} ${user_config.stray}"
+        "${HOME} d ${user_config.key} ${user_config.indirect} ${user_config.stray}"
     );
     assert_eq!(codes(&context), ["skill-option-withheld"; 2]);
 }
