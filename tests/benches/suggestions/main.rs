@@ -2,7 +2,8 @@
 //!
 //! `PLUGWRIGHT_BENCH_QUERIES` names a file with `{"tools": {NAME: DESCRIPTION}, "queries": [[QUERY,
 //! NAME]]}`, whose tools become skills. `PLUGWRIGHT_BENCH_MARKETPLACES` lists folders, as `PATH`
-//! does, whose plugins are installed beside them.
+//! does, whose plugins are installed beside them. The ranking goes by words, unless
+//! `PLUGWRIGHT_BENCH_MODEL` names the folder of a search model.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use plugwright::marketplace::PluginSource;
 use plugwright::registry::{Fragment, TurnEnd};
+use plugwright::search::Wait;
 use plugwright::{Host, HostBuilder};
 use plugwright_tests::{Sandbox, median, sandbox};
 use serde_json::{Value, json};
@@ -38,12 +40,15 @@ async fn main() {
         serde_json::from_value(data["queries"].take()).expect("queries");
     let sandbox = sandbox!();
     install(&sandbox, &tools);
+    if let Ok(model) = std::env::var("PLUGWRIGHT_BENCH_MODEL") {
+        sandbox.configure(&format!("[search]\nmodel = {}", json!(model)));
+    }
     let folder = sandbox.path("");
     let host = HostBuilder::new(Arc::new(sandbox.manager())).with_thread_defaults(|settings| {
         settings.working_folder = folder;
         settings.model.context_window = Some(WINDOW);
     });
-    let host = host.build().expect("the host opens");
+    let host = host.with_search_wait(Wait::ForVectors).build().expect("the host opens");
     let skills = plugwright::skills::list(&host.start_thread().await.context()).await.len();
     println!(
         "suggestions: {skills} skills, a window of {WINDOW} tokens, {} queries",

@@ -94,7 +94,7 @@ fn origin_of(plugin: &LoadedPlugin) -> Origin {
     }
     origin.data_root = plugin.data_root.as_ref().map(|root| root.to_string_lossy().into_owned());
     origin.is_trusted = plugin.trusted;
-    if plugin.skill_actions_trusted {
+    if plugin.host_parts_trusted {
         origin.trusted_parts = Some(plugin.host_parts.clone());
     }
     origin.sandbox.clone_from(&plugin.sandbox);

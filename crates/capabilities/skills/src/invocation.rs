@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use plugwright_manifest::{TextPart, TextPartKind};
 use plugwright_registry::{
     Diagnostic, ExtensionContext, Origin, Skill, ThreadSource, Tool, TurnTools,
 };
@@ -62,7 +63,11 @@ pub(crate) async fn invoke(
     {
         match &origin.trusted_parts {
             Some(trusted) => {
-                grant_tools(context, skill);
+                let is_reviewed =
+                    |part: &TextPart| part.kind == TextPartKind::Permission && part.file == *file;
+                if trusted.text.iter().any(is_reviewed) {
+                    grant_tools(context, skill);
+                }
                 if has_commands && settings::setting(context, "run_commands").unwrap_or(true) {
                     let may_use_shell = may_use_shell(context, &*router, invoker).await;
                     let router = &*router;

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use plugwright_manifest::{
     AppDeclaration, Components, Diagnostic, Dialect, Guard, HookHandler, McpServerDeclaration,
     PackagePath, Permissions, PluginId, PluginManifest, Runnable, RunningPart, SkillDeclaration,
-    TextPartKind,
 };
 
 /// A plugin's components with the user's settings applied. Disabled ones are among them.
@@ -36,11 +35,9 @@ pub struct LoadedPlugin {
     pub identity: Option<String>,
     /// Whether the user has trusted that identity, so that its servers and hooks may run.
     pub trusted: bool,
-    /// Whether that trust also covers the `host_parts` that run, so that an agent may get them.
-    /// It never does in the sandbox.
+    /// Whether that trust also covers the `host_parts` that run, so that an agent may get them
+    /// and a turn may act on them. It never does in the sandbox.
     pub host_parts_trusted: bool,
-    /// Whether it also lets Plugwright's own turns act on its skills' commands and `allowed-tools`.
-    pub skill_actions_trusted: bool,
     /// What its processes may use, if they run in the sandbox: what the user consented to or has
     /// allowed since, within the project's limits.
     pub sandbox: Option<Permissions>,
@@ -100,18 +97,6 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// What trust is tied to for Plugwright's own turns to act on the text of its skills.
-    ///
-    /// It is apart from the other [`identities`](Self::identities), since trust that lacks it was
-    /// given for connected agents alone, and holds for them as before.
-    pub fn skill_actions_identity(&self) -> Option<String> {
-        let kinds = [TextPartKind::Shell.key(), TextPartKind::Permission.key()];
-        if !self.parts.iter().any(|part| kinds.contains(&part.kind)) {
-            return None;
-        }
-        Some(format!("skill-actions:{}", self.host_parts_identity.as_ref()?))
-    }
-
     /// Every identity that consent to it stores, besides the plugin's own.
     pub fn identities(&self) -> impl Iterator<Item = &String> {
         let parts = [

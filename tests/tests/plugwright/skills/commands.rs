@@ -79,19 +79,18 @@ async fn nothing_runs_of_an_untrusted_a_sandboxed_or_a_standalone_skill() {
 }
 
 #[tokio::test]
-async fn trust_that_was_given_for_connected_agents_holds_and_covers_no_more() {
+async fn trust_from_a_review_that_showed_no_skill_holds_and_covers_no_more() {
     let sandbox = sandbox!();
     install_job(&sandbox, &skill_with("allowed-tools: Bash", TOUCH), &[]);
     // What the last release stored is all but this identity.
     let file = sandbox.home().join("state/trust.json");
     let mut trust: Value = serde_json::from_str(&sandbox.read(&file)).unwrap();
     let entries = trust["trusted"]["p@m"].as_array_mut().unwrap();
-    entries.retain(|entry| !entry.as_str().unwrap().starts_with("skill-actions:"));
+    entries.retain(|entry| !entry.as_str().unwrap().starts_with("host-parts:"));
     sandbox.write(&file, trust.to_string());
 
     let plugin = sandbox.manager().installed("p@m").unwrap();
-    assert!(plugin.is_wholly_trusted() && plugin.host_parts_trusted);
-    assert!(sandbox.manager().review("p@m").unwrap().allows_more());
+    assert!(plugin.trusted && !plugin.host_parts_trusted);
     let mut conversation = Conversation::start(&sandbox).await;
     conversation.will_call("shell", json!({ "command": "ls" }));
     assert_has(&conversation.say("$job").await, TOUCH);

@@ -88,7 +88,7 @@ fn ask(review: &TrustReview, changes: Option<&PartChanges>, context: &Context) -
     let terminal = &context.terminal;
     let id = review.id();
     if !terminal.can_ask()
-        || !review.allows_more()
+        || review.is_trusted()
         || (review.parts().is_empty() && changes.is_none())
     {
         return Answer::No;

@@ -48,7 +48,7 @@ fn grant(
     args.sandbox.apply(&mut review)?;
     let must_ask = !args.yes
         && context.terminal.can_ask()
-        && review.allows_more()
+        && !review.is_trusted()
         && !review.parts().is_empty();
     let is_declined = must_ask && !consent::ask_about(&mut review, context)?;
     let id = review.id();

@@ -118,8 +118,6 @@ impl TrustFile {
                 plugin.trusted = reading.is_trusted;
                 plugin.host_parts_trusted =
                     reading.is_trusted && covers(&reading.host_parts_identity);
-                plugin.skill_actions_trusted =
-                    plugin.host_parts_trusted && covers(&reading.skill_actions_identity());
                 let is_covered = |server: &McpServerDeclaration| {
                     covers(&reading.server_identities.get(&server.name).cloned())
                 };

@@ -39,9 +39,6 @@ pub struct TrustReview {
     hooks_identity: String,
     /// The identities of other hosts' manifests, and of the parts that a host runs itself.
     further_identities: Vec<String>,
-    /// The identities under which Plugwright's own turns act on the text of skills.
-    skill_actions_identities: Vec<String>,
-    has_new_skill_actions: bool,
     parts: Vec<RunningPart>,
     sees_all_variables: bool,
     has_stdio_server: bool,
@@ -68,11 +65,8 @@ impl TrustReview {
         let variants = package.readable_variants().map(|(_, variant)| variant);
         let all: Vec<_> = variants.chain([package]).map(|package| &package.declarations).collect();
         let mut handlers = all.iter().flat_map(|declarations| declarations.hook_handlers());
-        let readings = readings_of(package, identity);
         let further_identities: Vec<_> =
-            readings.iter().flat_map(Reading::identities).cloned().collect();
-        let skill_actions_identities: Vec<_> =
-            readings.iter().filter_map(Reading::skill_actions_identity).collect();
+            readings_of(package, identity).iter().flat_map(Reading::identities).cloned().collect();
         let is_known = |identity: &str| trust.contains(id.as_str(), identity);
         Self {
             id: id.clone(),
@@ -87,8 +81,6 @@ impl TrustReview {
             is_trusted: is_known(identity)
                 && further_identities.iter().all(|further| is_known(further)),
             further_identities,
-            has_new_skill_actions: !skill_actions_identities.iter().all(|it| is_known(it)),
-            skill_actions_identities,
         }
     }
 
@@ -151,14 +143,6 @@ impl TrustReview {
         self.is_trusted && self.sandbox.is_unchanged()
     }
 
-    /// Whether granting it would allow anything that the user has not allowed yet.
-    ///
-    /// That is so even for a [trusted](Self::is_trusted) plugin, if its skills' commands and
-    /// `allowed-tools` were trusted for connected agents alone.
-    pub fn allows_more(&self) -> bool {
-        !self.is_trusted() || (self.has_new_skill_actions && !self.sandbox.is_on)
-    }
-
     /// Notes the choice of the sandbox in the config too, so that it outlasts the record of trust.
     pub(crate) fn write_sandbox_choice(&self, editor: &mut ConfigEditor) {
         if let Some(is_on) = self.sandbox_choice() {
@@ -188,10 +172,7 @@ impl TrustReview {
     }
 
     fn identities(&self) -> impl Iterator<Item = &String> {
-        [&self.identity, &self.hooks_identity]
-            .into_iter()
-            .chain(&self.further_identities)
-            .chain(&self.skill_actions_identities)
+        [&self.identity, &self.hooks_identity].into_iter().chain(&self.further_identities)
     }
 }
 

@@ -118,6 +118,5 @@ impl TrustFile {
         plugin.sandbox = Some(permissions);
         // An agent would run those parts itself, with all the user's rights.
         plugin.host_parts_trusted = false;
-        plugin.skill_actions_trusted = false;
     }
 }

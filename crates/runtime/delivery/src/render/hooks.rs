@@ -18,7 +18,7 @@ impl<'a> Renderer<'a> {
             self.lose_untrusted(plugin, "hooks");
             handlers.clear();
         }
-        self.delivered.hooks = handlers.len();
+        self.delivered.hooks = handlers.iter().filter(|handler| !handler.needs_model()).count();
         let broken_guards =
             self.snapshot.broken_guards().iter().filter(|broken| broken.plugin == id);
         PluginHooks {
