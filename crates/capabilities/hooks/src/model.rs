@@ -40,6 +40,7 @@ pub(crate) fn of_host(context: &ExtensionContext) -> Result<Arc<dyn HookModel>, 
     context.hook_model().ok_or_else(|| {
         let cause = "`prompt` and `agent` handlers need a model, and this host has none for hooks";
         Diagnostic::new(codes::HOOK_UNSUPPORTED, cause)
+            .with_hint("they run only in an agent that embeds Plugwright and gives it a model")
     })
 }
 

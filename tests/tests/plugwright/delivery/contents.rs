@@ -262,3 +262,19 @@ fn a_plan_and_a_pipe_write_nothing() {
             && !sandbox.home().join("delivered").exists()
     );
 }
+
+#[test]
+fn a_hook_that_asks_a_model_is_reported_and_forwarded_only_if_it_fails_closed() {
+    let sandbox = sandbox!();
+    let hooks = json!({ "hooks": {
+        "Stop": [{ "hooks": [{ "type": "agent", "prompt": "Done?" }] }],
+        "PreToolUse": [{ "hooks": [{ "type": "prompt", "prompt": "Safe?", "failClosed": true }] }],
+    } });
+    sandbox.install("asking", &[("hooks/hooks.json", &hooks.to_string())]);
+    sandbox.ok(&["trust", "asking"]);
+    sandbox.ok(&["connect", "codex", "--write"]).says("cannot ask the model of Codex");
+    let entries = json_in(&sandbox, ".codex/hooks.json").to_string();
+    assert!(entries.contains("hooks run PreToolUse") && !entries.contains("hooks run Stop"));
+    let call = r#"{"tool_name": "Bash", "tool_input": {"command": "ls"}}"#;
+    sandbox.run(&["hooks", "run", "PreToolUse", "--input", call]).exits(2).says("need a model");
+}
