@@ -19,7 +19,7 @@ const MODULES: &str = "modules.json";
 const POOLING: &str = "1_Pooling/config.json";
 const LIMITS: &str = "sentence_bert_config.json";
 const PROMPTS: &str = "config_sentence_transformers.json";
-/// The files that [`Layout::read`] reads besides [`CONFIG`]. A model may lack the last two.
+/// The files that [`Layout::read`] reads besides [`CONFIG`]. A model may lack any of them.
 #[cfg(feature = "download")]
 pub(crate) const SETTINGS: [&str; 4] = [MODULES, POOLING, LIMITS, PROMPTS];
 
@@ -38,6 +38,7 @@ pub(crate) struct Layout {
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct BertConfig {
+    architectures: Option<Vec<String>>,
     pub(crate) hidden_size: usize,
     pub(crate) intermediate_size: usize,
     pub(crate) num_attention_heads: usize,
@@ -75,12 +76,14 @@ impl Layout {
     /// Reads the small files, and refuses a model that cannot be run.
     pub(crate) fn read(folder: &Path) -> Result<Self, ModelError> {
         let bert = bert_config(&folder.join(CONFIG))?;
-        let Some(modules) = optional_json::<Vec<Module>>(&folder.join(MODULES))? else {
+        let modules: Option<Vec<Module>> = optional_json(&folder.join(MODULES))?;
+        let head = bert.architectures.iter().flatten().find(|name| *name != "BertModel");
+        if let (None, Some(head)) = (&modules, head) {
             return Err(ModelError::Unsupported(format!(
-                "it has no `{MODULES}`, so it was not trained to compare sentences"
+                "it is a `{head}` without `{MODULES}`, and so not trained to compare sentences"
             )));
-        };
-        for module in modules {
+        }
+        for module in modules.into_iter().flatten() {
             let name = module.r#type.rsplit('.').next().unwrap_or_default();
             if !["Transformer", "Pooling", "Normalize"].contains(&name) {
                 return Err(ModelError::Unsupported(format!("it has a `{name}` module")));
@@ -145,7 +148,10 @@ fn bert_config(path: &Path) -> Result<BertConfig, ModelError> {
 }
 
 fn pooling(path: &Path) -> Result<Pooling, ModelError> {
-    let config: BTreeMap<String, Value> = json(path)?;
+    let Some(config) = optional_json::<BTreeMap<String, Value>>(path)? else {
+        // As sentence-transformers does for a bare encoder.
+        return Ok(Pooling::Mean);
+    };
     // Older files have a flag for each mode, and newer ones name the mode.
     let flags = config.iter().filter(|(_, value)| **value == true);
     let mut modes: Vec<_> =

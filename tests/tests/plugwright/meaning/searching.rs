@@ -89,7 +89,6 @@ fn a_model_that_cannot_be_used_is_explained_once_and_words_still_work() {
         (replace("config.json", r#"heads":2"#, r#"heads":0"#), "sizes"),
         (replace("modules.json", "Pooling", "Dense"), "`Dense`"),
         (replace("1_Pooling/config.json", "mean", "max"), "max_tokens"),
-        (("modules.json", None), "modules.json"),
         (("tokenizer.json", Some(b"{".to_vec())), "tokenizer.json"),
         (("model.safetensors", None), "model.safetensors"),
         (("model.safetensors", Some(b"version https://git-lfs".to_vec())), "Git LFS"),
@@ -111,9 +110,10 @@ fn a_model_that_cannot_be_used_is_explained_once_and_words_still_work() {
 }
 
 #[test]
-fn files_with_a_byte_order_mark_are_read() {
+fn three_files_are_enough_and_may_have_a_byte_order_mark() {
     let sandbox = sandbox!();
     let mut files = model_files();
+    files.retain(|name, _| ["config.json", "tokenizer.json", "model.safetensors"].contains(name));
     for (_, content) in files.iter_mut().filter(|(name, _)| name.ends_with(".json")) {
         content.splice(..0, "\u{feff}".bytes());
     }

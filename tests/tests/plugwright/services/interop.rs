@@ -98,6 +98,24 @@ fn a_missing_image_is_no_crash_of_the_service() {
     ends_in(&sandbox.run(&["call", ID]).says(&absent), "DEGRADED");
 }
 
+#[test]
+#[ignore = "needs Podman"]
+fn a_short_name_runs_the_image_that_docker_hub_has_under_it() {
+    let Some(sample) = Image::of_sample() else { return };
+    let mut on_hub = Image::reserve();
+    let short = format!("{}:tag", on_hub.name.replace("localhost", "org"));
+    on_hub.name = format!("docker.io/{short}");
+    Run::of(&mut podman(&["tag", &sample.name, &on_hub.name])).exits(0);
+    let sandbox = with_podman(&[]);
+    let mut run_args = machine::run_args();
+    run_args.push("--pull=never".to_owned());
+    sandbox.ok(&["config", "set", "services.run_args", &json!(run_args).to_string()]);
+    sandbox.ok(&["config", "set", "services.allow_docker_hub", "true"]);
+    let runtime = json!({ "type": "container", "image": short });
+    install(&sandbox, &contract(runtime, json!({ "protocol": "container" })));
+    ends_in(&sandbox.run(&["call", ID]), "SUCCESS");
+}
+
 /// A sandbox whose engine finds the user's images, which without root lie in the real home.
 fn with_podman(wrapper: &[&str]) -> Sandbox {
     let names =

@@ -50,7 +50,7 @@ async fn an_untrusted_service_is_neither_offered_nor_contacted() {
     let (runtime, seen) = lambda();
     let (code, host) = without_tool(runtime, |origin| origin.is_trusted = false).await;
     assert_eq!(code, "untrusted");
-    assert_fails(&host.call(json!({})).await, "UNTRUSTED", "plugwright trust sample@test");
+    assert_fails(&host.call(json!({})).await, "UNTRUSTED", "review and trust");
     assert_eq!(
         (host.status().await.state, seen.connections.load(SeqCst)),
         (ServiceState::Untrusted, 0)

@@ -58,7 +58,6 @@ impl Hub {
         let revision = commit.as_deref().unwrap_or("main");
         for file in SETTINGS {
             match self.fetch(model, revision, file, &new, &on_progress).await {
-                // The layout knows which of these a model may lack.
                 Ok(_) | Err(DownloadError::Missing { .. }) => {}
                 Err(error) => return Err(error),
             }

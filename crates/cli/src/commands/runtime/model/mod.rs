@@ -18,6 +18,8 @@ use crate::hosting;
 use crate::render::text::count;
 
 const KEY: &str = "search.model";
+/// This many take seconds to make, so that even a log should say what is going on.
+const MANY_VECTORS: usize = 250;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -52,10 +54,10 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         #[cfg(feature = "semantic")]
         Action::Download { name } => download::run(name, context),
         #[cfg(not(feature = "semantic"))]
-        Action::Download { .. } => {
-            Err(failed("this build cannot run a model, so none is downloaded")
-                .with_hint("build it with `--features semantic`")
-                .into())
+        Action::Download { name } => {
+            let name = name.map_or("a model".to_owned(), |name| format!("`{name}`"));
+            let refusal = failed(format!("this build cannot run {name}, so nothing is downloaded"));
+            Err(refusal.with_hint("build it with `--features semantic`").into())
         }
         Action::Status => status(context),
         Action::Index { skill_list } => {
@@ -75,7 +77,9 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
 pub(super) fn for_search(context: &Context) -> Result<SearchModel, Failure> {
     let terminal = context.terminal.clone();
     let show = move |done, total| {
-        if done < total {
+        if done == 0 && total >= MANY_VECTORS {
+            terminal.long_step(&format!("Indexing {total} new texts by meaning"), "");
+        } else if done < total {
             terminal.progress("Indexing by meaning", Some((done, total)));
         } else {
             terminal.clear_progress();
