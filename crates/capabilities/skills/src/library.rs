@@ -40,6 +40,8 @@ struct Derived {
     entries: Vec<Entry>,
     tables: Tables,
     index: OnceLock<(Index, Vec<usize>)>,
+    /// Set once the embedder has been told of the skills.
+    prepared: OnceLock<()>,
     layouts: LruCache<Layout>,
 }
 
@@ -119,6 +121,16 @@ impl Library {
             .get_or_insert_with(|layout| layout.settings == *settings, || Layout::new(self))
     }
 
+    /// Tells the host's embedder of the skills, so that their vectors are ready for the first search.
+    pub(crate) fn prepare_search(&self, context: &ExtensionContext) {
+        let Some(embedder) = context.registry().all::<dyn Embedder>().first() else { return };
+        self.derived.prepared.get_or_init(|| {
+            let visible = self.ids().filter(|id| self.is_visible(*id));
+            let passages: Vec<_> = visible.map(|id| document(self.skill(id)).passage()).collect();
+            embedder.prepare(&passages);
+        });
+    }
+
     /// The visible skills that fit a query best. Each hit's position is a skill's id.
     pub(crate) fn search(&self, context: &ExtensionContext, query: &str, limit: usize) -> Vec<Hit> {
         let (index, ids) = self.derived.index.get_or_init(|| {
@@ -138,9 +150,12 @@ pub(crate) fn index<'a>(
     context: &ExtensionContext,
     skills: impl IntoIterator<Item = &'a Skill>,
 ) -> Index {
-    let document = |skill: &Skill| Document::new(&skill.name).with_description(&skill.description);
     let embedder = context.registry().all::<dyn Embedder>().first().cloned();
     Index::new(skills.into_iter().map(document)).with_embedder(embedder)
+}
+
+fn document(skill: &Skill) -> Document {
+    Document::new(&skill.name).with_description(&skill.description)
 }
 
 impl Derived {
@@ -177,6 +192,7 @@ impl Derived {
             entries,
             tables: Tables::default(),
             index: OnceLock::new(),
+            prepared: OnceLock::new(),
             layouts: LruCache::default(),
         }
     }

@@ -92,6 +92,7 @@ impl ToolContributor for SkillTools {
         let library = Library::of(context).await;
         let has_skills = !library.ids().is_empty();
         if library.settings.always_search || (has_skills && library.layout().left_out > 0) {
+            library.prepare_search(context);
             Ok(self.both.clone())
         } else if has_skills {
             Ok(self.read.clone())

@@ -145,7 +145,7 @@ impl Embedder for LocalEmbedder {
             }
         };
         // Ranking some passages by meaning and the rest by words would bury the rest.
-        let keys: Vec<_> = passages.iter().map(|passage| cache::key(passage)).collect();
+        let keys: Vec<_> = passages.iter().map(cache::key).collect();
         if !vectors.has_all(&keys) {
             return None;
         }

@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use plugwright::Host;
 use plugwright::registry::{Tool, ToolOutput};
+use plugwright::search::{Document, Wait};
+use plugwright::{Host, SearchModel};
 use plugwright_tests::{Run, Sandbox, eventually, sandbox, skill};
 use serde_json::{Value, json};
 
@@ -224,4 +225,20 @@ async fn a_host_says_once_why_it_searches_by_words() {
         told += diagnostics.iter().filter(|one| one.code() == "search-model-unavailable").count();
     }
     assert_eq!(told, 1);
+}
+
+#[tokio::test]
+async fn a_host_that_offers_skill_search_makes_the_skills_vectors_before_it_is_called() {
+    let sandbox = with_model();
+    sandbox.write(sandbox.home().join("skills/ahead/SKILL.md"), skill("Tells the weather."));
+    sandbox.ok(&["config", "set", "skills.always_search", "true"]);
+    let host = Host::open(sandbox.home()).unwrap();
+    host.router().await;
+    // This reads the cache, and makes nothing itself.
+    let manager = sandbox.manager();
+    let passages = [Document::new("ahead").with_description("Tells the weather.").passage()];
+    eventually("the skill's vector is cached", || {
+        let model = SearchModel::configured(&manager, &manager.config().unwrap(), Wait::ForModel);
+        model.embedder().unwrap().similarities("umbrella", &passages).is_some()
+    });
 }
