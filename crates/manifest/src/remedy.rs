@@ -340,7 +340,7 @@ impl fmt::Display for Remedy {
                 write!(formatter, "remove `{plugin}` from the project")
             }
             Self::Sync => write!(formatter, "sync the project"),
-            Self::RepairProject => write!(formatter, "sync the project with repairs"),
+            Self::RepairProject => write!(formatter, "reinstall the project's plugins"),
             Self::AddMarketplace => write!(formatter, "add a marketplace"),
             Self::WidenMarketplace { source, path } => {
                 write!(formatter, "add the marketplace `{source}` with the sparse path `{path}`")

@@ -128,6 +128,17 @@ async fn a_selected_roots_process_is_shown_and_needs_trust() {
     }
 }
 
+#[tokio::test]
+async fn a_sandboxed_plugins_process_is_confined() {
+    let sandbox = sandbox!();
+    sandbox.install("sea", &[(MANIFEST, &manifest("high"))]);
+    sandbox.ok(&["trust", "sea", "--sandbox"]).says("tides/say");
+    let host = host(&sandbox);
+    let context = host.start_thread().await.context();
+    let processes = context.extension_processes("tides").await;
+    assert!(context.process_request(&processes[0]).await.unwrap().confinement.is_some());
+}
+
 #[test]
 fn an_invalid_process_is_named_and_the_others_stay() {
     let sandbox = sandbox!();

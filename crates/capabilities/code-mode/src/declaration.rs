@@ -6,8 +6,8 @@ use serde_json::Value;
 
 /// Deeper types are shown as `unknown`. This also ends a schema that refers to itself.
 const MAX_DEPTH: usize = 8;
-/// References can make a small schema a huge type.
-const MAX_TYPES: usize = 1000;
+/// References can make a small schema a huge type, so about this many bytes are written for one.
+const MAX_BYTES: usize = 16_000;
 const MAX_COMMENT_CHARS: usize = 2000;
 const UNKNOWN: &str = "unknown";
 
@@ -25,36 +25,35 @@ pub(crate) fn of_tools(tools: &[ScriptTool]) -> String {
 }
 
 fn type_of(schema: &Value) -> String {
-    Writer { root: schema, types_left: MAX_TYPES }.write(schema, 0)
+    Writer { root: schema, bytes_left: MAX_BYTES }.write(schema, 0)
 }
 
 struct Writer<'a> {
     root: &'a Value,
-    types_left: usize,
+    bytes_left: usize,
 }
 
 impl Writer<'_> {
     fn write(&mut self, schema: &Value, depth: usize) -> String {
-        if depth > MAX_DEPTH || self.types_left == 0 {
+        self.spend(UNKNOWN);
+        if depth > MAX_DEPTH || self.bytes_left == 0 {
             return UNKNOWN.to_owned();
         }
-        self.types_left -= 1;
         if let Some(reference) = schema["$ref"].as_str() {
             let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
             return self.write(target.unwrap_or(&Value::Null), depth + 1);
         }
         if let Some(value) = schema.get("const") {
-            return value.to_string();
+            return self.spend(value.to_string());
         }
         if let Some(values) = schema["enum"].as_array() {
-            return joined(values.iter().map(Value::to_string).collect(), " | ");
+            return self.spend(joined(values.iter().map(Value::to_string).collect(), " | "));
         }
         // Beside `properties`, the alternatives mostly say only which of them are required.
         if schema.get("properties").is_none() {
             for (keyword, operator) in [("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")] {
                 if let Some(members) = schema[keyword].as_array() {
-                    let members = members.iter().map(|member| self.write(member, depth + 1));
-                    return joined(members.collect(), operator);
+                    return joined(self.write_each(members, depth + 1), operator);
                 }
             }
         }
@@ -68,16 +67,30 @@ impl Writer<'_> {
         joined(kinds.into_iter().map(|kind| self.of_kind(kind, schema, depth)).collect(), " | ")
     }
 
+    /// Past the limit, one `unknown` stands for all the rest.
+    fn write_each(&mut self, schemas: &[Value], depth: usize) -> Vec<String> {
+        let mut types = Vec::new();
+        for schema in schemas {
+            let is_last = self.bytes_left == 0;
+            types.push(self.write(schema, depth));
+            if is_last {
+                break;
+            }
+        }
+        types
+    }
+
+    fn spend<Text: AsRef<str>>(&mut self, text: Text) -> Text {
+        self.bytes_left = self.bytes_left.saturating_sub(text.as_ref().len());
+        text
+    }
+
     fn of_kind(&mut self, kind: &str, schema: &Value, depth: usize) -> String {
         match kind {
             "string" | "number" | "boolean" | "null" => kind.to_owned(),
             "integer" => "number".to_owned(),
             "array" => match schema["prefixItems"].as_array().or(schema["items"].as_array()) {
-                Some(items) => {
-                    let items: Vec<_> =
-                        items.iter().map(|item| self.write(item, depth + 1)).collect();
-                    format!("[{}]", items.join(", "))
-                }
+                Some(items) => format!("[{}]", self.write_each(items, depth + 1).join(", ")),
                 None => format!("Array<{}>", self.write(&schema["items"], depth + 1)),
             },
             "object" => self.object(schema, depth),
@@ -88,7 +101,7 @@ impl Writer<'_> {
     fn object(&mut self, schema: &Value, depth: usize) -> String {
         let mut members = Vec::new();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-            if self.types_left == 0 {
+            if self.bytes_left == 0 {
                 members.push("/* more are left out */".to_owned());
                 break;
             }
@@ -96,11 +109,8 @@ impl Writer<'_> {
             let mark = if required.any(|listed| listed == name) { "" } else { "?" };
             let remark =
                 comment(&remarks(property)).map(|comment| comment + " ").unwrap_or_default();
-            members.push(format!(
-                "{remark}{}{mark}: {}",
-                key(name),
-                self.write(property, depth + 1)
-            ));
+            let label = self.spend(format!("{remark}{}{mark}: ", key(name)));
+            members.push(label + &self.write(property, depth + 1));
         }
         let others = &schema["additionalProperties"];
         if others.is_object() || (schema.get("properties").is_none() && *others != false) {
@@ -178,5 +188,7 @@ mod tests {
         let members = (0..50).map(|number| (format!("p{number}"), json!({ "$ref": "#" })));
         let text = type_of(&json!({ "properties": serde_json::Map::from_iter(members) }));
         assert!(text.len() < 30_000 && text.contains("more are left out"), "{}", text.len());
+        let text = type_of(&json!({ "anyOf": vec![json!({ "$ref": "#" }); 50] }));
+        assert!(text.len() < 30_000, "{}", text.len());
     }
 }
