@@ -191,9 +191,9 @@ struct Line<'a> {
 /// Takes as many lines as fit with the start of their descriptions, which then share the rest.
 fn render(lines: Vec<Line<'_>>, usage: &str, budget: usize) -> Option<Suggestion> {
     let fragment = |body: &str| Fragment::new(Role::Developer, KIND, MARKER, body);
-    let mut body = format!("{LEAD} {usage}");
+    let mut body = format!("{LEAD} {}", Fragment::escape(MARKER, usage));
     let capacity = budget.saturating_mul(BYTES_PER_TOKEN);
-    let mut spare = capacity.checked_sub(fragment(&body).text().len())?;
+    let mut spare = capacity.checked_sub(fragment("").text().len() + body.len())?;
     let mut starts = Vec::new();
     for line in &lines {
         let start = format!("\n- {}: ", body::field(&line.name, MAX_NAME_CHARS));

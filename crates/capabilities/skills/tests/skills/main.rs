@@ -6,5 +6,6 @@ mod discovery;
 mod mentions;
 mod orchestrator;
 mod properties;
+mod suggestions;
 mod support;
 mod tools;
