@@ -17,7 +17,8 @@
 //! 9. `guards`: the trusted guards that failed to load.
 //! 10. `install`: plans and their commit.
 //! 11. `consent`, `explain`, `gc`, `import`, `remove`, `settings`, `snapshot`, `switches`, `verify`: operations.
-//! 12. `manager`: the public methods.
+//! 12. `hook_index`: what a snapshot says of hooks, kept for later processes.
+//! 13. `manager`: the public methods.
 //!
 #![doc = include_str!("../README.md")]
 
@@ -30,6 +31,7 @@ mod explain;
 mod gc;
 mod guards;
 mod home;
+mod hook_index;
 mod import;
 mod install;
 mod keyword;
@@ -58,12 +60,13 @@ pub use crate::error::{ManagerError, NameKind};
 pub use crate::explain::{Explanation, Stage, StageName, SubjectKind};
 pub use crate::gc::{Freed, FreedKind};
 pub use crate::guards::BrokenGuards;
+pub use crate::hook_index::HookListener;
 pub use crate::import::{Import, Imported};
 pub use crate::install::{
     Candidate, FileDiff, FileKind, InstallOptions, InstallPlan, Installed, PartChange, PartDiff,
     PartKind, RevisionDiff, SyncOptions, UpdateOptions,
 };
-pub use crate::load::{HookListener, RemotePlugin};
+pub use crate::load::RemotePlugin;
 pub use crate::manager::PluginsManager;
 pub use crate::marketplaces::{Marketplace, MarketplaceChange, MarketplaceRequest, PendingSource};
 pub use crate::options::OptionChange;

@@ -12,7 +12,7 @@ use plugwright_store::{Lease, StoreError};
 
 use crate::guards::{catch_up_guards, find_broken_guards};
 use crate::home::Home;
-use crate::load::{HookIndex, HookListener, HostState, Loader};
+use crate::load::{HostState, Loader};
 use crate::project::effective_config;
 use crate::{BrokenGuards, ManagerError, PluginsConfig, codes};
 
@@ -173,24 +173,9 @@ impl Snapshots<'_> {
         Ok(LeasedSnapshot(leased))
     }
 
-    pub(crate) fn narrow_to_listeners(
-        &self,
-        is_wanted: impl Fn(&HookListener) -> bool,
-    ) -> Option<Vec<HookListener>> {
-        self.loader.set_listeners(None);
-        if self.loader.has_remote_plugins() {
-            return None;
-        }
-        let index = HookIndex::new(self.home, self.loader.agent);
-        let Some(mut listeners) = index.read() else {
-            // Every plugin is loaded now, so there is nothing to gain by narrowing.
-            let listeners = index.renew(|| self.recheck(&mut self.cache.lock()).ok())?;
-            return Some(listeners.into_iter().filter(is_wanted).collect());
-        };
-        listeners.retain(is_wanted);
-        let plugins = listeners.iter().map(|listener| listener.plugin.clone());
-        self.loader.set_listeners(Some(plugins.collect()));
-        Some(listeners)
+    /// A snapshot for which every file is looked at again, however recent the last one is.
+    pub(crate) fn fresh_snapshot(&self) -> Result<Snapshot, ManagerError> {
+        self.recheck(&mut self.cache.lock())
     }
 
     /// Nothing that this user runs can delete a revision from such a home.

@@ -27,20 +27,20 @@ static BUILD: LazyLock<Option<(u64, u128)>> = LazyLock::new(|| {
 /// The bytes of the head's length and checksum.
 const PREFIX_BYTES: u64 = 8;
 
-pub(super) struct CacheFile(PathBuf);
+pub(crate) struct CacheFile(PathBuf);
 
 /// What follows the head, to be read in parts.
-pub(super) struct Body {
+pub(crate) struct Body {
     file: File,
     start: u64,
 }
 
 impl CacheFile {
-    pub(super) fn new(home: &Home, name: impl AsRef<Path>) -> Self {
+    pub(crate) fn new(home: &Home, name: impl AsRef<Path>) -> Self {
         Self(home.state("cache").join(name))
     }
 
-    pub(super) fn read<Head: DeserializeOwned>(&self) -> Option<(Head, Body)> {
+    pub(crate) fn read<Head: DeserializeOwned>(&self) -> Option<(Head, Body)> {
         let mut file = File::open(&self.0).ok()?;
         let mut prefix = [[0; 4]; 2];
         file.read_exact(prefix.as_flattened_mut()).ok()?;
@@ -59,7 +59,7 @@ impl CacheFile {
     }
 
     /// A failure costs only time, as on a read-only home.
-    pub(super) fn save(&self, head: &impl Serialize, body: &[u8]) {
+    pub(crate) fn save(&self, head: &impl Serialize, body: &[u8]) {
         if let Err(error) = self.write(head, body) {
             tracing::debug!(%error, file = %self.0.display(), "a cache is not saved");
         }

@@ -2,7 +2,6 @@
 
 mod cache_file;
 mod dependencies;
-mod hook_index;
 mod inventory;
 mod key;
 mod overlay;
@@ -18,11 +17,10 @@ use parking_lot::Mutex;
 use plugwright_manifest::{CodingAgent, Dialect, LoadScope, PluginId};
 use plugwright_outcome::{AuthMode, LoadedPlugin, PluginLoadOutcome};
 
+pub(crate) use self::cache_file::CacheFile;
 pub(crate) use self::dependencies::{
     check_dependencies, disabled_dependencies, requirements_of, version_of,
 };
-pub(crate) use self::hook_index::HookIndex;
-pub use self::hook_index::HookListener;
 pub(crate) use self::inventory::{Inventory, InventoryRecord, read_inventory};
 use self::key::LoadKey;
 use crate::home::Home;

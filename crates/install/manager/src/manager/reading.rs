@@ -11,6 +11,7 @@ use crate::consent::review_installed;
 use crate::explain::Explainer;
 use crate::gc::doubtful_pins;
 use crate::guards::guards_broken_by;
+use crate::hook_index::narrow_to_listeners;
 use crate::install::synced_plugins;
 use crate::locate::{locate_configured, read_package};
 use crate::project::effective_config;
@@ -93,7 +94,7 @@ impl PluginsManager {
         &self,
         is_wanted: impl Fn(&HookListener) -> bool,
     ) -> Option<Vec<HookListener>> {
-        self.snapshots().narrow_to_listeners(is_wanted)
+        narrow_to_listeners(&self.snapshots(), is_wanted)
     }
 
     /// Reads each plugin by the manifest and catalog entry that were written for `agent`, in every

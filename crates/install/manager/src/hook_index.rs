@@ -12,11 +12,11 @@ use plugwright_store::{FileStatus, PluginStatus};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::cache_file::CacheFile;
-use crate::Snapshot;
 use crate::guards::has_unreadable_hooks;
 use crate::home::{Home, MANIFEST, checkouts_of};
+use crate::load::CacheFile;
 use crate::project::LOCK;
+use crate::snapshot::Snapshots;
 use crate::trust::{TrustFile, guard_record_path, read_trust, trust_path};
 
 /// A plugin that has hooks, or that must be loaded to tell.
@@ -34,7 +34,7 @@ pub struct HookListener {
 }
 
 /// The index of one home, as one agent sees it in one project.
-pub(crate) struct HookIndex<'a> {
+struct HookIndex<'a> {
     home: &'a Home,
     file: CacheFile,
     /// The files that decide which plugins are in use and trusted.
@@ -55,8 +55,27 @@ struct Statuses {
     plugins: Vec<(PluginId, PluginStatus)>,
 }
 
+pub(crate) fn narrow_to_listeners(
+    snapshots: &Snapshots<'_>,
+    is_wanted: impl Fn(&HookListener) -> bool,
+) -> Option<Vec<HookListener>> {
+    let loader = snapshots.loader;
+    loader.set_listeners(None);
+    if loader.has_remote_plugins() {
+        return None;
+    }
+    let index = HookIndex::new(snapshots.home, loader.agent);
+    let Some(mut listeners) = index.read() else {
+        // Every plugin is loaded for the index, so there is nothing to gain by narrowing.
+        return Some(index.renew(snapshots)?.into_iter().filter(is_wanted).collect());
+    };
+    listeners.retain(is_wanted);
+    loader.set_listeners(Some(listeners.iter().map(|listener| listener.plugin.clone()).collect()));
+    Some(listeners)
+}
+
 impl<'a> HookIndex<'a> {
-    pub(crate) fn new(home: &'a Home, agent: Option<CodingAgent>) -> Self {
+    fn new(home: &'a Home, agent: Option<CodingAgent>) -> Self {
         let mut name = format!("hooks-{}", agent.map_or("default", CodingAgent::key));
         let mut inputs = vec![
             home.config_path(),
@@ -75,7 +94,7 @@ impl<'a> HookIndex<'a> {
     }
 
     /// The listeners, if the index is sound and current.
-    pub(crate) fn read(&self) -> Option<Vec<HookListener>> {
+    fn read(&self) -> Option<Vec<HookListener>> {
         let (Content { statuses, listeners }, _) = self.file.read()?;
         let is_current = statuses.inputs.iter().map(|(path, _)| path).eq(&self.inputs)
             && statuses.inputs.iter().all(|(path, status)| status.matches(path))
@@ -83,11 +102,8 @@ impl<'a> HookIndex<'a> {
         if is_current { Some(listeners) } else { None }
     }
 
-    /// Makes the index from what `load` finds now, if the home's state allows one.
-    pub(crate) fn renew(
-        &self,
-        load: impl FnOnce() -> Option<Snapshot>,
-    ) -> Option<Vec<HookListener>> {
+    /// Makes the index from a new snapshot, if the home's state allows one.
+    fn renew(&self, snapshots: &Snapshots<'_>) -> Option<Vec<HookListener>> {
         // Each status is taken before its file is read, so a change in between outdates the index.
         let inputs = self.inputs.iter().map(|path| Some((path.clone(), FileStatus::of(path)?)));
         let inputs = inputs.collect::<Option<_>>()?;
@@ -96,7 +112,7 @@ impl<'a> HookIndex<'a> {
         let plugins = watched.map(|id| self.home.store.status(&id).map(|status| (id, status)));
         let statuses = Statuses { inputs, plugins: plugins.collect::<Option<_>>()? };
 
-        let snapshot = load()?;
+        let snapshot = snapshots.fresh_snapshot().ok()?;
         let needs_attention = snapshot.config().project_warnings().next().is_some();
         if needs_attention || !snapshot.broken_guards().is_empty() {
             return None;
