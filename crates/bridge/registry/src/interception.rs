@@ -7,7 +7,6 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use futures::future::join_all;
 use plugwright_manifest::{HookEventKind, hook_event};
 use serde_json::{Value, json};
 
@@ -158,7 +157,7 @@ impl ExtensionContext {
             asked.push(async move { (position, asking.await) });
         }
         let mut all = Vec::new();
-        for (interceptor, result) in join_all(asked).await {
+        for (interceptor, result) in crate::join::join_all(asked).await {
             let answers = result.unwrap_or_else(|failure| {
                 let mut outcome = HookOutcome::default();
                 if can_block_a_tool(event) {

@@ -27,6 +27,7 @@ mod expansion;
 mod extension_process;
 mod hook_model;
 mod interception;
+mod join;
 mod lifecycle;
 mod mcp;
 mod mcp_client;

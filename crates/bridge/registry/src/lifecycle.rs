@@ -108,8 +108,7 @@ impl ExtensionContext {
             let contributors = self.registry().all::<dyn LifecycleContributor>().iter();
             let work: Vec<_> =
                 contributors.map(|one| catch_panic(one.prepare_step(self).map(Ok))).collect();
-            for failure in futures::future::join_all(work).await.into_iter().filter_map(Result::err)
-            {
+            for failure in crate::join::join_all(work).await.into_iter().filter_map(Result::err) {
                 self.report(failure);
             }
             Prepared

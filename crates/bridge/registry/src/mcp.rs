@@ -208,8 +208,7 @@ impl ExtensionContext {
         let contributors = self.registry().all::<dyn McpServerContributor>().iter();
         let pending: Vec<_> = contributors.map(|one| self.attempt(one.contribute(self))).collect();
         let mut contributed = ContributedServers::default();
-        for contribution in futures::future::join_all(pending).await.into_iter().flatten().flatten()
-        {
+        for contribution in crate::join::join_all(pending).await.into_iter().flatten().flatten() {
             match contribution {
                 McpServerContribution::SelectedPlugin(server) => contributed.selected.push(server),
                 McpServerContribution::Server(server) => contributed.installed.push(server),

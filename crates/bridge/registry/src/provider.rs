@@ -149,7 +149,7 @@ impl ExtensionContext {
                 providers.map(|provider| catch_panic(provider.provide(self))).collect();
             let mut contributions = Vec::new();
             let mut failures = Vec::new();
-            for result in futures::future::join_all(pending).await {
+            for result in crate::join::join_all(pending).await {
                 match result {
                     Ok(provided) => contributions.extend(provided),
                     Err(failure) => {

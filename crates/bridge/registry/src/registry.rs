@@ -97,7 +97,7 @@ impl ExtensionRegistry {
         let all = self.all::<dyn LifecycleContributor>().iter();
         let stopping =
             all.map(|contributor| crate::context::catch_panic(contributor.shut_down().map(Ok)));
-        futures::future::join_all(stopping).await;
+        crate::join::join_all(stopping.collect()).await;
     }
 }
 

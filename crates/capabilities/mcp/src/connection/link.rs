@@ -125,7 +125,10 @@ fn service_fault(error: ServiceError) -> Fault {
 /// Only HTTP can fail to send one message and then send the next.
 #[cfg(feature = "http")]
 pub(super) fn transport_fault(error: DynamicTransportError) -> Fault {
-    match error.error.downcast::<StreamableHttpError<TransportFault>>().map(|error| *error) {
+    let Ok(boxed) = error.error.downcast::<super::boxed::BoxedError>() else {
+        return Fault::Closed;
+    };
+    match boxed.0.downcast::<StreamableHttpError<TransportFault>>().map(|error| *error) {
         Ok(StreamableHttpError::Client(TransportFault(fault))) => fault,
         Ok(StreamableHttpError::ReinitializationFailed(error)) => message::fault(error),
         Ok(StreamableHttpError::TransportChannelClosed) | Err(_) => Fault::Closed,

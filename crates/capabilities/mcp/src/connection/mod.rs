@@ -1,5 +1,6 @@
 //! The protocol on any transport. rmcp numbers the requests, pairs the replies and cancels.
 
+mod boxed;
 mod exchange;
 mod inbox;
 mod interests;
@@ -80,6 +81,7 @@ pub(crate) async fn connect(
             config.capabilities.clone(),
         ));
     }
+    let transport = boxed::BoxedTransport::new(transport);
     let connected = serve_client_with_lifecycle(Client { inbox, config }, transport, mode).await;
     connected.map_err(|error| match error {
         ClientInitializeError::ConnectionClosed(_) => Fault::Closed,
