@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use futures::future::LocalBoxFuture;
 use plugwright::manager::PluginsManager;
 use plugwright::search::Wait;
 use plugwright::{Host, HostBuilder};
@@ -39,6 +40,17 @@ pub(crate) fn run<T>(
     builder: HostBuilder,
     work: impl AsyncFnOnce(&Host) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
+    // Boxed, so that what surrounds the work is compiled once and not for every command.
+    let mut result = Err(Failure::Reported);
+    let finished = &mut result;
+    run_boxed(builder, Box::new(|host| Box::pin(async move { *finished = work(&host).await })))?;
+    result
+}
+
+fn run_boxed<'a>(
+    builder: HostBuilder,
+    work: Box<dyn FnOnce(Host) -> LocalBoxFuture<'a, ()> + 'a>,
+) -> Result<(), Failure> {
     block_on(async {
         let host = builder.build()?;
         host.mcp().on_lock_wait(|lock| {
@@ -49,12 +61,12 @@ pub(crate) fn run<T>(
                 lock.display()
             );
         });
-        let result = tokio::select! {
-            result = work(&host) => result,
-            Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Reported),
-        };
+        tokio::select! {
+            () = work(host.clone()) => {}
+            Ok(()) = tokio::signal::ctrl_c() => {}
+        }
         host.shut_down().await;
-        result
+        Ok(())
     })
 }
 

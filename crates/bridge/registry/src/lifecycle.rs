@@ -1,7 +1,10 @@
 //! Events of threads and turns, which extensions can follow but not change.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use futures::FutureExt;
+use futures::future::BoxFuture;
 
 use crate::context::catch_panic;
 use crate::{Diagnostic, ExtensionContext};
@@ -104,6 +107,13 @@ impl ExtensionContext {
     /// Every method that asks contributors does this first. Call it yourself only if
     /// [`setting`](Self::setting) is the first use of a step, which would read files in place.
     pub async fn prepare(&self) {
+        if self.step_data().get::<Prepared>().is_none() {
+            self.prepare_once().await;
+        }
+    }
+
+    /// Boxed, since every crate would otherwise compile it again.
+    fn prepare_once(&self) -> BoxFuture<'_, Arc<Prepared>> {
         let preparing = async {
             let contributors = self.registry().all::<dyn LifecycleContributor>().iter();
             let work: Vec<_> =
@@ -113,7 +123,7 @@ impl ExtensionContext {
             }
             Prepared
         };
-        self.step_data().once(preparing).await;
+        self.step_data().once(preparing).boxed()
     }
 
     /// Tells every [`LifecycleContributor`], one after the other.

@@ -1,25 +1,14 @@
-//! Parallel maps on private thread pools, which a host's own work cannot fill.
+//! Parallel maps on threads of their own, which a host's other work cannot hold up.
 
 use std::num::NonZero;
-use std::sync::LazyLock;
+use std::thread;
 
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use parking_lot::Mutex;
 
 /// A load is short, so starting more threads would cost more than it saves.
 const MAX_LOAD_THREADS: usize = 8;
 /// Fetches wait on the network, so more run at once than there may be cores.
 const MAX_CONCURRENT_FETCHES: usize = 6;
-
-/// `None` on one core, or if no thread can be started.
-static LOAD_POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    if cores > 1 { pool(cores.min(MAX_LOAD_THREADS)) } else { None }
-});
-
-fn pool(threads: usize) -> Option<ThreadPool> {
-    ThreadPoolBuilder::new().num_threads(threads).build().ok()
-}
 
 /// Maps in order. Fewer than `threshold` items start no thread.
 pub(crate) fn map<T: Send, U: Send>(
@@ -27,15 +16,11 @@ pub(crate) fn map<T: Send, U: Send>(
     threshold: usize,
     work: impl Fn(T) -> U + Sync,
 ) -> Vec<U> {
-    // A worker of another rayon pool runs that pool's jobs while it waits. One of them could ask
-    // for the lock that this load holds, so such a caller does the work itself.
-    if items.len() >= threshold
-        && rayon::current_thread_index().is_none()
-        && let Some(pool) = &*LOAD_POOL
-    {
-        return pool.install(|| items.into_par_iter().map(&work).collect());
+    let mut threads = 1;
+    if items.len() >= threshold {
+        threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_LOAD_THREADS);
     }
-    items.into_iter().map(work).collect()
+    map_on_threads(threads, items, work)
 }
 
 /// Runs jobs that wait on the network side by side, and returns the results in the same order.
@@ -44,10 +29,31 @@ pub(crate) fn fetch_each<T: Send, U: Send>(
     fetch: impl Fn(T) -> U + Sync,
 ) -> Vec<U> {
     let jobs = Vec::from_iter(jobs);
-    if !jobs.is_empty()
-        && let Some(pool) = pool(jobs.len().min(MAX_CONCURRENT_FETCHES))
-    {
-        return pool.install(|| jobs.into_par_iter().with_max_len(1).map(&fetch).collect());
-    }
-    jobs.into_iter().map(fetch).collect()
+    map_on_threads(jobs.len().min(MAX_CONCURRENT_FETCHES), jobs, fetch)
+}
+
+/// The caller is one of the threads, unlike in a pool of Rayon's. Each further thread needs
+/// megabytes of fresh memory from the allocator, which is the largest single cost of a load.
+fn map_on_threads<T: Send, U: Send>(
+    threads: usize,
+    items: Vec<T>,
+    work: impl Fn(T) -> U + Sync,
+) -> Vec<U> {
+    let mut results: Vec<Option<U>> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(items.into_iter().zip(&mut results));
+    let next = || queue.lock().next();
+    let work_off = || {
+        while let Some((item, result)) = next() {
+            *result = Some(work(item));
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..threads {
+            // If no thread can be started, the caller does its share too.
+            let _ = thread::Builder::new().spawn_scoped(scope, work_off);
+        }
+        work_off();
+    });
+    drop(queue);
+    results.into_iter().map_while(|result| result).collect()
 }

@@ -161,7 +161,8 @@ fn check_keys(table: &Node, what: &str, known: &[&str], tolerated: &[&str]) -> R
 /// Finds a misspelt `mcp_servers`, and a server's key that stands in its plugin's own table.
 fn check_misplaced_keys(settings: &Node) -> Result<(), Fault> {
     let switches = ["enabled", "disabled"];
-    for (key, value) in settings.pairs() {
+    // Most tables hold only a switch, and a load checks one table for every plugin.
+    for (key, value) in settings.pairs().iter().filter(|(key, _)| !switches.contains(&&**key)) {
         let is_servers_key = text::closest(&letters(key), ["mcpservers"]).is_some();
         if is_servers_key && !key.eq_ignore_ascii_case(SERVERS_KEY) {
             return Err(value.fault(format!("unknown key `{key}`")).hint("write `mcp_servers`"));

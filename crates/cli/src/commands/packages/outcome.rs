@@ -31,6 +31,7 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
         Auth::Apps => AuthMode::Apps,
     });
     // The process is about to end, which frees these sooner than dropping them.
+    let manager = ManuallyDrop::new(manager.clone());
     let config = ManuallyDrop::new(manager.config()?);
     let outcome = ManuallyDrop::new(manager.plugins_for_config(&config));
     if context.json {

@@ -26,6 +26,8 @@ static BUILD: LazyLock<Option<(u64, u128)>> = LazyLock::new(|| {
 
 /// The bytes of the head's length and checksum.
 const PREFIX_BYTES: u64 = 8;
+/// Buffers of one size reuse one block of the allocator, where each new size takes fresh pages.
+const MIN_BUFFER_BYTES: usize = 128 << 10;
 
 pub(crate) struct CacheFile(PathBuf);
 
@@ -90,7 +92,8 @@ impl CacheFile {
 impl Body {
     /// Several threads may call this at once.
     pub(super) fn read_at(&self, offset: u64, length: usize) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; length];
+        let mut bytes = Vec::with_capacity(length.max(MIN_BUFFER_BYTES));
+        bytes.resize(length, 0);
         #[cfg(unix)]
         let count =
             std::os::unix::fs::FileExt::read_at(&self.file, &mut bytes, self.start + offset);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use plugwright_loaders::{Package, PluginLoader, SkillRules};
 use plugwright_manifest::{Diagnostic, LoadScope, Remedy, ServerPolicy};
 use plugwright_outcome::LoadedPlugin;
@@ -57,9 +58,9 @@ impl Loader<'_> {
             PARALLEL_PLUGINS_THRESHOLD
         };
         let missed_a_folder = AtomicBool::new(false);
-        let read = parallel::map(key.wanted.iter().collect(), threshold, |wanted| {
-            let Some(located) = wanted.to_load() else { return (unread(wanted), None) };
-            let mut record = None;
+        let records = Mutex::new(Vec::new());
+        let plugins = parallel::map(key.wanted.iter().collect(), threshold, |wanted| {
+            let Some(located) = wanted.to_load() else { return unread(wanted) };
             let known = if wanted.is_in_place { inventory.get(located) } else { None };
             let package = known.map(Ok).unwrap_or_else(|| {
                 let package = read_package(located, read_scope);
@@ -67,14 +68,14 @@ impl Loader<'_> {
                 if !located.root().is_dir() {
                     missed_a_folder.store(true, Ordering::Relaxed);
                 } else if reads_everything && let Ok(package) = &package {
-                    record = InventoryRecord::of(located, package);
+                    let record = InventoryRecord::of(located, package);
+                    records.lock().extend(record);
                 }
                 package
             });
-            (self.assemble(located, package, &key.settings(wanted, scope)), record)
+            self.assemble(located, package, &key.settings(wanted, scope))
         });
-        let (plugins, records): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        inventory.extend(records.into_iter().flatten());
+        inventory.extend(records.into_inner());
         inventory.save();
         ReadPass { plugins, missed_a_folder: missed_a_folder.into_inner() }
     }
