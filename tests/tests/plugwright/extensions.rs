@@ -97,6 +97,18 @@ async fn an_installed_plugins_process_is_reviewed_before_it_runs() {
 }
 
 #[tokio::test]
+async fn a_secret_does_not_become_an_argument() {
+    let sandbox = sandbox!();
+    sandbox.install("sea", &[(MANIFEST, &manifest("${API_KEY}"))]);
+    sandbox.ok(&["trust", "sea"]);
+    let variables = [("PATH", "/usr/bin:/bin"), ("API_KEY", "hunter2")];
+    let host = Host::builder(sandbox.home()).extend(install).with_variables(variables);
+    let output = host.build().unwrap().call_tool("tides", json!({})).await.output;
+    let text = output.to_text();
+    assert!(output.is_error && text.contains("API_KEY") && !text.contains("hunter2"), "{text}");
+}
+
+#[tokio::test]
 async fn trust_that_did_not_show_a_process_stays_valid_and_does_not_cover_it() {
     let sandbox = sandbox!();
     sandbox.write(format!("sea/{MANIFEST}"), r#"{"name": "sea"}"#);

@@ -77,7 +77,12 @@ impl HomeView {
 pub(crate) fn contributions_of_broken_guards(broken_guards: &[BrokenGuards]) -> Contributions {
     let mut contributions = Contributions::default();
     for BrokenGuards { plugin, guards, cause, .. } in broken_guards {
-        let origin = Arc::new(Origin::host(plugin));
+        let mut origin = Origin::host(plugin);
+        // Its manifest may be unreadable, and a caller can name the plugin without its marketplace.
+        if let Some((name, _)) = plugin.split_once('@') {
+            name.clone_into(&mut origin.name);
+        }
+        let origin = Arc::new(origin);
         for guard in guards {
             let unavailable = UnavailableGuard::new(guard.clone(), cause.clone());
             contributions.unavailable_guards.push(Contribution::new(unavailable, origin.clone()));

@@ -30,6 +30,8 @@ impl ExtensionContext {
         // First, so that no secret is fetched for a plugin that may not have it.
         origin.require_trust()?;
         self.load_credentials(origin).await?;
+        let words = std::iter::once(&item.command).chain(&item.args);
+        self.refuse_secrets_in_arguments(origin, &format!("the process `{}`", item.name), words)?;
         let arguments = item.args.iter().map(|argument| self.expand(origin, argument));
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
         let mut request = ProcessRequest::new(self.expand(origin, &item.command)?, arguments);

@@ -80,8 +80,12 @@ fn has_domain(input: &Value, pattern: &str) -> bool {
 fn is_listed(command: &str, patterns: &[&str]) -> bool {
     let unquoted = |text: &str| text.replace(['"', '\''], "");
     let command = unquoted(command.trim());
-    // The `*` of `scripts/*` must not lead out of that folder.
-    !command.contains("/../")
+    // The `*` of `scripts/*` must not lead out of that folder. Some shells expand `.?` to `..`.
+    let may_be_parent = |part: &str| {
+        let name = part.split_whitespace().next().unwrap_or_default();
+        name == ".." || name.starts_with('.') && name.contains(['*', '?', '['])
+    };
+    !command.split('/').skip(1).any(may_be_parent)
         && patterns.iter().any(|pattern| wildcard_match_words(&unquoted(pattern), &command))
 }
 

@@ -11,6 +11,7 @@ use crate::terminal::Terminal;
 
 const DESCRIPTION_CHARACTERS: usize = 72;
 const SHORT_COMMIT: usize = 7;
+const MIN_KIND_COLUMN: usize = 7;
 const NAME_COLUMN: usize = 40;
 
 /// `1 skill`, `2 skills`.
@@ -214,9 +215,10 @@ pub(crate) fn report_problems(terminal: &Terminal, plugin: &LoadedPlugin) -> usi
 fn aligned(indent: &str, rows: Vec<(&str, String, String)>) -> Vec<String> {
     let width =
         rows.iter().map(|(_, name, _)| name.chars().count()).max().unwrap_or(0).min(NAME_COLUMN);
+    let kind_width = rows.iter().map(|(kind, ..)| kind.len()).fold(MIN_KIND_COLUMN, usize::max);
     rows.iter()
         .map(|(kind, name, rest)| {
-            format!("{indent}{kind:7}  {name:width$}  {rest}").trim_end().to_owned()
+            format!("{indent}{kind:kind_width$}  {name:width$}  {rest}").trim_end().to_owned()
         })
         .collect()
 }

@@ -158,8 +158,12 @@ impl Sampler {
         let suspended = self.suspended.take();
         self.turn = TurnState::Beginning;
         self.reporter.emit(|| EventKind::TurnStarted);
+        // Those of earlier calls have been emitted with their results.
+        self.thread.take_notices();
         let pending = OpeningGuard { sampler: self, opening };
+        // The commands of a skill that the message selects run here, and pass the hooks.
         let turn = pending.sampler.thread.turn(input).await;
+        pending.sampler.reporter.emit_notices(&pending.sampler.thread.take_notices());
         pending.sampler.turn = TurnState::Open(turn.clone());
         if let Some(point) = suspended
             && let Some(outcome) = pending.sampler.catch_up(point).await
@@ -168,6 +172,9 @@ impl Sampler {
         }
         let mut step = pending.sampler.step(&turn).await?;
         drop(pending);
+        if let Some(reason) = turn.stop_reason() {
+            return Ok(Outcome::Stopped(reason.to_owned()));
+        }
 
         let configured = step.context().setting(&["agents", "max_steps"]);
         let limit = configured.unwrap_or(DEFAULT_MAX_STEPS).min(self.max_steps.unwrap_or(u32::MAX));

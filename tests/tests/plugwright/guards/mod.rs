@@ -82,6 +82,17 @@ fn a_broken_guard_denies_its_own_calls_and_names_the_file_and_a_fix_that_works()
 }
 
 #[test]
+fn a_broken_guard_denies_under_each_name_of_its_plugin() {
+    let sandbox = guarded();
+    sandbox.write(sandbox.home().join("plugins/cache/m/guard/.receipt.json"), "");
+    for (name, status) in [("guard@m", 2), ("guard", 2), ("other", 0)] {
+        let event = r#"{"tool_name": "Bash"}"#;
+        let run = ["hooks", "run", "PreToolUse", "--plugin", name, "--input", event];
+        sandbox.run(&run).exits(status);
+    }
+}
+
+#[test]
 fn broken_settings_deny_only_guarded_calls() {
     for (file, content) in [
         ("requirements.toml", "[x"),

@@ -1,8 +1,9 @@
 //! `` !`command` `` in a skill.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use plugwright::agent::{Agent, EventKind, Outcome};
 use plugwright::registry::Approval;
 use plugwright_tests::{Sandbox, hook, sandbox};
 use serde_json::{Value, json};
@@ -58,6 +59,62 @@ async fn a_guard_stops_a_command_before_anybody_is_asked() {
     let mut conversation = Conversation::start(&sandbox).await;
     assert_has(&conversation.say("$job").await, "no touching");
     assert!(conversation.take_asked().is_empty() && !has_run(&sandbox));
+}
+
+#[tokio::test]
+async fn a_hook_that_stops_the_turn_at_a_command_is_heard_and_the_model_is_not_asked() {
+    let sandbox = sandbox!();
+    install_job(&sandbox, &skill_with("", TOUCH), &[]);
+    let answer = json!({ "continue": false, "stopReason": "enough", "systemMessage": "mind it" });
+    let guard = hook("PreToolUse", &format!("echo '{answer}'"));
+    sandbox.install("guard", &[("hooks/hooks.json", &guard)]);
+    sandbox.ok(&["trust", "guard"]);
+    let mut conversation = Conversation::start(&sandbox).await;
+    let notices = Arc::new(Mutex::new(Vec::new()));
+    let heard = notices.clone();
+    conversation.agent.on_event(move |event| {
+        if let EventKind::Notice(notice) = &event.kind {
+            heard.lock().unwrap().push(notice.clone());
+        }
+    });
+    let outcome = conversation.agent.run("$job").await.unwrap();
+    assert!(
+        matches!(&outcome, Outcome::Stopped(reason) if reason.contains("enough")),
+        "{outcome:?}"
+    );
+    assert_eq!(*notices.lock().unwrap(), ["mind it"]);
+    assert!(conversation.model.inputs.lock().unwrap().is_empty() && !has_run(&sandbox));
+}
+
+#[tokio::test]
+async fn a_turn_that_was_saved_while_a_skill_was_read_does_not_run_its_commands_again() {
+    let sandbox = sandbox!();
+    install_job(&sandbox, &skill_with("", "!`echo once >> ran`"), &[]);
+    let mut conversation = Conversation::start(&sandbox).await;
+    let saver = conversation.agent.saver();
+    let saves = Arc::new(Mutex::new(Vec::new()));
+    let store = saves.clone();
+    conversation.agent.on_event(move |event| {
+        if matches!(event.kind, EventKind::CallRunning(_)) {
+            store.lock().unwrap().push(saver.save());
+        }
+    });
+    conversation.will_call("skill_read", json!({ "skill": "job" }));
+    conversation.say("Do it").await;
+
+    let saved = saves.lock().unwrap().remove(0);
+    let host = builder(&sandbox).with_approval(|_| Approval::Once).build().unwrap();
+    let model = conversation.model.clone();
+    let mut agent = Agent::resume(host.threads(), host.thread_settings(), model, saved).await;
+    agent.run("").await.unwrap();
+    assert_eq!(sandbox.read("ran"), "once\n");
+}
+
+#[test]
+fn doctor_names_an_untrusted_plugin_whose_skill_has_a_command() {
+    let sandbox = sandbox!();
+    sandbox.install("p", &[("skills/job/SKILL.md", &skill_with("", TOUCH))]);
+    sandbox.run(&["doctor"]).says("plugwright trust p@m");
 }
 
 #[tokio::test]

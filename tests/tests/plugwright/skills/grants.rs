@@ -33,6 +33,8 @@ async fn a_rule_covers_only_what_it_certainly_names_and_only_for_the_turn() {
         "git add 'a",
         "X=1 git add .",
         "tools/../other.sh",
+        "tools/.?/other.sh",
+        "tools/.[.]/other.sh",
         "",
     ];
     let mut conversation = Conversation::start(&sandbox).await;

@@ -257,14 +257,14 @@ fn trust_hint(plugin: &LoadedPlugin) -> String {
     let named = |(noun, number): (&str, usize)| {
         if number == 1 { noun.to_owned() } else { format!("{noun}s") }
     };
-    let nouns: Vec<_> = counts.into_iter().map(named).collect();
+    let mut nouns: Vec<_> = counts.into_iter().map(named).collect();
+    let mut listed = nouns.pop().unwrap_or_default();
+    if !nouns.is_empty() {
+        listed = format!("{} and {listed}", nouns.join(", "));
+    }
     let verb = if parts.len() == 1 { "waits" } else { "wait" };
     let skills = if plugin.skills.is_empty() { "" } else { "; skills work already" };
-    format!(
-        "its {} {verb} for `plugwright trust {}`{skills}",
-        nouns.join(" and "),
-        plugin.config_name
-    )
+    format!("its {listed} {verb} for `plugwright trust {}`{skills}", plugin.config_name)
 }
 
 /// A plugin's id, and what the audit finds in it if its files are new.

@@ -253,7 +253,7 @@ impl<'a> PluginExplainer<'a> {
         let hint = Remedy::Trust { plugin: self.plugin.config_name.clone() }.run();
         Stage::failed(
             StageName::Trusted,
-            "its servers, hooks and services do not run; skills need no trust",
+            "none of its commands runs; a skill's text needs no trust",
             Some(hint),
         )
     }

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use plugwright_manager::ManagerError;
 use plugwright_manifest::{Diagnostic, Hint, Remedy, Severity};
 use plugwright_outcome::LoadedPlugin;
-use plugwright_registry::{ExtensionContext, McpServer};
+use plugwright_registry::{ExtensionContext, McpServer, Origin};
 use plugwright_services::{Enforcement, ServiceSettings, ServiceState, check_isolation};
 use serde::Serialize;
 
@@ -127,6 +127,10 @@ impl<'a> Doctor<'a> {
         for plugin in outcome.plugins().iter().filter(|plugin| plugin.enabled) {
             findings
                 .about(&plugin.config_name, plugin.error.clone().or_else(|| skipped_parts(plugin)));
+            if plugin.is_active() && !plugin.trusted && plugin.has_parts_that_run() {
+                let untrusted = Origin::new(&plugin.config_name, "").require_trust();
+                findings.about(&plugin.config_name, untrusted.err());
+            }
             let pending = plugwright_manager::codes::PERMISSIONS_PENDING.name();
             let unreviewed = plugin.diagnostics.iter().filter(|found| found.code() == pending);
             findings.about(&plugin.config_name, unreviewed.cloned());
