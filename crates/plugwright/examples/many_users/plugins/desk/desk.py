@@ -4,9 +4,10 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 
-def call(tool, arguments):
+def call(tool: str, arguments: dict[str, str]) -> str:
     if tool == "variables":
         return json.dumps(dict(os.environ))
     if tool == "save":
@@ -19,7 +20,7 @@ def call(tool, arguments):
         return "unreadable"
 
 
-def answer(method, params):
+def answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
     if method == "initialize":
         return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
     if method == "tools/list":
