@@ -26,8 +26,8 @@ static BUILD: LazyLock<Option<(u64, u128)>> = LazyLock::new(|| {
 
 /// The bytes of the head's length and checksum.
 const PREFIX_BYTES: u64 = 8;
-/// Buffers of one size reuse one block of the allocator, where each new size takes fresh pages.
-const MIN_BUFFER_BYTES: usize = 128 << 10;
+/// Buffers of a few sizes reuse the allocator's blocks, where each new size takes fresh pages.
+const BUFFER_STEP_BYTES: usize = 32 << 10;
 
 pub(crate) struct CacheFile(PathBuf);
 
@@ -92,8 +92,8 @@ impl CacheFile {
 impl Body {
     /// Several threads may call this at once.
     pub(super) fn read_at(&self, offset: u64, length: usize) -> Option<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(length.max(MIN_BUFFER_BYTES));
-        bytes.resize(length, 0);
+        let mut bytes = vec![0; length.next_multiple_of(BUFFER_STEP_BYTES)];
+        bytes.truncate(length);
         #[cfg(unix)]
         let count =
             std::os::unix::fs::FileExt::read_at(&self.file, &mut bytes, self.start + offset);
