@@ -5,7 +5,7 @@ use super::rules::{Defaults, Rules};
 
 const SERVERS_FILE: &str = "mcp.json";
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     defaults: Defaults { servers: &[UnlessDeclared(SERVERS_FILE)], ..Defaults::ONLY_SKILLS },
     has_flat_skills: true,
     has_strict_front_matter: true,

@@ -3,7 +3,7 @@
 use super::rules::DefaultPath::{Always, UnlessDeclared};
 use super::rules::{Defaults, Rules};
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     manifests: &[".claude-plugin/plugin.json"],
     catalogs: &[".claude-plugin/marketplace.json"],
     defaults: Defaults {

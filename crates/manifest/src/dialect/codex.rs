@@ -2,7 +2,7 @@
 
 use super::rules::Rules;
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     manifests: &[".codex-plugin/plugin.json"],
     catalogs: &[".agents/plugins/marketplace.json", ".agents/plugins/api_marketplace.json"],
     requires_name: false,

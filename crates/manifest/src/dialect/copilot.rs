@@ -12,7 +12,7 @@ use crate::hook_event::{
 use crate::syntax::{Kind, Node};
 use crate::{AgentDeclaration, Dialect, HookCall, HookSyntax, HostTool};
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     manifests: &[".plugin/plugin.json", Dialect::ROOT_MANIFEST, ".github/plugin/plugin.json"],
     shared_manifest: Some(SharedManifest { file: Dialect::ROOT_MANIFEST, is_claimed }),
     catalogs: &[".plugin/marketplace.json", ".github/plugin/marketplace.json"],

@@ -3,7 +3,7 @@
 use super::rules::DefaultPath::UnlessDeclared;
 use super::rules::{Defaults, Rules};
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     manifests: &[".cursor-plugin/plugin.json"],
     catalogs: &[".cursor-plugin/marketplace.json"],
     defaults: Defaults {

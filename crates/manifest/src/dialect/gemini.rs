@@ -17,7 +17,7 @@ use crate::{
     PluginManifest, UserOption, codes, variables,
 };
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     manifests: &["gemini-extension.json"],
     defaults: Defaults {
         commands: &[Always("commands")],

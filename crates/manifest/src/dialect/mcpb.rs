@@ -7,7 +7,7 @@ use crate::{Dialect, PackagePath, PluginManifest, Subject, UserOption, codes};
 
 const MANIFEST: &str = "manifest.json";
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     manifests: &[MANIFEST],
     shared_manifest: Some(SharedManifest { file: MANIFEST, is_claimed }),
     defaults: Defaults { skills: &[], ..Defaults::ONLY_SKILLS },

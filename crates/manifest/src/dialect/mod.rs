@@ -1,7 +1,8 @@
 //! The plugin formats. Each has one file here, which holds all its [`Rules`] as one value.
 //!
 //! Other code asks for a rule by name and never compares dialects. To add a format, write its
-//! file and name it in the list below.
+//! file and name it in the list below. The value is a `static`, since a `const` would be copied into
+//! every part of a program that asks for a rule, and each copy relocated at every start.
 
 mod agent_plugins;
 mod claude;

@@ -2,7 +2,7 @@
 
 use super::rules::{Defaults, Rules};
 
-pub(super) const RULES: Rules = Rules {
+pub(super) static RULES: Rules = Rules {
     defaults: Defaults::ONLY_SKILLS,
     parse_range: str::parse,
     entry_replaces_manifest: false,
