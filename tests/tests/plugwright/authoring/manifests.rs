@@ -34,6 +34,16 @@ fn a_new_plugin_becomes_whole_in_every_host() {
 }
 
 #[test]
+fn the_author_of_a_linked_plugin_is_told_that_it_needs_trust_again() {
+    let sandbox = sandbox!();
+    sandbox.ok(&["new", "p", "--with", "mcp,hooks"]);
+    sandbox.ok(&["add", "--link", "p", "--trust"]);
+    sandbox.ok(WRITE).says("`p@link` has changed").says("`plugwright trust p@link`");
+    sandbox.ok(&["trust", "p"]);
+    assert_eq!(sandbox.ok(WRITE).stderr, "");
+}
+
+#[test]
 fn a_change_in_the_source_is_named_and_then_passed_on() {
     let sandbox = derived();
     sandbox.write(

@@ -278,3 +278,15 @@ fn a_hook_that_asks_a_model_is_reported_and_forwarded_only_if_it_fails_closed() 
     let call = r#"{"tool_name": "Bash", "tool_input": {"command": "ls"}}"#;
     sandbox.run(&["hooks", "run", "PreToolUse", "--input", call]).exits(2).says("need a model");
 }
+
+#[test]
+fn an_event_that_gets_several_hooks_is_named_once() {
+    let sandbox = sandbox!();
+    for plugin in ["bell", "horn"] {
+        sandbox.install(plugin, &[("hooks/hooks.json", &hook("SessionStart", "true"))]);
+        sandbox.ok(&["trust", plugin]);
+    }
+    let connected = sandbox.ok(&["connect", "codex", "--write"]);
+    assert!(sandbox.read(".codex/hooks.json").matches("hooks run SessionStart").count() > 1);
+    assert_eq!(connected.stdout.matches("hooks.SessionStart").count(), 1, "{connected:?}");
+}

@@ -114,3 +114,8 @@ fn a_script_cannot_call_what_is_meant_for_a_person() {
         assert_has(text(&refused), "There is no tool");
     }
 }
+
+#[test]
+fn explain_names_the_setting_that_offers_run_code() {
+    sandbox!().run(&["explain", "run_code"]).says("`code_mode = true` under `[features]`");
+}

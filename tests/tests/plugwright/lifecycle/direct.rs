@@ -392,3 +392,14 @@ mod interop {
         assert!(sandbox.read(sandbox.home().join("env")).ends_with("_PIN='hunter2'\n"));
     }
 }
+
+#[test]
+fn a_source_is_listed_although_another_has_its_name() {
+    let sandbox = sandbox!();
+    sandbox.install("first", &[]);
+    sandbox.write("other/second/.claude-plugin/plugin.json", manifest("second"));
+    sandbox.catalog("other", "m", json!([{ "name": "second", "source": "./second" }]));
+    let listed = sandbox.ok(&["add", "./other", "--list", "--json"]).json();
+    assert_eq!(listed["available"][0]["name"], "second");
+    sandbox.run(&["add", "./other"]).exits(1).says("the name `m` is in use");
+}

@@ -36,6 +36,7 @@ fn the_first_search_finds_a_tool_by_a_synonym() {
     assert_eq!(find_tools(&sandbox, "umbrella"), (vec!["forecast".to_owned()], String::new()));
     assert_eq!(find_tools(&sandbox, &"ledger ".repeat(5000)).0, ["sums"]);
     assert_eq!(find_tools(&sandbox, "zebra").0, [""; 0]);
+    assert_eq!(sandbox.ok(&["doctor", "--json"]).json()["findings"], json!([]));
 }
 
 #[test]
@@ -107,6 +108,7 @@ fn a_model_that_cannot_be_used_is_explained_once_and_words_still_work() {
         let run = run.exits(0).says("forecast").says("send").says(cause);
         assert_eq!(run.stderr.matches("search goes by words").count(), 1, "{run:?}");
         sandbox.run(&["model", "status"]).exits(1).says(cause);
+        sandbox.ok(&["doctor"]).says("search goes by words").says(cause);
     }
 }
 

@@ -1,10 +1,11 @@
 //! `plugwright manifests`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use plugwright::authoring::{
     Derivation, ManifestOptions, ManifestState, check_manifests, write_manifests,
 };
+use plugwright::manager::codes::{TRUST_OUTDATED, TRUST_PARTIAL};
 use plugwright::manifest::{CodingAgent, Severity};
 use serde::Serialize;
 
@@ -56,7 +57,26 @@ pub(crate) fn run(args: Args, context: &Context) -> CommandResult {
     } else {
         show(&derivation, args.write, context)
     }
+    if args.write {
+        warn_of_lost_trust(&derivation.root, context);
+    }
     if ok { Ok(()) } else { Err(Failure::Reported) }
+}
+
+/// Trust in a linked plugin is tied to what it declares, which a new manifest may change.
+fn warn_of_lost_trust(folder: &Path, Context { manager, terminal, .. }: &Context) {
+    // An author's files are written whatever the state of their home.
+    let (Ok(config), Ok(folder)) = (manager.config(), dunce::canonicalize(folder)) else { return };
+    for plugin in manager.plugins_for_config(&config).plugins() {
+        if !plugin.root.as_ref().is_some_and(|root| root.starts_with(&folder)) {
+            continue;
+        }
+        for diagnostic in &plugin.diagnostics {
+            if [TRUST_OUTDATED.name(), TRUST_PARTIAL.name()].contains(&diagnostic.code()) {
+                terminal.diagnostic(None, diagnostic);
+            }
+        }
+    }
 }
 
 fn show(derivation: &Derivation, wrote: bool, Context { terminal, .. }: &Context) {

@@ -1,6 +1,6 @@
 //! Prints what connections deliver, change and lose.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use plugwright::delivery::{Action, Change, Delivered, Loss, Outcome, Report};
@@ -112,6 +112,7 @@ fn contents(plugins: &[Delivered]) -> String {
 /// One line for each folder or settings file, and each kind of change in it.
 fn change_lines(changes: &[Change]) -> Vec<String> {
     let mut groups = BTreeMap::<(&Path, &str), Vec<String>>::new();
+    let mut seen = BTreeSet::new();
     for Change { action, path, entry, .. } in changes {
         let verb = match action {
             Action::Add => "add",
@@ -120,7 +121,11 @@ fn change_lines(changes: &[Change]) -> Vec<String> {
         };
         let place = if entry.is_some() { path } else { path.parent().unwrap_or(path) };
         let file_name = || path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        groups.entry((place, verb)).or_default().push(entry.clone().unwrap_or_else(file_name));
+        let name = entry.clone().unwrap_or_else(file_name);
+        // One event may get several hooks.
+        if seen.insert((place, verb, name.clone())) {
+            groups.entry((place, verb)).or_default().push(name);
+        }
     }
     let line = |((place, verb), names): ((&Path, &str), Vec<String>)| {
         format!("  {verb:6}  {}: {}", place.display(), some_of(&names))

@@ -194,6 +194,7 @@ impl Args {
         let mut request = MarketplaceRequest::new(source);
         request.name.clone_from(&self.name);
         request.reference.clone_from(&self.reference);
+        request.takes_any_name = self.list;
         request
     }
 

@@ -10,7 +10,7 @@ use plugwright_store::{FileLock, Staging};
 
 use super::copy::{FetchedCatalog, layout_of};
 use super::layout::{FoundSkill, skill_entry};
-use super::request::{as_configured, check_name, choose_name, listed_above, name_where};
+use super::request::{as_configured, check_name, choose_name, free_name, listed_above, name_where};
 use super::servers::ServerFile;
 use super::{Marketplace, MarketplaceRequest, Marketplaces};
 use crate::config::{ConfigEditor, source};
@@ -63,12 +63,15 @@ impl Marketplaces<'_> {
         let is_moving = |name: &str, known: &MarketplaceSource| {
             known.is_same_but_for_revision(&source) && movable.iter().any(|other| other == name)
         };
-        let name = request
+        let mut name = request
             .name
             .clone()
             .or_else(|| name_where(sources, |_, known| known.is_same(&source)))
             .or_else(|| name_where(sources, is_moving))
             .unwrap_or_else(|| choose_name(sources, &source, &fetched));
+        if request.takes_any_name {
+            name = free_name(sources, &source, &name);
+        }
         let previous = sources.by_name.get(&name).cloned().and_then(Result::ok);
         if previous.as_ref().is_some_and(|known| is_moving(&name, known)) {
             sources.by_name.remove(&name);

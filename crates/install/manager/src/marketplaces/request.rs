@@ -24,6 +24,9 @@ pub struct MarketplaceRequest {
     pub reference: Option<String>,
     /// The only folders to check out, besides the catalog's.
     pub sparse_paths: Vec<String>,
+    /// Whether [`fetch_source`](crate::PluginsManager::fetch_source) may put a number after a name
+    /// that is in use. That suits a caller who only looks at what the source offers.
+    pub takes_any_name: bool,
 }
 
 impl MarketplaceRequest {

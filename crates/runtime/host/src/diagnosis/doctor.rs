@@ -6,14 +6,15 @@ use futures::future::join_all;
 use plugwright_manager::ManagerError;
 use plugwright_manifest::{Diagnostic, Hint, Remedy, Severity};
 use plugwright_outcome::LoadedPlugin;
-use plugwright_registry::{ExtensionContext, McpServer, Origin};
+use plugwright_registry::{ExtensionContext, McpServer, Origin, unblock};
+use plugwright_search::Wait;
 use plugwright_services::{Enforcement, ServiceSettings, ServiceState, check_isolation};
 use serde::Serialize;
 
 use super::{apps, codes, options, sandbox};
-use crate::Host;
+use crate::{Host, SearchModel};
 
-/// Looks for missing programs, variables, options, trust and logins.
+/// Looks for missing programs, variables, options, trust, logins and search models.
 #[derive(Clone, Debug)]
 pub struct Doctor<'a> {
     host: &'a Host,
@@ -67,6 +68,7 @@ impl<'a> Doctor<'a> {
     pub async fn examine(&self) -> Result<Vec<Finding>, ManagerError> {
         let mut findings = Findings::default();
         self.home(&mut findings)?;
+        findings.general(self.search_model_problem().await?);
         let thread = self.host.start_thread().await;
         let step = thread.context();
         for plugin in step.plugins().await {
@@ -156,6 +158,15 @@ impl<'a> Doctor<'a> {
             )]);
         }
         Ok(())
+    }
+
+    /// Only a search tells whether the model's files can be used.
+    async fn search_model_problem(&self) -> Result<Option<Diagnostic>, ManagerError> {
+        let manager = self.host.manager();
+        let model = SearchModel::configured(manager, &manager.config()?, Wait::ForModel);
+        let Some(embedder) = model.embedder() else { return Ok(None) };
+        unblock(move || embedder.similarities("a query", &[])).await;
+        Ok(model.take_problem())
     }
 
     async fn server(&self, step: &ExtensionContext, server: &McpServer) -> Vec<Diagnostic> {

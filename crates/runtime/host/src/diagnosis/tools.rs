@@ -12,13 +12,14 @@ use super::explain::{check_server, stopped};
 use crate::Host;
 
 /// Plugwright's own tools, and when they are there.
-const CONDITIONAL: [(&[&str], &str); 6] = [
+const CONDITIONAL: [(&[&str], &str); 7] = [
     (&["tool_search"], "while tool search is on and some tool is deferred"),
     (&["skill_read"], "while there is a skill"),
     (
         &["skill_search"],
         "while the catalog leaves skills out, or with `always_search = true` under `[skills]`",
     ),
+    (&["run_code"], "with `code_mode = true` under `[features]`"),
     (&["create_goal", "get_goal", "update_goal"], "without `goals = false` under `[features]`"),
     (
         &["memories_list", "memories_read", "memories_search", "memories_add_ad_hoc_note"],
