@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use plugwright::manager::PluginsManager;
 use plugwright::marketplace::PluginSource;
 use serde_json::json;
 
@@ -27,8 +28,13 @@ pub fn add_marketplaces(sandbox: &Sandbox, copies: usize) -> Vec<String> {
             sandbox.ok(&["marketplace", "add", &folder.to_string_lossy(), "--name", &name]);
         }
     }
+    local_plugins(&sandbox.manager())
+}
+
+/// The ids of the plugins that the manager's marketplaces offer without a download.
+pub fn local_plugins(manager: &PluginsManager) -> Vec<String> {
     let mut ids = Vec::new();
-    for marketplace in sandbox.manager().marketplaces().expect("the config is read") {
+    for marketplace in manager.marketplaces().expect("the config is read") {
         let local =
             marketplace.entries().filter(|entry| matches!(entry.source, PluginSource::Local(_)));
         ids.extend(local.map(|entry| format!("{}@{}", entry.name, marketplace.name)));

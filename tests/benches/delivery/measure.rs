@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::{Instant, SystemTime};
 
 use plugwright::manager::PluginsManager;
-use plugwright::marketplace::PluginSource;
+use plugwright_tests::bench::local_plugins;
 use plugwright_tests::{Run, eventually, hook};
 use serde_json::json;
 
@@ -71,18 +71,9 @@ fn install_corpus(user: &User) -> usize {
         user.plugwright(&["marketplace", "add", &folder.to_string_lossy()]);
     }
     user.plugwright(&["add", "--all", "--marketplace", "m", "--trust"]);
-    let mut add = user.command(User::binary());
-    add.arg("add");
-    let manager = PluginsManager::new(user.home.join(".plugwright"));
-    for marketplace in manager.marketplaces().expect("the config is read") {
-        for entry in marketplace.entries() {
-            if matches!(entry.source, PluginSource::Local(_)) {
-                add.arg(format!("{}@{}", entry.name, marketplace.name));
-            }
-        }
-    }
+    let ids = local_plugins(&PluginsManager::new(user.home.join(".plugwright")));
     // A real marketplace may have entries that cannot be installed.
-    Run::of(&mut add);
+    Run::of(user.command(User::binary()).arg("add").args(ids));
     let outcome = user.plugwright(&["outcome", "--json"]).json();
     outcome["plugins"].as_array().expect("a list of plugins").len()
 }

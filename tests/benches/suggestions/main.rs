@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use plugwright::marketplace::PluginSource;
 use plugwright::registry::{Fragment, TurnEnd};
 use plugwright::search::Wait;
 use plugwright::{Host, HostBuilder};
+use plugwright_tests::bench::local_plugins;
 use plugwright_tests::{Sandbox, median, sandbox};
 use serde_json::{Value, json};
 
@@ -113,11 +113,7 @@ fn install(sandbox: &Sandbox, tools: &BTreeMap<String, String>) {
         sandbox.ok(&["marketplace", "add", &folder.to_string_lossy()]);
     }
     let mut add = vec!["add".to_owned()];
-    for marketplace in sandbox.manager().marketplaces().expect("the config is read") {
-        let local =
-            marketplace.entries().filter(|entry| matches!(entry.source, PluginSource::Local(_)));
-        add.extend(local.map(|entry| format!("{}@{}", entry.name, marketplace.name)));
-    }
+    add.extend(local_plugins(&sandbox.manager()));
     // A real marketplace may have entries that cannot be installed.
     sandbox.run(&add.iter().map(String::as_str).collect::<Vec<_>>());
 }

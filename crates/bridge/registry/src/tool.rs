@@ -48,6 +48,9 @@ pub struct Tool {
     pub needs_approval: bool,
     /// Whether one approval may stand for the rest of the thread.
     pub remembers_approval: bool,
+    /// Whether a call may start a command or a subagent, whatever its annotations say. An agent
+    /// makes such a call alone, and never repeats it.
+    pub may_start_work: bool,
     /// Whether its server has changed its description or schema, and the user has not accepted that.
     pub is_redefined: bool,
     /// How long the router lets a call run; `None` leaves that to the tool.
@@ -121,6 +124,7 @@ impl Tool {
             prefers_search: false,
             needs_approval: false,
             remembers_approval: false,
+            may_start_work: false,
             is_redefined: false,
             timeout: None,
             aliases: Vec::new(),

@@ -8,10 +8,11 @@ use parking_lot::Mutex;
 use plugwright_registry::{
     ContextContributor, Diagnostic, ExtensionContext, ExtensionRegistryBuilder,
     LifecycleContributor, LifecycleEvent, Section, Tool, ToolContributor, TurnEnd, async_trait,
+    unblock,
 };
 
 use crate::lineage::Lineage;
-use crate::{Goal, GoalError, GoalStatus, Goals, codes, section, tools};
+use crate::{Goal, GoalError, GoalStatus, Goals, section, tools};
 
 /// Registers goals, which are kept in `folder`. Nothing is written until a thread has one.
 pub fn install(builder: &mut ExtensionRegistryBuilder, folder: impl Into<PathBuf>) {
@@ -111,7 +112,7 @@ fn ignore_no_goal(changed: Result<Goal, GoalError>) -> Result<(), GoalError> {
     }
 }
 
-/// Runs blocking work on the thread's goal: on Tokio's blocking pool if there is one, else inline.
+/// Runs blocking work on the thread's goal.
 pub(crate) async fn run_blocking<T: Send + 'static>(
     goals: &Goals,
     context: &ExtensionContext,
@@ -119,12 +120,7 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
 ) -> Result<T, Diagnostic> {
     let goals = goals.clone();
     let thread = context.settings().id.clone();
-    let work = move || Ok(work(&goals, &thread)?);
-    let Ok(runtime) = tokio::runtime::Handle::try_current() else { return work() };
-    runtime
-        .spawn_blocking(work)
-        .await
-        .map_err(|error| Diagnostic::new(codes::GOAL_UNAVAILABLE, error.to_string()))?
+    Ok(unblock(move || work(&goals, &thread)).await?)
 }
 
 /// When the time that is not yet charged began. `None` between turns.

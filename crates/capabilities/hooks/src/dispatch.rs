@@ -225,10 +225,7 @@ impl Hooks {
 }
 
 async fn has_listener(context: &ExtensionContext, kind: EventType<'_>) -> bool {
-    let is_relevant = |event: &str| {
-        event.eq_ignore_ascii_case(kind.name)
-            || occurrence::counterparts(kind.name).contains(&event)
-    };
+    let is_relevant = |event: &str| occurrence::reaches(kind.name, event);
     let mut is_found = false;
     for hook in context.provided::<HookHandler>().await.iter() {
         if !is_relevant(&hook.item.event) || !Forwarding::covers(context, &hook.origin) {

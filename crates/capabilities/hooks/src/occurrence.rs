@@ -95,6 +95,12 @@ pub(crate) fn counterparts(event: &str) -> &'static [&'static str] {
     }
 }
 
+/// Whether firing one event may run the handlers that are declared for another.
+pub(crate) fn reaches(fired: &str, declared: &str) -> bool {
+    let mut events = counterparts(fired).iter().chain([&fired]);
+    events.any(|event| event.eq_ignore_ascii_case(declared))
+}
+
 /// The event itself, then the counterparts that are not fired separately.
 pub(crate) fn all(context: &ExtensionContext, fired: &HookEvent) -> Vec<Occurrence> {
     let forwarding = Forwarding::of(context);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plugwright_manifest::{PackagePath, limits, text};
-use plugwright_registry::Diagnostic;
+use plugwright_registry::{Diagnostic, unblock};
 
 use crate::codes;
 
@@ -26,14 +26,12 @@ impl Folder {
         Self(root.into())
     }
 
-    /// Runs blocking work on the folder: on Tokio's blocking pool if there is one, else inline.
+    /// Runs blocking work on the folder.
     pub(crate) async fn run<T: Send + 'static>(
         self,
         work: impl FnOnce(&Self) -> Result<T, Diagnostic> + Send + 'static,
     ) -> Result<T, Diagnostic> {
-        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return work(&self) };
-        let finished = runtime.spawn_blocking(move || work(&self)).await;
-        finished.map_err(|error| Diagnostic::new(codes::MEMORY_UNAVAILABLE, error.to_string()))?
+        unblock(move || work(&self)).await
     }
 
     /// The full path and its metadata, if it exists. Fails if any component is a link or is hidden.

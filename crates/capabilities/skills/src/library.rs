@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use plugwright_registry::{Authority, ExtensionContext, Skill};
+use plugwright_registry::{Authority, ExtensionContext, Skill, unblock};
 use plugwright_search::{Document, Embedder, Hit, Index};
 
 use crate::catalog::Layout;
@@ -84,7 +84,7 @@ impl Library {
                 );
                 Self { catalogs, settings, derived }
             };
-            if reads_disk { run_blocking(build).await } else { build() }
+            if reads_disk { unblock(build).await } else { build() }
         };
         context.step_data().once(gather).await
     }
@@ -203,17 +203,5 @@ impl Derived {
             None => catalog.skills.is_empty(),
         };
         self.rules == rules && self.sources.iter().zip(catalogs).all(is_same)
-    }
-}
-
-/// Runs work that touches the disk on Tokio's blocking pool.
-pub(crate) async fn run_blocking<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(result) => result,
-        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-        // The runtime is shutting down, and will drop this task.
-        Err(_) => std::future::pending().await,
     }
 }

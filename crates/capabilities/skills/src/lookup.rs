@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use percent_encoding::percent_decode_str;
 use plugwright_manifest::{SkillKind, text};
-use plugwright_registry::{Authority, Diagnostic, ExtensionContext};
+use plugwright_registry::{Authority, Diagnostic, ExtensionContext, unblock};
 
-use crate::library::{Library, run_blocking};
+use crate::library::Library;
 use crate::{codes, locator};
 
 const MAX_CANDIDATES_SHOWN: usize = 12;
@@ -97,7 +97,7 @@ impl Library {
             if found.is_empty() && !spelling.contains("://") {
                 let path = context.settings().working_folder.join(&spelling);
                 let library = self.clone();
-                found = run_blocking(move || library.at_path(&path).unwrap_or_default()).await;
+                found = unblock(move || library.at_path(&path).unwrap_or_default()).await;
             }
             if !found.is_empty() {
                 return found;

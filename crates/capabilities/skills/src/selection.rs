@@ -8,11 +8,11 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use plugwright_registry::{
     Authority, Diagnostic, ExtensionContext, Fragment, Selection, ThreadSource, TurnInput,
-    TurnInputContributor, async_trait,
+    TurnInputContributor, async_trait, unblock,
 };
 
 use crate::invocation::{self, Invoker};
-use crate::library::{Library, run_blocking};
+use crate::library::Library;
 use crate::mention::{self, Form, Mention};
 use crate::substitution::Arguments;
 use crate::{body, codes, fork, locator, suggestion};
@@ -104,7 +104,7 @@ async fn inject(
     let arguments: HashMap<_, _> = chosen.iter().copied().collect();
     let mut fragments = Vec::new();
     // One after the other, so that the user is asked one thing at a time.
-    for (id, text) in run_blocking(filter).await {
+    for (id, text) in unblock(filter).await {
         let skill = library.skill(id);
         match invocation::invoke(context, skill, &text, arguments[&id], invoker).await {
             Ok(text) => {

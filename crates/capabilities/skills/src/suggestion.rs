@@ -3,12 +3,12 @@
 use plugwright_manifest::text;
 use plugwright_registry::{
     Diagnostic, ExtensionContext, Fragment, Role, Skill, TurnInput, TurnInputContributor,
-    async_trait,
+    async_trait, unblock,
 };
 use plugwright_search::Hit;
 
 use crate::catalog::BYTES_PER_TOKEN;
-use crate::library::{self, Library, run_blocking};
+use crate::library::{self, Library};
 use crate::mention::{self, Form, Mention};
 use crate::{Listing, body, selection, settings};
 
@@ -126,7 +126,7 @@ impl TurnInputContributor for Suggestions {
             let query = query(&input.text);
             move || library.search(&context, &query, MAX_SKILLS)
         };
-        let mut hits = run_blocking(search).await;
+        let mut hits = unblock(search).await;
         let told = context.told();
         hits.retain(|hit| {
             lacks_description(&layout.listings[hit.position])

@@ -63,13 +63,16 @@ impl SkillTools {
             },
             "required": ["query"],
         });
+        let mut skill_read = Tool::new(
+            "skill_read",
+            "Reads a skill's instructions, or one of its supporting files.",
+            read_schema,
+            read,
+        );
+        // A skill may hold commands to run, or ask for a subagent.
+        skill_read.may_start_work = true;
         let tools = [
-            Tool::new(
-                "skill_read",
-                "Reads a skill's instructions, or one of its supporting files.",
-                read_schema,
-                read,
-            ),
+            skill_read,
             Tool::new(
                 "skill_search",
                 "Finds skills for a task, including those that the catalog leaves out.",

@@ -8,9 +8,8 @@ use std::path::PathBuf;
 
 use plugwright_manifest::{CodingAgent, PluginId};
 use plugwright_outcome::LoadedPlugin;
-use plugwright_store::{FileStatus, PluginStatus};
+use plugwright_store::{FileStatus, PluginStatus, PluginStore};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::guards::has_unreadable_hooks;
 use crate::home::{Home, MANIFEST, checkouts_of};
@@ -85,8 +84,7 @@ impl<'a> HookIndex<'a> {
         ];
         inputs.extend(home.requirements_files());
         if let Some(root) = home.project_root() {
-            let digest = Sha256::digest(root.as_os_str().as_encoded_bytes());
-            name = format!("{name}-{}", hex::encode(&digest[..8]));
+            name = format!("{name}-{}", PluginStore::project_key(&root));
             inputs.extend([root.join(MANIFEST), root.join(LOCK), home.store.pins_path(&root)]);
             inputs.extend(checkouts_of(&root).iter().map(|other| home.store.pins_path(other)));
         }
@@ -149,10 +147,8 @@ impl HookListener {
         })
     }
 
-    /// Whether it may have a hook on this event.
-    pub fn may_handle(&self, event: &str) -> bool {
-        let is_among =
-            |events: &Vec<String>| events.iter().any(|own| own.eq_ignore_ascii_case(event));
-        self.events.as_ref().is_none_or(is_among)
+    /// Whether it may have a hook on an event that `is_wanted` accepts.
+    pub fn may_handle(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.events.as_ref().is_none_or(|events| events.iter().any(|event| is_wanted(event)))
     }
 }

@@ -1,6 +1,7 @@
 //! Parallel maps on threads of their own, which a host's other work cannot hold up.
 
 use std::num::NonZero;
+use std::sync::LazyLock;
 use std::thread;
 
 use parking_lot::Mutex;
@@ -10,16 +11,17 @@ const MAX_LOAD_THREADS: usize = 8;
 /// Fetches wait on the network, so more run at once than there may be cores.
 const MAX_CONCURRENT_FETCHES: usize = 6;
 
+/// Counting the cores reads several files.
+static LOAD_THREADS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(MAX_LOAD_THREADS));
+
 /// Maps in order. Fewer than `threshold` items start no thread.
 pub(crate) fn map<T: Send, U: Send>(
     items: Vec<T>,
     threshold: usize,
     work: impl Fn(T) -> U + Sync,
 ) -> Vec<U> {
-    let mut threads = 1;
-    if items.len() >= threshold {
-        threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_LOAD_THREADS);
-    }
+    let threads = if items.len() >= threshold { *LOAD_THREADS } else { 1 };
     map_on_threads(threads, items, work)
 }
 

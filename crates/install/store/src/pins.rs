@@ -95,10 +95,15 @@ impl PluginStore {
         Ok(scan)
     }
 
+    /// A project's name among the home's files.
+    pub fn project_key(project: &Path) -> String {
+        let digest = Sha256::digest(project.as_os_str().as_encoded_bytes());
+        hex::encode(&digest[..12])
+    }
+
     /// The folder for all that the home keeps for one project. It goes with the project's pins.
     pub fn project_state(&self, project: &Path) -> PathBuf {
-        let digest = Sha256::digest(project.as_os_str().as_encoded_bytes());
-        self.state("projects").join(hex::encode(&digest[..12]))
+        self.state("projects").join(Self::project_key(project))
     }
 
     /// The file with a project's pins.

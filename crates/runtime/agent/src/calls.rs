@@ -12,8 +12,6 @@ use super::{Call, EventKind, Outcome};
 
 const MAX_CONCURRENT_CALLS: usize = 8;
 const TOOL_SEARCH: &str = "tool_search";
-/// It is marked read-only, but a skill that is read may run commands or start a subagent.
-const SKILL_READ: &str = "skill_read";
 
 /// Runs the calls that are still to be made, and keeps their states in the checkpoint. Returns an
 /// outcome if the turn must end here.
@@ -99,13 +97,13 @@ fn follow(router: &ToolRouter, checkpoint: Arc<Checkpoint>, reporter: Reporter) 
 fn is_concurrent(router: &ToolRouter, call: &Call) -> bool {
     router.tool(&call.name).is_some_and(|spec| {
         let is_read_only = spec.tool().annotations().read_only == Some(true);
-        let may_ask = spec.tool().needs_approval || spec.name() == SKILL_READ;
+        let may_ask = spec.tool().needs_approval || spec.tool().may_start_work;
         spec.name() == TOOL_SEARCH || is_read_only && !may_ask
     })
 }
 
 fn is_safe_to_repeat(router: &ToolRouter, call: &Call) -> bool {
-    let spec = router.tool(&call.name).filter(|spec| spec.name() != SKILL_READ);
+    let spec = router.tool(&call.name).filter(|spec| !spec.tool().may_start_work);
     call.name == TOOL_SEARCH
         || spec.is_some_and(|spec| spec.tool().annotations().is_safe_to_repeat())
 }

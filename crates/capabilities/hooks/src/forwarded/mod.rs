@@ -165,6 +165,16 @@ impl ForwardedEvent {
             && self.kind().facts.can_block_a_tool(self.protocol().has_cursor_events)
     }
 
+    /// Whether firing the event may run hooks of the plugin with this id and name.
+    pub fn is_for(&self, plugin_id: &str, plugin_name: &str) -> bool {
+        self.forwarding.is_for(plugin_id, plugin_name)
+    }
+
+    /// Whether firing the event may run the hooks that are declared for `event`.
+    pub fn reaches(&self, event: &str) -> bool {
+        occurrence::reaches(&self.event.name, event)
+    }
+
     /// The events that stand in for this one in a host that does not fire it.
     pub fn counterparts(event: &str) -> &'static [&'static str] {
         occurrence::counterparts(event)

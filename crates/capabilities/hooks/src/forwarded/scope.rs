@@ -79,8 +79,11 @@ impl Forwarding {
 
     /// Whether this plugin's hooks are among those that the step's event is for.
     pub(crate) fn covers(context: &ExtensionContext, origin: &Origin) -> bool {
-        let chosen = Self::of(context).and_then(|forwarding| forwarding.plugin.clone());
-        chosen.is_none_or(|plugin| plugin == origin.plugin || plugin == origin.name)
+        Self::of(context).is_none_or(|forwarding| forwarding.is_for(&origin.plugin, &origin.name))
+    }
+
+    pub(super) fn is_for(&self, plugin_id: &str, plugin_name: &str) -> bool {
+        self.plugin.as_deref().is_none_or(|chosen| chosen == plugin_id || chosen == plugin_name)
     }
 
     pub(crate) fn runs(&self, kind: HandlerKind) -> bool {

@@ -212,8 +212,7 @@ impl Commit<'_> {
             package = read_package(&located, LoadScope::AllCapabilities);
         }
         let mut plugin = self.loader.assemble_configured(config, &located, package);
-        self.trust.apply_to(&mut plugin);
-        self.trust.confine(&mut plugin, config, self.requires_sandbox);
+        self.trust.apply_and_confine(&mut plugin, config, self.requires_sandbox);
         plugin.diagnostics.extend(disabled_dependencies(&plugin, config));
         Installed { plugin, change, review, needed_by, is_in_project }
     }

@@ -61,8 +61,7 @@ impl<'a> Installer<'a> {
         refresh_guards(self.loader, &transaction.writer, GuardRefresh::of(name))?;
         let mut plugin =
             self.loader.assemble_configured(&transaction.config, &located, Ok(package));
-        trust.apply_to(&mut plugin);
-        trust.confine(&mut plugin, &transaction.config, self.home.requires_sandbox());
+        trust.apply_and_confine(&mut plugin, &transaction.config, self.home.requires_sandbox());
         Ok(Installed { plugin, change, review, needed_by: None, is_in_project: false })
     }
 }

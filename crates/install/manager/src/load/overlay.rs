@@ -20,8 +20,7 @@ impl Loader<'_> {
         check_dependencies(&mut plugins);
         for plugin in &mut plugins {
             if let Ok(trust) = &trust {
-                trust.apply_to(plugin);
-                trust.confine(plugin, config, requires_sandbox);
+                trust.apply_and_confine(plugin, config, requires_sandbox);
             }
             if plugin.trusted && !plugin.is_wholly_trusted() {
                 plugin.diagnostics.push(partly_trusted(&plugin.config_name));

@@ -48,6 +48,9 @@ impl LoadKey {
 
 impl Loader<'_> {
     pub(super) fn read_all(&self, key: &LoadKey, scope: LoadScope) -> ReadPass {
+        if key.wanted.is_empty() {
+            return ReadPass { plugins: Vec::new(), missed_a_folder: false };
+        }
         // Whether trust covers a host's own manifest can be told only from all that it declares.
         let read_scope = if key.preference.is_some() { LoadScope::AllCapabilities } else { scope };
         let reads_everything = read_scope == LoadScope::AllCapabilities;

@@ -63,8 +63,7 @@ impl PluginsManager {
         let mut plugin = self.loader().assemble_configured(&config, &located, package);
         plugin.enabled = false;
         let trust = trust_to_change(&self.home)?;
-        trust.apply_to(&mut plugin);
-        trust.confine(&mut plugin, &config, self.home.requires_sandbox());
+        trust.apply_and_confine(&mut plugin, &config, self.home.requires_sandbox());
         Ok(plugin)
     }
 

@@ -79,13 +79,14 @@ pub(crate) fn declared_permissions(package: &Package) -> Option<Permissions> {
 }
 
 impl TrustFile {
-    /// Puts a plugin in the sandbox if anything asks for that. It follows `apply_to`.
-    pub(crate) fn confine(
+    /// Marks a plugin as trusted or not, and puts it in the sandbox if anything asks for that.
+    pub(crate) fn apply_and_confine(
         &self,
         plugin: &mut LoadedPlugin,
         config: &PluginsConfig,
         is_required: bool,
     ) {
+        self.apply_to(plugin);
         let name = &plugin.config_name;
         let unset = SandboxSettings::default();
         let settings = config.plugins.get(name).map_or(&unset, |settings| &settings.sandbox);

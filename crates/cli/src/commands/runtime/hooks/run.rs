@@ -225,7 +225,7 @@ fn fire(forwarded: &mut ForwardedEvent, args: &Args, context: &Context) -> Resul
         manager.set_snapshot_scope(LoadScope::HooksOnly);
     }
     if args.roots.is_empty()
-        && let Some(diagnostics) = unhandled::check(forwarded, args.plugin.as_deref(), &manager)
+        && let Some(diagnostics) = unhandled::check(forwarded, &manager)
     {
         return Ok(Fired { diagnostics, ..Fired::default() });
     }

@@ -10,15 +10,13 @@ use plugwright::registry::Origin;
 /// Otherwise `manager` is left to load only the plugins that the event concerns.
 pub(super) fn check(
     forwarded: &ForwardedEvent,
-    plugin: Option<&str>,
     manager: &PluginsManager,
 ) -> Option<Vec<Diagnostic>> {
     // Whether any other name is a typing mistake depends on the hooks of all plugins.
-    let event = HookHandler::canonical_event(&forwarded.event().name)?;
+    HookHandler::canonical_event(&forwarded.event().name)?;
     let listeners = manager.narrow_to_listeners(|listener| {
-        let is_chosen = plugin.is_none_or(|name| name == listener.plugin || name == listener.name);
-        let mut events = ForwardedEvent::counterparts(event).iter().chain([&event]);
-        is_chosen && events.any(|event| listener.may_handle(event))
+        forwarded.is_for(&listener.plugin, &listener.name)
+            && listener.may_handle(|event| forwarded.reaches(event))
     })?;
     if !listeners.iter().all(|listener| listener.is_untrusted) {
         return None;
