@@ -12,7 +12,7 @@ const STEPS: &[&[&str]] = &[
 ];
 
 pub(crate) fn run() -> Result<()> {
-    let binary = process::build_binary("dev")?;
+    let binary = process::build_binary("demo")?;
     let home = tempfile::tempdir().context("cannot create a throw-away home")?;
     for step in STEPS {
         println!("\n$ plugwright {}", step.join(" "));

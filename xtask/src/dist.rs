@@ -9,12 +9,15 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::peers;
 use crate::process::{self, command, workspace_root};
+use crate::{notices, peers};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LICENCE: &str = env!("CARGO_PKG_LICENSE");
-const DOCUMENTS: [&str; 4] = ["CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT", "README.md"];
+/// It is written beside `pyproject.toml`, where Maturin finds licence files by their names.
+pub(crate) const NOTICES: &str = "NOTICE-THIRD-PARTY";
+const DOCUMENTS: [&str; 5] =
+    ["CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT", NOTICES, "README.md"];
 const NPM_LAUNCHER: &str = include_str!("../npm/plugwright.js");
 
 /// The systems that the release workflow builds for.
@@ -58,6 +61,7 @@ pub(crate) fn build(profile: &str, build_folder: &Path, output: &Path) -> Result
     if output.exists() {
         fs::remove_dir_all(output)?;
     }
+    fs::write(workspace_root().join(NOTICES), notices::text()?)?;
     let program = build_wheel(profile, build_folder, output)?;
 
     let name = format!("plugwright-{VERSION}-{ARCH}-{OS}");

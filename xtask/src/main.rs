@@ -9,6 +9,7 @@ mod dist;
 mod features;
 mod interop;
 mod new_capability;
+mod notices;
 mod packages;
 mod peers;
 mod process;

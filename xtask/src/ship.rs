@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use crate::process::{self, cargo, command, workspace_root};
 use crate::{dist, peers};
@@ -66,6 +67,11 @@ impl Outside {
     fn try_packaged(&self, root: &str, program: &Path) -> Result<()> {
         self.run_main_job(root, program)?;
         ensure!(self.has_search_by_meaning(root, program)?, "the package lacks `semantic`");
+        let mut files = WalkDir::new(self.path(root)).into_iter().flatten();
+        let notices = files.find(|file| file.file_name() == dist::NOTICES);
+        let notices = notices.context("the package lacks the licences of its crates")?;
+        let has_quickjs = fs::read_to_string(notices.path())?.contains("Fabrice Bellard");
+        ensure!(has_quickjs, "the licences leave out a C library inside a crate");
         Ok(())
     }
 
@@ -92,7 +98,7 @@ impl Outside {
         println!("== from the archive");
         let name = format!("plugwright-{VERSION}-{ARCH}-{OS}");
         self.unpack(&packages.join(format!("{name}.tar.gz")))?;
-        self.try_packaged("from-archive", &self.path(&name).join("plugwright"))?;
+        self.try_packaged(&name, &self.path(&name).join("plugwright"))?;
 
         println!("== from the wheel");
         let python = peers::virtual_environment(&self.path("from-wheel"))?;
@@ -119,7 +125,7 @@ impl Outside {
                 .arg(workspace_root().join("fixtures/marketplace")),
         )?;
         process::run(plugwright().args(["add", "release-notes"]))?;
-        process::run(plugwright().args(["new", &format!("{root}-sample"), "--with", "mcp,hooks"]))?;
+        process::run(plugwright().args(["new", &format!("{root}/sample"), "--with", "mcp,hooks"]))?;
         let turn: Value =
             serde_json::from_str(&process::read(plugwright().args(["turn", "$draft", "--json"]))?)?;
         let mut kinds =
