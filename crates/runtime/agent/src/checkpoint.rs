@@ -105,6 +105,11 @@ impl Checkpoint {
         self.snapshot.lock().clone()
     }
 
+    /// Spares the copy of a pending reply, which has a call for each subagent that it starts.
+    pub(super) fn read<T>(&self, part: impl FnOnce(&Snapshot) -> T) -> T {
+        part(&self.snapshot.lock())
+    }
+
     /// `change` must emit no event, since a listener may save.
     pub(super) fn update<T>(&self, change: impl FnOnce(&mut Snapshot) -> T) -> T {
         let _changing = self.all.changing.read();

@@ -119,18 +119,17 @@ impl ThreadRunner for Runner {
 
     fn child(&self, _: &ExtensionContext, request: ChildRequest) -> Box<dyn ChildThread> {
         let ChildRequest { settings, fork, max_steps, .. } = request;
-        let parent = self.checkpoint.snapshot();
-        let snapshot = Snapshot {
+        let snapshot = self.checkpoint.read(|parent| Snapshot {
             thread: parent.thread.for_subagent(&settings),
             history: match fork {
                 ForkTurns::Last(turns) => parent.history.last_turns(turns),
-                _ => parent.history,
+                _ => parent.history.clone(),
             },
             turn: None,
             model: settings.model.name.clone(),
             reasoning_effort: settings.model.reasoning_effort.clone(),
             max_steps,
-        };
+        });
         let inherited = Inherited { settings, tools: self.tools.lock().clone() };
         self.runtime.child(Source::Spawned(Box::new(inherited), fork), snapshot)
     }

@@ -126,7 +126,9 @@ impl HookModel for ModelForHooks {
             settings.model = model_named(context, &self.0.choices(), name);
         }
         let mut history = match context.thread_data().get::<Arc<Checkpoint>>() {
-            Some(checkpoint) if question.needs_conversation => checkpoint.snapshot().history,
+            Some(checkpoint) if question.needs_conversation => {
+                checkpoint.read(|snapshot| snapshot.history.clone())
+            }
             _ => History::default(),
         };
         let instructions = &question.instructions;
