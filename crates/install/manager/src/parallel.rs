@@ -1,7 +1,7 @@
 //! Parallel maps on threads of their own, which a host's other work cannot hold up.
 
 use std::num::NonZero;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, mpsc};
 use std::thread;
 
 use parking_lot::Mutex;
@@ -50,10 +50,19 @@ fn map_on_threads<T: Send, U: Send>(
         }
     };
     thread::scope(|scope| {
+        let (starting, all_started) = mpsc::channel::<()>();
         for _ in 1..threads {
+            let starting = starting.clone();
             // If no thread can be started, the caller does its share too.
-            let _ = thread::Builder::new().spawn_scoped(scope, work_off);
+            let _ = thread::Builder::new().spawn_scoped(scope, move || {
+                drop(starting);
+                work_off();
+            });
         }
+        // Linux often queues a new thread behind the caller, who would then do all the work. A
+        // caller that has waited wakes up on a free core.
+        drop(starting);
+        let _ = all_started.recv();
         work_off();
     });
     drop(queue);
