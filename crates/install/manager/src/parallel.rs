@@ -34,8 +34,8 @@ pub(crate) fn fetch_each<T: Send, U: Send>(
     map_on_threads(jobs.len().min(MAX_CONCURRENT_FETCHES), jobs, fetch)
 }
 
-/// The caller is one of the threads, unlike in a pool of Rayon's. Each further thread needs
-/// megabytes of fresh memory from the allocator, which is the largest single cost of a load.
+/// The caller is one of the threads, unlike in a pool of Rayon's. That saves a thread, each of which
+/// needs megabytes of fresh memory from the allocator.
 fn map_on_threads<T: Send, U: Send>(
     threads: usize,
     items: Vec<T>,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use futures::future::join_all;
-use plugwright_manager::ManagerError;
+use plugwright_manager::{ManagerError, PluginsConfig};
 use plugwright_manifest::{Diagnostic, Hint, Remedy, Severity};
 use plugwright_outcome::LoadedPlugin;
 use plugwright_registry::{ExtensionContext, McpServer, Origin, unblock};
@@ -67,8 +67,10 @@ impl<'a> Doctor<'a> {
     /// The findings, the most severe first. It fails only if the config is unreadable.
     pub async fn examine(&self) -> Result<Vec<Finding>, ManagerError> {
         let mut findings = Findings::default();
-        self.home(&mut findings)?;
-        findings.general(self.search_model_problem().await?);
+        let config = self.host.manager().config()?;
+        self.home(&config, &mut findings)?;
+        let model = SearchModel::configured(self.host.manager(), &config, Wait::ForModel);
+        findings.general(unblock(move || model.try_on(&[])).await);
         let thread = self.host.start_thread().await;
         let step = thread.context();
         for plugin in step.plugins().await {
@@ -104,9 +106,8 @@ impl<'a> Doctor<'a> {
         Ok(findings.all)
     }
 
-    fn home(&self, findings: &mut Findings) -> Result<(), ManagerError> {
+    fn home(&self, config: &PluginsConfig, findings: &mut Findings) -> Result<(), ManagerError> {
         let manager = self.host.manager();
-        let config = manager.config()?;
         findings.general(config.diagnostics().iter().cloned());
         if !config.features().plugins {
             findings.general([Diagnostic::new(codes::PLUGINS_OFF, "plugins are turned off")
@@ -125,7 +126,7 @@ impl<'a> Doctor<'a> {
                 cause.with_hint(error.to_diagnostic().to_hint().unwrap_or(fix))
             }));
         }
-        let outcome = manager.plugins_for_config(&config);
+        let outcome = manager.plugins_for_config(config);
         for plugin in outcome.plugins().iter().filter(|plugin| plugin.enabled) {
             findings
                 .about(&plugin.config_name, plugin.error.clone().or_else(|| skipped_parts(plugin)));
@@ -158,15 +159,6 @@ impl<'a> Doctor<'a> {
             )]);
         }
         Ok(())
-    }
-
-    /// Only a search tells whether the model's files can be used.
-    async fn search_model_problem(&self) -> Result<Option<Diagnostic>, ManagerError> {
-        let manager = self.host.manager();
-        let model = SearchModel::configured(manager, &manager.config()?, Wait::ForModel);
-        let Some(embedder) = model.embedder() else { return Ok(None) };
-        unblock(move || embedder.similarities("a query", &[])).await;
-        Ok(model.take_problem())
     }
 
     async fn server(&self, step: &ExtensionContext, server: &McpServer) -> Vec<Diagnostic> {

@@ -84,6 +84,13 @@ impl SearchModel {
         }
     }
 
+    /// Searches these passages once, since only that tells whether the model's files can be used,
+    /// and gives the problem if there is one. It blocks for as long as its [`Wait`] allows.
+    pub fn try_on(&self, passages: &[Passage]) -> Option<Diagnostic> {
+        self.0.as_ref()?.similarities("test", passages);
+        self.take_problem()
+    }
+
     /// Why a search has gone by words although a model is named. It is given only once.
     pub fn take_problem(&self) -> Option<Diagnostic> {
         self.0.as_ref()?.take_problem()

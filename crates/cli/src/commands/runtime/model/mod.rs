@@ -96,8 +96,8 @@ fn configured_name(context: &Context) -> Result<Option<String>, Failure> {
 /// Runs the model once, which also makes the vectors that these passages lack.
 fn try_model(passages: &[Passage], context: &Context) -> Result<Option<Diagnostic>, Failure> {
     let model = for_search(context)?;
-    model.embedder().ok_or_else(no_model)?.similarities("test", passages);
-    Ok(model.take_problem())
+    model.embedder().ok_or_else(no_model)?;
+    Ok(model.try_on(passages))
 }
 
 fn status(context: &Context) -> CommandResult {
